@@ -1,0 +1,21 @@
+if(NOT CMAKE_BUILD_TYPE)
+	set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 WM_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+	-Wno-missing-field-initializers)
+if(WAYMARK_WERROR)
+	add_compile_options(-Werror)
+endif()
+if(WAYMARK_SANITIZE)
+	add_compile_options(-fsanitize=${WAYMARK_SANITIZE} -fno-sanitize-recover=all
+		-fno-omit-frame-pointer)
+	add_link_options(-fsanitize=${WAYMARK_SANITIZE})
+endif()
+if(WAYMARK_FUZZ)
+	add_compile_options(-fsanitize=fuzzer-no-link)
+endif()

@@ -1,0 +1,12 @@
+/* From a linker's name to one for people: C++, Rust and D. */
+#pragma once
+
+#include "base/out.h"
+
+enum wm_name_style {
+	WM_NAME_SHORT, /* qualified, without parameters, return type, hash or clone suffix */
+	WM_NAME_FULL,
+};
+
+/* Appends the readable form of name to out; name itself if it has none. */
+void wm_demangle(const char *name, enum wm_name_style style, struct wm_out *out);

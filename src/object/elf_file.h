@@ -1,0 +1,23 @@
+/* What the parts of an object share: its ELF file, and the debug file that goes with it. */
+#pragma once
+
+#include <gelf.h>
+
+#include "object/object.h"
+
+/* The object's own file. Its contents are read, never mapped: it may shrink under us. */
+Elf *wm_object_elf(struct wm_object *object);
+/* Whether the file still is what it was when opened. If not, nothing more may be read from it. */
+bool wm_object_unchanged(struct wm_object *object);
+/* The link-time address of a file offset. */
+bool wm_object_address(const struct wm_object *object, uint64_t offset, uint64_t *address);
+
+/*
+ * The contents of a section, decompressed, and its link-time address (address may be NULL). A
+ * .debug_* section that the object lacks is taken from its debug file. Size 0 if there is none.
+ * The bytes last as long as the object.
+ */
+struct wm_bytes wm_object_section(struct wm_object *object, const char *name, uint64_t *address);
+
+/* The object's unwind tables, opened on first use; NULL if memory runs out. */
+struct wm_cfi *wm_object_cfi(struct wm_object *object);

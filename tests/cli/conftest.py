@@ -1,0 +1,16 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def scratch(monkeypatch):
+    """Runs each test in an empty directory that any user may write, away from caches and the network."""
+    with tempfile.TemporaryDirectory(prefix="waymark-test-") as name:
+        path = Path(name)
+        path.chmod(0o777)
+        monkeypatch.chdir(path)
+        monkeypatch.setenv("DEBUGINFOD_URLS", "")
+        monkeypatch.setenv("PERF_BUILDID_DIR", str(path / "build-id-cache"))
+        yield path
