@@ -1,7 +1,8 @@
 # The libraries that waymark links. scripts/packages.txt names their Debian packages.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LINKED REQUIRED IMPORTED_TARGET libdw libelf libzstd zlib liblzma libtraceevent)
+pkg_check_modules(LINKED REQUIRED IMPORTED_TARGET libdw libelf libzstd zlib libdeflate
+	liblzma libtraceevent)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 add_library(waymark-dependencies INTERFACE)
