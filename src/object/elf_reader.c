@@ -180,7 +180,7 @@ struct wm_section *wm_elf_linked(struct wm_elf *elf, const struct wm_section *se
 	return &elf->sections.items[section->header.sh_link];
 }
 
-bool wm_elf_is_code(const struct wm_elf *elf, uint64_t address)
+bool wm_elf_is_code(struct wm_elf *elf, uint64_t address)
 {
 	wm_vec_each(segment, &elf->segments)
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&

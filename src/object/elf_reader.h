@@ -95,4 +95,4 @@ static inline const char *wm_elf_string(struct wm_bytes strings, uint64_t offset
 }
 
 /* Whether a link-time address lies in an executable segment. */
-bool wm_elf_is_code(const struct wm_elf *elf, uint64_t address);
+bool wm_elf_is_code(struct wm_elf *elf, uint64_t address);
