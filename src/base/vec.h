@@ -99,8 +99,8 @@ void *wm_vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size
 	})
 
 /* Declares item, a pointer to each in turn. Serves tables too. */
-#define wm_vec_each(item, vec)                             \
-	for (__typeof__((vec)->items) item = (vec)->items; \
+#define wm_vec_each(item, vec)                               \
+	for (__typeof__(*(vec)->items) *item = (vec)->items; \
 	     item && item < (vec)->items + (vec)->count; item++)
 
 #define wm_vec_free(vec)                            \

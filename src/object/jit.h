@@ -10,6 +10,14 @@ struct wm_jit;
 
 enum wm_jit_format { WM_JIT_PERF_MAP, WM_JIT_DUMP };
 
+enum {
+	WM_JIT_MAX_FUNCTIONS = 8 << 20, /* in a process; later ones are ignored */
+	WM_JIT_MAX_LINES = 32 << 20,    /* likewise */
+	WM_JIT_MAX_NAME = 4096,         /* longer names are cut */
+	WM_JIT_MAX_CODE_SIZE = 1 << 30, /* a larger function is ignored */
+	WM_JIT_MAX_RECORD = 64 << 20,   /* a longer line or record ends the reading of its file */
+};
+
 int wm_jit_create(struct wm_jit **jit);
 void wm_jit_free(struct wm_jit *jit);
 
@@ -21,6 +29,11 @@ void wm_jit_attach(struct wm_jit *jit, enum wm_jit_format format, int fd);
  * new, else 0.
  */
 int wm_jit_refresh(struct wm_jit *jit, uint64_t since);
+/*
+ * Says that the samples' clock is not CLOCK_MONOTONIC, which jitdump files use. Their code is then
+ * treated like a perf map's. Call it before the first refresh.
+ */
+void wm_jit_ignore_times(struct wm_jit *jit);
 /* Closes the files and keeps what was read. */
 void wm_jit_detach(struct wm_jit *jit);
 

@@ -1,0 +1,264 @@
+#include "object/kallsyms.h"
+
+#include <elf.h>
+#include <stdio.h>
+
+#include "base/cursor.h"
+#include "base/file.h"
+#include "base/strings.h"
+
+enum {
+	MAX_FILE_SIZE = WM_MIB(512),
+	PEEK_LINES = 4096,
+	PAGE = 4096,
+	/* The list gives no sizes. No function is larger than this; a gap between modules may be.
+	 */
+	MAX_FUNCTION_SIZE = WM_KIB(256),
+};
+
+/* Strings are offsets into the text. */
+struct symbol {
+	uint64_t address;
+	uint32_t name;
+	uint32_t module; /* 0 for the kernel itself */
+	char type;
+};
+
+struct wm_kallsyms {
+	struct wm_out text; /* the file, with a NUL after each name */
+	WM_VEC(struct symbol) symbols;
+};
+
+static int hex_digit(char c)
+{
+	if (c >= '0' && c <= '9')
+		return c - '0';
+	return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+}
+
+/* Takes apart "ADDRESS TYPE NAME\t[MODULE]" in place. *end is a NUL. */
+static bool parse_line(const char *text, char *line, char *end, struct symbol *symbol)
+{
+	char *at = line;
+
+	*symbol = (struct symbol){};
+	for (int digit; (digit = hex_digit(*at)) >= 0; at++)
+		symbol->address = symbol->address << 4 | (unsigned)digit;
+	if (at == line || at - line > 16 || end - at < 4 || at[0] != ' ' || at[2] != ' ')
+		return false;
+	symbol->type = at[1];
+	symbol->name = (uint32_t)(at + 3 - text);
+	if (end[-1] == ']' && (at = strpbrk(at + 3, "\t ")) && at[1] == '[') {
+		*at = '\0';
+		at[2 + strcspn(at + 2, "]")] = '\0';
+		symbol->module = (uint32_t)(at + 2 - text);
+	}
+	return text[symbol->name];
+}
+
+static int by_address(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+
+	return a->address != b->address ? WM_COMPARE(a->address, b->address)
+					: WM_COMPARE(a->name, b->name);
+}
+
+/* The kernel's own symbols come sorted, and those of modules, which follow, lie to one side. */
+static void sort_symbols(struct wm_kallsyms *kallsyms)
+{
+	struct symbol *all = kallsyms->symbols.items;
+	size_t count = kallsyms->symbols.count, sorted = 1;
+
+	while (sorted < count && all[sorted - 1].address <= all[sorted].address)
+		sorted++;
+	if (sorted >= count)
+		return;
+	uint64_t lowest = UINT64_MAX;
+
+	for (size_t i = sorted; i < count; i++)
+		lowest = WM_MIN(lowest, all[i].address);
+	while (sorted && all[sorted - 1].address > lowest)
+		sorted--;
+	qsort(all + sorted, count - sorted, sizeof(*all), by_address);
+}
+
+static int parse(struct wm_kallsyms *kallsyms)
+{
+	char *text = kallsyms->text.data, *stop = text + kallsyms->text.size, *end;
+	bool hidden = false;
+
+	for (char *line = text; (end = memchr(line, '\n', (size_t)(stop - line))); line = end + 1) {
+		struct symbol symbol;
+
+		*end = '\0';
+		if (!parse_line(text, line, end, &symbol))
+			continue;
+		if (!symbol.address)
+			hidden = true;
+		else if (!wm_vec_push(&kallsyms->symbols, symbol))
+			return -ENOMEM;
+	}
+	if (!kallsyms->symbols.count)
+		return hidden ? -EPERM : -ENODATA;
+	sort_symbols(kallsyms);
+	return 0;
+}
+
+int wm_kallsyms_load(const char *path, struct wm_kallsyms **result)
+{
+	struct wm_kallsyms *kallsyms = calloc(1, sizeof(*kallsyms));
+
+	if (!kallsyms)
+		return -ENOMEM;
+	kallsyms->text = WM_OUT_MEMORY;
+	int rc = wm_read_file(path, MAX_FILE_SIZE, &kallsyms->text);
+
+	wm_out_char(&kallsyms->text, '\n');
+	if (rc >= 0)
+		rc = kallsyms->text.error ? kallsyms->text.error : parse(kallsyms);
+	if (rc < 0)
+		wm_kallsyms_free(kallsyms);
+	else
+		*result = kallsyms;
+	return rc;
+}
+
+void wm_kallsyms_free(struct wm_kallsyms *kallsyms)
+{
+	if (!kallsyms)
+		return;
+	wm_out_free(&kallsyms->text);
+	wm_vec_free(&kallsyms->symbols);
+	free(kallsyms);
+}
+
+static bool ends_text(const char *name)
+{
+	return strcmp(name, "_etext") == 0 || strcmp(name, "_einittext") == 0;
+}
+
+/* Whether a name stands for a section's edge, or for the padding before a function. */
+static bool is_marker(const char *name)
+{
+	static const char *const prefixes[] = { "__pfx_", "__cfi_", "$", ".L" };
+	static const char *const suffixes[] = { "text_start", "text_end", "thunk_start",
+						"thunk_end" };
+	static const char *const names[] = { "_text", "_stext", "_sinittext", "__init_begin" };
+
+	for (size_t i = 0; i < WM_COUNT(prefixes); i++)
+		if (wm_starts_with(name, prefixes[i]))
+			return true;
+	for (size_t i = 0; i < WM_COUNT(suffixes); i++)
+		if (name[0] == '_' && wm_ends_with(name, suffixes[i]))
+			return true;
+	for (size_t i = 0; i < WM_COUNT(names); i++)
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	return ends_text(name);
+}
+
+/* Among aliases the highest is the one that a person would look for. 0: not a function. */
+static unsigned merit(const struct symbol *symbol, const char *name)
+{
+	if (!symbol->type || !strchr("TtWw", symbol->type) || is_marker(name))
+		return 0;
+	unsigned plainness = 8 - (unsigned)WM_MIN(strspn(name, "_"), (size_t)7);
+	bool weak = symbol->type == 'W' || symbol->type == 'w';
+
+	/* A system call's 32-bit entry is often an alias of the one that ran. */
+	return !weak * 64 + !wm_starts_with(name, "__ia32_") * 32 + plainness * 2 +
+	       (symbol->type == 'T');
+}
+
+/* Whether address, which lies before next, may still be in the function. */
+static bool reaches(const struct wm_kallsyms *kallsyms, const struct symbol *symbol, size_t next,
+		    uint64_t address)
+{
+	const char *text = kallsyms->text.data;
+	uint64_t distance = address - symbol->address;
+
+	if (next == kallsyms->symbols.count)
+		return distance < 2 * PAGE;
+	const struct symbol *after = &kallsyms->symbols.items[next];
+	bool same_owner = symbol->module && after->module
+				  ? strcmp(text + symbol->module, text + after->module) == 0
+				  : symbol->module == after->module;
+
+	return distance < (same_owner ? MAX_FUNCTION_SIZE : 2 * PAGE);
+}
+
+bool wm_kallsyms_find(const struct wm_kallsyms *kallsyms, uint64_t address,
+		      struct wm_kernel_symbol *symbol)
+{
+	const struct symbol *all = kallsyms->symbols.items, *best = NULL;
+	const char *text = kallsyms->text.data;
+	size_t next = wm_vec_count_up_to(&kallsyms->symbols, address, address);
+	unsigned best_merit = 1;
+
+	for (size_t i = next; i-- > 0 && all[i].address == all[next - 1].address;) {
+		unsigned its_merit = merit(&all[i], text + all[i].name);
+
+		if (its_merit >= best_merit) {
+			best = &all[i];
+			best_merit = its_merit;
+		}
+	}
+	if (!best || !reaches(kallsyms, best, next, address))
+		return false;
+	*symbol = (struct wm_kernel_symbol){ .name = text + best->name,
+					     .module = best->module ? text + best->module : NULL,
+					     .address = best->address };
+	return true;
+}
+
+uint64_t wm_kallsyms_address_of(const struct wm_kallsyms *kallsyms, const char *name)
+{
+	wm_vec_each(symbol, &kallsyms->symbols)
+		if (!symbol->module && strcmp(kallsyms->text.data + symbol->name, name) == 0)
+			return symbol->address;
+	return 0;
+}
+
+uint64_t wm_kallsyms_peek(const char *path, const char *name)
+{
+	WM_AUTO_CLOSE int fd = wm_open_regular(path, NULL);
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+	uint64_t address = 0;
+	char line[1024];
+
+	if (!file)
+		return 0;
+	wm_take_fd(&fd);
+	for (int i = 0; i < PEEK_LINES && fgets(line, sizeof(line), file); i++) {
+		char *end = line + strcspn(line, "\n");
+		struct symbol symbol;
+
+		*end = '\0';
+		if (parse_line(line, line, end, &symbol) && strcmp(line + symbol.name, name) == 0) {
+			address = symbol.address;
+			break;
+		}
+	}
+	fclose(file);
+	return address;
+}
+
+struct wm_build_id wm_kernel_build_id(void)
+{
+	WM_AUTO_OUT struct wm_out notes = WM_OUT_MEMORY;
+
+	if (wm_read_file("/sys/kernel/notes", WM_MIB(1), &notes) < 0)
+		return (struct wm_build_id){};
+	for (struct wm_cursor cur = wm_cursor_over(notes.data, notes.size, false); cur.left;) {
+		uint64_t owner_size = wm_cursor_u32(&cur), size = wm_cursor_u32(&cur);
+		uint32_t type = wm_cursor_u32(&cur);
+		const char *owner = wm_cursor_take(&cur, WM_ALIGN_UP(owner_size, 4));
+		const void *contents = wm_cursor_take(&cur, WM_ALIGN_UP(size, 4));
+
+		if (!cur.overrun && type == NT_GNU_BUILD_ID && owner_size == sizeof(ELF_NOTE_GNU) &&
+		    memcmp(owner, ELF_NOTE_GNU, owner_size) == 0)
+			return wm_build_id_from(contents, size);
+	}
+	return (struct wm_build_id){};
+}
