@@ -9,6 +9,9 @@
 Elf *wm_object_elf(struct wm_object *object);
 /* Whether the file still is what it was when opened. If not, nothing more may be read from it. */
 bool wm_object_unchanged(struct wm_object *object);
+/* Bytes at a file offset. */
+int wm_object_read(struct wm_object *object, uint64_t offset, void *to, size_t size);
+bool wm_object_has_section(struct wm_object *object, const char *name);
 /* The link-time address of a file offset. */
 bool wm_object_address(const struct wm_object *object, uint64_t offset, uint64_t *address);
 

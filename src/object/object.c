@@ -65,6 +65,16 @@ bool wm_object_unchanged(struct wm_object *object)
 	return wm_elf_unchanged(object->elf);
 }
 
+int wm_object_read(struct wm_object *object, uint64_t offset, void *to, size_t size)
+{
+	return wm_elf_read(object->elf, offset, to, size);
+}
+
+bool wm_object_has_section(struct wm_object *object, const char *name)
+{
+	return wm_elf_section(object->elf, name);
+}
+
 bool wm_object_address(const struct wm_object *object, uint64_t offset, uint64_t *address)
 {
 	wm_vec_each(segment, &object->elf->segments) {

@@ -1,0 +1,324 @@
+#include "unwind/rules.h"
+
+#include "object/cfi.h"
+#include "object/elf_file.h"
+#include "object/go_frames.h"
+#include "unwind/infer.h"
+
+enum {
+	FUNCTION_ALIGNMENT = 16,
+	/* Runtimes replace code without a word, so its rules last only for this many stacks. */
+	GENERATED_RULE_LIFE = 256,
+};
+
+struct wm_known_object {
+	struct wm_object *key;
+	uint16_t machine; /* 0 for a 32-bit file */
+	uint64_t entry;
+	bool is_python, is_libc;
+	struct wm_go_frames go;
+};
+
+struct site {
+	struct wm_object *object;
+	uint64_t place; /* the offset, doubled, plus 1 if it is exact */
+};
+
+struct wm_known_rule {
+	struct site key;
+	struct wm_rule rule;
+};
+
+struct wm_known_program {
+	struct site key;
+	const struct wm_program *program;
+};
+
+/* An address in a file, while its rule is sought. */
+struct query {
+	const struct wm_isa *isa;
+	const struct wm_known_object *object;
+	struct wm_cfi *cfi;
+	struct wm_text *text;
+	uint64_t offset;
+	uint64_t address; /* link-time, of a byte of the instruction itself */
+	bool exact;
+};
+
+void wm_rules_free(struct wm_rules *rules)
+{
+	wm_table_free(&rules->objects);
+	wm_table_free(&rules->known);
+	wm_table_free(&rules->programs);
+	wm_arena_free(&rules->arena);
+}
+
+static const struct wm_known_object *know_object(struct wm_rules *rules, struct wm_object *object)
+{
+	struct wm_known_object *known = wm_table_get(&rules->objects, &object);
+	GElf_Ehdr header;
+
+	if (known || !(known = wm_table_put(&rules->objects, &object)))
+		return known;
+	if (gelf_getehdr(wm_object_elf(object), &header) &&
+	    header.e_ident[EI_CLASS] == ELFCLASS64) {
+		known->machine = header.e_machine;
+		known->entry = header.e_entry;
+		known->is_python = wm_object_has_section(object, ".PyRuntime");
+		known->is_libc = wm_object_has_section(object, ".gnu.warning.gets");
+		known->go = wm_go_frames_of(object);
+	}
+	return known;
+}
+
+static bool rule_from_table(const struct query *query, enum wm_cfi_table table,
+			    struct wm_rule *rule)
+{
+	WM_AUTO_FREE Dwarf_Frame *row = wm_cfi_row(query->cfi, table, query->address);
+
+	if (row)
+		*rule = wm_rule_from_row(query->isa, row);
+	return row;
+}
+
+static bool rule_from_go(const struct query *query, struct wm_rule *rule)
+{
+	struct wm_go_frame frame;
+
+	if (!wm_go_frames_find(&query->object->go, query->address, &frame))
+		return false;
+	int32_t size = (int32_t)frame.size;
+
+	if (frame.outermost)
+		*rule = (struct wm_rule){ .kind = WM_RULE_ROOT };
+	else if (frame.switches_stack && (size || !query->exact))
+		*rule = (struct wm_rule){ .kind = WM_RULE_RECORD, .flags = WM_RULE_NO_FP_IS_ROOT };
+	else if (query->isa->has_link_register)
+		*rule = (struct wm_rule){ size, size ? -size - 8 : 0, -size, WM_RULE_SP };
+	else
+		*rule = (struct wm_rule){ size + 8, size ? -16 : 0, -8, WM_RULE_SP };
+	if (rule->kind == WM_RULE_SP)
+		rule->flags = frame.switches_stack ? WM_RULE_GUESSED | WM_RULE_NO_FP_IS_ROOT
+						   : WM_RULE_SETS_FP;
+	return true;
+}
+
+/* makecontext and its like let a fiber's function return to the start of a routine that ends it. */
+static bool starts_fiber(const struct query *query)
+{
+	uint64_t start, end;
+
+	return !query->exact && !query->isa->call_before(query->text, query->offset).flow &&
+	       wm_cfi_range_in(query->cfi, WM_EH_FRAME, query->address + 1, &start, &end) &&
+	       start == query->address + 1;
+}
+
+static bool in_entry(const struct query *query)
+{
+	uint64_t at = query->offset - !query->exact, entry = query->object->entry, start, end;
+
+	return wm_infer_in_entry(query->isa, query->text, at - (query->address - entry), at) &&
+	       !wm_cfi_range_in(query->cfi, WM_EH_FRAME, entry, &start, &end);
+}
+
+static struct wm_rule guess(const struct wm_isa *isa, struct wm_text *text, uint64_t at, bool exact)
+{
+	struct wm_rule rule;
+
+	if (!wm_text_at(text, at, 1).size)
+		return (struct wm_rule){ .kind = WM_RULE_RECORD,
+					 .flags = WM_RULE_GUESSED | WM_RULE_UNSEEN };
+	if (!wm_infer_rule(isa, text, at, exact, &rule)) {
+		/* musl's start code has no tables, and no way back. */
+		if (!exact && text->object && isa->after_start_routine(text, at))
+			return (struct wm_rule){ .kind = WM_RULE_ROOT };
+		rule = (struct wm_rule){ .kind = WM_RULE_RECORD };
+	}
+	rule.flags = WM_RULE_GUESSED;
+	if (exact && isa->after_syscall(text, at))
+		rule.flags |= WM_RULE_AFTER_SYSCALL;
+	return rule;
+}
+
+static const struct wm_rule signal_rule = { .kind = WM_RULE_SIGNAL, .flags = WM_RULE_PLANTED };
+
+static struct wm_rule derive(const struct query *query)
+{
+	struct wm_rule rule;
+	bool described = rule_from_table(query, WM_EH_FRAME, &rule);
+
+	/* A planted address would seem to belong to whatever ends just before it. */
+	if (described && (rule.kind == WM_RULE_SP || rule.kind == WM_RULE_FP) &&
+	    (query->exact || (query->address + 1) % FUNCTION_ALIGNMENT))
+		return rule;
+	if (query->isa->in_signal_trampoline(query->text, query->offset))
+		return signal_rule;
+	if (starts_fiber(query))
+		return (struct wm_rule){ .kind = WM_RULE_ROOT, .flags = WM_RULE_PLANTED };
+	if (described || rule_from_go(query, &rule))
+		return rule;
+	if (in_entry(query))
+		return (struct wm_rule){ .kind = WM_RULE_ROOT };
+	if (rule_from_table(query, WM_DEBUG_FRAME, &rule))
+		return rule;
+	return guess(query->isa, query->text, query->offset, query->exact);
+}
+
+static void open_text(const struct wm_rules *rules, struct wm_object *object, struct wm_text *text)
+{
+	text->object = object;
+	text->map = rules->map;
+	text->start = text->size = 0;
+}
+
+static struct wm_rule rule_in_file(struct wm_rules *rules, const struct wm_code *code, bool exact)
+{
+	struct site site = { code->object, code->offset << 1 | exact };
+	struct wm_known_rule *known = wm_table_get(&rules->known, &site);
+
+	if (known)
+		return known->rule;
+	struct wm_text text;
+	struct query query = { .isa = rules->isa,
+			       .object = know_object(rules, code->object),
+			       .cfi = wm_object_cfi(code->object),
+			       .text = &text,
+			       .offset = code->offset,
+			       .exact = exact };
+
+	if (!query.object || !query.cfi || !(known = wm_table_put(&rules->known, &site))) {
+		rules->out_of_memory = true;
+		return (struct wm_rule){};
+	}
+	open_text(rules, code->object, &text);
+	if (query.object->machine == rules->isa->elf_machine &&
+	    wm_object_address(code->object, code->offset - !exact, &query.address))
+		known->rule = derive(&query);
+	if ((known->rule.kind == WM_RULE_SP || known->rule.kind == WM_RULE_FP) &&
+	    known->rule.ra_offset && !(known->rule.flags & WM_RULE_GUESSED))
+		known->rule.flags |= WM_RULE_PLAIN;
+	if (query.object->is_python)
+		known->rule.flags |= WM_RULE_PYTHON;
+	return known->rule;
+}
+
+static uint8_t current_age(const struct wm_rules *rules)
+{
+	return (uint8_t)(rules->stacks / GENERATED_RULE_LIFE);
+}
+
+static struct wm_rule rule_in_memory(struct wm_rules *rules, uint64_t address, bool exact,
+				     bool generated)
+{
+	struct wm_text text;
+
+	open_text(rules, NULL, &text);
+	struct wm_rule rule = wm_text_at(&text, address, 1).size &&
+					      rules->isa->in_signal_trampoline(&text, address)
+				      ? signal_rule
+				      : guess(rules->isa, &text, address, exact);
+
+	rule.flags |= generated ? WM_RULE_GENERATED : 0;
+	rule.age = current_age(rules);
+	return rule;
+}
+
+/* A call may be the last instruction of its mapping, and a planted address the first. */
+static bool find_code(const struct wm_rules *rules, uint64_t address, struct wm_code *code)
+{
+	const struct wm_code_map *map = rules->map;
+
+	if (map->find(map->context, address, code))
+		return true;
+	if (!address || !map->find(map->context, address - 1, code))
+		return false;
+	code->offset++;
+	return true;
+}
+
+static struct wm_rule *cached_rule(struct wm_rules *rules, uint64_t address, bool exact)
+{
+	uint64_t tag = wm_rules_tag(rules, exact);
+	struct wm_cached_rule *slot = wm_rules_slot(rules, address, tag);
+	struct wm_code code;
+
+	if (slot->address == address && slot->tag == tag &&
+	    (!(slot->rule.flags & WM_RULE_GENERATED) || slot->rule.age == current_age(rules)))
+		return &slot->rule;
+	if (!find_code(rules, address, &code))
+		slot->rule = (struct wm_rule){ .kind = WM_RULE_UNMAPPED };
+	else if (code.object)
+		slot->rule = rule_in_file(rules, &code, exact);
+	else
+		slot->rule = rule_in_memory(rules, address, exact, code.generated);
+	slot->address = address;
+	slot->tag = rules->out_of_memory ? 0 : tag;
+	return &slot->rule;
+}
+
+struct wm_rule wm_rules_find(struct wm_rules *rules, uint64_t address, bool exact)
+{
+	return *cached_rule(rules, address, exact);
+}
+
+const struct wm_program *wm_rules_program(struct wm_rules *rules, uint64_t address, bool exact)
+{
+	struct wm_code code;
+
+	if (!find_code(rules, address, &code) || !code.object)
+		return NULL;
+	struct site site = { code.object, code.offset << 1 | exact };
+	struct wm_known_program *known = wm_table_get(&rules->programs, &site);
+
+	if (known)
+		return known->program;
+	struct wm_cfi *cfi = wm_object_cfi(code.object);
+	WM_AUTO_FREE Dwarf_Frame *row = NULL;
+	const struct wm_program *program = NULL;
+
+	if (cfi && wm_object_address(code.object, code.offset - !exact, &address) &&
+	    !(row = wm_cfi_row(cfi, WM_EH_FRAME, address)))
+		row = wm_cfi_row(cfi, WM_DEBUG_FRAME, address);
+	if ((row && !(program = wm_program_from_row(rules->isa, row, &rules->arena))) ||
+	    !(known = wm_table_put(&rules->programs, &site))) {
+		rules->out_of_memory = true;
+		return NULL;
+	}
+	return known->program = program;
+}
+
+bool wm_rules_text(struct wm_rules *rules, uint64_t address, struct wm_text *text, uint64_t *at)
+{
+	struct wm_code code;
+
+	if (!find_code(rules, address, &code))
+		return false;
+	open_text(rules, code.object, text);
+	*at = code.object ? code.offset : address;
+	return true;
+}
+
+bool wm_rules_is_libc(struct wm_rules *rules, struct wm_object *object)
+{
+	const struct wm_known_object *known = know_object(rules, object);
+
+	return known && known->is_libc;
+}
+
+bool wm_rules_is_return_address(struct wm_rules *rules, uint64_t address)
+{
+	struct wm_rule *rule = cached_rule(rules, address, false);
+	struct wm_text text;
+	uint64_t at;
+
+	if (rule->kind == WM_RULE_UNMAPPED)
+		return false;
+	/* Go plants goexit. Runtimes with several tiers return into the middle of their code. */
+	if (rule->kind == WM_RULE_ROOT || rule->flags & (WM_RULE_AFTER_CALL | WM_RULE_PLANTED |
+							 WM_RULE_UNSEEN | WM_RULE_GENERATED))
+		return true;
+	if (!wm_rules_text(rules, address, &text, &at) || !rules->isa->call_before(&text, at).flow)
+		return false;
+	rule->flags |= WM_RULE_AFTER_CALL;
+	return true;
+}

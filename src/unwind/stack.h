@@ -1,0 +1,20 @@
+/* The copy of a thread's stack. */
+#pragma once
+
+#include <string.h>
+
+#include "base/macros.h"
+
+struct wm_stack {
+	const uint8_t *data;
+	uint64_t start;
+	uint64_t reach; /* how many addresses from start on have a whole word */
+};
+
+WM_INLINE bool wm_stack_read(const struct wm_stack *stack, uint64_t address, uint64_t *word)
+{
+	if (wm_unlikely(address - stack->start >= stack->reach))
+		return false;
+	memcpy(word, stack->data + (address - stack->start), sizeof(*word));
+	return true;
+}

@@ -1,0 +1,226 @@
+/* One step from a frame to its caller, by any kind of rule. */
+#include "unwind/walk.h"
+
+bool wm_rule_keeps_record(const struct wm_isa *isa, struct wm_rule rule)
+{
+	if (rule.kind == WM_RULE_RECORD)
+		return true;
+	if (!rule.fp_offset || rule.ra_offset != rule.fp_offset + 8)
+		return false;
+	if (rule.kind == WM_RULE_FP)
+		return rule.cfa_offset == -rule.fp_offset;
+	/* On x86-64, code that pushes RBP first may as well keep data in it. */
+	return rule.kind == WM_RULE_SP && (isa->has_link_register || rule.flags & WM_RULE_SETS_FP);
+}
+
+static enum wm_outcome read_slot(const struct wm_walk *walk, uint64_t address, uint64_t *word)
+{
+	if (wm_stack_read(&walk->stack, address, word))
+		return WM_STEPPED;
+	return address >= walk->stack.start ? WM_NEEDS_STACK : WM_FAILED;
+}
+
+static enum wm_outcome find_cfa(struct wm_walk *walk, struct wm_rule rule, uint64_t *cfa)
+{
+	const struct wm_frame *frame = &walk->frame;
+
+	if (rule.kind == WM_RULE_SP && !frame->sp_vague)
+		*cfa = frame->sp + (uint64_t)rule.cfa_offset;
+	else if (!frame->fp_known)
+		return wm_walk_recover_cfa(walk, cfa) ? WM_STEPPED : WM_FAILED;
+	else if (rule.kind == WM_RULE_FP)
+		*cfa = frame->fp + (uint64_t)rule.cfa_offset;
+	else if (wm_rule_keeps_record(walk->isa, rule))
+		*cfa = frame->fp - (uint64_t)rule.fp_offset;
+	else
+		return WM_FAILED;
+	return WM_STEPPED;
+}
+
+static enum wm_outcome by_offsets(struct wm_walk *walk, struct wm_rule rule,
+				  struct wm_frame *caller)
+{
+	const struct wm_frame *frame = &walk->frame;
+	const struct wm_isa *isa = walk->isa;
+	uint64_t cfa;
+	enum wm_outcome outcome = find_cfa(walk, rule, &cfa);
+
+	if (outcome)
+		return outcome;
+	*caller = (struct wm_frame){ .sp = cfa, .fp = frame->fp, .fp_known = frame->fp_known };
+	if (cfa < frame->sp + (rule.ra_offset != 0))
+		return WM_FAILED;
+	if (rule.ra_offset)
+		outcome = read_slot(walk, cfa + (uint64_t)rule.ra_offset, &caller->pc);
+	else if (frame->exact && walk->registers.known & WM_BIT(isa->ra))
+		caller->pc = walk->registers.values[isa->ra];
+	else
+		outcome = WM_FAILED;
+	caller->pc &= isa->address_mask;
+
+	/* An epilogue that has popped FP leaves its rule pointing below SP. */
+	uint64_t slot = cfa + (uint64_t)rule.fp_offset;
+
+	if (rule.fp_offset && (slot >= frame->sp || !frame->exact))
+		caller->fp_known = wm_stack_read(&walk->stack, slot, &caller->fp);
+	return outcome;
+}
+
+static enum wm_outcome by_record(struct wm_walk *walk, struct wm_frame *caller)
+{
+	static const struct wm_rule record = { 16, -16, -8, WM_RULE_FP };
+	const struct wm_frame *frame = &walk->frame;
+
+	if (frame->fp_known && !frame->fp && walk->rule.flags & WM_RULE_NO_FP_IS_ROOT)
+		return WM_AT_ROOT;
+	if (!frame->fp_known || frame->fp % 8 || frame->fp + 16 < frame->sp)
+		return WM_FAILED;
+	enum wm_outcome outcome = by_offsets(walk, record, caller);
+
+	caller->sp_vague = walk->isa->has_link_register;
+	return outcome;
+}
+
+static enum wm_outcome checked(struct wm_walk *walk, enum wm_outcome outcome,
+			       const struct wm_frame *caller)
+{
+	return outcome || wm_rules_is_return_address(walk->rules, caller->pc) ? outcome : WM_FAILED;
+}
+
+/*
+ * Two shapes of generated code on x86-64 show on the stack alone: a prologue that has just pushed
+ * FP, and CPython's trampoline, which only aligns SP and calls the interpreter again.
+ */
+static bool by_look_of_stack(struct wm_walk *walk, struct wm_frame *caller)
+{
+	const struct wm_frame *frame = &walk->frame;
+	struct wm_rule rule = { frame->sp % 16 ? 8 : 16, 0, -8, WM_RULE_SP };
+	uint64_t top;
+
+	if (walk->isa->has_link_register || (frame->fp_known && frame->fp == frame->sp))
+		return false;
+	if (frame->exact && frame->fp_known && wm_stack_read(&walk->stack, frame->sp, &top) &&
+	    top == frame->fp) {
+		rule.cfa_offset = 16;
+		return !checked(walk, by_offsets(walk, rule, caller), caller);
+	}
+	return (frame->exact || walk->callee_flags & WM_RULE_PYTHON) &&
+	       !checked(walk, by_offsets(walk, rule, caller), caller) &&
+	       wm_rules_find(walk->rules, caller->pc, false).flags & WM_RULE_PYTHON;
+}
+
+static enum wm_outcome by_guess(struct wm_walk *walk, struct wm_frame *caller)
+{
+	struct wm_rule rule = walk->rule;
+	const struct wm_registers *registers = &walk->registers;
+	uint8_t result = walk->isa->result;
+
+	if (rule.kind != WM_RULE_RECORD) {
+		enum wm_outcome outcome = checked(walk, by_offsets(walk, rule, caller), caller);
+
+		if (outcome != WM_FAILED)
+			return outcome;
+	}
+	if (rule.flags & WM_RULE_AFTER_SYSCALL && registers->known & WM_BIT(result) &&
+	    !registers->values[result])
+		return WM_AT_ROOT; /* clone has just returned in the new thread */
+	if (rule.flags & WM_RULE_UNSEEN) {
+		if (!(rule.flags & WM_RULE_GENERATED))
+			walk->doubtful =
+				true; /* nothing says that this file keeps frame pointers */
+		else if (by_look_of_stack(walk, caller))
+			return WM_STEPPED;
+	}
+	return checked(walk, by_record(walk, caller), caller);
+}
+
+/* The interrupted frame may be on another stack, so SP need not rise. */
+static enum wm_outcome by_signal_frame(struct wm_walk *walk, struct wm_frame *caller)
+{
+	const struct wm_isa *isa = walk->isa;
+	uint64_t start = walk->frame.sp;
+
+	if (walk->frame.sp_vague)
+		return WM_FAILED;
+	walk->registers.known = 0;
+	for (size_t i = 0; i < isa->register_count; i++) {
+		const struct wm_perf_register *reg = &isa->registers[i];
+
+		if (reg->number == WM_NO_REGISTER)
+			continue;
+		enum wm_outcome outcome = read_slot(walk, start + reg->signal_offset,
+						    &walk->registers.values[reg->number]);
+
+		if (outcome)
+			return outcome;
+		walk->registers.known |= WM_BIT(reg->number);
+	}
+	*caller = wm_walk_frame_from_registers(walk, true);
+	return WM_STEPPED;
+}
+
+static enum wm_outcome by_program(struct wm_walk *walk, const struct wm_program *program,
+				  struct wm_frame *caller)
+{
+	const struct wm_isa *isa = walk->isa;
+	const struct wm_frame *frame = &walk->frame;
+	struct wm_registers callee = walk->registers;
+
+	callee.values[WM_PC] = frame->pc;
+	callee.values[isa->sp] = frame->sp;
+	callee.values[isa->fp] = frame->fp;
+	callee.known &= ~(WM_BIT(isa->sp) | WM_BIT(isa->fp));
+	callee.known |= WM_BIT(WM_PC) | (frame->sp_vague ? 0 : WM_BIT(isa->sp)) |
+			(frame->fp_known ? WM_BIT(isa->fp) : 0);
+	enum wm_outcome outcome =
+		wm_program_run(program, isa, &walk->stack, &callee, &walk->registers);
+
+	if (outcome) {
+		walk->registers = callee;
+		return outcome;
+	}
+	*caller = wm_walk_frame_from_registers(walk, wm_program_is_signal(program));
+	return caller->exact || caller->sp >= frame->sp + !frame->exact ? WM_STEPPED : WM_FAILED;
+}
+
+static enum wm_outcome find_caller(struct wm_walk *walk, struct wm_frame *caller)
+{
+	struct wm_rule rule = walk->rule;
+	enum wm_outcome outcome;
+
+	if (rule.kind == WM_RULE_ROOT)
+		return WM_AT_ROOT;
+	if (rule.kind == WM_RULE_SIGNAL)
+		return by_signal_frame(walk, caller);
+	if (rule.kind == WM_RULE_PROGRAM || (walk->thorough && !(rule.flags & WM_RULE_GUESSED))) {
+		const struct wm_program *program =
+			wm_rules_program(walk->rules, walk->frame.pc, walk->frame.exact);
+
+		outcome = program ? by_program(walk, program, caller) : WM_FAILED;
+		if (!outcome || rule.kind == WM_RULE_PROGRAM)
+			return outcome;
+	}
+	if (rule.flags & WM_RULE_GUESSED)
+		outcome = by_guess(walk, caller);
+	else if (rule.kind == WM_RULE_RECORD)
+		outcome = by_record(walk, caller);
+	else
+		outcome = by_offsets(walk, rule, caller);
+	walk->registers.known = 0;
+	return outcome;
+}
+
+enum wm_outcome wm_walk_step(struct wm_walk *walk)
+{
+	struct wm_frame caller = {};
+	enum wm_outcome outcome = find_caller(walk, &caller);
+
+	if (outcome)
+		return outcome;
+	/* Some fibers start with a return address of 0; so may a leaf whose table omits a push. */
+	if (!caller.pc && !caller.exact)
+		return walk->frame.exact && walk->rule.cfa_offset == 8 ? WM_FAILED : WM_AT_ROOT;
+	walk->frame = caller;
+	walk->callee_flags = walk->rule.flags;
+	return WM_STEPPED;
+}

@@ -1,0 +1,243 @@
+/* Finds the length of any x86-64 instruction, and what the few that shape frames do. */
+#include "base/cursor.h"
+#include "unwind/isa.h"
+
+enum { MAX_LENGTH = 15, SP = 4, BP = 5, NO_BASE = 16, RIP = 17 };
+enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
+
+/*
+ * What follows each opcode:   . nothing   m ModRM   b byte   w word   z word or doubleword
+ *   B, Z ModRM and then b, z   v operand-sized   a address   e word and byte
+ *   t, T as B, Z for TEST and as m otherwise   p it is a prefix   x it is invalid
+ */
+/* clang-format off */
+static const char one_byte_forms[] = "mmmmbzxxmmmmbzxx" "mmmmbzxxmmmmbzxx"
+				     "mmmmbzpxmmmmbzpx" "mmmmbzpxmmmmbzpx"
+				     "pppppppppppppppp" "................"
+				     "xxxmppppzZbB...." "bbbbbbbbbbbbbbbb"
+				     "BZxBmmmmmmmmmmmm" "..........x....."
+				     "aaaa....bz......" "bbbbbbbbvvvvvvvv"
+				     "BBw.xxBZe.w..bx." "mmmmxxx.mmmmmmmm"
+				     "bbbbbbbbzzxb...." "p.pp..tT......mm";
+static const char two_byte_forms[] = "mmmmx.....xxxm.B" "mmmmmmmmmmmmmmmm"
+				     "mmmmxxxxmmmmmmmm" "......x.xxxxxxxx"
+				     "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm"
+				     "mmmmmmmmmmmmmmmm" "BBBBmmm.mmxxmmmm"
+				     "zzzzzzzzzzzzzzzz" "mmmmmmmmmmmmmmmm"
+				     "...mBmxx...mBmmm" "mmmmmmmmmxBmmmmm"
+				     "mmBmBBBm........" "mmmmmmmmmmmmmmmm"
+				     "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmx";
+
+/* clang-format on */
+
+struct parts {
+	uint8_t rex, map, opcode;
+	bool short_operand, short_address;
+	uint8_t reg;  /* ModRM's middle field */
+	uint8_t base; /* its other operand: a register, or the base of an address */
+	bool in_memory, indexed;
+	int64_t displacement, immediate;
+};
+
+static int64_t read_signed(struct wm_cursor *cur, unsigned size)
+{
+	const uint8_t *bytes = wm_cursor_take(cur, size);
+	uint64_t value = bytes && size && bytes[size - 1] & 0x80 ? UINT64_MAX : 0;
+
+	while (bytes && size--)
+		value = value << 8 | bytes[size];
+	return (int64_t)value;
+}
+
+/* Reads prefixes and opcode, and returns the form of the rest. */
+static char read_opcode(struct wm_cursor *cur, struct parts *parts)
+{
+	uint8_t byte;
+
+	while (one_byte_forms[byte = wm_cursor_u8(cur)] == 'p') {
+		parts->rex = byte >> 4 == 4 ? byte : 0;
+		parts->short_operand |= byte == 0x66;
+		parts->short_address |= byte == 0x67;
+	}
+	if (byte == 0x0f) {
+		byte = wm_cursor_u8(cur);
+		parts->map = byte == 0x38 ? 2 : byte == 0x3a ? 3 : 1;
+		if (parts->map > 1)
+			byte = wm_cursor_u8(cur);
+	} else if (byte == 0xc4 || byte == 0xc5 || byte == 0x62) { /* VEX and EVEX */
+		uint8_t first = wm_cursor_u8(cur);
+
+		parts->map = byte == 0xc5 ? 1 : WM_MAX(first & 7, 1);
+		wm_cursor_take(cur, byte == 0xc5 ? 0 : byte == 0xc4 ? 1 : 2);
+		byte = wm_cursor_u8(cur);
+	}
+	parts->opcode = byte;
+	if (parts->map > 1)
+		return parts->map == 3 ? 'B' : 'm';
+	return (parts->map ? two_byte_forms : one_byte_forms)[byte];
+}
+
+static void read_modrm(struct wm_cursor *cur, struct parts *parts)
+{
+	uint8_t modrm = wm_cursor_u8(cur), mode = modrm >> 6, base = modrm & 7;
+	bool has_sib = mode != 3 && base == SP;
+
+	parts->reg = (modrm >> 3 & 7) | (parts->rex & REX_R ? 8 : 0);
+	parts->in_memory = mode != 3;
+	if (has_sib) {
+		uint8_t sib = wm_cursor_u8(cur);
+
+		base = sib & 7;
+		parts->indexed = (sib >> 3 & 7) != SP || parts->rex & REX_X;
+	}
+	if (mode == 0 && base == BP) {
+		parts->base = has_sib ? NO_BASE : RIP;
+		parts->displacement = read_signed(cur, 4);
+	} else {
+		parts->base = base | (parts->rex & REX_B ? 8 : 0);
+		parts->displacement = read_signed(cur, mode == 1 ? 1 : mode == 2 ? 4 : 0);
+	}
+}
+
+static unsigned immediate_size(const struct parts *parts, char form)
+{
+	unsigned z = parts->short_operand && !(parts->rex & REX_W) ? 2 : 4;
+	bool is_test = (parts->reg & 7) < 2;
+
+	switch (form) {
+	case 'b':
+	case 'B':
+		return 1;
+	case 'w':
+		return 2;
+	case 'e':
+		return 3;
+	case 'z':
+	case 'Z':
+		return z;
+	case 'v':
+		return parts->rex & REX_W ? 8 : z;
+	case 'a':
+		return parts->short_address ? 4 : 8;
+	case 't':
+		return is_test;
+	case 'T':
+		return is_test ? z : 0;
+	default:
+		return 0;
+	}
+}
+
+static enum wm_flow flow_of(const struct parts *parts)
+{
+	uint8_t opcode = parts->opcode, variant = parts->reg & 7;
+
+	if (parts->map)
+		return parts->map == 1 && opcode >> 4 == 8 ? WM_FLOW_BRANCH : WM_FLOW_NEXT;
+	if (opcode >> 4 == 7 || (opcode >= 0xe0 && opcode <= 0xe3))
+		return WM_FLOW_BRANCH;
+	switch (opcode) {
+	case 0xc2:
+	case 0xc3:
+		return WM_FLOW_RETURN;
+	case 0xe8:
+		return WM_FLOW_CALL;
+	case 0xe9:
+	case 0xeb:
+		return WM_FLOW_JUMP;
+	case 0xcc: /* int3 */
+	case 0xf4: /* hlt */
+		return WM_FLOW_STOP;
+	case 0xff:
+		if (variant == 4)
+			return parts->base == RIP ? WM_FLOW_RETURN : WM_FLOW_JUMP_INDIRECT;
+		return variant == 2 ? WM_FLOW_CALL_INDIRECT : WM_FLOW_NEXT;
+	default:
+		return WM_FLOW_NEXT;
+	}
+}
+
+static bool describe_push_or_pop(const struct parts *parts, struct wm_instruction *out)
+{
+	uint8_t opcode = parts->opcode;
+	bool of_bp = opcode >> 4 == 5 && (opcode & 7) == BP && !(parts->rex & REX_B);
+
+	if (opcode >> 3 == 0x50 >> 3 || opcode == 0x68 || opcode == 0x6a || opcode == 0x9c ||
+	    (opcode == 0xff && (parts->reg & 7) == 6)) {
+		out->sp_change = out->fp_slot = -8;
+		out->effects = of_bp ? WM_STORES_FP : 0;
+	} else if (opcode >> 3 == 0x58 >> 3 || opcode == 0x8f || opcode == 0x9d) {
+		out->sp_change = 8;
+		out->effects = of_bp ? WM_LOADS_FP : 0;
+	} else if (opcode == 0xc9) { /* leave */
+		out->sp_change = 8;
+		out->effects = WM_SETS_SP_FROM_FP | WM_LOADS_FP;
+	}
+	return out->sp_change;
+}
+
+/* to = from + offset */
+static void describe_copy(unsigned to, unsigned from, int64_t offset, struct wm_instruction *out)
+{
+	out->offset = (int32_t)offset;
+	if (to == SP && from == SP)
+		out->sp_change = offset;
+	else if (to == SP)
+		out->effects = from == BP ? WM_SETS_SP_FROM_FP : WM_LOSES_SP;
+	else if (to == BP && from == SP)
+		out->effects = WM_SETS_FP_FROM_SP;
+}
+
+static void describe_arithmetic(const struct parts *parts, struct wm_instruction *out)
+{
+	enum { ADD = 0, SUB = 5, CMP = 7, STORE = 0x89, LOAD = 0x8b, LEA = 0x8d };
+	uint8_t opcode = parts->opcode, operation = parts->reg & 7;
+	bool on_sp = !parts->in_memory && parts->base == SP;
+	bool moves = opcode == STORE || opcode == LOAD;
+
+	if (opcode == LEA) {
+		describe_copy(parts->reg, parts->indexed ? NO_BASE : parts->base,
+			      parts->displacement, out);
+	} else if (moves && !parts->in_memory) {
+		describe_copy(opcode == LOAD ? parts->reg : parts->base,
+			      opcode == LOAD ? parts->base : parts->reg, 0, out);
+	} else if (moves && parts->reg == BP && parts->base == SP && !parts->indexed) {
+		out->effects = opcode == LOAD ? WM_LOADS_FP : WM_STORES_FP;
+		out->fp_slot = (int32_t)parts->displacement;
+	} else if ((opcode == 0x81 || opcode == 0x83) && on_sp) {
+		if (operation == ADD || operation == SUB)
+			out->sp_change = operation == ADD ? parts->immediate : -parts->immediate;
+		else if (operation != CMP)
+			out->effects = WM_LOSES_SP;
+	} else if ((opcode < CMP << 3 && (opcode & 7) == 1 && on_sp) ||
+		   (opcode < CMP << 3 && (opcode & 7) == 3 && parts->reg == SP) ||
+		   (opcode == LOAD && parts->reg == SP) ||
+		   (opcode == 0x87 && (on_sp || parts->reg == SP))) {
+		out->effects = WM_LOSES_SP;
+	}
+}
+
+struct wm_instruction wm_x86_64_decode(struct wm_text *text, uint64_t at)
+{
+	struct wm_bytes bytes = wm_text_at(text, at, MAX_LENGTH);
+	struct wm_cursor cur = wm_cursor_over(bytes.data, bytes.size, false);
+	struct parts parts = {};
+	char form = read_opcode(&cur, &parts);
+
+	if (strchr("mBZtT", form))
+		read_modrm(&cur, &parts);
+	parts.immediate = read_signed(&cur, immediate_size(&parts, form));
+	if (cur.overrun || form == 'x')
+		return (struct wm_instruction){};
+	struct wm_instruction out = { .length = (uint8_t)(bytes.size - cur.left),
+				      .flow = flow_of(&parts) };
+
+	out.target = at + out.length + (uint64_t)parts.immediate;
+	if (out.flow == WM_FLOW_RETURN) {
+		/* The PLT's head, "push GOT+8; jmp *GOT+16", leaves two words for the resolver. */
+		out.sp_change = parts.base == RIP && wm_text_is(text, at - 6, "\xff\x35") ? 24 : 8;
+	} else if (!parts.map && !describe_push_or_pop(&parts, &out) && parts.rex & REX_W) {
+		describe_arithmetic(&parts, &out);
+	}
+	return out;
+}
