@@ -8,5 +8,11 @@ enum wm_name_style {
 	WM_NAME_FULL,
 };
 
+/*
+ * Go's function cold in package main would look like the cold part of C's main, which the short
+ * style folds away. So names from Go carry this suffix in place of ".cold".
+ */
+#define WM_GO_COLD "\u00b7cold"
+
 /* Appends the readable form of name to out; name itself if it has none. */
 void wm_demangle(const char *name, enum wm_name_style style, struct wm_out *out);

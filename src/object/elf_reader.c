@@ -1,5 +1,7 @@
 #include "object/elf_reader.h"
 
+#include <stdio.h>
+
 #include "base/file.h"
 #include "base/strings.h"
 #include "object/decompress.h"
@@ -7,8 +9,6 @@
 #ifndef ELFCOMPRESS_ZSTD
 #define ELFCOMPRESS_ZSTD 2
 #endif
-
-#define MAX_SECTION_SIZE (UINT64_C(8) << 30)
 
 enum {
 	MAX_SEGMENTS = 4096,
@@ -57,7 +57,7 @@ int wm_elf_read(struct wm_elf *elf, uint64_t offset, void *to, size_t size)
 
 static int allocate_contents(uint64_t size, uint8_t **data)
 {
-	if (size > MAX_SECTION_SIZE || size >= SIZE_MAX)
+	if (size > WM_MAX_SECTION_SIZE || size >= SIZE_MAX)
 		return -EFBIG;
 	*data = malloc(size + 1);
 	if (!*data)
@@ -180,13 +180,29 @@ struct wm_section *wm_elf_linked(struct wm_elf *elf, const struct wm_section *se
 	return &elf->sections.items[section->header.sh_link];
 }
 
-bool wm_elf_is_code(struct wm_elf *elf, uint64_t address)
+struct wm_section *wm_elf_section_at(struct wm_elf *elf, uint64_t address)
 {
-	wm_vec_each(segment, &elf->segments)
-		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
-		    address - segment->p_vaddr < segment->p_memsz)
-			return true;
-	return false;
+	wm_vec_each(section, &elf->sections)
+		if (address - section->header.sh_addr < section->header.sh_size &&
+		    section->header.sh_flags & SHF_ALLOC && has_contents(section))
+			return section;
+	return NULL;
+}
+
+struct wm_bytes wm_elf_bytes_at(struct wm_elf *elf, uint64_t address)
+{
+	struct wm_section *section = wm_elf_section_at(elf, address);
+	struct wm_cursor cur = wm_elf_cursor(elf, wm_elf_contents(elf, section));
+
+	wm_cursor_take(&cur, section ? address - section->header.sh_addr : 0);
+	return (struct wm_bytes){ cur.at, cur.left };
+}
+
+static void set_build_id(struct wm_elf *elf, const uint8_t *bytes, size_t size)
+{
+	elf->build_id = wm_build_id_from(bytes, size);
+	for (size_t i = 0; i < WM_MIN(size, sizeof(elf->id_text) / 2); i++)
+		snprintf(elf->id_text + 2 * i, 3, "%02x", bytes[i]);
 }
 
 static void seek_build_id(struct wm_elf *elf, uint64_t offset, uint64_t size, uint64_t alignment)
@@ -206,7 +222,7 @@ static void seek_build_id(struct wm_elf *elf, uint64_t offset, uint64_t size, ui
 
 		if (data && !cur.overrun && type == NT_GNU_BUILD_ID && name_size == sizeof("GNU") &&
 		    !memcmp(name, "GNU", sizeof("GNU"))) {
-			elf->build_id = wm_build_id_from(data, data_size);
+			set_build_id(elf, data, data_size);
 			return;
 		}
 		wm_cursor_take(&cur, (cur.left - size) % alignment);

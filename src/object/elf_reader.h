@@ -14,6 +14,10 @@
 #include "base/error.h"
 #include "base/vec.h"
 
+#define WM_MAX_SECTION_SIZE (UINT64_C(8) << 30)
+
+enum { WM_ELF_ID_TEXT = 2 * 64 + 1 };
+
 struct wm_section {
 	const char *name;
 	GElf_Shdr header;
@@ -27,6 +31,7 @@ struct wm_elf {
 	bool is_64;
 	bool swap; /* its byte order is not this machine's */
 	struct wm_build_id build_id;
+	char id_text[WM_ELF_ID_TEXT]; /* in hex and not cut short, as paths and URLs spell it */
 	WM_VEC(GElf_Phdr) segments;
 	WM_VEC(struct wm_section) sections; /* by index */
 
@@ -63,6 +68,7 @@ int wm_elf_read(struct wm_elf *elf, uint64_t offset, void *to, size_t size);
 /* These find only sections that have contents in this file. elf may be NULL. */
 struct wm_section *wm_elf_section(struct wm_elf *elf, const char *name);
 struct wm_section *wm_elf_section_of_type(struct wm_elf *elf, uint32_t type);
+struct wm_section *wm_elf_section_at(struct wm_elf *elf, uint64_t address);
 /* The section that another names in sh_link, or NULL. */
 struct wm_section *wm_elf_linked(struct wm_elf *elf, const struct wm_section *section);
 
@@ -71,6 +77,9 @@ struct wm_section *wm_elf_linked(struct wm_elf *elf, const struct wm_section *se
  * section is NULL or cannot be read.
  */
 struct wm_bytes wm_elf_contents(struct wm_elf *elf, struct wm_section *section);
+
+/* The same from a link-time address to the end of its section. */
+struct wm_bytes wm_elf_bytes_at(struct wm_elf *elf, uint64_t address);
 
 static inline struct wm_bytes wm_elf_named(struct wm_elf *elf, const char *name)
 {
@@ -93,6 +102,3 @@ static inline const char *wm_elf_string(struct wm_bytes strings, uint64_t offset
 {
 	return offset < strings.size ? (const char *)strings.data + offset : "";
 }
-
-/* Whether a link-time address lies in an executable segment. */
-bool wm_elf_is_code(struct wm_elf *elf, uint64_t address);

@@ -1,13 +1,23 @@
 #include "object/object.h"
 
 #include "object/cfi.h"
+#include "object/debug_file.h"
+#include "object/dwarf.h"
 #include "object/elf_file.h"
-#include "object/elf_reader.h"
+#include "object/functions.h"
+#include "object/go.h"
 
 struct wm_object {
 	struct wm_elf *elf;
 	const struct wm_search *search;
+
+	/* Each of these is loaded on first use. */
+	struct wm_elf *debug; /* the separate debug file, if there is one */
 	struct wm_cfi *cfi;
+	struct wm_functions functions;
+	struct wm_go *go;
+	struct wm_dwarf *dwarf;
+	bool sought_debug, loaded_functions, loaded_dwarf;
 };
 
 static int adopt(struct wm_elf *elf, const struct wm_search *search, struct wm_object **object)
@@ -22,13 +32,22 @@ static int adopt(struct wm_elf *elf, const struct wm_search *search, struct wm_o
 	return 0;
 }
 
+static int explain(int rc, const char *path, struct wm_error *err)
+{
+	const char *cause = rc == -ENOEXEC  ? "not an ELF file"
+			    : rc == -ESTALE ? "it changed while being read"
+					    : strerror(-rc);
+
+	return wm_fail(err, -rc, "%s: %s", path, cause);
+}
+
 int wm_object_open(int fd, const char *path, const struct wm_search *search,
 		   struct wm_object **object, struct wm_error *err)
 {
 	struct wm_elf *elf;
 	int rc = wm_elf_open(fd, path, search->warnings, &elf);
 
-	return rc < 0 ? wm_fail(err, -rc, "%s: not an ELF file", path) : adopt(elf, search, object);
+	return rc < 0 ? explain(rc, path, err) : adopt(elf, search, object);
 }
 
 int wm_object_open_memory(struct wm_bytes image, const char *name, const struct wm_search *search,
@@ -37,15 +56,38 @@ int wm_object_open_memory(struct wm_bytes image, const char *name, const struct 
 	struct wm_elf *elf;
 	int rc = wm_elf_open_memory(image, name, search->warnings, &elf);
 
-	return rc < 0 ? wm_fail(err, -rc, "%s: not an ELF file", name) : adopt(elf, search, object);
+	return rc < 0 ? explain(rc, name, err) : adopt(elf, search, object);
+}
+
+int wm_object_find(const struct wm_build_id *id, const char *path, const struct wm_search *search,
+		   struct wm_object **object)
+{
+	WM_AUTO_ELF struct wm_elf *elf = NULL;
+	int rc = wm_find_binary(id, path, search, &elf);
+
+	if (rc < 0)
+		return rc;
+
+	/* It goes by the name that it had, not by the one in a cache. */
+	char *name = strdup(path);
+
+	if (!name)
+		return -ENOMEM;
+	free(elf->path);
+	elf->path = name;
+	return adopt(wm_take(elf), search, object);
 }
 
 void wm_object_close(struct wm_object *object)
 {
 	if (!object)
 		return;
+	wm_dwarf_close(object->dwarf);
+	wm_go_close(object->go);
+	wm_functions_free(&object->functions);
 	if (object->cfi)
 		wm_cfi_close(object->cfi);
+	wm_elf_close(object->debug);
 	wm_elf_close(object->elf);
 	free(object);
 }
@@ -77,7 +119,9 @@ bool wm_object_has_section(struct wm_object *object, const char *name)
 
 bool wm_object_address(const struct wm_object *object, uint64_t offset, uint64_t *address)
 {
-	wm_vec_each(segment, &object->elf->segments) {
+	for (size_t i = 0; i < object->elf->segments.count; i++) {
+		const GElf_Phdr *segment = &object->elf->segments.items[i];
+
 		if (segment->p_type == PT_LOAD && offset - segment->p_offset < segment->p_filesz) {
 			*address = offset - segment->p_offset + segment->p_vaddr;
 			return true;
@@ -86,13 +130,41 @@ bool wm_object_address(const struct wm_object *object, uint64_t offset, uint64_t
 	return false;
 }
 
+/* The binary's own DWARF is lost if it is overwritten; a debug file may then still have it. */
+static bool wants_debug_file(struct wm_object *object)
+{
+	return !object->debug &&
+	       (!wm_elf_section(object->elf, ".debug_info") || !wm_elf_unchanged(object->elf));
+}
+
+static int seek_debug_file(struct wm_object *object, bool may_download)
+{
+	int rc = 0;
+
+	if (!object->sought_debug && wants_debug_file(object)) {
+		object->sought_debug = true;
+		rc = wm_find_debug_file(object->elf, object->search, &object->debug);
+	}
+	if (may_download && rc != -ENOMEM && wants_debug_file(object))
+		rc = wm_fetch_debug_file(object->elf, object->search, &object->debug);
+	if (object->debug)
+		wm_elf_park(object->debug);
+	return rc == -ENOENT ? 0 : rc;
+}
+
 struct wm_bytes wm_object_section(struct wm_object *object, const char *name, uint64_t *address)
 {
-	struct wm_section *section = wm_elf_section(object->elf, name);
+	struct wm_elf *elf = object->elf;
+	struct wm_section *section = wm_elf_section(elf, name);
 
+	/* No download: the caller may be unwinding while a ring fills. */
+	if (!section && wm_starts_with(name, ".debug_") && seek_debug_file(object, false) == 0) {
+		elf = object->debug;
+		section = wm_elf_section(elf, name);
+	}
 	if (address)
 		*address = section ? section->header.sh_addr : 0;
-	return wm_elf_contents(object->elf, section);
+	return wm_elf_contents(elf, section);
 }
 
 struct wm_cfi *wm_object_cfi(struct wm_object *object)
@@ -100,4 +172,77 @@ struct wm_cfi *wm_object_cfi(struct wm_object *object)
 	if (!object->cfi)
 		object->cfi = wm_cfi_open(object);
 	return object->cfi;
+}
+
+int wm_object_keep_symbols(struct wm_object *object)
+{
+	struct wm_elf *elf = object->elf;
+
+	wm_functions_keep(elf);
+	wm_elf_named(elf, ".gnu_debuglink");
+	if (!object->go && wm_go_open(elf, &object->go) < 0)
+		return -ENOMEM;
+	return elf->out_of_memory ? -ENOMEM : 0;
+}
+
+static int load_functions(struct wm_object *object)
+{
+	if (object->loaded_functions)
+		return 0;
+	if (seek_debug_file(object, true) < 0 ||
+	    (!object->go && wm_go_open(object->elf, &object->go) < 0))
+		return -ENOMEM;
+
+	int rc = wm_functions_load(&object->functions, object, object->elf, object->debug);
+
+	if (rc < 0)
+		wm_functions_free(&object->functions);
+	object->loaded_functions = rc == 0;
+	return rc;
+}
+
+static int add_source(struct wm_object *object, uint64_t address, struct wm_place *place)
+{
+	if (!object->loaded_dwarf) {
+		struct wm_elf *elf =
+			wm_elf_section(object->debug, ".debug_info") ? object->debug : object->elf;
+		int rc = wm_dwarf_open(elf, object->elf->path, &object->functions.symtab,
+				       object->search, &object->dwarf);
+
+		object->loaded_dwarf = true;
+		if (rc < 0)
+			return rc;
+	}
+	return object->dwarf ? wm_dwarf_describe(object->dwarf, address, place) : 0;
+}
+
+static int describe_address(struct wm_object *object, uint64_t address, bool with_source,
+			    struct wm_place *place)
+{
+	int rc = load_functions(object);
+
+	if (rc == 0 && object->go)
+		rc = wm_go_describe(object->go, address, with_source, place);
+	if (rc == 0 && !place->depth)
+		rc = wm_functions_describe(&object->functions, address, place);
+	if (rc == 0 && with_source && place->depth == 1 && !place->frames[0].file)
+		rc = add_source(object, address, place);
+	return rc;
+}
+
+int wm_object_describe(struct wm_object *object, uint64_t offset, bool with_source,
+		       struct wm_place *place)
+{
+	uint64_t address;
+
+	place->depth = 0;
+	place->function_offset = 0;
+	if (!wm_object_address(object, offset, &address))
+		return 0;
+
+	int rc = describe_address(object, address, with_source, place);
+
+	if (object->elf->out_of_memory || (object->debug && object->debug->out_of_memory))
+		return -ENOMEM;
+	return rc;
 }

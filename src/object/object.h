@@ -16,6 +16,7 @@ struct wm_search {
 	const char *build_id_cache;   /* perf's, as in ~/.debug; or NULL */
 	const char *debuginfod_urls;  /* NULL or empty: the network is never used */
 	struct wm_warnings *warnings; /* hears of debug files that do not match */
+	bool *debuginfod_down;        /* set when the servers stall, to ask them no more; or NULL */
 };
 
 /*

@@ -1,0 +1,20 @@
+/*
+ * The table from which Go's runtime prints its own stack traces (pclntab, as of Go 1.18). It has
+ * functions, lines and inlining, survives stripping, and is quicker to read than Go's DWARF.
+ */
+#pragma once
+
+#include "object/elf_reader.h"
+#include "object/object.h"
+
+struct wm_go;
+
+/* The table's section, or NULL. */
+struct wm_section *wm_go_section(struct wm_elf *elf);
+
+/* *go is NULL if elf has no table that we understand. elf must outlive it. */
+int wm_go_open(struct wm_elf *elf, struct wm_go **go);
+void wm_go_close(struct wm_go *go);
+
+/* As wm_object_describe, at a link-time address. Leaves place alone if the code is not Go's. */
+int wm_go_describe(struct wm_go *go, uint64_t address, bool with_source, struct wm_place *place);
