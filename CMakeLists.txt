@@ -9,6 +9,7 @@ set(WAYMARK_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize= takes them")
 include(GNUInstallDirs)
 include(cmake/Flags.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Signpost.cmake)
 
 # Each layer includes only those before it.
 set(layers base abi ring event perfdata object machine unwind symbols profile record analysis
@@ -17,7 +18,7 @@ list(TRANSFORM layers REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE patterns)
 file(GLOB core_sources CONFIGURE_DEPENDS ${patterns})
 add_library(waymark-core STATIC ${core_sources})
 target_include_directories(waymark-core PUBLIC src include)
-target_link_libraries(waymark-core PUBLIC waymark-dependencies)
+target_link_libraries(waymark-core PUBLIC waymark-dependencies waymark-signpost)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(waymark ${cli_sources})

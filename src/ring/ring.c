@@ -62,5 +62,10 @@ int wm_ring_next(struct wm_ring *ring, uint8_t *scratch, struct wm_bytes *record
 
 void wm_ring_release(struct wm_ring *ring)
 {
-	wm_store_release(&ring->page->data_tail, ring->tail);
+	wm_ring_release_to(ring, ring->tail);
+}
+
+void wm_ring_release_to(struct wm_ring *ring, uint64_t position)
+{
+	wm_store_release(&ring->page->data_tail, position);
 }

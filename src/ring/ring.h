@@ -35,3 +35,5 @@ uint64_t wm_ring_look(struct wm_ring *ring);
 int wm_ring_next(struct wm_ring *ring, uint8_t *scratch, struct wm_bytes *record);
 /* Lets the writer reuse the space of the records taken so far. */
 void wm_ring_release(struct wm_ring *ring);
+/* The same, only up to a position that is no further than the tail. */
+void wm_ring_release_to(struct wm_ring *ring, uint64_t position);

@@ -1,0 +1,18 @@
+/* A hostile target's ring: a tail, how far the head is from where it should be, and records. */
+#include "../tests/unit/signpost_sink.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct wm_cursor cur = wm_cursor_over(data, size, false);
+	uint64_t tail = wm_cursor_varint(&cur), skew = wm_cursor_varint(&cur), good[16];
+	WM_AUTO_OUT struct wm_out ring = WM_OUT_MEMORY;
+
+	/* Without a known site to start from, nearly every signpost would be refused at once. */
+	wm_out_bytes(&ring, good, put_good_records(good) * sizeof(*good));
+	wm_out_bytes(&ring, cur.at, cur.left);
+	read_as_ring((struct wm_bytes){ (uint8_t *)ring.data, ring.size }, tail,
+		     tail + ring.size + skew);
+	return 0;
+}

@@ -1,0 +1,387 @@
+#include "record/collector.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "record/collector_batch.h"
+#include "record/collector_link.h"
+#include "ring/barrier.h"
+
+enum {
+	MAX_RINGS = 32768,
+	MAX_CALLERS = 256,       /* connections held open; others wait in the kernel's queue */
+	ACCEPTS_PER_PASS = 512,  /* these two bound the length of a pass */
+	CHECKS_PER_PASS = 256,   /* of whether a process still lives */
+	MAX_RESIDENT_RINGS = 16, /* busy rings that keep their pages, and so take no more faults */
+	MAX_GENERATIONS = 64,
+};
+
+#define BUSY_AFTER WM_KIB(256)
+#define HELLO_PATIENCE (5 * WM_SECOND)
+
+struct listener {
+	uint64_t network;
+	int fd;
+};
+
+struct process {
+	int32_t key;
+	bool dead;
+	uint64_t exec_time;
+	uint64_t old_limit;
+};
+
+/* A connection whose ring has yet to be accepted. */
+struct caller {
+	int fd;
+	int32_t pid;
+	uint64_t since;
+};
+
+struct held_ring {
+	struct wm_source source;
+	uint64_t accepted;
+	uint64_t released;
+	bool resident;
+};
+
+struct wm_collector {
+	uint32_t token;
+	bool finished;
+	uint64_t pass_start;
+	uint64_t previous_pass_start;
+	WM_VEC(struct listener) listeners;
+	WM_TABLE(struct process) processes;
+	size_t next_check;
+	WM_VEC(struct caller) callers;
+	WM_VEC(struct held_ring) rings;
+	size_t resident_rings;
+	size_t refused_rings;
+	struct wm_batcher batcher;
+};
+
+static int listen_beside(struct wm_collector *collector, int32_t pid)
+{
+	struct listener listener = { .network = wm_link_network_of(pid) };
+
+	wm_vec_each(existing, &collector->listeners)
+		if (existing->network == listener.network || !listener.network)
+			return 0;
+	if (!wm_vec_reserve(&collector->listeners, collector->listeners.count + 1))
+		return -ENOMEM;
+	listener.fd = wm_link_listen(collector->token, pid);
+	if (listener.fd < 0)
+		return listener.fd;
+	collector->listeners.items[collector->listeners.count++] = listener;
+	return 0;
+}
+
+int wm_collector_create(struct wm_collector_sink sink, struct wm_collector **collector,
+			struct wm_error *err)
+{
+	struct wm_collector *made = calloc(1, sizeof(*made));
+
+	if (!made)
+		return -ENOMEM;
+	wm_batcher_init(&made->batcher, sink, wm_anchor_now());
+	made->token = wm_link_new_token();
+	made->pass_start = made->batcher.started;
+
+	int rc = listen_beside(made, 0);
+
+	if (rc < 0) {
+		wm_collector_free(made);
+		return wm_fail(err, -rc, "cannot listen on a local socket: %s", strerror(-rc));
+	}
+	*collector = made;
+	return 0;
+}
+
+static struct process *admit(struct wm_collector *collector, int32_t pid)
+{
+	size_t before = collector->processes.count;
+	struct process *process = wm_table_put(&collector->processes, &pid);
+
+	if (process && collector->processes.count > before)
+		process->old_limit = RLIM_INFINITY;
+	if (process)
+		process->dead = false;
+	return process;
+}
+
+void wm_collector_admit(struct wm_collector *collector, int32_t pid)
+{
+	if (pid > 0)
+		admit(collector, pid);
+}
+
+int wm_collector_attach(struct wm_collector *collector, int32_t pid, struct wm_error *err)
+{
+	struct process *process = admit(collector, pid);
+	int rc = process ? listen_beside(collector, pid) : -ENOMEM;
+
+	if (rc < 0)
+		return wm_fail(err, -rc, "cannot listen in the network namespace of process %d: %s",
+			       pid, strerror(-rc));
+	return wm_link_switch_on(pid, collector->token, &process->old_limit, err);
+}
+
+void wm_collector_note_exec(struct wm_collector *collector, int32_t pid, uint64_t time)
+{
+	struct process *process = wm_table_get(&collector->processes, &pid);
+
+	if (process)
+		process->exec_time = time;
+}
+
+/* For a process whose FORK record was lost. */
+static bool descends_from_admitted(const struct wm_collector *collector, int32_t pid)
+{
+	for (int i = 0; i < MAX_GENERATIONS && pid > 0; i++) {
+		pid = wm_task_status(pid, pid, "PPid");
+		if (wm_table_get(&collector->processes, &pid))
+			return true;
+	}
+	return false;
+}
+
+static int take_ring(struct wm_collector *collector, const struct caller *caller)
+{
+	struct held_ring held = { .source.pid = caller->pid };
+	struct wm_signpost_hello hello;
+
+	if (collector->rings.count == MAX_RINGS ||
+	    !wm_vec_reserve(&collector->rings, collector->rings.count + 1))
+		return -ENOMEM;
+
+	int rc = wm_link_receive(caller->fd, &hello, &held.source.ring);
+
+	if (rc < 0)
+		return rc;
+	held.accepted = wm_now();
+	held.source.own_pid = hello.pid;
+	held.source.ticks = hello.clock == WM_CLOCK_TICKS;
+	held.source.tid =
+		wm_tid_map_find(&collector->batcher.tids, caller->pid, hello.pid, hello.tid);
+	collector->rings.items[collector->rings.count++] = held;
+	return 0;
+}
+
+/* False if the caller must wait for a later pass. */
+static bool serve(struct wm_collector *collector, const struct caller *caller)
+{
+	if (!wm_table_get(&collector->processes, &caller->pid)) {
+		/* Its FORK record may have come after the kernel's rings were read. */
+		if (caller->since == collector->pass_start && !collector->finished)
+			return false;
+		if (!descends_from_admitted(collector, caller->pid) ||
+		    !admit(collector, caller->pid))
+			return true;
+	}
+
+	int rc = take_ring(collector, caller);
+
+	if (rc == -EAGAIN)
+		return collector->pass_start - caller->since > HELLO_PATIENCE;
+	if (rc < 0 && rc != -ECONNRESET)
+		collector->refused_rings++;
+	return true;
+}
+
+/* True if nobody is left in the queue. */
+static bool accept_callers(struct wm_collector *collector, int listener)
+{
+	for (int i = 0; i < ACCEPTS_PER_PASS && collector->callers.count < MAX_CALLERS; i++) {
+		int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+		struct ucred peer = {};
+
+		if (fd < 0)
+			return errno == EAGAIN;
+		getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+
+		struct caller caller = { fd, peer.pid, collector->pass_start };
+
+		if (serve(collector, &caller) || !wm_vec_push(&collector->callers, caller))
+			close(fd);
+	}
+	return false;
+}
+
+static bool accept_rings(struct wm_collector *collector)
+{
+	size_t waiting = 0;
+	bool all = true;
+
+	wm_vec_each(caller, &collector->callers) {
+		if (serve(collector, caller))
+			close(caller->fd);
+		else
+			collector->callers.items[waiting++] = *caller;
+	}
+	collector->callers.count = waiting;
+	wm_vec_each(listener, &collector->listeners)
+		all &= accept_callers(collector, listener->fd);
+	return all;
+}
+
+static void free_pages(const struct wm_ring *ring, uint64_t from, uint64_t to)
+{
+	size_t size = WM_MIN(to - from, ring->size), at = from & (ring->size - 1);
+	size_t first = WM_MIN(size, ring->size - at);
+
+	madvise((void *)(ring->data + at), first, MADV_REMOVE);
+	if (first < size)
+		madvise((void *)ring->data, size - first, MADV_REMOVE);
+}
+
+/*
+ * Thousands of rings must not each fill their memory in time, so all but a few give their pages
+ * back as they are read. That is safe only before the release, so we release whole chunks.
+ */
+static void release(struct wm_collector *collector, struct held_ring *held)
+{
+	struct wm_ring *ring = &held->source.ring;
+	size_t chunk = WM_MAX(WM_KIB(16), (size_t)getpagesize());
+	uint64_t end = ring->tail & ~(uint64_t)(chunk - 1);
+
+	if (ring->size <= 4 * chunk) {
+		wm_ring_release(ring);
+		return;
+	}
+	if (end == held->released)
+		return;
+	if (!held->resident && end >= BUSY_AFTER &&
+	    collector->resident_rings < MAX_RESIDENT_RINGS) {
+		held->resident = true;
+		collector->resident_rings++;
+	}
+	if (!held->resident)
+		free_pages(ring, held->released, end);
+	wm_ring_release_to(ring, end);
+	held->released = end;
+}
+
+static void let_go(struct wm_collector *collector, struct held_ring *held)
+{
+	collector->resident_rings -= held->resident;
+	wm_ring_unmap(&held->source.ring);
+}
+
+static void read_rings(struct wm_collector *collector)
+{
+	size_t kept = 0;
+
+	/* The clocks are read after the look, so that they are later than all we are to convert. */
+	wm_vec_each(held, &collector->rings)
+		wm_ring_look(&held->source.ring);
+	wm_batcher_advance(&collector->batcher, wm_anchor_now(), collector->previous_pass_start);
+
+	wm_vec_each(held, &collector->rings) {
+		const struct process *process =
+			wm_table_get(&collector->processes, &held->source.pid);
+
+		wm_batcher_read(&collector->batcher, &held->source);
+		if (!process || process->dead || process->exec_time > held->accepted) {
+			let_go(collector, held);
+		} else {
+			release(collector, held);
+			collector->rings.items[kept++] = *held;
+		}
+	}
+	collector->rings.count = kept;
+}
+
+/* A process that is found dead gets one more pass, for the rings that it left in the queue. */
+static void forget_the_dead(struct wm_collector *collector, bool queue_empty)
+{
+	for (size_t left = WM_MIN(collector->processes.count, CHECKS_PER_PASS); left; left--) {
+		struct process *process =
+			&collector->processes
+				 .items[collector->next_check % collector->processes.count];
+
+		if (process->dead && queue_empty) {
+			wm_table_remove(&collector->processes, process);
+			continue;
+		}
+		process->dead = kill(process->key, 0) != 0 && errno == ESRCH;
+		collector->next_check++;
+	}
+}
+
+static bool pass(struct wm_collector *collector)
+{
+	collector->previous_pass_start = collector->pass_start;
+	collector->pass_start = wm_now();
+
+	bool queue_empty = accept_rings(collector);
+
+	read_rings(collector);
+	forget_the_dead(collector, queue_empty);
+	return queue_empty;
+}
+
+void wm_collector_pass(struct wm_collector *collector)
+{
+	pass(collector);
+}
+
+static void switch_off(struct wm_collector *collector)
+{
+	if (collector->finished)
+		return;
+	collector->finished = true;
+	wm_vec_each(process, &collector->processes)
+		if (!process->dead)
+			wm_link_switch_off(process->key, collector->token, process->old_limit);
+}
+
+struct wm_collector_totals wm_collector_finish(struct wm_collector *collector,
+					       struct wm_warnings *warnings)
+{
+	const struct wm_batcher *batcher = &collector->batcher;
+
+	switch_off(collector);
+	for (int i = 0; i < MAX_RINGS / ACCEPTS_PER_PASS && !pass(collector); i++)
+		continue;
+	if (batcher->too_many_sites)
+		wm_warn(warnings,
+			"signposts have over %s names and call sites; those with later ones were "
+			"dropped: put what varies in an argument",
+			wm_count_text(WM_MAX_SITES).text);
+	if (batcher->totals.dropped)
+		wm_warn(warnings, "%s of %s signposts were dropped",
+			wm_count_text(batcher->totals.dropped).text,
+			wm_count_text(batcher->totals.dropped + batcher->totals.signposts).text);
+	if (collector->refused_rings)
+		wm_warn(warnings,
+			"the signposts of %zu thread(s) are missing: their rings were invalid, too "
+			"many, or from a later version of waymark",
+			collector->refused_rings);
+	return batcher->totals;
+}
+
+void wm_collector_free(struct wm_collector *collector)
+{
+	if (!collector)
+		return;
+	switch_off(collector);
+	wm_vec_each(listener, &collector->listeners)
+		close(listener->fd);
+	wm_vec_each(caller, &collector->callers)
+		close(caller->fd);
+	/* A process that lives on keeps its rings mapped, but gets their memory back. */
+	wm_vec_each(held, &collector->rings) {
+		struct wm_ring *ring = &held->source.ring;
+
+		wm_store_release(&((struct wm_signpost_page *)ring->page)->closed, 1);
+		free_pages(ring, 0, ring->size);
+		let_go(collector, held);
+	}
+	wm_vec_free(&collector->listeners);
+	wm_table_free(&collector->processes);
+	wm_vec_free(&collector->callers);
+	wm_vec_free(&collector->rings);
+	wm_batcher_free(&collector->batcher);
+	free(collector);
+}

@@ -1,0 +1,56 @@
+/*
+ * The recorder's side of signposts (signpost/protocol.h): it switches them on in processes, accepts
+ * their threads' rings, and turns what is in them into payloads for the carrier event
+ * (perfdata/signposts.h). It trusts nothing that a target sends, and never waits for one.
+ *
+ * One thread at a time may use a collector.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "unwind/unwind.h"
+
+struct wm_collector;
+
+/* A sample of the carrier event. It lasts until the sink returns. */
+struct wm_collected {
+	int32_t pid;
+	int32_t tid;   /* -1 for a thread in another pid namespace that died too soon to be found */
+	uint64_t time; /* no earlier than the start of the pass before this one */
+	struct wm_bytes payload;
+	/* NULL but for a mark with a stack. Its first frame is the library's: leave that out. */
+	const struct wm_snapshot *snapshot;
+};
+
+struct wm_collector_sink {
+	/* False if there is no room: the signposts then count as dropped. */
+	bool (*take)(void *context, const struct wm_collected *collected);
+	void *context;
+};
+
+struct wm_collector_totals {
+	uint64_t signposts; /* a span is two */
+	uint64_t dropped;
+};
+
+int wm_collector_create(struct wm_collector_sink sink, struct wm_collector **collector,
+			struct wm_error *err);
+/* Switches signposts off again, wherever they are still on. */
+void wm_collector_free(struct wm_collector *collector);
+
+/*
+ * Switches signposts on in a process, whether it runs already or is about to exec, and in those
+ * that it starts from now on. Having no signposts is no failure.
+ */
+int wm_collector_attach(struct wm_collector *collector, int32_t pid, struct wm_error *err);
+
+/* For each FORK record of a new process: rings are accepted only from those that are recorded. */
+void wm_collector_admit(struct wm_collector *collector, int32_t pid);
+/* For each COMM record of an exec, so that the old program's rings are let go. */
+void wm_collector_note_exec(struct wm_collector *collector, int32_t pid, uint64_t time);
+
+/* Accepts new rings and empties them all. Call it every 10 ms, after reading the kernel's rings. */
+void wm_collector_pass(struct wm_collector *collector);
+/* The last pass, which also switches signposts off. It warns of whatever was lost. */
+struct wm_collector_totals wm_collector_finish(struct wm_collector *collector,
+					       struct wm_warnings *warnings);

@@ -1,0 +1,246 @@
+#include "record/collector_batch.h"
+
+#include "ring/barrier.h"
+#include "signpost/protocol.h"
+
+/* A payload is sent once it is this large, which leaves room in a record for one more item. */
+#define PAYLOAD_SIZE WM_KIB(48)
+/* More drops than a thread can make between two passes; a ring that claims them lies. */
+#define DROPS_MAX (UINT64_C(1) << 40)
+
+void wm_batcher_init(struct wm_batcher *batcher, struct wm_collector_sink sink,
+		     struct wm_anchor now)
+{
+	memset(batcher, 0, offsetof(struct wm_batcher, scratch));
+	batcher->sink = sink;
+	batcher->new_sites = batcher->payload = WM_OUT_MEMORY;
+	batcher->started = now.time;
+	wm_batcher_advance(batcher, now, now.time);
+}
+
+void wm_batcher_free(struct wm_batcher *batcher)
+{
+	wm_tid_map_free(&batcher->tids);
+	wm_table_free(&batcher->sites);
+	wm_out_free(&batcher->new_sites);
+	wm_out_free(&batcher->payload);
+}
+
+void wm_batcher_advance(struct wm_batcher *batcher, struct wm_anchor now, uint64_t floor)
+{
+	wm_tick_clock_add(&batcher->clock, now);
+	wm_tid_map_next_pass(&batcher->tids);
+	batcher->now = now.time;
+	batcher->floor = floor;
+}
+
+static void drop(struct wm_batcher *batcher, uint64_t count)
+{
+	batcher->unreported += count;
+	batcher->totals.dropped += count;
+}
+
+static bool send_payload(struct wm_batcher *batcher, const struct wm_source *source,
+			 struct wm_out *payload, uint64_t time, const struct wm_snapshot *snapshot)
+{
+	size_t unpadded = payload->size;
+	struct wm_collected collected = { source->pid, source->tid, time, wm_payload_end(payload),
+					  snapshot };
+
+	payload->size = unpadded;
+	return !payload->error && batcher->sink.take(batcher->sink.context, &collected);
+}
+
+/* Sites get a time before that of any batch that is yet to be sent. */
+static bool send_sites(struct wm_batcher *batcher, const struct wm_source *source)
+{
+	if (batcher->new_sites.size &&
+	    !send_payload(batcher, source, &batcher->new_sites, batcher->floor, NULL))
+		return false;
+	batcher->new_sites.size = 0;
+	return true;
+}
+
+static void send_batch(struct wm_batcher *batcher, const struct wm_source *source,
+		       const struct wm_snapshot *snapshot)
+{
+	uint64_t time = WM_MAX(batcher->batch_earliest, batcher->floor + 1);
+
+	if (!batcher->batch_count && !batcher->batch_dropped)
+		return;
+	if (send_sites(batcher, source) &&
+	    send_payload(batcher, source, &batcher->payload, time, snapshot)) {
+		batcher->totals.signposts += batcher->batch_count;
+	} else {
+		drop(batcher, batcher->batch_count);
+		batcher->unreported += batcher->batch_dropped;
+	}
+	batcher->batch_count = batcher->batch_dropped = 0;
+}
+
+static void add(struct wm_batcher *batcher, const struct wm_signpost *signpost)
+{
+	if (!batcher->batch_count) {
+		batcher->payload.size = 0;
+		batcher->batch = (struct wm_batch){};
+		batcher->batch_earliest = UINT64_MAX;
+		wm_payload_begin(&batcher->payload, WM_PAYLOAD_SIGNPOSTS, WM_SIGNPOSTS_VERSION);
+	}
+	wm_signpost_encode(&batcher->payload, &batcher->batch, signpost);
+	batcher->batch_earliest = WM_MIN(batcher->batch_earliest, signpost->time);
+	if (signpost->kind == WM_SIGNPOST_DROPPED)
+		batcher->batch_dropped = signpost->args[0];
+	else
+		batcher->batch_count++;
+}
+
+static bool read_site(struct wm_batcher *batcher, const struct wm_source *source,
+		      struct wm_cursor *cur)
+{
+	char texts[WM_SITE_TEXTS][WM_SITE_TEXT_MAX + 1];
+	struct wm_site_text site = { .line = wm_cursor_u64(cur) };
+
+	for (size_t i = 0; i < WM_SITE_TEXTS; i++)
+		site.texts[i] = (struct wm_bytes){ (uint8_t *)texts[i], wm_cursor_u64(cur) };
+	for (size_t i = 0; i < WM_SITE_TEXTS; i++) {
+		if (site.texts[i].size > WM_SITE_TEXT_MAX)
+			return false;
+		wm_cursor_copy(cur, texts[i], site.texts[i].size);
+		texts[i][site.texts[i].size] = '\0';
+	}
+	if (cur->overrun)
+		return false;
+
+	/* We work the key out ourselves, so that no process can rename another's sites. */
+	uint64_t key = wm_site_key(&site);
+
+	if (wm_table_get(&batcher->sites, &key))
+		return true;
+	if (batcher->sites.count == WM_MAX_SITES) {
+		batcher->too_many_sites = true;
+		return true;
+	}
+	if (batcher->new_sites.size >= PAYLOAD_SIZE && !send_sites(batcher, source))
+		return true;
+	if (!wm_table_put(&batcher->sites, &key))
+		return true;
+	if (!batcher->new_sites.size)
+		wm_payload_begin(&batcher->new_sites, WM_PAYLOAD_SITES, WM_SIGNPOSTS_VERSION);
+	wm_site_encode(&batcher->new_sites, (uint32_t)batcher->sites.count,
+		       &(struct wm_site){ texts[WM_SITE_NAME], texts[WM_SITE_FILE],
+					  texts[WM_SITE_FUNCTION], (uint32_t)site.line });
+	return true;
+}
+
+static bool read_signpost(struct wm_batcher *batcher, const struct wm_source *source,
+			  enum wm_signpost_kind kind, struct wm_cursor *cur)
+{
+	uint64_t time = wm_cursor_u64(cur), key = wm_cursor_u64(cur);
+	const struct wm_site_key *site = wm_table_get(&batcher->sites, &key);
+	struct wm_signpost signpost = { .kind = kind };
+
+	if (source->ticks)
+		time = wm_tick_clock_time(&batcher->clock, time);
+	signpost.time = WM_MAX(WM_MIN(time, batcher->now), batcher->started);
+	signpost.site = site ? wm_table_id(&batcher->sites, site) + 1 : 0;
+	if (kind == WM_SIGNPOST_BEGIN || kind == WM_SIGNPOST_END)
+		signpost.span = wm_cursor_u64(cur);
+	if (kind != WM_SIGNPOST_END)
+		signpost.args[0] = wm_cursor_u64(cur);
+	if (kind == WM_SIGNPOST_MARK)
+		signpost.args[1] = wm_cursor_u64(cur);
+
+	/* An end's site may be described in another thread's ring, which we have yet to read. */
+	if (cur->overrun || (!site && kind != WM_SIGNPOST_END))
+		return false;
+	add(batcher, &signpost);
+	return true;
+}
+
+static bool read_stack_mark(struct wm_batcher *batcher, const struct wm_source *source,
+			    struct wm_cursor *cur)
+{
+	struct wm_snapshot snapshot = { .arch = WM_ARCH_HOST };
+
+	send_batch(batcher, source, NULL);
+	if (!read_signpost(batcher, source, WM_SIGNPOST_MARK, cur))
+		return false;
+	snapshot.regs_mask = wm_cursor_u64(cur);
+	snapshot.regs = wm_cursor_take_array(cur, __builtin_popcountll(snapshot.regs_mask),
+					     sizeof(uint64_t));
+	snapshot.stack = (struct wm_bytes){ cur->at, cur->left };
+
+	bool usable =
+		!cur->overrun && snapshot.regs_mask && snapshot.regs_mask == WM_STACK_REGS_MASK;
+
+	send_batch(batcher, source, usable ? &snapshot : NULL);
+	return true;
+}
+
+static bool read_thread(struct wm_batcher *batcher, struct wm_source *source, struct wm_cursor *cur)
+{
+	int32_t own_tid = (int32_t)wm_cursor_u64(cur);
+
+	send_batch(batcher, source, NULL);
+	source->tid = wm_tid_map_find(&batcher->tids, source->pid, source->own_pid, own_tid);
+	return !cur->overrun;
+}
+
+/* False if it makes no sense. The target can still change the bytes: each is read only once. */
+static bool read_record(struct wm_batcher *batcher, struct wm_source *source,
+			struct wm_bytes record)
+{
+	struct wm_cursor cur = wm_cursor_over(record.data, record.size, false);
+	struct wm_record_header header;
+
+	wm_cursor_copy(&cur, &header, sizeof(header));
+	switch (header.type) {
+	case WM_RING_THREAD:
+		return read_thread(batcher, source, &cur);
+	case WM_RING_SITE:
+		return read_site(batcher, source, &cur);
+	case WM_RING_MARK:
+		return read_signpost(batcher, source, WM_SIGNPOST_MARK, &cur);
+	case WM_RING_BEGIN:
+		return read_signpost(batcher, source, WM_SIGNPOST_BEGIN, &cur);
+	case WM_RING_END:
+		return read_signpost(batcher, source, WM_SIGNPOST_END, &cur);
+	case WM_RING_COUNTER:
+		return read_signpost(batcher, source, WM_SIGNPOST_COUNTER, &cur);
+	case WM_RING_STACK_MARK:
+		return read_stack_mark(batcher, source, &cur);
+	default:
+		return true; /* from a later library */
+	}
+}
+
+static void report_drops(struct wm_batcher *batcher, struct wm_source *source)
+{
+	uint64_t dropped =
+		wm_load_acquire(&((struct wm_signpost_page *)source->ring.page)->dropped);
+
+	if (dropped != source->dropped)
+		drop(batcher,
+		     dropped - source->dropped < DROPS_MAX ? dropped - source->dropped : 1);
+	source->dropped = dropped;
+	if (batcher->unreported)
+		add(batcher, &(struct wm_signpost){ .kind = WM_SIGNPOST_DROPPED,
+						    .time = batcher->now,
+						    .args = { batcher->unreported } });
+	batcher->unreported = 0;
+}
+
+void wm_batcher_read(struct wm_batcher *batcher, struct wm_source *source)
+{
+	struct wm_bytes record;
+	int rc;
+
+	while ((rc = wm_ring_next(&source->ring, batcher->scratch, &record)) != 0) {
+		if (rc < 0 || !read_record(batcher, source, record))
+			drop(batcher, 1);
+		if (batcher->payload.size >= PAYLOAD_SIZE)
+			send_batch(batcher, source, NULL);
+	}
+	report_drops(batcher, source);
+	send_batch(batcher, source, NULL);
+}

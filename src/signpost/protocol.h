@@ -1,0 +1,159 @@
+/*
+ * What the signpost library and a recorder agree on. Programs carry old copies of the library for
+ * years, so add to this and change nothing; a recorder skips the record types that it lacks.
+ *
+ * A recorder picks a token and listens on the abstract socket that the token names. It tells a
+ * process the token in two ways, neither of which needs ptrace rights:
+ *
+ *  - In the soft RLIMIT_LOCKS, which Linux has not enforced since 2.4. A limit passes through fork
+ *    and exec as perf events do, and outlasts a cleared environment and closed descriptors. The
+ *    library reads it at the process's first signpost.
+ *  - In the switch, a memfd that the library makes at that time and that every signpost reads. A
+ *    recorder finds it in /proc/PID/fd.
+ *
+ * A thread that finds a token in the switch makes a ring, a sealed memfd. Before its first write
+ * it connects, sends a wm_signpost_hello with the descriptor, and hangs up. There is no reply.
+ */
+#pragma once
+
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "abi/mmap_page.h"
+#include "base/units.h"
+
+enum { WM_SIGNPOST_VERSION = 1 };
+
+#define WM_SIGNPOST_MAGIC UINT32_C(0x70736d77) /* "wmsp" */
+#define WM_SWITCH_NAME "waymark-switch"
+
+/* A token is random but for these bits. */
+#define WM_TOKEN_VALID UINT32_C(0x80000000)
+#define WM_TOKEN_TICKS UINT32_C(1) /* the CPU's counter is the kernel's clock source */
+/* The limit that carries a token is this plus the token. */
+#define WM_TOKEN_LIMIT (UINT64_C(0x776d) << 32)
+
+/* 0 if the limit is an ordinary one. */
+static inline uint32_t wm_token_in_limit(uint64_t limit)
+{
+	return limit >> 31 == (WM_TOKEN_LIMIT | WM_TOKEN_VALID) >> 31 ? (uint32_t)limit : 0;
+}
+
+/* Returns the address's length. */
+static inline socklen_t wm_token_address(uint32_t token, struct sockaddr_un *address)
+{
+	static const char prefix[] = "\0waymark-signposts-";
+	size_t length = sizeof(prefix) - 1;
+
+	address->sun_family = AF_UNIX;
+	memcpy(address->sun_path, prefix, length);
+	for (int shift = 28; shift >= 0; shift -= 4)
+		address->sun_path[length++] = "0123456789abcdef"[token >> shift & 15];
+	return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
+}
+
+struct wm_signpost_switch {
+	uint32_t token; /* 0: off */
+	uint32_t magic;
+};
+
+enum wm_signpost_clock { WM_CLOCK_MONOTONIC, WM_CLOCK_TICKS };
+
+#if defined(__x86_64__) || defined(__aarch64__)
+#define WM_HAVE_TICKS 1
+#else
+#define WM_HAVE_TICKS 0
+#endif
+
+WM_INLINE uint64_t wm_ticks(void)
+{
+	uint64_t ticks = 0;
+
+#if defined(__x86_64__)
+	ticks = __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+	__asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+#endif
+	return ticks;
+}
+
+struct wm_signpost_hello {
+	uint32_t magic;
+	uint32_t version;   /* of this message, the ring and its records */
+	uint32_t ring_size; /* without the first page */
+	uint32_t clock;     /* enum wm_signpost_clock */
+	int32_t pid;        /* in the sender's namespace, as is tid */
+	int32_t tid;
+};
+
+enum { WM_KNOWN_SITES = 256 };
+
+/* A ring's first page. */
+struct wm_signpost_page {
+	struct wm_mmap_page ring; /* only data_head and data_tail are used */
+	uint64_t dropped;         /* signposts that were not written, ever */
+	uint64_t closed;          /* set by the recorder when it stops reading */
+	uint64_t reserved[6];
+	uint64_t known_sites[WM_KNOWN_SITES]; /* the writer's own */
+};
+
+/* A record is a perf_event_header and then these 64-bit words. */
+enum wm_ring_record {
+	WM_RING_THREAD = 1, /* tid: the ring has passed from a dead thread to this one */
+	WM_RING_SITE,       /* line, three lengths; then name, file and function, without NULs */
+	WM_RING_MARK,       /* time, site key, arg1, arg2 */
+	WM_RING_BEGIN,      /* time, site key, span id, arg */
+	WM_RING_END,        /* time, site key, span id */
+	WM_RING_COUNTER,    /* time, site key, value */
+	WM_RING_STACK_MARK, /* as MARK; perf's register mask, the registers; the stack from SP up */
+};
+
+/* The registers of a STACK_MARK, in perf's numbering. */
+#if defined(__x86_64__)
+#define WM_STACK_REGS_MASK (UINT64_C(7) << 6)
+enum { WM_STACK_REGS = 3, WM_STACK_SP = 1 }; /* BP, SP, IP */
+#elif defined(__aarch64__)
+#define WM_STACK_REGS_MASK (UINT64_C(15) << 29)
+enum { WM_STACK_REGS = 4, WM_STACK_SP = 2 }; /* X29, LR, SP, PC */
+#else
+#define WM_STACK_REGS_MASK 0
+enum { WM_STACK_REGS = 1, WM_STACK_SP = 0 }; /* a null SP: there is no stack to copy */
+#endif
+
+enum { WM_SITE_NAME, WM_SITE_FILE, WM_SITE_FUNCTION, WM_SITE_TEXTS };
+enum { WM_SITE_TEXT_MAX = 512 };
+
+struct wm_site_text {
+	uint64_t line;
+	struct wm_bytes texts[WM_SITE_TEXTS];
+};
+
+WM_INLINE uint64_t wm_key_mix(uint64_t key, uint64_t word)
+{
+	key = (key ^ word) * UINT64_C(0xbf58476d1ce4e5b9);
+	key = (key ^ key >> 32) * UINT64_C(0x94d049bb133111eb);
+	return key ^ key >> 29;
+}
+
+/*
+ * Records name a site by this hash of its text, which is never 0. So threads, processes and copies
+ * of the library agree without sharing anything, and a reloaded plugin cannot inherit a name.
+ */
+static inline uint64_t wm_site_key(const struct wm_site_text *site)
+{
+	uint64_t key = site->line;
+
+	for (size_t i = 0; i < WM_SITE_TEXTS; i++) {
+		struct wm_bytes text = site->texts[i];
+		uint64_t word = 0;
+
+		for (size_t at = 0; at < text.size; at++) {
+			word = word << 8 | text.data[at];
+			if (at % 8 == 7)
+				key = wm_key_mix(key, word);
+		}
+		key = wm_key_mix(key + text.size, word);
+	}
+	return key ? key : 1;
+}

@@ -1,0 +1,39 @@
+/* Registers and stack bytes for the recorder to unwind, as the kernel gives them with a sample. */
+#pragma once
+
+#include "ring/writer.h"
+#include "signpost/protocol.h"
+
+/* The registers of the function that this is inlined into. */
+WM_INLINE void wm_stack_registers(uint64_t regs[WM_STACK_REGS])
+{
+#if defined(__x86_64__)
+	__asm__ volatile("mov %%rbp, (%0); mov %%rsp, 8(%0); lea (%%rip), %%rax; mov %%rax, 16(%0)"
+			 :
+			 : "D"(regs)
+			 : "rax", "memory");
+#elif defined(__aarch64__)
+	__asm__ volatile("stp x29, x30, [%0]; mov x9, sp; adr x10, .; stp x9, x10, [%0, 16]"
+			 :
+			 : "r"(regs)
+			 : "x9", "x10", "memory");
+#else
+	regs[0] = 0;
+#endif
+}
+
+/*
+ * A copy of the stack, held in a pipe. We cannot know where a coroutine's or a signal's stack
+ * ends, but the kernel stops at the first page that it cannot read, where memcpy would crash.
+ */
+struct wm_stack_copy {
+	int pipe[2];
+	size_t below_sp; /* bytes in the pipe before the stack's */
+	size_t size;     /* a multiple of 8; 0 if there is no copy */
+};
+
+void wm_stack_copy_take(struct wm_stack_copy *copy, uintptr_t sp);
+/* Fills copy->size reserved bytes. */
+void wm_stack_copy_put(const struct wm_stack_copy *copy, const struct wm_ring_writer *ring,
+		       uint64_t at);
+void wm_stack_copy_free(struct wm_stack_copy *copy);

@@ -1,0 +1,132 @@
+/* A collector's sink that decodes what it is given, and aborts if that breaks a promise. */
+#pragma once
+
+#include "base/strings.h"
+#include "record/collector_batch.h"
+#include "signpost/protocol.h"
+
+#define REQUIRE(condition) ((condition) ? (void)0 : abort())
+
+struct taken {
+	struct wm_signpost signpost;
+	int32_t pid;
+	int32_t tid;
+	const char *name;
+	size_t stack_size;
+};
+
+struct sink {
+	bool full;
+	struct wm_strings strings;
+	WM_VEC(const char *) names;
+	uint64_t latest_sites_time;
+	WM_VEC(struct taken) taken;
+	uint64_t dropped;
+	size_t bytes;
+};
+
+static inline void take_sites(struct sink *sink, struct wm_cursor *body)
+{
+	struct wm_site site;
+	uint32_t number;
+	int rc;
+
+	while ((rc = wm_site_decode(body, &number, &site)) > 0) {
+		REQUIRE(number == sink->names.count + 1);
+		REQUIRE(wm_vec_push(&sink->names, wm_strings_intern(&sink->strings, site.name)));
+	}
+	REQUIRE(rc == 0);
+}
+
+static inline void take_batch(struct sink *sink, const struct wm_collected *collected,
+			      struct wm_cursor *body)
+{
+	struct taken taken = { .pid = collected->pid,
+			       .tid = collected->tid,
+			       .stack_size =
+				       collected->snapshot ? collected->snapshot->stack.size : 0 };
+	const struct wm_signpost *signpost = &taken.signpost;
+	struct wm_batch batch = {};
+	int rc;
+
+	REQUIRE(collected->time > sink->latest_sites_time);
+	while ((rc = wm_signpost_decode(body, &batch, &taken.signpost)) > 0) {
+		REQUIRE(signpost->site <= sink->names.count);
+		taken.name = signpost->site ? sink->names.items[signpost->site - 1] : "";
+		if (signpost->kind == WM_SIGNPOST_DROPPED)
+			sink->dropped += signpost->args[0];
+		else
+			REQUIRE(wm_vec_push(&sink->taken, taken));
+	}
+	REQUIRE(rc == 0);
+}
+
+static inline bool sink_take(void *context, const struct wm_collected *collected)
+{
+	struct sink *sink = context;
+	struct wm_payload payload = wm_payload_of(collected->payload);
+
+	if (sink->full)
+		return false;
+	REQUIRE(collected->payload.size % 8 == 4 && collected->payload.size < WM_KIB(56));
+	sink->bytes += collected->payload.size;
+	if (payload.kind == WM_PAYLOAD_SITES) {
+		sink->latest_sites_time = collected->time;
+		take_sites(sink, &payload.body);
+	} else {
+		take_batch(sink, collected, &payload.body);
+	}
+	return true;
+}
+
+static inline void sink_free(struct sink *sink)
+{
+	wm_strings_free(&sink->strings);
+	wm_vec_free(&sink->names);
+	wm_vec_free(&sink->taken);
+}
+
+/* Reads bytes as a ring whose head and tail are anywhere. Returns how many signposts it gave. */
+static inline size_t read_as_ring(struct wm_bytes content, uint64_t tail, uint64_t head)
+{
+	enum { SIZE = 4096 };
+	static struct wm_batcher batcher;
+	struct wm_signpost_page page = { .ring.data_head = head, .dropped = tail >> 32 };
+	WM_AUTO_FREE uint8_t *data = calloc(1, SIZE);
+	struct wm_source source = {
+		.ring = { .page = &page.ring, .data = data, .size = SIZE, .tail = tail },
+		.ticks = tail & 8,
+	};
+	struct sink sink = {};
+
+	REQUIRE(data);
+	for (size_t i = 0; i < content.size; i++)
+		data[(tail + i) % SIZE] = content.data[i];
+	wm_batcher_init(&batcher, (struct wm_collector_sink){ sink_take, &sink },
+			(struct wm_anchor){ 3000, 1000 });
+	wm_ring_look(&source.ring);
+	wm_batcher_advance(&batcher, (struct wm_anchor){ 6000, 2000 }, 1000);
+	wm_batcher_read(&batcher, &source);
+
+	size_t count = sink.taken.count;
+
+	REQUIRE(count == batcher.totals.signposts && sink.dropped == batcher.totals.dropped);
+	wm_vec_each(taken, &sink.taken)
+		REQUIRE(taken->signpost.time >= 1000 && taken->signpost.time <= 2000);
+	wm_batcher_free(&batcher);
+	sink_free(&sink);
+	return count;
+}
+
+/* Two good records: the site "x", and a span's beginning there. Returns their length in words. */
+static inline size_t put_good_records(uint64_t *words)
+{
+	uint64_t key = wm_site_key(&(struct wm_site_text){ .texts[0] = { (uint8_t *)"x", 1 } });
+	const uint64_t records[] = {
+		WM_RING_SITE | UINT64_C(48) << 48,  0,    1,   0, 0, 'x',
+		WM_RING_BEGIN | UINT64_C(40) << 48, 1500, key, 7, 9,
+	};
+
+	memcpy(words, records, sizeof(records));
+	return WM_COUNT(records);
+}

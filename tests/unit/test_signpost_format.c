@@ -1,0 +1,123 @@
+/* The stored form of signposts, the clock's conversion, and rings full of nonsense. */
+#include "base/random.h"
+#include "signpost_sink.h"
+#include "unit.h"
+
+/* Of any magnitude, so that every length of varint occurs. */
+static uint64_t any_number(uint64_t *seed)
+{
+	return wm_random(seed) >> wm_random(seed) % 64;
+}
+
+static struct wm_signpost any_signpost(uint64_t *seed)
+{
+	struct wm_signpost signpost = { .kind = 1 + wm_random(seed) % WM_SIGNPOST_DROPPED,
+					.site = wm_random(seed) % (WM_MAX_SITES + 1),
+					.time = any_number(seed) };
+
+	if (signpost.kind == WM_SIGNPOST_BEGIN || signpost.kind == WM_SIGNPOST_END)
+		signpost.span = any_number(seed);
+	if (signpost.kind != WM_SIGNPOST_END)
+		signpost.args[0] = any_number(seed);
+	if (signpost.kind == WM_SIGNPOST_MARK)
+		signpost.args[1] = any_number(seed);
+	return signpost;
+}
+
+TEST(a_batch_gives_back_its_signposts_and_a_cut_one_no_others)
+{
+	for (uint64_t round = 0; round < 500; round++) {
+		WM_AUTO_OUT struct wm_out out = WM_OUT_MEMORY;
+		struct wm_signpost written[20], read;
+		struct wm_batch batch = {};
+		uint64_t seed = round;
+		size_t count = 0;
+
+		wm_payload_begin(&out, WM_PAYLOAD_SIGNPOSTS, WM_SIGNPOSTS_VERSION);
+		for (size_t i = 0; i < WM_COUNT(written); i++) {
+			written[i] = any_signpost(&seed);
+			wm_signpost_encode(&out, &batch, &written[i]);
+		}
+
+		struct wm_bytes raw = wm_payload_end(&out);
+
+		if (round % 2)
+			raw.size = wm_random(&seed) % raw.size;
+
+		struct wm_payload payload = wm_payload_of(raw);
+
+		batch = (struct wm_batch){};
+		while (wm_signpost_decode(&payload.body, &batch, &read) > 0)
+			assert_memory_equal(&read, &written[count++], sizeof(read));
+		assert_true(round % 2 || count == WM_COUNT(written));
+	}
+}
+
+TEST(the_stored_form_never_changes)
+{
+	WM_AUTO_OUT struct wm_out out = WM_OUT_MEMORY;
+	struct wm_batch batch = {};
+
+	wm_site_encode(&out, 1, &(struct wm_site){ "n", "f", "g", 7 });
+	wm_signpost_encode(&out, &batch,
+			   &(struct wm_signpost){ WM_SIGNPOST_BEGIN, 1, 100, 3, { 9 } });
+	wm_signpost_encode(&out, &batch, &(struct wm_signpost){ WM_SIGNPOST_END, 1, 99, 3 });
+	assert_int_equal(out.size, 16);
+	assert_memory_equal(out.data, "\1\7n\0f\0g\0\12\310\1\6\11\13\1\0", 16);
+}
+
+TEST(damaged_rings_give_only_well_formed_batches)
+{
+	size_t survivors = 0;
+
+	for (uint64_t round = 0; round < 5000; round++) {
+		uint64_t words[160], seed = round, tail = any_number(&seed) & ~UINT64_C(7);
+		size_t count = 0;
+
+		while (count < 140)
+			count += put_good_records(words + count);
+
+		struct wm_bytes bytes = { (uint8_t *)words, count * sizeof(*words) };
+
+		assert_int_equal(read_as_ring(bytes, tail, tail + bytes.size), 13);
+		for (uint64_t i = wm_random(&seed) % 20; i > 0; i--)
+			((uint8_t *)words)[wm_random(&seed) % bytes.size] =
+				(uint8_t)any_number(&seed);
+		survivors += read_as_ring(bytes, tail,
+					  round % 8 ? tail + bytes.size : any_number(&seed));
+	}
+	assert_in_range(survivors, 5000, 5000 * 12);
+}
+
+TEST(ticks_follow_a_clock_whose_rate_is_being_adjusted)
+{
+	static struct wm_tick_clock clock;
+	struct wm_anchor truth = { 1000000, WM_SECOND };
+	uint64_t seed = 1;
+
+	/* An hour of passes at 3 GHz; the rate swings by 500 ppm, and readings are 50 ns off. */
+	wm_tick_clock_add(&clock, truth);
+	for (int pass = 0; pass < 360000; pass++) {
+		uint64_t step = pass / 1000 % 2 ? 10005000 : 9995000,
+			 part = wm_random(&seed) % 1000;
+		uint64_t ticks = truth.ticks + 30000 * part, time = truth.time + step / 1000 * part;
+
+		truth = (struct wm_anchor){ truth.ticks + 30000000, truth.time + step };
+		wm_tick_clock_add(&clock, (struct wm_anchor){ truth.ticks,
+							      truth.time + wm_random(&seed) % 50 });
+		assert_in_range(wm_tick_clock_time(&clock, ticks), time - 100, time + 100);
+	}
+	assert_in_range(wm_tick_clock_time(&clock, UINT64_MAX), truth.time, truth.time + 50);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_batch_gives_back_its_signposts_and_a_cut_one_no_others),
+		cmocka_unit_test(the_stored_form_never_changes),
+		cmocka_unit_test(damaged_rings_give_only_well_formed_batches),
+		cmocka_unit_test(ticks_follow_a_clock_whose_rate_is_being_adjusted),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
