@@ -11,7 +11,7 @@ struct range {
 };
 
 struct table {
-	bool loaded, indexed;
+	bool loaded, opened, indexed;
 	Elf_Data data;
 	uint64_t address;
 	Dwarf_CFI *rows;
@@ -170,21 +170,23 @@ static struct table *load(struct wm_cfi *cfi, enum wm_cfi_table which)
 		cfi->object, which == WM_EH_FRAME ? ".eh_frame" : ".debug_frame", &table->address);
 
 	table->data = (Elf_Data){ .d_buf = (void *)bytes.data, .d_size = bytes.size };
-	if (which == WM_DEBUG_FRAME) {
-		table->rows = open_debug_frame(cfi, bytes);
-	} else if (wm_object_unchanged(cfi->object)) {
+	if (which == WM_EH_FRAME)
 		load_linker_index(cfi);
-		table->rows = dwarf_getcfi_elf(wm_object_elf(cfi->object));
-	}
 	return table;
 }
 
 Dwarf_Frame *wm_cfi_row(struct wm_cfi *cfi, enum wm_cfi_table which, uint64_t address)
 {
-	Dwarf_CFI *rows = load(cfi, which)->rows;
+	struct table *table = &cfi->tables[which];
 	Dwarf_Frame *row;
 
-	return rows && dwarf_cfi_addrframe(rows, address, &row) == 0 ? row : NULL;
+	if (!table->opened && which == WM_DEBUG_FRAME)
+		table->rows =
+			open_debug_frame(cfi, wm_object_section(cfi->object, ".debug_frame", NULL));
+	else if (!table->opened && wm_object_unchanged(cfi->object))
+		table->rows = dwarf_getcfi_elf(wm_object_elf(cfi->object));
+	table->opened = true;
+	return table->rows && dwarf_cfi_addrframe(table->rows, address, &row) == 0 ? row : NULL;
 }
 
 static bool read_entry(const struct wm_cfi *cfi, const struct table *table, Dwarf_Off offset,

@@ -24,3 +24,5 @@ struct wm_bytes wm_object_section(struct wm_object *object, const char *name, ui
 
 /* The object's unwind tables, opened on first use; NULL if memory runs out. */
 struct wm_cfi *wm_object_cfi(struct wm_object *object);
+/* The table of Go's runtime; NULL if there is none, or memory runs out. */
+const struct wm_go *wm_object_go(struct wm_object *object);

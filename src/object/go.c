@@ -31,9 +31,12 @@ struct function {
 	uint64_t start;
 	uint32_t name;
 	uint32_t unit;
-	uint32_t files, lines, inlines; /* offsets of value tables; 0 for none */
+	uint32_t depths, files, lines, inlines; /* offsets of value tables; 0 for none */
 	uint32_t inline_tree;
+	uint8_t flags;
 };
+
+enum { FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2 };
 
 static struct wm_cursor cursor_at(const struct wm_go *go, struct wm_bytes bytes, uint64_t offset)
 {
@@ -157,14 +160,17 @@ static bool find_function(const struct wm_go *go, uint64_t address, struct funct
 
 	function->start = go->text + wm_cursor_u32(&cur);
 	function->name = wm_cursor_u32(&cur);
-	wm_cursor_take(&cur, 12); /* arguments, deferreturn, stack depths */
+	wm_cursor_take(&cur, 8); /* arguments, deferreturn */
+	function->depths = wm_cursor_u32(&cur);
 	function->files = wm_cursor_u32(&cur);
 	function->lines = wm_cursor_u32(&cur);
 
 	uint32_t pcdata_count = wm_cursor_u32(&cur);
 
 	function->unit = wm_cursor_u32(&cur);
-	wm_cursor_take(&cur, go->since_1_20 ? 7 : 3); /* first line, kind, flags */
+	wm_cursor_take(&cur, go->since_1_20 ? 5 : 1); /* first line, kind */
+	function->flags = wm_cursor_u8(&cur);
+	wm_cursor_u8(&cur);
 
 	uint8_t funcdata_count = wm_cursor_u8(&cur);
 
@@ -271,4 +277,18 @@ int wm_go_describe(struct wm_go *go, uint64_t address, bool with_source, struct 
 			return -ENOMEM;
 	}
 	return 0;
+}
+
+bool wm_go_frame_at(const struct wm_go *go, uint64_t address, struct wm_go_frame *frame)
+{
+	struct function function;
+
+	if (!find_function(go, address, &function))
+		return false;
+	frame->size = value_at(go, function.depths, address - function.start);
+	/* Go's own traces stop at its signal handler, but a signal frame lies beyond. */
+	frame->outermost = function.flags & FLAG_TOP_FRAME &&
+			   strcmp(wm_elf_string(go->names, function.name), "runtime.sigtramp") != 0;
+	frame->switches_stack = function.flags & FLAG_WRITES_SP;
+	return frame->size < INT32_MAX / 2;
 }

@@ -18,3 +18,12 @@ void wm_go_close(struct wm_go *go);
 
 /* As wm_object_describe, at a link-time address. Leaves place alone if the code is not Go's. */
 int wm_go_describe(struct wm_go *go, uint64_t address, bool with_source, struct wm_place *place);
+
+/* What unwinding needs to know at an address. */
+struct wm_go_frame {
+	uint32_t size;       /* how far the function has lowered SP */
+	bool outermost;      /* nothing called it */
+	bool switches_stack; /* so size may mean nothing */
+};
+
+bool wm_go_frame_at(const struct wm_go *go, uint64_t address, struct wm_go_frame *frame);

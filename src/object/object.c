@@ -174,6 +174,13 @@ struct wm_cfi *wm_object_cfi(struct wm_object *object)
 	return object->cfi;
 }
 
+const struct wm_go *wm_object_go(struct wm_object *object)
+{
+	if (!object->go)
+		wm_go_open(object->elf, &object->go);
+	return object->go;
+}
+
 int wm_object_keep_symbols(struct wm_object *object)
 {
 	struct wm_elf *elf = object->elf;

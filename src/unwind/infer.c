@@ -25,6 +25,7 @@ struct tracked {
 struct path {
 	uint64_t at;
 	struct value sp;
+	struct value sp_at_call;
 	struct tracked fp, lr;
 	unsigned calls; /* the fewer the surer, since any may be one that never returns */
 };
@@ -110,7 +111,7 @@ static bool conclude(const struct wm_isa *isa, const struct path *path, struct w
 				   &rule->ra_offset);
 	/* A call made with no frame at all never returned, and the path ran into another function.
 	 */
-	return cfa.offset > (path->calls && cfa.origin == FROM_SP ? 8 : 0);
+	return cfa.offset > 0 && !same(plus(path->sp_at_call, 8), cfa);
 }
 
 /* Setting up or taking down a frame record settles the matter, whatever follows. */
@@ -193,6 +194,7 @@ static bool follow(struct search *search, struct path path, struct wm_rule *rule
 		case WM_FLOW_CALL:
 		case WM_FLOW_CALL_INDIRECT:
 			path.calls++;
+			path.sp_at_call = path.sp;
 			path.lr.value = (struct value){};
 			postpone(search, path, path.at);
 			return false;
@@ -212,6 +214,7 @@ bool wm_infer_rule(const struct wm_isa *isa, struct wm_text *text, uint64_t at, 
 {
 	struct search search = { .isa = isa, .text = text };
 	struct path start = { .sp = { FROM_SP },
+			      .sp_at_call = { exact ? UNKNOWN : FROM_SP },
 			      .fp.value = { FROM_FP },
 			      .lr.value = { exact ? FROM_LR : UNKNOWN },
 			      .calls = !exact };

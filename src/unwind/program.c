@@ -184,10 +184,16 @@ static uint64_t get_register(struct machine *machine, uint64_t reg)
 
 static uint64_t load(struct machine *machine, uint64_t address)
 {
+	const struct wm_stack *stack = machine->stack;
 	uint64_t word = 0;
 
-	if (!wm_stack_read(machine->stack, address, &word))
-		fail(machine, address < machine->stack->start ? WM_FAILED : WM_NEEDS_STACK);
+	if (address == stack->start - sizeof(word)) {
+		word = stack->red_zone;
+		if (!word)
+			fail(machine, WM_NEEDS_RED_ZONE);
+	} else if (!wm_stack_read(stack, address, &word)) {
+		fail(machine, address < stack->start ? WM_FAILED : WM_NEEDS_STACK);
+	}
 	return word;
 }
 

@@ -24,6 +24,7 @@ enum wm_outcome {
 	WM_AT_ROOT,
 	WM_NEEDS_STACK,    /* beyond the copy */
 	WM_NEEDS_REGISTER, /* one that is not known */
+	WM_NEEDS_RED_ZONE,
 	WM_FAILED,
 };
 

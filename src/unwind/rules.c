@@ -2,7 +2,7 @@
 
 #include "object/cfi.h"
 #include "object/elf_file.h"
-#include "object/go_frames.h"
+#include "object/go.h"
 #include "unwind/infer.h"
 
 enum {
@@ -16,7 +16,7 @@ struct wm_known_object {
 	uint16_t machine; /* 0 for a 32-bit file */
 	uint64_t entry;
 	bool is_python, is_libc;
-	struct wm_go_frames go;
+	const struct wm_go *go;
 };
 
 struct site {
@@ -66,59 +66,9 @@ static const struct wm_known_object *know_object(struct wm_rules *rules, struct 
 		known->entry = header.e_entry;
 		known->is_python = wm_object_has_section(object, ".PyRuntime");
 		known->is_libc = wm_object_has_section(object, ".gnu.warning.gets");
-		known->go = wm_go_frames_of(object);
+		known->go = wm_object_go(object);
 	}
 	return known;
-}
-
-static bool rule_from_table(const struct query *query, enum wm_cfi_table table,
-			    struct wm_rule *rule)
-{
-	WM_AUTO_FREE Dwarf_Frame *row = wm_cfi_row(query->cfi, table, query->address);
-
-	if (row)
-		*rule = wm_rule_from_row(query->isa, row);
-	return row;
-}
-
-static bool rule_from_go(const struct query *query, struct wm_rule *rule)
-{
-	struct wm_go_frame frame;
-
-	if (!wm_go_frames_find(&query->object->go, query->address, &frame))
-		return false;
-	int32_t size = (int32_t)frame.size;
-
-	if (frame.outermost)
-		*rule = (struct wm_rule){ .kind = WM_RULE_ROOT };
-	else if (frame.switches_stack && (size || !query->exact))
-		*rule = (struct wm_rule){ .kind = WM_RULE_RECORD, .flags = WM_RULE_NO_FP_IS_ROOT };
-	else if (query->isa->has_link_register)
-		*rule = (struct wm_rule){ size, size ? -size - 8 : 0, -size, WM_RULE_SP };
-	else
-		*rule = (struct wm_rule){ size + 8, size ? -16 : 0, -8, WM_RULE_SP };
-	if (rule->kind == WM_RULE_SP)
-		rule->flags = frame.switches_stack ? WM_RULE_GUESSED | WM_RULE_NO_FP_IS_ROOT
-						   : WM_RULE_SETS_FP;
-	return true;
-}
-
-/* makecontext and its like let a fiber's function return to the start of a routine that ends it. */
-static bool starts_fiber(const struct query *query)
-{
-	uint64_t start, end;
-
-	return !query->exact && !query->isa->call_before(query->text, query->offset).flow &&
-	       wm_cfi_range_in(query->cfi, WM_EH_FRAME, query->address + 1, &start, &end) &&
-	       start == query->address + 1;
-}
-
-static bool in_entry(const struct query *query)
-{
-	uint64_t at = query->offset - !query->exact, entry = query->object->entry, start, end;
-
-	return wm_infer_in_entry(query->isa, query->text, at - (query->address - entry), at) &&
-	       !wm_cfi_range_in(query->cfi, WM_EH_FRAME, entry, &start, &end);
 }
 
 static struct wm_rule guess(const struct wm_isa *isa, struct wm_text *text, uint64_t at, bool exact)
@@ -138,6 +88,57 @@ static struct wm_rule guess(const struct wm_isa *isa, struct wm_text *text, uint
 	if (exact && isa->after_syscall(text, at))
 		rule.flags |= WM_RULE_AFTER_SYSCALL;
 	return rule;
+}
+
+static bool rule_from_table(const struct query *query, enum wm_cfi_table table,
+			    struct wm_rule *rule)
+{
+	WM_AUTO_FREE Dwarf_Frame *row = wm_cfi_row(query->cfi, table, query->address);
+
+	if (row)
+		*rule = wm_rule_from_row(query->isa, row);
+	return row;
+}
+
+static bool rule_from_go(const struct query *query, struct wm_rule *rule)
+{
+	struct wm_go_frame frame;
+
+	if (!query->object->go || !wm_go_frame_at(query->object->go, query->address, &frame))
+		return false;
+	int32_t size = (int32_t)frame.size;
+
+	if (frame.outermost)
+		*rule = (struct wm_rule){ .kind = WM_RULE_ROOT };
+	else if (frame.switches_stack && !query->exact)
+		*rule = (struct wm_rule){ .kind = WM_RULE_RECORD };
+	else if (frame.switches_stack && size)
+		*rule = guess(query->isa, query->text, query->offset, true);
+	else if (query->isa->has_link_register)
+		*rule = (struct wm_rule){ size, size ? -size - 8 : 0, -size, WM_RULE_SP };
+	else
+		*rule = (struct wm_rule){ size + 8, size ? -16 : 0, -8, WM_RULE_SP };
+	rule->flags =
+		frame.switches_stack ? WM_RULE_GUESSED | WM_RULE_NO_FP_IS_ROOT : WM_RULE_SETS_FP;
+	return true;
+}
+
+/* makecontext and its like let a fiber's function return to the start of a routine that ends it. */
+static bool starts_fiber(const struct query *query)
+{
+	uint64_t start, end;
+
+	return !query->exact && !query->isa->call_before(query->text, query->offset).flow &&
+	       wm_cfi_range_in(query->cfi, WM_EH_FRAME, query->address + 1, &start, &end) &&
+	       start == query->address + 1;
+}
+
+static bool in_entry(const struct query *query)
+{
+	uint64_t at = query->offset - !query->exact, entry = query->object->entry, start, end;
+
+	return wm_infer_in_entry(query->isa, query->text, at - (query->address - entry), at) &&
+	       !wm_cfi_range_in(query->cfi, WM_EH_FRAME, entry, &start, &end);
 }
 
 static const struct wm_rule signal_rule = { .kind = WM_RULE_SIGNAL, .flags = WM_RULE_PLANTED };

@@ -1,6 +1,8 @@
 /* One step from a frame to its caller, by any kind of rule. */
 #include "unwind/walk.h"
 
+enum { RED_ZONE_SEARCH = WM_KIB(4) };
+
 bool wm_rule_keeps_record(const struct wm_isa *isa, struct wm_rule rule)
 {
 	if (rule.kind == WM_RULE_RECORD)
@@ -183,6 +185,31 @@ static enum wm_outcome by_program(struct wm_walk *walk, const struct wm_program 
 	return caller->exact || caller->sp >= frame->sp + !frame->exact ? WM_STEPPED : WM_FAILED;
 }
 
+/*
+ * OpenSSL's hashes keep their old SP just below SP. They have another copy in the frame, and
+ * hardly anything else on a stack points at a return address.
+ */
+static enum wm_outcome by_program_with_red_zone(struct wm_walk *walk,
+						const struct wm_program *program,
+						struct wm_frame *caller)
+{
+	const struct wm_registers registers = walk->registers;
+	struct wm_stack *stack = &walk->stack;
+	enum wm_outcome outcome = WM_FAILED;
+
+	for (uint64_t at = stack->start; outcome && at - stack->start < RED_ZONE_SEARCH &&
+					 wm_stack_read(stack, at, &stack->red_zone);
+	     at += 8) {
+		if (stack->red_zone - at > RED_ZONE_SEARCH)
+			continue;
+		walk->registers = registers;
+		outcome = checked(walk, by_program(walk, program, caller), caller) ? WM_FAILED
+										   : WM_STEPPED;
+	}
+	stack->red_zone = 0;
+	return outcome;
+}
+
 static enum wm_outcome find_caller(struct wm_walk *walk, struct wm_frame *caller)
 {
 	struct wm_rule rule = walk->rule;
@@ -197,6 +224,8 @@ static enum wm_outcome find_caller(struct wm_walk *walk, struct wm_frame *caller
 			wm_rules_program(walk->rules, walk->frame.pc, walk->frame.exact);
 
 		outcome = program ? by_program(walk, program, caller) : WM_FAILED;
+		if (outcome == WM_NEEDS_RED_ZONE)
+			outcome = by_program_with_red_zone(walk, program, caller);
 		if (!outcome || rule.kind == WM_RULE_PROGRAM)
 			return outcome;
 	}

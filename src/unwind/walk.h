@@ -10,9 +10,20 @@ struct wm_frame {
 	bool sp_vague; /* only a lower bound, as after a frame record on arm64 */
 };
 
+enum { WM_OUTER_SLOTS = 61, WM_MAX_OUTER_FRAMES = 2 };
+
+/* The callers of a place in the C library's start code, which are the same for as long as it runs.
+ */
+struct wm_outer_frames {
+	uint64_t address;
+	uint64_t callers[WM_MAX_OUTER_FRAMES];
+	size_t count;
+};
+
 struct wm_walk {
 	const struct wm_isa *isa;
 	struct wm_rules *rules;
+	struct wm_outer_frames *outer; /* by address, modulo WM_OUTER_SLOTS */
 	struct wm_stack stack;
 	struct wm_frame frame;
 	struct wm_rule rule;           /* frame's */
@@ -37,6 +48,9 @@ static inline struct wm_frame wm_walk_frame_from_registers(const struct wm_walk 
 
 /* Whether a frame's FP points at its caller's FP and its return address. */
 bool wm_rule_keeps_record(const struct wm_isa *isa, struct wm_rule rule);
+
+/* Adds frame and its callers to addresses, as far as the copy goes. */
+enum wm_outcome wm_walk_run(struct wm_walk *walk);
 
 /* step.c: moves frame to its caller, or leaves it as it was. */
 enum wm_outcome wm_walk_step(struct wm_walk *walk);

@@ -121,6 +121,8 @@ int main(void)
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	signal(SIGUSR1, on_signal);
 	raise(SIGUSR1);
+	#ifndef EMULATED /* QEMU would go on stepping the child */
 	forks();
+#endif
 	ends_in_a_call();
 }
