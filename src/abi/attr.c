@@ -57,6 +57,14 @@ void wm_attr_decode(struct wm_cursor *cur, struct wm_attr *attr)
 	attr->size = size;
 }
 
+void wm_attr_encode(const struct wm_attr *attr, uint32_t size, struct wm_out *out)
+{
+	struct wm_attr sized = *attr;
+
+	sized.size = size;
+	wm_out_bytes(out, &sized, size);
+}
+
 uint32_t wm_attr_needed_size(const struct wm_attr *attr)
 {
 	if (attr->config4)

@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 
 #include "base/cursor.h"
+#include "base/out.h"
 
 /* The kernel's bit fields appear here as masks, which fixes the order of their bits. */
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "waymark runs on little-endian hosts");
@@ -196,6 +197,8 @@ enum { WM_OPEN_PID_CGROUP = 4, WM_OPEN_CLOEXEC = 8 };
 
 /* Reads an attr of any age, which gives its own size. Fields that it lacks are zero. */
 void wm_attr_decode(struct wm_cursor *cur, struct wm_attr *attr);
+/* Appends attr's first size bytes, saying that size. */
+void wm_attr_encode(const struct wm_attr *attr, uint32_t size, struct wm_out *out);
 /* The smallest size that holds all of attr's set fields, and at least WM_ATTR_SIZE_COMMON. */
 uint32_t wm_attr_needed_size(const struct wm_attr *attr);
 

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 
 int wm_open_regular(const char *path, struct stat *status)
 {
@@ -111,4 +113,36 @@ long wm_read_number(const char *path, long fallback)
 	long value = strtol(line, &end, 10);
 
 	return end == line ? fallback : value;
+}
+
+int wm_open_temporary(void)
+{
+	const char *directory = secure_getenv("TMPDIR");
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/waymark-XXXXXX",
+		 directory && *directory ? directory : "/tmp");
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+	unlink(path);
+	return fd;
+}
+
+int wm_copy_rest(int from, int to)
+{
+	char buffer[64 * 1024];
+
+	for (;;) {
+		ssize_t got = TEMP_FAILURE_RETRY(read(from, buffer, sizeof(buffer)));
+
+		if (got <= 0)
+			return got < 0 ? -errno : 0;
+
+		int rc = wm_write_all(to, buffer, (size_t)got);
+
+		if (rc < 0)
+			return rc;
+	}
 }

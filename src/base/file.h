@@ -22,3 +22,8 @@ int wm_read_file(const char *path, size_t limit, struct wm_out *out);
 int wm_read_line(const char *path, char *line, size_t size);
 /* The number that such a file holds, or fallback. */
 long wm_read_number(const char *path, long fallback);
+
+/* A nameless file in $TMPDIR or /tmp, which goes when it is closed. Returns the descriptor. */
+int wm_open_temporary(void);
+/* Copies from one descriptor's position to its end. */
+int wm_copy_rest(int from, int to);

@@ -1,0 +1,105 @@
+/* The fixed parts of perf.data. docs/file-format.md says what waymark adds. */
+#pragma once
+
+#include "abi/record.h"
+
+#define WM_FILE_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" */
+
+enum { WM_FEATURE_BITS = 256, WM_PIPE_HEADER_SIZE = 16 };
+
+struct wm_section {
+	uint64_t offset;
+	uint64_t size;
+};
+
+/* A pipe has only the first two fields; records carry the rest. */
+struct wm_file_header {
+	uint64_t magic;
+	uint64_t size;
+	uint64_t attr_size; /* of an attr and the section of its ids */
+	struct wm_section attrs;
+	struct wm_section data;
+	struct wm_section event_types;
+	uint64_t features[WM_FEATURE_BITS / 64]; /* a section for each set bit follows the data */
+};
+
+static_assert(sizeof(struct wm_file_header) == 104, "perf_file_header");
+
+/* Records that tools write, not the kernel. */
+enum wm_tool_record_type {
+	WM_RECORD_HEADER_ATTR = 64,
+	WM_RECORD_HEADER_EVENT_TYPE,
+	WM_RECORD_HEADER_TRACING_DATA,
+	WM_RECORD_HEADER_BUILD_ID,
+	WM_RECORD_FINISHED_ROUND,
+	WM_RECORD_ID_INDEX,
+	WM_RECORD_AUXTRACE_INFO,
+	WM_RECORD_AUXTRACE,
+	WM_RECORD_AUXTRACE_ERROR,
+	WM_RECORD_THREAD_MAP,
+	WM_RECORD_CPU_MAP,
+	WM_RECORD_STAT_CONFIG,
+	WM_RECORD_STAT,
+	WM_RECORD_STAT_ROUND,
+	WM_RECORD_EVENT_UPDATE,
+	WM_RECORD_TIME_CONV,
+	WM_RECORD_HEADER_FEATURE,
+	WM_RECORD_COMPRESSED,
+	WM_RECORD_FINISHED_INIT,
+	WM_RECORD_COMPRESSED2,
+	WM_RECORD_BPF_METADATA,
+
+	/* simpleperf's own, whose misc holds the upper half of their size. */
+	WM_RECORD_SIMPLEPERF_KERNEL_SYMBOL = 32769,
+	WM_RECORD_SIMPLEPERF_DSO,
+	WM_RECORD_SIMPLEPERF_SYMBOL,
+	WM_RECORD_SIMPLEPERF_SPLIT,
+	WM_RECORD_SIMPLEPERF_SPLIT_END,
+	WM_RECORD_SIMPLEPERF_EVENT_ID,
+	WM_RECORD_SIMPLEPERF_CALLCHAIN,
+	WM_RECORD_SIMPLEPERF_UNWINDING_RESULT,
+	WM_RECORD_SIMPLEPERF_TRACING_DATA,
+	WM_RECORD_SIMPLEPERF_DEBUG,
+};
+
+enum wm_feature {
+	WM_FEATURE_TRACING_DATA = 1,
+	WM_FEATURE_BUILD_ID,
+	WM_FEATURE_HOSTNAME,
+	WM_FEATURE_OSRELEASE,
+	WM_FEATURE_VERSION,
+	WM_FEATURE_ARCH,
+	WM_FEATURE_NRCPUS,
+	WM_FEATURE_CPUDESC,
+	WM_FEATURE_CPUID,
+	WM_FEATURE_TOTAL_MEM,
+	WM_FEATURE_CMDLINE,
+	WM_FEATURE_EVENT_DESC,
+	WM_FEATURE_CPU_TOPOLOGY,
+	WM_FEATURE_NUMA_TOPOLOGY,
+	WM_FEATURE_BRANCH_STACK,
+	WM_FEATURE_PMU_MAPPINGS,
+	WM_FEATURE_GROUP_DESC,
+	WM_FEATURE_AUXTRACE,
+	WM_FEATURE_STAT,
+	WM_FEATURE_CACHE,
+	WM_FEATURE_SAMPLE_TIME,
+	WM_FEATURE_MEM_TOPOLOGY,
+	WM_FEATURE_CLOCKID,
+	WM_FEATURE_DIR_FORMAT,
+	WM_FEATURE_BPF_PROG_INFO,
+	WM_FEATURE_BPF_BTF,
+	WM_FEATURE_COMPRESSED,
+	WM_FEATURE_CPU_PMU_CAPS,
+	WM_FEATURE_CLOCK_DATA,
+	WM_FEATURE_HYBRID_TOPOLOGY,
+	WM_FEATURE_PMU_CAPS,
+
+	WM_FEATURE_SIMPLEPERF_FILE = 128,
+	WM_FEATURE_SIMPLEPERF_META_INFO,
+	WM_FEATURE_SIMPLEPERF_FILE2 = 132,
+};
+
+/* As in "MMAP2" and "HOSTNAME"; NULL for a number that we do not know. */
+const char *wm_record_name(uint32_t type);
+const char *wm_feature_name(uint32_t feature);

@@ -1,0 +1,86 @@
+/* All that a recording says about itself: its events, and the machine and command behind it. */
+#pragma once
+
+#include "abi/codec.h"
+#include "base/arch.h"
+#include "base/arena.h"
+#include "base/table.h"
+#include "perfdata/file_note.h"
+#include "perfdata/format.h"
+
+enum { WM_MAX_EVENTS = 65536 };
+
+struct wm_event {
+	struct wm_attr attr;
+	struct wm_layout layout;
+	const char *name;
+	wm_u64_vec ids; /* one for each descriptor that was opened */
+};
+
+struct wm_event_group {
+	const char *name;
+	uint32_t leader;
+	uint32_t size;
+};
+
+/* Zero-initialised is empty. What a recording does not say is NULL or 0. */
+struct wm_header {
+	WM_VEC(struct wm_event) events;
+	WM_TABLE(struct wm_event_id {
+		uint64_t key;
+		uint32_t event;
+	}) event_ids;
+	WM_VEC(struct wm_event_group) groups;
+	WM_VEC(struct wm_file_note) build_ids;
+
+	const char *hostname;
+	const char *kernel_release;
+	const char *tool_version;
+	const char *arch;
+	const char *cpu_name;
+	const char *cpu_id;
+	uint32_t cpus_available;
+	uint32_t cpus_online;
+	uint64_t memory_kib;
+	WM_VEC(const char *) command_line;
+	uint64_t first_sample_time;
+	uint64_t last_sample_time;
+	/* One instant on both the wall clock and the samples' clock. */
+	struct wm_clock_pair {
+		uint32_t clock_id;
+		uint64_t wall_time;
+		uint64_t sample_time;
+	} clock;
+	uint32_t compression_level;
+
+	/* Each feature as it was read, in the writer's byte order. data is NULL if it is absent. */
+	struct wm_bytes features[WM_FEATURE_BITS];
+	bool swapped;
+	struct wm_arena arena;
+};
+
+void wm_header_free(struct wm_header *header);
+
+/* Returns the event's index. name is copied; NULL gives it one from its attr. */
+int wm_header_add_event(struct wm_header *header, const struct wm_attr *attr, const char *name);
+int wm_header_add_id(struct wm_header *header, uint32_t event, uint64_t id);
+/* WM_NONE if no event has the id. */
+uint32_t wm_header_event_with_id(const struct wm_header *header, uint64_t id);
+
+/* The event that wrote a kernel record; WM_NONE for a sample whose id is unknown. */
+WM_INLINE uint32_t wm_header_event_of(const struct wm_header *header, const uint8_t *record,
+				      bool swapped)
+{
+	if (wm_likely(header->events.count <= 1))
+		return header->events.count ? 0 : WM_NONE;
+
+	uint64_t id = wm_record_peek(record, header->events.items[0].layout.id);
+	uint32_t event = wm_header_event_with_id(header, swapped ? __builtin_bswap64(id) : id);
+	bool matters =
+		id && header->event_ids.count && wm_header_at(record).type == WM_RECORD_SAMPLE;
+
+	return event != WM_NONE || matters ? event : 0;
+}
+
+/* A recording that does not say is taken to be from a machine like this one. */
+enum wm_arch wm_header_arch(const struct wm_header *header);

@@ -1,0 +1,10 @@
+/* The records by which a pipe, or simpleperf, says what a file has in its header. */
+#pragma once
+
+#include "perfdata/header.h"
+
+/*
+ * record is whole, with its payload, and in the writer's byte order. Other types are ignored.
+ * -EBADMSG if it is malformed, which leaves the header usable.
+ */
+int wm_header_apply_record(struct wm_header *header, uint32_t type, struct wm_bytes record);

@@ -1,0 +1,25 @@
+/* Gets at the bytes of a recording: a file, a pipe, or the directory of `perf record --threads`. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+
+struct wm_input {
+	/* The file with the header, mapped; then a directory's other files. None for a pipe. */
+	WM_VEC(struct wm_bytes) files;
+	bool borrowed;     /* the one file is the caller's memory */
+	int pipe_fd;       /* -1, or where records arrive, with the pipe's header already read */
+	bool pipe_swapped; /* that header had the other byte order */
+	uint64_t modified; /* wall-clock nanoseconds; 0 if unknown */
+};
+
+/* "-" is standard input. Messages leave the path to the caller. Close input even on failure. */
+int wm_input_open(const char *path, struct wm_input *input, struct wm_error *err);
+int wm_input_borrow(struct wm_bytes memory, struct wm_input *input);
+void wm_input_close(struct wm_input *input);
+
+/* Says that a part of a file has been read, so that it stops counting as our memory. */
+void wm_input_forget(const struct wm_input *input, const uint8_t *start, const uint8_t *end);
+
+/* Fails with what a file that starts so is, unless it is a perf.data. Gives its byte order. */
+int wm_input_identify(struct wm_bytes start, bool *swapped, struct wm_error *err);

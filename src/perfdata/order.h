@@ -1,0 +1,59 @@
+/*
+ * Puts records in time order. They arrive as a few sorted runs, a ring at a time, so a merge of
+ * the runs does it. Equal times keep their order of arrival. Zero-initialised is empty.
+ *
+ * Push some, release those up to a time, pop until there is none, and push again.
+ */
+#pragma once
+
+#include "base/vec.h"
+
+struct wm_queued {
+	uint64_t time;
+	const uint8_t *data;
+	uint32_t size;
+	uint32_t event : 31;
+	uint32_t owned : 1; /* data is from malloc, and the queue frees it */
+};
+
+typedef WM_VEC(struct wm_queued) wm_queued_vec;
+
+struct wm_order {
+	wm_queued_vec queue;
+	wm_queued_vec scratch;
+	wm_u32_vec run_starts; /* of each run but the first */
+	size_t popped;
+	size_t released;
+	size_t owned_bytes;
+};
+
+void wm_order_free(struct wm_order *order);
+
+/* Takes over owned data, even on failure. */
+WM_INLINE bool wm_order_push(struct wm_order *order, struct wm_queued record)
+{
+	size_t count = order->queue.count;
+	bool in_run = !count || order->queue.items[count - 1].time <= record.time;
+
+	if (wm_unlikely(!wm_vec_reserve(&order->queue, count + 1) ||
+			(!in_run && !wm_vec_push(&order->run_starts, (uint32_t)count)))) {
+		if (record.owned)
+			free((void *)record.data);
+		return false;
+	}
+	order->queue.items[order->queue.count++] = record;
+	if (record.owned)
+		order->owned_bytes += record.size;
+	return true;
+}
+
+/* Makes the records up to a time ready, and at least the oldest least of all. */
+bool wm_order_release(struct wm_order *order, uint64_t time, size_t least);
+/* Frees the records that were popped. Call it before pushing again. */
+void wm_order_discard(struct wm_order *order);
+
+/* The next ready record, which lasts until the discard; or NULL. */
+WM_INLINE const struct wm_queued *wm_order_pop(struct wm_order *order)
+{
+	return order->popped < order->released ? &order->queue.items[order->popped++] : NULL;
+}

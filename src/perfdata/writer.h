@@ -1,0 +1,33 @@
+/*
+ * Writes a perf.data that is readable at every moment: the header always covers the rounds that
+ * are on disk, and claims no features until they exist. Failures are sticky, as in struct wm_out.
+ */
+#pragma once
+
+#include "perfdata/header.h"
+
+struct wm_writer {
+	struct wm_out out; /* in memory: the records since the last flush */
+	int fd;
+	struct wm_file_header layout;
+	bool round_open; /* records have come since the last FINISHED_ROUND */
+};
+
+/* Borrows fd, an empty regular file. The header's events and their ids must be final. */
+int wm_writer_begin(struct wm_writer *writer, int fd, const struct wm_header *header);
+void wm_writer_free(struct wm_writer *writer);
+
+/* -E2BIG for a record that is too large, which is no failure of the writer. */
+int wm_writer_add(struct wm_writer *writer, const struct wm_layout *layout,
+		  const struct wm_record *record);
+/* Whole records that are encoded already. */
+void wm_writer_add_bytes(struct wm_writer *writer, struct wm_bytes records);
+void wm_writer_add_note(struct wm_writer *writer, const struct wm_file_note *note);
+
+/* Promises that no later record is older than the latest of the round before this one. */
+void wm_writer_end_round(struct wm_writer *writer);
+/* Puts what has been added on disk. Returns the writer's failure, if any. */
+int wm_writer_flush(struct wm_writer *writer);
+/* Adds the header's features and a trailer (see trailer.h), which may be NULL. */
+int wm_writer_finish(struct wm_writer *writer, const struct wm_header *header,
+		     const struct wm_out *trailer);
