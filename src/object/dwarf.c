@@ -75,18 +75,16 @@ static int read_arange_table(struct wm_dwarf *dwarf, struct wm_cursor *section)
 
 	if (wm_cursor_u8(&table) != 0 || version != 2 || (size != 4 && size != 8))
 		return 0;
+	const struct unit_entry *entry = wm_table_put(&dwarf->units, &offset);
+
+	if (!entry)
+		return -ENOMEM;
 	wm_cursor_take(&table, (section->left + table.left - start) % (2 * size));
 	while (table.left >= 2 * size) {
 		struct wm_range range = { .start = wm_dwarf_sized(&table, size) };
 
 		range.end = range.start + wm_dwarf_sized(&table, size);
-		if (range.end == range.start)
-			continue;
 
-		struct unit_entry *entry = wm_table_put(&dwarf->units, &offset);
-
-		if (!entry)
-			return -ENOMEM;
 		range.owner = wm_table_id(&dwarf->units, entry);
 		if (wm_ranges_add(&dwarf->unit_ranges, range) < 0)
 			return -ENOMEM;
@@ -108,22 +106,22 @@ static int read_aranges(struct wm_dwarf *dwarf, struct wm_elf *elf)
 /* Adds the units that .debug_aranges leaves out, as it does all of clang's. */
 static int list_all_units(struct wm_dwarf *dwarf)
 {
-	uint64_t offset = 0, next;
+	uint64_t offset = 0;
 	int rc = 0;
 
 	dwarf->listed_all_units = true;
 	do {
 		struct wm_unit unit;
 
-		if (wm_unit_read(&dwarf->view, offset, &unit, &next) &&
-		    !wm_table_get(&dwarf->units, &offset)) {
+		if (!wm_table_get(&dwarf->units, &offset) &&
+		    wm_unit_read(&dwarf->view, offset, &unit)) {
 			struct unit_entry *entry = wm_table_put(&dwarf->units, &offset);
 
 			rc = entry ? wm_ranges_add_die(&dwarf->unit_ranges, &unit, &unit.root,
 						       wm_table_id(&dwarf->units, entry))
 				   : -ENOMEM;
 		}
-		offset = next;
+		offset = wm_unit_next(&dwarf->view, offset);
 	} while (rc == 0 && offset);
 	wm_ranges_sort(dwarf->unit_ranges.all.items, dwarf->unit_ranges.all.count);
 	return rc;
@@ -312,12 +310,11 @@ static int find_function(struct wm_dwarf *dwarf, struct unit *unit, uint64_t add
 static int load_unit(struct wm_dwarf *dwarf, struct unit_entry *entry)
 {
 	WM_AUTO_FREE struct unit *unit = calloc(1, sizeof(*unit));
-	uint64_t next;
 
 	if (!unit)
 		return -ENOMEM;
 	entry->tried = true;
-	if (!wm_unit_read(&dwarf->view, entry->key, &unit->encoding, &next))
+	if (!wm_unit_read(&dwarf->view, entry->key, &unit->encoding))
 		return 0;
 	unit->scope = (uint32_t)dwarf->scopes.count;
 	if (wm_splits_resolve(&dwarf->splits, &unit->encoding) < 0 ||

@@ -34,23 +34,22 @@ static uint64_t id_of(struct wm_unit *unit)
 static bool join(struct wm_unit *unit, const struct wm_dwarf_view *view)
 {
 	struct wm_unit half;
-	uint64_t offset = 0;
 
-	do {
-		if (!wm_unit_read(view, offset, &half, &offset) || id_of(&half) != id_of(unit))
-			continue;
-		/* In DWARF 5 the lists are the split unit's own, and follow their header. */
-		if (unit->version < 5)
-			unit->ranges_base =
-				wm_unit_offset(unit, &unit->root, DW_AT_GNU_ranges_base, 0);
-		else
-			unit->ranges_base = half.offset_size == 8 ? 20 : 12;
-		unit->view = view;
-		unit->root = half.root;
-		unit->offset_size = half.offset_size;
-		return true;
-	} while (offset);
-	return false;
+	for (uint64_t offset = 0;
+	     !wm_unit_read(view, offset, &half) || id_of(&half) != id_of(unit);) {
+		offset = wm_unit_next(view, offset);
+		if (!offset)
+			return false;
+	}
+	/* In DWARF 5 the lists are the split unit's own, and follow their header. */
+	if (unit->version < 5)
+		unit->ranges_base = wm_unit_offset(unit, &unit->root, DW_AT_GNU_ranges_base, 0);
+	else
+		unit->ranges_base = half.offset_size == 8 ? 20 : 12;
+	unit->view = view;
+	unit->root = half.root;
+	unit->offset_size = half.offset_size;
+	return true;
 }
 
 /* Takes over *split if it holds the unit. */

@@ -54,21 +54,26 @@ static bool address_of(const struct wm_unit *unit, Dwarf_Attribute *attribute, u
 	}
 }
 
-bool wm_unit_read(const struct wm_dwarf_view *view, uint64_t offset, struct wm_unit *unit,
-		  uint64_t *next)
+uint64_t wm_unit_next(const struct wm_dwarf_view *view, uint64_t offset)
+{
+	struct wm_cursor cur = wm_dwarf_cursor(view, WM_DEBUG_INFO, offset);
+	uint8_t offset_size;
+
+	wm_dwarf_table(&cur, &offset_size);
+	return cur.left ? view->sections[WM_DEBUG_INFO].size - cur.left : 0;
+}
+
+bool wm_unit_read(const struct wm_dwarf_view *view, uint64_t offset, struct wm_unit *unit)
 {
 	Dwarf_Die *root = &unit->root;
 	Dwarf_Attribute low;
+	Dwarf_Off next;
 	size_t header_size;
 
 	*unit = (struct wm_unit){ .main = view, .view = view };
-	if (dwarf_next_unit(view->handle, offset, next, &header_size, &unit->version, NULL,
+	if (dwarf_next_unit(view->handle, offset, &next, &header_size, &unit->version, NULL,
 			    &unit->address_size, &unit->offset_size, NULL, NULL) != 0 ||
-	    *next <= offset) {
-		*next = 0;
-		return false;
-	}
-	if (!dwarf_offdie(view->handle, offset + header_size, root))
+	    !dwarf_offdie(view->handle, offset + header_size, root))
 		return false;
 	unit->addresses_base = wm_unit_offset(
 		unit, root, unit->version < 5 ? DW_AT_GNU_addr_base : DW_AT_addr_base, 0);
@@ -221,7 +226,11 @@ static int compare_ranges(const void *left, const void *right)
 
 void wm_ranges_sort(struct wm_range *ranges, size_t count)
 {
-	if (count > 1)
+	size_t sorted = 1;
+
+	while (sorted < count && ranges[sorted - 1].start < ranges[sorted].start)
+		sorted++;
+	if (sorted < count)
 		qsort(ranges, count, sizeof(*ranges), compare_ranges);
 }
 

@@ -36,9 +36,10 @@ struct wm_unit {
 	const char *directory;   /* may be NULL */
 };
 
-/* Reads the unit at offset in .debug_info. *next is where the next one starts; 0 after the last. */
-bool wm_unit_read(const struct wm_dwarf_view *view, uint64_t offset, struct wm_unit *unit,
-		  uint64_t *next);
+/* Reads the unit at offset in .debug_info. */
+bool wm_unit_read(const struct wm_dwarf_view *view, uint64_t offset, struct wm_unit *unit);
+/* The offset of the unit after that one; 0 after the last. */
+uint64_t wm_unit_next(const struct wm_dwarf_view *view, uint64_t offset);
 /* An attribute that is an offset into another section. */
 uint64_t wm_unit_offset(const struct wm_unit *unit, Dwarf_Die *die, unsigned name,
 			uint64_t fallback);

@@ -4,7 +4,7 @@
 #include "object/decompress.h"
 #include "object/elf_file.h"
 
-enum { MAX_MINI_DEBUG_INFO = 256 << 20 };
+enum { MAX_MINI_DEBUG_INFO = 256 << 20, MAX_VDSO_SIZE = 64 << 10 };
 
 struct bounds {
 	uint64_t start;
@@ -80,10 +80,20 @@ static int name_jump_targets(struct wm_functions *functions)
 static bool is_vdso(struct wm_elf *elf)
 {
 	struct wm_section *symbols = wm_elf_section_of_type(elf, SHT_DYNSYM);
-	struct wm_bytes names = wm_elf_contents(elf, wm_elf_linked(elf, symbols));
+	struct wm_bytes names = {};
 
-	return names.size && names.size < WM_KIB(4) &&
+	if (elf->status.st_size <= MAX_VDSO_SIZE)
+		names = wm_elf_contents(elf, wm_elf_linked(elf, symbols));
+	return names.size &&
 	       memmem(names.data, names.size, "linux-vdso.so", strlen("linux-vdso.so"));
+}
+
+/* A symbol table repeats .dynsym, unless it was stripped of all but a few names. */
+static bool dynsym_adds_names(struct wm_elf *elf, const struct wm_symtab *symtab)
+{
+	const struct wm_section *dynsym = wm_elf_section_of_type(elf, SHT_DYNSYM);
+
+	return dynsym && symtab->symbols.count < dynsym->header.sh_size / sizeof(Elf64_Sym);
 }
 
 int wm_functions_load(struct wm_functions *functions, struct wm_object *object, struct wm_elf *elf,
@@ -98,8 +108,9 @@ int wm_functions_load(struct wm_functions *functions, struct wm_object *object, 
 		return -ENOMEM;
 	if (!symtab->symbols.count && open_mini_debug_info(functions) < 0)
 		return -ENOMEM;
-	if (wm_symtab_add(symtab, functions->mini, SHT_SYMTAB) < 0 ||
-	    wm_symtab_add(symtab, elf, SHT_DYNSYM) < 0 || wm_symtab_finish(symtab) < 0)
+	if (dynsym_adds_names(elf, symtab) && wm_symtab_add(symtab, elf, SHT_DYNSYM) < 0)
+		return -ENOMEM;
+	if (wm_symtab_add(symtab, functions->mini, SHT_SYMTAB) < 0 || wm_symtab_finish(symtab) < 0)
 		return -ENOMEM;
 	return is_vdso(elf) ? name_jump_targets(functions) : 0;
 }

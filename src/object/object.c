@@ -232,7 +232,8 @@ static int describe_address(struct wm_object *object, uint64_t address, bool wit
 		rc = wm_go_describe(object->go, address, with_source, place);
 	if (rc == 0 && !place->depth)
 		rc = wm_functions_describe(&object->functions, address, place);
-	if (rc == 0 && with_source && place->depth == 1 && !place->frames[0].file)
+	if (rc == 0 && with_source && place->depth == 1 && !place->frames[0].file &&
+	    !wm_ends_with(place->frames[0].function, "@plt"))
 		rc = add_source(object, address, place);
 	return rc;
 }
