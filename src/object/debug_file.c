@@ -40,12 +40,36 @@ static bool has_crc(struct wm_elf *elf, uint32_t expected)
 	return crc == expected;
 }
 
+/* DWARF 5's link to a shared file. That file has the same section, with the same id. */
+static struct wm_build_id read_supplement(struct wm_elf *elf, const char **name)
+{
+	struct wm_cursor cur = wm_elf_cursor(elf, wm_elf_named(elf, ".debug_sup"));
+
+	wm_cursor_take(&cur, 3); /* the version, and which of the two files this is */
+	*name = wm_cursor_string(&cur);
+
+	struct wm_cursor id = wm_cursor_part(&cur, wm_cursor_varint(&cur));
+
+	return wm_build_id_from(id.at, id.left);
+}
+
+static struct wm_build_id read_shared_link(struct wm_elf *elf, const char **name)
+{
+	struct wm_cursor cur = wm_elf_cursor(elf, wm_elf_named(elf, ".gnu_debugaltlink"));
+
+	*name = wm_cursor_string(&cur);
+	return cur.left ? wm_build_id_from(cur.at, cur.left) : read_supplement(elf, name);
+}
+
 /* Why the candidate is not the file sought; NULL if it is. */
 static const char *mismatch(const struct hunt *hunt, struct wm_elf *candidate)
 {
-	if (hunt->id.size && candidate->build_id.size)
-		return wm_build_id_equal(&hunt->id, &candidate->build_id) ? NULL
-									  : "its build id differs";
+	const char *name;
+	struct wm_build_id id =
+		candidate->build_id.size ? candidate->build_id : read_supplement(candidate, &name);
+
+	if (hunt->id.size && id.size)
+		return wm_build_id_equal(&hunt->id, &id) ? NULL : "its build id differs";
 	if (hunt->has_crc)
 		return has_crc(candidate, hunt->crc) ? NULL : "its checksum differs";
 	return "it has no build id";
@@ -220,12 +244,11 @@ static bool has_dwarf_or_strings(struct wm_elf *elf)
 int wm_find_shared_debug_file(struct wm_elf *debug, const struct wm_search *search,
 			      struct wm_elf **found)
 {
-	struct wm_cursor cur = wm_elf_cursor(debug, wm_elf_named(debug, ".gnu_debugaltlink"));
-	const char *name = wm_cursor_string(&cur);
+	const char *name;
 	struct hunt hunt = {
 		.search = search,
 		.owner = debug->path,
-		.id = wm_build_id_from(cur.at, cur.left),
+		.id = read_shared_link(debug, &name),
 		.is_useful = has_dwarf_or_strings,
 	};
 

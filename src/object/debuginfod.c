@@ -8,10 +8,11 @@
 #define LIBRARY "libdebuginfod.so.1"
 #define LOOK_UP(library, function) ((__typeof__(function) *)dlsym(library, #function))
 
-/* The library would wait 90 s for each file, and then try again. */
+/* Unless the user sets a limit. The library would wait 90 s for each file, and then try again. */
 enum { PATIENCE_SECONDS = 10 };
 
 struct download {
+	long patience; /* in seconds; 0 or less for no limit */
 	long progress;
 	time_t last_progress;
 	bool stalled;
@@ -40,13 +41,16 @@ static int on_progress(debuginfod_client *client, long done, long total)
 		download->progress = done;
 		download->last_progress = seconds_now();
 	}
-	download->stalled = seconds_now() - download->last_progress > PATIENCE_SECONDS;
+	download->stalled = download->patience > 0 &&
+			    seconds_now() - download->last_progress > download->patience;
 	return download->stalled;
 }
 
 static int download_file(void *library, enum wm_debuginfod_kind kind, const char *id, char **path)
 {
-	struct download download = { .last_progress = seconds_now() };
+	const char *limit = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
+	struct download download = { .patience = limit ? strtol(limit, NULL, 10) : PATIENCE_SECONDS,
+				     .last_progress = seconds_now() };
 	debuginfod_client *client = LOOK_UP(library, debuginfod_begin)();
 	__typeof__(debuginfod_find_debuginfo) *find =
 		kind == WM_DEBUGINFOD_DEBUG_FILE ? LOOK_UP(library, debuginfod_find_debuginfo)
@@ -54,11 +58,9 @@ static int download_file(void *library, enum wm_debuginfod_kind kind, const char
 
 	if (!client)
 		return -ENOMEM;
-	/* A user who sets the library's own limit gets that. */
-	if (!getenv(DEBUGINFOD_TIMEOUT_ENV_VAR)) {
-		LOOK_UP(library, debuginfod_set_user_data)(client, &download);
-		LOOK_UP(library, debuginfod_set_progressfn)(client, on_progress);
-	}
+
+	LOOK_UP(library, debuginfod_set_user_data)(client, &download);
+	LOOK_UP(library, debuginfod_set_progressfn)(client, on_progress);
 
 	WM_AUTO_CLOSE int fd = find(client, (const unsigned char *)id, 0, path);
 

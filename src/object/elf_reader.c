@@ -124,8 +124,11 @@ static int load_section(struct wm_elf *elf, struct wm_section *section)
 	const GElf_Shdr *header = &section->header;
 	WM_AUTO_FREE uint8_t *data = NULL;
 
-	if (!within_file(elf, header->sh_offset, header->sh_size))
+	/* Sections do not overlap, so together they are no larger than the file. */
+	if (!within_file(elf, header->sh_offset, header->sh_size) ||
+	    !within_file(elf, elf->loaded, header->sh_size))
 		return -ENODATA;
+	elf->loaded += header->sh_size;
 	int rc = allocate_contents(header->sh_size, &data);
 
 	if (rc == 0)

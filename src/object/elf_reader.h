@@ -39,6 +39,7 @@ struct wm_elf {
 	int fd;         /* -1 if parked or in memory */
 	uint8_t *image; /* the whole file, if it is in memory */
 	struct stat status;
+	uint64_t loaded; /* bytes of sections read so far */
 	struct wm_warnings *warnings;
 	bool out_of_memory; /* a read failed for that reason */
 };

@@ -28,8 +28,11 @@ void wm_functions_keep(struct wm_elf *elf)
 		wm_elf_contents(elf, section);
 		wm_elf_contents(elf, wm_elf_linked(elf, section));
 	}
-	wm_elf_named(elf, ".gnu_debugdata");
 	wm_plt_keep(elf);
+	if (!wm_elf_section_of_type(elf, SHT_SYMTAB)) {
+		wm_elf_named(elf, ".gnu_debugdata");
+		wm_elf_named(elf, ".eh_frame");
+	}
 }
 
 static int open_mini_debug_info(struct wm_functions *functions)
@@ -65,7 +68,9 @@ static int name_jump_targets(struct wm_functions *functions)
 		struct bounds bounds;
 
 		body.start = wm_jump_target(functions->elf, symbol);
-		if (!body.start || wm_symtab_find(symtab, body.start) ||
+		const struct wm_symbol *named = wm_symtab_find(symtab, body.start);
+
+		if (!body.start || (named && named->sized) ||
 		    !unwind_bounds(functions, body.start, &bounds))
 			continue;
 		body.size = (uint32_t)(bounds.end - body.start);

@@ -36,7 +36,7 @@ static uint64_t x86_relative(struct wm_cursor *code, uint64_t end)
 	return code->overrun ? 0 : end - code->left + (uint64_t)displacement;
 }
 
-static uint64_t x86_slot(struct wm_elf *elf, struct wm_cursor code, uint64_t end)
+static uint64_t x86_slot(struct wm_cursor code, uint64_t end, struct wm_cursor relocations)
 {
 	accept(&code, X86_ENDBR64);
 	if (accept(&code, "\x41\xbb")) /* mold's mov $index, %r11d */
@@ -47,25 +47,29 @@ static uint64_t x86_slot(struct wm_elf *elf, struct wm_cursor code, uint64_t end
 	if (!accept(&code, "\x68")) /* push $index, in the lazy half of a stub in .plt.sec */
 		return 0;
 
-	struct wm_cursor relocations = wm_elf_cursor(elf, wm_elf_named(elf, ".rela.plt"));
-
 	wm_cursor_take_array(&relocations, wm_cursor_u32(&code), sizeof(Elf64_Rela));
 	return wm_cursor_u64(&relocations);
 }
 
-static int decode_x86(struct wm_plt *plt, struct wm_elf *elf, struct wm_cursor code, uint64_t start)
+/* sh_entsize is often unset. Stubs take 16 bytes, or 8 if they are only a jump and padding. */
+static size_t x86_stub_size(struct wm_cursor code)
 {
-	/* sh_entsize is often unset. A stub that is only a jump and padding takes 8 bytes. */
-	struct wm_cursor first = code;
-	bool small = accept(&first, "\xff\x25") && wm_cursor_take(&first, 4) &&
-		     (accept(&first, "\x66\x90") || accept(&first, "\xcc\xcc\xff") ||
-		      (first.left == 2 && accept(&first, "\xcc\xcc")));
-	size_t size = small ? 8 : 16;
+	if (!accept(&code, "\xff\x25") || !wm_cursor_take(&code, 4))
+		return 16;
+	if (accept(&code, "\x66\x90"))
+		return 8;
+	return accept(&code, "\xcc\xcc") && !accept(&code, "\xcc") ? 8 : 16;
+}
+
+static int decode_x86(struct wm_plt *plt, struct wm_cursor code, uint64_t start,
+		      struct wm_cursor relocations)
+{
+	size_t size = x86_stub_size(code);
 
 	for (; code.left >= size; start += size) {
 		struct wm_stub stub = { .start = start, .end = start + size };
 
-		stub.slot = x86_slot(elf, wm_cursor_part(&code, size), stub.end);
+		stub.slot = x86_slot(wm_cursor_part(&code, size), stub.end, relocations);
 		if (stub.slot && !wm_vec_push(&plt->stubs, stub))
 			return -ENOMEM;
 	}
@@ -170,6 +174,8 @@ static int compare_stubs(const void *a, const void *b)
 
 static int decode(struct wm_plt *plt, struct wm_elf *elf, const struct wm_symtab *symtab)
 {
+	struct wm_cursor relocations = wm_elf_cursor(elf, wm_elf_named(elf, ".rela.plt"));
+
 	plt->decoded = true;
 	wm_vec_each(section, &elf->sections) {
 		if (!is_plt(section) || !elf->is_64)
@@ -179,7 +185,7 @@ static int decode(struct wm_plt *plt, struct wm_elf *elf, const struct wm_symtab
 		int rc = 0;
 
 		if (elf->header.e_machine == EM_X86_64)
-			rc = decode_x86(plt, elf, code, section->header.sh_addr);
+			rc = decode_x86(plt, code, section->header.sh_addr, relocations);
 		else if (elf->header.e_machine == EM_AARCH64)
 			rc = decode_arm64(plt, code, section->header.sh_addr);
 		if (rc < 0)
