@@ -2,7 +2,7 @@
 
 #include "unwind/isa.h"
 
-enum { FP = 29, LR = 30, SP = 31, INSTRUCTION_SIZE = 4 };
+enum { FP = 29, LR = 30, SP = 31, INSTRUCTION_SIZE = 4, CONSTANT_REACH = 6 };
 
 /* A signal frame has a siginfo, then a ucontext with the registers in this order. */
 #define SAVED(n) (128 + 184 + 8 * (n))
@@ -59,9 +59,9 @@ static bool describe_flow(uint32_t word, uint64_t at, struct wm_instruction *out
 
 		if (kind == BLR)
 			out->flow = WM_FLOW_CALL_INDIRECT;
-		else /* the PLT jumps through x17 */
-			out->flow = kind == RET || field(word, 5, 5) == 17 ? WM_FLOW_RETURN
-									   : WM_FLOW_JUMP_INDIRECT;
+		else /* the PLT and tail calls jump through x16 or x17 */
+			out->flow = kind == RET || field(word, 6, 4) == 8 ? WM_FLOW_RETURN
+									  : WM_FLOW_JUMP_INDIRECT;
 	} else if (word >> 16 == 0 || (word & 0xffe0001f) == 0xd4200000) { /* udf, brk */
 		out->flow = WM_FLOW_STOP;
 	}
@@ -111,13 +111,29 @@ static void describe_transfer(uint32_t word, struct wm_instruction *out)
 		note_transfer(field(word, 10, 5), slot + 8, load, out);
 }
 
+/* The size of a large frame is first moved into a register. 0 if it was not. */
+static uint32_t constant_before(struct wm_text *text, uint64_t at, uint32_t reg)
+{
+	for (unsigned back = 1; back <= CONSTANT_REACH; back++) {
+		uint32_t word = word_at(text, at - back * INSTRUCTION_SIZE);
+
+		if (field(word, 0, 5) == reg)
+			return (word & 0xffe00000) == 0xd2800000 ? field(word, 5, 16) : 0;
+	}
+	return 0;
+}
+
 static struct wm_instruction decode(struct wm_text *text, uint64_t at)
 {
 	struct wm_instruction out = { .length = INSTRUCTION_SIZE, .flow = WM_FLOW_NEXT };
 	uint32_t word = word_at(text, at), to = field(word, 0, 5), from = field(word, 5, 5);
 
-	if (describe_flow(word, at, &out))
+	if (describe_flow(word, at, &out)) {
+		/* The PLT's head leaves two words for the resolver: stp x16, x30, [sp, #-16]! */
+		if (word == 0xd61f0220 && word_at(text, at - 4 * INSTRUCTION_SIZE) == 0xa9bf7bf0)
+			out.sp_change = 16;
 		return out;
+	}
 	if ((word & 0xbf800000) == 0x91000000) { /* add or sub, immediate */
 		out.offset = (int32_t)(field(word, 10, 12) << 12 * field(word, 22, 1));
 		if (field(word, 30, 1))
@@ -128,8 +144,13 @@ static struct wm_instruction decode(struct wm_text *text, uint64_t at)
 			out.effects = from == FP ? WM_SETS_SP_FROM_FP : WM_LOSES_SP;
 		else if (to == FP && from == SP)
 			out.effects = WM_SETS_FP_FROM_SP;
-	} else if ((word & 0xbfe00000) == 0x8b200000 || (word & 0xff800000) == 0x92000000) {
-		out.effects = to == SP ? WM_LOSES_SP : 0; /* add or sub by register; and */
+	} else if ((word & 0xbfe00000) == 0x8b200000 && to == SP) { /* add or sub, by register */
+		int64_t amount = from == SP ? constant_before(text, at, field(word, 16, 5)) : 0;
+
+		out.sp_change = field(word, 30, 1) ? -amount : amount;
+		out.effects = amount ? 0 : WM_LOSES_SP;
+	} else if ((word & 0xff800000) == 0x92000000 && to == SP) { /* and */
+		out.effects = WM_LOSES_SP;
 	} else if (from == SP) {
 		describe_transfer(word, &out);
 	}

@@ -5,6 +5,7 @@ enum {
 	MAX_PATHS = 64,
 	VISITED_SLOTS = 1024,
 	MAX_ENTRY_SIZE = 256,
+	MAX_EPILOGUE_STEPS = 4,
 	MAX_FUNCTION_SIZE = WM_KIB(64),
 	MAX_FRAME_SIZE = 1 << 30,
 	MAX_ARGUMENTS_SIZE = 16,
@@ -226,6 +227,31 @@ bool wm_infer_rule(const struct wm_isa *isa, struct wm_text *text, uint64_t at, 
 	/* An interpreter's handlers have no frames. Only a word on the stack can be checked. */
 	*rule = (struct wm_rule){ .kind = WM_RULE_SP, .cfa_offset = 8, .ra_offset = -8 };
 	return search.met_bare_jump && !isa->has_link_register;
+}
+
+static bool leaves_soon(const struct wm_isa *isa, struct wm_text *text, uint64_t at)
+{
+	for (unsigned i = 0; i < MAX_EPILOGUE_STEPS; i++) {
+		struct wm_instruction step = isa->decode(text, at);
+
+		if (step.flow != WM_FLOW_NEXT)
+			return step.flow == WM_FLOW_RETURN || step.flow == WM_FLOW_JUMP;
+		at += step.length;
+	}
+	return false;
+}
+
+void wm_infer_edges(const struct wm_isa *isa, struct wm_text *text, uint64_t at,
+		    struct wm_rule *rule)
+{
+	bool claims_frame = rule->cfa_offset;
+	struct wm_rule seen;
+
+	if ((claims_frame && !leaves_soon(isa, text, at)) ||
+	    !wm_infer_rule(isa, text, at, true, &seen))
+		return;
+	if (claims_frame ? !seen.ra_offset && seen.kind == WM_RULE_SP : seen.cfa_offset != 0)
+		*rule = seen;
 }
 
 bool wm_infer_in_entry(const struct wm_isa *isa, struct wm_text *text, uint64_t entry, uint64_t at)

@@ -11,6 +11,13 @@
 bool wm_infer_rule(const struct wm_isa *isa, struct wm_text *text, uint64_t at, bool exact,
 		   struct wm_rule *rule);
 
+/*
+ * Before version 15, clang's tables for arm64 describe only the body of a function. Corrects such
+ * a rule for an exact address in a prologue or an epilogue.
+ */
+void wm_infer_edges(const struct wm_isa *isa, struct wm_text *text, uint64_t at,
+		    struct wm_rule *rule);
+
 /* Whether at is in the straight run of instructions with which a program starts. */
 bool wm_infer_in_entry(const struct wm_isa *isa, struct wm_text *text, uint64_t entry, uint64_t at);
 

@@ -45,7 +45,7 @@ static struct expression cfa_rule(Dwarf_Frame *row)
 static bool fits(Dwarf_Word number, int32_t *offset)
 {
 	*offset = (int32_t)number;
-	return *offset == (int64_t)number;
+	return *offset == (int64_t)number && *offset < INT32_MAX / 2 && *offset > INT32_MIN / 2;
 }
 
 static bool as_offset(struct expression where, int32_t *offset)
@@ -53,7 +53,7 @@ static bool as_offset(struct expression where, int32_t *offset)
 	*offset = 0;
 	return !where.count || (where.count == 2 && where.ops[0].atom == DW_OP_call_frame_cfa &&
 				where.ops[1].atom == DW_OP_plus_uconst &&
-				fits(where.ops[1].number, offset) && *offset < 0);
+				fits(where.ops[1].number, offset) && *offset);
 }
 
 /* Whether the caller's SP is the CFA, as it is but for longjmp and the like. */
@@ -83,6 +83,11 @@ struct wm_rule wm_rule_from_row(const struct wm_isa *isa, Dwarf_Frame *row)
 	    !has_plain_sp(isa, row))
 		return (struct wm_rule){ .kind = WM_RULE_PROGRAM };
 	rule.kind = cfa.ops->number == isa->sp ? WM_RULE_SP : WM_RULE_FP;
+/* glibc's resolver for arm64 long left out of its CFA the two words that the PLT pushes. */
+if (isa->has_link_register && rule.ra_offset == 8 && !rule.fp_offset) {
+rule.cfa_offset += 16;
+rule.ra_offset -= 16;
+}
 	return rule;
 }
 

@@ -147,10 +147,12 @@ static struct wm_rule derive(const struct query *query)
 {
 	struct wm_rule rule;
 	bool described = rule_from_table(query, WM_EH_FRAME, &rule);
+	bool ordinary = described && (rule.kind == WM_RULE_SP || rule.kind == WM_RULE_FP);
 
+	if (ordinary && query->exact && query->isa->has_link_register)
+		wm_infer_edges(query->isa, query->text, query->offset, &rule);
 	/* A planted address would seem to belong to whatever ends just before it. */
-	if (described && (rule.kind == WM_RULE_SP || rule.kind == WM_RULE_FP) &&
-	    (query->exact || (query->address + 1) % FUNCTION_ALIGNMENT))
+	if (ordinary && (query->exact || (query->address + 1) % FUNCTION_ALIGNMENT))
 		return rule;
 	if (query->isa->in_signal_trampoline(query->text, query->offset))
 		return signal_rule;

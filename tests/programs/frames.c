@@ -111,6 +111,9 @@ int main(void)
 	int numbers[] = { 3, 1, 2 };
 	struct timespec now;
 
+#ifndef FROM_START
+	raise(SIGTRAP);
+#endif
 	saves_registers(4);
 	large_frame();
 	variable_frame(100 * sink % 7 + 300);
@@ -121,8 +124,10 @@ int main(void)
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	signal(SIGUSR1, on_signal);
 	raise(SIGUSR1);
-	#ifndef EMULATED /* QEMU would go on stepping the child */
+#ifndef EMULATED /* QEMU would go on stepping the child */
 	forks();
 #endif
+#ifndef RETURNS
 	ends_in_a_call();
+#endif
 }

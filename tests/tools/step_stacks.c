@@ -162,13 +162,16 @@ static void check(struct target *target, struct wm_unwinder *unwinder, bool sp_a
 /* Stops at the first instruction of the signal's handler, if it has one. */
 static bool deliver(struct target *target, int signal)
 {
+	const struct wm_isa *isa = target->tracee.isa;
 	struct call interrupted = { target->tracee.pc, target->tracee.sp, true };
-	struct call trampoline = { target->tracee.regs[target->tracee.isa->ra], 0, true };
+	struct call trampoline = { .exact = true };
 
 	if (!tracee_step(&target->tracee, signal))
 		return false;
 	trampoline.sp = target->tracee.sp;
-	if (!target->tracee.isa->has_link_register)
+	if (isa->has_link_register)
+		trampoline.address = target->tracee.regs[isa->ra] & isa->address_mask;
+	else
 		trampoline.sp +=
 			read_some(target, target->tracee.sp, &trampoline.address, sizeof(uint64_t));
 	return wm_vec_push(&target->calls, interrupted) && wm_vec_push(&target->calls, trampoline);
@@ -195,11 +198,13 @@ static bool step(struct target *target)
 		read_mappings(target);
 	if (next.flow == WM_FLOW_CALL || next.flow == WM_FLOW_CALL_INDIRECT)
 		return wm_vec_push(&target->calls, call);
+	/* QEMU takes a system call and the next instruction as one step. */
 	for (; target->calls.count; target->calls.count--) {
 		const struct call *last = wm_vec_last(&target->calls);
 
 		if (target->tracee.sp < last->sp ||
-		    (target->tracee.sp == last->sp && target->tracee.pc != last->address))
+		    (target->tracee.sp == last->sp && target->tracee.pc != last->address &&
+		     !(last->exact && target->after_syscall)))
 			break;
 	}
 	return true;

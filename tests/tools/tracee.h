@@ -120,6 +120,8 @@ static bool connect_to_stub(struct tracee *tracee)
 
 static bool tracee_start(struct tracee *tracee, char **argv, bool emulated, bool run_to_trap)
 {
+	char reply[STUB_REPLY_SIZE];
+
 	*tracee = (struct tracee){ .pid = fork(),
 				   .emulated = emulated,
 				   .arch = emulated ? WM_ARCH_ARM64 : WM_ARCH_HOST };
@@ -135,7 +137,9 @@ static bool tracee_start(struct tracee *tracee, char **argv, bool emulated, bool
 	}
 	if (tracee->pid < 0 || !(emulated ? connect_to_stub(tracee) : await_stop(tracee)))
 		return false;
-	if (run_to_trap && (ptrace(PTRACE_CONT, tracee->pid, 0, 0) < 0 || !await_stop(tracee)))
+	if (run_to_trap &&
+	    !(emulated ? ask_stub(tracee, "c", reply)
+		       : ptrace(PTRACE_CONT, tracee->pid, 0, 0) == 0 && await_stop(tracee)))
 		return false;
 	read_registers(tracee);
 	return true;

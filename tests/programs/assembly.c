@@ -1,0 +1,78 @@
+/* Frames as hand-written x86-64 has them, with and without CFI, in a file and generated. */
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "burn.h"
+
+typedef void function(void (*callee)(void));
+
+function cfa_in_rbx, cfa_by_expression, cfa_in_red_zone, no_cfi;
+extern const char no_cfi_end[];
+
+/* clang-format off */
+__asm__(".text\n"
+	".type cfa_in_rbx, @function; cfa_in_rbx: .cfi_startproc\n"
+	"push %rbx; .cfi_def_cfa_offset 16; .cfi_offset %rbx, -16\n"
+	"mov %rsp, %rbx; .cfi_def_cfa_register %rbx\n"
+	"and $-256, %rsp; call *%rdi\n"
+	"mov %rbx, %rsp; .cfi_def_cfa_register %rsp\n"
+	"pop %rbx; .cfi_def_cfa_offset 8\n"
+	"ret; .cfi_endproc; .size cfa_in_rbx, . - cfa_in_rbx\n"
+
+	".type cfa_by_expression, @function; cfa_by_expression: .cfi_startproc\n"
+	"mov %rsp, %rax; .cfi_def_cfa_register %rax\n"
+	"sub $64, %rsp; and $-64, %rsp; mov %rax, 16(%rsp)\n"
+	".cfi_escape 0x0f, 5, 0x77, 16, 0x06, 0x23, 8\n" /* CFA = [RSP + 16] + 8 */
+	"call *%rdi\n"
+	"mov 16(%rsp), %rsp; .cfi_def_cfa %rsp, 8\n"
+	"ret; .cfi_endproc; .size cfa_by_expression, . - cfa_by_expression\n"
+
+	"cfa_in_red_zone: .cfi_startproc\n"
+	"mov %rsp, %rax; .cfi_def_cfa_register %rax\n"
+	"sub $64, %rsp; and $-64, %rsp; mov %rax, 16(%rsp); mov %rax, -8(%rsp)\n"
+	".cfi_escape 0x0f, 5, 0x77, 0x78, 0x06, 0x23, 8\n" /* CFA = [RSP - 8] + 8 */
+	"xor %eax, %eax; mov 16(%rsp), %rsp; .cfi_def_cfa %rsp, 8\n"
+	"ret; .cfi_endproc\n"
+
+	"no_cfi: push %rbx; push %rbp; sub $40, %rsp; mov $3, %ebp; mov %rdi, %rbx\n"
+	"1: call *%rbx; dec %ebp; jnz 1b\n"
+	"add $40, %rsp; pop %rbp; pop %rbx; ret; no_cfi_end:\n");
+/* clang-format on */
+
+static FRAME void leaf(void)
+{
+	BURN(MILLISECONDS);
+}
+
+static FRAME void clobbers_rbx(void)
+{
+	__asm__ volatile("xor %%ebx, %%ebx" ::: "rbx");
+	leaf();
+	NOT_A_TAIL_CALL();
+}
+
+static FRAME void middle(void)
+{
+	cfa_by_expression(clobbers_rbx);
+	NOT_A_TAIL_CALL();
+}
+
+int main(int argc, char **argv)
+{
+	char *generated = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (generated == MAP_FAILED)
+		return 1;
+	memcpy(generated, no_cfi, no_cfi_end - (const char *)no_cfi);
+	if (argc > 1 && strcmp(argv[1], "trap") == 0)
+		raise(SIGTRAP);
+	cfa_in_rbx(middle);
+	if (argc > 1) {
+		cfa_in_red_zone(NULL);
+		no_cfi(leaf);
+		((function *)generated)(leaf);
+	}
+	return 0;
+}

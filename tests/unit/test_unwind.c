@@ -1,0 +1,194 @@
+/* Made-up stacks over this program's own code. Real ones are the business of cli/test_stacks.py. */
+#include <link.h>
+
+#include "base/file.h"
+#include "base/random.h"
+#include "unit.h"
+#include "unwind/isa.h"
+
+enum { STACK = 0x70000000, WORDS = 512, GENERATED = 0x10000, GENERATED_SIZE = 4096 };
+
+static struct {
+	struct wm_search search;
+	struct wm_object *object;
+	uint64_t start, size, offset; /* of this program's code */
+	uint8_t generated[GENERATED_SIZE];
+	struct wm_unwinder *unwinder;
+} world;
+
+static bool find(void *context, uint64_t address, struct wm_code *code)
+{
+	(void)context;
+	if (address - world.start < world.size)
+		*code = (struct wm_code){ world.object, address - world.start + world.offset };
+	else if (address - GENERATED < GENERATED_SIZE)
+		*code = (struct wm_code){ .generated = true };
+	else
+		return false;
+	return true;
+}
+
+static bool read_generated(void *context, uint64_t address, void *to, size_t size)
+{
+	(void)context;
+	if (address - GENERATED >= GENERATED_SIZE || address - GENERATED + size > GENERATED_SIZE)
+		return false;
+	memcpy(to, world.generated + (address - GENERATED), size);
+	return true;
+}
+
+static int find_own_code(struct dl_phdr_info *info, size_t size, void *context)
+{
+	(void)size, (void)context;
+	for (const ElfW(Phdr) *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum;
+	     at++) {
+		if (at->p_type == PT_LOAD && at->p_flags & PF_X) {
+			world.start = info->dlpi_addr + at->p_vaddr;
+			world.size = at->p_filesz;
+			world.offset = at->p_offset;
+		}
+	}
+	return 1;
+}
+
+static int set_up(void **state __attribute__((unused)))
+{
+	struct wm_error err;
+
+	dl_iterate_phdr(find_own_code, NULL);
+	return wm_object_open(wm_open_regular("/proc/self/exe", NULL), "self", &world.search,
+			      &world.object, &err)
+		       ?: wm_unwinder_create(&world.unwinder);
+}
+
+static int tear_down(void **state __attribute__((unused)))
+{
+	wm_unwinder_free(world.unwinder);
+	wm_object_close(world.object);
+	return 0;
+}
+
+static uint64_t likely_word(uint64_t *seed)
+{
+	uint64_t word = wm_random(seed);
+
+	switch (wm_random(seed) % 8) {
+	case 0:
+		return word;
+	case 1:
+	case 2:
+		return STACK + word % (WORDS + 8) * 8;
+	case 3:
+		return GENERATED + word % GENERATED_SIZE;
+	default:
+		return world.start + word % world.size;
+	}
+}
+
+static void assert_sound(const struct wm_unwound *got)
+{
+	struct wm_code code;
+
+	assert_in_range(got->count, 1, WM_MAX_FRAMES);
+	for (size_t i = 1; i < got->count; i++)
+		assert_true(find(NULL, got->addresses[i], &code) ||
+			    find(NULL, got->addresses[i] - 1, &code));
+}
+
+TEST(random_stacks_give_only_mapped_addresses_and_the_same_when_cached)
+{
+	uint64_t seed = 1, stack[WORDS], regs[WM_REGISTERS], chain[16], first[WM_MAX_FRAMES];
+	size_t frames = 0;
+
+	for (size_t i = 0; i < GENERATED_SIZE; i++)
+		world.generated[i] = (uint8_t)wm_random(&seed);
+	for (uint64_t round = 0; round < 6000; round++) {
+		struct wm_code_map map = { round + 1, find, NULL,
+					   round % 3 ? read_generated : NULL };
+		bool x86 = round % 4, sleeping = round % 5 == 0;
+		unsigned sp_at = x86 ? 7 : 31;
+		struct wm_snapshot snapshot = { .arch = x86 ? WM_ARCH_X86_64 : WM_ARCH_ARM64,
+						.regs = regs + (sleeping ? sp_at : 0),
+						.stack = { (uint8_t *)stack,
+							   wm_random(&seed) % sizeof(stack) },
+						.fp_chain = chain,
+						.fp_chain_count = round % WM_COUNT(chain) };
+		struct wm_unwound got;
+
+		snapshot.regs_mask =
+			sleeping ? UINT64_C(3) << sp_at : wm_unwind_regs_mask(snapshot.arch);
+		for (size_t i = 0; i < WORDS; i++)
+			stack[i] = regs[i % WM_COUNT(regs)] = chain[i % WM_COUNT(chain)] =
+				likely_word(&seed);
+		regs[sp_at] = STACK;
+		assert_int_equal(wm_unwind(world.unwinder, &snapshot, &map, &got), 0);
+		assert_sound(&got);
+		size_t count = got.count;
+
+		memcpy(first, got.addresses, count * sizeof(*first));
+		assert_int_equal(wm_unwind(world.unwinder, &snapshot, &map, &got), 0);
+		assert_int_equal(got.count, count);
+		assert_memory_equal(got.addresses, first, count * sizeof(*first));
+		frames += count - 1;
+	}
+	assert_true(frames > 1000);
+}
+
+/* Frame records at every fourth word, of which the copy has the first four. */
+static struct wm_unwound unwind_records(const uint64_t *chain, size_t count)
+{
+	const struct wm_code_map map = { UINT32_MAX, find };
+	const uint64_t regs[] = { STACK + 16, STACK, GENERATED }; /* BP, SP, IP */
+	uint64_t stack[16] = {};
+	struct wm_snapshot snapshot = { WM_ARCH_X86_64, 7 << 6,
+					regs,           { (uint8_t *)stack, sizeof(stack) },
+					chain,          count };
+	struct wm_unwound got;
+
+	for (size_t i = 0; i < 4; i++) {
+		stack[4 * i + 2] = STACK + 16 + 32 * (i + 1);
+		stack[4 * i + 3] = GENERATED + 1 + i;
+	}
+	assert_int_equal(wm_unwind(world.unwinder, &snapshot, &map, &got), 0);
+	assert_true(got.copy_short);
+	assert_int_equal(got.end, WM_UNWIND_STACK_ENDED);
+	return got;
+}
+
+TEST(the_kernels_chain_lengthens_a_stack_only_if_it_agrees)
+{
+	uint64_t chain[8];
+
+	for (size_t i = 0; i < WM_COUNT(chain); i++)
+		chain[i] = GENERATED + i;
+	assert_int_equal(unwind_records(chain, 0).count, 5);
+	assert_int_equal(unwind_records(chain, 8).count, 8);
+	assert_memory_equal(unwind_records(chain, 8).addresses, chain, sizeof(chain));
+	chain[7] = STACK;
+	assert_int_equal(unwind_records(chain, 8).count, 7);
+	chain[2]++;
+	assert_int_equal(unwind_records(chain, 8).count, 5);
+}
+
+TEST(without_sp_and_pc_there_is_no_stack)
+{
+	const struct wm_code_map map = { 1, find };
+	const uint64_t regs[1] = { GENERATED };
+	struct wm_snapshot snapshot = { WM_ARCH_X86_64, 1 << 8, regs };
+	struct wm_unwound got;
+
+	assert_int_equal(wm_unwind(world.unwinder, &snapshot, &map, &got), 0);
+	assert_int_equal(got.count, 0);
+	assert_int_equal(got.end, WM_UNWIND_STUCK);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(random_stacks_give_only_mapped_addresses_and_the_same_when_cached),
+		cmocka_unit_test(the_kernels_chain_lengthens_a_stack_only_if_it_agrees),
+		cmocka_unit_test(without_sp_and_pc_there_is_no_stack),
+	};
+
+	return cmocka_run_group_tests(tests, set_up, tear_down);
+}
