@@ -244,7 +244,7 @@ static bool leaves_soon(const struct wm_isa *isa, struct wm_text *text, uint64_t
 void wm_infer_edges(const struct wm_isa *isa, struct wm_text *text, uint64_t at,
 		    struct wm_rule *rule)
 {
-	bool claims_frame = rule->cfa_offset;
+	bool claims_frame = rule->cfa_offset || rule->ra_offset;
 	struct wm_rule seen;
 
 	if ((claims_frame && !leaves_soon(isa, text, at)) ||

@@ -83,11 +83,11 @@ struct wm_rule wm_rule_from_row(const struct wm_isa *isa, Dwarf_Frame *row)
 	    !has_plain_sp(isa, row))
 		return (struct wm_rule){ .kind = WM_RULE_PROGRAM };
 	rule.kind = cfa.ops->number == isa->sp ? WM_RULE_SP : WM_RULE_FP;
-/* glibc's resolver for arm64 long left out of its CFA the two words that the PLT pushes. */
-if (isa->has_link_register && rule.ra_offset == 8 && !rule.fp_offset) {
-rule.cfa_offset += 16;
-rule.ra_offset -= 16;
-}
+	/* glibc's resolver for arm64 long left out of its CFA the two words that the PLT pushes. */
+	if (isa->has_link_register && rule.ra_offset == 8 && !rule.fp_offset) {
+		rule.cfa_offset += 16;
+		rule.ra_offset -= 16;
+	}
 	return rule;
 }
 

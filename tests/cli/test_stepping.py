@@ -34,7 +34,7 @@ def assert_always_whole(*argv, at_least=500):
         ("gcc", ["-fuse-ld=mold", "-fno-omit-frame-pointer"]),
         ("clang", ["-fuse-ld=lld"]),
         ("gcc", [*NO_TABLES, "-gz"]),
-        ("gcc", [*NO_TABLES, "-g0", "-DRETURNS"]),
+        ("gcc", [*NO_TABLES, "-g0", "-DNO_TABLES"]),
     ],
     ids=["gcc", "static", "mold", "lld", "debug-frame", "no-tables"],
 )
@@ -73,7 +73,7 @@ def test_a_sleeping_thread_needs_no_frame_pointer(flags):
     ("compiler", "flags"),
     [
         ("aarch64-linux-gnu-gcc", ["-static"]),
-        ("aarch64-linux-gnu-gcc", ["-static", *NO_TABLES, "-g0", "-DRETURNS"]),
+        ("aarch64-linux-gnu-gcc", ["-static", *NO_TABLES, "-g0", "-DNO_TABLES"]),
         ("clang", ["--target=aarch64-linux-gnu", "-fuse-ld=lld", "-fno-omit-frame-pointer"]),
     ],
     ids=["gcc", "no-tables", "clang"],

@@ -117,7 +117,6 @@ int main(void)
 	saves_registers(4);
 	large_frame();
 	variable_frame(100 * sink % 7 + 300);
-	realigned_frame(sink & 0xff);
 	for (int i = 0; i < 5; i++)
 		sink = switches(i);
 	qsort(numbers, 3, sizeof(*numbers), compare);
@@ -127,7 +126,8 @@ int main(void)
 #ifndef EMULATED /* QEMU would go on stepping the child */
 	forks();
 #endif
-#ifndef RETURNS
+#ifndef NO_TABLES /* which these two cannot do without */
+	realigned_frame(sink & 0xff);
 	ends_in_a_call();
 #endif
 }
