@@ -92,7 +92,11 @@ static int read_load(struct wm_jit_dump *dump, struct wm_jit_list *list, struct 
 	code.start = wm_cursor_u64(cur);
 	uint64_t size = wm_cursor_u64(cur), number = wm_cursor_u64(cur);
 
-	code.name = wm_cursor_string(cur);
+	const char *name = wm_cursor_string(cur);
+
+	if (!name || cur->overrun)
+		return 0;
+	code.name = name;
 	if (dump->lines_for == code.start) {
 		code.line_count = dump->pending_lines;
 		code.first_line = (uint32_t)list->lines.count - code.line_count;

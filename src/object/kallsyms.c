@@ -105,22 +105,22 @@ static int parse(struct wm_kallsyms *kallsyms)
 	return 0;
 }
 
-int wm_kallsyms_load(const char *path, struct wm_kallsyms **result)
+int wm_kallsyms_load(const char *path, struct wm_kallsyms **kallsyms)
 {
-	struct wm_kallsyms *kallsyms = calloc(1, sizeof(*kallsyms));
+	struct wm_kallsyms *loaded = calloc(1, sizeof(*loaded));
 
-	if (!kallsyms)
+	if (!loaded)
 		return -ENOMEM;
-	kallsyms->text = WM_OUT_MEMORY;
-	int rc = wm_read_file(path, MAX_FILE_SIZE, &kallsyms->text);
+	loaded->text = WM_OUT_MEMORY;
+	int rc = wm_read_file(path, MAX_FILE_SIZE, &loaded->text);
 
-	wm_out_char(&kallsyms->text, '\n');
+	wm_out_char(&loaded->text, '\n');
 	if (rc >= 0)
-		rc = kallsyms->text.error ? kallsyms->text.error : parse(kallsyms);
+		rc = loaded->text.error ? loaded->text.error : parse(loaded);
 	if (rc < 0)
-		wm_kallsyms_free(kallsyms);
+		wm_kallsyms_free(loaded);
 	else
-		*result = kallsyms;
+		*kallsyms = loaded;
 	return rc;
 }
 

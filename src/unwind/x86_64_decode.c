@@ -217,6 +217,17 @@ static void describe_arithmetic(const struct parts *parts, struct wm_instruction
 	}
 }
 
+/* Compilers jump through a table of addresses, or add an entry to the address of its table. */
+static bool is_switch(struct wm_text *text, uint64_t at, const struct parts *parts)
+{
+	if (parts->in_memory)
+		return parts->indexed && parts->base == NO_BASE;
+	struct wm_bytes before = wm_text_at(text, at - 3, 3);
+
+	return before.size == 3 && before.data[0] >> 3 == (0x40 | REX_W) >> 3 &&
+	       before.data[1] == 0x01;
+}
+
 struct wm_instruction wm_x86_64_decode(struct wm_text *text, uint64_t at)
 {
 	struct wm_bytes bytes = wm_text_at(text, at, MAX_LENGTH);
@@ -233,7 +244,9 @@ struct wm_instruction wm_x86_64_decode(struct wm_text *text, uint64_t at)
 				      .flow = flow_of(&parts) };
 
 	out.target = at + out.length + (uint64_t)parts.immediate;
-	if (out.flow == WM_FLOW_RETURN) {
+	if (out.flow == WM_FLOW_JUMP_INDIRECT && is_switch(text, at, &parts)) {
+		out.flow = WM_FLOW_NEXT; /* where one of its cases is, in the same frame */
+	} else if (out.flow == WM_FLOW_RETURN) {
 		/* The PLT's head, "push GOT+8; jmp *GOT+16", leaves two words for the resolver. */
 		out.sp_change = parts.base == RIP && wm_text_is(text, at - 6, "\xff\x35") ? 24 : 8;
 	} else if (!parts.map && !describe_push_or_pop(&parts, &out) && parts.rex & REX_W) {
