@@ -1,7 +1,6 @@
 #include "object/stubs.h"
 
 #include "base/strings.h"
-#include "base/table.h"
 
 #define X86_ENDBR64 "\xf3\x0f\x1e\xfa"
 #define ARM64_BTI_C UINT32_C(0xd503245f)
@@ -129,47 +128,30 @@ static const char *relocation_target(struct wm_elf *elf, const struct wm_symtab 
 	return name[0] ? name : NULL;
 }
 
-struct slot {
-	uint64_t key;
-	const char *target;
-};
-
-/* A stub is named after the relocation that fills its slot. */
-static int name_stubs(struct wm_plt *plt, struct wm_elf *elf, const struct wm_symtab *symtab)
+static int compare_slots(const void *a, const void *b)
 {
-	WM_TABLE(struct slot) slots = {};
-	int rc = 0;
-
-	wm_vec_each(stub, &plt->stubs)
-		if (!wm_table_put(&slots, &stub->slot))
-			rc = -ENOMEM;
-	wm_vec_each(section, &elf->sections) {
-		if (!is_relocations(section))
-			continue;
-
-		struct wm_cursor cur = wm_elf_cursor(elf, wm_elf_contents(elf, section));
-
-		while (cur.left >= sizeof(Elf64_Rela)) {
-			uint64_t address = wm_cursor_u64(&cur), info = wm_cursor_u64(&cur);
-			uint64_t addend = wm_cursor_u64(&cur);
-			struct slot *slot = wm_table_get(&slots, &address);
-
-			if (slot)
-				slot->target = relocation_target(elf, symtab, info, addend);
-		}
-	}
-	wm_vec_each(stub, &plt->stubs) {
-		const struct slot *slot = wm_table_get(&slots, &stub->slot);
-
-		stub->target = slot ? slot->target : NULL;
-	}
-	wm_table_free(&slots);
-	return rc;
+	return WM_COMPARE(((const struct wm_stub *)a)->slot, ((const struct wm_stub *)b)->slot);
 }
 
-static int compare_stubs(const void *a, const void *b)
+static int compare_starts(const void *a, const void *b)
 {
 	return WM_COMPARE(((const struct wm_stub *)a)->start, ((const struct wm_stub *)b)->start);
+}
+
+/* A stub is named after the relocation that fills its slot. Two stubs may share one. */
+static void name_stubs(struct wm_plt *plt, struct wm_elf *elf, const struct wm_symtab *symtab,
+		       struct wm_cursor relocations)
+{
+	while (relocations.left >= sizeof(Elf64_Rela)) {
+		uint64_t slot = wm_cursor_u64(&relocations), info = wm_cursor_u64(&relocations);
+		uint64_t addend = wm_cursor_u64(&relocations);
+		size_t end = wm_vec_count_up_to(&plt->stubs, slot, slot);
+
+		for (size_t i = end - WM_MIN(end, 2); i < end; i++)
+			if (plt->stubs.items[i].slot == slot)
+				plt->stubs.items[i].target =
+					relocation_target(elf, symtab, info, addend);
+	}
 }
 
 static int decode(struct wm_plt *plt, struct wm_elf *elf, const struct wm_symtab *symtab)
@@ -188,11 +170,18 @@ static int decode(struct wm_plt *plt, struct wm_elf *elf, const struct wm_symtab
 			rc = decode_x86(plt, code, section->header.sh_addr, relocations);
 		else if (elf->header.e_machine == EM_AARCH64)
 			rc = decode_arm64(plt, code, section->header.sh_addr);
-		if (rc < 0)
+		if (rc < 0) {
+			wm_plt_free(plt);
 			return rc;
+		}
 	}
-	wm_vec_sort(&plt->stubs, compare_stubs);
-	return plt->stubs.count ? name_stubs(plt, elf, symtab) : 0;
+	wm_vec_sort(&plt->stubs, compare_slots);
+	wm_vec_each(section, &elf->sections)
+		if (is_relocations(section))
+			name_stubs(plt, elf, symtab,
+				   wm_elf_cursor(elf, wm_elf_contents(elf, section)));
+	wm_vec_sort(&plt->stubs, compare_starts);
+	return 0;
 }
 
 void wm_plt_keep(struct wm_elf *elf)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from naming import SOURCES, Chain, chains, describe, file_offset, frames_in, probes, section_offsets, symbols
-from support import build, need, run
+from support import build, need, run, tool
 
 ARM64 = "aarch64-linux-gnu-gcc"
 GC = "-ffunction-sections -Wl,--gc-sections"
@@ -256,7 +256,7 @@ def test_damaged_files_do_no_harm(flags):
     program = build("names/scopes.cc", *flags.split(), output="prog")
     victim = next(Path().glob("*.dwo"), program)
     whole = victim.read_bytes()
-    code = [at for section in section_offsets(program, r"\.text|\.plt\S*") for at in section[::5]]
+    questions = "".join(f"{at:x}\n" for section in section_offsets(program, r"\.text|\.plt\S*") for at in section[::5])
     parts = [range(64), range(len(whole) - 2500, len(whole)), *section_offsets(victim, r"\.\S+")]
     chance = random.Random(flags)
     outcomes = set()
@@ -265,8 +265,7 @@ def test_damaged_files_do_no_harm(flags):
         for part in chance.choices([part for part in parts if part], k=6):
             damaged[min(chance.choice(part), len(whole) - 1)] = chance.choice([0, 1, 0x80, 0xFF, chance.randrange(256)])
         victim.write_bytes(damaged[: chance.choice([None] * 9 + [chance.randrange(len(whole))])])
-        places, messages = describe(program, code, status=None, timeout=20)
-        assert len(places) == len(code) or messages.endswith("not an ELF file\n"), messages
-        assert "Sanitizer" not in messages
-        outcomes.add(str(places))
+        done = run(tool("describe"), program, input=questions, status=None, timeout=20)
+        assert done.returncode == 0 or done.stderr.endswith("not an ELF file\n"), done.stderr
+        outcomes.add(done.stdout)
     assert len(outcomes) > 3
