@@ -1,0 +1,62 @@
+#include "base/proc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/file.h"
+
+/* The index-th number after a label, or the last if there are fewer. Names have \n escaped. */
+static long number_after(const char *text, const char *label, size_t index, long fallback)
+{
+	const char *at = strstr(text, label);
+	long value = fallback;
+
+	if (!at)
+		return fallback;
+	at += strlen(label);
+	for (size_t i = 0; i <= index && *at == '\t'; i++)
+		value = strtol(at, (char **)&at, 10);
+	return value;
+}
+
+int wm_proc_read_status(int32_t tid, struct wm_proc_status *status)
+{
+	WM_AUTO_OUT struct wm_out file = WM_OUT_MEMORY;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/status", tid);
+	int rc = wm_read_file(path, WM_MIB(1), &file);
+
+	if (rc < 0)
+		return rc;
+
+	const char *text = wm_out_string(&file);
+
+	status->pid = (int32_t)number_after(text, "\nTgid:", 0, -1);
+	status->parent_pid = (int32_t)number_after(text, "\nPPid:", 0, -1);
+	status->own_pid = (int32_t)number_after(text, "\nNStgid:", SIZE_MAX, status->pid);
+	status->user = (uid_t)number_after(text, "\nUid:", 1, -1);
+	return status->pid < 0 ? -ESRCH : 0;
+}
+
+static bool is_same_as_ours(int32_t tid, const char *link)
+{
+	char theirs_path[64], ours_path[64];
+	struct stat theirs, ours;
+
+	snprintf(theirs_path, sizeof(theirs_path), "/proc/%d/%s", tid, link);
+	snprintf(ours_path, sizeof(ours_path), "/proc/self/%s", link);
+	return stat(theirs_path, &theirs) < 0 || stat(ours_path, &ours) < 0 ||
+	       (theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino);
+}
+
+int wm_proc_open_other_root(int32_t tid)
+{
+	char path[32];
+
+	if (is_same_as_ours(tid, "root") && is_same_as_ours(tid, "ns/mnt"))
+		return -1;
+	snprintf(path, sizeof(path), "/proc/%d/root", tid);
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}

@@ -1,0 +1,18 @@
+/* What /proc says about a running task. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/macros.h"
+
+struct wm_proc_status {
+	int32_t pid; /* of the task's process */
+	int32_t parent_pid;
+	int32_t own_pid; /* the process's pid in its own namespace */
+	uid_t user;      /* effective */
+};
+
+int wm_proc_read_status(int32_t tid, struct wm_proc_status *status);
+
+/* A path descriptor of the task's root directory if it sees other files than we do; else -1. */
+int wm_proc_open_other_root(int32_t tid);

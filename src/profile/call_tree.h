@@ -1,0 +1,105 @@
+/*
+ * A profile summed into a tree of calls. Keys choose what tells samples apart: some make the
+ * context, such as the thread, and the rest label each frame. The root's children are the
+ * contexts, and below each are its frames, outermost first. Zero-initialised is empty.
+ */
+#pragma once
+
+#include "base/strings.h"
+#include "profile/tally.h"
+
+enum wm_key {
+	WM_KEY_COMM,
+	WM_KEY_PID,
+	WM_KEY_TID,
+	WM_KEY_CPU,
+	WM_KEY_DSO,
+	WM_KEY_SYMBOL,
+	WM_KEY_SRCLINE,
+	WM_KEY_COUNT,
+};
+
+/* A set of keys has this bit for each. */
+#define WM_BY(key) (1U << WM_KEY_##key)
+
+/* In both, what the keys leave out is zero. Equal strings have equal pointers. */
+struct wm_context {
+	struct wm_context_key {
+		const char *comm;
+		uint32_t event;
+		int32_t pid;
+		int32_t tid;
+		int32_t cpu;
+	} key;
+};
+
+struct wm_label {
+	struct wm_label_key {
+		const char *dso;
+		const char *function;
+		const char *file;
+		uint32_t line;
+		uint16_t in_kernel; /* only with a function */
+		uint16_t is_cut;    /* stands for the missing root of a cut stack */
+	} key;
+};
+
+enum { WM_TREE_ROOT };
+
+struct wm_node {
+	struct wm_node_key {
+		uint32_t parent; /* has a lower id */
+		uint32_t label;  /* for a child of the root, its context */
+	} key;
+	struct wm_weight self;
+	struct wm_weight total;
+	/* The heaviest first. 0 for none. */
+	uint32_t first_child;
+	uint32_t next_sibling;
+};
+
+struct wm_call_tree {
+	unsigned keys;
+	WM_TABLE(struct wm_context) contexts;
+	WM_TABLE(struct wm_label) labels;
+	WM_TABLE(struct wm_node) nodes;
+};
+
+void wm_call_tree_free(struct wm_call_tree *tree);
+
+/* Finds or adds a node. WM_NONE when memory runs out, or for a parent of WM_NONE. */
+uint32_t wm_call_tree_child(struct wm_call_tree *tree, uint32_t parent, uint32_t label);
+/* Once every node has its self weight: sums the totals and links the children. */
+int wm_call_tree_finish(struct wm_call_tree *tree);
+/* Turns a finished tree over: innermost frames first, then their callers. */
+int wm_call_tree_invert(struct wm_call_tree *tree);
+
+/* Visits a subtree in depth-first order, each node on the way down and on the way back up. */
+struct wm_tree_walk {
+	const struct wm_call_tree *tree;
+	uint32_t top;
+	uint32_t node;
+	size_t depth; /* below top */
+	bool leaving;
+	bool started;
+};
+
+bool wm_tree_walk_next(struct wm_tree_walk *walk);
+
+/* On the way down: passes over the node's children, and its own second visit. */
+static inline void wm_tree_walk_skip(struct wm_tree_walk *walk)
+{
+	walk->leaving = true;
+}
+
+static inline const struct wm_label_key *wm_node_label(const struct wm_call_tree *tree,
+						       uint32_t node)
+{
+	return &tree->labels.items[tree->nodes.items[node].key.label].key;
+}
+
+static inline const struct wm_context_key *wm_node_context(const struct wm_call_tree *tree,
+							   uint32_t node)
+{
+	return &tree->contexts.items[tree->nodes.items[node].key.label].key;
+}

@@ -1,0 +1,138 @@
+#include "profile/filter.h"
+
+#include <stdio.h>
+
+#include "base/strings.h"
+#include "base/units.h"
+
+#define WHOLE_SHARE (100 * WM_SECOND)
+
+static bool parse_bound(char *text, struct wm_time_bound *bound)
+{
+	*bound = (struct wm_time_bound){};
+	if (!text[0])
+		return true;
+	if (wm_ends_with(text, "%")) {
+		text[strlen(text) - 1] = '\0';
+		bound->kind = WM_BOUND_SHARE;
+		return wm_parse_seconds(text, &bound->value) && bound->value <= WHOLE_SHARE;
+	}
+	bound->kind =
+		wm_parse_seconds(text, &bound->value) ? WM_BOUND_ABSOLUTE : WM_BOUND_FROM_START;
+	return bound->kind == WM_BOUND_ABSOLUTE || wm_parse_duration(text, &bound->value);
+}
+
+bool wm_time_range_parse(const char *text, struct wm_time_range *range)
+{
+	char copy[80];
+
+	if ((size_t)snprintf(copy, sizeof(copy), "%s", text) >= sizeof(copy))
+		return false;
+
+	char *separator = strpbrk(copy, ",-");
+
+	if (!separator)
+		return false;
+	*separator = '\0';
+	return parse_bound(copy, &range->start) && parse_bound(separator + 1, &range->end) &&
+	       (range->start.kind != range->end.kind || range->start.value <= range->end.value);
+}
+
+static uint64_t resolve(struct wm_time_bound bound, const struct wm_header *header, uint64_t first,
+			uint64_t open)
+{
+	uint64_t length = header->last_sample_time - header->first_sample_time;
+
+	switch (bound.kind) {
+	case WM_BOUND_ABSOLUTE:
+		return bound.value;
+	case WM_BOUND_FROM_START:
+		return first + WM_MIN(bound.value, UINT64_MAX - first);
+	case WM_BOUND_SHARE:
+		if (bound.value == WHOLE_SHARE)
+			return UINT64_MAX;
+		return header->first_sample_time +
+		       (uint64_t)((unsigned __int128)length * bound.value / WHOLE_SHARE);
+	default:
+		return open;
+	}
+}
+
+int wm_time_range_resolve(const struct wm_time_range *range, const struct wm_header *header,
+			  uint64_t first, uint64_t *start, uint64_t *end, struct wm_error *err)
+{
+	bool by_share = range->start.kind == WM_BOUND_SHARE || range->end.kind == WM_BOUND_SHARE;
+
+	if (by_share && !header->last_sample_time)
+		return wm_fail(
+			err, EINVAL,
+			"it does not say how long it is, so --time needs times, not percentages");
+	*start = resolve(range->start, header, first, 0);
+	*end = resolve(range->end, header, first, UINT64_MAX);
+	return 0;
+}
+
+static bool has_number(const wm_u64_vec *list, int32_t number)
+{
+	wm_vec_each(item, list)
+		if (*item == (uint64_t)number)
+			return true;
+	return !list->count;
+}
+
+static bool has_word(const wm_word_vec *list, const char *word)
+{
+	wm_vec_each(item, list)
+		if (strcmp(*item, word) == 0)
+			return true;
+	return !list->count;
+}
+
+bool wm_filter_takes_thread(const struct wm_filter *filter, int32_t pid, int32_t tid,
+			    const char *comm)
+{
+	return has_number(&filter->pids, pid) && has_number(&filter->tids, tid) &&
+	       has_word(&filter->comms, comm);
+}
+
+bool wm_filter_takes_dso(const struct wm_filter *filter, const char *name)
+{
+	return has_word(&filter->dsos, name) || has_word(&filter->dsos, wm_base_name(name));
+}
+
+static bool names_event(const char *wanted, const char *name)
+{
+	return wm_starts_with(name, wanted) && strchr(":/", name[strlen(wanted)]);
+}
+
+bool wm_filter_takes_event(const struct wm_filter *filter, const char *name)
+{
+	wm_vec_each(wanted, &filter->events)
+		if (names_event(*wanted, name))
+			return true;
+	return !filter->events.count;
+}
+
+static bool has_event(const struct wm_header *header, const char *wanted)
+{
+	wm_vec_each(event, &header->events)
+		if (names_event(wanted, event->name))
+			return true;
+	return false;
+}
+
+int wm_filter_check_events(const struct wm_filter *filter, const struct wm_header *header,
+			   struct wm_error *err)
+{
+	wm_vec_each(wanted, &filter->events) {
+		WM_AUTO_OUT struct wm_out list = WM_OUT_MEMORY;
+
+		if (has_event(header, *wanted))
+			continue;
+		wm_vec_each(event, &header->events)
+			wm_out_printf(&list, "%s%s", list.size ? ", " : "", event->name);
+		return wm_fail(err, ENOENT, "it has no event '%s', only %s", *wanted,
+			       wm_out_string(&list));
+	}
+	return 0;
+}

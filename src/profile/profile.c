@@ -1,0 +1,254 @@
+#include "profile/profile.h"
+
+static int take_embedded_names(struct wm_profile *profile)
+{
+	struct wm_tracker *tracker = &profile->tracker;
+	struct wm_bytes names = wm_reader_trailer(profile->reader, WM_TRAILER_NAMES);
+	int rc = names.size ? wm_embedded_read(&tracker->sources.embedded, names,
+					       &tracker->machine.dsos.names)
+			    : 0;
+
+	if (rc < 0 && rc != -ENOMEM)
+		wm_warn(profile->options.reader.warnings,
+			"%s: its embedded names %s; names come from the binaries that match",
+			wm_reader_name(profile->reader),
+			rc == -ENOTSUP ? "need a newer waymark" : "are damaged");
+	return rc == -ENOMEM ? rc : 0;
+}
+
+static int prepare(struct wm_profile *profile)
+{
+	const struct wm_filter *filter = &profile->options.filter;
+	struct wm_origin origin = { profile->header,
+				    .modified = wm_reader_totals(profile->reader)->modified };
+	int rc = wm_tracker_init(&profile->tracker, &origin, &profile->options.lookup);
+
+	wm_names_init(&profile->names, &profile->tracker.locations, profile->options.names);
+	profile->filtered = filter->pids.count || filter->tids.count || filter->comms.count ||
+			    filter->dsos.count || filter->events.count || filter->time.start.kind ||
+			    filter->time.end.kind;
+	if (rc == 0)
+		rc = wm_stacks_init(&profile->stacks);
+	wm_vec_each(note, &profile->header->build_ids)
+		if (rc == 0)
+			rc = wm_dsos_note(&profile->tracker.machine.dsos, note);
+	return rc < 0 ? rc : take_embedded_names(profile);
+}
+
+int wm_profile_open(const char *path, const struct wm_profile_options *options,
+		    struct wm_profile **opened, struct wm_error *err)
+{
+	struct wm_profile *profile = calloc(1, sizeof(*profile));
+
+	if (!profile)
+		return wm_error_prefix(err, -ENOMEM, "%s", path);
+	profile->options = *options;
+
+	int rc = wm_reader_open(path, &options->reader, &profile->reader, err);
+
+	if (rc == 0) {
+		profile->header = wm_reader_header(profile->reader);
+		rc = prepare(profile);
+		if (rc < 0)
+			wm_error_prefix(err, rc, "%s", path);
+	}
+	if (rc < 0)
+		wm_profile_close(profile);
+	else
+		*opened = profile;
+	return rc;
+}
+
+void wm_profile_close(struct wm_profile *profile)
+{
+	if (!profile)
+		return;
+	wm_table_free(&profile->counts);
+	wm_names_free(&profile->names);
+	wm_stacks_free(&profile->stacks);
+	wm_tracker_free(&profile->tracker);
+	wm_reader_close(profile->reader);
+	free(profile);
+}
+
+bool wm_event_is_auxiliary(const struct wm_event *event)
+{
+	return event->attr.type == WM_TYPE_SOFTWARE && event->attr.config == WM_SW_DUMMY;
+}
+
+struct wm_cpu_time wm_profile_cpu_time(const struct wm_profile *profile)
+{
+	struct wm_bytes part = wm_reader_trailer(profile->reader, WM_TRAILER_CPU_TIME);
+	struct wm_cursor cur = wm_cursor_over(part.data, part.size, false);
+	struct wm_cpu_time time;
+
+	wm_cursor_copy(&cur, &time, sizeof(time));
+	return time;
+}
+
+/* Durations in a filter count from the first sample, so until then the window is provisional. */
+static int place_window(struct wm_profile *profile, uint64_t first, struct wm_error *err)
+{
+	return wm_time_range_resolve(&profile->options.filter.time, profile->header, first,
+				     &profile->window_start, &profile->window_end, err);
+}
+
+static bool takes_thread_and_time(const struct wm_profile *profile, const struct wm_item *item)
+{
+	const struct wm_sample *sample = &item->entry.record.sample;
+
+	return sample->time >= profile->window_start && sample->time <= profile->window_end &&
+	       wm_filter_takes_thread(&profile->options.filter, sample->pid, sample->tid,
+				      item->thread ? item->thread->name : "");
+}
+
+static bool takes_event(const struct wm_profile *profile, uint32_t event)
+{
+	return !profile->filtered ||
+	       wm_filter_takes_event(&profile->options.filter,
+				     profile->header->events.items[event].name);
+}
+
+/* Gives the next member of a group, weighted by how far its count has moved. */
+static int next_member(struct wm_profile *profile)
+{
+	struct wm_item *item = &profile->item;
+	const struct wm_sample *sample = &item->entry.record.sample;
+	const struct wm_attr *attr = &profile->header->events.items[item->entry.event].attr;
+
+	while (profile->members_left) {
+		size_t index = sample->read.count - profile->members_left--;
+		struct wm_read_value count = wm_read_value(&sample->read, attr->read_format, index);
+		struct wm_counter_key key = { count.id,
+					      attr->flags & WM_ATTR_INHERIT ? sample->tid : 0 };
+		struct wm_last_count *last = wm_table_put(&profile->counts, &key);
+
+		if (!last)
+			return -ENOMEM;
+		item->event = wm_header_event_with_id(profile->header, count.id);
+		/* A count falls only when a new thread has an old one's tid. */
+		item->weight = count.value - (count.value >= last->value ? last->value : 0);
+		last->value = count.value;
+		if (item->stack != WM_NONE && item->weight && item->event != WM_NONE &&
+		    takes_event(profile, item->event))
+			return 1;
+	}
+	return 0;
+}
+
+WM_INLINE int find_stack(struct wm_profile *profile, const struct wm_attr *attr,
+			 struct wm_item *item)
+{
+	struct wm_tracker *tracker = &profile->tracker;
+	struct wm_record *record = &item->entry.record;
+	struct wm_view view =
+		wm_locations_view(&tracker->locations, item->thread->process, record->sample.time);
+	uint16_t max_stack = attr->sample_max_stack;
+	struct wm_chain chain;
+
+	if (wm_has_stack_copies(attr)) {
+		struct wm_unwound user;
+		int rc = wm_tracker_unwind(tracker, &view, attr, record, &user);
+
+		if (rc < 0)
+			return rc;
+		if (user.count)
+			max_stack = WM_UNWOUND_CHAINS;
+	}
+	wm_chain_parse(record->sample.callchain, wm_record_mode(record), max_stack, &chain);
+	item->cut = chain.cut;
+	item->stack =
+		wm_stacks_of_sample(&profile->stacks, &tracker->locations, &view, record, &chain);
+	return item->stack == WM_NONE ? -ENOMEM : 0;
+}
+
+static bool takes_dso(const struct wm_profile *profile, uint32_t stack)
+{
+	uint32_t leaf = wm_stack_top(&profile->stacks, stack).location;
+
+	return wm_filter_takes_dso(&profile->options.filter,
+				   wm_profile_dso_at(profile, leaf)->key.name);
+}
+
+WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, struct wm_error *err)
+{
+	const struct wm_sample *sample = &item->entry.record.sample;
+	const struct wm_attr *attr = &profile->header->events.items[item->entry.event].attr;
+	int rc = 0;
+
+	if (wm_unlikely(!profile->first_sample_time)) {
+		profile->first_sample_time = sample->time;
+		rc = place_window(profile, sample->time, err);
+	}
+	item->thread = wm_machine_thread(&profile->tracker.machine, sample->pid, sample->tid);
+	item->stack = WM_NONE;
+	if (rc < 0 || !item->thread)
+		return rc < 0 ? rc : -ENOMEM;
+	if (!profile->filtered || takes_thread_and_time(profile, item))
+		rc = find_stack(profile, attr, item);
+	if (rc < 0)
+		return rc;
+	if (profile->filtered && item->stack != WM_NONE && !takes_dso(profile, item->stack))
+		item->stack = WM_NONE;
+	/* Counts are followed through samples that the filter drops, too. */
+	if (wm_unlikely(sample->read.count && attr->read_format & WM_READ_ID)) {
+		profile->members_left = sample->read.count;
+		return next_member(profile);
+	}
+	item->event = item->entry.event;
+	item->weight = attr->sample_type & WM_SAMPLE_PERIOD ? sample->period : attr->sample_period;
+	return item->stack != WM_NONE && takes_event(profile, item->event);
+}
+
+static int take_note(struct wm_profile *profile, struct wm_bytes bytes)
+{
+	struct wm_cursor cur = wm_cursor_over(bytes.data, bytes.size, false);
+	struct wm_file_note note;
+
+	return wm_file_note_decode(&cur, &note)
+		       ? wm_dsos_note(&profile->tracker.machine.dsos, &note)
+		       : 0;
+}
+
+static int take_other(struct wm_profile *profile, struct wm_item *item, struct wm_error *err)
+{
+	const struct wm_record *record = &item->entry.record;
+	struct wm_machine *machine = &profile->tracker.machine;
+	int rc = record->header.type == WM_RECORD_HEADER_BUILD_ID
+			 ? take_note(profile, item->entry.bytes)
+			 : wm_machine_apply(machine, record);
+
+	if (rc < 0 || !profile->options.all_records)
+		return rc;
+	item->event = item->entry.event;
+	item->thread = NULL;
+	if (wm_is_kernel_record(record->header.type) && record->sample.tid != -1) {
+		item->thread = wm_machine_thread(machine, record->sample.pid, record->sample.tid);
+		if (!item->thread)
+			return -ENOMEM;
+	}
+	if (profile->filtered && !profile->first_sample_time)
+		rc = place_window(profile, record->sample.time, err);
+	return rc < 0 ? rc : !profile->filtered || takes_thread_and_time(profile, item);
+}
+
+int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, struct wm_error *err)
+{
+	struct wm_item *item = &profile->item;
+	int rc = wm_unlikely(profile->members_left) ? next_member(profile) : 0;
+
+	*next = item;
+	while (rc == 0) {
+		rc = wm_reader_next(profile->reader, &item->entry, err);
+		if (wm_unlikely(rc < 0))
+			return rc;
+		if (wm_unlikely(rc == 0)) {
+			rc = wm_filter_check_events(&profile->options.filter, profile->header, err);
+			break;
+		}
+		item->is_sample = item->entry.record.header.type == WM_RECORD_SAMPLE;
+		rc = item->is_sample ? take_sample(profile, item, err)
+				     : take_other(profile, item, err);
+	}
+	return rc < 0 ? wm_error_prefix(err, rc, "%s", wm_reader_name(profile->reader)) : rc;
+}

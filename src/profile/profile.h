@@ -1,0 +1,92 @@
+/*
+ * The one model that every view queries. It streams a recording's records in time order, filtered,
+ * each with its thread, and each sample with its weight and interned stack. Its memory grows with
+ * distinct stacks, not with samples.
+ *
+ *	while ((rc = wm_profile_next(profile, &item, err)) > 0)
+ *		if (item->is_sample)
+ *			count(item->stack, item->weight);
+ */
+#pragma once
+
+#include "perfdata/reader.h"
+#include "profile/filter.h"
+#include "profile/stacks.h"
+#include "profile/tracker.h"
+#include "symbols/names.h"
+
+struct wm_profile_options {
+	struct wm_reader_options reader;
+	struct wm_lookup lookup;
+	struct wm_name_options names;
+	struct wm_filter filter;
+	bool all_records; /* else only samples are given */
+};
+
+struct wm_item {
+	struct wm_entry entry;          /* a stack copy has become its sample's call chain */
+	const struct wm_thread *thread; /* NULL for a record that names none */
+
+	/* A sample that reads a group is given once for each member whose count has moved. */
+	bool is_sample;
+	uint32_t event;
+	uint64_t weight;
+	uint32_t stack;
+	bool cut;
+};
+
+struct wm_profile {
+	struct wm_profile_options options;
+	struct wm_reader *reader;
+	const struct wm_header *header;
+	struct wm_tracker tracker;
+	struct wm_stacks stacks;
+	struct wm_names names;
+
+	struct wm_item item;
+	size_t members_left; /* of the group that item's sample read */
+	WM_TABLE(struct wm_last_count {
+		struct wm_counter_key {
+			uint64_t id;
+			int64_t tid;
+		} key;
+		uint64_t value;
+	}) counts;
+
+	bool filtered;
+	uint64_t first_sample_time; /* whatever the filter; 0 until there is one */
+	uint64_t window_start;
+	uint64_t window_end;
+};
+
+/* What options point to must outlive the profile. */
+int wm_profile_open(const char *path, const struct wm_profile_options *options,
+		    struct wm_profile **profile, struct wm_error *err);
+void wm_profile_close(struct wm_profile *profile);
+
+/* 1 for an item, which borrows from the profile until the next call; 0 at the end. */
+int wm_profile_next(struct wm_profile *profile, const struct wm_item **item, struct wm_error *err);
+
+static inline const struct wm_location *wm_profile_location(const struct wm_profile *profile,
+							    uint32_t id)
+{
+	return &profile->tracker.locations.all.items[id];
+}
+
+static inline const struct wm_dso *wm_profile_dso_at(const struct wm_profile *profile,
+						     uint32_t location)
+{
+	return wm_machine_dso(&profile->tracker.machine,
+			      wm_profile_location(profile, location)->key.dso);
+}
+
+/* Whether the event only carries other records, so that no view should list it. */
+bool wm_event_is_auxiliary(const struct wm_event *event);
+
+struct wm_cpu_time {
+	uint64_t user;
+	uint64_t system;
+};
+
+/* What the recorded command used in all, if the recorder could tell; else zeros. */
+struct wm_cpu_time wm_profile_cpu_time(const struct wm_profile *profile);

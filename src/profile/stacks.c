@@ -1,0 +1,90 @@
+#include "profile/stacks.h"
+
+int wm_stacks_init(struct wm_stacks *stacks)
+{
+	*stacks = (struct wm_stacks){};
+	return wm_table_put(&stacks->all, (&(struct wm_stack_key){ WM_NONE, WM_NONE })) ? 0
+											: -ENOMEM;
+}
+
+void wm_stacks_free(struct wm_stacks *stacks)
+{
+	wm_table_free(&stacks->all);
+	for (size_t i = 0; i < WM_RECENT_STACKS; i++)
+		wm_vec_free(&stacks->recent[i].frames);
+}
+
+WM_INLINE uint32_t push(struct wm_stacks *stacks, uint32_t caller, uint32_t location)
+{
+	struct wm_stack_key key = { caller, location };
+	struct wm_stack *stack =
+		caller == WM_NONE || location == WM_NONE ? NULL : wm_table_put(&stacks->all, &key);
+
+	return stack ? wm_table_id(&stacks->all, stack) : WM_NONE;
+}
+
+uint32_t wm_stacks_push(struct wm_stacks *stacks, uint32_t caller, uint32_t location)
+{
+	return push(stacks, caller, location);
+}
+
+/* A walk from the root inwards, beside the thread's last stack. */
+struct descent {
+	struct wm_stacks *stacks;
+	struct wm_locations *locations;
+	const struct wm_view *view;
+	struct wm_recent_frame *frames;
+	size_t depth;
+	size_t shared; /* how deep frames may still agree */
+	uint32_t stack;
+};
+
+WM_INLINE void descend(struct descent *walk, uint64_t address, unsigned how)
+{
+	struct wm_recent_frame *frame = &walk->frames[walk->depth];
+
+	if (walk->depth++ >= walk->shared || frame->address != address || frame->how != how) {
+		uint32_t location = wm_locate(walk->locations, walk->view, address, how);
+
+		*frame = (struct wm_recent_frame){ address, how,
+						   push(walk->stacks, walk->stack, location) };
+		walk->shared = 0;
+	}
+	walk->stack = frame->stack;
+}
+
+uint32_t wm_stacks_of_sample(struct wm_stacks *stacks, struct wm_locations *locations,
+			     const struct wm_view *view, const struct wm_record *record,
+			     const struct wm_chain *chain)
+{
+	struct wm_recent_stack *recent =
+		&stacks->recent[(uint32_t)record->sample.tid % WM_RECENT_STACKS];
+	uint32_t root = chain->cut ? push(stacks, WM_EMPTY_STACK, WM_CUT_LOCATION) : WM_EMPTY_STACK;
+	enum wm_cpu_mode mode = wm_record_mode(record);
+
+	if (!wm_vec_reserve(&recent->frames, chain->depth + 1))
+		return WM_NONE;
+
+	struct descent walk = { stacks, locations, view, recent->frames.items, .stack = root };
+	/* A precise ip is better than the chain's first address, which is where the interrupt came.
+	 */
+	bool ip_replaces_first =
+		chain->part_count && chain->parts[0].mode == mode && record->sample.ip;
+
+	if (recent->view == view->id && recent->root == root)
+		walk.shared = recent->frames.count;
+	for (size_t i = chain->part_count; i-- > 0;) {
+		const struct wm_chain_part *part = &chain->parts[i];
+
+		for (size_t j = part->count - 1; j > 0; j--)
+			descend(&walk, part->addresses[j], part->mode | WM_RETURN_ADDRESS);
+		if (i > 0 || !ip_replaces_first)
+			descend(&walk, part->addresses[0], part->mode);
+	}
+	if (record->sample.ip || !chain->part_count)
+		descend(&walk, record->sample.ip, mode);
+	recent->view = view->id;
+	recent->root = root;
+	recent->frames.count = walk.depth;
+	return walk.stack;
+}

@@ -1,0 +1,49 @@
+/*
+ * Interned stacks. They form a tree: a stack is its innermost location and the stack of its caller,
+ * which has a lower id. So a stack costs one node, however deep it is.
+ */
+#pragma once
+
+#include "profile/chain.h"
+#include "symbols/locations.h"
+
+enum { WM_EMPTY_STACK };
+
+struct wm_stack {
+	struct wm_stack_key {
+		uint32_t caller;
+		uint32_t location;
+	} key;
+};
+
+enum { WM_RECENT_STACKS = 64 };
+
+struct wm_stacks {
+	WM_TABLE(struct wm_stack) all;
+	/* A thread's next stack mostly shares its outer frames with its last, and skips their
+	 * look-up. */
+	struct wm_recent_stack {
+		uint64_t view;
+		uint32_t root;
+		WM_VEC(struct wm_recent_frame {
+			uint64_t address;
+			uint32_t how;
+			uint32_t stack;
+		}) frames; /* outermost first */
+	} recent[WM_RECENT_STACKS];
+};
+
+int wm_stacks_init(struct wm_stacks *stacks);
+void wm_stacks_free(struct wm_stacks *stacks);
+
+/* These give WM_NONE when memory runs out. */
+uint32_t wm_stacks_push(struct wm_stacks *stacks, uint32_t caller, uint32_t location);
+/* The stack of a sample with this chain. Its innermost location is always the sample's own ip. */
+uint32_t wm_stacks_of_sample(struct wm_stacks *stacks, struct wm_locations *locations,
+			     const struct wm_view *view, const struct wm_record *record,
+			     const struct wm_chain *chain);
+
+static inline struct wm_stack_key wm_stack_top(const struct wm_stacks *stacks, uint32_t stack)
+{
+	return stacks->all.items[stack].key;
+}

@@ -1,0 +1,170 @@
+#include "profile/summary.h"
+
+struct filler {
+	struct wm_call_tree *tree;
+	struct wm_profile *profile;
+	/* Each location's labels, outermost first, as a run of the vector below. */
+	struct label_run {
+		uint32_t first;
+		uint32_t count;
+	} * runs;
+	wm_u32_vec labels;
+	/* Each stack's node, in the context that it was last needed for. */
+	struct known_node {
+		uint32_t context;
+		uint32_t node;
+	} * known;
+	wm_u32_vec path;
+};
+
+static void filler_free(struct filler *filler)
+{
+	free(filler->runs);
+	free(filler->known);
+	wm_vec_free(&filler->labels);
+	wm_vec_free(&filler->path);
+}
+
+static bool add_label(struct filler *filler, const struct wm_label_key *key)
+{
+	struct wm_label *label = wm_table_put(&filler->tree->labels, key);
+
+	return label && wm_vec_push(&filler->labels, wm_table_id(&filler->tree->labels, label));
+}
+
+static bool add_labels(struct filler *filler, uint32_t location)
+{
+	unsigned keys = filler->tree->keys;
+	struct wm_label_key key = {};
+
+	if (location == WM_CUT_LOCATION)
+		return add_label(filler,
+				 &(struct wm_label_key){ .function = WM_CUT_NAME, .is_cut = true });
+	if (keys & WM_BY(DSO))
+		key.dso = wm_profile_dso_at(filler->profile, location)->key.name;
+	if (!(keys & (WM_BY(SYMBOL) | WM_BY(SRCLINE))))
+		return add_label(filler, &key);
+
+	const struct wm_frames *frames = wm_names_of(&filler->profile->names, location);
+
+	for (uint32_t i = 0; frames && i < frames->count; i++) {
+		if (keys & WM_BY(SYMBOL)) {
+			key.function = frames->items[i].function;
+			key.in_kernel =
+				wm_profile_location(filler->profile, location)->key.in_kernel;
+		}
+		if (keys & WM_BY(SRCLINE)) {
+			key.file = frames->items[i].file;
+			key.line = frames->items[i].line;
+		}
+		if (!add_label(filler, &key))
+			return false;
+	}
+	return frames;
+}
+
+static uint32_t descend(struct filler *filler, uint32_t node, uint32_t location)
+{
+	struct wm_call_tree *tree = filler->tree;
+	struct label_run *run = &filler->runs[location];
+
+	if (!run->count) {
+		run->first = (uint32_t)filler->labels.count;
+		if (!add_labels(filler, location))
+			return WM_NONE;
+		run->count = (uint32_t)filler->labels.count - run->first;
+	}
+	for (uint32_t i = 0; i < run->count && node != WM_NONE; i++) {
+		struct wm_node_key caller = tree->nodes.items[node].key;
+		uint32_t label = filler->labels.items[run->first + i];
+
+		/* Calls within one dso or line are no recursion. */
+		if (tree->keys & WM_BY(SYMBOL) || caller.parent == WM_TREE_ROOT ||
+		    caller.label != label)
+			node = wm_call_tree_child(tree, node, label);
+	}
+	return node;
+}
+
+static uint32_t node_of(struct filler *filler, struct wm_cell_key cell)
+{
+	const struct wm_stacks *stacks = &filler->profile->stacks;
+	uint32_t stack = cell.stack, node;
+
+	filler->path.count = 0;
+	while (stack != WM_EMPTY_STACK &&
+	       (!filler->known[stack].node || filler->known[stack].context != cell.context)) {
+		if (!wm_vec_push(&filler->path, stack))
+			return WM_NONE;
+		stack = wm_stack_top(stacks, stack).caller;
+	}
+	node = stack == WM_EMPTY_STACK
+		       ? wm_call_tree_child(filler->tree, WM_TREE_ROOT, cell.context)
+		       : filler->known[stack].node;
+	for (size_t i = filler->path.count; i-- > 0 && node != WM_NONE;) {
+		stack = filler->path.items[i];
+		node = descend(filler, node, wm_stack_top(stacks, stack).location);
+		filler->known[stack] = (struct known_node){ cell.context, node };
+	}
+	return node;
+}
+
+int wm_call_tree_fill(struct wm_call_tree *tree, struct wm_profile *profile,
+		      const struct wm_tally *tally)
+{
+	WM_CLEANUP(filler_free)
+	struct filler filler = {
+		.tree = tree,
+		.profile = profile,
+		.runs = calloc(profile->tracker.locations.all.count, sizeof(*filler.runs)),
+		.known = calloc(profile->stacks.all.count, sizeof(*filler.known)),
+	};
+	struct wm_cell cell;
+
+	if (!filler.runs || !filler.known)
+		return -ENOMEM;
+	for (size_t position = 0; wm_tally_next(tally, &position, &cell);) {
+		uint32_t node = node_of(&filler, cell.key);
+
+		if (node == WM_NONE)
+			return -ENOMEM;
+		wm_weight_add(&tree->nodes.items[node].self, cell.weight);
+	}
+	return wm_call_tree_finish(tree);
+}
+
+uint32_t wm_call_tree_context(struct wm_call_tree *tree, const struct wm_item *item)
+{
+	const struct wm_sample *sample = &item->entry.record.sample;
+	struct wm_context_key key = {
+		.comm = tree->keys & WM_BY(COMM) ? item->thread->name : NULL,
+		.event = item->event,
+		.pid = tree->keys & WM_BY(PID) ? sample->pid : 0,
+		.tid = tree->keys & WM_BY(TID) ? sample->tid : 0,
+		.cpu = tree->keys & WM_BY(CPU) ? sample->cpu : 0,
+	};
+	const struct wm_context *context = wm_table_put(&tree->contexts, &key);
+
+	return context ? wm_table_id(&tree->contexts, context) : WM_NONE;
+}
+
+int wm_profile_summarise(struct wm_profile *profile, unsigned keys, struct wm_call_tree *tree,
+			 struct wm_error *err)
+{
+	WM_CLEANUP(wm_tally_free) struct wm_tally tally = {};
+	const struct wm_item *item;
+	int rc;
+
+	tree->keys = keys;
+	while ((rc = wm_profile_next(profile, &item, err)) > 0) {
+		if (!item->is_sample)
+			continue;
+
+		uint32_t context = wm_call_tree_context(tree, item);
+
+		if (context == WM_NONE || !wm_tally_add(&tally, context, item->stack,
+							(struct wm_weight){ 1, item->weight }))
+			return -ENOMEM;
+	}
+	return rc < 0 ? rc : wm_call_tree_fill(tree, profile, &tally);
+}

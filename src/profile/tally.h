@@ -1,0 +1,77 @@
+/* Sums of samples by context and stack. Zero-initialised is empty. */
+#pragma once
+
+#include "base/table.h"
+
+struct wm_weight {
+	uint64_t samples;
+	uint64_t period;
+};
+
+static inline void wm_weight_add(struct wm_weight *sum, struct wm_weight part)
+{
+	sum->samples += part.samples;
+	sum->period += part.period;
+}
+
+/* Most stacks occur in just one context, so the first is kept where it needs no search. */
+struct wm_tally {
+	WM_VEC(struct wm_first_cell {
+		struct wm_weight weight;
+		uint32_t context;
+	}) by_stack;
+	WM_TABLE(struct wm_cell {
+		struct wm_cell_key {
+			uint32_t context;
+			uint32_t stack;
+		} key;
+		struct wm_weight weight;
+	}) others;
+};
+
+/* weight has at least one sample. */
+WM_INLINE bool wm_tally_add(struct wm_tally *tally, uint32_t context, uint32_t stack,
+			    struct wm_weight weight)
+{
+	if (!wm_vec_extend_to(&tally->by_stack, (size_t)stack + 1))
+		return false;
+
+	struct wm_first_cell *first = &tally->by_stack.items[stack];
+
+	if (wm_likely(first->context == context || !first->weight.samples)) {
+		first->context = context;
+		wm_weight_add(&first->weight, weight);
+		return true;
+	}
+
+	struct wm_cell *cell =
+		wm_table_put(&tally->others, (&(struct wm_cell_key){ context, stack }));
+
+	if (cell)
+		wm_weight_add(&cell->weight, weight);
+	return cell;
+}
+
+/* Steps through the cells. *position starts at 0. */
+static inline bool wm_tally_next(const struct wm_tally *tally, size_t *position,
+				 struct wm_cell *cell)
+{
+	while (*position < tally->by_stack.count) {
+		const struct wm_first_cell *first = &tally->by_stack.items[(*position)++];
+
+		*cell = (struct wm_cell){ { first->context, (uint32_t)*position - 1 },
+					  first->weight };
+		if (first->weight.samples)
+			return true;
+	}
+	if (*position - tally->by_stack.count >= tally->others.count)
+		return false;
+	*cell = tally->others.items[(*position)++ - tally->by_stack.count];
+	return true;
+}
+
+static inline void wm_tally_free(struct wm_tally *tally)
+{
+	wm_vec_free(&tally->by_stack);
+	wm_table_free(&tally->others);
+}

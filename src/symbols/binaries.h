@@ -1,0 +1,50 @@
+/*
+ * Finds the ELF file behind each dso, and uses it only if it is the one that was recorded. A file
+ * is opened once, however many paths and processes it has.
+ */
+#pragma once
+
+#include "machine/machine.h"
+#include "symbols/origin.h"
+
+struct wm_binary {
+	bool sought;
+	bool not_elf; /* so its code was generated */
+	struct wm_object *object;
+	const char *problem; /* why there is no object */
+};
+
+struct wm_binaries {
+	const struct wm_machine *machine;
+	const struct wm_origin *origin;
+	const struct wm_search *search;
+
+	WM_VEC(struct wm_binary) by_dso;
+	WM_TABLE(struct wm_open_file {
+		struct wm_file_version {
+			uint64_t device;
+			uint64_t inode;
+			uint64_t size;
+			uint64_t modified;
+		} key;
+		struct wm_object *object; /* NULL if it is not ELF */
+	}) open_files;
+	WM_VEC(struct wm_object *) objects;
+	struct wm_arena arena;
+};
+
+void wm_binaries_free(struct wm_binaries *binaries);
+
+/* Looks for a dso's file the first time. NULL when memory runs out; lasts until the next call. */
+struct wm_binary *wm_binaries_get(struct wm_binaries *binaries, uint32_t dso);
+
+/*
+ * For the recorder, which finds and checks files itself. The first takes over fd, and gives a NULL
+ * object if the file is not ELF. search must outlive binaries.
+ */
+int wm_binaries_open(struct wm_binaries *binaries, int fd, const char *path,
+		     const struct wm_search *search, struct wm_object **object);
+int wm_binaries_assign(struct wm_binaries *binaries, uint32_t dso, struct wm_binary binary);
+
+/* The running kernel's vdso, or a NULL object. */
+int wm_binaries_own_vdso(struct wm_binaries *binaries, struct wm_object **object);

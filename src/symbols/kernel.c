@@ -1,0 +1,123 @@
+#include "symbols/kernel.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/file.h"
+
+#define RUNNING_KALLSYMS "/proc/kallsyms"
+
+void wm_kernel_names_free(struct wm_kernel_names *names)
+{
+	wm_kallsyms_free(wm_take(names->kallsyms));
+}
+
+static const char *reference_symbol(const struct wm_dso *kernel)
+{
+	return kernel->symbol && kernel->symbol[0] ? kernel->symbol : "_text";
+}
+
+static bool is_running_kernel(const struct wm_kernel_names *names, const struct wm_dso *kernel)
+{
+	const struct wm_origin *origin = names->origin;
+	bool certain;
+	struct wm_build_id recorded = wm_dsos_build_id(&names->machine->dsos, kernel, &certain);
+	struct wm_build_id running = wm_kernel_build_id();
+
+	if (recorded.size && running.size)
+		return wm_build_id_equal(&recorded, &running);
+	/* Failing that, all else must agree, down to where it was loaded. */
+	return origin->header->kernel_release && wm_origin_is_this_kernel_release(origin) &&
+	       wm_origin_is_this_host(origin) &&
+	       kernel->load_address == wm_kallsyms_peek(RUNNING_KALLSYMS, reference_symbol(kernel));
+}
+
+static int load(struct wm_kernel_names *names)
+{
+	const struct wm_dso *kernel = wm_machine_dso(names->machine, WM_KERNEL_DSO);
+	const char *path = names->kallsyms_path;
+
+	if (!path && !names->origin->live && !is_running_kernel(names, kernel)) {
+		names->problem = "it is not known to be the running kernel; give its symbols with "
+				 "--kallsyms";
+		return 0;
+	}
+	if (!path && !names->origin->live && !kernel->load_address) {
+		names->problem = "the recording does not say where it was loaded";
+		return 0;
+	}
+
+	int rc = wm_kallsyms_load(path ? path : RUNNING_KALLSYMS, &names->kallsyms);
+
+	if (rc < 0) {
+		names->kallsyms = NULL;
+		names->problem =
+			rc != -EPERM ? "its kallsyms file cannot be read"
+				     : "kallsyms hides its addresses from this user; run as root";
+		return rc == -ENOMEM ? rc : 0;
+	}
+
+	uint64_t today = wm_kallsyms_address_of(names->kallsyms, reference_symbol(kernel));
+
+	if (today && kernel->load_address)
+		names->slide = today - kernel->load_address;
+	return 0;
+}
+
+/* "[nf_nat]" and "/lib/modules/.../nf-nat.ko.xz" both give "nf_nat". */
+static void module_name(const struct wm_dso *module, char *name, size_t size)
+{
+	const char *base = wm_base_name(module->key.name);
+
+	snprintf(name, size, "%s", base + (base[0] == '['));
+	name[strcspn(name, ".]")] = '\0';
+	for (char *dash = name; (dash = strchr(dash, '-'));)
+		*dash = '_';
+}
+
+/* Modules load anywhere, so one may have moved since, even within a boot. */
+static bool find_in_module(const struct wm_kernel_names *names, const struct wm_dso *module,
+			   uint64_t *address, struct wm_kernel_symbol *symbol)
+{
+	char name[NAME_MAX], path[PATH_MAX], line[32];
+
+	module_name(module, name, sizeof(name));
+	if (!names->origin->live && !names->kallsyms_path) {
+		snprintf(path, sizeof(path), "/sys/module/%s/sections/.text", name);
+		if (wm_read_line(path, line, sizeof(line)) < 0)
+			return false;
+		*address += strtoull(line, NULL, 16) - module->load_address;
+	}
+	return wm_kallsyms_find(names->kallsyms, *address, symbol) && symbol->module &&
+	       strcmp(symbol->module, name) == 0;
+}
+
+int wm_kernel_describe(struct wm_kernel_names *names, uint32_t id, uint64_t address,
+		       struct wm_place *place, const char **problem)
+{
+	const struct wm_dso *dso = wm_machine_dso(names->machine, id);
+	struct wm_kernel_symbol symbol;
+	bool found;
+
+	if (!names->sought && load(names) < 0)
+		return -ENOMEM;
+	names->sought = true;
+	*problem = names->problem;
+	if (!names->kallsyms)
+		return 0;
+	if (dso->kind == WM_DSO_MODULE) {
+		found = find_in_module(names, dso, &address, &symbol);
+	} else {
+		/* Code outside the kernel proper comes and goes, so today's names fit only today.
+		 */
+		address += names->slide;
+		found = wm_kallsyms_find(names->kallsyms, address, &symbol) &&
+			(!symbol.module || names->origin->live || names->kallsyms_path);
+	}
+	if (found) {
+		place->depth = 1;
+		place->frames[0] = (struct wm_source_frame){ .function = symbol.name };
+		place->function_offset = address - symbol.address;
+	}
+	return 0;
+}

@@ -1,0 +1,23 @@
+/* Names kernel code from kallsyms, but only a recording's own kernel. */
+#pragma once
+
+#include "machine/machine.h"
+#include "object/kallsyms.h"
+#include "symbols/origin.h"
+
+struct wm_kernel_names {
+	const struct wm_machine *machine;
+	const struct wm_origin *origin;
+	const char *kallsyms_path; /* the user's copy; NULL for the running kernel's */
+
+	bool sought;
+	struct wm_kallsyms *kallsyms;
+	uint64_t slide; /* from a recorded address of the kernel proper to today's */
+	const char *problem;
+};
+
+void wm_kernel_names_free(struct wm_kernel_names *names);
+
+/* Sets *problem to why a dso has no names, if it has none. */
+int wm_kernel_describe(struct wm_kernel_names *names, uint32_t dso, uint64_t address,
+		       struct wm_place *place, const char **problem);

@@ -1,0 +1,106 @@
+#include "symbols/locations.h"
+
+int wm_locations_init(struct wm_locations *locations, struct wm_sources *sources)
+{
+	struct wm_location_key cut = { .offset = UINT64_MAX, .occupant = UINT32_MAX };
+
+	*locations = (struct wm_locations){ .sources = sources };
+	locations->cache = calloc(WM_BIT(WM_LOCATION_CACHE_BITS), sizeof(*locations->cache));
+	return locations->cache && wm_table_put(&locations->all, &cut) ? 0 : -ENOMEM;
+}
+
+void wm_locations_free(struct wm_locations *locations)
+{
+	wm_table_free(&locations->all);
+	free(wm_take(locations->cache));
+}
+
+static uint32_t dso_without_mapping(enum wm_cpu_mode mode)
+{
+	switch (mode) {
+	case WM_MODE_KERNEL:
+		return WM_KERNEL_DSO;
+	case WM_MODE_HYPERVISOR:
+		return WM_HYPERVISOR_DSO;
+	case WM_MODE_GUEST_KERNEL:
+		return WM_GUEST_KERNEL_DSO;
+	case WM_MODE_GUEST_USER:
+		return WM_GUEST_DSO;
+	default:
+		return WM_UNKNOWN_DSO;
+	}
+}
+
+struct wm_code_point wm_view_point(const struct wm_machine *machine, const struct wm_view *view,
+				   uint64_t address, enum wm_cpu_mode mode)
+{
+	const struct wm_mapping *mapping = NULL;
+
+	if (mode == WM_MODE_USER || mode == WM_MODE_UNKNOWN)
+		mapping = wm_space_find(view->process->space, address);
+	if (!mapping && (mode == WM_MODE_KERNEL || mode == WM_MODE_UNKNOWN))
+		mapping = wm_space_find(machine->kernel, address);
+	if (!mapping)
+		return (struct wm_code_point){ dso_without_mapping(mode), address, view->time };
+	return (struct wm_code_point){ mapping->dso, address - mapping->start + mapping->offset,
+				       view->time };
+}
+
+/* Follows the code that has had an address until it reaches the one there at the time. */
+static struct wm_location *find_occupant(struct wm_locations *locations, struct wm_location_key key,
+					 uint64_t time)
+{
+	struct wm_sources *sources = locations->sources;
+
+	for (;; key.occupant++) {
+		size_t known = locations->all.count;
+		struct wm_location *location = wm_table_put(&locations->all, &key);
+
+		if (!location)
+			return NULL;
+		if (locations->all.count > known) {
+			location->first_seen = time;
+			location->replaced = UINT64_MAX;
+		}
+		if (wm_machine_dso(sources->machine, key.dso)->kind != WM_DSO_JIT)
+			return location;
+		if (location->replaced == UINT64_MAX &&
+		    wm_sources_replaced_at(sources, wm_location_point(location),
+					   &location->replaced) < 0)
+			return NULL;
+		if (time < location->replaced || location->replaced == UINT64_MAX)
+			return location;
+	}
+}
+
+/* The recorder reads a file's symbols as soon as they are needed, before a build overwrites it. */
+static int keep_symbols(struct wm_sources *sources, uint32_t dso)
+{
+	const struct wm_binary *binary = wm_binaries_get(&sources->binaries, dso);
+
+	if (!binary)
+		return -ENOMEM;
+	return binary->object ? wm_object_keep_symbols(binary->object) : 0;
+}
+
+uint32_t wm_locate_uncached(struct wm_locations *locations, const struct wm_view *view,
+			    uint64_t address, unsigned how)
+{
+	struct wm_sources *sources = locations->sources;
+	enum wm_cpu_mode mode = how & WM_MISC_MODE_MASK;
+	bool is_return = how & WM_RETURN_ADDRESS;
+	struct wm_code_point point =
+		wm_view_point(sources->machine, view, address - is_return, mode);
+	struct wm_location_key key = {
+		.offset = point.offset,
+		.dso = point.dso,
+		.is_return = is_return,
+		.in_kernel = mode == WM_MODE_KERNEL || mode == WM_MODE_GUEST_KERNEL,
+	};
+	const struct wm_location *location = find_occupant(locations, key, view->time);
+
+	if (!location || (sources->origin.live && keep_symbols(sources, point.dso) == -ENOMEM))
+		return WM_NONE;
+	locations->next_replacement = WM_MIN(locations->next_replacement, location->replaced);
+	return wm_table_id(&locations->all, location);
+}

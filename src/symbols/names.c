@@ -1,0 +1,110 @@
+#include "symbols/names.h"
+
+void wm_names_init(struct wm_names *names, struct wm_locations *locations,
+		   struct wm_name_options options)
+{
+	*names = (struct wm_names){ locations, options, .scratch = WM_OUT_MEMORY };
+}
+
+void wm_names_free(struct wm_names *names)
+{
+	wm_vec_free(&names->by_location);
+	wm_table_free(&names->functions);
+	wm_table_free(&names->files);
+	wm_strings_free(&names->strings);
+	wm_arena_free(&names->arena);
+	wm_out_free(&names->scratch);
+}
+
+void wm_warn_of_no_names(const struct wm_sources *sources, const struct wm_dso *dso,
+			 const char *problem)
+{
+	bool in_kernel = dso->kind == WM_DSO_KERNEL || dso->kind == WM_DSO_MODULE;
+
+	if (problem)
+		wm_warn(sources->search.warnings, "no names for %s: %s",
+			in_kernel ? "the kernel" : dso->key.name, problem);
+}
+
+/* Sources keep their strings in place, so a pointer stands for a name and is demangled once. */
+static const char *spell_function(struct wm_names *names, const char *raw)
+{
+	struct wm_spelling *spelling = wm_table_put(&names->functions, &raw);
+
+	if (spelling && !spelling->text) {
+		names->scratch.size = 0;
+		wm_demangle(raw, names->options.style, &names->scratch);
+		if (!names->scratch.error)
+			spelling->text =
+				wm_strings_intern(&names->strings, wm_out_string(&names->scratch));
+	}
+	return spelling ? spelling->text : NULL;
+}
+
+static const char *spell_file(struct wm_names *names, const char *raw)
+{
+	struct wm_spelling *spelling = wm_table_put(&names->files, &raw);
+
+	if (spelling && !spelling->text)
+		spelling->text = wm_strings_intern(&names->strings, raw);
+	return spelling ? spelling->text : NULL;
+}
+
+static int spell_frames(struct wm_names *names, const struct wm_place *place,
+			struct wm_frames *frames)
+{
+	uint32_t count = names->options.inlines ? place->depth : 1;
+	struct wm_frame *items = wm_arena_alloc(&names->arena, count * sizeof(*items));
+
+	if (!items)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < count; i++) {
+		const struct wm_source_frame *source = &place->frames[i];
+		bool has_line = names->options.lines && source->file;
+
+		items[i] = (struct wm_frame){
+			.function = spell_function(names, source->function),
+			.file = has_line ? spell_file(names, source->file) : NULL,
+			.line = has_line ? source->line : 0,
+		};
+		if (!items[i].function || (has_line && !items[i].file))
+			return -ENOMEM;
+	}
+	frames->items = items;
+	frames->count = count;
+	return 0;
+}
+
+static int work_out(struct wm_names *names, uint32_t id, struct wm_frames *frames)
+{
+	struct wm_sources *sources = names->locations->sources;
+	struct wm_code_point point = wm_location_point(&names->locations->all.items[id]);
+	bool with_source = names->options.inlines || names->options.lines;
+	struct wm_place place;
+	const char *problem;
+	int rc = wm_sources_describe(sources, point, with_source, &place, &problem);
+
+	if (rc < 0)
+		return rc;
+	frames->known = place.depth;
+	if (frames->known) {
+		frames->function_offset = place.function_offset;
+	} else {
+		wm_warn_of_no_names(sources, wm_machine_dso(sources->machine, point.dso), problem);
+		place.depth = 1;
+		place.frames[0] =
+			(struct wm_source_frame){ id == WM_CUT_LOCATION ? WM_CUT_NAME
+									: WM_UNKNOWN_NAME };
+	}
+	return spell_frames(names, &place, frames);
+}
+
+const struct wm_frames *wm_names_of(struct wm_names *names, uint32_t location)
+{
+	if (!wm_vec_extend_to(&names->by_location, (size_t)location + 1))
+		return NULL;
+
+	struct wm_frames *frames = &names->by_location.items[location];
+
+	return frames->count || work_out(names, location, frames) == 0 ? frames : NULL;
+}

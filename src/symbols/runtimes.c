@@ -1,0 +1,144 @@
+#include "symbols/runtimes.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/proc.h"
+#include "base/units.h"
+
+/* File times are as coarse as the kernel's tick, and coarser on some file systems. */
+#define TIME_SLACK (2 * WM_SECOND)
+
+void wm_runtimes_free(struct wm_runtimes *runtimes)
+{
+	wm_vec_each(runtime, &runtimes->all) {
+		wm_jit_free(runtime->jit);
+		wm_close_at(&runtime->root);
+	}
+	wm_table_free(&runtimes->all);
+}
+
+/* Pids recur, and a file of an earlier or later process would give names that look right. */
+static bool is_of_another_process(const struct wm_runtimes *runtimes, const struct wm_dso *dso,
+				  int fd)
+{
+	const struct wm_origin *origin = runtimes->origin;
+	struct statx status;
+
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_MTIME | STATX_BTIME, &status) < 0)
+		return false;
+
+	uint64_t modified =
+		(uint64_t)status.stx_mtime.tv_sec * WM_SECOND + status.stx_mtime.tv_nsec;
+	uint64_t created =
+		status.stx_mask & STATX_BTIME ? (uint64_t)status.stx_btime.tv_sec * WM_SECOND : 0;
+
+	if (dso->key.since && origin->header->clock.wall_time &&
+	    modified + TIME_SLACK < wm_origin_wall_time_bound(origin, dso->key.since))
+		return true;
+	/* A map of a process that was running all along is often dumped afterwards. */
+	return dso->key.since && origin->modified && created > origin->modified + TIME_SLACK;
+}
+
+static bool attach(const struct wm_runtimes *runtimes, struct wm_runtime *runtime,
+		   enum wm_jit_format format, const char *name)
+{
+	const struct wm_dso *dso = wm_machine_dso(runtimes->machine, runtime->key);
+	char path[PATH_MAX];
+	struct stat status;
+
+	if (runtime->root >= 0)
+		snprintf(path, sizeof(path), "/proc/self/fd/%d%s", runtime->root, name);
+	else
+		snprintf(path, sizeof(path), "%s%s", runtimes->symfs ? runtimes->symfs : "", name);
+
+	WM_AUTO_CLOSE int fd = wm_open_regular(path, &status);
+
+	if (fd < 0)
+		return false;
+	if (status.st_uid != 0 && status.st_uid != geteuid() && status.st_uid != runtime->user)
+		runtime->problem = "it belongs to another user, so it is not trusted";
+	else if (!runtimes->symfs && !wm_origin_is_this_host(runtimes->origin))
+		runtime->problem =
+			"the recording is from another host; give its files with --symfs";
+	else if (!runtimes->symfs && is_of_another_process(runtimes, dso, fd))
+		runtime->problem = "it is from another process that had the same pid";
+	else
+		wm_jit_attach(runtime->jit, format, wm_take_fd(&fd));
+	return fd < 0;
+}
+
+static int refresh(const struct wm_runtimes *runtimes, struct wm_runtime *runtime)
+{
+	const struct wm_dso *dso = wm_machine_dso(runtimes->machine, runtime->key);
+	const struct wm_process *process = wm_machine_process(runtimes->machine, dso->pid);
+	uint64_t since = runtime->has_map ? runtimes->last_refresh : 0;
+	char map_name[32];
+
+	snprintf(map_name, sizeof(map_name), "/tmp/perf-%d.map", runtime->own_pid);
+	if (!runtime->has_map)
+		runtime->has_map = attach(runtimes, runtime, WM_JIT_PERF_MAP, map_name);
+	if (!runtime->has_dump && dso->dump_path)
+		runtime->has_dump = attach(runtimes, runtime, WM_JIT_DUMP, dso->dump_path);
+	if (runtime->has_map || runtime->has_dump)
+		runtime->problem = NULL;
+
+	int rc = wm_jit_refresh(runtime->jit, since);
+
+	runtime->closed = !runtimes->origin->live || !process || process->jit_dso != runtime->key ||
+			  !process->live_threads;
+	if (runtime->closed) {
+		wm_jit_detach(runtime->jit);
+		wm_close_at(&runtime->root);
+	}
+	return rc;
+}
+
+struct wm_runtime *wm_runtimes_get(struct wm_runtimes *runtimes, uint32_t id)
+{
+	struct wm_runtime *runtime = wm_table_get(&runtimes->all, &id);
+	int32_t pid = wm_machine_dso(runtimes->machine, id)->pid;
+	struct wm_proc_status status;
+	struct wm_jit *jit;
+
+	if (runtime)
+		return runtime;
+	if (wm_jit_create(&jit) < 0)
+		return NULL;
+	runtime = wm_table_put(&runtimes->all, &id);
+	if (!runtime) {
+		wm_jit_free(jit);
+		return NULL;
+	}
+	*runtime = (struct wm_runtime){
+		.key = id,
+		.jit = jit,
+		.problem = "the runtime wrote no such file (node needs --perf-basic-prof, java "
+			   "-XX:+DumpPerfMapAtExit, python -X perf)",
+		.root = -1,
+		.own_pid = pid,
+	};
+	if (runtimes->origin->live && wm_proc_read_status(pid, &status) == 0) {
+		runtime->root = wm_proc_open_other_root(pid);
+		runtime->own_pid = status.own_pid;
+		runtime->user = status.user;
+	}
+	return refresh(runtimes, runtime) < 0 ? NULL : runtime;
+}
+
+int wm_runtimes_refresh(struct wm_runtimes *runtimes, uint64_t now)
+{
+	int changed = 0;
+
+	wm_vec_each(runtime, &runtimes->all) {
+		int rc = runtime->closed ? 0 : refresh(runtimes, runtime);
+
+		if (rc < 0)
+			return rc;
+		changed |= rc;
+	}
+	runtimes->last_refresh = now;
+	return changed;
+}

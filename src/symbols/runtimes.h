@@ -1,0 +1,38 @@
+/* Finds the perf map and jitdump files of each process that generates code, if they can be trusted.
+ */
+#pragma once
+
+#include "machine/machine.h"
+#include "object/jit.h"
+#include "symbols/origin.h"
+
+struct wm_runtime {
+	uint32_t key; /* its dso */
+	struct wm_jit *jit;
+	bool has_map;
+	bool has_dump;
+	bool closed; /* nothing more will be written */
+	const char *problem;
+
+	/* How the process sees things. */
+	int root; /* a directory descriptor, or -1 for our own root */
+	int32_t own_pid;
+	uid_t user;
+};
+
+struct wm_runtimes {
+	const struct wm_machine *machine;
+	const struct wm_origin *origin;
+	const char *symfs;
+
+	WM_TABLE(struct wm_runtime) all;
+	uint64_t last_refresh;
+};
+
+void wm_runtimes_free(struct wm_runtimes *runtimes);
+
+/* Looks for the files the first time. NULL when memory runs out; lasts until the next call. */
+struct wm_runtime *wm_runtimes_get(struct wm_runtimes *runtimes, uint32_t dso);
+
+/* While recording: reads what the files have gained. Returns 1 if there was anything. */
+int wm_runtimes_refresh(struct wm_runtimes *runtimes, uint64_t now);

@@ -1,0 +1,142 @@
+#include "symbols/sources.h"
+
+#include "object/elf_file.h"
+
+void wm_sources_init(struct wm_sources *sources, struct wm_machine *machine,
+		     const struct wm_origin *origin, const struct wm_search *search,
+		     const char *kallsyms_path)
+{
+	*sources = (struct wm_sources){
+		.machine = machine,
+		.origin = *origin,
+		.search = *search,
+		.binaries = { machine, &sources->origin, &sources->search },
+		.kernel = { machine, &sources->origin, kallsyms_path },
+		.runtimes = { machine, &sources->origin, search->symfs },
+	};
+}
+
+void wm_sources_free(struct wm_sources *sources)
+{
+	wm_embedded_free(&sources->embedded);
+	wm_binaries_free(&sources->binaries);
+	wm_kernel_names_free(&sources->kernel);
+	wm_runtimes_free(&sources->runtimes);
+}
+
+static int describe_file(struct wm_sources *sources, struct wm_code_point point, bool with_source,
+			 struct wm_place *place, const char **problem)
+{
+	const struct wm_binary *binary = wm_binaries_get(&sources->binaries, point.dso);
+
+	if (!binary)
+		return -ENOMEM;
+	*problem = binary->problem;
+	if (!binary->object)
+		return 0;
+
+	int rc = wm_object_describe(binary->object, point.offset, with_source, place);
+
+	if (rc == 0 && !place->depth && !wm_object_unchanged(binary->object))
+		*problem = "it was overwritten before its symbols could be read";
+	return rc;
+}
+
+/* Code from before a fork is described only by the parent, as it was then. */
+static int describe_generated(struct wm_sources *sources, struct wm_code_point point,
+			      struct wm_place *place, const char **problem)
+{
+	for (bool own = true; point.dso != WM_NONE && !place->depth; own = false) {
+		const struct wm_dso *dso = wm_machine_dso(sources->machine, point.dso);
+		const struct wm_runtime *runtime = wm_runtimes_get(&sources->runtimes, point.dso);
+
+		if (!runtime)
+			return -ENOMEM;
+		if (own || !runtime->problem)
+			*problem = runtime->problem;
+		if (wm_jit_describe(runtime->jit, point.offset, point.time, place))
+			wm_warn(sources->search.warnings,
+				"%s: addresses were reused and the file has no times, so some "
+				"names are guesses",
+				dso->key.name);
+		point.dso = dso->parent;
+		point.time = dso->key.since;
+	}
+	return 0;
+}
+
+static int describe_afresh(struct wm_sources *sources, struct wm_code_point point, bool with_source,
+			   struct wm_place *place, const char **problem)
+{
+	const struct wm_dso *dso = wm_machine_dso(sources->machine, point.dso);
+
+	switch (dso->kind) {
+	case WM_DSO_FILE:
+	case WM_DSO_VDSO:
+		return describe_file(sources, point, with_source, place, problem);
+	case WM_DSO_JIT:
+		return describe_generated(sources, point, place, problem);
+	case WM_DSO_KERNEL:
+	case WM_DSO_MODULE:
+		return wm_kernel_describe(&sources->kernel, point.dso, point.offset, place,
+					  problem);
+	case WM_DSO_KSYMBOL:
+		place->depth = 1;
+		place->frames[0] = (struct wm_source_frame){ .function = dso->key.name };
+		place->function_offset = point.offset;
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static const struct wm_embedded_dso *embedded_dso(const struct wm_sources *sources, uint32_t id)
+{
+	return wm_table_get(&sources->embedded.dsos, &wm_machine_dso(sources->machine, id)->key);
+}
+
+/* The trailer has the last word, unless the user has brought files to look in. */
+static bool user_knows_better(const struct wm_sources *sources, uint32_t id)
+{
+	enum wm_dso_kind kind = wm_machine_dso(sources->machine, id)->kind;
+
+	if (kind == WM_DSO_KERNEL || kind == WM_DSO_MODULE)
+		return sources->kernel.kallsyms_path;
+	return kind == WM_DSO_FILE && sources->search.symfs;
+}
+
+int wm_sources_describe(struct wm_sources *sources, struct wm_code_point point, bool with_source,
+			struct wm_place *place, const char **problem)
+{
+	const struct wm_embedded_dso *dso = embedded_dso(sources, point.dso);
+	uint64_t until;
+	const struct wm_embedded_place *found =
+		dso ? wm_embedded_find(dso, point.offset, point.time, &until) : NULL;
+
+	place->depth = 0;
+	*problem = NULL;
+	if (!found || user_knows_better(sources, point.dso)) {
+		int rc = describe_afresh(sources, point, with_source, place, problem);
+
+		if (rc < 0 || place->depth || !found)
+			return rc;
+	}
+	wm_embedded_describe(&sources->embedded, found, place);
+	*problem = dso->problem;
+	return 0;
+}
+
+int wm_sources_replaced_at(struct wm_sources *sources, struct wm_code_point point, uint64_t *until)
+{
+	const struct wm_embedded_dso *dso = embedded_dso(sources, point.dso);
+
+	if (dso && wm_embedded_find(dso, point.offset, point.time, until))
+		return 0;
+
+	const struct wm_runtime *runtime = wm_runtimes_get(&sources->runtimes, point.dso);
+
+	if (!runtime)
+		return -ENOMEM;
+	*until = wm_jit_replaced_at(runtime->jit, point.offset, point.time);
+	return 0;
+}

@@ -1,0 +1,39 @@
+/* Asks the right source for the names at an offset of a dso: the trailer, a binary, kallsyms or a
+ * runtime. */
+#pragma once
+
+#include "symbols/binaries.h"
+#include "symbols/embedded.h"
+#include "symbols/kernel.h"
+#include "symbols/runtimes.h"
+
+struct wm_sources {
+	struct wm_machine *machine;
+	struct wm_origin origin;
+	struct wm_search search;
+
+	struct wm_embedded embedded;
+	struct wm_binaries binaries;
+	struct wm_kernel_names kernel;
+	struct wm_runtimes runtimes;
+};
+
+/* sources must not move afterwards. kallsyms_path may be NULL. */
+void wm_sources_init(struct wm_sources *sources, struct wm_machine *machine,
+		     const struct wm_origin *origin, const struct wm_search *search,
+		     const char *kallsyms_path);
+void wm_sources_free(struct wm_sources *sources);
+
+/* A byte of code. Only for generated code does the time matter. */
+struct wm_code_point {
+	uint32_t dso;
+	uint64_t offset; /* in a file; for kernel and generated code, the address */
+	uint64_t time;
+};
+
+/* Sets *problem to why the dso has no names, or to NULL. */
+int wm_sources_describe(struct wm_sources *sources, struct wm_code_point point, bool with_source,
+			struct wm_place *place, const char **problem);
+
+/* For generated code: the first time after point's at which other code was there, or UINT64_MAX. */
+int wm_sources_replaced_at(struct wm_sources *sources, struct wm_code_point point, uint64_t *until);
