@@ -1,6 +1,5 @@
 #include "base/arena.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -50,21 +49,33 @@ void *wm_arena_copy(struct wm_arena *arena, const void *data, size_t size)
 	return copy;
 }
 
+char *wm_arena_vprintf(struct wm_arena *arena, const char *format, va_list args)
+{
+	char first_try[64];
+	va_list copy;
+
+	va_copy(copy, args);
+	int length = vsnprintf(first_try, sizeof(first_try), format, copy);
+	va_end(copy);
+	if (length < 0)
+		return NULL;
+	if ((size_t)length < sizeof(first_try))
+		return wm_arena_copy(arena, first_try, (size_t)length);
+
+	char *text = wm_arena_alloc(arena, (size_t)length + 1);
+
+	if (text)
+		vsnprintf(text, (size_t)length + 1, format, args);
+	return text;
+}
+
 char *wm_arena_printf(struct wm_arena *arena, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	int length = vsnprintf(NULL, 0, format, args);
+	char *text = wm_arena_vprintf(arena, format, args);
 	va_end(args);
-
-	char *text = length < 0 ? NULL : wm_arena_alloc(arena, (size_t)length + 1);
-
-	if (text) {
-		va_start(args, format);
-		vsnprintf(text, (size_t)length + 1, format, args);
-		va_end(args);
-	}
 	return text;
 }
 

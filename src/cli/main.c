@@ -1,4 +1,68 @@
-int main(void)
+#include "base/suggest.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+#define ADDRESS(name) &cli_##name##_command,
+
+static const struct cli_command *const commands[] = { CLI_COMMANDS(ADDRESS) };
+
+static void write_overview(struct wm_out *out)
 {
-	return 2;
+	wm_out_text(out, "Usage: waymark COMMAND [OPTIONS]\n\n"
+			 "A Linux profiler: whole stacks from ordinary programs, in a standard "
+			 "perf.data.\n\n"
+			 "Examples:\n"
+			 "  waymark record -- ./server\n"
+			 "  waymark report\n"
+			 "  waymark export -o flame.svg\n\n"
+			 "Commands:\n");
+	for (size_t i = 0; i < WM_COUNT(commands); i++)
+		wm_out_printf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+	wm_out_text(out, "\n'waymark COMMAND --help' gives its options and examples.\n");
+}
+
+static const struct cli_command *find_command(const char *name)
+{
+	struct wm_suggestion suggestion = { .typed = name + strspn(name, "-") };
+
+	for (size_t i = 0; i < WM_COUNT(commands); i++) {
+		if (strcmp(commands[i]->name, name) == 0)
+			return commands[i];
+		wm_suggest(&suggestion, commands[i]->name);
+	}
+	wm_suggest(&suggestion, "help");
+	wm_suggest(&suggestion, "version");
+	if (suggestion.best)
+		cli_usage_error(NULL, "unknown command '%s'; did you mean '%s'?", name,
+				suggestion.best);
+	cli_usage_error(NULL, "unknown command '%s'", name);
+}
+
+static bool means(const char *word, const char *name, const char *short_form)
+{
+	return strcmp(word + (strncmp(word, "--", 2) == 0 ? 2 : 0), name) == 0 ||
+	       strcmp(word, short_form) == 0;
+}
+
+int main(int argc, char **argv)
+{
+	WM_AUTO_OUT struct wm_out out = WM_OUT_FD(argc < 2 ? STDERR_FILENO : STDOUT_FILENO);
+
+	if (argc < 2) {
+		write_overview(&out);
+		wm_out_flush(&out);
+		return CLI_USAGE;
+	}
+	if (means(argv[1], "version", "-V")) {
+		wm_out_text(&out, "waymark " WM_VERSION "\n");
+	} else if (!means(argv[1], "help", "-h")) {
+		const struct cli_command *command = find_command(argv[1]);
+
+		return command->run(command, argv);
+	} else if (argc > 2) {
+		cli_write_help(find_command(argv[2]), &out);
+	} else {
+		write_overview(&out);
+	}
+	return cli_finish_output(&out, NULL);
 }

@@ -1,18 +1,11 @@
 #include "perfdata/deferred.h"
 
-static void free_samples(wm_queued_vec *samples)
-{
-	wm_vec_each(sample, samples)
-		free((void *)sample->data);
-	wm_vec_free(samples);
-}
-
 void wm_deferred_free(struct wm_deferred *deferred)
 {
 	wm_vec_each(thread, &deferred->threads)
-		free_samples(&thread->samples);
+		wm_queued_free(&thread->samples);
 	wm_table_free(&deferred->threads);
-	free_samples(&deferred->ready);
+	wm_queued_free(&deferred->ready);
 	wm_vec_free(&deferred->user_frames);
 	wm_vec_free(&deferred->chain);
 }
@@ -24,6 +17,7 @@ bool wm_deferred_hold(struct wm_deferred *deferred, int32_t tid, const struct wm
 	void *data = thread ? malloc(sample->size) : NULL;
 
 	copy.data = data;
+	copy.owned = true;
 	if (!data || !wm_vec_push(&thread->samples, copy)) {
 		free(data);
 		return false;
@@ -70,7 +64,7 @@ const struct wm_queued *wm_deferred_pop(struct wm_deferred *deferred)
 {
 	if (deferred->given < deferred->ready.count)
 		return &deferred->ready.items[deferred->given++];
-	free_samples(&deferred->ready);
+	wm_queued_free(&deferred->ready);
 	deferred->given = 0;
 	return NULL;
 }

@@ -62,11 +62,17 @@ void wm_order_discard(struct wm_order *order)
 	order->popped = order->released = 0;
 }
 
+void wm_queued_free(wm_queued_vec *records)
+{
+	wm_vec_each(record, records)
+		if (record->owned)
+			free((void *)record->data);
+	wm_vec_free(records);
+}
+
 void wm_order_free(struct wm_order *order)
 {
-	order->popped = order->queue.count;
-	wm_order_discard(order);
-	wm_vec_free(&order->queue);
+	wm_queued_free(&order->queue);
 	wm_vec_free(&order->scratch);
 	wm_vec_free(&order->run_starts);
 }

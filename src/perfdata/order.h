@@ -18,6 +18,9 @@ struct wm_queued {
 
 typedef WM_VEC(struct wm_queued) wm_queued_vec;
 
+/* Frees the vector, and the data that its records own. */
+void wm_queued_free(wm_queued_vec *records);
+
 struct wm_order {
 	wm_queued_vec queue;
 	wm_queued_vec scratch;

@@ -1,0 +1,106 @@
+#include <stdio.h>
+
+#include "analysis/report.h"
+#include "base/suggest.h"
+
+/* The first name of a key is its own. */
+static const struct {
+	const char *name;
+	enum wm_key key;
+} key_names[] = {
+	{ "comm", WM_KEY_COMM },       { "pid", WM_KEY_PID },    { "tid", WM_KEY_TID },
+	{ "cpu", WM_KEY_CPU },         { "dso", WM_KEY_DSO },    { "symbol", WM_KEY_SYMBOL },
+	{ "srcline", WM_KEY_SRCLINE }, { "sym", WM_KEY_SYMBOL },
+};
+
+const char *wm_key_name(enum wm_key key)
+{
+	size_t i = 0;
+
+	while (key_names[i].key != key)
+		i++;
+	return key_names[i].name;
+}
+
+unsigned wm_sort_keys(const struct wm_sort *sort)
+{
+	unsigned keys = 0;
+
+	for (size_t i = 0; i < sort->count; i++)
+		keys |= 1U << sort->keys[i];
+	return keys;
+}
+
+static int add_key(const char *name, struct wm_sort *sort, struct wm_error *err)
+{
+	struct wm_suggestion suggestion = { .typed = name };
+	WM_AUTO_OUT struct wm_out all = WM_OUT_MEMORY;
+
+	for (size_t i = 0; i < WM_COUNT(key_names); i++) {
+		if (strcmp(key_names[i].name, name) == 0) {
+			if (!(wm_sort_keys(sort) & 1U << key_names[i].key))
+				sort->keys[sort->count++] = key_names[i].key;
+			return 0;
+		}
+		wm_suggest(&suggestion, key_names[i].name);
+	}
+	if (suggestion.best)
+		return wm_fail(err, EINVAL, "unknown key '%s'; did you mean '%s'?", name,
+			       suggestion.best);
+	for (enum wm_key key = 0; key < WM_KEY_COUNT; key++)
+		wm_out_printf(&all, "%s%s", key ? ", " : "", wm_key_name(key));
+	return wm_fail(err, EINVAL, "unknown key '%s'; the keys are %s", name, wm_out_string(&all));
+}
+
+int wm_sort_parse(const char *text, struct wm_sort *sort, struct wm_error *err)
+{
+	sort->count = 0;
+	do {
+		size_t length = strcspn(text, ",");
+		char name[32];
+
+		snprintf(name, sizeof(name), "%.*s", (int)length, text);
+		int rc = add_key(name, sort, err);
+
+		if (rc < 0)
+			return rc;
+		text += length;
+	} while (*text++);
+	return 0;
+}
+
+static const char *source_line(const struct wm_label_key *label, struct wm_out *scratch)
+{
+	if (!label->file)
+		return label->is_cut ? WM_CUT_NAME : WM_UNKNOWN_NAME;
+	scratch->size = 0;
+	wm_out_printf(scratch, "%s:%u", label->file, label->line);
+	return wm_out_string(scratch);
+}
+
+struct wm_key_value wm_report_value(const struct wm_report *report, const struct wm_row *row,
+				    enum wm_key key, struct wm_out *scratch)
+{
+	const struct wm_context_key *context = &report->tree.contexts.items[row->context].key;
+	const struct wm_label_key *label =
+		row->label == WM_NONE ? NULL : &report->tree.labels.items[row->label].key;
+
+	switch (key) {
+	case WM_KEY_COMM:
+		return (struct wm_key_value){ true, context->comm };
+	case WM_KEY_PID:
+		return (struct wm_key_value){ true, .number = context->pid };
+	case WM_KEY_TID:
+		return (struct wm_key_value){ true, .number = context->tid };
+	case WM_KEY_CPU:
+		return (struct wm_key_value){ true, .number = context->cpu };
+	case WM_KEY_DSO:
+		return (struct wm_key_value){ label, !label          ? NULL
+						     : label->is_cut ? WM_CUT_NAME
+								     : label->dso };
+	case WM_KEY_SYMBOL:
+		return (struct wm_key_value){ label, label ? label->function : NULL };
+	default:
+		return (struct wm_key_value){ label, label ? source_line(label, scratch) : NULL };
+	}
+}

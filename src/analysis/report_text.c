@@ -1,0 +1,162 @@
+/* A report for people. */
+#include <inttypes.h>
+
+#include "analysis/report.h"
+#include "base/escape.h"
+#include "base/units.h"
+
+static const struct {
+	const char *title;
+	enum wm_column_kind kind;
+} key_columns[WM_KEY_COUNT] = {
+	[WM_KEY_COMM] = { "Thread", WM_COLUMN_NAME },
+	[WM_KEY_PID] = { "PID", WM_COLUMN_NUMBER },
+	[WM_KEY_TID] = { "TID", WM_COLUMN_NUMBER },
+	[WM_KEY_CPU] = { "CPU", WM_COLUMN_NUMBER },
+	[WM_KEY_DSO] = { "Object", WM_COLUMN_NAME },
+	[WM_KEY_SYMBOL] = { "Function", WM_COLUMN_NAME },
+	[WM_KEY_SRCLINE] = { "Source line", WM_COLUMN_NAME },
+};
+
+static void write_heading(const struct wm_report *report, const struct wm_event_report *event,
+			  struct wm_out *out)
+{
+	const struct wm_attr *attr = &event->event->attr;
+	struct wm_cpu_time used = wm_profile_cpu_time(report->profile);
+	uint64_t lost = wm_reader_totals(report->profile->reader)->lost;
+	bool is_clock = wm_attr_is_clock(attr);
+
+	wm_out_plain(out, event->event->name);
+	wm_out_printf(out, ": %s sample%s, %s %s", wm_count_text(event->total.samples).text,
+		      event->total.samples == 1 ? "" : "s",
+		      (is_clock ? wm_duration_text : wm_count_text)(event->total.period).text,
+		      is_clock ? "of CPU time" : "events");
+	if (attr->flags & WM_ATTR_EXCLUDE_KERNEL)
+		wm_out_text(out, " in user space");
+	wm_out_char(out, '\n');
+	if (is_clock && !report->profile->filtered &&
+	    wm_percent(event->total.period, used.user + used.system + 1) < 95 &&
+	    used.user + used.system)
+		wm_out_printf(out, "The samples cover %.0f%% of the %s that the command used.\n",
+			      wm_percent(event->total.period, used.user + used.system),
+			      wm_duration_text(used.user + used.system).text);
+	if (event->cut_samples)
+		wm_out_printf(out, "%s stack%s (%.1f%%) cut, so callers' totals may be too low.\n",
+			      wm_count_text(event->cut_samples).text,
+			      event->cut_samples == 1 ? " is" : "s are",
+			      wm_percent(event->cut_samples, event->total.samples));
+	if (lost)
+		wm_out_printf(out, "The recording lost %s records.\n", wm_count_text(lost).text);
+	wm_out_char(out, '\n');
+}
+
+/*
+ * Draws a tree's branches. An only child stays in its parent's column, so that a deep chain of
+ * calls takes no width.
+ */
+struct branches {
+	struct wm_out stem;    /* what stands before the children of the latest row */
+	wm_u32_vec stem_sizes; /* for each depth down to that row */
+	struct wm_out lead;
+	size_t widest;
+};
+
+static void branches_free(struct branches *branches)
+{
+	wm_out_free(&branches->stem);
+	wm_out_free(&branches->lead);
+	wm_vec_free(&branches->stem_sizes);
+}
+
+static const char *draw_branch(struct branches *branches, const struct wm_row *row, bool is_first)
+{
+	struct wm_out *stem = &branches->stem, *lead = &branches->lead;
+	bool forks = row->depth > 0 && !(is_first && row->is_last);
+
+	if (!wm_vec_extend_to(&branches->stem_sizes, row->depth + 1))
+		return "";
+	stem->size = row->depth ? branches->stem_sizes.items[row->depth - 1] : 0;
+	lead->size = 0;
+	wm_out_bytes(lead, stem->data, stem->size);
+	if (forks)
+		wm_out_text(lead, row->is_last ? "└ " : "├ ");
+	if (forks && wm_plain_width(wm_out_string(stem)) < branches->widest)
+		wm_out_text(stem, row->is_last ? "  " : "│ ");
+	branches->stem_sizes.items[row->depth] = (uint32_t)stem->size;
+	return wm_out_string(lead);
+}
+
+static void add_key_cell(const struct wm_report *report, const struct wm_row *row, enum wm_key key,
+			 struct wm_grid *grid, struct wm_out *scratch)
+{
+	struct wm_key_value value = wm_report_value(report, row, key, scratch);
+
+	if (!value.present)
+		wm_grid_text(grid, "");
+	else if (!value.text)
+		wm_grid_printf(grid, "%" PRId64, value.number);
+	else if (key == WM_KEY_SRCLINE)
+		wm_grid_printf(grid, "%s", wm_base_name(value.text));
+	else
+		wm_grid_text(grid, key == WM_KEY_DSO ? wm_base_name(value.text) : value.text);
+}
+
+static void add_share(struct wm_grid *grid, struct wm_weight part, struct wm_weight whole)
+{
+	if (part.samples)
+		wm_grid_printf(grid, "%.2f%%", wm_percent(part.period, whole.period));
+	else
+		wm_grid_text(grid, "-");
+}
+
+static void write_table(const struct wm_report *report, const struct wm_event_report *event,
+			size_t width, struct wm_out *out)
+{
+	WM_CLEANUP(wm_grid_free) struct wm_grid grid = {};
+	WM_CLEANUP(branches_free)
+	struct branches branches = { WM_OUT_MEMORY, .lead = WM_OUT_MEMORY,
+				     .widest = width ? width / 4 : SIZE_MAX };
+	WM_AUTO_OUT struct wm_out scratch = WM_OUT_MEMORY;
+	const struct wm_sort *sort = &report->options.sort;
+	bool is_tree = report->options.shape != WM_REPORT_FLAT,
+	     total_first = is_tree || report->options.by_total;
+
+	wm_grid_column(&grid, total_first ? "Total" : "Self", WM_COLUMN_NUMBER);
+	wm_grid_column(&grid, total_first ? "Self" : "Total", WM_COLUMN_NUMBER);
+	wm_grid_column(&grid, "Samples", WM_COLUMN_NUMBER);
+	for (size_t i = 0; i < sort->count; i++)
+		wm_grid_column(&grid, key_columns[sort->keys[i]].title,
+			       key_columns[sort->keys[i]].kind);
+	wm_vec_each(row, &event->rows) {
+		add_share(&grid, total_first ? row->total : row->self, event->total);
+		add_share(&grid, total_first ? row->self : row->total, event->total);
+		wm_grid_printf(
+			&grid, "%s",
+			wm_count_text(total_first ? row->total.samples : row->self.samples).text);
+		for (size_t i = 0; i < sort->count; i++)
+			add_key_cell(report, row, sort->keys[i], &grid, &scratch);
+		if (is_tree)
+			wm_grid_lead(&grid, draw_branch(&branches, row,
+							row->depth && row[-1].depth < row->depth));
+	}
+	wm_grid_print(&grid, width, out);
+}
+
+void wm_report_write_text(const struct wm_report *report, size_t width, struct wm_out *out)
+{
+	bool first = true;
+
+	wm_vec_each(event, &report->events) {
+		if (!event->event)
+			continue;
+		if (!first)
+			wm_out_char(out, '\n');
+		first = false;
+		write_heading(report, event, out);
+		if (event->rows.count)
+			write_table(report, event, width, out);
+		if (event->rows_left_out)
+			wm_out_printf(out, "... and %s more rows; --limit 0 shows all\n",
+				      wm_count_text(event->rows_left_out).text);
+	}
+}

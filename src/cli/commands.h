@@ -1,0 +1,15 @@
+/* Every command, in the order that help lists them. */
+#pragma once
+
+#include "cli/command.h"
+
+/* clang-format off */
+#define CLI_COMMANDS(X) \
+	X(record) \
+	X(report) \
+	X(export) \
+	/* end */
+/* clang-format on */
+
+#define CLI_DECLARE(name) extern const struct cli_command cli_##name##_command;
+CLI_COMMANDS(CLI_DECLARE)

@@ -1,0 +1,102 @@
+#include "formats/export.h"
+#include "cli/commands.h"
+#include "cli/destination.h"
+#include "cli/reading.h"
+#include "cli/values.h"
+
+enum { MAX_FORMATS = 32 };
+
+struct settings {
+	struct cli_reading reading;
+	const struct wm_export_format *format;
+	const char *output;
+};
+
+static int parse_format(const char *text, void *field, struct wm_error *err)
+{
+	const char *names[MAX_FORMATS + 1] = {};
+
+	for (size_t i = 0; i < MAX_FORMATS && wm_export_format(i); i++)
+		names[i] = wm_export_format(i)->name;
+
+	int choice = cli_choose(text, names, err);
+
+	if (choice >= 0)
+		*(const struct wm_export_format **)field = wm_export_format((size_t)choice);
+	return WM_MIN(choice, 0);
+}
+
+static const struct cli_option options[] = {
+	{ 0, "format", "FORMAT", "one of those above (default: by the output's extension)",
+	  parse_format, offsetof(struct settings, format) },
+	{ 'o', "output", "FILE", "where to write (default standard output)", cli_text,
+	  offsetof(struct settings, output) },
+	{},
+};
+
+static void settle_format(const struct cli_command *command, struct settings *settings)
+{
+	if (settings->output && strcmp(settings->output, "-") == 0)
+		settings->output = NULL;
+	for (size_t i = 0; settings->output && !settings->format && wm_export_format(i); i++)
+		if (wm_export_format(i)->extension &&
+		    wm_ends_with(settings->output, wm_export_format(i)->extension))
+			settings->format = wm_export_format(i);
+	if (!settings->format)
+		cli_usage_error(command, "say which format: --format folded, say, or -o flame.svg");
+	if (settings->format->binary && !settings->output && isatty(STDOUT_FILENO))
+		cli_usage_error(command, "%s is binary: name a file with -o",
+				settings->format->name);
+}
+
+static int write_export(struct settings *settings, struct wm_error *err)
+{
+	WM_CLEANUP(cli_destination_free) struct cli_destination destination;
+	int rc = cli_destination_open(&destination, settings->output, settings->format->private,
+				      err);
+
+	if (rc == 0)
+		rc = settings->format->write(settings->reading.profile, &destination.out, err);
+	return rc < 0 ? rc : cli_destination_commit(&destination, err);
+}
+
+static int run(const struct cli_command *command, char **argv)
+{
+	struct settings settings = {};
+	struct wm_error err = {};
+
+	cli_reading_prepare(&settings.reading, command, cli_parse(command, argv, &settings));
+	settle_format(command, &settings);
+	cli_refuse_to_overwrite(command, settings.reading.path, settings.output);
+	settings.reading.options.all_records = settings.format->all_records;
+	settings.reading.options.names.lines = settings.format->lines;
+
+	int rc = cli_reading_open(&settings.reading, &err);
+
+	if (rc == 0)
+		rc = write_export(&settings, &err);
+	return cli_reading_finish(&settings.reading, NULL, rc, &err);
+}
+
+static void write_formats(struct wm_out *out)
+{
+	const struct wm_export_format *format;
+
+	wm_out_text(out, "\nFormats:\n");
+	for (size_t i = 0; (format = wm_export_format(i)); i++)
+		wm_out_printf(out, "  %-12s%-18s%s\n", format->name,
+			      format->extension ? format->extension : "", format->summary);
+}
+
+const struct cli_command cli_export_command = {
+	.name = "export",
+	.summary = "write a flame graph, or another tool's format",
+	.operands = "[FILE]",
+	.description = "Write a recording in another format.",
+	.write_more_help = write_formats,
+	.examples = "waymark export -o flame.svg\n"
+		    "waymark export --format folded --comm worker > worker.folded\n"
+		    "waymark export huge.data -o small.data   # stack copies become call chains",
+	.groups = { { "Options", options }, CLI_READING_GROUPS(struct settings) },
+	.run = run,
+};

@@ -1,0 +1,146 @@
+#include "cli/reading.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/escape.h"
+#include "base/file.h"
+#include "cli/values.h"
+
+#define FIELD(name) offsetof(struct cli_reading, name)
+
+static int parse_time(const char *text, void *field, struct wm_error *err)
+{
+	if (wm_time_range_parse(text, field))
+		return 0;
+	return wm_fail(err, EINVAL,
+		       "'%s' is not a range such as 1s,2.5s or 8231.5,8232 or 10%%-20%%", text);
+}
+
+static int parse_existing(const char *text, void *field, struct wm_error *err)
+{
+	return access(text, R_OK) < 0 ? wm_fail_errno(err, "%s", text) : cli_text(text, field, err);
+}
+
+const struct cli_option cli_input_options[] = {
+	{ 'i', "input", "FILE", "the recording (default perf.data); - for standard input", cli_text,
+	  FIELD(path) },
+	{ 'f', "force", NULL, NULL, cli_ignore },
+	{},
+};
+
+const struct cli_option cli_filter_options[] = {
+	{ 0, "pid", "PID,...", "only these processes", cli_ids, FIELD(options.filter.pids) },
+	{ 0, "tid", "TID,...", "only these threads", cli_ids, FIELD(options.filter.tids) },
+	{ 0, "comm", "NAME,...", "only threads with these names", cli_words,
+	  FIELD(options.filter.comms) },
+	{ 0, "comms", "NAME,...", NULL, cli_words, FIELD(options.filter.comms) },
+	{ 0, "dso", "NAME,...", "only samples taken in these files, by path or base name",
+	  cli_words, FIELD(options.filter.dsos) },
+	{ 0, "dsos", "NAME,...", NULL, cli_words, FIELD(options.filter.dsos) },
+	{ 0, "event", "NAME,...", "only these events", cli_words, FIELD(options.filter.events) },
+	{ 0, "time", "START,END",
+	  "only this range: durations from the first sample (1s,2.5s), times as script prints "
+	  "them, or 10%-20%. Either end may be empty",
+	  parse_time, FIELD(options.filter.time) },
+	{},
+};
+
+const struct cli_option cli_name_options[] = {
+	{ 0, "no-inline", NULL, "count inlined functions as part of their callers", cli_switch,
+	  FIELD(no_inline) },
+	{ 0, "inline", NULL, NULL, cli_ignore },
+	{ 0, "full-names", NULL, "show C++ and Rust names in full, with their parameters",
+	  cli_switch, FIELD(full_names) },
+	{ 0, "symfs", "DIR", "look for binaries and debug files under this root first",
+	  parse_existing, FIELD(options.lookup.search.symfs) },
+	{ 0, "kallsyms", "FILE", "a copy of the recorded machine's /proc/kallsyms", parse_existing,
+	  FIELD(options.lookup.kallsyms_path) },
+	{},
+};
+
+void cli_complete_lookup(struct wm_lookup *lookup, struct wm_warnings *warnings)
+{
+	static char default_cache[PATH_MAX];
+	static bool debuginfod_down;
+	const char *cache = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+
+	if (!cache && home) {
+		snprintf(default_cache, sizeof(default_cache), "%s/.debug", home);
+		cache = default_cache;
+	}
+	lookup->search.build_id_cache = cache;
+	lookup->search.debuginfod_urls = getenv("DEBUGINFOD_URLS");
+	lookup->search.debuginfod_down = &debuginfod_down;
+	lookup->search.warnings = warnings;
+}
+
+static char shrunk_message[PATH_MAX];
+
+/* A recording is mapped, so one that is truncated under us faults. */
+static void report_shrunk_file(int number)
+{
+	(void)number;
+	wm_write_all(STDERR_FILENO, shrunk_message, strlen(shrunk_message));
+	_exit(CLI_FAILED);
+}
+
+static void expect_shrinking(const char *path)
+{
+	WM_AUTO_OUT struct wm_out name = WM_OUT_MEMORY;
+
+	wm_out_plain(&name, path);
+	snprintf(shrunk_message, sizeof(shrunk_message),
+		 "waymark: %s: it, or a debug file, shrank or failed while being read\n",
+		 wm_out_string(&name));
+	signal(SIGBUS, report_shrunk_file);
+}
+
+void cli_reading_prepare(struct cli_reading *reading, const struct cli_command *command,
+			 char **operands)
+{
+	struct wm_profile_options *options = &reading->options;
+
+	if (operands[0] && (operands[1] || reading->path))
+		cli_usage_error(command, "%s reads one recording, but '%s' is a second",
+				command->name, operands[!reading->path]);
+	if (!reading->path)
+		reading->path = operands[0] ? operands[0] : "perf.data";
+	options->reader.warnings = &reading->warnings;
+	options->reader.progress = cli_progress_update;
+	options->reader.progress_context = &reading->progress;
+	options->names.inlines = !reading->no_inline;
+	options->names.style = reading->full_names ? WM_NAME_FULL : WM_NAME_SHORT;
+	cli_complete_lookup(&options->lookup, &reading->warnings);
+	expect_shrinking(reading->path);
+}
+
+int cli_reading_open(struct cli_reading *reading, struct wm_error *err)
+{
+	return wm_profile_open(reading->path, &reading->options, &reading->profile, err);
+}
+
+int cli_reading_finish(struct cli_reading *reading, struct wm_out *out, int rc,
+		       struct wm_error *err)
+{
+	struct wm_filter *filter = &reading->options.filter;
+
+	cli_progress_clear(&reading->progress);
+	int status = out ? cli_finish_output(out, NULL) : CLI_DONE;
+
+	cli_say_warnings(&reading->warnings);
+	if (rc < 0 && !err->message[0])
+		wm_error_prefix(err, rc, "%s", reading->path);
+	if (rc < 0)
+		status = cli_fail(err, rc);
+	if (rc == -ENOENT && !reading->profile && strcmp(reading->path, "perf.data") == 0)
+		cli_say("make one with 'waymark record -- COMMAND', or name another file");
+	wm_profile_close(wm_take(reading->profile));
+	wm_vec_free(&filter->pids);
+	wm_vec_free(&filter->tids);
+	wm_vec_free(&filter->comms);
+	wm_vec_free(&filter->dsos);
+	wm_vec_free(&filter->events);
+	return status;
+}

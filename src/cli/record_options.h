@@ -1,0 +1,12 @@
+/* The options of record. Their fields are those of a struct wm_record_options. */
+#pragma once
+
+#include "cli/command.h"
+#include "record/options.h"
+
+extern const struct cli_option cli_record_options[];
+extern const struct cli_option cli_sampling_options[];
+
+/* Exits if they do not go together. */
+void cli_check_record_options(const struct cli_command *command,
+			      const struct wm_record_options *options);

@@ -1,0 +1,101 @@
+#include "cli/record_summary.h"
+
+#include <math.h>
+
+#include "base/units.h"
+#include "cli/terminal.h"
+
+#define POOR_WHOLE_PERCENT 95
+#define POOR_COVER_PERCENT 90
+#define POOR_LOST_PERCENT 0.5
+
+/* With fewer samples than this, shares say more about chance than about the recording. */
+enum { ENOUGH_SAMPLES = 30 };
+
+/* Never rounds up to a perfection that is not there. */
+static double share(uint64_t part, uint64_t whole)
+{
+	return floor(WM_MIN(wm_percent(part, whole), 100) * 10) / 10;
+}
+
+static void hint_at_losses(const struct wm_record_summary *summary)
+{
+	const struct wm_record_counts *counts = &summary->counts;
+
+	if (wm_percent(counts->lost, counts->lost + counts->samples) >= POOR_LOST_PERCENT)
+		cli_say("hint: to lose fewer, lower -F%s, or copy less stack with --call-graph "
+			"dwarf,16384",
+			summary->rings_limited ? ", raise `ulimit -l` for larger rings"
+					       : ", raise -m");
+	if (counts->throttled)
+		cli_say("hint: the kernel paused sampling %s times because it took too long; lower "
+			"-F",
+			wm_count_text(counts->throttled).text);
+}
+
+static void hint_at_cut_stacks(const struct wm_record_counts *counts)
+{
+	if (counts->user_stacks < ENOUGH_SAMPLES ||
+	    share(counts->whole_stacks, counts->user_stacks) >= POOR_WHOLE_PERCENT)
+		return;
+	if (2 * counts->deep_stacks >= counts->user_stacks - counts->whole_stacks)
+		cli_say("hint: most cut stacks go on beyond what was copied; "
+			"-fno-omit-frame-pointer lets them be followed further");
+	else
+		cli_say("hint: most cut stacks end in code without unwind tables; `waymark report "
+			"-g top-down` shows it under [truncated]");
+}
+
+static void hint_at_coverage(const struct wm_record_options *options,
+			     const struct wm_record_summary *summary)
+{
+	uint64_t used = summary->cpu_time.user + summary->cpu_time.system,
+		 covered = summary->counts.covered;
+	uint64_t period =
+		WM_SECOND / (options->frequency ? options->frequency : WM_DEFAULT_FREQUENCY);
+
+	if (!covered || used < ENOUGH_SAMPLES * period ||
+	    share(covered, used) >= POOR_COVER_PERCENT)
+		return;
+
+	uint64_t missed = used - covered;
+
+	if (summary->kernel_hidden && 4 * summary->cpu_time.system >= missed)
+		cli_say("hint: %s went to the kernel, which only root may sample: sudo waymark "
+			"record --user $USER ...",
+			wm_duration_text(summary->cpu_time.system).text);
+	if (4 * summary->counts.tasks * period >= missed)
+		cli_say("hint: each of %s short tasks ended part of the way to its next sample; "
+			"raise -F",
+			wm_count_text(summary->counts.tasks).text);
+}
+
+void cli_say_record_summary(const struct wm_record_options *options,
+			    const struct wm_record_summary *summary)
+{
+	const struct wm_record_counts *counts = &summary->counts;
+	uint64_t used = summary->cpu_time.user + summary->cpu_time.system;
+	WM_AUTO_OUT struct wm_out quality = WM_OUT_MEMORY;
+
+	cli_say("wrote %s (%s): %s sample%s of %s%s, %s lost", options->output,
+		wm_size_text(summary->file_size).text, wm_count_text(counts->samples).text,
+		counts->samples == 1 ? "" : "s", summary->event,
+		options->events.count > 1 ? " and other events" : "",
+		wm_count_text(counts->lost).text);
+	if (counts->user_stacks)
+		wm_out_printf(&quality, "%.1f%% of stacks reach their root",
+			      share(counts->whole_stacks, counts->user_stacks));
+	if (counts->covered && used)
+		wm_out_printf(&quality, "%ssamples cover %.1f%% of %s of CPU time",
+			      quality.size ? "; " : "", share(counts->covered, used),
+			      wm_duration_text(used).text);
+	if (quality.size)
+		cli_say("%s", wm_out_string(&quality));
+	if (!counts->samples && !counts->lost && used)
+		cli_say("hint: the command used only %s of CPU time; give it more work, or raise "
+			"-F",
+			wm_duration_text(used).text);
+	hint_at_losses(summary);
+	hint_at_cut_stacks(counts);
+	hint_at_coverage(options, summary);
+}

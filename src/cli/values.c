@@ -1,0 +1,124 @@
+#include "cli/values.h"
+
+#include <stdio.h>
+
+#include "base/grid.h"
+#include "base/strings.h"
+#include "base/suggest.h"
+#include "base/units.h"
+#include "profile/filter.h"
+
+/* A parser has one signature, and most need only part of it. */
+#define PARSER(name)                                                                            \
+	int name(const char *text __attribute__((unused)), void *field __attribute__((unused)), \
+		 struct wm_error *err __attribute__((unused)))
+
+PARSER(cli_switch)
+{
+	*(bool *)field = true;
+	return 0;
+}
+
+PARSER(cli_ignore)
+{
+	return 0;
+}
+
+PARSER(cli_text)
+{
+	*(const char **)field = text;
+	return text[0] ? 0 : wm_fail(err, EINVAL, "the value is empty");
+}
+
+PARSER(cli_count)
+{
+	return wm_parse_count(text, field)
+		       ? 0
+		       : wm_fail(err, EINVAL, "'%s' is not a whole number", text);
+}
+
+PARSER(cli_positive)
+{
+	if (wm_parse_count(text, field) && *(uint64_t *)field > 0 &&
+	    *(uint64_t *)field <= INT64_MAX)
+		return 0;
+	return wm_fail(err, EINVAL, "'%s' is not a whole number above 0", text);
+}
+
+PARSER(cli_duration)
+{
+	if (wm_parse_duration(text, field) && *(uint64_t *)field > 0)
+		return 0;
+	return wm_fail(err, EINVAL, "'%s' is not a duration, such as 250us, 20ms or 2s", text);
+}
+
+PARSER(cli_percent)
+{
+	char *end;
+	double value = strtod(text, &end);
+
+	*(double *)field = value;
+	if (end > text && (!*end || strcmp(end, "%") == 0) && value >= 0 && value <= 100)
+		return 0;
+	return wm_fail(err, EINVAL, "'%s' is not a percentage from 0 to 100", text);
+}
+
+PARSER(cli_ids)
+{
+	for (const char *at = text;; at++) {
+		char *end;
+		long id = strtol(at, &end, 10);
+
+		if (end == at || (*end && *end != ',') || id < -1 || id > INT32_MAX)
+			return wm_fail(err, EINVAL, "'%s' is not a list of numbers, such as 12,345",
+				       text);
+		if (!wm_vec_push((wm_u64_vec *)field, (uint64_t)id))
+			return -ENOMEM;
+		at = end;
+		if (!*at)
+			return 0;
+	}
+}
+
+PARSER(cli_words)
+{
+	static struct wm_arena words; /* lasts as long as the arguments do */
+	wm_word_vec *list = field;
+
+	do {
+		size_t length = strcspn(text, ",");
+		const char *word = wm_arena_copy(&words, text, length);
+
+		if (!word || !wm_vec_push(list, word))
+			return -ENOMEM;
+		text += length;
+	} while (*text++);
+	return 0;
+}
+
+int cli_choose(const char *text, const char *const *choices, struct wm_error *err)
+{
+	WM_AUTO_OUT struct wm_out all = WM_OUT_MEMORY;
+	struct wm_suggestion suggestion = { .typed = text };
+
+	for (int i = 0; choices[i]; i++) {
+		if (strcmp(choices[i], text) == 0)
+			return i;
+		wm_suggest(&suggestion, choices[i]);
+		wm_out_printf(&all, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+	}
+	if (suggestion.best)
+		return wm_fail(err, EINVAL, "unknown value '%s'; did you mean '%s'?", text,
+			       suggestion.best);
+	return wm_fail(err, EINVAL, "'%s' is not %s", text, wm_out_string(&all));
+}
+
+PARSER(cli_format)
+{
+	static const char *const names[] = { "text", "json", "csv", NULL };
+	int choice = cli_choose(text, names, err);
+
+	if (choice >= 0)
+		*(enum wm_table_format *)field = choice;
+	return WM_MIN(choice, 0);
+}

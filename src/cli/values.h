@@ -1,0 +1,24 @@
+/* Parsers for the values of options, each with the type of its field. */
+#pragma once
+
+#include "cli/command.h"
+
+cli_parser cli_switch;   /* bool, set */
+cli_parser cli_ignore;   /* none */
+cli_parser cli_text;     /* const char * */
+cli_parser cli_count;    /* uint64_t */
+cli_parser cli_positive; /* uint64_t */
+cli_parser cli_duration; /* uint64_t, in nanoseconds */
+cli_parser cli_percent;  /* double */
+cli_parser cli_ids;      /* wm_u64_vec, from a list with commas */
+cli_parser cli_words;    /* wm_word_vec, from a list with commas */
+cli_parser cli_format;   /* enum wm_table_format */
+
+/* The index of text among choices, which end with NULL. A failure lists them. */
+int cli_choose(const char *text, const char *const *choices, struct wm_error *err);
+
+#define CLI_FORMAT_OPTION(type, field)                                                \
+	{                                                                             \
+		0, "format", "FORMAT", "text (the default), json or csv", cli_format, \
+			offsetof(type, field)                                         \
+	}

@@ -1,0 +1,32 @@
+/* The command to record. It is forked first, and waits for the word before it execs. */
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct wm_command {
+	pid_t pid;
+	const char *name;
+	int channel; /* to the child, until it execs */
+	int pidfd;   /* readable once it has ended; -1 on older kernels */
+	uid_t user;  /* these two are -1 unless it runs as another user */
+	gid_t group;
+
+	bool ended;
+	int status; /* as a shell gives it */
+	struct rusage usage;
+};
+
+#define WM_NO_COMMAND ((struct wm_command){ .channel = -1, .pidfd = -1, .user = -1, .group = -1 })
+
+/* The child has the caller's signal handling and limits as they are now. user may be NULL. */
+int wm_command_prepare(struct wm_command *command, char *const *argv, const char *user,
+		       struct wm_error *err);
+/* If the exec fails, so does this, and the status is 127 or 126. */
+int wm_command_start(struct wm_command *command, struct wm_error *err);
+/* Waits at most timeout nanoseconds, or without end for UINT64_MAX. Returns ended. */
+bool wm_command_wait(struct wm_command *command, uint64_t timeout);
+/* A command that was not started exits; one that was runs on. */
+void wm_command_free(struct wm_command *command);

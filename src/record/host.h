@@ -1,0 +1,11 @@
+/* What a recording must say about this machine, beyond what the kernel reports. */
+#pragma once
+
+#include "perfdata/header.h"
+
+/* Fills in the host, kernel, CPU, clock and command line. argv may be NULL. */
+int wm_host_describe(struct wm_header *header, char *const *argv);
+
+/* Makes up an MMAP record for the kernel's text and for each module, if their addresses are not
+ * hidden. */
+int wm_host_kernel_mappings(int (*take)(void *context, struct wm_record *record), void *context);

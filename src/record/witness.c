@@ -1,0 +1,209 @@
+#include "record/witness.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "base/proc.h"
+#include "base/units.h"
+#include "object/elf_file.h"
+#include "symbols/identity.h"
+
+/* A search for the file behind a mapping. */
+struct hunt {
+	const struct wm_mmap *map;
+	int fd;
+	struct stat status;
+	const char *problem;
+};
+
+void wm_witness_free(struct wm_witness *witness)
+{
+	wm_vec_each(root, &witness->roots)
+		close(root->fd);
+	wm_table_free(&witness->roots);
+	wm_table_free(&witness->files);
+	wm_arena_free(&witness->arena);
+}
+
+static WM_PRINTF(2, 3) bool try_path(struct hunt *hunt, const char *format, ...)
+{
+	char path[PATH_MAX + 64];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+	/* The look before the open spares the target's other files: closing one drops its leases.
+	 */
+	if (stat(path, &hunt->status) < 0 || hunt->status.st_ino != hunt->map->inode.number)
+		return false;
+
+	WM_AUTO_CLOSE int fd = wm_open_regular(path, &hunt->status);
+
+	if (fd == -EACCES)
+		hunt->problem = "this user may not read it";
+	if (fd == -EMFILE)
+		hunt->problem = "the recorder ran out of descriptors; raise `ulimit -n`";
+	if (fd >= 0 && wm_is_same_inode(fd, &hunt->status, &hunt->map->inode))
+		hunt->fd = wm_take_fd(&fd);
+	return hunt->fd >= 0;
+}
+
+static bool try_descriptors(struct hunt *hunt)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/fd", hunt->map->tid);
+	DIR *directory = opendir(path);
+
+	for (struct dirent *entry; directory && hunt->fd < 0 && (entry = readdir(directory));)
+		try_path(hunt, "%s/%s", path, entry->d_name);
+	if (directory)
+		closedir(directory);
+	return hunt->fd >= 0;
+}
+
+static bool find_file(const struct wm_witness *witness, struct hunt *hunt)
+{
+	const struct wm_mmap *map = hunt->map;
+	const struct wm_process *process = wm_machine_process(&witness->tracker->machine, map->pid);
+
+	if (try_path(hunt, "%s", map->path) ||
+	    try_path(hunt, "/proc/%d/root%s", map->tid, map->path) ||
+	    try_path(hunt, "/proc/%d/root%s", map->pid, map->path) ||
+	    try_path(hunt, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, map->pid, map->start,
+		     map->start + map->length) ||
+	    try_path(hunt, "/proc/%d/exe", map->tid) || try_descriptors(hunt))
+		return true;
+	/* A short process has gone already, but its container has not. */
+	if (process && try_path(hunt, "/proc/%d/root%s", process->parent_pid, map->path))
+		return true;
+	wm_vec_each(root, &witness->roots)
+		if (try_path(hunt, "/proc/self/fd/%d%s", root->fd, map->path))
+			return true;
+	return false;
+}
+
+/* NULL when memory runs out. */
+static const struct wm_search *search_for(struct wm_witness *witness, int32_t tid)
+{
+	const struct wm_search *own = &witness->tracker->sources.search;
+	WM_AUTO_CLOSE int fd = wm_proc_open_other_root(tid);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return own;
+
+	struct wm_root_key key = { status.st_dev, status.st_ino };
+	struct wm_foreign_root *root = wm_table_get(&witness->roots, &key);
+
+	if (root)
+		return root->search;
+
+	struct wm_search *search = wm_arena_copy(&witness->arena, own, sizeof(*own));
+	const char *symfs = wm_arena_printf(&witness->arena, "/proc/self/fd/%d", fd);
+
+	root = search && symfs ? wm_table_put(&witness->roots, &key) : NULL;
+	if (!root)
+		return NULL;
+	search->symfs = symfs;
+	*root = (struct wm_foreign_root){ key, wm_take_fd(&fd), search };
+	return search;
+}
+
+static int examine(struct wm_witness *witness, const struct wm_record *record,
+		   struct wm_binary *binary, struct wm_file_note *note)
+{
+	struct wm_sources *sources = &witness->tracker->sources;
+	struct hunt hunt = {
+		&record->mmap, -1,
+		.problem = "it was deleted or replaced before the recorder could open it"
+	};
+
+	if (!find_file(witness, &hunt)) {
+		*binary = (struct wm_binary){ .problem = hunt.problem };
+		return 0;
+	}
+
+	WM_AUTO_CLOSE int fd = hunt.fd;
+	const struct wm_search *search = search_for(witness, record->mmap.tid);
+
+	if (wm_written_after(&hunt.status,
+			     wm_origin_wall_time_bound(&sources->origin, record->sample.time))) {
+		*binary = (struct wm_binary){
+			.problem = "it was overwritten before the recorder could read it"
+		};
+		return 0;
+	}
+	*binary = (struct wm_binary){};
+	if (!search || wm_binaries_open(&sources->binaries, wm_take_fd(&fd), record->mmap.path,
+					search, &binary->object) < 0)
+		return -ENOMEM;
+	binary->not_elf = !binary->object;
+	binary->problem = binary->object ? NULL : "it is not an ELF file";
+	note->modified = WM_MAX(wm_timespec_ns(hunt.status.st_mtim), UINT64_C(1));
+	if (binary->object) {
+		note->build_id = *wm_object_build_id(binary->object);
+		/* perf would take an empty id at its word, but passes over a note without a mode.
+		 */
+		note->mode = note->build_id.size ? WM_MODE_USER : WM_MODE_UNKNOWN;
+	}
+	return 0;
+}
+
+static int look_at_file(struct wm_witness *witness, const struct wm_record *record,
+			struct wm_binary *binary)
+{
+	size_t known = witness->files.count;
+	struct wm_sighting *last = wm_table_put(&witness->files, &record->mmap.inode);
+	struct wm_file_note note = {
+		.path = record->mmap.path,
+		.verified = true,
+		.inode = record->mmap.inode,
+		.since = record->sample.time,
+	};
+
+	if (!last)
+		return -ENOMEM;
+	*binary = last->binary;
+	if (binary->object && wm_object_unchanged(binary->object))
+		return 0;
+
+	int rc = examine(witness, record, binary, &note);
+	bool is_news = witness->files.count > known || binary->object != last->binary.object;
+
+	last->binary = *binary;
+	if (rc < 0 || !is_news)
+		return rc;
+	wm_writer_add_note(witness->writer, &note);
+	return wm_dsos_note(&witness->tracker->machine.dsos, &note);
+}
+
+int wm_witness_mapping(struct wm_witness *witness, const struct wm_record *record)
+{
+	struct wm_machine *machine = &witness->tracker->machine;
+	const struct wm_mmap *map = &record->mmap;
+	struct wm_binary binary;
+
+	if (!(map->prot & PROT_EXEC) || !map->inode.number ||
+	    wm_mapping_kind(map->path, true) != WM_DSO_FILE)
+		return wm_machine_apply(machine, record);
+
+	int rc = look_at_file(witness, record, &binary);
+
+	if (rc == 0)
+		rc = wm_machine_apply(machine, record);
+	if (rc < 0)
+		return rc;
+
+	uint32_t dso = wm_dsos_add_file(&machine->dsos, map, record->sample.time);
+
+	return dso == WM_NONE
+		       ? -ENOMEM
+		       : wm_binaries_assign(&witness->tracker->sources.binaries, dso, binary);
+}
