@@ -15,6 +15,7 @@
 enum wm_payload_kind {
 	WM_PAYLOAD_SITES = 1, /* see signposts.h for these two */
 	WM_PAYLOAD_SIGNPOSTS = 2,
+	WM_PAYLOAD_WAIT = 3, /* see waits.h */
 };
 
 struct wm_payload {

@@ -1,0 +1,8 @@
+# A libFuzzer program for each source file here.
+file(GLOB targets CONFIGURE_DEPENDS *.c)
+foreach(source ${targets})
+	get_filename_component(name ${source} NAME_WE)
+	add_executable(${name} ${source})
+	target_link_libraries(${name} PRIVATE waymark-core)
+	target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+endforeach()
