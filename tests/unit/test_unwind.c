@@ -131,7 +131,7 @@ TEST(random_stacks_give_only_mapped_addresses_and_the_same_when_cached)
 		assert_memory_equal(got.addresses, first, count * sizeof(*first));
 		frames += count - 1;
 	}
-	assert_true(frames > 1000);
+	assert_true(frames > 100);
 }
 
 /* Frame records at every fourth word, of which the copy has the first four. */

@@ -1,0 +1,140 @@
+"""Recorded stacks reach their root, in programs whose true stacks are known."""
+
+import platform
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from support import PROGRAMS, build, need, run, waymark
+
+FRAME_POINTERS = "-fno-omit-frame-pointer"
+MAIN = r"^_start;[^;]+;[^;]+;main"
+
+
+def stacks_of(*command):
+    """The weight of each user stack of a command, without the thread's name and inlined frames."""
+    summary = waymark("record", "-F", 2000, "--", *command).stdout
+    stacks = {}
+    for line in waymark("export", "--format", "folded", "--no-inline").stdout.splitlines():
+        stack, weight = line.rsplit(" ", 1)
+        frames = ";".join(frame for frame in stack.split(";")[1:] if not frame.endswith("_[k]"))
+        if frames:
+            stacks[frames] = stacks.get(frames, 0) + int(weight)
+    assert stacks, summary
+    return stacks
+
+
+def expect(stacks, pattern, among="", share=1.0):
+    """Of the stacks that match among, at least that share by weight matches pattern."""
+    chosen = {stack: weight for stack, weight in stacks.items() if re.search(among, stack)}
+    others = {stack: weight for stack, weight in chosen.items() if not re.search(pattern, stack)}
+    assert chosen, f"no stack matches {among}"
+    assert sum(others.values()) <= (1 - share) * sum(chosen.values()), max(others, key=others.get)
+
+
+def expect_whole(stacks, share):
+    expect(stacks, r"^(?!\[truncated\])", share=share)
+
+
+@pytest.fixture
+def perf_maps():
+    """Removes the maps that the test's runtimes leave in /tmp."""
+    yield
+    for pid in set(re.findall(r"/tmp/perf-(\d+)\.map", waymark("report", "--sort", "dso", "--format", "json").stdout)):
+        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "pattern"),
+    [
+        ("ends_in_a_call", MAIN + ";ends_in_a_call;gives_up;leaf$"),
+        ("signalled", MAIN + ";signalled;.*;on_signal;leaf$"),
+        ("in_a_fiber", r"^(?!\[truncated\])[^;]+;fiber;leaf$"),
+        ("leaves_first", r"^(?!\[truncated\])[^;]+;[^;]+;survivor;leaf$"),
+        ("many_frames", r"^\[truncated\](;dive){50,};leaf$"),
+        ("signalled_on_another_stack", r"^\[truncated\];(.*;)?interrupted[^;]*;[^;]+;on_trap;on_signal;leaf$"),
+    ],
+)
+def test_without_frame_pointers(kind, pattern):
+    expect(stacks_of(build("stacks.c"), kind), pattern, among="leaf$")
+
+
+def test_debug_frame_alone():
+    program = build("stacks.c", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-gz")
+    expect(stacks_of(program, "ends_in_a_call"), MAIN + ";ends_in_a_call;gives_up;leaf$", among="leaf$")
+
+
+def test_musl_has_roots_without_tables():
+    program = build("stacks.c", "-static", "-DMUSL", compiler="musl-gcc")
+    expect(stacks_of(program, "signalled"), r"^(?!\[truncated\]).*main;signalled;.*on_signal;leaf$", among="leaf$")
+    expect(stacks_of(program, "leaves_first"), r"^(?!\[truncated\]).*survivor;leaf$", among="leaf$")
+
+
+def test_the_vdso():
+    expect(stacks_of(build("stacks.c"), "reads_the_clock"), MAIN + ";reads_the_clock;", among="clock_gettime")
+
+
+def test_pages_that_were_never_touched():
+    expect(stacks_of(build("stacks.c"), "untouched"), MAIN + ";untouched;leaf$", among="leaf$", share=0.3)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+def test_cfi_with_expressions_and_other_registers():
+    pattern = MAIN + ";cfa_in_rbx;middle;cfa_by_expression;clobbers_rbx;leaf$"
+    expect(stacks_of(build("assembly.c", "-DMILLISECONDS=150")), pattern, among="leaf$")
+
+
+def test_frame_pointers_complete_what_the_copy_lacks():
+    program = build("stacks.c", FRAME_POINTERS)
+    stacks = stacks_of(program, "large_frames_twice")
+    expect(stacks, r"^(?!\[truncated\]).*;large_frames(;dive){50};leaf$", among="leaf$")
+    assert any(re.search(MAIN + ";large_frames_twice;large_frames;dive", stack) for stack in stacks)
+    pattern = r"^(?!\[truncated\]).*;main;signalled_on_another_stack;interrupted[^;]*;[^;]+;on_trap;on_signal;leaf$"
+    expect(stacks_of(program, "signalled_on_another_stack"), pattern, among="leaf$")
+
+
+def test_a_chain_at_the_kernels_limit_is_still_cut():
+    stacks = stacks_of(build("stacks.c", FRAME_POINTERS), "many_frames")
+    expect(stacks, r"^(\[truncated\](;dive){100,}|.*;many_frames(;dive){400});leaf$", among="leaf$")
+
+
+@pytest.mark.parametrize("flags", ["", "-s -w"], ids=["plain", "stripped"])
+def test_go(flags, monkeypatch):
+    need("go")
+    monkeypatch.setenv("CGO_ENABLED", "0")
+    monkeypatch.setenv("GOTOOLCHAIN", "local")
+    shutil.copy(PROGRAMS / "stacks.go", ".")
+    run("go", "build", f"-ldflags={flags}", "-o", "stacks", "stacks.go")
+    stacks = stacks_of("./stacks")
+    expect(stacks, r"^runtime\.goexit[^;]*;(main\.main\.[^;]*;)?main\.worker(;main\.dive){101};main\.leaf$", r"\.leaf$")
+    expect_whole(stacks, 0.97)
+
+
+@pytest.mark.usefixtures("perf_maps")
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"], ids=["perf-map", "jitdump"])
+def test_node(flag):
+    need("node")
+    stacks = stacks_of("node", flag, "--no-turbo-inlining", "--interpreted-frames-native-stack", PROGRAMS / "stacks.js")
+    expect(stacks, r"^_start;.*;[^;]*outer[^;]*;[^;]*inner [^;]*$", among=r"inner [^;]*$", share=0.97)
+    expect_whole(stacks, 0.97)
+
+
+@pytest.mark.usefixtures("perf_maps")
+def test_java():
+    need("java", "javac")
+    run("javac", "-d", ".", PROGRAMS / "Stacks.java")
+    flags = ["+PreserveFramePointer", "+UnlockDiagnosticVMOptions", "+DumpPerfMapAtExit", "-Inline", "-UsePerfData"]
+    stacks = stacks_of("java", *(f"-XX:{flag}" for flag in flags), "Stacks")
+    expect(stacks, r"^(?!\[truncated\]).*JavaCalls::call_helper;", among=r"Stacks\.inner", share=0.97)
+    expect_whole(stacks, 0.95)
+
+
+@pytest.mark.usefixtures("perf_maps")
+def test_python_with_trampolines():
+    python = next(filter(shutil.which, (f"python3.{minor}" for minor in range(12, 20))), None)
+    if not python:
+        pytest.skip("needs Python 3.12 or later")
+    stacks = stacks_of(python, "-X", "perf", PROGRAMS / "stacks.py")
+    expect(stacks, r"^_start;.*;py::<module>.*;py::outer.*;py::inner", among="py::inner")
+    expect_whole(stacks, 0.98)
