@@ -1,6 +1,7 @@
 #include "profile/tracker.h"
 
 #include <sys/mman.h>
+#include <sys/uio.h>
 
 int wm_tracker_init(struct wm_tracker *tracker, const struct wm_origin *origin,
 		    const struct wm_lookup *lookup)
@@ -42,6 +43,7 @@ struct wm_attr wm_unwound_attr(const struct wm_attr *attr)
 struct code_search {
 	struct wm_tracker *tracker;
 	const struct wm_space *space;
+	int32_t tid;
 	bool out_of_memory;
 };
 
@@ -70,6 +72,14 @@ static bool find_code(void *context, uint64_t address, struct wm_code *code)
 	return true;
 }
 
+static bool read_live_memory(void *context, uint64_t address, void *to, size_t size)
+{
+	const struct code_search *search = context;
+	struct iovec local = { to, size }, remote = { (void *)address, size };
+
+	return process_vm_readv(search->tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
 /*
  * A thread that is exiting or in the midst of an exec still has user registers, but nothing that
  * they point at. One that faults on a new page of its stack has an empty copy too, but a mapped PC.
@@ -92,8 +102,9 @@ static int unwind_user_stack(struct wm_tracker *tracker, const struct wm_view *v
 			     const struct wm_chain_part *walked, struct wm_unwound *user)
 {
 	const struct wm_sample *sample = &record->sample;
-	struct code_search search = { tracker, view->process->space };
-	struct wm_code_map map = { view->process->space->version, find_code, &search };
+	struct code_search search = { tracker, view->process->space, sample->tid };
+	struct wm_code_map map = { view->process->space->version, find_code, &search,
+				   tracker->sources.origin.live ? read_live_memory : NULL };
 	struct wm_snapshot snapshot = {
 		.arch = wm_header_arch(tracker->sources.origin.header),
 		.regs_mask = attr->sample_regs_user,

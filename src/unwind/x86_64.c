@@ -72,10 +72,13 @@ static bool after_syscall(struct wm_text *text, uint64_t at)
 /* The result becomes the argument of exit, or glibc stores it in the thread's control block. */
 static bool after_start_routine(struct wm_text *text, uint64_t at)
 {
+	struct wm_instruction next = wm_x86_64_decode(text, at);
+
 	return call_before(text, at).flow == WM_FLOW_CALL_INDIRECT &&
 	       (wm_text_is(text, at, "\x89\xc7\xe8") || wm_text_is(text, at, "\x89\xc7\x31\xc0") ||
 		wm_text_is(text, at, "\x48\x89\xc7\xe8") ||
-		wm_text_is(text, at, "\x64\x48\x89\x04\x25"));
+		wm_text_is(text, next.flow == WM_FLOW_JUMP ? next.target : at,
+			   "\x64\x48\x89\x04\x25"));
 }
 
 const struct wm_isa wm_isa_x86_64 = {
