@@ -57,4 +57,5 @@ bool wm_rules_is_return_address(struct wm_rules *rules, uint64_t address);
 
 /* Opens the code around an address, and says where in text that is. False if none is mapped. */
 bool wm_rules_text(struct wm_rules *rules, uint64_t address, struct wm_text *text, uint64_t *at);
+/* Whether object is glibc's shared library. */
 bool wm_rules_is_libc(struct wm_rules *rules, struct wm_object *object);

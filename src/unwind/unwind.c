@@ -2,6 +2,8 @@
 
 #include "unwind/walk.h"
 
+enum { CACHE_LINE = 64, PREFETCH_SIZE = 2048 };
+
 struct wm_unwinder {
 	struct wm_rules rules;
 	struct wm_outer_frames outer[WM_OUTER_SLOTS];
@@ -42,6 +44,13 @@ const char *wm_register_name(enum wm_arch arch, unsigned perf_index)
 	return isa && perf_index < isa->register_count ? isa->registers[perf_index].name : NULL;
 }
 
+/* A copy in a file is cold, and each frame leads to the next: unaided, the misses come in turn. */
+WM_INLINE void prefetch(struct wm_bytes stack)
+{
+	for (size_t at = 0; at < WM_MIN(stack.size, (size_t)PREFETCH_SIZE); at += CACHE_LINE)
+		__builtin_prefetch(stack.data + at);
+}
+
 /* Puts the walk at the sampled frame. False if SP or PC is missing. */
 static bool start(struct wm_walk *walk, const struct wm_snapshot *snapshot)
 {
@@ -75,6 +84,7 @@ int wm_unwind(struct wm_unwinder *unwinder, const struct wm_snapshot *snapshot,
 				.addresses = unwinder->addresses };
 
 	*result = (struct wm_unwound){ .addresses = walk.addresses, .end = WM_UNWIND_STUCK };
+	prefetch(snapshot->stack);
 	if (!walk.isa || !start(&walk, snapshot))
 		return 0;
 	rules->isa = walk.isa;

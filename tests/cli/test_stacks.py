@@ -14,7 +14,7 @@ MAIN = r"^_start;[^;]+;[^;]+;main"
 
 def stacks_of(*command):
     """The weight of each user stack of a command, without the thread's name and inlined frames."""
-    summary = waymark("record", "-F", 2000, "--", *command).stdout
+    summary = waymark("record", "-F", 2000, "--", *command).stderr
     stacks = {}
     for line in waymark("export", "--format", "folded", "--no-inline").stdout.splitlines():
         stack, weight = line.rsplit(" ", 1)
