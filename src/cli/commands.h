@@ -7,6 +7,7 @@
 #define CLI_COMMANDS(X) \
 	X(record) \
 	X(report) \
+	X(info) \
 	X(export) \
 	/* end */
 /* clang-format on */
