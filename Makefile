@@ -1,0 +1,42 @@
+# A front for CMake. CMAKE_FLAGS adds settings, as in: make CMAKE_FLAGS=-DCMAKE_C_COMPILER=clang
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+
+configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
+compile = MAKEFLAGS= cmake --build $(BUILD) --parallel $(JOBS)
+
+export WAYMARK_BUILD = $(abspath $(BUILD))
+
+.NOTPARALLEL:
+.PHONY: all install demo test bench lint clean
+
+all:
+	$(configure)
+	$(compile) --target waymark waymark-signpost waymark-signpost-shared
+
+install: all
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+demo: packages-build all
+	@scripts/demo.sh
+
+test: packages-build packages-runner packages-test
+	$(configure) -DWAYMARK_TESTS=ON
+	$(compile)
+	@scripts/test.sh $(JOBS)
+
+# PARTS selects benchmarks by name, as in: make bench PARTS="reading scale"
+bench: packages-build packages-bench all
+	@python3 -m bench $(PARTS)
+
+lint: packages-build packages-runner packages-lint
+	$(configure) -DWAYMARK_TESTS=ON
+	$(compile) --target waymark
+	@scripts/lint.sh $(JOBS)
+
+clean:
+	rm -rf $(BUILD)
+
+packages-%:
+	@scripts/install-packages.sh $*
