@@ -9,6 +9,7 @@ set(WAYMARK_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize= takes them")
 include(GNUInstallDirs)
 include(cmake/Flags.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
 include(cmake/Signpost.cmake)
 
 # Each layer includes only those before it.
@@ -17,6 +18,7 @@ set(layers base abi ring event perfdata object machine unwind symbols profile re
 list(TRANSFORM layers REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE patterns)
 file(GLOB core_sources CONFIGURE_DEPENDS ${patterns})
 add_library(waymark-core STATIC ${core_sources})
+waymark_track_embedded_files(${core_sources})
 target_include_directories(waymark-core PUBLIC src include)
 target_link_libraries(waymark-core PUBLIC waymark-dependencies waymark-signpost)
 
