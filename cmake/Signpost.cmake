@@ -13,9 +13,9 @@ function(waymark_signpost_library target kind)
 	target_include_directories(${target} PUBLIC "${root}/include" PRIVATE "${root}/src")
 	target_compile_definitions(${target} PRIVATE _GNU_SOURCE _FILE_OFFSET_BITS=64)
 	# Programs link it whatever their own sanitizers. Lazy binding needs more stack than a
-	# signal handler may have, hence -fno-plt.
+	# signal handler may have, hence -fno-plt. Vector stores make a span slower.
 	target_compile_options(${target} PRIVATE -fno-sanitize=all -fasynchronous-unwind-tables
-		-fno-plt)
+		-fno-plt -fno-tree-vectorize)
 	target_link_libraries(${target} PRIVATE Threads::Threads)
 	if(kind STREQUAL SHARED)
 		set(symbols "${root}/src/signpost/signpost.map")

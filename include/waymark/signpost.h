@@ -50,7 +50,7 @@ void wm_counter(const char *name, int64_t value);
 
 /* The rest serves the macros. Programs have it compiled in, so it can never change. */
 
-#define WM_INLINE_ static __inline__ __attribute__((__always_inline__, __unused__))
+#define WM_INLINE_ static __inline__ __attribute__((__always_inline__))
 #define WM_JOIN_(a, b) WM_PASTE_(a, b)
 #define WM_PASTE_(a, b) a##b
 #ifdef __cplusplus
@@ -95,11 +95,13 @@ WM_INLINE_ void wm_mark_(wm_site_ site, uint64_t arg1, uint64_t arg2)
 	WM_IF_ON_(wm_signpost_mark(site, arg1, arg2));
 }
 
-WM_INLINE_ void wm_mark_stack_(wm_site_ site, uint64_t arg1, uint64_t arg2)
-{
-	WM_IF_ON_(wm_signpost_mark_stack(site, arg1, arg2));
-	__asm__ __volatile__(""); /* a tail call would take the caller off the stack */
-}
+/* No inline function, which would show in the stack; and no tail call, which would hide a frame. */
+#define wm_mark_stack_(site, arg1, arg2)                                     \
+	(__extension__({                                                     \
+		const uint64_t wm_arg1_ = (arg1), wm_arg2_ = (arg2);         \
+		WM_IF_ON_(wm_signpost_mark_stack(site, wm_arg1_, wm_arg2_)); \
+		__asm__ __volatile__("");                                    \
+	}))
 
 WM_INLINE_ wm_span wm_span_begin_(wm_site_ site, uint64_t arg)
 {

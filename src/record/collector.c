@@ -8,6 +8,10 @@
 #include "record/collector_link.h"
 #include "ring/barrier.h"
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* Linux 5.14 */
+#endif
+
 enum {
 	MAX_RINGS = 32768,
 	MAX_CALLERS = 256,       /* connections held open; others wait in the kernel's queue */
@@ -18,6 +22,7 @@ enum {
 };
 
 #define BUSY_AFTER WM_KIB(256)
+#define FILL_AHEAD_MAX WM_MIB(2)
 #define HELLO_PATIENCE (5 * WM_SECOND)
 
 struct listener {
@@ -43,6 +48,7 @@ struct held_ring {
 	struct wm_source source;
 	uint64_t accepted;
 	uint64_t released;
+	uint64_t filled; /* how far it has pages */
 	bool resident;
 };
 
@@ -235,6 +241,19 @@ static void free_pages(const struct wm_ring *ring, uint64_t from, uint64_t to)
 		madvise((void *)ring->data, size - first, MADV_REMOVE);
 }
 
+/* A page fault costs the writer as much as a hundred spans, so we take those of the first lap. */
+static void fill_ahead(struct held_ring *held, uint64_t just_read)
+{
+	const struct wm_ring *ring = &held->source.ring;
+	uint64_t from = WM_MAX(held->filled, held->released);
+	uint64_t to = WM_MIN(held->released + WM_MIN(3 * just_read, FILL_AHEAD_MAX), ring->size);
+
+	if (from < to) {
+		madvise((void *)(ring->data + from), to - from, MADV_POPULATE_WRITE);
+		held->filled = to;
+	}
+}
+
 /*
  * Thousands of rings must not each fill their memory in time, so all but a few give their pages
  * back as they are read. That is safe only before the release, so we release whole chunks.
@@ -243,23 +262,25 @@ static void release(struct wm_collector *collector, struct held_ring *held)
 {
 	struct wm_ring *ring = &held->source.ring;
 	size_t chunk = WM_MAX(WM_KIB(16), (size_t)getpagesize());
-	uint64_t end = ring->tail & ~(uint64_t)(chunk - 1);
+	uint64_t start = held->released, end = ring->tail & ~(uint64_t)(chunk - 1);
 
 	if (ring->size <= 4 * chunk) {
 		wm_ring_release(ring);
 		return;
 	}
-	if (end == held->released)
+	if (end == start)
 		return;
 	if (!held->resident && end >= BUSY_AFTER &&
 	    collector->resident_rings < MAX_RESIDENT_RINGS) {
 		held->resident = true;
 		collector->resident_rings++;
 	}
-	if (!held->resident)
-		free_pages(ring, held->released, end);
-	wm_ring_release_to(ring, end);
 	held->released = end;
+	if (held->resident)
+		fill_ahead(held, end - start);
+	else
+		free_pages(ring, start, end);
+	wm_ring_release_to(ring, end);
 }
 
 static void let_go(struct wm_collector *collector, struct held_ring *held)

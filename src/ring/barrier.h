@@ -27,18 +27,28 @@ static inline void wm_signal_fence(void)
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-/* Adds to a word that only this thread changes. Returns what it held. */
-static inline uint64_t wm_local_add(uint64_t *word, uint64_t amount)
+/* These serve words that only this thread changes, and happen in the order they are written. */
+static inline uint64_t wm_local_load(const uint64_t *word)
 {
+	wm_signal_fence();
 #ifdef __x86_64__
-	__asm__ volatile("xaddq %0, %1" : "+r"(amount), "+m"(*word) : : "cc");
-	return amount;
+	return *word; /* one instruction too, and it can be part of the next */
 #else
-	return __atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
+	return __atomic_load_n(word, __ATOMIC_RELAXED);
 #endif
 }
 
-/* Replaces such a word if it still holds expected. */
+static inline void wm_local_add(uint64_t *word, uint64_t amount)
+{
+	wm_signal_fence();
+#ifdef __x86_64__
+	__asm__ volatile("addq %1, %0" : "+m"(*word) : "er"(amount) : "cc");
+#else
+	__atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
+#endif
+}
+
+/* False if the word no longer holds expected. */
 static inline bool wm_local_replace(uint64_t *word, uint64_t expected, uint64_t value)
 {
 #ifdef __x86_64__
@@ -46,10 +56,11 @@ static inline bool wm_local_replace(uint64_t *word, uint64_t expected, uint64_t 
 
 	__asm__ volatile("cmpxchgq %3, %1"
 			 : "=@ccz"(replaced), "+m"(*word), "+a"(expected)
-			 : "r"(value));
+			 : "r"(value)
+			 : "memory");
 	return replaced;
 #else
-	return __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_RELAXED,
+	return __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_ACQUIRE,
 					   __ATOMIC_RELAXED);
 #endif
 }

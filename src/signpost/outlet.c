@@ -25,7 +25,20 @@ static struct outlets {
 	struct wm_outlet all[MAX_OUTLETS];
 } * outlets;
 
-WM_THREAD_LOCAL struct wm_outlet *wm_own_outlet;
+static struct wm_outlet no_outlet = { .ticks_token = WM_NO_TOKEN };
+
+WM_THREAD_LOCAL struct wm_outlet *wm_own_outlet = &no_outlet;
+
+static bool wants_ticks(uint32_t token)
+{
+	return WM_HAVE_TICKS && token & WM_TOKEN_TICKS;
+}
+
+static void set_token(struct wm_outlet *outlet, uint32_t token)
+{
+	outlet->token = token;
+	outlet->ticks_token = wants_ticks(token) ? token : WM_NO_TOKEN;
+}
 
 /* No system call, whatever the clock source. */
 static uint64_t coarse_now(void)
@@ -40,10 +53,11 @@ static void report_other_drops(struct wm_outlet *outlet)
 			     __atomic_exchange_n(&outlets->dropped, 0, __ATOMIC_RELAXED));
 }
 
-bool wm_outlet_make_room(struct wm_outlet *outlet, size_t size)
+static bool make_room(struct wm_outlet *outlet, size_t size)
 {
 	struct wm_ring_writer *ring = &outlet->ring;
 	uint64_t tail = wm_ring_tail(ring), end = wm_ring_head(ring) + size, now = coarse_now();
+	uint64_t room_end = tail + ring->mask - WM_RING_SLACK;
 
 	if (wm_load_acquire(&wm_outlet_page(outlet)->closed)) {
 		wm_process_switch_off(outlet->token);
@@ -54,10 +68,23 @@ bool wm_outlet_make_room(struct wm_outlet *outlet, size_t size)
 		outlet->tail_seen = tail;
 		outlet->seen_at = now;
 	}
-	if (end - tail > ring->size || now > outlet->seen_at + PATIENCE)
+	if (end > room_end || now > outlet->seen_at + PATIENCE)
 		return false;
-	ring->limit = WM_MIN(end + STRIDE, tail + ring->size);
+	ring->limit = WM_MIN(end + STRIDE, room_end);
+	/* A recorder fills a busy ring's pages in advance. A write maps one of them, a read many.
+	 */
+	if (end > UNREAD_MAX && end < ring->mask)
+		(void)*(volatile uint8_t *)&ring->data[ring->limit & ring->mask];
 	return true;
+}
+
+uint64_t *wm_outlet_reserve(struct wm_outlet *outlet, enum wm_ring_record type, size_t size,
+			    uint64_t *at)
+{
+	while (!wm_ring_reserve(&outlet->ring, size, at))
+		if (!make_room(outlet, size))
+			return NULL;
+	return wm_ring_start_record(&outlet->ring, *at, type, size);
 }
 
 static bool map_outlets(void)
@@ -81,16 +108,13 @@ static bool map_outlets(void)
 /* Tells the recorder whose records follow. */
 static bool announce(struct wm_outlet *outlet, int32_t tid)
 {
-	uint64_t at;
+	uint64_t at, *body = wm_outlet_reserve(outlet, WM_RING_THREAD, 2 * sizeof(*body), &at);
 
-	wm_ring_enter(&outlet->ring);
-
-	bool fits = wm_outlet_reserve(outlet, WM_RING_THREAD, 2 * sizeof(uint64_t), &at);
-
-	if (fits)
-		wm_ring_put(&outlet->ring, &at, (uint64_t)tid);
-	wm_ring_publish(&outlet->ring);
-	return fits;
+	if (!body)
+		return false;
+	*body = (uint64_t)tid;
+	wm_ring_publish(&outlet->ring, at);
+	return true;
 }
 
 static bool take_over(struct wm_outlet *outlet, int32_t tid, uint32_t token)
@@ -102,12 +126,9 @@ static bool take_over(struct wm_outlet *outlet, int32_t tid, uint32_t token)
 					 __ATOMIC_RELAXED))
 		return false;
 	outlet->failed_at = 0;
-	if (outlet->ring.depth) { /* it died in the middle of a record */
-		outlet->ring.depth = 0;
-		outlet->token = 0;
-	}
-	if (outlet->token != token) {
-		outlet->token = 0;
+	/* The ring is of no use if it is another recorder's, or ends in half a record. */
+	if (outlet->token != token || wm_ring_is_busy(&outlet->ring)) {
+		set_token(outlet, 0);
 		return true;
 	}
 	if (announce(outlet, tid))
@@ -165,37 +186,52 @@ static size_t choose_ring_size(size_t page)
 	return size;
 }
 
-/* After a failure the old ring remains, for an interrupted signpost that is about to enter it. */
+/*
+ * Maps the first page, the ring, and the ring's start again for records that wrap. A later ring
+ * takes the same addresses, which a signpost that was interrupted may be about to use.
+ */
+static bool map_ring(struct wm_ring_writer *ring, int fd, size_t page, size_t size)
+{
+	size_t again = WM_MIN(size, WM_RECORD_MAX_SIZE + 1), length = page + size + again;
+	uint8_t *memory = mmap(ring->page, length, PROT_READ | PROT_WRITE,
+			       MAP_SHARED | (ring->page ? MAP_FIXED : 0), fd, 0);
+
+	if (memory == MAP_FAILED)
+		return false;
+	*ring = (struct wm_ring_writer){ .page = (void *)memory,
+					 .data = memory + page,
+					 .mask = size - 1 };
+
+	bool whole = mmap(ring->data + size, again, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+			  fd, (off_t)page) != MAP_FAILED;
+
+	madvise(memory, length, MADV_DONTFORK);
+	madvise(memory, length, MADV_DONTDUMP);
+	return whole;
+}
+
 static bool open_ring(struct wm_outlet *outlet, uint32_t token)
 {
-	size_t page = (size_t)getpagesize(), size = choose_ring_size(page);
+	size_t page = (size_t)getpagesize();
+	size_t size = outlet->ring.page ? outlet->ring.mask + 1 : choose_ring_size(page);
 	struct wm_signpost_hello hello = {
 		.magic = WM_SIGNPOST_MAGIC,
 		.version = WM_SIGNPOST_VERSION,
 		.ring_size = (uint32_t)size,
-		.clock = wm_token_wants_ticks(token) ? WM_CLOCK_TICKS : WM_CLOCK_MONOTONIC,
+		.clock = wants_ticks(token) ? WM_CLOCK_TICKS : WM_CLOCK_MONOTONIC,
 		.pid = getpid(),
 		.tid = outlet->tid,
 	};
-	void *memory = NULL;
 	WM_AUTO_CLOSE int connection = wm_process_connect(token);
-	WM_AUTO_CLOSE int fd =
-		connection < 0 ? -1 : wm_process_share("waymark-ring", page + size, &memory);
+	WM_AUTO_CLOSE int fd = connection < 0 ? -1 : wm_sealed_memory("waymark-ring", page + size);
 
-	if (!memory)
+	set_token(outlet, 0);
+	if (fd < 0 || !map_ring(&outlet->ring, fd, page, size) ||
+	    !hand_over(connection, &hello, fd))
 		return false;
-	madvise(memory, page + size, MADV_DONTFORK);
-	madvise(memory, page + size, MADV_DONTDUMP);
-	if (!hand_over(connection, &hello, fd)) {
-		munmap(memory, page + size);
-		return false;
-	}
-	if (outlet->ring.page)
-		munmap(outlet->ring.page, page + outlet->ring.size);
-	outlet->ring = (struct wm_ring_writer){ memory, (uint8_t *)memory + page, size };
-	outlet->token = token;
-	/* Ids count up from a random start, so that those of two rings never meet. */
-	outlet->next_span = wm_key_mix(wm_key_mix(wm_now(), (uintptr_t)memory), hello.tid) / 2 + 1;
+	set_token(outlet, token);
+	/* Random, so that the ids of two rings never meet. */
+	outlet->first_span = wm_key_mix(wm_key_mix(wm_now(), (uintptr_t)outlet), hello.tid) / 2 + 1;
 	return true;
 }
 
@@ -205,11 +241,13 @@ static struct wm_outlet *drop_without_ring(void)
 	return NULL;
 }
 
-struct wm_outlet *wm_outlet_start(void)
+static struct wm_outlet *start(void)
 {
+	const struct wm_outlet *old = wm_own_outlet;
+
 	/* Not in the middle of a record; and after a failure, only once in each tick. */
-	if (wm_own_outlet &&
-	    (wm_own_outlet->ring.depth || wm_own_outlet->failed_at == coarse_now()))
+	if ((old->token && wm_ring_is_busy(&old->ring)) ||
+	    (old->failed_at && old->failed_at == coarse_now()))
 		return drop_without_ring();
 
 	WM_UNDISTURBED;
@@ -219,17 +257,25 @@ struct wm_outlet *wm_outlet_start(void)
 		return NULL;
 
 	int32_t tid = (int32_t)syscall(SYS_gettid);
+	struct wm_outlet *outlet =
+		wm_own_outlet->tid == tid ? wm_own_outlet : claim_outlet(tid, token);
 
-	if (!wm_own_outlet || wm_own_outlet->tid != tid)
-		wm_own_outlet = claim_outlet(tid, token);
-
-	struct wm_outlet *outlet = wm_own_outlet;
-
+	wm_own_outlet = outlet ?: &no_outlet;
 	if (outlet && (outlet->token == token || open_ring(outlet, token)))
 		return outlet;
 	if (outlet)
 		outlet->failed_at = coarse_now();
 	return drop_without_ring();
+}
+
+struct wm_outlet *wm_outlet_get(void)
+{
+	struct wm_outlet *outlet = wm_own_outlet;
+	uint32_t token = wm_process_peek();
+
+	if (!token)
+		return NULL;
+	return outlet->token == token ? outlet : start();
 }
 
 static void start_afresh_in_child(void)
@@ -241,7 +287,7 @@ static void start_afresh_in_child(void)
 
 	if (outlets)
 		munmap(wm_take(outlets), sizeof(*outlets));
-	wm_own_outlet = NULL;
+	wm_own_outlet = &no_outlet;
 	wm_process_forked();
 }
 

@@ -3,10 +3,10 @@
  * outlet of one that has died before it makes another, so that short threads need little memory
  * and no destructor.
  *
- *	struct wm_outlet *outlet = wm_outlet_enter();
- *	if (outlet) {
- *		if (wm_outlet_reserve(outlet, type, size, &at)) ...
- *		wm_ring_publish(&outlet->ring);
+ *	struct wm_outlet *outlet = wm_outlet_get();
+ *	if (outlet && (body = wm_outlet_reserve(outlet, type, size, &at))) {
+ *		fill(body);
+ *		wm_ring_publish(&outlet->ring, at);
  *	}
  */
 #pragma once
@@ -14,14 +14,17 @@
 #include "ring/writer.h"
 #include "signpost/process.h"
 
+enum { WM_NO_TOKEN = 2 }; /* what no switch ever holds */
+
 struct wm_outlet {
 	struct wm_ring_writer ring;
-	uint32_t token; /* of the recorder that has the ring; 0 without one */
+	uint32_t token;       /* of the recorder that has the ring; 0 without one */
+	uint32_t ticks_token; /* the same, if its clock is the CPU's counter; else WM_NO_TOKEN */
 	int32_t tid;
-	uint64_t next_span;
-	uint64_t tail_seen; /* where the recorder last was, */
-	uint64_t seen_at;   /* and since when */
-	uint64_t failed_at; /* when a ring last could not be made */
+	uint64_t first_span; /* a span's id is this plus the position of its first record */
+	uint64_t tail_seen;  /* where the recorder last was, */
+	uint64_t seen_at;    /* and since when */
+	uint64_t failed_at;  /* when a ring last could not be made */
 } __attribute__((aligned(64)));
 
 /* In a library opened with dlopen, glibc's other models call malloc at a thread's first access. */
@@ -31,50 +34,23 @@ struct wm_outlet {
 #define WM_THREAD_LOCAL _Thread_local
 #endif
 
+/* Never NULL: until a thread has one, it is an outlet without a ring. */
 extern WM_THREAD_LOCAL struct wm_outlet *wm_own_outlet;
 
-/* The slow halves of the functions below. */
-struct wm_outlet *wm_outlet_start(void);
-bool wm_outlet_make_room(struct wm_outlet *outlet, size_t size);
-
 /* NULL if nothing records, or if the signpost has been counted as dropped. */
-WM_INLINE struct wm_outlet *wm_outlet_enter(void)
-{
-	struct wm_outlet *outlet = wm_own_outlet;
-	uint32_t token = wm_process_peek();
-
-	if (!token)
-		return NULL;
-	if (wm_unlikely(!outlet || outlet->token != token) && !(outlet = wm_outlet_start()))
-		return NULL;
-	wm_ring_enter(&outlet->ring);
-	return outlet;
-}
-
-/* Claims a record of size bytes, and puts its header. False if the ring is full. */
-WM_INLINE bool wm_outlet_reserve(struct wm_outlet *outlet, enum wm_ring_record type, size_t size,
-				 uint64_t *at)
-{
-	while (wm_unlikely(!wm_ring_reserve(&outlet->ring, size, at)))
-		if (!wm_outlet_make_room(outlet, size))
-			return false;
-	wm_ring_put_header(&outlet->ring, at, type, size);
-	return true;
-}
+struct wm_outlet *wm_outlet_get(void);
+/* Claims a record of size bytes and returns its body; NULL if the ring is full. */
+uint64_t *wm_outlet_reserve(struct wm_outlet *outlet, enum wm_ring_record type, size_t size,
+			    uint64_t *at);
 
 WM_INLINE struct wm_signpost_page *wm_outlet_page(const struct wm_outlet *outlet)
 {
 	return (struct wm_signpost_page *)outlet->ring.page;
 }
 
-WM_INLINE bool wm_token_wants_ticks(uint32_t token)
-{
-	return WM_HAVE_TICKS && token & WM_TOKEN_TICKS;
-}
-
 WM_INLINE uint64_t wm_outlet_time(const struct wm_outlet *outlet)
 {
-	return wm_likely(wm_token_wants_ticks(outlet->token)) ? wm_ticks() : wm_now();
+	return outlet->ticks_token != WM_NO_TOKEN ? wm_ticks() : wm_now();
 }
 
 WM_INLINE void wm_outlet_drop(struct wm_outlet *outlet)

@@ -45,7 +45,7 @@ void wm_shelter_leave(struct wm_shelter *shelter)
 	errno = shelter->error;
 }
 
-int wm_process_share(const char *name, size_t size, void **memory)
+int wm_sealed_memory(const char *name, size_t size)
 {
 	struct rlimit limit;
 
@@ -58,13 +58,15 @@ int wm_process_share(const char *name, size_t size, void **memory)
 	if (fd < 0 || ftruncate(fd, (off_t)size) != 0 ||
 	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
 		return -1;
-
-	void *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-	if (mapped == MAP_FAILED)
-		return -1;
-	*memory = mapped;
 	return wm_take_fd(&fd);
+}
+
+static struct wm_signpost_switch *map_switch(int fd)
+{
+	void *mapped = mmap(NULL, sizeof(struct wm_signpost_switch), PROT_READ | PROT_WRITE,
+			    MAP_SHARED, fd, 0);
+
+	return mapped == MAP_FAILED ? NULL : mapped;
 }
 
 static int move_out_of_the_way(int fd)
@@ -87,8 +89,8 @@ static void replace_word(uint32_t *word, uint32_t expected, uint32_t value)
 static void make_switch(void)
 {
 	uint32_t *word = &private_switch, *expected = &no_switch_yet;
-	struct wm_signpost_switch *shared = NULL;
-	WM_AUTO_CLOSE int fd = wm_process_share(WM_SWITCH_NAME, sizeof(*shared), (void **)&shared);
+	WM_AUTO_CLOSE int fd = wm_sealed_memory(WM_SWITCH_NAME, sizeof(struct wm_signpost_switch));
+	struct wm_signpost_switch *shared = fd < 0 ? NULL : map_switch(fd);
 	struct rlimit limit;
 	struct stat status;
 

@@ -22,8 +22,8 @@ void wm_process_switch_off(uint32_t token);
 
 /* A socket connected to the recorder, or -1. Switches off if the recorder has gone for good. */
 int wm_process_connect(uint32_t token);
-/* Maps a new memfd whose size is sealed. Returns its descriptor, or -1. */
-int wm_process_share(const char *name, size_t size, void **memory);
+/* A new memfd whose size is sealed, or -1. */
+int wm_sealed_memory(const char *name, size_t size);
 /* Leaves the parent's switch behind, in the child of a fork. */
 void wm_process_forked(void);
 

@@ -3,9 +3,9 @@
 #include "signpost/public.h"
 #include "signpost/stack.h"
 
-enum { WORD = sizeof(uint64_t), SITE_WAYS = 4 };
+enum { WORD = sizeof(uint64_t), SITE_WAYS = 4, PREFETCH_WORDS = 512 };
 
-/* The id of a span whose beginning had no ring. Its end is still worth counting. */
+/* The id of a span whose beginning was dropped. Its end is still worth counting. */
 #define LOST_SPAN UINT64_MAX
 
 static struct wm_bytes head_of(const char *text)
@@ -33,19 +33,25 @@ static bool put_site(struct wm_outlet *outlet, const struct wm_site_text *site)
 
 	for (size_t i = 0; i < WM_SITE_TEXTS; i++)
 		size += site->texts[i].size;
-	if (!wm_outlet_reserve(outlet, WM_RING_SITE, WM_ALIGN_UP(size, WORD), &at))
+
+	uint64_t *body = wm_outlet_reserve(outlet, WM_RING_SITE, WM_ALIGN_UP(size, WORD), &at);
+
+	if (!body)
 		return false;
-	wm_ring_put(&outlet->ring, &at, site->line);
-	for (size_t i = 0; i < WM_SITE_TEXTS; i++)
-		wm_ring_put(&outlet->ring, &at, site->texts[i].size);
-	for (size_t i = 0; i < WM_SITE_TEXTS; i++)
-		wm_ring_put_bytes(&outlet->ring, &at, site->texts[i].data, site->texts[i].size);
+
+	void *text = body + 1 + WM_SITE_TEXTS;
+
+	body[0] = site->line;
+	for (size_t i = 0; i < WM_SITE_TEXTS; i++) {
+		body[1 + i] = site->texts[i].size;
+		text = mempcpy(text, site->texts[i].data, site->texts[i].size);
+	}
+	wm_ring_publish(&outlet->ring, at);
 	return true;
 }
 
 /* Sets the site's key, and describes the site in the ring unless the ring remembers it. */
-static __attribute__((noinline)) bool introduce(struct wm_outlet *outlet,
-						struct wm_signpost_site *site)
+static bool introduce(struct wm_outlet *outlet, struct wm_signpost_site *site)
 {
 	uint64_t *known = wm_outlet_page(outlet)->known_sites;
 	uint64_t key = __atomic_load_n(&site->key, __ATOMIC_RELAXED);
@@ -81,106 +87,141 @@ WM_INLINE uint64_t key_of(const struct wm_signpost_site *site)
 	return __atomic_load_n(&site->key, __ATOMIC_RELAXED);
 }
 
-WM_INLINE bool is_introduced(struct wm_outlet *outlet, struct wm_signpost_site *site)
+/* A record is a header, a time, a site's key, and some words. */
+WM_INLINE size_t record_size(size_t words)
 {
-	uint64_t key = key_of(site);
-
-	return wm_likely(key && wm_outlet_page(outlet)->known_sites[key % WM_KNOWN_SITES] == key) ||
-	       introduce(outlet, site);
+	return (3 + words) * WORD;
 }
 
-/* Puts the time, the key and count words, and leaves *at at more bytes for the caller to fill. */
-WM_INLINE bool put(struct wm_outlet *outlet, enum wm_ring_record type, uint64_t key,
-		   const uint64_t *words, size_t count, size_t more, uint64_t *at)
+WM_INLINE size_t words_of(enum wm_ring_record type)
 {
-	if (!wm_outlet_reserve(outlet, type, (3 + count) * WORD + more, at))
-		return false;
-
-	/* A copy, which the compiler knows that our stores leave alone. */
-	const struct wm_ring_writer ring = { .data = outlet->ring.data, .size = outlet->ring.size };
-
-	wm_ring_put(&ring, at, wm_outlet_time(outlet));
-	wm_ring_put(&ring, at, key);
-	for (size_t i = 0; i < count; i++)
-		wm_ring_put(&ring, at, words[i]);
-	return true;
+	return type == WM_RING_MARK || type == WM_RING_BEGIN ? 2 : 1;
 }
 
-WM_INLINE void finish(struct wm_outlet *outlet, bool written)
+/* Returns the first word, which for a BEGIN is made here: its span's id. */
+WM_INLINE uint64_t fill(const struct wm_outlet *outlet, uint64_t *body, uint64_t at,
+			enum wm_ring_record type, uint64_t key, uint64_t first, uint64_t second)
 {
-	if (wm_unlikely(!written))
+	if (type == WM_RING_BEGIN)
+		first = outlet->first_span + at;
+	body[1] = key;
+	body[2] = first;
+	if (words_of(type) == 2)
+		body[3] = second;
+	return first;
+}
+
+static void finish(struct wm_outlet *outlet, bool written, uint64_t at)
+{
+	if (written)
+		wm_ring_publish(&outlet->ring, at);
+	else
 		wm_outlet_drop(outlet);
-	wm_ring_publish(&outlet->ring);
 }
 
-WM_INLINE void post(struct wm_outlet *outlet, enum wm_ring_record type,
-		    struct wm_signpost_site *site, const uint64_t *words, size_t count)
+/* Without a site, second is the key. Only a BEGIN's result means anything. */
+static __attribute__((noinline)) wm_span post_slowly(struct wm_signpost_site *site, uint64_t first,
+						     uint64_t second, enum wm_ring_record type)
 {
-	uint64_t at;
+	struct wm_outlet *outlet = wm_outlet_get();
+	uint64_t *body = NULL, at = 0;
 
-	finish(outlet, is_introduced(outlet, site) &&
-			       put(outlet, type, key_of(site), words, count, 0, &at));
+	if (outlet && (!site || introduce(outlet, site)))
+		body = wm_outlet_reserve(outlet, type, record_size(words_of(type)), &at);
+
+	wm_span span = { wm_process_peek() ? LOST_SPAN : 0, site ? key_of(site) : second };
+
+	if (body) {
+		span.id_ = fill(outlet, body, at, type, span.site_, first, second);
+		body[0] = wm_outlet_time(outlet);
+	}
+	if (outlet)
+		finish(outlet, body, at);
+	return span;
+}
+
+WM_INLINE bool is_known(const struct wm_outlet *outlet, uint64_t key)
+{
+	const uint64_t *known = wm_outlet_page(outlet)->known_sites;
+
+	return key && (wm_likely(known[key % WM_KNOWN_SITES] == key) ||
+		       known[(key + 1) % WM_KNOWN_SITES] == key);
+}
+
+/*
+ * post_slowly, for the usual case. Reading the counter twice takes most of what a span may cost,
+ * so this calls nothing that would make it save registers.
+ */
+WM_INLINE wm_span post(struct wm_signpost_site *site, uint64_t first, uint64_t second,
+		       enum wm_ring_record type)
+{
+	struct wm_outlet *outlet = wm_own_outlet;
+	uint32_t token = wm_process_peek();
+	uint64_t key = type == WM_RING_END ? second : key_of(site), at;
+	size_t size = record_size(words_of(type));
+
+	if (wm_unlikely(outlet->ticks_token != token || !wm_ring_has_room(&outlet->ring) ||
+			(type != WM_RING_END && !is_known(outlet, key)) ||
+			!wm_ring_reserve_first(&outlet->ring, size, &at)))
+		return post_slowly(site, first, second, type);
+
+	uint64_t *body = wm_ring_start_record(&outlet->ring, at, type, size);
+	wm_span span = { fill(outlet, body, at, type, key, first, second), key };
+
+	__builtin_prefetch(body + PREFETCH_WORDS, 1);
+	body[0] = wm_ticks();
+	wm_ring_publish_first(&outlet->ring, at + size);
+	return span;
 }
 
 void wm_signpost_mark(struct wm_signpost_site *site, uint64_t arg1, uint64_t arg2)
 {
-	struct wm_outlet *outlet = wm_outlet_enter();
-
-	if (outlet)
-		post(outlet, WM_RING_MARK, site, (uint64_t[]){ arg1, arg2 }, 2);
+	post(site, arg1, arg2, WM_RING_MARK);
 }
 
 void wm_signpost_counter(struct wm_signpost_site *site, uint64_t value)
 {
-	struct wm_outlet *outlet = wm_outlet_enter();
-
-	if (outlet)
-		post(outlet, WM_RING_COUNTER, site, &value, 1);
+	post(site, value, 0, WM_RING_COUNTER);
 }
 
 wm_span wm_signpost_begin(struct wm_signpost_site *site, uint64_t arg)
 {
-	struct wm_outlet *outlet = wm_outlet_enter();
-
-	if (!outlet)
-		return (wm_span){ wm_process_peek() ? LOST_SPAN : 0, key_of(site) };
-
-	uint64_t id = wm_local_add(&outlet->next_span, 1);
-
-	post(outlet, WM_RING_BEGIN, site, (uint64_t[]){ id, arg }, 2);
-	return (wm_span){ id, key_of(site) };
+	return post(site, 0, arg, WM_RING_BEGIN);
 }
 
 void wm_span_end(wm_span span)
 {
-	struct wm_outlet *outlet = span.id_ ? wm_outlet_enter() : NULL;
-	uint64_t at;
-
-	if (outlet)
-		finish(outlet, put(outlet, WM_RING_END, span.site_, &span.id_, 1, 0, &at));
+	if (wm_likely(span.id_))
+		post(NULL, span.id_, span.site_, WM_RING_END);
 }
 
 /* Inlined, so that exactly one frame of ours is on the stack: the recorder leaves that one out. */
 WM_INLINE void mark_stack(struct wm_signpost_site *site, uint64_t arg1, uint64_t arg2)
 {
-	struct wm_outlet *outlet = wm_outlet_enter();
+	struct wm_outlet *outlet = wm_outlet_get();
 
 	if (!outlet)
 		return;
 
 	WM_UNDISTURBED;
 	WM_CLEANUP(wm_stack_copy_free) struct wm_stack_copy copy;
-	uint64_t words[3 + WM_STACK_REGS] = { arg1, arg2, WM_STACK_REGS_MASK }, at;
+	uint64_t words[3 + WM_STACK_REGS] = { arg1, arg2, WM_STACK_REGS_MASK }, at = 0;
+	uint64_t time = wm_outlet_time(outlet);
 
 	wm_stack_registers(&words[3]);
 	wm_stack_copy_take(&copy, words[3 + WM_STACK_SP]);
 
-	bool written = is_introduced(outlet, site) && put(outlet, WM_RING_STACK_MARK, key_of(site),
-							  words, WM_COUNT(words), copy.size, &at);
+	size_t size = record_size(WM_COUNT(words)) + copy.size;
+	uint64_t *body = introduce(outlet, site)
+				 ? wm_outlet_reserve(outlet, WM_RING_STACK_MARK, size, &at)
+				 : NULL;
 
-	if (written)
-		wm_stack_copy_put(&copy, &outlet->ring, at);
-	finish(outlet, written);
+	if (body) {
+		body[0] = time;
+		body[1] = key_of(site);
+		wm_stack_copy_put(&copy, mempcpy(body + 2, words, sizeof(words)));
+	}
+	finish(outlet, body, at);
 }
 
 __attribute__((noinline)) void wm_signpost_mark_stack(struct wm_signpost_site *site, uint64_t arg1,
@@ -196,15 +237,16 @@ __attribute__((noinline)) void wm_mark_stack(const char *name, uint64_t arg1, ui
 
 void wm_mark(const char *name, uint64_t arg1, uint64_t arg2)
 {
-	wm_signpost_mark(&(struct wm_signpost_site){ .name = name }, arg1, arg2);
+	post_slowly(&(struct wm_signpost_site){ .name = name }, arg1, arg2, WM_RING_MARK);
 }
 
 wm_span wm_span_begin(const char *name, uint64_t arg)
 {
-	return wm_signpost_begin(&(struct wm_signpost_site){ .name = name }, arg);
+	return post_slowly(&(struct wm_signpost_site){ .name = name }, 0, arg, WM_RING_BEGIN);
 }
 
 void wm_counter(const char *name, int64_t value)
 {
-	wm_signpost_counter(&(struct wm_signpost_site){ .name = name }, (uint64_t)value);
+	post_slowly(&(struct wm_signpost_site){ .name = name }, (uint64_t)value, 0,
+		    WM_RING_COUNTER);
 }

@@ -23,25 +23,17 @@ void wm_stack_copy_take(struct wm_stack_copy *copy, uintptr_t sp)
 		copy->size = ((size_t)taken - below_sp) & ~(size_t)7;
 }
 
-void wm_stack_copy_put(const struct wm_stack_copy *copy, const struct wm_ring_writer *ring,
-		       uint64_t at)
+void wm_stack_copy_put(const struct wm_stack_copy *copy, void *to)
 {
-	struct iovec parts[2];
-	size_t unwanted = copy->below_sp;
-	ssize_t got = 0;
+	ssize_t got = 1;
 
 	if (!copy->size)
 		return;
-	for (; unwanted && got >= 0; unwanted -= (size_t)got) {
-		wm_ring_locate(ring, at, WM_MIN(unwanted, copy->size), parts);
-		got = readv(copy->pipe[0], parts, 2);
-	}
-	wm_ring_locate(ring, at, copy->size, parts);
-	if (got < 0 || readv(copy->pipe[0], parts, 2) != (ssize_t)copy->size) {
-		/* What the ring held before must not pass for a stack. */
-		memset(parts[0].iov_base, 0, parts[0].iov_len);
-		memset(parts[1].iov_base, 0, parts[1].iov_len);
-	}
+	for (size_t unwanted = copy->below_sp; unwanted && got > 0; unwanted -= (size_t)got)
+		got = read(copy->pipe[0], to, WM_MIN(unwanted, copy->size));
+	/* What the ring held before must not pass for a stack. */
+	if (got <= 0 || read(copy->pipe[0], to, copy->size) != (ssize_t)copy->size)
+		memset(to, 0, copy->size);
 }
 
 void wm_stack_copy_free(struct wm_stack_copy *copy)

@@ -1,7 +1,6 @@
 /* Registers and stack bytes for the recorder to unwind, as the kernel gives them with a sample. */
 #pragma once
 
-#include "ring/writer.h"
 #include "signpost/protocol.h"
 
 /* The registers of the function that this is inlined into. */
@@ -33,7 +32,6 @@ struct wm_stack_copy {
 };
 
 void wm_stack_copy_take(struct wm_stack_copy *copy, uintptr_t sp);
-/* Fills copy->size reserved bytes. */
-void wm_stack_copy_put(const struct wm_stack_copy *copy, const struct wm_ring_writer *ring,
-		       uint64_t at);
+/* Fills copy->size bytes. */
+void wm_stack_copy_put(const struct wm_stack_copy *copy, void *to);
 void wm_stack_copy_free(struct wm_stack_copy *copy);
