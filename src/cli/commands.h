@@ -8,6 +8,8 @@
 	X(record) \
 	X(report) \
 	X(info) \
+	X(spans) \
+	X(mark) \
 	X(export) \
 	/* end */
 /* clang-format on */

@@ -1,4 +1,5 @@
 #include "base/units.h"
+#include "perfdata/carrier.h"
 #include "perfdata/reader_state.h"
 #include "perfdata/sections.h"
 
@@ -193,6 +194,10 @@ WM_INLINE int deliver(struct wm_reader *reader, const struct wm_queued *queued,
 	}
 	if (record->header.type == WM_RECORD_LOST || record->header.type == WM_RECORD_LOST_SAMPLES)
 		count_losses(reader, record);
+	/* What a carrier holds would pass for samples in the totals. */
+	if (wm_unlikely(record->sample.raw.size) &&
+	    wm_attr_is_carrier(&reader->header.events.items[entry->event].attr))
+		reader->samples--;
 	if (reader->options.file_order)
 		return 1;
 	if (wm_unlikely(record->header.type == WM_RECORD_CALLCHAIN_DEFERRED))

@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "base/units.h"
+
 static int take_embedded_names(struct wm_profile *profile)
 {
 	struct wm_tracker *tracker = &profile->tracker;
@@ -43,6 +45,7 @@ int wm_profile_open(const char *path, const struct wm_profile_options *options,
 	if (!profile)
 		return wm_error_prefix(err, -ENOMEM, "%s", path);
 	profile->options = *options;
+	profile->signposts.wanted = options->signposts;
 
 	int rc = wm_reader_open(path, &options->reader, &profile->reader, err);
 
@@ -64,6 +67,7 @@ void wm_profile_close(struct wm_profile *profile)
 	if (!profile)
 		return;
 	wm_table_free(&profile->counts);
+	wm_signposts_free(&profile->signposts);
 	wm_names_free(&profile->names);
 	wm_stacks_free(&profile->stacks);
 	wm_tracker_free(&profile->tracker);
@@ -73,7 +77,8 @@ void wm_profile_close(struct wm_profile *profile)
 
 bool wm_event_is_auxiliary(const struct wm_event *event)
 {
-	return event->attr.type == WM_TYPE_SOFTWARE && event->attr.config == WM_SW_DUMMY;
+	return (event->attr.type == WM_TYPE_SOFTWARE && event->attr.config == WM_SW_DUMMY) ||
+	       wm_attr_is_carrier(&event->attr);
 }
 
 struct wm_cpu_time wm_profile_cpu_time(const struct wm_profile *profile)
@@ -170,12 +175,65 @@ static bool takes_dso(const struct wm_profile *profile, uint32_t stack)
 				   wm_profile_dso_at(profile, leaf)->key.name);
 }
 
+/* A program may claim any tid, so we create no thread on its word. */
+static int take_signposts(struct wm_profile *profile, const struct wm_attr *attr,
+			  struct wm_item *item)
+{
+	const struct wm_sample *sample = &item->entry.record.sample;
+	struct wm_machine *machine = &profile->tracker.machine;
+	int rc = 0;
+
+	item->thread = wm_table_get(&machine->threads, &sample->tid);
+	if (!item->thread || item->thread->pid != sample->pid)
+		item->thread = wm_machine_thread(machine, sample->pid, sample->pid);
+	if (!item->thread)
+		return -ENOMEM;
+
+	struct wm_poster_key poster = { sample->pid, sample->tid, item->thread->name };
+
+	item->stack = WM_EMPTY_STACK;
+	if (sample->callchain.count)
+		rc = find_stack(profile, attr, item);
+	return rc < 0 ? rc
+		      : wm_signposts_add(&profile->signposts, wm_payload_of(sample->raw), poster,
+					 item->stack);
+}
+
+static int finish_signposts(struct wm_profile *profile, struct wm_error *err)
+{
+	struct wm_signposts *signposts = &profile->signposts;
+	int rc = profile->first_sample_time ? 0 : place_window(profile, signposts->first_time, err);
+
+	if (signposts->unreadable)
+		wm_warn(profile->options.reader.warnings,
+			"%s: skipped %s batches of signposts that are damaged or need a newer "
+			"waymark",
+			wm_reader_name(profile->reader), wm_count_text(signposts->unreadable).text);
+	wm_signposts_finish(signposts, &profile->options.filter, profile->window_start,
+			    profile->window_end);
+	return rc;
+}
+
+bool wm_profile_next_signpost(struct wm_profile *profile, uint64_t time, struct wm_posting *posting)
+{
+	while (wm_signposts_next(&profile->signposts, time, posting))
+		if (!profile->filtered ||
+		    (posting->signpost.time >= profile->window_start &&
+		     posting->signpost.time <= profile->window_end &&
+		     wm_filter_takes_poster(&profile->options.filter, &profile->signposts,
+					    posting->poster)))
+			return true;
+	return false;
+}
+
 WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, struct wm_error *err)
 {
 	const struct wm_sample *sample = &item->entry.record.sample;
 	const struct wm_attr *attr = &profile->header->events.items[item->entry.event].attr;
 	int rc = 0;
 
+	if (wm_unlikely(wm_attr_is_carrier(attr)))
+		return profile->signposts.wanted ? take_signposts(profile, attr, item) : 0;
 	if (wm_unlikely(!profile->first_sample_time)) {
 		profile->first_sample_time = sample->time;
 		rc = place_window(profile, sample->time, err);
@@ -244,6 +302,8 @@ int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, str
 			return rc;
 		if (wm_unlikely(rc == 0)) {
 			rc = wm_filter_check_events(&profile->options.filter, profile->header, err);
+			if (rc == 0 && profile->signposts.wanted)
+				rc = finish_signposts(profile, err);
 			break;
 		}
 		item->is_sample = item->entry.record.header.type == WM_RECORD_SAMPLE;

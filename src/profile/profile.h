@@ -11,6 +11,7 @@
 
 #include "perfdata/reader.h"
 #include "profile/filter.h"
+#include "profile/signposts.h"
 #include "profile/stacks.h"
 #include "profile/tracker.h"
 #include "symbols/names.h"
@@ -20,7 +21,8 @@ struct wm_profile_options {
 	struct wm_lookup lookup;
 	struct wm_name_options names;
 	struct wm_filter filter;
-	bool all_records; /* else only samples are given */
+	bool all_records;   /* else only samples are given */
+	unsigned signposts; /* WM_SIGNPOSTS_*: what to do with them; they are never items */
 };
 
 struct wm_item {
@@ -42,6 +44,7 @@ struct wm_profile {
 	struct wm_tracker tracker;
 	struct wm_stacks stacks;
 	struct wm_names names;
+	struct wm_signposts signposts;
 
 	struct wm_item item;
 	size_t members_left; /* of the group that item's sample read */
@@ -66,6 +69,13 @@ void wm_profile_close(struct wm_profile *profile);
 
 /* 1 for an item, which borrows from the profile until the next call; 0 at the end. */
 int wm_profile_next(struct wm_profile *profile, const struct wm_item **item, struct wm_error *err);
+
+/*
+ * With WM_SIGNPOSTS_STREAM: the next signpost that passes the filter, unless it is later than time.
+ * Take them up to each item's time before the item, and up to UINT64_MAX after the last.
+ */
+bool wm_profile_next_signpost(struct wm_profile *profile, uint64_t time,
+			      struct wm_posting *posting);
 
 static inline const struct wm_location *wm_profile_location(const struct wm_profile *profile,
 							    uint32_t id)
