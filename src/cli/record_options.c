@@ -61,6 +61,8 @@ const struct cli_option cli_record_options[] = {
 	{ 0, "user", "USER",
 	  "under sudo: run the command as this user, who also gets the recording", cli_text,
 	  FIELD(user) },
+	{ 0, "no-signposts", NULL, "leave the program's spans, marks and counters off", cli_switch,
+	  FIELD(no_signposts) },
 	{},
 };
 

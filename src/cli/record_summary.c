@@ -91,7 +91,10 @@ void cli_say_record_summary(const struct wm_record_options *options,
 			      wm_duration_text(used).text);
 	if (quality.size)
 		cli_say("%s", wm_out_string(&quality));
-	if (!counts->samples && !counts->lost && used)
+	if (summary->signposts)
+		cli_say("%s signpost%s: see `waymark spans`",
+			wm_count_text(summary->signposts).text, summary->signposts == 1 ? "" : "s");
+	else if (!counts->samples && !counts->lost && used)
 		cli_say("hint: the command used only %s of CPU time; give it more work, or raise "
 			"-F",
 			wm_duration_text(used).text);

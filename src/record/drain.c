@@ -27,6 +27,7 @@ struct batch {
 
 struct wm_drain {
 	struct wm_sampler *sampler;
+	struct wm_signpost_feed *signposts;
 	pthread_t thread;
 	bool running;
 	int stop_fd;
@@ -61,20 +62,26 @@ static struct wm_bytes trim_stack(struct wm_drain *drain, const struct wm_layout
 	return (struct wm_bytes){ (const uint8_t *)drain->trimmed.data, drain->trimmed.size };
 }
 
-static bool queue(struct wm_drain *drain, struct wm_bytes bytes)
+static size_t backlog(const struct wm_drain *drain)
+{
+	return drain->own.bytes + drain->shared_bytes;
+}
+
+static bool queue(struct wm_drain *drain, struct wm_bytes bytes, size_t sample_limit)
 {
 	const struct wm_header *events = &drain->sampler->events;
 	uint32_t event = wm_header_event_of(events, bytes.data, false);
 	bool is_sample = wm_header_at(bytes.data).type == WM_RECORD_SAMPLE;
 
-	if (event == WM_NONE || drain->own.bytes + drain->shared_bytes >
-					(is_sample ? MAX_BACKLOG : MAX_BACKLOG_OF_OTHERS))
+	if (event == WM_NONE || backlog(drain) > (is_sample ? sample_limit : MAX_BACKLOG_OF_OTHERS))
 		return false;
 
 	const struct wm_layout *layout = &events->events.items[event].layout;
 
 	if (is_sample)
 		bytes = trim_stack(drain, layout, bytes);
+	else
+		wm_signpost_feed_watch(drain->signposts, layout, bytes.data);
 
 	uint8_t *copy = malloc(bytes.size);
 	struct wm_queued queued = { wm_record_peek(bytes.data, layout->time), copy,
@@ -97,9 +104,23 @@ static void empty_rings(struct wm_drain *drain)
 
 		wm_ring_look(&cpu->ring);
 		while (wm_ring_next(&cpu->ring, drain->scratch, &record) > 0) {
-			drain->own.state.dropped += !queue(drain, record);
+			drain->own.state.dropped += !queue(drain, record, MAX_BACKLOG);
 			wm_ring_release(&cpu->ring);
 		}
+	}
+}
+
+/* The feed keeps within its room, and itself counts what it drops. */
+static void collect_signposts(struct wm_drain *drain, bool last)
+{
+	size_t limit = last ? MAX_BACKLOG_OF_OTHERS : MAX_BACKLOG;
+	struct wm_bytes records = wm_signpost_feed_pass(
+		drain->signposts, limit - WM_MIN(backlog(drain), limit), last);
+
+	for (size_t at = 0, size; at < records.size; at += size) {
+		size = wm_header_at(records.data + at).size;
+		drain->own.state.dropped +=
+			!queue(drain, (struct wm_bytes){ records.data + at, size }, SIZE_MAX);
 	}
 }
 
@@ -133,6 +154,7 @@ static void pass(struct wm_drain *drain)
 	empty_rings(drain);
 	if (!mark_has_settled)
 		return;
+	collect_signposts(drain, false);
 	hand_over(drain, drain->mark, false);
 	drain->marked_at = wm_now();
 	drain->mark = our_clock ? drain->marked_at : drain->latest;
@@ -172,6 +194,7 @@ static void *run(void *argument)
 				drain->waits[i].fd = -1;
 		pass(drain);
 	}
+	collect_signposts(drain, true);
 	hand_over(drain, UINT64_MAX, true);
 	return NULL;
 }
@@ -189,7 +212,8 @@ static int start_thread(struct wm_drain *drain)
 	return -rc;
 }
 
-int wm_drain_start(struct wm_sampler *sampler, struct wm_drain **started)
+int wm_drain_start(struct wm_sampler *sampler, struct wm_signpost_feed *signposts,
+		   struct wm_drain **started)
 {
 	struct wm_drain *drain = calloc(1, sizeof(*drain));
 	size_t rings = sampler->rings.count;
@@ -197,6 +221,7 @@ int wm_drain_start(struct wm_sampler *sampler, struct wm_drain **started)
 	if (!drain)
 		return -ENOMEM;
 	drain->sampler = sampler;
+	drain->signposts = signposts;
 	drain->trimmed = WM_OUT_MEMORY;
 	pthread_mutex_init(&drain->lock, NULL);
 	drain->stop_fd = eventfd(0, EFD_CLOEXEC);

@@ -7,6 +7,7 @@
 
 #include "perfdata/order.h"
 #include "record/sampler.h"
+#include "record/signpost_feed.h"
 
 struct wm_drain;
 
@@ -15,8 +16,9 @@ struct wm_drained {
 	uint64_t dropped; /* samples, since the last take */
 };
 
-/* sampler must stay as it is until the drain is stopped. */
-int wm_drain_start(struct wm_sampler *sampler, struct wm_drain **drain);
+/* Until the drain is stopped, sampler must stay as it is, and signposts is the drain's alone. */
+int wm_drain_start(struct wm_sampler *sampler, struct wm_signpost_feed *signposts,
+		   struct wm_drain **drain);
 /* Empties the rings a last time, which settles everything, and ends the thread. */
 void wm_drain_stop(struct wm_drain *drain);
 void wm_drain_free(struct wm_drain *drain);

@@ -26,6 +26,8 @@ struct wm_record_options {
 	uint32_t stack_copy; /* bytes */
 	uint64_t ring_size;  /* bytes for each CPU */
 
+	bool no_signposts;
+
 	char *const *own_argv;   /* the recorder's command line, for the header; may be NULL */
 	struct wm_lookup lookup; /* its warnings hear of all that goes less than well */
 };

@@ -14,6 +14,7 @@ struct wm_recorder {
 	const struct wm_record_options *options;
 	struct wm_command command;
 	struct wm_sampler sampler;
+	struct wm_signpost_feed signposts;
 	struct wm_output output;
 	struct wm_drain *drain;
 	struct wm_order order;
@@ -51,6 +52,7 @@ void wm_recorder_free(struct wm_recorder *recorder)
 	if (!recorder)
 		return;
 	wm_drain_free(recorder->drain);
+	wm_signpost_feed_close(&recorder->signposts);
 	wm_order_free(&recorder->order);
 	wm_scribe_free(&recorder->scribe);
 	wm_sampler_close(&recorder->sampler);
@@ -89,10 +91,15 @@ int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
 	struct wm_error problem = {};
 	int rc;
 
-	if ((rc = wm_sampler_open(&recorder->sampler, options, recorder->command.pid, err)) < 0 ||
-	    (rc = open_output(recorder, err)) < 0)
+	if ((rc = wm_sampler_open(&recorder->sampler, options, recorder->command.pid, err)) < 0)
 		return rc;
-	rc = wm_drain_start(&recorder->sampler, &recorder->drain);
+	if (!options->no_signposts)
+		wm_signpost_feed_open(&recorder->signposts, &recorder->sampler.events,
+				      options->lookup.search.warnings);
+	wm_signpost_feed_attach(&recorder->signposts, recorder->command.pid);
+	if ((rc = open_output(recorder, err)) < 0)
+		return rc;
+	rc = wm_drain_start(&recorder->sampler, &recorder->signposts, &recorder->drain);
 	if (rc < 0)
 		return wm_error_prefix(err, rc, "cannot start a thread");
 	rc = wm_command_start(&recorder->command, err);
@@ -208,6 +215,7 @@ int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *s
 	fstat(recorder->output.fd, &status);
 	*summary = (struct wm_record_summary){
 		.counts = recorder->scribe.counts,
+		.signposts = recorder->signposts.totals.signposts,
 		.cpu_time = cpu_time,
 		.event = recorder->scribe.header.events.items[0].name,
 		.kernel_hidden = recorder->sampler.opener.kernel_denied,

@@ -12,6 +12,7 @@ struct wm_recorder;
 
 struct wm_record_summary {
 	struct wm_record_counts counts;
+	uint64_t signposts;
 	struct wm_cpu_time cpu_time; /* zeros if the command has not ended */
 	const char *event;           /* the first; lasts as long as the recorder */
 	bool kernel_hidden;          /* from this user */

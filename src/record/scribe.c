@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "record/host.h"
 #include "record/seal.h"
+#include "record/signpost_feed.h"
 
 /* What a killed recorder loses at most. */
 #define FLUSH_INTERVAL (200 * WM_MS)
@@ -168,11 +169,34 @@ static int take_sample(struct wm_scribe *scribe, uint32_t event, struct wm_recor
 	return rc < 0 ? rc : locate_all(&tracker->locations, &view, record);
 }
 
+/* These count as no samples. Only a mark with a stack needs any work. */
+static int take_carried(struct wm_scribe *scribe, const struct wm_attr *attr,
+			struct wm_record *record)
+{
+	struct wm_tracker *tracker = &scribe->tracker;
+	struct wm_process *process = wm_machine_process(&tracker->machine, record->sample.pid);
+	struct wm_unwound user;
+
+	if (!process || record->sample.regs_user.abi == WM_REGS_NONE)
+		return 0;
+
+	struct wm_view view = wm_locations_view(&tracker->locations, process, record->sample.time);
+	int rc = wm_tracker_unwind(tracker, &view, attr, record, &user);
+
+	if (rc < 0)
+		return rc;
+	wm_signpost_trim_chain(record, tracker->chain.items);
+	return locate_all(&tracker->locations, &view, record);
+}
+
 static int follow(struct wm_scribe *scribe, uint32_t event, struct wm_record *record)
 {
+	const struct wm_attr *attr = &scribe->kernel->events.items[event].attr;
+
 	switch (record->header.type) {
 	case WM_RECORD_SAMPLE:
-		return take_sample(scribe, event, record);
+		return wm_attr_is_carrier(attr) ? take_carried(scribe, attr, record)
+						: take_sample(scribe, event, record);
 	case WM_RECORD_MMAP2:
 		return wm_witness_mapping(&scribe->witness, record);
 	case WM_RECORD_LOST:
