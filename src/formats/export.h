@@ -19,6 +19,7 @@ struct wm_export_format {
 const struct wm_export_format *wm_export_format(size_t index);
 
 int wm_export_folded(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
+int wm_export_svg(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
 
 /*
  * For formats that hold one event, since weights of different events do not add up: of those that
