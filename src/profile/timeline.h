@@ -1,0 +1,58 @@
+/*
+ * The model in its kept form: for each thread, its samples and the stretches of its time, in order.
+ * A sample takes 24 bytes, a stretch 32 and a span 40. All of it has passed the profile's filter.
+ *
+ * Stacks are ids in profile->stacks; wm_call_tree_locate (summary.h) names them. Spans, marks and
+ * counters are in profile->signposts, and wm_timeline_thread_of finds their threads.
+ *
+ *	rc = wm_timeline_read(profile, &timeline, err);
+ *	wm_vec_each(track, &timeline.tracks)
+ *		wm_vec_each(stretch, &track->stretches)
+ *			draw(track->name, stretch->begin, stretch->end, stretch->state);
+ */
+#pragma once
+
+#include "profile/profile.h"
+#include "profile/states.h"
+
+struct wm_kept_sample {
+	uint64_t time;
+	uint64_t weight;
+	uint32_t stack;
+	uint16_t event;
+	int16_t cpu; /* -1 if it was not recorded */
+};
+
+/* One thread. A track may be empty, as for a waker that the filter leaves out. */
+struct wm_track {
+	int32_t pid;
+	int32_t tid;
+	const char *name; /* its last */
+	WM_VEC(struct wm_kept_sample) samples;
+	/* They never overlap. In a gap between them, the state is not known. */
+	WM_VEC(struct wm_stretch) stretches;
+};
+
+/* Zero-initialised is empty. */
+struct wm_timeline {
+	struct wm_profile *profile;
+	WM_VEC(struct wm_track) tracks; /* a waker's thread is an index here */
+	uint64_t begin;                 /* of all samples, stretches and signposts; 0 without any */
+	uint64_t end;
+	uint32_t cpu_event; /* whose samples stand for CPU time, or WM_NONE */
+};
+
+/*
+ * Reads all of a profile that has just been opened, and must outlive the timeline. Free the
+ * timeline even on failure. profile->states then says whether there were switches and wakers.
+ */
+int wm_timeline_read(struct wm_profile *profile, struct wm_timeline *timeline,
+		     struct wm_error *err);
+void wm_timeline_free(struct wm_timeline *timeline);
+
+/* The track of a signpost that this poster made at this time. WM_NONE for a poster of WM_NONE. */
+uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t poster, uint64_t time);
+
+/* The nanoseconds of CPU time that a sample stands for; 0 unless it is of cpu_event. */
+uint64_t wm_timeline_cpu_time(const struct wm_timeline *timeline,
+			      const struct wm_kept_sample *sample);
