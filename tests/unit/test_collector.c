@@ -142,14 +142,21 @@ static void *mark_own_tid(void *unused)
 	return unused;
 }
 
-static size_t rings_mapped(void)
+/* Mappings of rings, the library's and the collector's, with at least this much in memory. */
+static size_t rings_mapped(long least_kib)
 {
-	FILE *maps = fopen("/proc/self/maps", "r");
+	FILE *maps = fopen("/proc/self/smaps", "r");
 	char line[512];
+	bool in_ring = false;
 	size_t count = 0;
 
-	while (fgets(line, sizeof(line), maps))
-		count += strstr(line, "waymark-ring") != NULL;
+	while (fgets(line, sizeof(line), maps)) {
+		in_ring |= strstr(line, "waymark-ring") != NULL;
+		if (wm_starts_with(line, "Rss:")) {
+			count += in_ring && strtol(line + 4, NULL, 10) >= least_kib;
+			in_ring = false;
+		}
+	}
 	fclose(maps);
 	return count;
 }
@@ -166,7 +173,41 @@ TEST(short_threads_share_a_few_rings_and_keep_their_own_ids)
 	assert_int_equal(sink.taken.count, 3000);
 	wm_vec_each(taken, &sink.taken)
 		assert_int_equal(taken->tid, taken->signpost.args[0]);
-	assert_in_range(rings_mapped(), 2, 100);
+	assert_in_range(rings_mapped(0), 2, 100);
+}
+
+enum { WORKERS = 40, ROUNDS = 8, SPANS_IN_ROUND = 1500 };
+
+static void *work_in_rounds(void *barrier)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		for (int i = 0; i < SPANS_IN_ROUND; i++)
+			WM_SPAN_END(WM_SPAN_BEGIN("work", i));
+		pthread_barrier_wait(barrier);
+		pthread_barrier_wait(barrier);
+	}
+	return NULL;
+}
+
+TEST(only_a_few_busy_rings_keep_their_memory)
+{
+	pthread_t threads[WORKERS];
+	pthread_barrier_t barrier;
+
+	pthread_barrier_init(&barrier, NULL, WORKERS + 1);
+	for (int i = 0; i < WORKERS; i++)
+		assert_int_equal(pthread_create(&threads[i], NULL, work_in_rounds, &barrier), 0);
+	for (int round = 0; round < ROUNDS; round++) {
+		pthread_barrier_wait(&barrier);
+		wm_collector_pass(collector);
+		pthread_barrier_wait(&barrier);
+	}
+	for (int i = 0; i < WORKERS; i++)
+		pthread_join(threads[i], NULL);
+	assert_int_equal(sink.taken.count, 2 * WORKERS * ROUNDS * SPANS_IN_ROUND);
+	assert_in_range(rings_mapped(256), 2, 2 * 16);
+	wm_collector_free(wm_take(collector));
+	assert_int_equal(rings_mapped(256), 0);
 }
 
 static int connect_to(uint32_t token)
@@ -374,6 +415,7 @@ int main(void)
 		ATTACHED(signposts_that_found_no_descriptor_are_counted_later),
 		ATTACHED(names_are_bounded_in_length_and_number),
 		ATTACHED(short_threads_share_a_few_rings_and_keep_their_own_ids),
+		ATTACHED(only_a_few_busy_rings_keep_their_memory),
 		ATTACHED(only_a_sealed_ring_of_the_size_it_claims_is_mapped),
 		ATTACHED(a_process_that_is_not_recorded_is_turned_away),
 		cmocka_unit_test(a_running_program_is_switched_on_and_off_without_ptrace),
