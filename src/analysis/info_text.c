@@ -3,6 +3,7 @@
 #include "abi/attr_names.h"
 #include "analysis/info.h"
 #include "base/escape.h"
+#include "perfdata/carrier.h"
 
 static void label(struct wm_out *out, const char *name)
 {
@@ -137,7 +138,9 @@ static void write_events(const struct wm_info *info, struct wm_out *out)
 
 		wm_out_text(out, "  ");
 		wm_out_plain(out, header->events.items[i].name);
-		wm_out_printf(out, ": %s sample%s\n", wm_count_text(samples).text,
+		wm_out_printf(out, ": %s %s%s\n", wm_count_text(samples).text,
+			      wm_attr_is_carrier(&header->events.items[i].attr) ? "payload"
+										: "sample",
 			      samples == 1 ? "" : "s");
 		write_attr(&header->events.items[i].attr, out);
 	}

@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "base/units.h"
+#include "perfdata/carrier.h"
 
 #define WHOLE_SHARE (100 * WM_SECOND)
 
@@ -130,7 +131,8 @@ int wm_filter_check_events(const struct wm_filter *filter, const struct wm_heade
 		if (has_event(header, *wanted))
 			continue;
 		wm_vec_each(event, &header->events)
-			wm_out_printf(&list, "%s%s", list.size ? ", " : "", event->name);
+			if (!wm_attr_is_carrier(&event->attr))
+				wm_out_printf(&list, "%s%s", list.size ? ", " : "", event->name);
 		return wm_fail(err, ENOENT, "it has no event '%s', only %s", *wanted,
 			       wm_out_string(&list));
 	}

@@ -1,28 +1,21 @@
 #include "record/collector.h"
 
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "record/collector_batch.h"
 #include "record/collector_link.h"
-#include "ring/barrier.h"
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23 /* Linux 5.14 */
-#endif
+#include "record/collector_pages.h"
 
 enum {
 	MAX_RINGS = 32768,
-	MAX_CALLERS = 256,       /* connections held open; others wait in the kernel's queue */
-	ACCEPTS_PER_PASS = 512,  /* these two bound the length of a pass */
-	CHECKS_PER_PASS = 256,   /* of whether a process still lives */
-	MAX_RESIDENT_RINGS = 16, /* busy rings that keep their pages, and so take no more faults */
+	MAX_CALLERS = 256,      /* connections held open; others wait in the kernel's queue */
+	ACCEPTS_PER_PASS = 512, /* these two bound the length of a pass */
+	CHECKS_PER_PASS = 256,  /* of whether a process still lives */
 	MAX_GENERATIONS = 64,
 };
 
-#define BUSY_AFTER WM_KIB(256)
-#define FILL_AHEAD_MAX WM_MIB(2)
+#define BYTES_PER_PASS WM_MIB(16)
 #define HELLO_PATIENCE (5 * WM_SECOND)
 
 struct listener {
@@ -44,14 +37,6 @@ struct caller {
 	uint64_t since;
 };
 
-struct held_ring {
-	struct wm_source source;
-	uint64_t accepted;
-	uint64_t released;
-	uint64_t filled; /* how far it has pages */
-	bool resident;
-};
-
 struct wm_collector {
 	uint32_t token;
 	bool finished;
@@ -61,7 +46,8 @@ struct wm_collector {
 	WM_TABLE(struct process) processes;
 	size_t next_check;
 	WM_VEC(struct caller) callers;
-	WM_VEC(struct held_ring) rings;
+	WM_VEC(struct wm_held_ring) rings;
+	size_t next_ring;
 	size_t resident_rings;
 	size_t refused_rings;
 	struct wm_batcher batcher;
@@ -154,7 +140,7 @@ static bool descends_from_admitted(const struct wm_collector *collector, int32_t
 
 static int take_ring(struct wm_collector *collector, const struct caller *caller)
 {
-	struct held_ring held = { .source.pid = caller->pid };
+	struct wm_held_ring held = { .source.pid = caller->pid };
 	struct wm_signpost_hello hello;
 
 	if (collector->rings.count == MAX_RINGS ||
@@ -231,86 +217,34 @@ static bool accept_rings(struct wm_collector *collector)
 	return all;
 }
 
-static void free_pages(const struct wm_ring *ring, uint64_t from, uint64_t to)
-{
-	size_t size = WM_MIN(to - from, ring->size), at = from & (ring->size - 1);
-	size_t first = WM_MIN(size, ring->size - at);
-
-	madvise((void *)(ring->data + at), first, MADV_REMOVE);
-	if (first < size)
-		madvise((void *)ring->data, size - first, MADV_REMOVE);
-}
-
-/* A page fault costs the writer as much as a hundred spans, so we take those of the first lap. */
-static void fill_ahead(struct held_ring *held, uint64_t just_read)
-{
-	const struct wm_ring *ring = &held->source.ring;
-	uint64_t from = WM_MAX(held->filled, held->released);
-	uint64_t to = WM_MIN(held->released + WM_MIN(3 * just_read, FILL_AHEAD_MAX), ring->size);
-
-	if (from < to) {
-		madvise((void *)(ring->data + from), to - from, MADV_POPULATE_WRITE);
-		held->filled = to;
-	}
-}
-
-/*
- * Thousands of rings must not each fill their memory in time, so all but a few give their pages
- * back as they are read. That is safe only before the release, so we release whole chunks.
- */
-static void release(struct wm_collector *collector, struct held_ring *held)
-{
-	struct wm_ring *ring = &held->source.ring;
-	size_t chunk = WM_MAX(WM_KIB(16), (size_t)getpagesize());
-	uint64_t start = held->released, end = ring->tail & ~(uint64_t)(chunk - 1);
-
-	if (ring->size <= 4 * chunk) {
-		wm_ring_release(ring);
-		return;
-	}
-	if (end == start)
-		return;
-	if (!held->resident && end >= BUSY_AFTER &&
-	    collector->resident_rings < MAX_RESIDENT_RINGS) {
-		held->resident = true;
-		collector->resident_rings++;
-	}
-	held->released = end;
-	if (held->resident)
-		fill_ahead(held, end - start);
-	else
-		free_pages(ring, start, end);
-	wm_ring_release_to(ring, end);
-}
-
-static void let_go(struct wm_collector *collector, struct held_ring *held)
-{
-	collector->resident_rings -= held->resident;
-	wm_ring_unmap(&held->source.ring);
-}
-
+/* Each ring in turn, until the pass has done its share: the kernel's rings are waiting. */
 static void read_rings(struct wm_collector *collector)
 {
-	size_t kept = 0;
+	size_t count = collector->rings.count;
+	uint64_t bytes = 0;
 
 	/* The clocks are read after the look, so that they are later than all we are to convert. */
 	wm_vec_each(held, &collector->rings)
 		wm_ring_look(&held->source.ring);
 	wm_batcher_advance(&collector->batcher, wm_anchor_now(), collector->previous_pass_start);
 
-	wm_vec_each(held, &collector->rings) {
-		const struct process *process =
-			wm_table_get(&collector->processes, &held->source.pid);
+	for (size_t i = 0; i < count && (bytes < BYTES_PER_PASS || collector->finished); i++) {
+		struct wm_held_ring *held = &collector->rings.items[collector->next_ring++ % count];
+		struct wm_source *source = &held->source;
+		const struct process *process = wm_table_get(&collector->processes, &source->pid);
 
-		wm_batcher_read(&collector->batcher, &held->source);
-		if (!process || process->dead || process->exec_time > held->accepted) {
-			let_go(collector, held);
-		} else {
-			release(collector, held);
-			collector->rings.items[kept++] = *held;
-		}
+		bytes += WM_MIN(source->ring.head - source->ring.tail, source->ring.size);
+		wm_batcher_read(&collector->batcher, source);
+		if (!process || process->dead || process->exec_time > held->accepted)
+			wm_held_ring_unmap(held, &collector->resident_rings);
+		else
+			wm_held_ring_release(held, &collector->resident_rings);
 	}
-	collector->rings.count = kept;
+	collector->rings.count = 0;
+	for (size_t i = 0; i < count; i++)
+		if (collector->rings.items[i].source.ring.page)
+			collector->rings.items[collector->rings.count++] =
+				collector->rings.items[i];
 }
 
 /* A process that is found dead gets one more pass, for the rings that it left in the queue. */
@@ -391,13 +325,9 @@ void wm_collector_free(struct wm_collector *collector)
 		close(listener->fd);
 	wm_vec_each(caller, &collector->callers)
 		close(caller->fd);
-	/* A process that lives on keeps its rings mapped, but gets their memory back. */
 	wm_vec_each(held, &collector->rings) {
-		struct wm_ring *ring = &held->source.ring;
-
-		wm_store_release(&((struct wm_signpost_page *)ring->page)->closed, 1);
-		free_pages(ring, 0, ring->size);
-		let_go(collector, held);
+		wm_held_ring_close(held);
+		wm_held_ring_unmap(held, &collector->resident_rings);
 	}
 	wm_vec_free(&collector->listeners);
 	wm_table_free(&collector->processes);

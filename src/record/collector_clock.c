@@ -1,8 +1,9 @@
 #include "record/collector_clock.h"
 
-#include "base/arch.h"
 #include "base/file.h"
 #include "signpost/protocol.h"
+
+#define CLOCK_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 
 enum { ANCHOR_TRIES = 4 };
 
@@ -10,10 +11,9 @@ bool wm_ticks_are_reliable(void)
 {
 	char source[32];
 
-	return WM_HAVE_TICKS &&
-	       wm_read_line("/sys/devices/system/clocksource/clocksource0/current_clocksource",
-			    source, sizeof(source)) >= 0 &&
-	       strcmp(source, WM_ARCH_HOST == WM_ARCH_X86_64 ? "tsc" : "arch_sys_counter") == 0;
+	if (!WM_HAVE_TICKS || wm_read_line(CLOCK_SOURCE, source, sizeof(source)) < 0)
+		return false;
+	return strcmp(source, "tsc") == 0 || strcmp(source, "arch_sys_counter") == 0;
 }
 
 /* An interrupt may fall between the readings, so we take the closest of a few. */

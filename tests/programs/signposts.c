@@ -112,6 +112,40 @@ static void signals(void)
 	printf("%d\n", interruptions);
 }
 
+#ifdef __x86_64__
+static volatile sig_atomic_t steps_left;
+
+static void on_step(int number)
+{
+	/* Two steps in a row, so that a writer's second attempt is interrupted too. */
+	if (--steps_left == 0 || steps_left == -1)
+		on_timer(number);
+}
+
+/* Interrupts a span at each of its instructions in turn, with the CPU's trap flag. */
+static void stepped(void)
+{
+	int rounds = 0;
+
+	signal(SIGTRAP, on_step);
+	WM_MARK("first", 0, 0);
+	for (int named = 0; named < 2; named++) {
+		for (int at = 1; steps_left <= 0; at++, rounds++) {
+			steps_left = at;
+			__asm__ volatile("sub $128, %%rsp; pushf; orl $256, (%%rsp); popf; add "
+					 "$128, %%rsp" ::
+						 : "memory", "cc");
+			WM_SPAN_END(named ? wm_span_begin("s", at) : WM_SPAN_BEGIN("s", at));
+			__asm__ volatile("sub $128, %%rsp; pushf; andl $~256, (%%rsp); popf; add "
+					 "$128, %%rsp" ::
+						 : "memory", "cc");
+		}
+		steps_left = 0;
+	}
+	printf("%d %d\n", rounds, interruptions);
+}
+#endif
+
 static void no_system_calls(void)
 {
 	/* The clock is a system call on machines whose vDSO cannot read it. */
@@ -235,6 +269,9 @@ int main(int count, char **words)
 		const char *name;
 		void (*run)(void);
 	} cases[] = {
+#ifdef __x86_64__
+		{ "stepped", stepped },
+#endif
 		{ "every-kind", every_kind },
 		{ "forks", forks },
 		{ "killed", killed },
