@@ -8,6 +8,7 @@
 	X(record) \
 	X(report) \
 	X(info) \
+	X(maps) \
 	X(spans) \
 	X(mark) \
 	X(export) \

@@ -287,7 +287,10 @@ static int take_other(struct wm_profile *profile, struct wm_item *item, struct w
 	}
 	if (profile->filtered && !profile->first_sample_time)
 		rc = place_window(profile, record->sample.time, err);
-	return rc < 0 ? rc : !profile->filtered || takes_thread_and_time(profile, item);
+	if (rc < 0)
+		return rc;
+	return !profile->filtered || profile->options.unfiltered_records ||
+	       takes_thread_and_time(profile, item);
 }
 
 int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, struct wm_error *err)

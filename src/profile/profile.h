@@ -21,8 +21,9 @@ struct wm_profile_options {
 	struct wm_lookup lookup;
 	struct wm_name_options names;
 	struct wm_filter filter;
-	bool all_records;   /* else only samples are given */
-	unsigned signposts; /* WM_SIGNPOSTS_*: what to do with them; they are never items */
+	bool all_records;        /* else only samples are given */
+	bool unfiltered_records; /* the filter holds only for samples */
+	unsigned signposts;      /* WM_SIGNPOSTS_*: what to do with them; they are never items */
 };
 
 struct wm_item {
