@@ -4,6 +4,7 @@
 #include "analysis/report.h"
 #include "base/escape.h"
 #include "base/units.h"
+#include "profile/follow.h"
 
 static const struct {
 	const char *title;
@@ -18,19 +19,37 @@ static const struct {
 	[WM_KEY_SRCLINE] = { "Source line", WM_COLUMN_NAME },
 };
 
+static void write_amount(const struct wm_report *report, const struct wm_event_report *event,
+			 struct wm_out *out)
+{
+	static const char *const counted[] = { "samples", "waits", "samples and waits" };
+	static const char *const times[] = { "of CPU time", "off the CPU",
+					     "of the threads' wall time" };
+	enum wm_measure measure = report->profile->options.measure;
+	bool is_time = wm_attr_is_clock(&event->event->attr) || wm_event_is_off_cpu(event->event);
+	const char *noun = measure == WM_MEASURE_OFF_CPU ? "wait" : "sample";
+
+	wm_out_printf(out, ": %s %s, ", wm_count_text(event->total.samples).text,
+		      event->total.samples == 1 ? noun : counted[measure]);
+	if (is_time)
+		wm_out_printf(
+			out, "%s %s", wm_duration_text(event->total.period).text,
+			times[wm_event_is_off_cpu(event->event) ? WM_MEASURE_OFF_CPU : measure]);
+	else
+		wm_out_printf(out, "%s events", wm_count_text(event->total.period).text);
+}
+
 static void write_heading(const struct wm_report *report, const struct wm_event_report *event,
 			  struct wm_out *out)
 {
 	const struct wm_attr *attr = &event->event->attr;
 	struct wm_cpu_time used = wm_profile_cpu_time(report->profile);
 	uint64_t lost = wm_reader_totals(report->profile->reader)->lost;
-	bool is_clock = wm_attr_is_clock(attr);
+	bool is_clock =
+		wm_attr_is_clock(attr) && report->profile->options.measure == WM_MEASURE_CPU;
 
 	wm_out_plain(out, event->event->name);
-	wm_out_printf(out, ": %s sample%s, %s %s", wm_count_text(event->total.samples).text,
-		      event->total.samples == 1 ? "" : "s",
-		      (is_clock ? wm_duration_text : wm_count_text)(event->total.period).text,
-		      is_clock ? "of CPU time" : "events");
+	write_amount(report, event, out);
 	if (attr->flags & WM_ATTR_EXCLUDE_KERNEL)
 		wm_out_text(out, " in user space");
 	wm_out_char(out, '\n');

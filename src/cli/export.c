@@ -31,6 +31,7 @@ static const struct cli_option options[] = {
 	  parse_format, offsetof(struct settings, format) },
 	{ 'o', "output", "FILE", "where to write (default standard output)", cli_text,
 	  offsetof(struct settings, output) },
+	CLI_MEASURE_OPTION(struct settings),
 	{},
 };
 

@@ -23,6 +23,16 @@ static int parse_existing(const char *text, void *field, struct wm_error *err)
 	return access(text, R_OK) < 0 ? wm_fail_errno(err, "%s", text) : cli_text(text, field, err);
 }
 
+int cli_measure(const char *text, void *field, struct wm_error *err)
+{
+	static const char *const names[] = { "cpu", "off-cpu", "wall", NULL };
+	int choice = cli_choose(text, names, err);
+
+	if (choice >= 0)
+		*(enum wm_measure *)field = (enum wm_measure)choice;
+	return WM_MIN(choice, 0);
+}
+
 const struct cli_option cli_input_options[] = {
 	{ 'i', "input", "FILE", "the recording (default perf.data); - for standard input", cli_text,
 	  FIELD(path) },
@@ -44,6 +54,10 @@ const struct cli_option cli_filter_options[] = {
 	  "only this range: durations from the first sample (1s,2.5s), times as script prints "
 	  "them, or 10%-20%. Either end may be empty",
 	  parse_time, FIELD(options.filter.time) },
+	{ 0, "span", "NAME", "only what threads did inside spans of this name", cli_text,
+	  FIELD(options.filter.span) },
+	{ 0, "slower-than", "DURATION", "only spans that took longer than this, such as 6ms",
+	  cli_duration, FIELD(options.filter.slower_than) },
 	{},
 };
 
@@ -129,6 +143,10 @@ int cli_reading_finish(struct cli_reading *reading, struct wm_out *out, int rc,
 	cli_progress_clear(&reading->progress);
 	int status = out ? cli_finish_output(out, NULL) : CLI_DONE;
 
+	if (rc == 0 && reading->profile && reading->options.measure != WM_MEASURE_CPU &&
+	    reading->profile->measured_event == WM_NONE)
+		wm_warn(&reading->warnings,
+			"this output holds samples as they were taken; --measure had no effect");
 	cli_say_warnings(&reading->warnings);
 	if (rc < 0 && !err->message[0])
 		wm_error_prefix(err, rc, "%s", reading->path);

@@ -32,6 +32,16 @@ extern const struct cli_option cli_name_options[];
 		"Names", cli_name_options, offsetof(type, reading)                         \
 	}
 
+cli_parser cli_measure; /* enum wm_measure */
+
+/* For such a command, if it is built on wm_profile_summarise. */
+#define CLI_MEASURE_OPTION(type)                                                                   \
+	{                                                                                          \
+		0, "measure", "TIME",                                                              \
+			"cpu (the default), off-cpu for the waits, or wall for both", cli_measure, \
+			offsetof(type, reading.options.measure)                                    \
+	}
+
 /* Adds what the environment says: perf's build-id cache, and debuginfod. */
 void cli_complete_lookup(struct wm_lookup *lookup, struct wm_warnings *warnings);
 

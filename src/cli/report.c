@@ -54,6 +54,7 @@ static const struct cli_option options[] = {
 	  "at most this many rows for each event; 0 for all (default: a flat table fills a "
 	  "terminal once)",
 	  cli_count, FIELD(limit) },
+	CLI_MEASURE_OPTION(struct settings),
 	CLI_FORMAT_OPTION(struct settings, format),
 	{},
 };

@@ -140,7 +140,7 @@ static int spool(struct wm_input *input, int from, struct wm_bytes start, struct
 	return rc;
 }
 
-static int open_pipe(struct wm_input *input, int *fd, struct wm_error *err)
+static int open_pipe(struct wm_input *input, int *fd, bool store, struct wm_error *err)
 {
 	uint8_t header[WM_PIPE_HEADER_SIZE];
 	struct wm_bytes start = { header, 0 };
@@ -161,13 +161,13 @@ static int open_pipe(struct wm_input *input, int *fd, struct wm_error *err)
 	if (rc < 0)
 		return rc;
 	wm_cursor_u64(&cur);
-	if (wm_cursor_u64(&cur) != WM_PIPE_HEADER_SIZE)
+	if (store || wm_cursor_u64(&cur) != WM_PIPE_HEADER_SIZE)
 		return spool(input, *fd, start, err);
 	input->pipe_fd = wm_take_fd(fd);
 	return 0;
 }
 
-int wm_input_open(const char *path, struct wm_input *input, struct wm_error *err)
+int wm_input_open(const char *path, bool store, struct wm_input *input, struct wm_error *err)
 {
 	bool standard = strcmp(path, "-") == 0;
 	WM_AUTO_CLOSE int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -179,7 +179,8 @@ int wm_input_open(const char *path, struct wm_input *input, struct wm_error *err
 		return -errno;
 	if (S_ISDIR(status.st_mode) && !standard)
 		return map_directory(input, path, err);
-	return S_ISREG(status.st_mode) ? map_file(input, fd, err) : open_pipe(input, &fd, err);
+	return S_ISREG(status.st_mode) ? map_file(input, fd, err)
+				       : open_pipe(input, &fd, store, err);
 }
 
 int wm_input_borrow(struct wm_bytes memory, struct wm_input *input)
@@ -190,6 +191,8 @@ int wm_input_borrow(struct wm_bytes memory, struct wm_input *input)
 
 void wm_input_close(struct wm_input *input)
 {
+	if (input->shared)
+		return;
 	wm_vec_each(file, &input->files)
 		if (!input->borrowed && file->size)
 			munmap((void *)file->data, file->size);

@@ -8,13 +8,17 @@ struct wm_input {
 	/* The file with the header, mapped; then a directory's other files. None for a pipe. */
 	WM_VEC(struct wm_bytes) files;
 	bool borrowed;     /* the one file is the caller's memory */
+	bool shared;       /* all of it belongs to another input */
 	int pipe_fd;       /* -1, or where records arrive, with the pipe's header already read */
 	bool pipe_swapped; /* that header had the other byte order */
 	uint64_t modified; /* wall-clock nanoseconds; 0 if unknown */
 };
 
-/* "-" is standard input. Messages leave the path to the caller. Close input even on failure. */
-int wm_input_open(const char *path, struct wm_input *input, struct wm_error *err);
+/*
+ * "-" is standard input. With store, any pipe is copied to a file first. Messages leave the path to
+ * the caller. Close input even on failure.
+ */
+int wm_input_open(const char *path, bool store, struct wm_input *input, struct wm_error *err);
 int wm_input_borrow(struct wm_bytes memory, struct wm_input *input);
 void wm_input_close(struct wm_input *input);
 

@@ -57,8 +57,9 @@ static int open_files(struct wm_reader *reader, struct wm_error *err)
 static int open_input(struct wm_reader *reader, const char *path, struct wm_error *err)
 {
 	struct wm_input *input = &reader->input;
-	int rc = reader->options.memory.data ? wm_input_borrow(reader->options.memory, input)
-					     : wm_input_open(path, input, err);
+	int rc = reader->options.memory.data
+			 ? wm_input_borrow(reader->options.memory, input)
+			 : wm_input_open(path, reader->options.rereadable, input, err);
 
 	if (rc < 0)
 		return rc;
@@ -93,6 +94,26 @@ int wm_reader_open(const char *path, const struct wm_reader_options *options,
 	}
 	*opened = reader;
 	return 0;
+}
+
+int wm_reader_twin(const struct wm_reader *reader, struct wm_reader **opened, struct wm_error *err)
+{
+	struct wm_reader *twin = calloc(1, sizeof(*twin));
+
+	if (!twin)
+		return -ENOMEM;
+	twin->trailer = WM_OUT_MEMORY;
+	twin->input = reader->input;
+	twin->input.shared = true;
+	twin->name = strdup(reader->name);
+
+	int rc = twin->name ? open_files(twin, err) : -ENOMEM;
+
+	if (rc < 0)
+		wm_reader_close(twin);
+	else
+		*opened = twin;
+	return rc;
 }
 
 void wm_reader_close(struct wm_reader *reader)
@@ -252,6 +273,11 @@ int wm_reader_next(struct wm_reader *reader, struct wm_entry *entry, struct wm_e
 const struct wm_header *wm_reader_header(const struct wm_reader *reader)
 {
 	return &reader->header;
+}
+
+int wm_reader_add_event(struct wm_reader *reader, const struct wm_attr *attr, const char *name)
+{
+	return wm_header_add_event(&reader->header, attr, name);
 }
 
 const struct wm_reader_totals *wm_reader_totals(const struct wm_reader *reader)

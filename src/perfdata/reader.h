@@ -13,6 +13,7 @@ struct wm_reader;
 struct wm_reader_options {
 	struct wm_bytes memory; /* read this rather than the path, which then only names it */
 	bool file_order;        /* give every record as it is stored, and where */
+	bool rereadable;        /* store a pipe first, for wm_reader_twin */
 	struct wm_warnings *warnings;
 	/* Called now and then with the bytes read so far; total is 0 for a pipe. */
 	void (*progress)(void *context, uint64_t done, uint64_t total);
@@ -45,6 +46,8 @@ struct wm_reader_totals {
 /* path is a file, a directory or "-". Messages name it. */
 int wm_reader_open(const char *path, const struct wm_reader_options *options,
 		   struct wm_reader **reader, struct wm_error *err);
+/* A silent second reader of a rereadable one's input, from its start. Close it first. */
+int wm_reader_twin(const struct wm_reader *reader, struct wm_reader **twin, struct wm_error *err);
 void wm_reader_close(struct wm_reader *reader);
 
 /* 1 for an entry, which borrows from the reader until the next call; 0 at the end. */
@@ -52,6 +55,8 @@ int wm_reader_next(struct wm_reader *reader, struct wm_entry *entry, struct wm_e
 
 /* A pipe's header fills as it is read, which moves the events. */
 const struct wm_header *wm_reader_header(const struct wm_reader *reader);
+/* Once the last record has been given: adds an event for derived figures. Returns its index. */
+int wm_reader_add_event(struct wm_reader *reader, const struct wm_attr *attr, const char *name);
 const struct wm_reader_totals *wm_reader_totals(const struct wm_reader *reader);
 /* Size 0 if the recording has no such part. */
 struct wm_bytes wm_reader_trailer(const struct wm_reader *reader, enum wm_trailer_part part);

@@ -96,6 +96,12 @@ bool wm_filter_takes_thread(const struct wm_filter *filter, int32_t pid, int32_t
 	       has_word(&filter->comms, comm);
 }
 
+bool wm_filter_takes_span(const struct wm_filter *filter, const char *name, uint64_t duration)
+{
+	return (!filter->span || strcmp(filter->span, name) == 0) &&
+	       (!filter->slower_than || duration > filter->slower_than);
+}
+
 bool wm_filter_takes_dso(const struct wm_filter *filter, const char *name)
 {
 	return has_word(&filter->dsos, name) || has_word(&filter->dsos, wm_base_name(name));

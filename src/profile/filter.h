@@ -26,6 +26,8 @@ struct wm_filter {
 	wm_word_vec dsos;   /* of the sample's own ip; a path or a base name */
 	wm_word_vec events; /* with or without their modifiers */
 	struct wm_time_range time;
+	const char *span;     /* only while a thread is inside a span of this name */
+	uint64_t slower_than; /* and one that lasts longer than this */
 };
 
 /* "START,END", each empty, seconds as script prints them, or a duration; or "10%-20%". */
@@ -36,8 +38,14 @@ int wm_time_range_resolve(const struct wm_time_range *range, const struct wm_hea
 
 bool wm_filter_takes_thread(const struct wm_filter *filter, int32_t pid, int32_t tid,
 			    const char *comm);
+bool wm_filter_takes_span(const struct wm_filter *filter, const char *name, uint64_t duration);
 bool wm_filter_takes_dso(const struct wm_filter *filter, const char *name);
 bool wm_filter_takes_event(const struct wm_filter *filter, const char *name);
 /* Fails if the filter names an event that the recording lacks. */
 int wm_filter_check_events(const struct wm_filter *filter, const struct wm_header *header,
 			   struct wm_error *err);
+
+static inline bool wm_filter_has_spans(const struct wm_filter *filter)
+{
+	return filter->span || filter->slower_than;
+}

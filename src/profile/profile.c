@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "base/units.h"
+#include "profile/follow.h"
 
 static int take_embedded_names(struct wm_profile *profile)
 {
@@ -18,7 +19,7 @@ static int take_embedded_names(struct wm_profile *profile)
 	return rc == -ENOMEM ? rc : 0;
 }
 
-static int prepare(struct wm_profile *profile)
+static int prepare(struct wm_profile *profile, struct wm_error *err)
 {
 	const struct wm_filter *filter = &profile->options.filter;
 	struct wm_origin origin = { profile->header,
@@ -28,12 +29,15 @@ static int prepare(struct wm_profile *profile)
 	wm_names_init(&profile->names, &profile->tracker.locations, profile->options.names);
 	profile->filtered = filter->pids.count || filter->tids.count || filter->comms.count ||
 			    filter->dsos.count || filter->events.count || filter->time.start.kind ||
-			    filter->time.end.kind;
+			    filter->time.end.kind || wm_filter_has_spans(filter);
 	if (rc == 0)
 		rc = wm_stacks_init(&profile->stacks);
 	wm_vec_each(note, &profile->header->build_ids)
 		if (rc == 0)
 			rc = wm_dsos_note(&profile->tracker.machine.dsos, note);
+	if (rc == 0 && wm_filter_has_spans(filter))
+		rc = wm_span_windows_find(&profile->span_windows, profile->reader, filter,
+					  profile->options.reader.warnings, err);
 	return rc < 0 ? rc : take_embedded_names(profile);
 }
 
@@ -46,14 +50,16 @@ int wm_profile_open(const char *path, const struct wm_profile_options *options,
 		return wm_error_prefix(err, -ENOMEM, "%s", path);
 	profile->options = *options;
 	profile->signposts.wanted = options->signposts;
+	profile->options.reader.rereadable |= wm_filter_has_spans(&options->filter);
+	profile->measured_event = WM_NONE;
 
-	int rc = wm_reader_open(path, &options->reader, &profile->reader, err);
+	int rc = wm_reader_open(path, &profile->options.reader, &profile->reader, err);
 
 	if (rc == 0) {
 		profile->header = wm_reader_header(profile->reader);
-		rc = prepare(profile);
+		rc = prepare(profile, err);
 		if (rc < 0)
-			wm_error_prefix(err, rc, "%s", path);
+			wm_error_prefix(err, rc, "%s", wm_reader_name(profile->reader));
 	}
 	if (rc < 0)
 		wm_profile_close(profile);
@@ -67,6 +73,8 @@ void wm_profile_close(struct wm_profile *profile)
 	if (!profile)
 		return;
 	wm_table_free(&profile->counts);
+	wm_states_free(&profile->states);
+	wm_span_windows_free(&profile->span_windows);
 	wm_signposts_free(&profile->signposts);
 	wm_names_free(&profile->names);
 	wm_stacks_free(&profile->stacks);
@@ -98,13 +106,20 @@ static int place_window(struct wm_profile *profile, uint64_t first, struct wm_er
 				     &profile->window_start, &profile->window_end, err);
 }
 
+static bool is_inside_spans(const struct wm_profile *profile, int32_t tid, uint64_t time)
+{
+	return !wm_filter_has_spans(&profile->options.filter) ||
+	       wm_span_windows_hold(&profile->span_windows, tid, time);
+}
+
 static bool takes_thread_and_time(const struct wm_profile *profile, const struct wm_item *item)
 {
 	const struct wm_sample *sample = &item->entry.record.sample;
 
 	return sample->time >= profile->window_start && sample->time <= profile->window_end &&
 	       wm_filter_takes_thread(&profile->options.filter, sample->pid, sample->tid,
-				      item->thread ? item->thread->name : "");
+				      item->thread ? item->thread->name : "") &&
+	       is_inside_spans(profile, sample->tid, sample->time);
 }
 
 static bool takes_event(const struct wm_profile *profile, uint32_t event)
@@ -167,7 +182,7 @@ WM_INLINE int find_stack(struct wm_profile *profile, const struct wm_attr *attr,
 	return item->stack == WM_NONE ? -ENOMEM : 0;
 }
 
-static bool takes_dso(const struct wm_profile *profile, uint32_t stack)
+bool wm_profile_takes_dso(const struct wm_profile *profile, uint32_t stack)
 {
 	uint32_t leaf = wm_stack_top(&profile->stacks, stack).location;
 
@@ -199,6 +214,62 @@ static int take_signposts(struct wm_profile *profile, const struct wm_attr *attr
 					 item->stack);
 }
 
+static int take_carried(struct wm_profile *profile, const struct wm_attr *attr,
+			struct wm_item *item)
+{
+	const struct wm_sample *sample = &item->entry.record.sample;
+	struct wm_payload payload = wm_payload_of(sample->raw);
+	struct wm_wait_note note;
+
+	if (payload.kind != WM_PAYLOAD_WAIT)
+		return profile->signposts.wanted ? take_signposts(profile, attr, item) : 0;
+	if (!profile->states.sink || !wm_wait_note_decode(payload, &note))
+		return 0;
+	item->thread = wm_machine_thread(&profile->tracker.machine, sample->pid, sample->tid);
+	item->stack = WM_EMPTY_STACK;
+	if (!item->thread || (sample->callchain.count && find_stack(profile, attr, item) < 0))
+		return -ENOMEM;
+	return wm_states_note(&profile->states, item->thread, sample->time, note, item->stack);
+}
+
+static bool takes_posting(const struct wm_profile *profile, uint32_t poster, uint64_t time)
+{
+	return poster != WM_NONE &&
+	       is_inside_spans(profile, wm_signposts_poster(&profile->signposts, poster)->tid,
+			       time);
+}
+
+static void keep_instants_inside_spans(const struct wm_profile *profile, wm_instant_vec *instants)
+{
+	size_t kept = 0;
+
+	wm_vec_each(instant, instants)
+		if (takes_posting(profile, instant->poster, instant->time))
+			instants->items[kept++] = *instant;
+	instants->count = kept;
+}
+
+/* The chosen spans stay, with the spans of other names and the instants that lie in them. */
+static void keep_inside_spans(struct wm_profile *profile)
+{
+	const struct wm_filter *filter = &profile->options.filter;
+	struct wm_signposts *signposts = &profile->signposts;
+	size_t kept = 0;
+
+	wm_vec_each(span, &signposts->spans) {
+		const char *name = wm_signposts_site(signposts, span->site)->name;
+
+		if (takes_posting(profile, span->began_on, span->begin) &&
+		    takes_posting(profile, span->ended_on, span->end) &&
+		    (wm_filter_takes_span(filter, name, wm_span_duration(span)) ||
+		     (filter->span && strcmp(name, filter->span) != 0)))
+			signposts->spans.items[kept++] = *span;
+	}
+	signposts->spans.count = kept;
+	keep_instants_inside_spans(profile, &signposts->marks);
+	keep_instants_inside_spans(profile, &signposts->counters);
+}
+
 static int finish_signposts(struct wm_profile *profile, struct wm_error *err)
 {
 	struct wm_signposts *signposts = &profile->signposts;
@@ -211,6 +282,8 @@ static int finish_signposts(struct wm_profile *profile, struct wm_error *err)
 			wm_reader_name(profile->reader), wm_count_text(signposts->unreadable).text);
 	wm_signposts_finish(signposts, &profile->options.filter, profile->window_start,
 			    profile->window_end);
+	if (wm_filter_has_spans(&profile->options.filter))
+		keep_inside_spans(profile);
 	return rc;
 }
 
@@ -220,6 +293,7 @@ bool wm_profile_next_signpost(struct wm_profile *profile, uint64_t time, struct 
 		if (!profile->filtered ||
 		    (posting->signpost.time >= profile->window_start &&
 		     posting->signpost.time <= profile->window_end &&
+		     takes_posting(profile, posting->poster, posting->signpost.time) &&
 		     wm_filter_takes_poster(&profile->options.filter, &profile->signposts,
 					    posting->poster)))
 			return true;
@@ -233,7 +307,7 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 	int rc = 0;
 
 	if (wm_unlikely(wm_attr_is_carrier(attr)))
-		return profile->signposts.wanted ? take_signposts(profile, attr, item) : 0;
+		return take_carried(profile, attr, item);
 	if (wm_unlikely(!profile->first_sample_time)) {
 		profile->first_sample_time = sample->time;
 		rc = place_window(profile, sample->time, err);
@@ -242,11 +316,17 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 	item->stack = WM_NONE;
 	if (rc < 0 || !item->thread)
 		return rc < 0 ? rc : -ENOMEM;
-	if (!profile->filtered || takes_thread_and_time(profile, item))
+
+	bool taken = !profile->filtered || takes_thread_and_time(profile, item);
+
+	/* A wait may begin with a sample that the filter drops. */
+	if (taken || profile->states.sink)
 		rc = find_stack(profile, attr, item);
+	if (wm_unlikely(profile->states.sink) && rc == 0)
+		rc = wm_profile_follow_sample(profile, item);
 	if (rc < 0)
 		return rc;
-	if (profile->filtered && item->stack != WM_NONE && !takes_dso(profile, item->stack))
+	if (profile->filtered && !(taken && wm_profile_takes_dso(profile, item->stack)))
 		item->stack = WM_NONE;
 	/* Counts are followed through samples that the filter drops, too. */
 	if (wm_unlikely(sample->read.count && attr->read_format & WM_READ_ID)) {
@@ -276,6 +356,8 @@ static int take_other(struct wm_profile *profile, struct wm_item *item, struct w
 			 ? take_note(profile, item->entry.bytes)
 			 : wm_machine_apply(machine, record);
 
+	if (rc == 0 && profile->states.sink)
+		rc = wm_states_apply(&profile->states, machine, record);
 	if (rc < 0 || !profile->options.all_records)
 		return rc;
 	item->event = item->entry.event;
@@ -305,6 +387,8 @@ int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, str
 			return rc;
 		if (wm_unlikely(rc == 0)) {
 			rc = wm_filter_check_events(&profile->options.filter, profile->header, err);
+			if (rc == 0 && profile->states.sink)
+				rc = wm_states_finish(&profile->states);
 			if (rc == 0 && profile->signposts.wanted)
 				rc = finish_signposts(profile, err);
 			break;

@@ -13,14 +13,20 @@
 #include "profile/filter.h"
 #include "profile/signposts.h"
 #include "profile/stacks.h"
+#include "profile/states.h"
 #include "profile/tracker.h"
+#include "profile/windows.h"
 #include "symbols/names.h"
+
+/* What wm_profile_summarise adds up. */
+enum wm_measure { WM_MEASURE_CPU, WM_MEASURE_OFF_CPU, WM_MEASURE_WALL };
 
 struct wm_profile_options {
 	struct wm_reader_options reader;
 	struct wm_lookup lookup;
 	struct wm_name_options names;
 	struct wm_filter filter;
+	enum wm_measure measure;
 	bool all_records;        /* else only samples are given */
 	bool unfiltered_records; /* the filter holds only for samples */
 	unsigned signposts;      /* WM_SIGNPOSTS_*: what to do with them; they are never items */
@@ -47,6 +53,13 @@ struct wm_profile {
 	struct wm_names names;
 	struct wm_signposts signposts;
 
+	/* These are in use only if asked for: see follow.h and elapsed.h. */
+	struct wm_states states;
+	wm_stretch_sink *stretch_sink;
+	void *stretch_context;
+	size_t events_seen;
+	uint32_t measured_event; /* stands for off-CPU or wall time; else WM_NONE */
+
 	struct wm_item item;
 	size_t members_left; /* of the group that item's sample read */
 	WM_TABLE(struct wm_last_count {
@@ -61,6 +74,7 @@ struct wm_profile {
 	uint64_t first_sample_time; /* whatever the filter; 0 until there is one */
 	uint64_t window_start;
 	uint64_t window_end;
+	struct wm_span_windows span_windows;
 };
 
 /* What options point to must outlive the profile. */
@@ -90,6 +104,9 @@ static inline const struct wm_dso *wm_profile_dso_at(const struct wm_profile *pr
 	return wm_machine_dso(&profile->tracker.machine,
 			      wm_profile_location(profile, location)->key.dso);
 }
+
+/* Whether the filter takes the file that a stack, which is not empty, ends in. */
+bool wm_profile_takes_dso(const struct wm_profile *profile, uint32_t stack);
 
 /* Whether the event only carries other records, so that no view should list it. */
 bool wm_event_is_auxiliary(const struct wm_event *event);

@@ -1,5 +1,7 @@
 #include "profile/summary.h"
 
+#include "profile/elapsed.h"
+
 struct filler {
 	struct wm_call_tree *tree;
 	struct wm_profile *profile;
@@ -109,16 +111,36 @@ static uint32_t node_of(struct filler *filler, struct wm_cell_key cell)
 	return node;
 }
 
+static struct filler filler_for(struct wm_call_tree *tree, struct wm_profile *profile)
+{
+	return (struct filler){
+		.tree = tree,
+		.profile = profile,
+		.runs = calloc(profile->tracker.locations.all.count, sizeof(struct label_run)),
+		.known = calloc(profile->stacks.all.count, sizeof(struct known_node)),
+	};
+}
+
+int wm_call_tree_locate(struct wm_call_tree *tree, struct wm_profile *profile,
+			struct wm_placement *places, size_t count)
+{
+	WM_CLEANUP(filler_free) struct filler filler = filler_for(tree, profile);
+
+	if (!filler.runs || !filler.known)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		places[i].node = node_of(
+			&filler, (struct wm_cell_key){ places[i].context, places[i].stack });
+		if (places[i].node == WM_NONE)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 int wm_call_tree_fill(struct wm_call_tree *tree, struct wm_profile *profile,
 		      const struct wm_tally *tally)
 {
-	WM_CLEANUP(filler_free)
-	struct filler filler = {
-		.tree = tree,
-		.profile = profile,
-		.runs = calloc(profile->tracker.locations.all.count, sizeof(*filler.runs)),
-		.known = calloc(profile->stacks.all.count, sizeof(*filler.known)),
-	};
+	WM_CLEANUP(filler_free) struct filler filler = filler_for(tree, profile);
 	struct wm_cell cell;
 
 	if (!filler.runs || !filler.known)
@@ -133,19 +155,25 @@ int wm_call_tree_fill(struct wm_call_tree *tree, struct wm_profile *profile,
 	return wm_call_tree_finish(tree);
 }
 
-uint32_t wm_call_tree_context(struct wm_call_tree *tree, const struct wm_item *item)
+uint32_t wm_call_tree_context_of(struct wm_call_tree *tree, struct wm_context_key key)
 {
-	const struct wm_sample *sample = &item->entry.record.sample;
-	struct wm_context_key key = {
-		.comm = tree->keys & WM_BY(COMM) ? item->thread->name : NULL,
-		.event = item->event,
-		.pid = tree->keys & WM_BY(PID) ? sample->pid : 0,
-		.tid = tree->keys & WM_BY(TID) ? sample->tid : 0,
-		.cpu = tree->keys & WM_BY(CPU) ? sample->cpu : 0,
-	};
+	key.comm = tree->keys & WM_BY(COMM) ? key.comm : NULL;
+	key.pid = tree->keys & WM_BY(PID) ? key.pid : 0;
+	key.tid = tree->keys & WM_BY(TID) ? key.tid : 0;
+	key.cpu = tree->keys & WM_BY(CPU) ? key.cpu : 0;
+
 	const struct wm_context *context = wm_table_put(&tree->contexts, &key);
 
 	return context ? wm_table_id(&tree->contexts, context) : WM_NONE;
+}
+
+uint32_t wm_call_tree_context(struct wm_call_tree *tree, const struct wm_item *item)
+{
+	const struct wm_sample *sample = &item->entry.record.sample;
+
+	return wm_call_tree_context_of(tree, (struct wm_context_key){ item->thread->name,
+								      item->event, sample->pid,
+								      sample->tid, sample->cpu });
 }
 
 int wm_profile_summarise(struct wm_profile *profile, unsigned keys, struct wm_call_tree *tree,
@@ -156,6 +184,8 @@ int wm_profile_summarise(struct wm_profile *profile, unsigned keys, struct wm_ca
 	int rc;
 
 	tree->keys = keys;
+	if (profile->options.measure != WM_MEASURE_CPU)
+		return wm_profile_summarise_elapsed(profile, tree, err);
 	while ((rc = wm_profile_next(profile, &item, err)) > 0) {
 		if (!item->is_sample)
 			continue;

@@ -6,11 +6,26 @@
 
 /* The context of a sample, by the tree's keys. WM_NONE when memory runs out. */
 uint32_t wm_call_tree_context(struct wm_call_tree *tree, const struct wm_item *item);
+/* The same for any key, less what the tree's keys leave out. */
+uint32_t wm_call_tree_context_of(struct wm_call_tree *tree, struct wm_context_key key);
+
+struct wm_placement {
+	uint32_t context;
+	uint32_t stack;
+	uint32_t node; /* the result; for the empty stack, the context's own */
+};
+
+/* Finds or adds the nodes for stacks of the profile, in a tree that is not finished yet. */
+int wm_call_tree_locate(struct wm_call_tree *tree, struct wm_profile *profile,
+			struct wm_placement *places, size_t count);
 
 /* Adds a tally of the profile's stacks to the tree, and finishes it. */
 int wm_call_tree_fill(struct wm_call_tree *tree, struct wm_profile *profile,
 		      const struct wm_tally *tally);
 
-/* Reads the rest of the profile into an empty tree, which borrows its strings. */
+/*
+ * Reads the rest of the profile into an empty tree, which borrows its strings. If its options
+ * measure off-CPU or wall time, the tree has that as its only event: see elapsed.h.
+ */
 int wm_profile_summarise(struct wm_profile *profile, unsigned keys, struct wm_call_tree *tree,
 			 struct wm_error *err);

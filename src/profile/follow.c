@@ -1,0 +1,110 @@
+#include "profile/follow.h"
+
+bool wm_event_is_off_cpu(const struct wm_event *event)
+{
+	return event->attr.type == WM_TYPE_SOFTWARE && event->attr.config == WM_SW_BPF_OUTPUT &&
+	       wm_starts_with(event->name, "offcpu-time");
+}
+
+static bool samples_switches(const struct wm_event *event)
+{
+	if (event->attr.type == WM_TYPE_TRACEPOINT)
+		return wm_starts_with(event->name, "sched:sched_switch");
+	return event->attr.type == WM_TYPE_SOFTWARE && event->attr.config == WM_SW_CONTEXT_SWITCHES;
+}
+
+uint32_t wm_profile_cpu_event(const struct wm_profile *profile)
+{
+	uint32_t cycles = WM_NONE;
+
+	wm_vec_each(event, &profile->header->events) {
+		const struct wm_attr *attr = &event->attr;
+
+		if (!attr->sample_period ||
+		    !wm_filter_takes_event(&profile->options.filter, event->name))
+			continue;
+		if (wm_attr_is_clock(attr))
+			return wm_table_id(&profile->header->events, event);
+		if (cycles == WM_NONE && attr->type == WM_TYPE_HARDWARE &&
+		    (uint32_t)attr->config == WM_HW_CYCLES && attr->flags & WM_ATTR_FREQ)
+			cycles = wm_table_id(&profile->header->events, event);
+	}
+	return cycles;
+}
+
+static void look_for_switches(struct wm_profile *profile)
+{
+	for (; profile->events_seen < profile->header->events.count; profile->events_seen++)
+		if (profile->header->events.items[profile->events_seen].attr.flags &
+		    WM_ATTR_CONTEXT_SWITCH)
+			profile->states.has_switches = true;
+}
+
+int wm_profile_follow_sample(struct wm_profile *profile, const struct wm_item *item)
+{
+	const struct wm_event *event = &profile->header->events.items[item->entry.event];
+	uint64_t time = item->entry.record.sample.time;
+
+	/* A pipe's events come as it is read. */
+	look_for_switches(profile);
+	if (wm_event_is_off_cpu(event))
+		return 0;
+	if (samples_switches(event))
+		return wm_states_note(&profile->states, item->thread, time,
+				      (struct wm_wait_note){ WM_WAIT_STACK_AT_SWITCH },
+				      item->stack);
+	return wm_states_sampled(&profile->states, item->thread, time);
+}
+
+static int pass_inside_spans(struct wm_profile *profile, uint32_t life,
+			     const struct wm_stretch *stretch)
+{
+	int32_t tid = profile->states.lives.items[life].tid;
+	struct wm_stretch part = { .end = stretch->begin };
+	const struct wm_window *window;
+	int rc = 0;
+
+	while (rc == 0 && part.end < stretch->end &&
+	       (window = wm_span_windows_next(&profile->span_windows, tid, part.end + 1)) &&
+	       window->begin < stretch->end) {
+		part = *stretch;
+		part.begin = WM_MAX(stretch->begin, window->begin);
+		part.end = WM_MIN(stretch->end, window->end);
+		if (part.begin < part.end)
+			rc = profile->stretch_sink(profile->stretch_context, life, &part);
+	}
+	return rc;
+}
+
+static int pass_filtered(void *context, uint32_t id, const struct wm_stretch *stretch)
+{
+	struct wm_profile *profile = context;
+	const struct wm_filter *filter = &profile->options.filter;
+	const struct wm_life *life = &profile->states.lives.items[id];
+	struct wm_window window = { profile->window_start, profile->window_end };
+	struct wm_stretch part = *stretch;
+	struct wm_error ignored;
+
+	/* Until the first sample the window is provisional. Placing it then reports any failure. */
+	if (!profile->first_sample_time)
+		wm_time_range_resolve(&filter->time, profile->header, stretch->end, &window.begin,
+				      &window.end, &ignored);
+	part.begin = WM_MAX(part.begin, window.begin);
+	part.end = WM_MIN(part.end, window.end);
+	if (part.begin >= part.end ||
+	    !wm_filter_takes_thread(filter, life->pid, life->tid, life->name) ||
+	    (filter->dsos.count && !(part.stack && wm_profile_takes_dso(profile, part.stack))))
+		return 0;
+	return wm_filter_has_spans(filter)
+		       ? pass_inside_spans(profile, id, &part)
+		       : profile->stretch_sink(profile->stretch_context, id, &part);
+}
+
+void wm_profile_follow_states(struct wm_profile *profile, wm_stretch_sink *sink, void *context)
+{
+	profile->stretch_sink = sink;
+	profile->stretch_context = context;
+	profile->states.sink = profile->filtered ? pass_filtered : sink;
+	profile->states.context = profile->filtered ? profile : context;
+	look_for_switches(profile);
+}

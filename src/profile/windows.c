@@ -1,0 +1,188 @@
+#include "profile/windows.h"
+
+#include "base/suggest.h"
+#include "base/units.h"
+#include "profile/signposts.h"
+
+enum { MOST_NAMES_LISTED = 8 };
+
+struct search {
+	struct wm_span_windows *found;
+	const struct wm_filter *filter;
+	struct wm_reader *reader;
+	struct wm_signposts signposts;
+	WM_TABLE(struct half_span {
+		struct wm_span_key key;
+		struct wm_posting posting;
+	}) halves;
+	WM_TABLE(struct seen_name { const char *key; }) names;
+	bool name_occurs;
+};
+
+static void search_free(struct search *search)
+{
+	wm_reader_close(search->reader);
+	wm_signposts_free(&search->signposts);
+	wm_table_free(&search->halves);
+	wm_table_free(&search->names);
+}
+
+void wm_span_windows_free(struct wm_span_windows *found)
+{
+	wm_vec_each(thread, &found->threads)
+		wm_vec_free(&thread->windows);
+	wm_table_free(&found->threads);
+}
+
+static int earlier_first(const void *left, const void *right)
+{
+	const struct wm_window *a = left, *b = right;
+
+	return WM_COMPARE(a->begin, b->begin);
+}
+
+void wm_windows_merge(wm_window_vec *windows)
+{
+	size_t kept = 0;
+
+	wm_vec_sort(windows, earlier_first);
+	wm_vec_each(window, windows) {
+		struct wm_window *last = kept ? &windows->items[kept - 1] : NULL;
+
+		if (last && window->begin <= last->end)
+			last->end = WM_MAX(last->end, window->end);
+		else
+			windows->items[kept++] = *window;
+	}
+	windows->count = kept;
+}
+
+const struct wm_window *wm_span_windows_next(const struct wm_span_windows *found, int32_t tid,
+					     uint64_t time)
+{
+	const struct wm_thread_windows *thread = wm_table_get(&found->threads, &tid);
+
+	if (!thread)
+		return NULL;
+
+	size_t past = time ? wm_vec_count_up_to(&thread->windows, end, time - 1) : 0;
+
+	return past < thread->windows.count ? &thread->windows.items[past] : NULL;
+}
+
+static bool add_window(struct search *search, uint32_t poster, struct wm_window window)
+{
+	struct wm_thread_windows *thread = wm_table_put(
+		&search->found->threads, &wm_signposts_poster(&search->signposts, poster)->tid);
+
+	return thread && wm_vec_push(&thread->windows, window);
+}
+
+static bool take_span(struct search *search, const struct wm_posting *begin,
+		      const struct wm_posting *end)
+{
+	const char *name = wm_signposts_site(&search->signposts, begin->signpost.site)->name;
+	struct wm_window window = { begin->signpost.time,
+				    WM_MAX(begin->signpost.time, end->signpost.time) };
+
+	search->name_occurs |= wm_filter_takes_span(search->filter, name, UINT64_MAX);
+	if (!wm_filter_takes_span(search->filter, name, window.end - window.begin))
+		return wm_table_put(&search->names, &name);
+	return add_window(search, begin->poster, window) &&
+	       (end->poster == begin->poster || add_window(search, end->poster, window));
+}
+
+/* A span's end comes first if the recorder took its beginning late. */
+static bool take_half(struct search *search, const struct wm_posting *posting)
+{
+	struct wm_span_key key = { posting->signpost.span,
+				   wm_signposts_poster(&search->signposts, posting->poster)->pid };
+	struct half_span *half = wm_table_put(&search->halves, &key);
+
+	if (!half)
+		return false;
+
+	struct wm_posting other = half->posting;
+
+	if (!other.signpost.kind || other.signpost.kind == posting->signpost.kind) {
+		half->posting = *posting;
+		return true;
+	}
+	wm_table_remove(&search->halves, half);
+	return other.signpost.kind == WM_SIGNPOST_BEGIN ? take_span(search, &other, posting)
+							: take_span(search, posting, &other);
+}
+
+static int take_entry(struct search *search, const struct wm_entry *entry)
+{
+	const struct wm_sample *sample = &entry->record.sample;
+	struct wm_posting posting;
+
+	if (entry->record.header.type != WM_RECORD_SAMPLE ||
+	    !wm_attr_is_carrier(&wm_reader_header(search->reader)->events.items[entry->event].attr))
+		return 0;
+
+	int rc = wm_signposts_add(&search->signposts, wm_payload_of(sample->raw),
+				  (struct wm_poster_key){ sample->pid, sample->tid }, 0);
+
+	while (rc == 0 && wm_signposts_next(&search->signposts, UINT64_MAX, &posting))
+		if ((posting.signpost.kind == WM_SIGNPOST_BEGIN ||
+		     posting.signpost.kind == WM_SIGNPOST_END) &&
+		    !take_half(search, &posting))
+			rc = -ENOMEM;
+	return rc;
+}
+
+int wm_fail_for_span_name(const char *typed, const wm_word_vec *names, struct wm_error *err)
+{
+	struct wm_suggestion suggestion = { typed };
+	WM_AUTO_OUT struct wm_out list = WM_OUT_MEMORY;
+
+	if (!names->count)
+		return wm_fail(
+			err, ESRCH,
+			"it has no finished spans; see 'waymark spans --help' for how to add them");
+	for (size_t i = 0; i < names->count; i++) {
+		wm_suggest(&suggestion, names->items[i]);
+		if (i < MOST_NAMES_LISTED)
+			wm_out_printf(&list, "%s'%s'", i ? ", " : "", names->items[i]);
+	}
+	if (suggestion.best)
+		return wm_fail(err, ESRCH, "no finished span is named '%s'; did you mean '%s'?",
+			       typed, suggestion.best);
+	return wm_fail(err, ESRCH, "no finished span is named '%s'; it has %s%s", typed,
+		       wm_out_string(&list), names->count > MOST_NAMES_LISTED ? " and more" : "");
+}
+
+static int fail_for_name(const struct search *search, struct wm_error *err)
+{
+	WM_AUTO_VEC wm_word_vec names = {};
+
+	wm_vec_each(name, &search->names)
+		if (!wm_vec_push(&names, name->key))
+			return -ENOMEM;
+	return wm_fail_for_span_name(search->filter->span, &names, err);
+}
+
+int wm_span_windows_find(struct wm_span_windows *found, const struct wm_reader *reader,
+			 const struct wm_filter *filter, struct wm_warnings *warnings,
+			 struct wm_error *err)
+{
+	WM_CLEANUP(search_free)
+	struct search search = { found, filter, .signposts.wanted = WM_SIGNPOSTS_STREAM };
+	struct wm_entry entry;
+	int rc = wm_reader_twin(reader, &search.reader, err);
+
+	while (rc == 0 && (rc = wm_reader_next(search.reader, &entry, err)) > 0)
+		rc = take_entry(&search, &entry);
+	if (rc < 0)
+		return rc;
+	if (!search.name_occurs)
+		return fail_for_name(&search, err);
+	if (!found->threads.count)
+		wm_warn(warnings, "no such span is slower than %s",
+			wm_duration_text(filter->slower_than).text);
+	wm_vec_each(thread, &found->threads)
+		wm_windows_merge(&thread->windows);
+	return 0;
+}
