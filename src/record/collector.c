@@ -25,7 +25,7 @@ struct listener {
 
 struct process {
 	int32_t key;
-	bool dead;
+	uint64_t found_dead; /* the start of that pass; 0 while it lives */
 	uint64_t exec_time;
 	uint64_t old_limit;
 };
@@ -50,6 +50,7 @@ struct wm_collector {
 	size_t next_ring;
 	size_t resident_rings;
 	size_t refused_rings;
+	size_t strangers;
 	struct wm_batcher batcher;
 };
 
@@ -98,7 +99,7 @@ static struct process *admit(struct wm_collector *collector, int32_t pid)
 	if (process && collector->processes.count > before)
 		process->old_limit = RLIM_INFINITY;
 	if (process)
-		process->dead = false;
+		process->found_dead = 0;
 	return process;
 }
 
@@ -168,8 +169,10 @@ static bool serve(struct wm_collector *collector, const struct caller *caller)
 		if (caller->since == collector->pass_start && !collector->finished)
 			return false;
 		if (!descends_from_admitted(collector, caller->pid) ||
-		    !admit(collector, caller->pid))
+		    !admit(collector, caller->pid)) {
+			collector->strangers++;
 			return true;
+		}
 	}
 
 	int rc = take_ring(collector, caller);
@@ -235,7 +238,7 @@ static void read_rings(struct wm_collector *collector)
 
 		bytes += WM_MIN(source->ring.head - source->ring.tail, source->ring.size);
 		wm_batcher_read(&collector->batcher, source);
-		if (!process || process->dead || process->exec_time > held->accepted)
+		if (!process || process->found_dead || process->exec_time > held->accepted)
 			wm_held_ring_unmap(held, &collector->resident_rings);
 		else
 			wm_held_ring_release(held, &collector->resident_rings);
@@ -255,11 +258,13 @@ static void forget_the_dead(struct wm_collector *collector, bool queue_empty)
 			&collector->processes
 				 .items[collector->next_check % collector->processes.count];
 
-		if (process->dead && queue_empty) {
+		if (process->found_dead && process->found_dead != collector->pass_start &&
+		    queue_empty) {
 			wm_table_remove(&collector->processes, process);
 			continue;
 		}
-		process->dead = kill(process->key, 0) != 0 && errno == ESRCH;
+		if (!process->found_dead && kill(process->key, 0) != 0 && errno == ESRCH)
+			process->found_dead = collector->pass_start;
 		collector->next_check++;
 	}
 }
@@ -287,7 +292,7 @@ static void switch_off(struct wm_collector *collector)
 		return;
 	collector->finished = true;
 	wm_vec_each(process, &collector->processes)
-		if (!process->dead)
+		if (!process->found_dead)
 			wm_link_switch_off(process->key, collector->token, process->old_limit);
 }
 
@@ -313,6 +318,11 @@ struct wm_collector_totals wm_collector_finish(struct wm_collector *collector,
 			"the signposts of %zu thread(s) are missing: their rings were invalid, too "
 			"many, or from a later version of waymark",
 			collector->refused_rings);
+	if (collector->strangers)
+		wm_warn(warnings,
+			"the signposts of %zu thread(s) were turned away: their processes are not "
+			"known to be recorded",
+			collector->strangers);
 	return batcher->totals;
 }
 

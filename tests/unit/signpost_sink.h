@@ -17,6 +17,7 @@ struct taken {
 
 struct sink {
 	bool full;
+	void (*meanwhile)(void); /* called once, in the middle of a pass */
 	struct wm_strings strings;
 	WM_VEC(const char *) names;
 	uint64_t latest_sites_time;
@@ -66,6 +67,8 @@ static inline bool sink_take(void *context, const struct wm_collected *collected
 	struct sink *sink = context;
 	struct wm_payload payload = wm_payload_of(collected->payload);
 
+	if (sink->meanwhile)
+		wm_take(sink->meanwhile)();
 	if (sink->full)
 		return false;
 	REQUIRE(collected->payload.size % 8 == 4 && collected->payload.size < WM_KIB(56));

@@ -275,6 +275,39 @@ TEST(a_process_that_is_not_recorded_is_turned_away)
 		wm_collector_pass(collector);
 		assert_int_equal(sink.taken.count, admitted);
 	}
+	wm_collector_finish(collector, &warnings);
+	assert_non_null(strstr(warnings.messages[0], "of 1 thread"));
+}
+
+enum { BROOD = 3 };
+
+static pid_t brood[BROOD];
+
+static void let_brood_mark_and_die(void)
+{
+	for (size_t i = 0; i < BROOD; i++) {
+		kill(brood[i], SIGCONT);
+		status_of(brood[i]);
+	}
+}
+
+TEST(a_process_may_call_and_die_in_the_middle_of_a_pass)
+{
+	for (size_t round = 0; round < 40; round++) {
+		for (size_t i = 0; i < BROOD; i++) {
+			if (!(brood[i] = fork())) {
+				raise(SIGSTOP);
+				WM_MARK("child", 0, 0);
+				_exit(0);
+			}
+			waitpid(brood[i], NULL, WUNTRACED);
+			wm_collector_admit(collector, brood[i]);
+		}
+		WM_MARK("parent", 0, 0);
+		sink.meanwhile = let_brood_mark_and_die;
+		wm_collector_pass(collector);
+	}
+	assert_int_equal(wm_collector_finish(collector, NULL).signposts, 40 * (1 + BROOD));
 }
 
 static void become(uid_t user)
@@ -417,6 +450,7 @@ int main(void)
 		ATTACHED(short_threads_share_a_few_rings_and_keep_their_own_ids),
 		ATTACHED(only_a_few_busy_rings_keep_their_memory),
 		ATTACHED(only_a_sealed_ring_of_the_size_it_claims_is_mapped),
+		ATTACHED(a_process_may_call_and_die_in_the_middle_of_a_pass),
 		ATTACHED(a_process_that_is_not_recorded_is_turned_away),
 		cmocka_unit_test(a_running_program_is_switched_on_and_off_without_ptrace),
 		cmocka_unit_test(a_program_that_hides_its_memory_sends_nothing_to_its_user),
