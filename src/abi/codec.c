@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "abi/fields.h"
+#include "base/memory.h"
 
 #define TRAILER_FIELDS                                                                         \
 	(WM_SAMPLE_TID | WM_SAMPLE_TIME | WM_SAMPLE_ID | WM_SAMPLE_STREAM_ID | WM_SAMPLE_CPU | \
@@ -285,12 +286,12 @@ WM_INLINE void record_body(struct codec *codec, const struct wm_layout *layout, 
 WM_INLINE bool decode(enum direction direction, const struct wm_layout *layout, const uint8_t *from,
 		      struct wm_record *record)
 {
-	static const struct wm_record blank = { .sample = { .pid = -1, .tid = -1, .cpu = -1 } };
 	struct wm_record_header header = wm_header_at(from);
 	struct codec codec = { direction, wm_cursor_over(from, header.size, direction == SWAP) };
 
-	*record = blank;
+	wm_clear(record, sizeof(*record));
 	record->header = header;
+	record->sample.pid = record->sample.tid = record->sample.cpu = -1;
 	padding(&codec, sizeof(header));
 	if (wm_is_kernel_record(header.type))
 		record_body(&codec, layout, record);

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/strings.h"
 #include "object/decompress.h"
 
@@ -12,7 +13,6 @@
 #endif
 
 enum {
-	HUGE_PAGE = 2 << 20,
 	MAX_SEGMENTS = 4096,
 	MAX_SECTIONS = 1 << 20,
 	MAX_NOTES_SIZE = 4096, /* how far into each run of notes a build id is sought */
@@ -57,23 +57,12 @@ int wm_elf_read(struct wm_elf *elf, uint64_t offset, void *to, size_t size)
 	return same_version(elf, fd) ? rc : -ESTALE;
 }
 
-/* Faulting in small pages costs more than filling them. */
-static void *allocate_huge(size_t size)
-{
-	void *data;
-
-	if (posix_memalign(&data, HUGE_PAGE, size) != 0)
-		return NULL;
-	madvise(data, size, MADV_HUGEPAGE);
-	return data;
-}
-
 static int allocate_contents(uint64_t size, uint8_t **data)
 {
 	if (size > WM_MAX_SECTION_SIZE || size >= SIZE_MAX / 2)
 		return -EFBIG;
-	*data = size < HUGE_PAGE / 2 ? malloc(size + 1)
-				     : allocate_huge(WM_ALIGN_UP(size + 1, HUGE_PAGE));
+	*data = size < WM_HUGE_PAGE / 2 ? malloc(size + 1)
+					: wm_alloc_huge(WM_ALIGN_UP(size + 1, WM_HUGE_PAGE));
 	if (!*data)
 		return -ENOMEM;
 	(*data)[size] = '\0';

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/memory.h"
 #include "base/vec.h"
 
 struct wm_queued {
@@ -55,8 +56,26 @@ bool wm_order_release(struct wm_order *order, uint64_t time, size_t least);
 /* Frees the records that were popped. Call it before pushing again. */
 void wm_order_discard(struct wm_order *order);
 
+/* The start of a record has its fields and the top of any stack copy; the end has the copy's size.
+ */
+WM_INLINE void wm_queued_prefetch(const struct wm_queued *record)
+{
+	enum { LARGE = 2048, TOP = 768 };
+
+	__builtin_prefetch(record->data);
+	__builtin_prefetch(record->data + WM_MIN(record->size, WM_CACHE_LINE));
+	__builtin_prefetch(record->data + record->size - 1);
+	for (size_t at = 2 * WM_CACHE_LINE; record->size > LARGE && at < TOP; at += WM_CACHE_LINE)
+		__builtin_prefetch(record->data + at);
+}
+
 /* The next ready record, which lasts until the discard; or NULL. */
 WM_INLINE const struct wm_queued *wm_order_pop(struct wm_order *order)
 {
+	enum { AHEAD = 4 };
+
+	/* A round can be larger than the cache, so by now its records may be cold again. */
+	if (order->popped + AHEAD < order->released)
+		wm_queued_prefetch(&order->queue.items[order->popped + AHEAD]);
 	return order->popped < order->released ? &order->queue.items[order->popped++] : NULL;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/vec.h"
 #include "perfdata/format.h"
 
@@ -14,6 +15,8 @@ struct wm_raw_record {
 	uint64_t offset; /* in the file; of the compressed record, if it was in one */
 	bool lasting;    /* the bytes are the caller's memory, not our buffer */
 };
+
+enum { WM_STREAM_LOOKAHEAD = 16 }; /* records */
 
 struct wm_stream {
 	const uint8_t *at;
@@ -52,6 +55,11 @@ WM_INLINE int wm_stream_next(struct wm_stream *stream, struct wm_raw_record *raw
 			header.size > left))
 		return wm_stream_next_any(stream, raw, err);
 	*raw = (struct wm_raw_record){ header, { stream->at, header.size }, stream->offset, true };
+	/* Each header says where the next is, so unaided their cache misses would come in turn. */
+	if (left > WM_STREAM_LOOKAHEAD * header.size) {
+		__builtin_prefetch(stream->at + WM_STREAM_LOOKAHEAD * header.size);
+		__builtin_prefetch(stream->at + WM_STREAM_LOOKAHEAD * header.size - WM_CACHE_LINE);
+	}
 	stream->at += header.size;
 	stream->offset += header.size;
 	return 1;

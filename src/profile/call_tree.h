@@ -63,6 +63,7 @@ struct wm_call_tree {
 	WM_TABLE(struct wm_context) contexts;
 	WM_TABLE(struct wm_label) labels;
 	WM_TABLE(struct wm_node) nodes;
+	uint32_t last_context; /* the next sample's is likely the same */
 };
 
 void wm_call_tree_free(struct wm_call_tree *tree);

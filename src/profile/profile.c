@@ -164,7 +164,6 @@ WM_INLINE int find_stack(struct wm_profile *profile, const struct wm_attr *attr,
 	struct wm_view view =
 		wm_locations_view(&tracker->locations, item->thread->process, record->sample.time);
 	uint16_t max_stack = attr->sample_max_stack;
-	struct wm_chain chain;
 
 	if (wm_has_stack_copies(attr)) {
 		struct wm_unwound user;
@@ -175,10 +174,21 @@ WM_INLINE int find_stack(struct wm_profile *profile, const struct wm_attr *attr,
 		if (user.count)
 			max_stack = WM_UNWOUND_CHAINS;
 	}
-	wm_chain_parse(record->sample.callchain, wm_record_mode(record), max_stack, &chain);
-	item->cut = chain.cut;
-	item->stack =
-		wm_stacks_of_sample(&profile->stacks, &tracker->locations, &view, record, &chain);
+
+	struct wm_cached_chain *known =
+		wm_chain_cache_slot(profile->stacks.chains, &view, record, max_stack);
+
+	if (wm_unlikely(!known->filled)) {
+		struct wm_chain chain;
+
+		wm_chain_parse(record->sample.callchain, wm_record_mode(record), max_stack, &chain);
+		known->stack = wm_stacks_of_sample(&profile->stacks, &tracker->locations, &view,
+						   record, &chain);
+		known->cut = chain.cut;
+		known->filled = known->stack != WM_NONE;
+	}
+	item->stack = known->stack;
+	item->cut = known->cut;
 	return item->stack == WM_NONE ? -ENOMEM : 0;
 }
 

@@ -1,15 +1,22 @@
 #include "profile/stacks.h"
 
+#include "base/memory.h"
+
 int wm_stacks_init(struct wm_stacks *stacks)
 {
-	*stacks = (struct wm_stacks){};
-	return wm_table_put(&stacks->all, (&(struct wm_stack_key){ WM_NONE, WM_NONE })) ? 0
-											: -ENOMEM;
+	struct wm_stack_key empty = { WM_NONE, WM_NONE };
+
+	*stacks = (struct wm_stacks){ .chains = wm_alloc_huge(sizeof(*stacks->chains)) };
+	if (!stacks->chains || !wm_table_put(&stacks->all, &empty))
+		return -ENOMEM;
+	wm_clear(stacks->chains, sizeof(*stacks->chains));
+	return 0;
 }
 
 void wm_stacks_free(struct wm_stacks *stacks)
 {
 	wm_table_free(&stacks->all);
+	free(wm_take(stacks->chains));
 	for (size_t i = 0; i < WM_RECENT_STACKS; i++)
 		wm_vec_free(&stacks->recent[i].frames);
 }

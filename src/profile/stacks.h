@@ -5,7 +5,7 @@
 #pragma once
 
 #include "profile/chain.h"
-#include "symbols/locations.h"
+#include "profile/chain_cache.h"
 
 enum { WM_EMPTY_STACK };
 
@@ -31,6 +31,7 @@ struct wm_stacks {
 			uint32_t stack;
 		}) frames; /* outermost first */
 	} recent[WM_RECENT_STACKS];
+	struct wm_chain_cache *chains;
 };
 
 int wm_stacks_init(struct wm_stacks *stacks);

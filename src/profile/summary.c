@@ -155,6 +155,22 @@ int wm_call_tree_fill(struct wm_call_tree *tree, struct wm_profile *profile,
 	return wm_call_tree_finish(tree);
 }
 
+WM_INLINE bool same_context(struct wm_context_key a, struct wm_context_key b)
+{
+	return a.comm == b.comm && a.event == b.event && a.pid == b.pid && a.tid == b.tid &&
+	       a.cpu == b.cpu;
+}
+
+static uint32_t find_context(struct wm_call_tree *tree, struct wm_context_key key)
+{
+	const struct wm_context *context = wm_table_put(&tree->contexts, &key);
+
+	if (!context)
+		return WM_NONE;
+	tree->last_context = wm_table_id(&tree->contexts, context);
+	return tree->last_context;
+}
+
 uint32_t wm_call_tree_context_of(struct wm_call_tree *tree, struct wm_context_key key)
 {
 	key.comm = tree->keys & WM_BY(COMM) ? key.comm : NULL;
@@ -162,9 +178,10 @@ uint32_t wm_call_tree_context_of(struct wm_call_tree *tree, struct wm_context_ke
 	key.tid = tree->keys & WM_BY(TID) ? key.tid : 0;
 	key.cpu = tree->keys & WM_BY(CPU) ? key.cpu : 0;
 
-	const struct wm_context *context = wm_table_put(&tree->contexts, &key);
-
-	return context ? wm_table_id(&tree->contexts, context) : WM_NONE;
+	if (wm_likely(tree->contexts.count &&
+		      same_context(tree->contexts.items[tree->last_context].key, key)))
+		return tree->last_context;
+	return find_context(tree, key);
 }
 
 uint32_t wm_call_tree_context(struct wm_call_tree *tree, const struct wm_item *item)

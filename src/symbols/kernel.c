@@ -4,11 +4,20 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/thread.h"
 
 #define RUNNING_KALLSYMS "/proc/kallsyms"
 
+static void join_loader(struct wm_kernel_names *names)
+{
+	if (names->loading)
+		pthread_join(names->loader, NULL);
+	names->loading = false;
+}
+
 void wm_kernel_names_free(struct wm_kernel_names *names)
 {
+	join_loader(names);
 	wm_kallsyms_free(wm_take(names->kallsyms));
 }
 
@@ -32,29 +41,56 @@ static bool is_running_kernel(const struct wm_kernel_names *names, const struct 
 	       kernel->load_address == wm_kallsyms_peek(RUNNING_KALLSYMS, reference_symbol(kernel));
 }
 
-static int load(struct wm_kernel_names *names)
+/* Why the running kernel's symbols are not the recording's; NULL if they are. */
+static const char *objection(const struct wm_kernel_names *names)
 {
 	const struct wm_dso *kernel = wm_machine_dso(names->machine, WM_KERNEL_DSO);
-	const char *path = names->kallsyms_path;
 
-	if (!path && !names->origin->live && !is_running_kernel(names, kernel)) {
-		names->problem = "it is not known to be the running kernel; give its symbols with "
-				 "--kallsyms";
+	if (names->kallsyms_path || names->origin->live)
+		return NULL;
+	if (!is_running_kernel(names, kernel))
+		return "it is not known to be the running kernel; give its symbols with --kallsyms";
+	return kernel->load_address ? NULL : "the recording does not say where it was loaded";
+}
+
+static void *load(void *context)
+{
+	struct wm_kernel_names *names = context;
+
+	names->load_status =
+		wm_kallsyms_load(names->kallsyms_path ?: RUNNING_KALLSYMS, &names->kallsyms);
+	return NULL;
+}
+
+void wm_kernel_names_expect(struct wm_kernel_names *names)
+{
+	if (names->begun)
+		return;
+	names->begun = true;
+	names->loading =
+		!objection(names) && wm_thread_start(&names->loader, "kallsyms", load, names) == 0;
+}
+
+static int make_ready(struct wm_kernel_names *names)
+{
+	const struct wm_dso *kernel = wm_machine_dso(names->machine, WM_KERNEL_DSO);
+
+	names->begun = true;
+	join_loader(names);
+	/* Asked again, since a pipe may describe its kernel after the first samples. */
+	names->problem = objection(names);
+	if (names->problem) {
+		wm_kallsyms_free(wm_take(names->kallsyms));
 		return 0;
 	}
-	if (!path && !names->origin->live && !kernel->load_address) {
-		names->problem = "the recording does not say where it was loaded";
-		return 0;
-	}
-
-	int rc = wm_kallsyms_load(path ? path : RUNNING_KALLSYMS, &names->kallsyms);
-
-	if (rc < 0) {
-		names->kallsyms = NULL;
+	if (!names->kallsyms && names->load_status != -EPERM)
+		load(names);
+	if (names->load_status < 0) {
 		names->problem =
-			rc != -EPERM ? "its kallsyms file cannot be read"
-				     : "kallsyms hides its addresses from this user; run as root";
-		return rc == -ENOMEM ? rc : 0;
+			names->load_status != -EPERM
+				? "its kallsyms file cannot be read"
+				: "kallsyms hides its addresses from this user; run as root";
+		return names->load_status == -ENOMEM ? -ENOMEM : 0;
 	}
 
 	uint64_t today = wm_kallsyms_address_of(names->kallsyms, reference_symbol(kernel));
@@ -99,9 +135,9 @@ int wm_kernel_describe(struct wm_kernel_names *names, uint32_t id, uint64_t addr
 	struct wm_kernel_symbol symbol;
 	bool found;
 
-	if (!names->sought && load(names) < 0)
+	if (!names->ready && make_ready(names) < 0)
 		return -ENOMEM;
-	names->sought = true;
+	names->ready = true;
 	*problem = names->problem;
 	if (!names->kallsyms)
 		return 0;

@@ -1,6 +1,8 @@
 /* Names kernel code from kallsyms, but only a recording's own kernel. */
 #pragma once
 
+#include <pthread.h>
+
 #include "machine/machine.h"
 #include "object/kallsyms.h"
 #include "symbols/origin.h"
@@ -10,13 +12,23 @@ struct wm_kernel_names {
 	const struct wm_origin *origin;
 	const char *kallsyms_path; /* the user's copy; NULL for the running kernel's */
 
-	bool sought;
+	bool begun;
+	bool loading; /* until it is joined, the loader owns kallsyms and load_status */
+	bool ready;
+	pthread_t loader;
+	int load_status;
 	struct wm_kallsyms *kallsyms;
 	uint64_t slide; /* from a recorded address of the kernel proper to today's */
 	const char *problem;
 };
 
 void wm_kernel_names_free(struct wm_kernel_names *names);
+
+/*
+ * Says that names will be wanted. The kernel takes tens of milliseconds to list its symbols, so
+ * another thread reads them meanwhile.
+ */
+void wm_kernel_names_expect(struct wm_kernel_names *names);
 
 /* Sets *problem to why a dso has no names, if it has none. */
 int wm_kernel_describe(struct wm_kernel_names *names, uint32_t dso, uint64_t address,

@@ -101,6 +101,8 @@ uint32_t wm_locate_uncached(struct wm_locations *locations, const struct wm_view
 
 	if (!location || (sources->origin.live && keep_symbols(sources, point.dso) == -ENOMEM))
 		return WM_NONE;
+	if (point.dso == WM_KERNEL_DSO && !sources->origin.live && !sources->embedded.dsos.count)
+		wm_kernel_names_expect(&sources->kernel);
 	locations->next_replacement = WM_MIN(locations->next_replacement, location->replaced);
 	return wm_table_id(&locations->all, location);
 }
