@@ -1,0 +1,1 @@
+"""Benchmarks. `make bench` runs them and prints the tables of docs/performance.md."""
