@@ -18,11 +18,6 @@ static int parse_time(const char *text, void *field, struct wm_error *err)
 		       "'%s' is not a range such as 1s,2.5s or 8231.5,8232 or 10%%-20%%", text);
 }
 
-static int parse_existing(const char *text, void *field, struct wm_error *err)
-{
-	return access(text, R_OK) < 0 ? wm_fail_errno(err, "%s", text) : cli_text(text, field, err);
-}
-
 int cli_measure(const char *text, void *field, struct wm_error *err)
 {
 	static const char *const names[] = { "cpu", "off-cpu", "wall", NULL };
@@ -68,8 +63,8 @@ const struct cli_option cli_name_options[] = {
 	{ 0, "full-names", NULL, "show C++ and Rust names in full, with their parameters",
 	  cli_switch, FIELD(full_names) },
 	{ 0, "symfs", "DIR", "look for binaries and debug files under this root first",
-	  parse_existing, FIELD(options.lookup.search.symfs) },
-	{ 0, "kallsyms", "FILE", "a copy of the recorded machine's /proc/kallsyms", parse_existing,
+	  cli_existing, FIELD(options.lookup.search.symfs) },
+	{ 0, "kallsyms", "FILE", "a copy of the recorded machine's /proc/kallsyms", cli_existing,
 	  FIELD(options.lookup.kallsyms_path) },
 	{},
 };

@@ -30,6 +30,11 @@ PARSER(cli_text)
 	return text[0] ? 0 : wm_fail(err, EINVAL, "the value is empty");
 }
 
+PARSER(cli_existing)
+{
+	return access(text, R_OK) < 0 ? wm_fail_errno(err, "%s", text) : cli_text(text, field, err);
+}
+
 PARSER(cli_count)
 {
 	return wm_parse_count(text, field)

@@ -6,6 +6,7 @@
 cli_parser cli_switch;   /* bool, set */
 cli_parser cli_ignore;   /* none */
 cli_parser cli_text;     /* const char * */
+cli_parser cli_existing; /* const char *, a path that can be read */
 cli_parser cli_count;    /* uint64_t */
 cli_parser cli_positive; /* uint64_t */
 cli_parser cli_duration; /* uint64_t, in nanoseconds */

@@ -20,9 +20,3 @@ const struct wm_export_format *wm_export_format(size_t index);
 
 int wm_export_folded(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
 int wm_export_svg(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
-
-/*
- * For formats that hold one event, since weights of different events do not add up: of those that
- * have samples in the tree, CPU time or else the first, with a warning. WM_NONE if none has.
- */
-uint32_t wm_export_choose_event(const struct wm_profile *profile, const struct wm_call_tree *tree);

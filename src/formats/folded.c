@@ -63,5 +63,5 @@ int wm_export_folded(struct wm_profile *profile, struct wm_out *out, struct wm_e
 	WM_CLEANUP(wm_call_tree_free) struct wm_call_tree tree = {};
 	int rc = wm_profile_summarise(profile, WM_BY(COMM) | WM_BY(SYMBOL), &tree, err);
 
-	return rc < 0 ? rc : write_stacks(&tree, wm_export_choose_event(profile, &tree), out);
+	return rc < 0 ? rc : write_stacks(&tree, wm_profile_main_event(profile, &tree), out);
 }

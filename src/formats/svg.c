@@ -110,7 +110,7 @@ int wm_export_svg(struct wm_profile *profile, struct wm_out *out, struct wm_erro
 
 	struct wm_flame flame = {
 		.tree = &painter.tree,
-		.event = wm_export_choose_event(profile, &painter.tree),
+		.event = wm_profile_main_event(profile, &painter.tree),
 		.title = wm_base_name(wm_reader_name(profile->reader)),
 		.subtitle = "no samples",
 		.legend = legend,

@@ -9,6 +9,10 @@
 Elf *wm_object_elf(struct wm_object *object);
 /* Whether the file still is what it was when opened. If not, nothing more may be read from it. */
 bool wm_object_unchanged(struct wm_object *object);
+/* When it was last written, on the wall clock; 0 for an image in memory. */
+uint64_t wm_object_modified(const struct wm_object *object);
+/* Its e_machine. */
+uint16_t wm_object_machine(const struct wm_object *object);
 /* Bytes at a file offset. */
 int wm_object_read(struct wm_object *object, uint64_t offset, void *to, size_t size);
 bool wm_object_has_section(struct wm_object *object, const char *name);

@@ -1,5 +1,6 @@
 #include "object/object.h"
 
+#include "base/units.h"
 #include "object/cfi.h"
 #include "object/debug_file.h"
 #include "object/dwarf.h"
@@ -105,6 +106,16 @@ Elf *wm_object_elf(struct wm_object *object)
 bool wm_object_unchanged(struct wm_object *object)
 {
 	return wm_elf_unchanged(object->elf);
+}
+
+uint64_t wm_object_modified(const struct wm_object *object)
+{
+	return wm_timespec_ns(object->elf->status.st_mtim);
+}
+
+uint16_t wm_object_machine(const struct wm_object *object)
+{
+	return object->elf->header.e_machine;
 }
 
 int wm_object_read(struct wm_object *object, uint64_t offset, void *to, size_t size)

@@ -193,25 +193,66 @@ uint32_t wm_call_tree_context(struct wm_call_tree *tree, const struct wm_item *i
 								      sample->tid, sample->cpu });
 }
 
-int wm_profile_summarise(struct wm_profile *profile, unsigned keys, struct wm_call_tree *tree,
-			 struct wm_error *err)
+int wm_profile_tally(struct wm_profile *profile, struct wm_call_tree *tree, struct wm_tally *tally,
+		     struct wm_error *err)
 {
-	WM_CLEANUP(wm_tally_free) struct wm_tally tally = {};
 	const struct wm_item *item;
 	int rc;
 
-	tree->keys = keys;
-	if (profile->options.measure != WM_MEASURE_CPU)
-		return wm_profile_summarise_elapsed(profile, tree, err);
 	while ((rc = wm_profile_next(profile, &item, err)) > 0) {
 		if (!item->is_sample)
 			continue;
 
 		uint32_t context = wm_call_tree_context(tree, item);
 
-		if (context == WM_NONE || !wm_tally_add(&tally, context, item->stack,
+		if (context == WM_NONE || !wm_tally_add(tally, context, item->stack,
 							(struct wm_weight){ 1, item->weight }))
 			return -ENOMEM;
 	}
+	return rc;
+}
+
+int wm_profile_summarise(struct wm_profile *profile, unsigned keys, struct wm_call_tree *tree,
+			 struct wm_error *err)
+{
+	WM_CLEANUP(wm_tally_free) struct wm_tally tally = {};
+
+	tree->keys = keys;
+	if (profile->options.measure != WM_MEASURE_CPU)
+		return wm_profile_summarise_elapsed(profile, tree, err);
+
+	int rc = wm_profile_tally(profile, tree, &tally, err);
+
 	return rc < 0 ? rc : wm_call_tree_fill(tree, profile, &tally);
+}
+
+/* CPU time comes before other events, and then the order of the header. */
+static uint64_t rank(const struct wm_profile *profile, uint32_t index)
+{
+	const struct wm_event *event = &profile->header->events.items[index];
+	bool is_cpu_time =
+		wm_attr_is_clock(&event->attr) || (event->attr.type == WM_TYPE_HARDWARE &&
+						   (uint32_t)event->attr.config == WM_HW_CYCLES);
+
+	return (is_cpu_time ? 0 : WM_BIT(32)) + index;
+}
+
+uint32_t wm_profile_main_event(const struct wm_profile *profile, const struct wm_call_tree *tree)
+{
+	uint32_t chosen = WM_NONE;
+	bool several = false;
+
+	wm_vec_each(context, &tree->contexts) {
+		uint32_t event = context->key.event;
+
+		several |= chosen != WM_NONE && event != chosen;
+		if (chosen == WM_NONE || rank(profile, event) < rank(profile, chosen))
+			chosen = event;
+	}
+	if (several)
+		wm_warn(profile->options.reader.warnings,
+			"%s has several events; this is %s, and --event picks another",
+			wm_reader_name(profile->reader),
+			profile->header->events.items[chosen].name);
+	return chosen;
 }

@@ -19,6 +19,10 @@ struct wm_placement {
 int wm_call_tree_locate(struct wm_call_tree *tree, struct wm_profile *profile,
 			struct wm_placement *places, size_t count);
 
+/* Reads the rest of the profile into a tally. Of the tree it fills in only the contexts. */
+int wm_profile_tally(struct wm_profile *profile, struct wm_call_tree *tree, struct wm_tally *tally,
+		     struct wm_error *err);
+
 /* Adds a tally of the profile's stacks to the tree, and finishes it. */
 int wm_call_tree_fill(struct wm_call_tree *tree, struct wm_profile *profile,
 		      const struct wm_tally *tally);
@@ -29,3 +33,9 @@ int wm_call_tree_fill(struct wm_call_tree *tree, struct wm_profile *profile,
  */
 int wm_profile_summarise(struct wm_profile *profile, unsigned keys, struct wm_call_tree *tree,
 			 struct wm_error *err);
+
+/*
+ * For views that show one event, since weights of different events do not add up: of those that
+ * have samples in the tree, CPU time or else the first, with a warning. WM_NONE if none has.
+ */
+uint32_t wm_profile_main_event(const struct wm_profile *profile, const struct wm_call_tree *tree);

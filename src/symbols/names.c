@@ -75,10 +75,10 @@ static int spell_frames(struct wm_names *names, const struct wm_place *place,
 	return 0;
 }
 
-static int work_out(struct wm_names *names, uint32_t id, struct wm_frames *frames)
+static int work_out(struct wm_names *names, struct wm_code_point point, const char *unknown,
+		    struct wm_frames *frames)
 {
 	struct wm_sources *sources = names->locations->sources;
-	struct wm_code_point point = wm_location_point(&names->locations->all.items[id]);
 	bool with_source = names->options.inlines || names->options.lines;
 	struct wm_place place;
 	const char *problem;
@@ -92,9 +92,7 @@ static int work_out(struct wm_names *names, uint32_t id, struct wm_frames *frame
 	} else {
 		wm_warn_of_no_names(sources, wm_machine_dso(sources->machine, point.dso), problem);
 		place.depth = 1;
-		place.frames[0] =
-			(struct wm_source_frame){ id == WM_CUT_LOCATION ? WM_CUT_NAME
-									: WM_UNKNOWN_NAME };
+		place.frames[0] = (struct wm_source_frame){ unknown };
 	}
 	return spell_frames(names, &place, frames);
 }
@@ -106,5 +104,17 @@ const struct wm_frames *wm_names_of(struct wm_names *names, uint32_t location)
 
 	struct wm_frames *frames = &names->by_location.items[location];
 
-	return frames->count || work_out(names, location, frames) == 0 ? frames : NULL;
+	if (frames->count)
+		return frames;
+
+	int rc = work_out(names, wm_location_point(&names->locations->all.items[location]),
+			  location == WM_CUT_LOCATION ? WM_CUT_NAME : WM_UNKNOWN_NAME, frames);
+
+	return rc == 0 ? frames : NULL;
+}
+
+int wm_names_at(struct wm_names *names, struct wm_code_point point, struct wm_frames *frames)
+{
+	*frames = (struct wm_frames){};
+	return work_out(names, point, WM_UNKNOWN_NAME, frames);
 }

@@ -48,6 +48,8 @@ void wm_names_free(struct wm_names *names);
 
 /* NULL when memory runs out. The result lasts until the next call; its items as long as names. */
 const struct wm_frames *wm_names_of(struct wm_names *names, uint32_t location);
+/* The same for code that no sample need have touched. Worked out each time. */
+int wm_names_at(struct wm_names *names, struct wm_code_point point, struct wm_frames *frames);
 
 /* Does nothing if problem is NULL. */
 void wm_warn_of_no_names(const struct wm_sources *sources, const struct wm_dso *dso,
