@@ -1,6 +1,15 @@
 cmake_minimum_required(VERSION 3.16)
 project(waymark VERSION 0.1.0 LANGUAGES C)
 
+# Inside another project, as with FetchContent, we are by default only the signpost library.
+string(COMPARE NOTEQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_subproject)
+option(WAYMARK_SIGNPOSTS_ONLY "Build only libwaymark-signpost, which needs only libc"
+	${is_subproject})
+if(WAYMARK_SIGNPOSTS_ONLY)
+	include(cmake/Signpost.cmake)
+	return()
+endif()
+
 option(WAYMARK_TESTS "Build the tests" OFF)
 option(WAYMARK_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 option(WAYMARK_WERROR "Treat warnings as errors" OFF)
@@ -14,18 +23,27 @@ include(cmake/Signpost.cmake)
 
 # Each layer includes only those before it.
 set(layers base abi ring event perfdata object machine unwind symbols profile record analysis
-	formats)
+	formats api)
 list(TRANSFORM layers REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE patterns)
 file(GLOB core_sources CONFIGURE_DEPENDS ${patterns})
+list(FILTER core_sources EXCLUDE REGEX /src/api/version.c$)
 add_library(waymark-core STATIC ${core_sources})
+# One set of objects serves the program and libwaymark.
+set_target_properties(waymark-core PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(waymark-core PRIVATE -fno-semantic-interposition)
 waymark_track_embedded_files(${core_sources})
 target_include_directories(waymark-core PUBLIC src include)
 target_link_libraries(waymark-core PUBLIC waymark-dependencies waymark-signpost)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(waymark ${cli_sources})
-target_link_libraries(waymark PRIVATE waymark-core)
-install(TARGETS waymark)
+list(FILTER cli_sources EXCLUDE REGEX /src/cli/main.c$)
+add_library(waymark-commands STATIC ${cli_sources})
+target_link_libraries(waymark-commands PUBLIC waymark-core)
+add_executable(waymark src/cli/main.c)
+target_link_libraries(waymark PRIVATE waymark-commands)
+
+include(cmake/Library.cmake)
+include(cmake/Install.cmake)
 
 if(WAYMARK_TESTS)
 	enable_testing()

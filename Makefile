@@ -13,7 +13,8 @@ export WAYMARK_BUILD = $(abspath $(BUILD))
 
 all:
 	$(configure)
-	$(compile) --target waymark waymark-signpost waymark-signpost-shared
+	$(compile) --target waymark waymark-signpost waymark-signpost-shared \
+		waymark-library waymark-manuals
 
 install: all
 	cmake --install $(BUILD) --prefix "$(PREFIX)"

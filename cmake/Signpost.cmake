@@ -1,6 +1,5 @@
 # libwaymark-signpost, static and shared. It needs only libc, and nothing from the rest of the
 # build: another project can include this file and link waymark::signpost.
-include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
 function(waymark_signpost_library target kind)
@@ -10,7 +9,8 @@ function(waymark_signpost_library target kind)
 	set_target_properties(${target} PROPERTIES OUTPUT_NAME waymark-signpost C_STANDARD 17
 		C_EXTENSIONS ON C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON
 		INTERPROCEDURAL_OPTIMIZATION OFF)
-	target_include_directories(${target} PUBLIC "${root}/include" PRIVATE "${root}/src")
+	target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${root}/include>"
+		PRIVATE "${root}/src")
 	target_compile_definitions(${target} PRIVATE _GNU_SOURCE _FILE_OFFSET_BITS=64)
 	# Programs link it whatever their own sanitizers. Lazy binding needs more stack than a
 	# signal handler may have, hence -fno-plt. Vector stores make a span slower.
@@ -25,11 +25,11 @@ function(waymark_signpost_library target kind)
 		target_link_options(${target} PRIVATE -fno-sanitize=all
 			"LINKER:--version-script=${symbols},-z,nodelete,-z,defs")
 	endif()
-	install(TARGETS ${target})
+	string(REPLACE waymark- "" name ${target})
+	set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+	add_library(waymark::${name} ALIAS ${target})
 endfunction()
 
 set(WAYMARK_SIGNPOST_CMAKE_DIR "${CMAKE_CURRENT_LIST_DIR}")
 waymark_signpost_library(waymark-signpost STATIC)
 waymark_signpost_library(waymark-signpost-shared SHARED)
-add_library(waymark::signpost ALIAS waymark-signpost)
-install(DIRECTORY "${CMAKE_CURRENT_LIST_DIR}/../include/waymark" TYPE INCLUDE)

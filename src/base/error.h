@@ -8,12 +8,9 @@
 #pragma once
 
 #include <errno.h>
+#include <waymark/error.h>
 
 #include "base/macros.h"
-
-struct wm_error {
-	char message[1024];
-};
 
 /* Sets the message. */
 WM_PRINTF(2, 3) void wm_error_set(struct wm_error *err, const char *format, ...);

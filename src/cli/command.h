@@ -51,6 +51,7 @@ struct cli_command {
 char **cli_parse(const struct cli_command *command, char **argv, void *settings);
 
 void cli_write_help(const struct cli_command *command, struct wm_out *out);
+void cli_write_examples(const struct cli_command *command, struct wm_out *out);
 /* Says what is wrong and where the help is, and exits. command may be NULL. */
 _Noreturn WM_PRINTF(2, 3) void cli_usage_error(const struct cli_command *command,
 					       const char *format, ...);

@@ -18,3 +18,8 @@
 
 #define CLI_DECLARE(name) extern const struct cli_command cli_##name##_command;
 CLI_COMMANDS(CLI_DECLARE)
+
+/* Ends with NULL. */
+extern const struct cli_command *const cli_commands[];
+/* The program as a whole: only a description and examples. */
+extern const struct cli_command cli_overview;

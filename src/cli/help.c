@@ -44,13 +44,8 @@ static void write_option(const struct cli_option *option, struct wm_out *out)
 	write_wrapped(out, option->help, HELP_COLUMN, HELP_COLUMN);
 }
 
-void cli_write_help(const struct cli_command *command, struct wm_out *out)
+void cli_write_examples(const struct cli_command *command, struct wm_out *out)
 {
-	wm_out_printf(out, "Usage: waymark %s [OPTIONS]%s%s\n\n", command->name,
-		      command->operands ? " " : "", command->operands ? command->operands : "");
-	write_wrapped(out, command->description, 0, 0);
-	if (command->write_more_help)
-		command->write_more_help(out);
 	wm_out_text(out, "\nExamples:\n");
 	for (const char *line = command->examples; *line; line += *line == '\n') {
 		size_t length = strcspn(line, "\n");
@@ -58,6 +53,16 @@ void cli_write_help(const struct cli_command *command, struct wm_out *out)
 		wm_out_printf(out, "  %.*s\n", (int)length, line);
 		line += length;
 	}
+}
+
+void cli_write_help(const struct cli_command *command, struct wm_out *out)
+{
+	wm_out_printf(out, "Usage: waymark %s [OPTIONS]%s%s\n\n", command->name,
+		      command->operands ? " " : "", command->operands ? command->operands : "");
+	write_wrapped(out, command->description, 0, 0);
+	if (command->write_more_help)
+		command->write_more_help(out);
+	cli_write_examples(command, out);
 	for (const struct cli_group *group = command->groups;
 	     group < command->groups + CLI_MAX_GROUPS; group++) {
 		if (group->title)

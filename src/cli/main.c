@@ -2,22 +2,13 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 
-#define ADDRESS(name) &cli_##name##_command,
-
-static const struct cli_command *const commands[] = { CLI_COMMANDS(ADDRESS) };
-
 static void write_overview(struct wm_out *out)
 {
-	wm_out_text(out, "Usage: waymark COMMAND [OPTIONS]\n\n"
-			 "A Linux profiler: whole stacks from ordinary programs, in a standard "
-			 "perf.data.\n\n"
-			 "Examples:\n"
-			 "  waymark record -- ./server\n"
-			 "  waymark report\n"
-			 "  waymark export -o flame.svg\n\n"
-			 "Commands:\n");
-	for (size_t i = 0; i < WM_COUNT(commands); i++)
-		wm_out_printf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+	wm_out_printf(out, "Usage: waymark COMMAND [OPTIONS]\n\n%s\n", cli_overview.description);
+	cli_write_examples(&cli_overview, out);
+	wm_out_text(out, "\nCommands:\n");
+	for (const struct cli_command *const *command = cli_commands; *command; command++)
+		wm_out_printf(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
 	wm_out_text(out, "\n'waymark COMMAND --help' gives its options and examples.\n");
 }
 
@@ -25,10 +16,10 @@ static const struct cli_command *find_command(const char *name)
 {
 	struct wm_suggestion suggestion = { .typed = name + strspn(name, "-") };
 
-	for (size_t i = 0; i < WM_COUNT(commands); i++) {
-		if (strcmp(commands[i]->name, name) == 0)
-			return commands[i];
-		wm_suggest(&suggestion, commands[i]->name);
+	for (const struct cli_command *const *command = cli_commands; *command; command++) {
+		if (strcmp((*command)->name, name) == 0)
+			return *command;
+		wm_suggest(&suggestion, (*command)->name);
 	}
 	wm_suggest(&suggestion, "help");
 	wm_suggest(&suggestion, "version");

@@ -101,11 +101,29 @@ PARSER(cli_words)
 	return 0;
 }
 
+/* While cli_list_choices runs a parser: where cli_choose is to write them. */
+static struct wm_out *listed_choices;
+
+bool cli_list_choices(const struct cli_option *option, struct wm_out *out)
+{
+	enum { LARGEST_FIELD = 65536 };
+	WM_AUTO_FREE void *field = calloc(1, LARGEST_FIELD);
+	size_t before = out->size;
+
+	listed_choices = out;
+	if (field)
+		option->parse("", field, &(struct wm_error){});
+	listed_choices = NULL;
+	return out->size > before;
+}
+
 int cli_choose(const char *text, const char *const *choices, struct wm_error *err)
 {
 	WM_AUTO_OUT struct wm_out all = WM_OUT_MEMORY;
 	struct wm_suggestion suggestion = { .typed = text };
 
+	for (int i = 0; listed_choices && choices[i]; i++)
+		wm_out_printf(listed_choices, "%s%s", i ? " " : "", choices[i]);
 	for (int i = 0; choices[i]; i++) {
 		if (strcmp(choices[i], text) == 0)
 			return i;

@@ -17,6 +17,8 @@ cli_parser cli_format;   /* enum wm_table_format */
 
 /* The index of text among choices, which end with NULL. A failure lists them. */
 int cli_choose(const char *text, const char *const *choices, struct wm_error *err);
+/* If an option's parser calls cli_choose, writes the choices with spaces between them. */
+bool cli_list_choices(const struct cli_option *option, struct wm_out *out);
 
 #define CLI_FORMAT_OPTION(type, field)                                                \
 	{                                                                             \

@@ -1,0 +1,6 @@
+#include <waymark/version.h>
+
+const char *wm_version(void)
+{
+	return WM_VERSION;
+}

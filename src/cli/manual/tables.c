@@ -1,0 +1,45 @@
+#include "cli/manual/manual.h"
+#include "cli/values.h"
+
+const struct cli_option *manual_next_option(const struct cli_command *command,
+					    struct manual_position *position)
+{
+	for (; position->group < CLI_MAX_GROUPS; position->group++, position->index = 0) {
+		const struct cli_option *options = command->groups[position->group].options;
+
+		while (options && options[position->index].name)
+			if (options[position->index++].help)
+				return &options[position->index - 1];
+	}
+	return NULL;
+}
+
+enum manual_value manual_value_of(const struct cli_option *option, struct wm_out *words)
+{
+	static const struct {
+		const char *start;
+		enum manual_value value;
+	} names[] = {
+		{ "FILE", MANUAL_FILE },
+		{ "DIR", MANUAL_DIRECTORY },
+		{ "PID", MANUAL_PID },
+		{ "USER", MANUAL_USER },
+	};
+
+	if (!option->value)
+		return MANUAL_SWITCH;
+	for (size_t i = 0; i < WM_COUNT(names); i++)
+		if (strncmp(option->value, names[i].start, strlen(names[i].start)) == 0)
+			return names[i].value;
+	return cli_list_choices(option, words) ? MANUAL_CHOICE : MANUAL_TEXT;
+}
+
+bool manual_verbs_of(const struct cli_command *command, struct wm_out *words)
+{
+	size_t length = strspn(command->operands ?: "", "abcdefghijklmnopqrstuvwxyz|");
+
+	for (size_t i = 0; i < length; i++)
+		wm_out_char(words,
+			    (char)(command->operands[i] == '|' ? ' ' : command->operands[i]));
+	return length;
+}
