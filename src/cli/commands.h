@@ -13,6 +13,7 @@
 	X(spans) \
 	X(mark) \
 	X(export) \
+	X(doctor) \
 	/* end */
 /* clang-format on */
 

@@ -96,6 +96,16 @@ static int refresh(const struct wm_runtimes *runtimes, struct wm_runtime *runtim
 	return rc;
 }
 
+/* jitdump files are stamped with CLOCK_MONOTONIC; perf's default is a clock of the kernel's own. */
+static bool shares_the_runtimes_clock(const struct wm_origin *origin)
+{
+	wm_vec_each(event, &origin->header->events)
+		if (event->attr.flags & WM_ATTR_USE_CLOCKID &&
+		    event->attr.clockid == CLOCK_MONOTONIC)
+			return true;
+	return false;
+}
+
 struct wm_runtime *wm_runtimes_get(struct wm_runtimes *runtimes, uint32_t id)
 {
 	struct wm_runtime *runtime = wm_table_get(&runtimes->all, &id);
@@ -112,6 +122,8 @@ struct wm_runtime *wm_runtimes_get(struct wm_runtimes *runtimes, uint32_t id)
 		wm_jit_free(jit);
 		return NULL;
 	}
+	if (!shares_the_runtimes_clock(runtimes->origin))
+		wm_jit_ignore_times(jit);
 	*runtime = (struct wm_runtime){
 		.key = id,
 		.jit = jit,
