@@ -36,6 +36,10 @@ struct wm_dso {
 	bool noted;
 	uint64_t modified;
 
+	/* What simpleperf's stored symbols need to know of a file's mappings. */
+	uint64_t code_offset; /* of the last that is executable */
+	bool holds_addresses; /* it describes generated code, so its offsets are addresses */
+
 	/* Generated code */
 	int32_t pid;
 	uint32_t parent;       /* the forking process's, or WM_NONE */

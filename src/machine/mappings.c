@@ -75,6 +75,17 @@ static int note_jitdump(struct wm_machine *machine, struct wm_process *process, 
 	return 0;
 }
 
+static void note_code(struct wm_dso *dso, struct wm_mapping *mapping)
+{
+	enum { PROT_SIMPLEPERF_JIT = 0x4000 };
+
+	dso->code_offset = mapping->offset;
+	if (mapping->prot & PROT_SIMPLEPERF_JIT) {
+		dso->holds_addresses = true;
+		mapping->offset = mapping->start;
+	}
+}
+
 int wm_machine_map_user(struct wm_machine *machine, struct wm_process *process,
 			const struct wm_record *record)
 {
@@ -99,6 +110,8 @@ int wm_machine_map_user(struct wm_machine *machine, struct wm_process *process,
 		}
 		mapping.dso = wm_dsos_add(&machine->dsos, key, kind);
 	}
+	if (mapping.dso != WM_NONE && mapping.prot & PROT_EXEC)
+		note_code(&machine->dsos.all.items[mapping.dso], &mapping);
 	return add(machine, &process->space, &mapping);
 }
 

@@ -74,9 +74,49 @@ static void decode_event_names(struct wm_header *header, struct wm_cursor *cur)
 		uint32_t event =
 			id_count ? wm_header_event_with_id(header, wm_cursor_u64(&ids)) : i;
 
-		if (!cur->overrun && event < header->events.count && name[0])
+		if (!cur->overrun && event < header->events.count && name[0]) {
 			header->events.items[event].name = name;
+			header->events.items[event].named = true;
+		}
 	}
+}
+
+/* Lines of "name,type,config". */
+static int decode_event_kinds(struct wm_header *header, const char *lines)
+{
+	int rc = 0;
+
+	while (*lines && rc == 0) {
+		size_t length = strcspn(lines, ",\n");
+		char *end = (char *)lines + length;
+		struct wm_event_kind kind = {};
+
+		if (*end == ',')
+			kind.type = strtoull(end + 1, &end, 10);
+		if (*end == ',') {
+			kind.config = strtoull(end + 1, &end, 10);
+			rc = wm_header_name_kind(header, kind, lines, length);
+		}
+		lines = end + strcspn(end, "\n");
+		lines += *lines == '\n';
+	}
+	return rc;
+}
+
+/* simpleperf's keys and values. */
+static int decode_meta_info(struct wm_header *header, struct wm_cursor *cur)
+{
+	int rc = 0;
+
+	while (cur->left && rc == 0) {
+		const char *key = wm_cursor_string(cur), *value = wm_cursor_string(cur);
+
+		if (strcmp(key, "event_type_info") == 0)
+			rc = decode_event_kinds(header, value);
+		else if (strcmp(key, "simpleperf_version") == 0)
+			header->tool_version = value;
+	}
+	return rc;
 }
 
 static int decode_groups(struct wm_header *header, struct wm_cursor *cur)
@@ -148,8 +188,17 @@ int wm_feature_decode(struct wm_header *header, uint32_t feature, struct wm_byte
 		decode_event_names(header, &cur);
 	else if (feature == WM_FEATURE_GROUP_DESC)
 		rc = decode_groups(header, &cur);
+	else if (feature == WM_FEATURE_TRACING_DATA)
+		rc = wm_tracing_decode(&header->tracing, section, &header->arena);
+	else if (feature == WM_FEATURE_SIMPLEPERF_META_INFO)
+		rc = decode_meta_info(header, &cur);
+	else if (feature == WM_FEATURE_SIMPLEPERF_FILE || feature == WM_FEATURE_SIMPLEPERF_FILE2)
+		rc = wm_stored_symbols_decode(&header->stored_symbols, &cur,
+					      feature == WM_FEATURE_SIMPLEPERF_FILE2);
 	else
 		decode_numbers(header, feature, &cur);
+	if (feature == WM_FEATURE_TRACING_DATA || feature == WM_FEATURE_SIMPLEPERF_META_INFO)
+		wm_header_name_events(header);
 	return rc == 0 && cur.overrun ? -EBADMSG : rc;
 }
 

@@ -3,9 +3,13 @@
 
 #include "abi/record.h"
 
-#define WM_FILE_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" */
+#define WM_FILE_MAGIC UINT64_C(0x32454c4946524550)     /* "PERFILE2" */
+#define WM_OLD_FILE_MAGIC UINT64_C(0x454c494646524550) /* "PERFFILE", with the same layout */
 
 enum { WM_FEATURE_BITS = 256, WM_PIPE_HEADER_SIZE = 16 };
+
+/* The longest record that is put together in memory, from compressed data or from parts. */
+enum { WM_MAX_BUFFERED_RECORD = 64 << 20 };
 
 struct wm_section {
 	uint64_t offset;
@@ -97,7 +101,11 @@ enum wm_feature {
 
 	WM_FEATURE_SIMPLEPERF_FILE = 128,
 	WM_FEATURE_SIMPLEPERF_META_INFO,
-	WM_FEATURE_SIMPLEPERF_FILE2 = 132,
+	WM_FEATURE_SIMPLEPERF_DEBUG_UNWIND,
+	WM_FEATURE_SIMPLEPERF_DEBUG_UNWIND_FILE,
+	WM_FEATURE_SIMPLEPERF_FILE2,
+	WM_FEATURE_SIMPLEPERF_ETM_BRANCH_LIST,
+	WM_FEATURE_SIMPLEPERF_INIT_MAP,
 };
 
 /* As in "MMAP2" and "HOSTNAME"; NULL for a number that we do not know. */

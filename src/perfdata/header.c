@@ -8,6 +8,10 @@ void wm_header_free(struct wm_header *header)
 		wm_vec_free(&event->ids);
 	wm_vec_free(&header->events);
 	wm_table_free(&header->event_ids);
+	wm_table_free(&header->kind_names);
+	wm_table_free(&header->tracing.formats);
+	wm_stored_symbols_free(&header->stored_symbols);
+	wm_vec_free(&header->split_record);
 	wm_vec_free(&header->groups);
 	wm_vec_free(&header->build_ids);
 	wm_vec_free(&header->command_line);
@@ -22,6 +26,7 @@ int wm_header_add_event(struct wm_header *header, const struct wm_attr *attr, co
 	struct wm_event event = {
 		.attr = *attr,
 		.layout = wm_layout_of(attr),
+		.named = name,
 		.name = name ? wm_arena_copy(&header->arena, name, strlen(name))
 			     : wm_event_name(attr, &header->arena),
 	};
@@ -42,6 +47,38 @@ int wm_header_add_id(struct wm_header *header, uint32_t event, uint64_t id)
 		return -ENOMEM;
 	entry->event = event;
 	return wm_vec_push(&header->events.items[event].ids, id) ? 0 : -ENOMEM;
+}
+
+int wm_header_name_kind(struct wm_header *header, struct wm_event_kind kind, const char *name,
+			size_t length)
+{
+	const char *copy = wm_arena_copy(&header->arena, name, length);
+	struct wm_kind_name *entry = copy ? wm_table_put(&header->kind_names, &kind) : NULL;
+
+	if (!entry)
+		return -ENOMEM;
+	entry->name = copy;
+	return 0;
+}
+
+void wm_header_name_events(struct wm_header *header)
+{
+	wm_vec_each(event, &header->events) {
+		struct wm_event_kind kind = { event->attr.type, event->attr.config };
+		const struct wm_kind_name *given = wm_table_get(&header->kind_names, &kind);
+		const struct wm_trace_format *format = wm_header_trace_format(header, &event->attr);
+
+		if (!event->named && (format || (given && given->name[0])))
+			event->name = format ? format->name : given->name;
+	}
+}
+
+const struct wm_trace_format *wm_header_trace_format(const struct wm_header *header,
+						     const struct wm_attr *attr)
+{
+	if (attr->type != WM_TYPE_TRACEPOINT)
+		return NULL;
+	return wm_table_get(&header->tracing.formats, &attr->config);
 }
 
 uint32_t wm_header_event_with_id(const struct wm_header *header, uint64_t id)

@@ -7,6 +7,8 @@
 #include "base/table.h"
 #include "perfdata/file_note.h"
 #include "perfdata/format.h"
+#include "perfdata/simpleperf.h"
+#include "perfdata/tracing.h"
 
 enum { WM_MAX_EVENTS = 65536 };
 
@@ -14,6 +16,7 @@ struct wm_event {
 	struct wm_attr attr;
 	struct wm_layout layout;
 	const char *name;
+	bool named;     /* by the recording; else name is made from the attr */
 	wm_u64_vec ids; /* one for each descriptor that was opened */
 };
 
@@ -30,6 +33,14 @@ struct wm_header {
 		uint64_t key;
 		uint32_t event;
 	}) event_ids;
+	/* Names that a recording gives to a kind of event rather than to one of its events. */
+	WM_TABLE(struct wm_kind_name {
+		struct wm_event_kind {
+			uint64_t type;
+			uint64_t config;
+		} key;
+		const char *name;
+	}) kind_names;
 	WM_VEC(struct wm_event_group) groups;
 	WM_VEC(struct wm_file_note) build_ids;
 
@@ -52,6 +63,9 @@ struct wm_header {
 		uint64_t sample_time;
 	} clock;
 	uint32_t compression_level;
+	struct wm_tracing tracing;
+	struct wm_stored_symbols stored_symbols;
+	wm_byte_vec split_record; /* the parts so far of a long record of simpleperf's */
 
 	/* Each feature as it was read, in the writer's byte order. data is NULL if it is absent. */
 	struct wm_bytes features[WM_FEATURE_BITS];
@@ -64,6 +78,10 @@ void wm_header_free(struct wm_header *header);
 /* Returns the event's index. name is copied; NULL gives it one from its attr. */
 int wm_header_add_event(struct wm_header *header, const struct wm_attr *attr, const char *name);
 int wm_header_add_id(struct wm_header *header, uint32_t event, uint64_t id);
+/* name is copied. It takes effect with wm_header_name_events, on events without one. */
+int wm_header_name_kind(struct wm_header *header, struct wm_event_kind kind, const char *name,
+			size_t length);
+void wm_header_name_events(struct wm_header *header);
 /* WM_NONE if no event has the id. */
 uint32_t wm_header_event_with_id(const struct wm_header *header, uint64_t id);
 
@@ -81,6 +99,10 @@ WM_INLINE uint32_t wm_header_event_of(const struct wm_header *header, const uint
 
 	return event != WM_NONE || matters ? event : 0;
 }
+
+/* NULL unless attr is of a tracepoint that the recording describes. */
+const struct wm_trace_format *wm_header_trace_format(const struct wm_header *header,
+						     const struct wm_attr *attr);
 
 /* A recording that does not say is taken to be from a machine like this one. */
 enum wm_arch wm_header_arch(const struct wm_header *header);

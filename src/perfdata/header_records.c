@@ -4,7 +4,7 @@
 
 #include "perfdata/features.h"
 
-enum { EVENT_UPDATE_NAME = 2 };
+enum { EVENT_UPDATE_NAME = 2, EVENT_TYPE_NAME_SIZE = 64 };
 
 static int take_attr(struct wm_header *header, struct wm_cursor *cur)
 {
@@ -31,6 +31,7 @@ static int take_name(struct wm_header *header, uint32_t event, struct wm_cursor 
 	if (!name)
 		return -ENOMEM;
 	header->events.items[event].name = name;
+	header->events.items[event].named = true;
 	return 0;
 }
 
@@ -41,6 +42,23 @@ static int take_update(struct wm_header *header, struct wm_cursor *cur)
 	if (kind != EVENT_UPDATE_NAME)
 		return 0;
 	return take_name(header, wm_header_event_with_id(header, id), cur);
+}
+
+int wm_header_take_event_type(struct wm_header *header, struct wm_cursor *cur)
+{
+	struct wm_event_kind kind = { WM_TYPE_TRACEPOINT, wm_cursor_u64(cur) };
+	struct wm_cursor name =
+		wm_cursor_part(cur, WM_MIN(cur->left, (size_t)EVENT_TYPE_NAME_SIZE));
+
+	return wm_header_name_kind(header, kind, (const char *)name.at, name.left);
+}
+
+static int take_kallsyms(struct wm_header *header, struct wm_cursor *cur)
+{
+	struct wm_cursor text = wm_cursor_part(cur, wm_cursor_u32(cur));
+
+	return wm_stored_symbols_add_kallsyms(&header->stored_symbols,
+					      (struct wm_bytes){ text.at, text.left });
 }
 
 /* simpleperf's ids for events that it opened late. */
@@ -82,6 +100,13 @@ static int take_tracing_data(struct wm_header *header, struct wm_cursor *cur)
 				 (struct wm_bytes){ cur->at, size });
 }
 
+static int take_part(struct wm_header *header, struct wm_cursor *cur)
+{
+	if (header->split_record.count + cur->left > WM_MAX_BUFFERED_RECORD)
+		return -EBADMSG;
+	return wm_vec_append(&header->split_record, cur->at, cur->left) ? 0 : -ENOMEM;
+}
+
 static int take_body(struct wm_header *header, uint32_t type, struct wm_cursor *cur)
 {
 	switch (type) {
@@ -91,6 +116,12 @@ static int take_body(struct wm_header *header, uint32_t type, struct wm_cursor *
 		return take_feature(header, cur);
 	case WM_RECORD_EVENT_UPDATE:
 		return take_update(header, cur);
+	case WM_RECORD_HEADER_EVENT_TYPE:
+		return wm_header_take_event_type(header, cur);
+	case WM_RECORD_SIMPLEPERF_KERNEL_SYMBOL:
+		return take_kallsyms(header, cur);
+	case WM_RECORD_SIMPLEPERF_SPLIT:
+		return take_part(header, cur);
 	case WM_RECORD_SIMPLEPERF_EVENT_ID:
 		return take_late_ids(header, cur);
 	case WM_RECORD_HEADER_TRACING_DATA:
@@ -105,6 +136,13 @@ int wm_header_apply_record(struct wm_header *header, uint32_t type, struct wm_by
 {
 	struct wm_cursor cur = wm_cursor_over(record.data, record.size, header->swapped);
 
+	if (type == WM_RECORD_SIMPLEPERF_SPLIT_END) {
+		cur = wm_cursor_over(header->split_record.items, header->split_record.count, false);
+		header->split_record.count = 0;
+		type = cur.left < sizeof(struct wm_record_header) ? 0 : wm_header_at(cur.at).type;
+		if (type == WM_RECORD_SIMPLEPERF_SPLIT)
+			return -EBADMSG;
+	}
 	wm_cursor_take(&cur, sizeof(struct wm_record_header));
 	int rc = take_body(header, type, &cur);
 

@@ -31,8 +31,6 @@ static const char *describe_other(struct wm_bytes start)
 		{ "BZh", "is bzip2-compressed; try: bzcat FILE | waymark report -" },
 		{ "PK\x03\x04", "is a zip archive; unpack the recording in it" },
 		{ "\177ELF", "is a program, not a recording; try: waymark record -- PROGRAM" },
-		{ "PERFFILE",
-		  "has the first perf.data format, from before Linux 3.3, which is not read" },
 		{ "SIMPLEPERF",
 		  "is a simpleperf report; give the perf.data that it was made from" },
 	};
@@ -57,7 +55,7 @@ int wm_input_identify(struct wm_bytes start, bool *swapped, struct wm_error *err
 	*swapped = magic == __builtin_bswap64(WM_FILE_MAGIC);
 	if (start.size == 0)
 		return wm_fail(err, EBADMSG, "it is empty");
-	if (magic != WM_FILE_MAGIC && !*swapped)
+	if (magic != WM_FILE_MAGIC && magic != WM_OLD_FILE_MAGIC && !*swapped)
 		return wm_fail(err, EBADMSG, "it %s", describe_other(start));
 	if (start.size < WM_PIPE_HEADER_SIZE)
 		return wm_fail(err, EBADMSG, "it is cut off within its header");

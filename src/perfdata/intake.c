@@ -2,7 +2,7 @@
 #include "perfdata/reader_state.h"
 
 enum {
-	/* Stands in for a round where times are sorted already, or absent. */
+	/* Stands in for a round where records have no times. */
 	SHORT_ROUND = 1024,
 	/* Without rounds, as in old files, the older half goes once this much is queued. */
 	MAX_QUEUED_RECORDS = 1 << 20,
@@ -15,6 +15,9 @@ enum {
 static int count(struct wm_reader *reader, uint32_t type)
 {
 	if (wm_likely(type == WM_RECORD_SAMPLE)) {
+		if (wm_unlikely(!reader->events_named))
+			wm_header_name_events(&reader->header);
+		reader->events_named = true;
 		reader->samples++;
 		return 0;
 	}
@@ -89,8 +92,8 @@ static int queue_tool_record(struct wm_reader *reader, struct wm_source *source,
 	else if (rc < 0)
 		return rc;
 	if (!reader->options.file_order &&
-	    (type == WM_RECORD_FINISHED_ROUND || type == WM_RECORD_COMPRESSED ||
-	     type == WM_RECORD_COMPRESSED2))
+	    (type == WM_RECORD_FINISHED_ROUND ||
+	     type == WM_RECORD_COMPRESSED || type == WM_RECORD_COMPRESSED2))
 		return 0;
 
 	struct wm_queued queued = keep(raw, source->stream.swap);
@@ -140,8 +143,20 @@ static void forget_old_rounds(struct wm_reader *reader, struct wm_source *source
 	starts[2] = source->stream.at;
 }
 
+/*
+ * Nothing says how far back a directory's data file may step, so its rounds are as long as memory
+ * allows. The fewer the files, the more rings each has, and the longer they get.
+ */
+static bool fills_its_share(const struct wm_reader *reader, size_t records, size_t bytes)
+{
+	size_t shares = 4 * reader->sources.count;
+
+	return records >= MAX_QUEUED_RECORDS / shares || bytes >= MAX_QUEUED_BYTES / shares;
+}
+
 static int take_round(struct wm_reader *reader, struct wm_source *source, struct wm_error *err)
 {
+	size_t owned_before = reader->order.owned_bytes;
 	struct wm_raw_record raw;
 
 	for (size_t taken = 1;; taken++) {
@@ -150,7 +165,9 @@ static int take_round(struct wm_reader *reader, struct wm_source *source, struct
 		if (rc <= 0)
 			return rc;
 		if (raw.header.type == WM_RECORD_FINISHED_ROUND ||
-		    (taken >= SHORT_ROUND && (source->one_ring || !source->latest)))
+		    (taken >= SHORT_ROUND && !source->latest) ||
+		    (source->roundless &&
+		     fills_its_share(reader, taken, reader->order.owned_bytes - owned_before)))
 			break;
 		if (is_full(&reader->order))
 			return 0;

@@ -9,7 +9,7 @@ static int add_source(struct wm_reader *reader, struct wm_stream stream)
 {
 	struct wm_source source = {
 		.stream = stream,
-		.one_ring = reader->sources.count > 0,
+		.roundless = reader->sources.count > 0,
 		.round_starts = { stream.at, stream.at, stream.at },
 	};
 
@@ -175,6 +175,7 @@ static int finish(struct wm_reader *reader, struct wm_error *err)
 	reader->finished = true;
 	if (!reader->header.events.count)
 		return wm_fail(err, EBADMSG, "it ends before it describes any event");
+	wm_header_name_events(&reader->header);
 	if (reader->samples) {
 		struct wm_record_count *samples =
 			wm_table_put(&totals->records, &(uint32_t){ WM_RECORD_SAMPLE });

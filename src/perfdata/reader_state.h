@@ -12,7 +12,7 @@ struct wm_source {
 	uint64_t latest;
 	uint64_t latest_of_last_round;
 	uint64_t settled; /* nothing earlier is still to come; UINT64_MAX at the end */
-	bool one_ring;    /* a directory's data file: nearly sorted, and without rounds */
+	bool roundless;   /* a directory's data file: a few rings, drained in turn */
 	/* Where the last rounds began, the oldest first; what lies before them is done with. */
 	const uint8_t *round_starts[3];
 };
@@ -29,6 +29,7 @@ struct wm_reader {
 	struct wm_order order;
 	struct wm_deferred deferred;
 	bool finished;
+	bool events_named; /* a pipe's, from what came before its first sample */
 
 	struct wm_reader_totals totals;
 	uint64_t samples; /* counted apart from the table of records, for speed */

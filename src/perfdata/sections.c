@@ -1,6 +1,7 @@
 #include "perfdata/sections.h"
 
 #include "perfdata/features.h"
+#include "perfdata/header_records.h"
 #include "perfdata/input.h"
 
 struct file {
@@ -36,6 +37,16 @@ static struct wm_cursor claim(struct file *file, struct wm_section section)
 static bool has_feature(const struct wm_file_header *layout, unsigned feature)
 {
 	return layout->features[feature / 64] >> feature % 64 & 1;
+}
+
+/* In the first format they were optional. */
+static bool lacks_features(const struct wm_file_header *layout)
+{
+	uint64_t bits = 0;
+
+	for (size_t i = 0; i < WM_COUNT(layout->features); i++)
+		bits |= layout->features[i];
+	return !bits && layout->magic != WM_OLD_FILE_MAGIC;
 }
 
 static bool read_layout(struct file *file)
@@ -92,6 +103,9 @@ static int read_events(struct file *file, struct wm_header *header, struct wm_er
 
 		rc = read_event(file, &entry, header);
 	}
+	for (struct wm_cursor types = claim(file, file->layout.event_types); rc == 0 && types.left;)
+		rc = wm_header_take_event_type(header, &types);
+	wm_header_name_events(header);
 	if (rc == -E2BIG)
 		return wm_fail(err, E2BIG, "it has more than %d events", WM_MAX_EVENTS);
 	if (rc == -EBADMSG || (rc == 0 && !header->events.count))
@@ -149,7 +163,7 @@ int wm_sections_read(struct wm_bytes bytes, struct wm_header *header, struct wm_
 	if (sections->pipe_format)
 		return 0;
 	/* A recorder writes the features last, and perf the size of the data too. */
-	if (!file.layout.data.size || !file.layout.features[0]) {
+	if (!file.layout.data.size || lacks_features(&file.layout)) {
 		sections->defect = "its recorder did not finish it";
 	} else if (file.layout.data.size > sections->data.size) {
 		sections->defect = "it is cut off";

@@ -131,6 +131,10 @@ static int next_inflated(struct wm_inflater *inflater, bool swap, struct wm_raw_
 		}
 		if (rc < 0 || inflater->drained)
 			return rc;
+		if (left > WM_MAX_BUFFERED_RECORD)
+			return wm_fail(err, EBADMSG,
+				       "a compressed record expands beyond the limit (%d MiB)",
+				       WM_MAX_BUFFERED_RECORD >> 20);
 		rc = inflate_more(inflater, err);
 		if (rc < 0)
 			return rc;

@@ -1,6 +1,7 @@
 #include "symbols/sources.h"
 
 #include "object/elf_file.h"
+#include "symbols/stored.h"
 
 void wm_sources_init(struct wm_sources *sources, struct wm_machine *machine,
 		     const struct wm_origin *origin, const struct wm_search *search,
@@ -70,6 +71,8 @@ static int describe_afresh(struct wm_sources *sources, struct wm_code_point poin
 {
 	const struct wm_dso *dso = wm_machine_dso(sources->machine, point.dso);
 
+	if (wm_stored_describe(&sources->origin.header->stored_symbols, dso, point.offset, place))
+		return 0;
 	switch (dso->kind) {
 	case WM_DSO_FILE:
 	case WM_DSO_VDSO:
