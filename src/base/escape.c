@@ -159,3 +159,13 @@ void wm_out_xml(struct wm_out *out, const char *text)
 			put_plain(out, text, c);
 	}
 }
+
+void wm_out_folded(struct wm_out *line, const char *name)
+{
+	size_t start = line->size;
+
+	wm_out_plain(line, name);
+	for (size_t i = start; i < line->size; i++)
+		if (line->data[i] == ';')
+			line->data[i] = ':';
+}

@@ -12,6 +12,8 @@ void wm_out_plain(struct wm_out *out, const char *text);
 size_t wm_plain_width(const char *text);
 /* wm_out_plain in at most width columns, with "..." for a middle that is left out. */
 size_t wm_out_fitted(struct wm_out *out, const char *text, size_t width);
+/* A frame of a folded stack, into a line in memory: wm_out_plain, with ':' for ';'. */
+void wm_out_folded(struct wm_out *line, const char *name);
 
 /* A JSON string with its quotes, which is also safe inside an HTML script element. */
 void wm_out_json(struct wm_out *out, const char *text);

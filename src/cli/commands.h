@@ -11,6 +11,7 @@
 	X(info) \
 	X(maps) \
 	X(spans) \
+	X(explain) \
 	X(mark) \
 	X(export) \
 	X(doctor) \

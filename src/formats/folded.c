@@ -2,27 +2,17 @@
 #include "base/escape.h"
 #include "formats/export.h"
 
-static void append_name(struct wm_out *line, const char *name)
-{
-	size_t start = line->size;
-
-	wm_out_plain(line, name);
-	for (size_t i = start; i < line->size; i++)
-		if (line->data[i] == ';')
-			line->data[i] = ':';
-}
-
 static void append_node(struct wm_out *line, const struct wm_tree_walk *walk)
 {
 	if (walk->depth == 1) {
-		append_name(line, wm_node_context(walk->tree, walk->node)->comm);
+		wm_out_folded(line, wm_node_context(walk->tree, walk->node)->comm);
 		return;
 	}
 
 	const struct wm_label_key *label = wm_node_label(walk->tree, walk->node);
 
 	wm_out_char(line, ';');
-	append_name(line, label->function);
+	wm_out_folded(line, label->function);
 	if (label->in_kernel)
 		wm_out_text(line, "_[k]");
 }

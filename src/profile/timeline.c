@@ -117,6 +117,15 @@ uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t post
 				 wm_signposts_poster(&profile->signposts, poster)->tid, time);
 }
 
+const struct wm_stretch *wm_track_stretch_at(const struct wm_track *track, uint64_t time)
+{
+	size_t past = wm_vec_count_up_to(&track->stretches, end, time);
+
+	return past < track->stretches.count && track->stretches.items[past].begin <= time
+		       ? &track->stretches.items[past]
+		       : NULL;
+}
+
 uint64_t wm_timeline_cpu_time(const struct wm_timeline *timeline,
 			      const struct wm_kept_sample *sample)
 {

@@ -53,6 +53,9 @@ void wm_timeline_free(struct wm_timeline *timeline);
 /* The track of a signpost that this poster made at this time. WM_NONE for a poster of WM_NONE. */
 uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t poster, uint64_t time);
 
+/* The stretch that holds this time, or NULL. */
+const struct wm_stretch *wm_track_stretch_at(const struct wm_track *track, uint64_t time);
+
 /* The nanoseconds of CPU time that a sample stands for; 0 unless it is of cpu_event. */
 uint64_t wm_timeline_cpu_time(const struct wm_timeline *timeline,
 			      const struct wm_kept_sample *sample);

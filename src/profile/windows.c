@@ -143,15 +143,20 @@ int wm_fail_for_span_name(const char *typed, const wm_word_vec *names, struct wm
 			err, ESRCH,
 			"it has no finished spans; see 'waymark spans --help' for how to add them");
 	for (size_t i = 0; i < names->count; i++) {
-		wm_suggest(&suggestion, names->items[i]);
+		if (typed)
+			wm_suggest(&suggestion, names->items[i]);
 		if (i < MOST_NAMES_LISTED)
 			wm_out_printf(&list, "%s'%s'", i ? ", " : "", names->items[i]);
 	}
 	if (suggestion.best)
 		return wm_fail(err, ESRCH, "no finished span is named '%s'; did you mean '%s'?",
 			       typed, suggestion.best);
-	return wm_fail(err, ESRCH, "no finished span is named '%s'; it has %s%s", typed,
-		       wm_out_string(&list), names->count > MOST_NAMES_LISTED ? " and more" : "");
+	wm_out_text(&list, names->count > MOST_NAMES_LISTED ? " and more" : "");
+	if (!typed)
+		return wm_fail(err, ESRCH, "choose a name with --span; it has %s",
+			       wm_out_string(&list));
+	return wm_fail(err, ESRCH, "no finished span is named '%s'; it has %s", typed,
+		       wm_out_string(&list));
 }
 
 static int fail_for_name(const struct search *search, struct wm_error *err)

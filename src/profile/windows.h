@@ -47,5 +47,5 @@ static inline bool wm_span_windows_hold(const struct wm_span_windows *found, int
 	return window && window->begin <= time;
 }
 
-/* Fails with a message that offers the closest of names, or lists them. */
+/* Fails with a message that offers the closest of names, or lists them. typed may be NULL. */
 int wm_fail_for_span_name(const char *typed, const wm_word_vec *names, struct wm_error *err);

@@ -1,0 +1,158 @@
+#include "analysis/explain_parting.h"
+
+/* Below this share of a typical span's time, a frame is somewhere that they hardly go. */
+#define RARE 0.05
+/* A frame stands out only if this share of its caller's typical time has not grown. */
+#define ENOUGH_STEADY 0.1
+
+struct times {
+	double of[WM_SIDES];
+};
+
+struct frame {
+	struct times self;
+	struct times total;
+	double steady; /* the typical time of those parts that are no longer in slow spans */
+};
+
+struct search {
+	const struct wm_explanation *explanation;
+	const char *home;
+	struct frame *frames; /* by node */
+	wm_u32_vec path;
+};
+
+static void search_free(struct search *search)
+{
+	free(search->frames);
+	wm_vec_free(&search->path);
+}
+
+static double growth(struct times times)
+{
+	return times.of[WM_SLOW] / WM_MAX(times.of[WM_TYPICAL], 1e-3);
+}
+
+/* Has it grown by less than a quarter as much as the whole, and less than doubled? */
+static bool is_steady(struct times part, struct times whole)
+{
+	return growth(part) - 1 <= WM_MIN((growth(whole) - 1) / 4, 1);
+}
+
+static bool stands_out(struct times part, const struct frame *caller)
+{
+	double typical = caller->total.of[WM_TYPICAL];
+
+	if (!typical || is_steady(part, caller->total))
+		return false;
+	return caller->steady >= ENOUGH_STEADY * typical ||
+	       growth(part) > 2 * growth(caller->total);
+}
+
+/* A program's author looks for the answer in user code, if the stack has any. */
+static bool find_path(struct search *search, uint32_t node)
+{
+	const struct wm_call_tree *tree = &search->explanation->tree;
+	wm_u32_vec *path = &search->path;
+	size_t in_user = 0;
+
+	if (!wm_explanation_path(search->explanation, node, path))
+		return false;
+	while (in_user < path->count && !wm_node_label(tree, path->items[in_user])->in_kernel)
+		in_user++;
+	if (in_user)
+		path->count = in_user;
+	return true;
+}
+
+static bool sum_frames(struct search *search)
+{
+	const struct wm_call_tree *tree = &search->explanation->tree;
+	struct frame *frames = search->frames;
+
+	wm_vec_each(cause, &search->explanation->causes) {
+		if (!find_path(search, cause->key.node))
+			return false;
+		/* A thread loses the CPU wherever it happens to be. */
+		if (cause->key.state == WM_STATE_RUNNABLE || !search->path.count)
+			continue;
+		for (size_t side = 0; side < WM_SIDES; side++)
+			frames[*wm_vec_last(&search->path)].self.of[side] += cause->mean[side];
+	}
+	for (size_t node = tree->nodes.count; node-- > 1;) {
+		struct frame *caller = &frames[tree->nodes.items[node].key.parent];
+
+		for (size_t side = 0; side < WM_SIDES; side++) {
+			frames[node].total.of[side] += frames[node].self.of[side];
+			caller->total.of[side] += frames[node].total.of[side];
+		}
+	}
+	for (size_t node = 1; node < tree->nodes.count; node++) {
+		struct frame *frame = &frames[node];
+		struct frame *caller = &frames[tree->nodes.items[node].key.parent];
+
+		if (is_steady(frame->self, frame->total))
+			frame->steady += frame->self.of[WM_TYPICAL];
+		if (is_steady(frame->total, caller->total))
+			caller->steady += frame->total.of[WM_TYPICAL];
+	}
+	return true;
+}
+
+/* How many frames of the path lead up to the spans' own function, with it; or 0. */
+static size_t home_depth(const struct search *search)
+{
+	for (size_t i = 0; i < search->path.count; i++)
+		if (strcmp(wm_node_label(&search->explanation->tree, search->path.items[i])
+				   ->function,
+			   search->home) == 0)
+			return i + 1;
+	return 0;
+}
+
+/*
+ * The innermost frame that grew while others beside it did not, but none below the first where
+ * typical spans hardly go. Without any: what the spans' function calls, or else the innermost.
+ */
+static uint32_t parting_frame(const struct search *search)
+{
+	const struct wm_call_tree *tree = &search->explanation->tree;
+	const struct frame *frames = search->frames;
+	const wm_u32_vec *path = &search->path;
+	size_t home = home_depth(search);
+	uint32_t innermost = *wm_vec_last(path);
+	uint32_t parting = home && home < path->count ? path->items[home] : innermost;
+	double rare = RARE * frames[WM_TREE_ROOT].total.of[WM_TYPICAL];
+
+	for (size_t i = home; i < path->count; i++) {
+		uint32_t node = path->items[i];
+
+		if (!stands_out(frames[node].total, &frames[tree->nodes.items[node].key.parent]))
+			continue;
+		parting = node;
+		if (frames[node].total.of[WM_TYPICAL] >= rare)
+			continue;
+		return wm_node_label(tree, node)->is_cut && i + 1 < path->count ? path->items[i + 1]
+										: node;
+	}
+	return stands_out(frames[innermost].self, &frames[innermost]) ||
+			       wm_node_label(tree, parting)->is_cut
+		       ? innermost
+		       : parting;
+}
+
+int wm_find_partings(struct wm_explanation *explanation, const char *home)
+{
+	WM_CLEANUP(search_free)
+	struct search search = { explanation, home,
+				 calloc(explanation->tree.nodes.count + 1, sizeof(struct frame)) };
+
+	if (!search.frames || !sum_frames(&search))
+		return -ENOMEM;
+	wm_vec_each(cause, &explanation->causes) {
+		if (!find_path(&search, cause->key.node))
+			return -ENOMEM;
+		cause->frame = search.path.count ? parting_frame(&search) : cause->key.node;
+	}
+	return 0;
+}

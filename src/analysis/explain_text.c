@@ -1,0 +1,370 @@
+/* An explanation for people. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "analysis/explain.h"
+#include "base/escape.h"
+#include "base/grid.h"
+#include "base/units.h"
+#include "profile/elapsed.h"
+
+enum {
+	MOST_FINDINGS = 5,
+	LEAST_PERCENT = 2,       /* of the difference, for a finding to be shown */
+	LEAST_PERCENT_NOTED = 5, /* for what is not known to be remarked on */
+	MOST_STACKS = 3,
+	LEAST_STACK_PERCENT = 10, /* of its finding */
+	MOST_FRAMES = 8,
+	CALLERS_SHOWN = 2,
+};
+
+struct page {
+	const struct wm_explanation *explanation;
+	size_t shown; /* findings */
+	size_t width;
+	struct wm_out *out;
+};
+
+static struct wm_short_text time_text(int64_t time)
+{
+	struct wm_short_text text;
+
+	snprintf(text.text, sizeof(text.text), "%s%.30s", time < 0 ? "-" : "",
+		 wm_duration_text((uint64_t)llabs(time)).text);
+	return text;
+}
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+/* Of the difference, or of the slow spans' time if they were in fact no slower. */
+static double percent_of(const struct wm_explanation *explanation, int64_t time)
+{
+	int64_t whole = wm_explanation_difference(explanation);
+
+	if (whole <= 0)
+		whole = explanation->pools[WM_SLOW].mean;
+	return whole ? 100 * (double)time / (double)whole : 0;
+}
+
+static void write_heading(const struct wm_explanation *explanation, struct wm_out *out)
+{
+	const struct wm_question *question = &explanation->question;
+	const struct wm_pool *slow = &explanation->pools[WM_SLOW];
+	const struct wm_pool *typical = &explanation->pools[WM_TYPICAL];
+	int64_t difference = wm_explanation_difference(explanation);
+
+	wm_out_plain(out, question->span);
+	wm_out_printf(out, ": %s span%s ", wm_count_text(slow->count).text, plural(slow->count));
+	if (question->has_id)
+		wm_out_printf(out, "with the argument %" PRIu64, question->id);
+	else
+		wm_out_printf(out, "slower than %s", wm_duration_text(question->slower_than).text);
+	if (slow->count)
+		wm_out_printf(out, " took %s%s", time_text(slow->mean).text,
+			      slow->count > 1 ? " on average" : "");
+	wm_out_text(out, ".\n");
+	if (!typical->count) {
+		wm_out_text(out, slow->count ? "There is no typical one to compare with.\n" : "");
+		return;
+	}
+	wm_out_printf(out, "%s typical one%s took %s", wm_count_text(typical->count).text,
+		      plural(typical->count), time_text(typical->mean).text);
+	if (difference > 0)
+		wm_out_printf(out, ", so there is %s to explain", time_text(difference).text);
+	else if (slow->count)
+		wm_out_text(out, ", which is no quicker");
+	wm_out_text(out, ".\n");
+}
+
+static void begin_row(const struct page *page, struct wm_grid *grid, int64_t extra)
+{
+	double percent = percent_of(page->explanation, extra);
+
+	wm_grid_printf(grid, "%s", time_text(extra).text);
+	wm_grid_printf(grid, "%.0f%%", percent < 0 && percent >= -0.5 ? 0 : percent);
+}
+
+static void add_finding(const struct page *page, struct wm_grid *grid,
+			const struct wm_cause *finding)
+{
+	begin_row(page, grid, finding->extra);
+	if (finding->key.state == WM_STATE_RUNNING)
+		wm_grid_printf(grid, "±%s", time_text(finding->margin).text);
+	else
+		wm_grid_text(grid, "exact");
+	if (finding->key.shared)
+		wm_grid_text(grid, "shared");
+	else
+		wm_grid_printf(grid, "%s", wm_count_text(finding->spans).text);
+	wm_grid_text(grid, wm_cause_kind(finding));
+	wm_grid_text(grid, wm_cause_name(page->explanation, finding) ?: "waiting for a CPU");
+}
+
+static void add_remainder(const struct page *page, struct wm_grid *grid, int64_t extra,
+			  const char *name)
+{
+	begin_row(page, grid, extra);
+	for (size_t i = 0; i < 3; i++)
+		wm_grid_text(grid, "");
+	wm_grid_text(grid, name);
+}
+
+static void write_table(const struct page *page)
+{
+	const struct wm_explanation *explanation = page->explanation;
+	int64_t others = wm_explanation_difference(explanation) - explanation->unexplained;
+	WM_CLEANUP(wm_grid_free) struct wm_grid grid = {};
+
+	wm_grid_column(&grid, "Extra", WM_COLUMN_NUMBER);
+	wm_grid_column(&grid, "Share", WM_COLUMN_NUMBER);
+	wm_grid_column(&grid, "Margin", WM_COLUMN_NUMBER);
+	wm_grid_column(&grid, "Spans", WM_COLUMN_NUMBER);
+	wm_grid_column(&grid, "Kind", WM_COLUMN_WORD);
+	wm_grid_column(&grid, "Cause", WM_COLUMN_NAME);
+	for (size_t i = 0; i < page->shown; i++) {
+		add_finding(page, &grid, &explanation->findings.items[i]);
+		others -= explanation->findings.items[i].extra;
+	}
+	if (page->shown < explanation->findings.count)
+		add_remainder(page, &grid, others, "all other causes");
+	add_remainder(page, &grid, explanation->unexplained, "unexplained");
+	wm_out_char(page->out, '\n');
+	wm_grid_print(&grid, page->width, page->out);
+}
+
+/* Every wait ends in the scheduler, so the frame that called it says more. */
+static const char *kernel_function(const struct wm_call_tree *tree, const wm_u32_vec *path,
+				   size_t first, bool waits)
+{
+	size_t at = path->count - 1;
+
+	while (waits && at > first &&
+	       strstr(wm_node_label(tree, path->items[at])->function, "schedule"))
+		at--;
+	return wm_node_label(tree, path->items[at])->function;
+}
+
+/* The frames from first up to end, less the middle of a long run. */
+static void write_frames(const struct page *page, const wm_u32_vec *path, size_t first, size_t end)
+{
+	const struct wm_call_tree *tree = &page->explanation->tree;
+
+	if (first && wm_node_label(tree, path->items[0])->is_cut)
+		wm_out_text(page->out, WM_CUT_NAME " ... ");
+	for (size_t i = first; i < end; i++) {
+		wm_out_text(page->out, i > first ? " > " : "");
+		if (i == first + MOST_FRAMES - 2 && end - first > MOST_FRAMES + 1) {
+			wm_out_text(page->out, "... > ");
+			i = end - 2;
+		}
+		wm_out_plain(page->out, wm_node_label(tree, path->items[i])->function);
+	}
+}
+
+/* Finds a node's path, and returns how many of its frames are in user space. */
+static size_t find_path(const struct page *page, uint32_t node, wm_u32_vec *path)
+{
+	size_t in_user = 0;
+
+	if (!wm_explanation_path(page->explanation, node, path))
+		page->out->error = -ENOMEM;
+	while (in_user < path->count &&
+	       !wm_node_label(&page->explanation->tree, path->items[in_user])->in_kernel)
+		in_user++;
+	return in_user;
+}
+
+static void write_stack(const struct page *page, const struct wm_cause *cause)
+{
+	WM_AUTO_VEC wm_u32_vec path = {};
+	size_t in_user = find_path(page, cause->key.node, &path), parting = 0;
+
+	if (!path.count)
+		wm_out_text(page->out, WM_NO_STACK_NAME);
+	while (parting < in_user && path.items[parting] != cause->frame)
+		parting++;
+	write_frames(page, &path, parting - WM_MIN(parting, (size_t)CALLERS_SHOWN), in_user);
+	if (in_user < path.count) {
+		wm_out_text(page->out, in_user ? " > [kernel] " : "[kernel] ");
+		wm_out_plain(page->out, kernel_function(&page->explanation->tree, &path, in_user,
+							cause->key.state != WM_STATE_RUNNING));
+	}
+	wm_out_char(page->out, '\n');
+}
+
+static void write_stacks(const struct page *page, const struct wm_cause *finding)
+{
+	size_t written = 0;
+
+	wm_vec_each(cause, &page->explanation->causes) {
+		double percent = wm_percent((uint64_t)cause->mean[WM_SLOW],
+					    (uint64_t)finding->mean[WM_SLOW]);
+
+		if (!wm_finding_has(finding, cause))
+			continue;
+		if (written && (written == MOST_STACKS || percent < LEAST_STACK_PERCENT))
+			break;
+		wm_out_printf(page->out, "  %3.0f%% in ", percent);
+		write_stack(page, cause);
+		written++;
+	}
+}
+
+static void write_waker(const struct page *page, const struct wm_chief_waker *waker)
+{
+	WM_AUTO_VEC wm_u32_vec path = {};
+	size_t in_user = find_path(page, waker->node, &path);
+
+	wm_out_printf(page->out, "  %3.0f%% woken by ", 100 * waker->share);
+	if (strcmp(waker->comm, WM_INTERRUPT_NAME) == 0) {
+		wm_out_text(page->out, "an interrupt: a timer, a disk or the network\n");
+		return;
+	}
+	wm_out_text(page->out, "thread ");
+	wm_out_plain(page->out, waker->comm);
+	wm_out_text(page->out, in_user ? " in " : "");
+	write_frames(page, &path, in_user - WM_MIN(in_user, (size_t)MOST_FRAMES), in_user);
+	wm_out_char(page->out, '\n');
+}
+
+static void write_details(const struct page *page, const struct wm_cause *finding)
+{
+	const struct wm_explanation *explanation = page->explanation;
+	const char *name = wm_cause_name(explanation, finding);
+	double slow_spans = (double)explanation->pools[WM_SLOW].count;
+	struct wm_out *out = page->out;
+
+	wm_out_printf(out, "\n%s%s%s", finding->key.shared ? "shared " : "", wm_cause_kind(finding),
+		      name ? " in " : "");
+	wm_out_plain(out, name ?: "");
+	wm_out_printf(out, ": %s %s%s", wm_count_text(finding->seen).text,
+		      finding->key.state == WM_STATE_RUNNING ? "sample" : "wait",
+		      plural(finding->seen));
+	if (finding->spans > 1)
+		wm_out_printf(out, ", %s for each span that has it",
+			      time_text((int64_t)((double)finding->mean[WM_SLOW] * slow_spans /
+						  (double)finding->spans))
+				      .text);
+	if (finding->spans && slow_spans > 1)
+		wm_out_printf(
+			out, " (as in --id %" PRIu64 ")",
+			explanation->timeline->profile->signposts.spans.items[finding->slowest]
+				.arg);
+	wm_out_char(out, '\n');
+	write_stacks(page, finding);
+	if (finding->waker.comm)
+		write_waker(page, &finding->waker);
+}
+
+/* What the findings that are shown lack. */
+struct gaps {
+	bool shared;
+	bool stack;
+	bool waker;
+};
+
+static struct gaps find_gaps(const struct page *page)
+{
+	struct gaps gaps = {};
+
+	for (size_t i = 0; i < page->shown; i++) {
+		const struct wm_cause *finding = &page->explanation->findings.items[i];
+		bool blocked = finding->key.state == WM_STATE_BLOCKED;
+
+		gaps.shared |= finding->key.shared;
+		gaps.waker |= blocked && !finding->waker.comm;
+		gaps.stack |= blocked && strcmp(wm_cause_name(page->explanation, finding),
+						WM_NO_STACK_NAME) == 0;
+	}
+	return gaps;
+}
+
+static void note_gaps(const struct page *page, struct wm_out *notes)
+{
+	const struct wm_states *states = &page->explanation->timeline->profile->states;
+	uint64_t handed_over = page->explanation->pools[WM_SLOW].handed_over;
+	struct gaps gaps = find_gaps(page);
+
+	if (gaps.shared)
+		wm_out_text(notes, "Shared time had overlapping spans open on the thread: the work "
+				   "may have been theirs.\n");
+	if (handed_over)
+		wm_out_printf(notes,
+			      "%s slow span%s ended on another thread, and it is mostly that "
+			      "thread's time that is shown.\n",
+			      wm_count_text(handed_over).text, plural(handed_over));
+	if ((gaps.stack || gaps.waker) && states->detail_dropped)
+		wm_out_text(notes, "While threads switched very often, the recorder left out "
+				   "wakers and short waits' stacks.\n");
+	else if ((gaps.stack || gaps.waker) && !states->has_wakers)
+		wm_out_printf(notes, "Record as root to see %swho woke the threads.\n",
+			      gaps.stack ? "the stacks of short waits, and " : "");
+}
+
+static void note_unexplained(const struct wm_explanation *explanation, struct wm_out *notes)
+{
+	const struct wm_timeline *timeline = explanation->timeline;
+	const struct wm_profile *profile = timeline->profile;
+	int64_t unsampled = explanation->unexplained - explanation->unrecorded;
+
+	if (percent_of(explanation, explanation->unrecorded) >= LEAST_PERCENT_NOTED)
+		wm_out_printf(
+			notes, "%s is unexplained because %s.\n",
+			time_text(explanation->unrecorded).text,
+			!profile->states.has_switches ? "waits were not recorded"
+			: profile->states.detail_dropped
+				? "the recorder left out waits while threads switched very often"
+				: "the recording lacks the threads' switches for that time");
+	if (percent_of(explanation, unsampled) < LEAST_PERCENT_NOTED)
+		return;
+	wm_out_printf(notes, "%s is unexplained CPU time that no sample covers",
+		      time_text(unsampled).text);
+	if (timeline->cpu_event == WM_NONE)
+		wm_out_text(notes, ": no recorded event measures CPU time.\n");
+	else if (profile->header->events.items[timeline->cpu_event].attr.flags &
+		 WM_ATTR_EXCLUDE_KERNEL)
+		wm_out_text(notes, ": record as root to sample the kernel, or with a higher -F.\n");
+	else
+		wm_out_text(notes, ": record for longer, or with a higher -F.\n");
+}
+
+static void write_notes(const struct page *page)
+{
+	WM_AUTO_OUT struct wm_out notes = WM_OUT_MEMORY;
+
+	if (page->explanation->slowed_by_sampling)
+		wm_out_text(&notes, "These spans are so short that being sampled is what made them "
+				    "slow: raise --slower-than.\n");
+	note_gaps(page, &notes);
+	note_unexplained(page->explanation, &notes);
+	if (notes.size)
+		wm_out_printf(page->out, "\n%s", wm_out_string(&notes));
+}
+
+static size_t count_shown(const struct wm_explanation *explanation, size_t limit)
+{
+	size_t most = WM_MIN(limit ?: MOST_FINDINGS, explanation->findings.count), shown = 0;
+
+	while (shown < most && explanation->findings.items[shown].extra > 0 &&
+	       (limit ||
+		percent_of(explanation, explanation->findings.items[shown].extra) >= LEAST_PERCENT))
+		shown++;
+	return shown;
+}
+
+void wm_explanation_write_text(const struct wm_explanation *explanation, size_t limit, size_t width,
+			       struct wm_out *out)
+{
+	struct page page = { explanation, count_shown(explanation, limit), width, out };
+
+	write_heading(explanation, out);
+	if (!explanation->pools[WM_SLOW].count)
+		return;
+	write_table(&page);
+	for (size_t i = 0; i < page.shown; i++)
+		write_details(&page, &explanation->findings.items[i]);
+	write_notes(&page);
+}
