@@ -60,9 +60,9 @@ static void write_heading(const struct wm_report *report, const struct wm_event_
 			      wm_percent(event->total.period, used.user + used.system),
 			      wm_duration_text(used.user + used.system).text);
 	if (event->cut_samples)
-		wm_out_printf(out, "%s stack%s (%.1f%%) cut, so callers' totals may be too low.\n",
+		wm_out_printf(out, "%s %s cut (%.1f%%), so callers' totals may be too low.\n",
 			      wm_count_text(event->cut_samples).text,
-			      event->cut_samples == 1 ? " is" : "s are",
+			      event->cut_samples == 1 ? "stack is" : "stacks are",
 			      wm_percent(event->cut_samples, event->total.samples));
 	if (lost)
 		wm_out_printf(out, "The recording lost %s records.\n", wm_count_text(lost).text);

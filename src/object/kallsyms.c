@@ -29,21 +29,28 @@ struct wm_kallsyms {
 	WM_VEC(struct symbol) symbols;
 };
 
+/* -1 if it is none. A table, since no branch predicts whether a digit is a letter. */
 static int hex_digit(char c)
 {
-	if (c >= '0' && c <= '9')
-		return c - '0';
-	return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+	/* clang-format off */
+	static const uint8_t successors[256] = {
+		['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
+		['a'] = 11, 12, 13, 14, 15, 16,
+	};
+	/* clang-format on */
+
+	return successors[(uint8_t)c] - 1;
 }
 
 /* Takes apart "ADDRESS TYPE NAME\t[MODULE]" in place. *end is a NUL. */
 static bool parse_line(const char *text, char *line, char *end, struct symbol *symbol)
 {
+	uint64_t address = 0;
 	char *at = line;
 
-	*symbol = (struct symbol){};
 	for (int digit; (digit = hex_digit(*at)) >= 0; at++)
-		symbol->address = symbol->address << 4 | (unsigned)digit;
+		address = address << 4 | (unsigned)digit;
+	*symbol = (struct symbol){ address };
 	if (at == line || at - line > 16 || end - at < 4 || at[0] != ' ' || at[2] != ' ')
 		return false;
 	symbol->type = at[1];

@@ -171,7 +171,9 @@ static uint32_t find_context(struct wm_call_tree *tree, struct wm_context_key ke
 	return tree->last_context;
 }
 
-uint32_t wm_call_tree_context_of(struct wm_call_tree *tree, struct wm_context_key key)
+/* Inlined, the key stays in registers; a call would store it in pieces and stall to load it whole.
+ */
+WM_INLINE uint32_t context_of(struct wm_call_tree *tree, struct wm_context_key key)
 {
 	key.comm = tree->keys & WM_BY(COMM) ? key.comm : NULL;
 	key.pid = tree->keys & WM_BY(PID) ? key.pid : 0;
@@ -184,13 +186,17 @@ uint32_t wm_call_tree_context_of(struct wm_call_tree *tree, struct wm_context_ke
 	return find_context(tree, key);
 }
 
+uint32_t wm_call_tree_context_of(struct wm_call_tree *tree, struct wm_context_key key)
+{
+	return context_of(tree, key);
+}
+
 uint32_t wm_call_tree_context(struct wm_call_tree *tree, const struct wm_item *item)
 {
 	const struct wm_sample *sample = &item->entry.record.sample;
 
-	return wm_call_tree_context_of(tree, (struct wm_context_key){ item->thread->name,
-								      item->event, sample->pid,
-								      sample->tid, sample->cpu });
+	return context_of(tree, (struct wm_context_key){ item->thread->name, item->event,
+							 sample->pid, sample->tid, sample->cpu });
 }
 
 int wm_profile_tally(struct wm_profile *profile, struct wm_call_tree *tree, struct wm_tally *tally,
