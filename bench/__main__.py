@@ -44,7 +44,10 @@ def main(wanted: list[str]) -> int:
     if set(wanted) - set(known):
         print(f"The parts are: {' '.join(known)}", file=sys.stderr)
         return 2
-    os.environ.update(DEBUGINFOD_URLS="", PERF_BUILDID_DIR=str(harness.CACHE / "build-ids"))
+    # perf keeps its build-id cache in the home directory, where waymark looks too.
+    home = harness.CACHE / "home"
+    home.mkdir(parents=True, exist_ok=True)
+    os.environ.update(DEBUGINFOD_URLS="", HOME=str(home), PERF_BUILDID_DIR=str(home / ".debug"))
     print(describe_machine())
     outcomes = [run_part(name) for name in wanted or known]
     return 0 if all(outcomes) else 1

@@ -19,6 +19,7 @@ void wm_kernel_names_free(struct wm_kernel_names *names)
 {
 	join_loader(names);
 	wm_kallsyms_free(wm_take(names->kallsyms));
+	wm_kallsyms_free(wm_take(names->cached));
 }
 
 static const char *reference_symbol(const struct wm_dso *kernel)
@@ -62,9 +63,38 @@ static void *load(void *context)
 	return NULL;
 }
 
+/* perf record leaves a copy, which outlasts an upgrade and is read ten times as quickly. */
+static bool has_cached_copy(struct wm_kernel_names *names)
+{
+	if (names->cache_tried)
+		return names->cached;
+	names->cache_tried = true;
+
+	const struct wm_dso *kernel = wm_machine_dso(names->machine, WM_KERNEL_DSO);
+	char text[WM_BUILD_ID_TEXT], path[PATH_MAX];
+	bool certain;
+	struct wm_build_id id = wm_dsos_build_id(&names->machine->dsos, kernel, &certain);
+
+	if (!names->build_id_cache || names->kallsyms_path || names->origin->live || !id.size ||
+	    !kernel->load_address)
+		return false;
+	wm_build_id_text(&id, text);
+	snprintf(path, sizeof(path), "%s/.build-id/%.2s/%s/kallsyms", names->build_id_cache, text,
+		 text + 2);
+	if (wm_kallsyms_load(path, &names->cached) < 0)
+		return false;
+
+	uint64_t then = wm_kallsyms_address_of(names->cached, reference_symbol(kernel));
+
+	if (!then)
+		wm_kallsyms_free(wm_take(names->cached));
+	names->cached_slide = then - kernel->load_address;
+	return names->cached;
+}
+
 void wm_kernel_names_expect(struct wm_kernel_names *names)
 {
-	if (names->begun)
+	if (names->begun || has_cached_copy(names))
 		return;
 	names->begun = true;
 	names->loading =
@@ -128,6 +158,17 @@ static bool find_in_module(const struct wm_kernel_names *names, const struct wm_
 	       strcmp(symbol->module, name) == 0;
 }
 
+static bool find_symbol(const struct wm_kernel_names *names, const struct wm_dso *dso,
+			uint64_t *address, struct wm_kernel_symbol *symbol)
+{
+	if (dso->kind == WM_DSO_MODULE)
+		return find_in_module(names, dso, address, symbol);
+	*address += names->slide;
+	/* Code outside the kernel proper comes and goes, so today's names fit only today. */
+	return wm_kallsyms_find(names->kallsyms, *address, symbol) &&
+	       (!symbol->module || names->origin->live || names->kallsyms_path);
+}
+
 int wm_kernel_describe(struct wm_kernel_names *names, uint32_t id, uint64_t address,
 		       struct wm_place *place, const char **problem)
 {
@@ -135,20 +176,16 @@ int wm_kernel_describe(struct wm_kernel_names *names, uint32_t id, uint64_t addr
 	struct wm_kernel_symbol symbol;
 	bool found;
 
-	if (!names->ready && make_ready(names) < 0)
-		return -ENOMEM;
-	names->ready = true;
-	*problem = names->problem;
-	if (!names->kallsyms)
-		return 0;
-	if (dso->kind == WM_DSO_MODULE) {
-		found = find_in_module(names, dso, &address, &symbol);
+	if (dso->kind != WM_DSO_MODULE && has_cached_copy(names)) {
+		*problem = NULL;
+		address += names->cached_slide;
+		found = wm_kallsyms_find(names->cached, address, &symbol) && !symbol.module;
 	} else {
-		/* Code outside the kernel proper comes and goes, so today's names fit only today.
-		 */
-		address += names->slide;
-		found = wm_kallsyms_find(names->kallsyms, address, &symbol) &&
-			(!symbol.module || names->origin->live || names->kallsyms_path);
+		if (!names->ready && make_ready(names) < 0)
+			return -ENOMEM;
+		names->ready = true;
+		*problem = names->problem;
+		found = names->kallsyms && find_symbol(names, dso, &address, &symbol);
 	}
 	if (found) {
 		place->depth = 1;

@@ -10,7 +10,13 @@
 struct wm_kernel_names {
 	const struct wm_machine *machine;
 	const struct wm_origin *origin;
-	const char *kallsyms_path; /* the user's copy; NULL for the running kernel's */
+	const char *kallsyms_path;  /* the user's copy; NULL for the running kernel's */
+	const char *build_id_cache; /* perf's; or NULL */
+
+	/* The cache's copy. It may be from another boot, so it serves only the kernel proper. */
+	bool cache_tried;
+	struct wm_kallsyms *cached;
+	uint64_t cached_slide;
 
 	bool begun;
 	bool loading; /* until it is joined, the loader owns kallsyms and load_status */

@@ -12,7 +12,7 @@ void wm_sources_init(struct wm_sources *sources, struct wm_machine *machine,
 		.origin = *origin,
 		.search = *search,
 		.binaries = { machine, &sources->origin, &sources->search },
-		.kernel = { machine, &sources->origin, kallsyms_path },
+		.kernel = { machine, &sources->origin, kallsyms_path, search->build_id_cache },
 		.runtimes = { machine, &sources->origin, search->symfs },
 	};
 }
