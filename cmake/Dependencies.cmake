@@ -2,7 +2,9 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LINKED REQUIRED IMPORTED_TARGET libdw libelf libzstd zlib libdeflate
-	liblzma libtraceevent)
+	liblzma)
+# Only its headers: script loads it when a recording has tracepoints.
+pkg_check_modules(TRACEEVENT REQUIRED libtraceevent)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 add_library(waymark-dependencies INTERFACE)

@@ -16,6 +16,9 @@ struct wm_info {
 int wm_info_gather(struct wm_reader *reader, struct wm_info *info, struct wm_error *err);
 void wm_info_free(struct wm_info *info);
 
+/* Reads the rest of a recording that was opened in file order: each record, with its bytes. */
+int wm_info_dump(struct wm_reader *reader, struct wm_out *out, struct wm_error *err);
+
 void wm_info_write_text(const struct wm_info *info, struct wm_out *out);
 /* CSV has the values of the JSON, each beside its path, as in events.0.name. */
 void wm_info_write_data(const struct wm_info *info, enum wm_table_format format,

@@ -7,6 +7,7 @@
 #define CLI_COMMANDS(X) \
 	X(record) \
 	X(report) \
+	X(script) \
 	X(annotate) \
 	X(info) \
 	X(maps) \

@@ -125,6 +125,15 @@ void cli_reading_prepare(struct cli_reading *reading, const struct cli_command *
 	expect_shrinking(reading->path);
 }
 
+void cli_reading_streams_output(struct cli_reading *reading)
+{
+	struct stat status;
+
+	/* A pipe often leads to a pager. */
+	if (fstat(STDOUT_FILENO, &status) < 0 || S_ISFIFO(status.st_mode) || isatty(STDOUT_FILENO))
+		reading->options.reader.progress = NULL;
+}
+
 int cli_reading_open(struct cli_reading *reading, struct wm_error *err)
 {
 	return wm_profile_open(reading->path, &reading->options, &reading->profile, err);

@@ -48,6 +48,8 @@ void cli_complete_lookup(struct wm_lookup *lookup, struct wm_warnings *warnings)
 /* Settles the path and the options. Exits on wrong usage. */
 void cli_reading_prepare(struct cli_reading *reading, const struct cli_command *command,
 			 char **operands);
+/* For a command that writes as it reads: on a terminal, its output shows the progress. */
+void cli_reading_streams_output(struct cli_reading *reading);
 int cli_reading_open(struct cli_reading *reading, struct wm_error *err);
 
 /*

@@ -242,6 +242,24 @@ static int take_carried(struct wm_profile *profile, const struct wm_attr *attr,
 	return wm_states_note(&profile->states, item->thread, sample->time, note, item->stack);
 }
 
+/* 1 if a carrier's sample is to be given as it is. */
+static int give_carrier(struct wm_profile *profile, const struct wm_attr *attr,
+			struct wm_item *item)
+{
+	const struct wm_sample *sample = &item->entry.record.sample;
+	bool tid_is_trusted = wm_payload_of(sample->raw).kind == WM_PAYLOAD_WAIT;
+
+	item->is_sample = item->cut = false;
+	item->event = item->entry.event;
+	item->stack = WM_EMPTY_STACK;
+	item->thread = wm_machine_thread(&profile->tracker.machine, sample->pid,
+					 tid_is_trusted ? sample->tid : sample->pid);
+	if (!item->thread || (sample->callchain.count && find_stack(profile, attr, item) < 0))
+		return -ENOMEM;
+	return !profile->filtered || profile->options.unfiltered_records ||
+	       takes_thread_and_time(profile, item);
+}
+
 static bool takes_posting(const struct wm_profile *profile, uint32_t poster, uint64_t time)
 {
 	return poster != WM_NONE &&
@@ -316,8 +334,11 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 	const struct wm_attr *attr = &profile->header->events.items[item->entry.event].attr;
 	int rc = 0;
 
-	if (wm_unlikely(wm_attr_is_carrier(attr)))
-		return take_carried(profile, attr, item);
+	if (wm_unlikely(wm_attr_is_carrier(attr))) {
+		rc = take_carried(profile, attr, item);
+		return rc == 0 && profile->options.carriers ? give_carrier(profile, attr, item)
+							    : rc;
+	}
 	if (wm_unlikely(!profile->first_sample_time)) {
 		profile->first_sample_time = sample->time;
 		rc = place_window(profile, sample->time, err);
@@ -339,7 +360,8 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 	if (profile->filtered && !(taken && wm_profile_takes_dso(profile, item->stack)))
 		item->stack = WM_NONE;
 	/* Counts are followed through samples that the filter drops, too. */
-	if (wm_unlikely(sample->read.count && attr->read_format & WM_READ_ID)) {
+	if (wm_unlikely(sample->read.count && attr->read_format & WM_READ_ID) &&
+	    !profile->options.whole_groups) {
 		profile->members_left = sample->read.count;
 		return next_member(profile);
 	}

@@ -29,6 +29,8 @@ struct wm_profile_options {
 	enum wm_measure measure;
 	bool all_records;        /* else only samples are given */
 	bool unfiltered_records; /* the filter holds only for samples */
+	bool carriers;           /* the carrier's samples are given too, as records */
+	bool whole_groups;       /* a sample that reads a group is given once, as its leader's */
 	unsigned signposts;      /* WM_SIGNPOSTS_*: what to do with them; they are never items */
 };
 
