@@ -37,3 +37,13 @@ static inline const char *wm_base_name(const char *path)
 
 	return slash && slash[1] ? slash + 1 : path;
 }
+
+/* False if it had to be cut short. */
+static inline bool wm_copy_text(char *to, size_t size, const char *text)
+{
+	size_t length = strnlen(text, size - 1);
+
+	memcpy(to, text, length);
+	to[length] = '\0';
+	return !text[length];
+}

@@ -13,15 +13,30 @@ static bool take_cpu(const char **text, uint32_t *cpu)
 	return *text > start && *cpu < WM_MAX_CPUS;
 }
 
+static bool take_range(const char **text, uint32_t *first, uint32_t *last)
+{
+	if (!take_cpu(text, first))
+		return false;
+	*last = *first;
+	return **text != '-' || (++*text, take_cpu(text, last));
+}
+
+bool wm_cpus_include(const char *text, uint32_t cpu)
+{
+	if (!*text)
+		return true;
+	for (uint32_t first, last; take_range(&text, &first, &last); text += *text == ',')
+		if (cpu >= first && cpu <= last)
+			return true;
+	return false;
+}
+
 int wm_cpus_parse(const char *text, wm_u32_vec *cpus)
 {
 	for (;; text++) {
 		uint32_t first, last;
 
-		if (!take_cpu(&text, &first))
-			return -EINVAL;
-		last = first;
-		if (*text == '-' && (text++, !take_cpu(&text, &last)))
+		if (!take_range(&text, &first, &last))
 			return -EINVAL;
 		if (last < first || cpus->count + (last - first) >= WM_MAX_CPUS)
 			return -EINVAL;

@@ -110,8 +110,8 @@ static int take_back(struct wm_opener *opener, uint32_t dropped, const struct wm
 	return fd;
 }
 
-int wm_event_open(struct wm_opener *opener, struct wm_event_spec *spec,
-		  struct wm_event_target target)
+static int open_with_fallbacks(struct wm_opener *opener, struct wm_event_spec *spec,
+			       struct wm_event_target target)
 {
 	struct wm_opener trial = *opener;
 	int fd;
@@ -125,6 +125,26 @@ int wm_event_open(struct wm_opener *opener, struct wm_event_spec *spec,
 	*opener = trial;
 	spec->attr = reduce(opener, spec);
 	return fd;
+}
+
+int wm_event_open(struct wm_opener *opener, struct wm_event_spec *spec,
+		  struct wm_event_target target)
+{
+	for (unsigned level = spec->most_precise ? 3 : 0; level > 0; level--) {
+		struct wm_event_spec precise = *spec;
+
+		precise.attr.flags =
+			(spec->attr.flags & ~WM_ATTR_PRECISE(3)) | WM_ATTR_PRECISE(level);
+		precise.most_precise = false;
+
+		int fd = open_with_fallbacks(opener, &precise, target);
+
+		if (fd >= 0) {
+			*spec = precise;
+			return fd;
+		}
+	}
+	return open_with_fallbacks(opener, spec, target);
 }
 
 const char *wm_opener_missing(const struct wm_opener *opener, size_t index)

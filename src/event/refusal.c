@@ -52,10 +52,16 @@ bool wm_event_needs_kernel(const struct wm_attr *attr)
 		attr->config == WM_SW_CGROUP_SWITCHES);
 }
 
+static bool only_in_kernel(const struct wm_event_spec *spec)
+{
+	return wm_event_needs_kernel(&spec->attr) ||
+	       (spec->attr.type == WM_TYPE_TRACEPOINT && !spec->fires_in_user);
+}
+
 static void explain_denial(int rc, const struct wm_event_spec *spec,
 			   const struct wm_permissions *permissions, struct wm_error *err)
 {
-	bool wants_kernel = wm_event_needs_kernel(&spec->attr) ||
+	bool wants_kernel = only_in_kernel(spec) ||
 			    (spec->modes_given && !(spec->attr.flags & WM_ATTR_EXCLUDE_KERNEL));
 
 	if (!permissions->privileged && permissions->paranoid > 2)
@@ -69,6 +75,10 @@ static void explain_denial(int rc, const struct wm_event_spec *spec,
 		wm_error_set(err, "a seccomp filter forbids perf_event_open, as in most "
 				  "containers. Start the "
 				  "container with --cap-add PERFMON, or record from outside it");
+	else if (!permissions->privileged && permissions->paranoid > 0 && spec->is_uncore)
+		wm_error_set(
+			err,
+			"it counts for the whole machine, which only root may watch; use sudo");
 	else if (!permissions->privileged && permissions->paranoid == 2 && wants_kernel)
 		wm_error_set(err, "it happens in the kernel, which kernel.perf_event_paranoid=2 "
 				  "shows only to "
@@ -88,8 +98,25 @@ static void explain_invalid(const struct wm_event_spec *spec,
 	if (attr->flags & WM_ATTR_FREQ && attr->sample_freq > permissions->max_rate)
 		wm_error_set(err, "kernel.perf_event_max_sample_rate allows at most -F %" PRIu64,
 			     permissions->max_rate);
+	else if (attr->type == WM_TYPE_BREAKPOINT)
+		wm_error_set(err, "a breakpoint has 1, 2, 4 or 8 bytes at a multiple of its "
+				  "length, and x86 cannot watch reads without writes");
+	else if (spec->is_uncore)
+		wm_error_set(err,
+			     "it can only be counted, and only for whole CPUs: waymark stat -a");
+	else if (spec->is_member)
+		wm_error_set(err, "it does not fit in its group: the CPU has too few counters, or "
+				  "the events belong to different PMUs");
 	else if (attr->flags & WM_ATTR_PRECISE(3))
 		wm_error_set(err, "this CPU cannot sample it so precisely; use fewer p modifiers");
+	else if (!attr->sample_period && spec->pmu[0] && !spec->modes_given &&
+		 !permissions->privileged && permissions->paranoid >= 2)
+		wm_error_set(err,
+			     "%s may be unable to leave out kernel mode, which only root may "
+			     "count; use sudo",
+			     spec->pmu);
+	else if (!attr->sample_period)
+		wm_error_set(err, "this kernel or CPU cannot count it as asked");
 	else
 		wm_error_set(err, "this kernel or CPU cannot sample it as asked; try -e cpu-clock");
 }
@@ -102,6 +129,8 @@ int wm_explain_refusal(int rc, const struct wm_event_spec *spec,
 				  "stands in for it");
 	else if (rc == -EACCES || rc == -EPERM || (rc == -ENOSYS && permissions->filtered))
 		explain_denial(rc, spec, permissions, err);
+	else if (rc == -ENOSPC && spec->attr.type == WM_TYPE_BREAKPOINT)
+		wm_error_set(err, "the CPU's breakpoint registers, usually four, are all in use");
 	else if (rc == -ENOENT || rc == -ENODEV)
 		wm_error_set(err, "this machine has no such counter (virtual machines often have "
 				  "none); try -e cpu-clock");
@@ -115,4 +144,20 @@ int wm_explain_refusal(int rc, const struct wm_event_spec *spec,
 	else
 		wm_error_set(err, "%s", strerror(-rc));
 	return wm_error_prefix(err, rc, "cannot open the event %s", spec->name);
+}
+
+int wm_event_check_audible(const struct wm_event_spec *spec,
+			   const struct wm_permissions *permissions, struct wm_error *err)
+{
+	bool misses_kernel = spec->attr.flags & WM_ATTR_EXCLUDE_KERNEL && only_in_kernel(spec);
+	bool misses_user = spec->attr.flags & WM_ATTR_EXCLUDE_USER && spec->fires_in_user;
+
+	if (!misses_kernel && !misses_user)
+		return 0;
+	if (!spec->modes_given)
+		return wm_explain_refusal(-EACCES, spec, permissions, err);
+	return wm_fail(err, EINVAL,
+		       "the event %s would never fire: it happens only in %s mode, which its "
+		       "modifiers leave out",
+		       spec->name, misses_kernel ? "kernel" : "user");
 }

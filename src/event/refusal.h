@@ -22,3 +22,7 @@ int wm_explain_refusal(int rc, const struct wm_event_spec *spec,
 
 /* Whether the event opens without kernel mode, but then never fires. */
 bool wm_event_needs_kernel(const struct wm_attr *attr);
+
+/* Fails with the reason if the event, as it was granted, can never fire. */
+int wm_event_check_audible(const struct wm_event_spec *spec,
+			   const struct wm_permissions *permissions, struct wm_error *err);

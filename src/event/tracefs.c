@@ -16,7 +16,7 @@ static int mount_privately(void)
 	if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
 		return -errno;
 
-	int fd = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	int fd = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
 
 	return fd < 0 ? -errno : fd;
 }
@@ -80,7 +80,9 @@ void wm_close_in_background(int fd)
 	struct msghdr message = { .msg_control = control, .msg_controllen = sizeof(control) };
 	struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
 
-	*rights = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(sent)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS };
+	*rights = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(sent)),
+				    .cmsg_level = SOL_SOCKET,
+				    .cmsg_type = SCM_RIGHTS };
 	memcpy(CMSG_DATA(rights), sent, sizeof(sent));
 	sendmsg(ends[0], &message, MSG_DONTWAIT);
 	close(fd);

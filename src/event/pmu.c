@@ -1,0 +1,295 @@
+#include "event/pmu.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <locale.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/strings.h"
+#include "event/generic.h"
+#include "event/modifiers.h"
+
+struct line {
+	char text[512];
+};
+
+/* The file of the PMU's directory whose path is these three together. */
+static bool read_line(const struct wm_pmu *pmu, const char *folder, const char *name,
+		      const char *suffix, struct line *line)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s/%s%s%s", pmu->root, pmu->name, folder, name, suffix);
+	return !strchr(name, '/') && wm_read_line(path, line->text, sizeof(line->text)) >= 0;
+}
+
+static bool describe(struct wm_pmu *pmu)
+{
+	struct line line;
+	uint64_t type;
+
+	if (!read_line(pmu, "", "type", "", &line) || !wm_parse_count(line.text, &type) ||
+	    type > UINT32_MAX)
+		return false;
+	pmu->type = (uint32_t)type;
+	pmu->is_core = read_line(pmu, "", "cpus", "", &line);
+	pmu->is_uncore = !pmu->is_core && read_line(pmu, "", "cpumask", "", &line);
+	if (!pmu->is_core && !pmu->is_uncore)
+		return true;
+	/* A kind of core whose CPUs are all offline has an empty list. */
+	return line.text[0] && wm_copy_text(pmu->cpus, sizeof(pmu->cpus), line.text);
+}
+
+int wm_pmus_read(const struct wm_catalog *catalog, wm_pmu_vec *pmus)
+{
+	const char *root = catalog->pmus ?: "/sys/bus/event_source/devices";
+	WM_AUTO_DIRECTORY struct wm_directory names = {};
+
+	if (wm_directory_read(AT_FDCWD, root, &names) == -ENOMEM)
+		return -ENOMEM;
+	wm_vec_each(name, &names) {
+		struct wm_pmu pmu = { root };
+
+		if (wm_copy_text(pmu.name, sizeof(pmu.name), (*name)->d_name) && describe(&pmu) &&
+		    !wm_vec_push(pmus, pmu))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+bool wm_pmus_are_hybrid(const wm_pmu_vec *pmus)
+{
+	size_t cores = 0;
+
+	wm_vec_each(pmu, pmus)
+		cores += pmu->is_core;
+	return cores > 1;
+}
+
+static bool matches_instance(const char *name, const char *pattern)
+{
+	if (fnmatch(pattern, name, 0) == 0)
+		return true;
+	if (!wm_starts_with(name, pattern))
+		return false;
+	name += strlen(pattern);
+	return name[0] == '_' && name[1] && !name[1 + strspn(name + 1, "0123456789")];
+}
+
+bool wm_pmu_matches(const struct wm_pmu *pmu, const char *pattern)
+{
+	static const char prefix[] = "uncore_";
+
+	return matches_instance(pmu->name, pattern) ||
+	       (wm_starts_with(pmu->name, prefix) &&
+		matches_instance(pmu->name + strlen(prefix), pattern));
+}
+
+/* Files such as NAME.scale say more about an event, and are none themselves. */
+static bool read_event(const struct wm_pmu *pmu, const char *name, struct line *terms)
+{
+	return !strchr(name, '.') && read_line(pmu, "events/", name, "", terms);
+}
+
+bool wm_pmu_has_event(const struct wm_pmu *pmu, const char *name)
+{
+	struct line terms;
+
+	return read_event(pmu, name, &terms);
+}
+
+static int list(const struct wm_pmu *pmu, const char *folder, struct wm_directory *names)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s/%s", pmu->root, pmu->name, folder);
+	return wm_directory_read(AT_FDCWD, path, names) == -ENOMEM ? -ENOMEM : 0;
+}
+
+int wm_pmu_list_events(const struct wm_pmu *pmu, struct wm_directory *names)
+{
+	return list(pmu, "events", names);
+}
+
+static uint64_t *config_named(struct wm_attr *attr, const char *name)
+{
+	static const char *const names[] = { "config", "config1", "config2", "config3", "config4" };
+	uint64_t *configs[] = { &attr->config, &attr->config1, &attr->config2, &attr->config3,
+				&attr->config4 };
+
+	for (size_t i = 0; i < WM_COUNT(names); i++)
+		if (strcmp(names[i], name) == 0)
+			return configs[i];
+	return NULL;
+}
+
+/* From "0-7,32-35". 0 if it is no such list. */
+static uint64_t mask_of(const char *ranges)
+{
+	for (uint64_t mask = 0, first, last;; ranges++) {
+		if (!wm_take_number(&ranges, &first))
+			return 0;
+		last = first;
+		if (*ranges == '-' && (ranges++, !wm_take_number(&ranges, &last)))
+			return 0;
+		if (last < first || last > 63)
+			return 0;
+		mask |= UINT64_MAX >> (63 - (last - first)) << first;
+		if (*ranges != ',')
+			return *ranges ? 0 : mask;
+	}
+}
+
+/* format is as in "config:0-7,32-35". The value's bits go to those places, from the lowest up. */
+static int set_field(char *format, const struct wm_term *term, struct wm_attr *attr,
+		     struct wm_error *err)
+{
+	const char *name = strsep(&format, ":");
+	uint64_t *config = config_named(attr, name), mask = format ? mask_of(format) : 0, value;
+	int rc = wm_term_number(term, &value, err);
+
+	if (rc < 0)
+		return rc;
+	if (!config || !mask)
+		return wm_fail(err, EBADMSG, "the kernel's format of %s is not understood",
+			       term->key);
+	*config &= ~mask;
+	for (uint64_t left = mask; left; left &= left - 1, value >>= 1)
+		*config |= value & 1 ? left & -left : 0;
+	if (value)
+		return wm_fail(err, EINVAL, "%s is too large for the %d bits of %s", term->value,
+			       __builtin_popcountll(mask), term->key);
+	return 0;
+}
+
+static int fail_term(const struct wm_pmu *pmu, const char *key, struct wm_error *err)
+{
+	WM_AUTO_DIRECTORY struct wm_directory fields = {};
+	WM_AUTO_OUT struct wm_out known = WM_OUT_MEMORY;
+
+	list(pmu, "format", &fields);
+	wm_vec_each(field, &fields)
+		wm_out_printf(&known, "%s, ", (*field)->d_name);
+	return wm_fail(err, EINVAL,
+		       "%s has no event or term '%s'; its terms are %sconfig, config1, config2, "
+		       "name and period",
+		       pmu->name, key, wm_out_string(&known));
+}
+
+/* Returns 1, or 0 for a term that sets no part of the attr. */
+static int set_term(const struct wm_pmu *pmu, const struct wm_term *term,
+		    struct wm_event_spec *spec, struct wm_error *err)
+{
+	uint64_t *config = config_named(&spec->attr, term->key);
+	struct line format;
+	int rc;
+
+	if (config)
+		rc = wm_term_number(term, config, err);
+	else if (read_line(pmu, "format/", term->key, "", &format))
+		rc = set_field(format.text, term, &spec->attr, err);
+	else
+		return wm_apply_common_term(term, spec, err);
+	return rc < 0 ? rc : 1;
+}
+
+static bool has_term(const char *terms, const char *key)
+{
+	struct wm_error ignored;
+	struct wm_term term;
+
+	while (wm_next_term(&terms, &term, &ignored) > 0)
+		if (strcmp(term.key, key) == 0)
+			return true;
+	return false;
+}
+
+/* The program around the library may have chosen a decimal comma. */
+static double parse_scale(const char *text)
+{
+	locale_t plain = newlocale(LC_NUMERIC_MASK, "C", NULL);
+	double scale = plain ? strtod_l(text, NULL, plain) : 0;
+
+	if (plain)
+		freelocale(plain);
+	return scale;
+}
+
+/* The user's own terms win over those of the named event, wherever they stand. */
+static int set_named_event(const struct wm_pmu *pmu, const char *name, const char *terms,
+			   const char *own_terms, struct wm_event_spec *spec, struct wm_error *err)
+{
+	struct wm_term term;
+	struct line line;
+	int rc;
+
+	while ((rc = wm_next_term(&terms, &term, err)) > 0) {
+		if (has_term(own_terms, term.key))
+			continue;
+		if (strcmp(term.value, "?") == 0)
+			return wm_fail(err, EINVAL, "%s needs a value for %s", name, term.key);
+		rc = set_term(pmu, &term, spec, err);
+		if (rc <= 0)
+			return rc < 0 ? rc : fail_term(pmu, term.key, err);
+	}
+	if (read_line(pmu, "events/", name, ".scale", &line))
+		spec->scale = parse_scale(line.text);
+	if (read_line(pmu, "events/", name, ".unit", &line))
+		wm_copy_text(spec->unit, sizeof(spec->unit), line.text);
+	return rc;
+}
+
+/* A term without a value may name an event: the PMU's own, a raw one, or a generic one. */
+static int set_event(const struct wm_pmu *pmu, const struct wm_term *term, const char *own_terms,
+		     struct wm_event_spec *spec, struct wm_error *err)
+{
+	struct wm_attr generic = {};
+	struct line terms;
+	bool is_cpu = pmu->is_core || pmu->type == WM_TYPE_RAW;
+
+	if (term->has_value)
+		return fail_term(pmu, term->key, err);
+	if (is_cpu && wm_generic_event_find(term->key, &generic) &&
+	    wm_is_generic_hardware(&generic)) {
+		spec->attr.type = generic.type;
+		spec->attr.config = generic.config;
+		return 0;
+	}
+	if (read_event(pmu, term->key, &terms))
+		return set_named_event(pmu, term->key, terms.text, own_terms, spec, err);
+	return wm_parse_raw(term->key, &spec->attr) ? 0 : fail_term(pmu, term->key, err);
+}
+
+int wm_pmu_configure(const struct wm_pmu *pmu, const char *terms, struct wm_event_spec *spec,
+		     struct wm_error *err)
+{
+	struct wm_term term;
+	int rc;
+
+	spec->attr.type = pmu->type;
+	for (const char *next = terms; (rc = wm_next_term(&next, &term, err)) > 0;) {
+		rc = set_term(pmu, &term, spec, err);
+		if (rc == 0)
+			rc = set_event(pmu, &term, terms, spec, err);
+		if (rc < 0)
+			break;
+	}
+	return rc;
+}
+
+void wm_pmu_bind(const struct wm_pmu *pmu, bool hybrid, struct wm_event_spec *spec)
+{
+	memcpy(spec->pmu, pmu->name, sizeof(spec->pmu));
+	spec->is_uncore = pmu->is_uncore;
+	if (pmu->is_uncore || hybrid)
+		memcpy(spec->cpus, pmu->cpus, sizeof(spec->cpus));
+	if (!hybrid || !pmu->is_core)
+		return;
+	/* Only kernels that know hybrid CPUs accept a PMU in the config. */
+	if (wm_is_generic_hardware(&spec->attr))
+		spec->attr.config |= (uint64_t)pmu->type << 32;
+	else if (spec->attr.type == WM_TYPE_RAW)
+		spec->attr.type = pmu->type;
+}
