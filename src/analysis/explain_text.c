@@ -12,8 +12,8 @@ enum {
 	MOST_FINDINGS = 5,
 	LEAST_PERCENT = 2,       /* of the difference, for a finding to be shown */
 	LEAST_PERCENT_NOTED = 5, /* for what is not known to be remarked on */
-	MOST_STACKS = 3,
-	LEAST_STACK_PERCENT = 10, /* of its finding */
+	MOST_PARTS = 3,
+	LEAST_PART_PERCENT = 10, /* of its finding */
 	MOST_FRAMES = 8,
 	CALLERS_SHOWN = 2,
 };
@@ -137,12 +137,11 @@ static void write_table(const struct page *page)
 
 /* Every wait ends in the scheduler, so the frame that called it says more. */
 static const char *kernel_function(const struct wm_call_tree *tree, const wm_u32_vec *path,
-				   size_t first, bool waits)
+				   size_t first)
 {
 	size_t at = path->count - 1;
 
-	while (waits && at > first &&
-	       strstr(wm_node_label(tree, path->items[at])->function, "schedule"))
+	while (at > first && strstr(wm_node_label(tree, path->items[at])->function, "schedule"))
 		at--;
 	return wm_node_label(tree, path->items[at])->function;
 }
@@ -177,10 +176,11 @@ static size_t find_path(const struct page *page, uint32_t node, wm_u32_vec *path
 	return in_user;
 }
 
-static void write_stack(const struct page *page, const struct wm_cause *cause)
+/* From a little above the frame that names the cause, down to node. */
+static void write_stack(const struct page *page, const struct wm_cause *cause, uint32_t node)
 {
 	WM_AUTO_VEC wm_u32_vec path = {};
-	size_t in_user = find_path(page, cause->key.node, &path), parting = 0;
+	size_t in_user = find_path(page, node, &path), parting = 0;
 
 	if (!path.count)
 		wm_out_text(page->out, WM_NO_STACK_NAME);
@@ -189,27 +189,76 @@ static void write_stack(const struct page *page, const struct wm_cause *cause)
 	write_frames(page, &path, parting - WM_MIN(parting, (size_t)CALLERS_SHOWN), in_user);
 	if (in_user < path.count) {
 		wm_out_text(page->out, in_user ? " > [kernel] " : "[kernel] ");
-		wm_out_plain(page->out, kernel_function(&page->explanation->tree, &path, in_user,
-							cause->key.state != WM_STATE_RUNNING));
+		wm_out_plain(page->out, kernel_function(&page->explanation->tree, &path, in_user));
 	}
 	wm_out_char(page->out, '\n');
 }
 
-static void write_stacks(const struct page *page, const struct wm_cause *finding)
+static double share_of(int64_t time, const struct wm_cause *finding)
+{
+	return wm_percent((uint64_t)time, (uint64_t)finding->mean[WM_SLOW]);
+}
+
+static void write_wait_stacks(const struct page *page, const struct wm_cause *finding)
 {
 	size_t written = 0;
 
 	wm_vec_each(cause, &page->explanation->causes) {
-		double percent = wm_percent((uint64_t)cause->mean[WM_SLOW],
-					    (uint64_t)finding->mean[WM_SLOW]);
+		double percent = share_of(cause->mean[WM_SLOW], finding);
 
 		if (!wm_finding_has(finding, cause))
 			continue;
-		if (written && (written == MOST_STACKS || percent < LEAST_STACK_PERCENT))
+		if (written && (written == MOST_PARTS || percent < LEAST_PART_PERCENT))
 			break;
 		wm_out_printf(page->out, "  %3.0f%% in ", percent);
-		write_stack(page, cause);
+		write_stack(page, cause, cause->key.node);
 		written++;
+	}
+}
+
+struct hot_spot {
+	uint32_t label;
+	int64_t time;
+};
+
+static int hottest_first(const void *left, const void *right)
+{
+	const struct hot_spot *a = left, *b = right;
+
+	return WM_COMPARE(b->time, a->time) ?: WM_COMPARE(a->label, b->label);
+}
+
+/* Work spreads over many stacks, so it is summed by the function that did it. */
+static void write_hot_spots(const struct page *page, const struct wm_cause *finding)
+{
+	const struct wm_call_tree *tree = &page->explanation->tree;
+	WM_AUTO_VEC WM_VEC(struct hot_spot) spots = {};
+
+	wm_out_text(page->out, "  100% in ");
+	write_stack(page, finding, finding->frame);
+	if (!wm_vec_extend_to(&spots, tree->labels.count)) {
+		page->out->error = -ENOMEM;
+		return;
+	}
+	wm_vec_each(cause, &page->explanation->causes) {
+		uint32_t label = tree->nodes.items[cause->key.node].key.label;
+
+		if (wm_finding_has(finding, cause) && cause->key.node != finding->frame) {
+			spots.items[label].label = label;
+			spots.items[label].time += cause->mean[WM_SLOW];
+		}
+	}
+	wm_vec_sort(&spots, hottest_first);
+	wm_vec_each(spot, &spots) {
+		const struct wm_label_key *label = &tree->labels.items[spot->label].key;
+		double percent = share_of(spot->time, finding);
+
+		if (spot - spots.items == MOST_PARTS || percent < LEAST_PART_PERCENT)
+			break;
+		wm_out_printf(page->out, "  %3.0f%% in ... > %s", percent,
+			      label->in_kernel ? "[kernel] " : "");
+		wm_out_plain(page->out, label->function);
+		wm_out_char(page->out, '\n');
 	}
 }
 
@@ -254,7 +303,10 @@ static void write_details(const struct page *page, const struct wm_cause *findin
 			explanation->timeline->profile->signposts.spans.items[finding->slowest]
 				.arg);
 	wm_out_char(out, '\n');
-	write_stacks(page, finding);
+	if (finding->key.state == WM_STATE_RUNNING)
+		write_hot_spots(page, finding);
+	else
+		write_wait_stacks(page, finding);
 	if (finding->waker.comm)
 		write_waker(page, &finding->waker);
 }
