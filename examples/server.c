@@ -6,6 +6,7 @@
  */
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +22,7 @@ enum { REQUESTS = 8000, SESSIONS = 50000, REQUESTS_BETWEEN_SORTS = 400 };
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t last_used[SESSIONS];
+static uint64_t replies;
 static atomic_bool stopping;
 
 static uint64_t scramble(uint64_t value, int rounds)
@@ -35,9 +37,9 @@ STEP uint64_t parse_request(uint64_t id)
 	return scramble(id, 50000);
 }
 
-STEP uint64_t render_reply(uint64_t session)
+STEP void send_reply(uint64_t session)
 {
-	return scramble(session, 40000);
+	replies += scramble(session, 40000) != 0;
 }
 
 STEP uint64_t find_session(uint64_t key)
@@ -66,18 +68,15 @@ STEP void expire_sessions(void)
 	WM_MARK("sessions expired", SESSIONS, 0);
 }
 
-STEP uint64_t handle_request(uint64_t id)
+STEP void handle_request(uint64_t id)
 {
 	wm_span request = WM_SPAN_BEGIN("request", id);
 	uint64_t session = find_session(parse_request(id));
 
 	if (id % REQUESTS_BETWEEN_SORTS == 0)
 		expire_sessions();
-
-	uint64_t reply = render_reply(session);
-
+	send_reply(session);
 	WM_SPAN_END(request);
-	return reply;
 }
 
 STEP void save_journal(void)
@@ -102,13 +101,12 @@ static void *keep_journal(void *unused)
 int main(void)
 {
 	pthread_t journal;
-	uint64_t replies = 0;
 
 	if (pthread_create(&journal, NULL, keep_journal, NULL) != 0)
 		return 1;
 	for (uint64_t id = 1; id <= REQUESTS; id++)
-		replies += handle_request(id) != 0;
-	stopping = 1;
+		handle_request(id);
+	stopping = true;
 	pthread_join(journal, NULL);
 	printf("served %llu requests\n", (unsigned long long)replies);
 	return 0;

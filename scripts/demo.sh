@@ -1,5 +1,6 @@
 #!/bin/bash
-# Profiles examples/words.c, prints the report, and leaves a flame graph.
+# Profiles examples/words.c, prints the report, and leaves a flame graph. Then finds out why some
+# requests of examples/server.c are slow.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=$(realpath --relative-base=. "${WAYMARK_BUILD:-build}")
@@ -27,4 +28,9 @@ show "${CC:-cc}" -O2 -g examples/words.c -o "$demo/words"
 show "${record[@]}" -o "$demo/perf.data" -- "$demo/words"
 show "$waymark" report "$demo/perf.data"
 show "$waymark" export -o "$demo/flame.svg" "$demo/perf.data"
+
+show "${CC:-cc}" -O2 -g -Iinclude examples/server.c "$build/libwaymark-signpost.a" -pthread -o "$demo/server"
+show "${record[@]}" -o "$demo/server.data" -- "$demo/server"
+show "$waymark" explain --span request "$demo/server.data"
+
 printf '\nOpen %s in a browser to see the flame graph.\n' "$demo/flame.svg"

@@ -16,6 +16,7 @@ struct settings {
 	struct wm_report_options report;
 	enum wm_table_format format;
 	uint64_t limit;
+	bool shape_given;
 };
 
 static int parse_sort(const char *text, void *field, struct wm_error *err)
@@ -28,11 +29,14 @@ static int parse_shape(const char *text, void *field, struct wm_error *err)
 	/* The second three are perf's words for the first. */
 	static const char *const names[] = { "flat",   "top-down", "bottom-up", "none",
 					     "caller", "callee",   NULL };
+	struct settings *settings = field;
 	int choice = cli_choose(text, names, err);
 
-	if (choice >= 0)
-		*(enum wm_report_shape *)field = choice % 3;
-	return WM_MIN(choice, 0);
+	if (choice < 0)
+		return choice;
+	settings->report.shape = choice % 3;
+	settings->shape_given = true;
+	return 0;
 }
 
 static const struct cli_option options[] = {
@@ -42,7 +46,7 @@ static const struct cli_option options[] = {
 	{ 'g', "call-graph", "ORDER",
 	  "a call tree: top-down from the roots, or bottom-up from the hottest functions to their "
 	  "callers",
-	  parse_shape, FIELD(report.shape) },
+	  parse_shape },
 	{ 0, "children", NULL, "order rows by total time, with callees, not by self time",
 	  cli_switch, FIELD(report.by_total) },
 	{ 0, "no-children", NULL, NULL, cli_ignore },
@@ -59,9 +63,25 @@ static const struct cli_option options[] = {
 	{},
 };
 
+/* All waits end in the same few functions, so only their callers tell them apart. */
+static void choose_layout(struct settings *settings)
+{
+	struct wm_report_options *report = &settings->report;
+
+	if (!settings->shape_given && !report->sort.count && !report->by_total &&
+	    settings->format == WM_FORMAT_TEXT &&
+	    settings->reading.options.measure != WM_MEASURE_CPU)
+		report->shape = WM_REPORT_TOP_DOWN;
+	if (!report->sort.count)
+		report->sort = (struct wm_sort){ { WM_KEY_DSO, WM_KEY_SYMBOL }, 2 };
+}
+
 static void apply_defaults(struct settings *settings, struct cli_screen screen)
 {
 	struct wm_report_options *report = &settings->report;
+
+	choose_layout(settings);
+
 	bool is_text = settings->format == WM_FORMAT_TEXT,
 	     is_tree = report->shape != WM_REPORT_FLAT;
 	unsigned keys = wm_sort_keys(&report->sort);
@@ -99,7 +119,7 @@ static int write_report(struct settings *settings, size_t width, struct wm_out *
 static int run(const struct cli_command *command, char **argv)
 {
 	struct settings settings = {
-		.report = { .sort = { { WM_KEY_DSO, WM_KEY_SYMBOL }, 2 }, .least_percent = -1 },
+		.report = { .least_percent = -1 },
 		.limit = NOT_GIVEN,
 	};
 	WM_AUTO_OUT struct wm_out out = WM_OUT_FD(STDOUT_FILENO);
@@ -127,6 +147,7 @@ const struct cli_command cli_report_command = {
 		    "waymark report -g top-down          # the call tree\n"
 		    "waymark report -g bottom-up         # who calls the hottest functions\n"
 		    "waymark report --sort srcline       # the hottest lines\n"
+		    "waymark report --measure off-cpu    # where threads waited, as a tree\n"
 		    "waymark report --sort comm,tid --time 2s,3s --format json",
 	.groups = { { "Options", options }, CLI_READING_GROUPS(struct settings) },
 	.run = run,

@@ -16,8 +16,7 @@ struct balance {
 struct summer {
 	struct wm_profile *profile;
 	struct wm_call_tree *tree;
-	/* Contexts whose event is a source, since the tree's event exists only after the reading.
-	 */
+	/* Contexts with a source for an event: the tree's own exists only after the reading. */
 	struct wm_call_tree sources;
 	struct wm_tally tally;
 	WM_VEC(struct balance) balances; /* by life */
@@ -82,10 +81,8 @@ static int add_sample(struct summer *summer, const struct wm_item *item)
 	struct wm_life life = profile->states.lives.items[id];
 
 	life.cpu = item->entry.record.sample.cpu;
-	if (wm_event_is_off_cpu(event)) {
-		summer->summed_by_perf = true;
+	if (wm_event_is_off_cpu(event))
 		return add(summer, &life, SUMMED_BY_PERF, item->stack, item->weight);
-	}
 	if (summer->cpu_event == WM_NONE)
 		summer->cpu_event = wm_profile_cpu_event(profile);
 	if (item->event != summer->cpu_event)
@@ -190,6 +187,28 @@ static int fill_tree(struct summer *summer)
 	return wm_call_tree_finish(tree);
 }
 
+static int check_for_waits(struct summer *summer, struct wm_error *err)
+{
+	const struct wm_profile *profile = summer->profile;
+	const struct wm_time_range *range = &profile->options.filter.time;
+	const char *name = wm_reader_name(profile->reader);
+
+	wm_vec_each(event, &profile->header->events)
+		summer->summed_by_perf |=
+			wm_event_is_off_cpu(event) &&
+			wm_filter_takes_event(&profile->options.filter, event->name);
+	if (summer->summed_by_perf && (range->start.kind || range->end.kind))
+		return wm_fail(err, EINVAL,
+			       "%s: perf summed its off-CPU time, so --time cannot divide it",
+			       name);
+	if (!summer->summed_by_perf && !profile->states.has_switches)
+		return wm_fail(err, ENODATA,
+			       "%s has no waits: record without --no-waits, or give perf record "
+			       "--switch-events or --off-cpu",
+			       name);
+	return 0;
+}
+
 int wm_profile_summarise_elapsed(struct wm_profile *profile, struct wm_call_tree *tree,
 				 struct wm_error *err)
 {
@@ -202,13 +221,8 @@ int wm_profile_summarise_elapsed(struct wm_profile *profile, struct wm_call_tree
 	wm_profile_follow_states(profile, add_stretch, &summer);
 	while (rc == 0 && (rc = wm_profile_next(profile, &item, err)) > 0)
 		rc = item->is_sample ? add_sample(&summer, item) : 0;
-	if (rc < 0)
+	if (rc < 0 || (rc = check_for_waits(&summer, err)) < 0)
 		return rc;
-	if (!profile->states.has_switches && !summer.summed_by_perf)
-		return wm_fail(err, ENODATA,
-			       "%s has no waits: record without --no-waits, or give perf record "
-			       "--switch-events or --off-cpu",
-			       wm_reader_name(profile->reader));
 	rc = wm_reader_add_event(
 		profile->reader,
 		&(struct wm_attr){ .type = WM_TYPE_SOFTWARE, .config = WM_SW_CPU_CLOCK },

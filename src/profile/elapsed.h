@@ -1,5 +1,4 @@
-/* Off-CPU and wall time as a call tree. See wm_profile_summarise, which calls this when asked to.
- */
+/* Off-CPU and wall time as a call tree, for wm_profile_summarise. */
 #pragma once
 
 #include "profile/summary.h"

@@ -6,6 +6,25 @@ bool wm_event_is_off_cpu(const struct wm_event *event)
 	       wm_starts_with(event->name, "offcpu-time");
 }
 
+void wm_unpack_off_cpu(struct wm_record *record)
+{
+	struct wm_sample sample = record->sample;
+	struct wm_cursor cur = wm_cursor_over(sample.raw.data, sample.raw.size, false);
+
+	sample.pid = (int32_t)wm_cursor_u32(&cur);
+	sample.tid = (int32_t)wm_cursor_u32(&cur);
+	sample.period = wm_cursor_u64(&cur);
+	sample.callchain.count = wm_cursor_u64(&cur);
+	sample.callchain.items =
+		wm_cursor_take_array(&cur, sample.callchain.count, sizeof(wm_word));
+	if (cur.overrun)
+		return;
+	/* The first word says that the rest are in user space. */
+	sample.ip = sample.callchain.count > 1 ? sample.callchain.items[1] : 0;
+	record->sample = sample;
+	record->header.misc = WM_MODE_USER;
+}
+
 static bool samples_switches(const struct wm_event *event)
 {
 	if (event->attr.type == WM_TYPE_TRACEPOINT)

@@ -11,6 +11,8 @@ int wm_profile_follow_sample(struct wm_profile *profile, const struct wm_item *i
 
 /* perf record --off-cpu sums waits by stack, into samples whose times mean nothing. */
 bool wm_event_is_off_cpu(const struct wm_event *event);
+/* Newer versions of perf put such a sample's thread, time off the CPU and chain in its raw data. */
+void wm_unpack_off_cpu(struct wm_record *record);
 
 /*
  * The event whose samples stand for CPU time, or WM_NONE: a clock, or else cycles at a fixed

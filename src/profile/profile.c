@@ -339,6 +339,9 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 		return rc == 0 && profile->options.carriers ? give_carrier(profile, attr, item)
 							    : rc;
 	}
+	if (wm_unlikely(sample->raw.size) &&
+	    wm_event_is_off_cpu(&profile->header->events.items[item->entry.event]))
+		wm_unpack_off_cpu(&item->entry.record);
 	if (wm_unlikely(!profile->first_sample_time)) {
 		profile->first_sample_time = sample->time;
 		rc = place_window(profile, sample->time, err);

@@ -9,7 +9,7 @@ from pathlib import Path
 PID = 4000
 START = 1_000_000
 CODE = 0x10000
-CLOCK, CARRIER, SWITCHES = 1, 2, 3
+CLOCK, CARRIER, SWITCHES, OFF_CPU = 1, 2, 3, 4
 SWITCHES_BIT, STACKS_BIT, WAKERS_BIT = 1, 2, 4
 USER = 2**64 - 512
 
@@ -35,7 +35,7 @@ def record(kind, misc, body):
 def attr(event, config, raw=False, switches=False):
     sample_type = 1 | 2 | 4 | 32 | 256 | 1 << 16 | raw << 10  # ip, tid, time, chain, period, identifier
     flags = 1 << 18 | switches << 26
-    head = struct.pack("<IIQQQQQ8xQ", 1, 128, config, 1, sample_type, 0, flags, raw * 0x6B72616D796177)
+    head = struct.pack("<IIQQQQQ8xQ", 1, 128, config, 1, sample_type, 0, flags, (event == CARRIER) * 0x6B72616D796177)
     return record(64, 0, head + struct.pack("<44xH18xQ", 0xFFFF, event))
 
 
@@ -46,6 +46,7 @@ class Scene:
         self.functions = {}
         self.sites = {}
         self.spans = 0
+        self.more_attrs = b""
         self.other(0, PID, 1, 2, struct.pack("<IIQQQ", PID, PID, CODE, 1 << 20, CODE) + padded(b"//anon\0"))
 
     def other(self, time, tid, kind, misc, body=b""):
@@ -55,13 +56,16 @@ class Scene:
     def ns(time):
         return (START + time) * 1000
 
-    def sample(self, time, tid, stack, period=0, event=CLOCK, payload=None):
+    def chain(self, stack):
         chain = [
             0 if name == "..." else CODE + 16 * self.functions.setdefault(name, len(self.functions)) + 8
             for name in reversed(stack.split())
         ]
-        ip = chain[0] if chain else 0
-        chain = [USER, *chain] if chain else []
+        return [USER, *chain] if chain else []
+
+    def sample(self, time, tid, stack, period=0, event=CLOCK, payload=None):
+        chain = self.chain(stack)
+        ip = chain[1] if chain else 0
         body = struct.pack(f"<QQIIQQQ{len(chain)}Q", event, ip, PID, tid, self.ns(time), period * 1000, len(chain), *chain)
         if payload:
             payload = padded(payload, 4)
@@ -70,6 +74,17 @@ class Scene:
 
     def note(self, time, tid, kind, value=0, stack=""):
         self.sample(time, tid, stack, event=CARRIER, payload=bytes([3, 1]) + varints(kind, value))
+
+    def summed_wait(self, tid, stack, duration, packed):
+        """As perf record --off-cpu writes it, after all else; newer versions pack it into raw data."""
+        name = record(78, 0, struct.pack("<QQ", 2, OFF_CPU) + padded(b"offcpu-time\0"))
+        self.more_attrs = attr(OFF_CPU, 10, raw=packed) + name
+        if packed:
+            chain = self.chain(stack)
+            payload = struct.pack(f"<IIQQ{len(chain)}QQ", PID, tid, duration * 1000, len(chain), *chain, 0)
+            self.sample(2**53, 0, "", event=OFF_CPU, payload=payload)
+        else:
+            self.sample(2**53, tid, stack, duration, OFF_CPU)
 
     def thread(self, tid, name, time=0):
         """It is running from then on."""
@@ -129,5 +144,5 @@ class Scene:
         )
         attrs = attr(CLOCK, 0, switches=self.switches) + attr(CARRIER, 10, raw=True) + attr(SWITCHES, 3)
         records = b"".join(data for _, data in sorted(self.records, key=lambda timed: timed[0]))
-        Path("perf.data").write_bytes(b"PERFILE2" + struct.pack("<Q", 16) + attrs + records)
+        Path("perf.data").write_bytes(b"PERFILE2" + struct.pack("<Q", 16) + attrs + self.more_attrs + records)
         return "--symfs", "root"

@@ -84,6 +84,19 @@ def test_samples_of_context_switches_give_waits_their_stacks():
     assert folded(*scene.save(), "--measure", "off-cpu") == {"app;main;nap": 800, "app;[stack unknown]": 50}
 
 
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("switches", [False, True])
+def test_the_sums_of_perf_record_off_cpu_count_once(packed, switches):
+    scene = Scene(switches)
+    scene.thread(MAIN, "app")
+    scene.exit(scene.wait(scene.run(0, MAIN, "main work", 1000), MAIN, "", 4000), MAIN)
+    scene.summed_wait(MAIN, "main nap", 4000, packed)
+    flags = scene.save()
+    assert folded(*flags, "--measure", "off-cpu") == {"app;main;nap": 4000}
+    assert folded(*flags, "--measure", "wall") == {"app;main;work": 1000, "app;main;nap;[blocked]": 4000}
+    assert "--time cannot divide" in waymark("report", "--measure", "wall", "--time", ",1ms", status=1).stderr
+
+
 def test_a_recording_without_waits_says_how_to_get_them():
     scene = Scene(switches=False)
     scene.run(0, MAIN, "main", 1000)
