@@ -1,5 +1,7 @@
 #include "analysis/info.h"
 
+#include "perfdata/sums.h"
+
 static int by_type(const void *a, const void *b)
 {
 	const struct wm_record_count *left = a, *right = b;
@@ -35,7 +37,9 @@ int wm_info_gather(struct wm_reader *reader, struct wm_info *info, struct wm_err
 			continue;
 		if (!wm_vec_extend_to(&info->samples, (size_t)entry.event + 1))
 			return -ENOMEM;
-		info->samples.items[entry.event]++;
+		info->samples.items[entry.event] +=
+			wm_samples_in(&wm_reader_header(reader)->events.items[entry.event].attr,
+				      entry.record.sample.period);
 	}
 	return rc < 0 ? rc : sum_up(info);
 }

@@ -7,6 +7,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "cli/values.h"
+#include "formats/import.h"
 
 #define FIELD(name) offsetof(struct cli_reading, name)
 
@@ -117,6 +118,7 @@ void cli_reading_prepare(struct cli_reading *reading, const struct cli_command *
 	if (!reading->path)
 		reading->path = operands[0] ? operands[0] : "perf.data";
 	options->reader.warnings = &reading->warnings;
+	options->reader.find_importer = wm_find_importer;
 	options->reader.progress = cli_progress_update;
 	options->reader.progress_context = &reading->progress;
 	options->names.inlines = !reading->no_inline;

@@ -1,17 +1,22 @@
 /* Folded stacks: "thread;root;...;leaf WEIGHT". */
 #include "base/escape.h"
 #include "formats/export.h"
+#include "formats/import.h"
 
 static void append_node(struct wm_out *line, const struct wm_tree_walk *walk)
 {
 	if (walk->depth == 1) {
-		wm_out_folded(line, wm_node_context(walk->tree, walk->node)->comm);
+		const char *thread = wm_node_context(walk->tree, walk->node)->comm;
+
+		if (strcmp(thread, WM_NO_THREAD_NAME) != 0)
+			wm_out_folded(line, *thread ? thread : WM_UNKNOWN_NAME);
 		return;
 	}
 
 	const struct wm_label_key *label = wm_node_label(walk->tree, walk->node);
 
-	wm_out_char(line, ';');
+	if (line->size)
+		wm_out_char(line, ';');
 	wm_out_folded(line, label->function);
 	if (label->in_kernel)
 		wm_out_text(line, "_[k]");

@@ -42,8 +42,8 @@ static const char *describe_other(struct wm_bytes start)
 			return kinds[i].description;
 	}
 	if (looks_like_text(start))
-		return "is text, such as perf script prints; give the perf.data that it was made "
-		       "from";
+		return "is text, such as perf script prints, and not folded stacks; give the "
+		       "perf.data that it was made from";
 	return "is not a perf.data recording";
 }
 
@@ -138,26 +138,47 @@ static int spool(struct wm_input *input, int from, struct wm_bytes start, struct
 	return rc;
 }
 
-static int open_pipe(struct wm_input *input, int *fd, bool store, struct wm_error *err)
+/* Fills buffer, of which start is the part that has been read, up to size bytes or the end. */
+static int read_up_to(int fd, uint8_t *buffer, size_t size, struct wm_bytes *start,
+		      struct wm_error *err)
 {
-	uint8_t header[WM_PIPE_HEADER_SIZE];
-	struct wm_bytes start = { header, 0 };
+	for (ssize_t got = 1; got > 0 && start->size < size; start->size += (size_t)got) {
+		got = TEMP_FAILURE_RETRY(read(fd, buffer + start->size, size - start->size));
+		if (got < 0)
+			return wm_fail_errno(err, "cannot read");
+	}
+	return 0;
+}
+
+static bool is_perf_data(struct wm_bytes start)
+{
+	return wm_input_identify(start, &(bool){ false }, &(struct wm_error){}) == 0;
+}
+
+static int open_pipe(struct wm_input *input, int *fd, bool store, wm_importer_finder *find_importer,
+		     struct wm_error *err)
+{
+	WM_AUTO_FREE uint8_t *buffer = malloc(WM_IMPORT_PREVIEW);
+	struct wm_bytes start = { buffer, 0 };
 
 	if (isatty(*fd))
 		return wm_fail(err, EINVAL,
 			       "it is a terminal; pipe a recording in, or name a file");
-	for (ssize_t got = 1; got > 0 && start.size < sizeof(header); start.size += (size_t)got) {
-		got = TEMP_FAILURE_RETRY(
-			read(*fd, header + start.size, sizeof(header) - start.size));
-		if (got < 0)
-			return wm_fail_errno(err, "cannot read");
+
+	int rc = buffer ? read_up_to(*fd, buffer, WM_PIPE_HEADER_SIZE, &start, err) : -ENOMEM;
+
+	if (rc == 0 && find_importer && !is_perf_data(start)) {
+		rc = read_up_to(*fd, buffer, WM_IMPORT_PREVIEW, &start, err);
+		if (rc == 0 && find_importer(start))
+			return spool(input, *fd, start, err);
 	}
-
-	int rc = wm_input_identify(start, &input->pipe_swapped, err);
-	struct wm_cursor cur = wm_cursor_over(header, start.size, input->pipe_swapped);
-
+	if (rc == 0)
+		rc = wm_input_identify(start, &input->pipe_swapped, err);
 	if (rc < 0)
 		return rc;
+
+	struct wm_cursor cur = wm_cursor_over(buffer, start.size, input->pipe_swapped);
+
 	wm_cursor_u64(&cur);
 	if (store || wm_cursor_u64(&cur) != WM_PIPE_HEADER_SIZE)
 		return spool(input, *fd, start, err);
@@ -165,7 +186,8 @@ static int open_pipe(struct wm_input *input, int *fd, bool store, struct wm_erro
 	return 0;
 }
 
-int wm_input_open(const char *path, bool store, struct wm_input *input, struct wm_error *err)
+int wm_input_open(const char *path, bool store, wm_importer_finder *find_importer,
+		  struct wm_input *input, struct wm_error *err)
 {
 	bool standard = strcmp(path, "-") == 0;
 	WM_AUTO_CLOSE int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -178,13 +200,42 @@ int wm_input_open(const char *path, bool store, struct wm_input *input, struct w
 	if (S_ISDIR(status.st_mode) && !standard)
 		return map_directory(input, path, err);
 	return S_ISREG(status.st_mode) ? map_file(input, fd, err)
-				       : open_pipe(input, &fd, store, err);
+				       : open_pipe(input, &fd, store, find_importer, err);
 }
 
 int wm_input_borrow(struct wm_bytes memory, struct wm_input *input)
 {
 	*input = (struct wm_input){ .pipe_fd = -1, .borrowed = true };
 	return wm_vec_push(&input->files, memory) ? 0 : -ENOMEM;
+}
+
+int wm_input_import(struct wm_input *input, wm_importer_finder *find_importer, const char *name,
+		    struct wm_warnings *warnings, struct wm_error *err)
+{
+	if (!find_importer || input->files.count != 1 || is_perf_data(input->files.items[0]))
+		return 0;
+
+	struct wm_bytes source = input->files.items[0];
+	wm_importer *import = find_importer(
+		(struct wm_bytes){ source.data, WM_MIN(source.size, (size_t)WM_IMPORT_PREVIEW) });
+
+	if (!import)
+		return 0;
+
+	WM_AUTO_CLOSE int fd = memfd_create("waymark-import", MFD_CLOEXEC);
+
+	if (fd < 0)
+		return wm_fail_errno(err, "cannot make room for its translation");
+
+	int rc = import(&(struct wm_import){ source, name, warnings, fd }, err);
+
+	if (rc < 0)
+		return rc;
+	wm_input_close(input);
+	*input = (struct wm_input){ .pipe_fd = -1 };
+	rc = map_file(input, fd, err);
+	input->modified = 0;
+	return rc;
 }
 
 void wm_input_close(struct wm_input *input)

@@ -1,8 +1,8 @@
 /* Gets at the bytes of a recording: a file, a pipe, or the directory of `perf record --threads`. */
 #pragma once
 
-#include "base/error.h"
 #include "base/vec.h"
+#include "perfdata/importer.h"
 
 struct wm_input {
 	/* The file with the header, mapped; then a directory's other files. None for a pipe. */
@@ -16,10 +16,14 @@ struct wm_input {
 
 /*
  * "-" is standard input. With store, any pipe is copied to a file first. Messages leave the path to
- * the caller. Close input even on failure.
+ * the caller. Close input even on failure. find_importer may be NULL.
  */
-int wm_input_open(const char *path, bool store, struct wm_input *input, struct wm_error *err);
+int wm_input_open(const char *path, bool store, wm_importer_finder *find_importer,
+		  struct wm_input *input, struct wm_error *err);
 int wm_input_borrow(struct wm_bytes memory, struct wm_input *input);
+/* If the input is of a format that has an importer, puts its translation in its place. */
+int wm_input_import(struct wm_input *input, wm_importer_finder *find_importer, const char *name,
+		    struct wm_warnings *warnings, struct wm_error *err);
 void wm_input_close(struct wm_input *input);
 
 /* Says that a part of a file has been read, so that it stops counting as our memory. */

@@ -59,8 +59,12 @@ static int open_input(struct wm_reader *reader, const char *path, struct wm_erro
 	struct wm_input *input = &reader->input;
 	int rc = reader->options.memory.data
 			 ? wm_input_borrow(reader->options.memory, input)
-			 : wm_input_open(path, reader->options.rereadable, input, err);
+			 : wm_input_open(path, reader->options.rereadable,
+					 reader->options.find_importer, input, err);
 
+	if (rc == 0)
+		rc = wm_input_import(input, reader->options.find_importer, reader->name,
+				     reader->options.warnings, err);
 	if (rc < 0)
 		return rc;
 	reader->totals.modified = input->modified;

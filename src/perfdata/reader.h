@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "perfdata/header.h"
+#include "perfdata/importer.h"
 #include "perfdata/trailer.h"
 
 struct wm_reader;
@@ -14,6 +15,7 @@ struct wm_reader_options {
 	struct wm_bytes memory; /* read this rather than the path, which then only names it */
 	bool file_order;        /* give every record as it is stored, and where */
 	bool rereadable;        /* store a pipe first, for wm_reader_twin */
+	wm_importer_finder *find_importer; /* NULL reads only perf.data */
 	struct wm_warnings *warnings;
 	/* Called now and then with the bytes read so far; total is 0 for a pipe. */
 	void (*progress)(void *context, uint64_t done, uint64_t total);

@@ -64,6 +64,9 @@ int wm_time_range_resolve(const struct wm_time_range *range, const struct wm_hea
 {
 	bool by_share = range->start.kind == WM_BOUND_SHARE || range->end.kind == WM_BOUND_SHARE;
 
+	if ((range->start.kind || range->end.kind) && header->events.count &&
+	    !(header->events.items[0].attr.sample_type & WM_SAMPLE_TIME))
+		return wm_fail(err, EINVAL, "it has no times for --time to choose among");
 	if (by_share && !header->last_sample_time)
 		return wm_fail(
 			err, EINVAL,

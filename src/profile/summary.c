@@ -211,8 +211,9 @@ int wm_profile_tally(struct wm_profile *profile, struct wm_call_tree *tree, stru
 
 		uint32_t context = wm_call_tree_context(tree, item);
 
-		if (context == WM_NONE || !wm_tally_add(tally, context, item->stack,
-							(struct wm_weight){ 1, item->weight }))
+		if (context == WM_NONE ||
+		    !wm_tally_add(tally, context, item->stack,
+				  wm_profile_weight(profile, item->event, item->weight)))
 			return -ENOMEM;
 	}
 	return rc;

@@ -1,0 +1,18 @@
+/*
+ * Other tools' formats as input. Give wm_find_importer to a reader, and it takes them all. A format
+ * has a file that fills in a draft (draft.h), and a line in import.c.
+ */
+#pragma once
+
+#include "perfdata/importer.h"
+
+/* The one thread of folded stacks that name none. */
+#define WM_NO_THREAD_NAME "[all threads]"
+
+wm_importer_finder wm_find_importer;
+
+bool wm_looks_folded(struct wm_bytes preview);
+wm_importer wm_import_folded;
+
+/* Text without the byte order mark of UTF-8. */
+struct wm_bytes wm_without_bom(struct wm_bytes text);
