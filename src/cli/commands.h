@@ -9,6 +9,7 @@
 	X(report) \
 	X(script) \
 	X(annotate) \
+	X(diff) \
 	X(info) \
 	X(maps) \
 	X(spans) \

@@ -48,6 +48,17 @@ static void drawing_free(struct drawing *drawing)
 	wm_out_free(&drawing->scratch);
 }
 
+uint32_t wm_flame_blend(uint32_t from, uint32_t to, uint8_t part)
+{
+	uint32_t colour = 0;
+
+	for (unsigned shift = 0; shift < 24; shift += 8)
+		colour |= ((from >> shift & 0xff) * (0xff - part) + (to >> shift & 0xff) * part) /
+				  0xff
+			  << shift;
+	return colour;
+}
+
 static int lay_out(struct drawing *drawing)
 {
 	const struct wm_call_tree *tree = drawing->flame->tree;

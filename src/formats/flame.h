@@ -32,4 +32,7 @@ struct wm_flame {
 	void *painter;
 };
 
+/* The colour part / 255 of the way from one to another. */
+uint32_t wm_flame_blend(uint32_t from, uint32_t to, uint8_t part);
+
 int wm_flame_draw(const struct wm_flame *flame, struct wm_out *out);

@@ -44,15 +44,7 @@ static enum kind kind_of(const struct painter *painter, const struct wm_label_ke
 
 static uint32_t shade(enum kind kind, uint8_t part)
 {
-	uint32_t colour = 0;
-
-	for (unsigned shift = 0; shift < 24; shift += 8) {
-		uint32_t from = kinds[kind].from >> shift & 0xff,
-			 to = kinds[kind].to >> shift & 0xff;
-
-		colour |= (from * (0xff - part) + to * part) / 0xff << shift;
-	}
-	return colour;
+	return wm_flame_blend(kinds[kind].from, kinds[kind].to, part);
 }
 
 static void paint_node(void *context, uint32_t node, struct wm_flame_paint *paint)

@@ -100,9 +100,9 @@ def test_what_cannot_be_read_is_named(content, options, status, message):
 
 
 def test_names_stay_text():
-    name = saved("=evil();=cmd|' /C calc'!A0;\x1b]0;title\x07 5\n=evil();@SUM(1);+1;-1 5\n")
-    for command in (["report", "--sort", "comm,symbol"], ["report", "-g", "top-down"]):
-        assert "\\x1b]0" in waymark(*command, name).stdout
+    name = saved("=evil();=cmd|' /C calc'!A0;\x1b[2J 5\n=evil();@SUM(1);+1;-1 5\n")
+    for command in (["report", "--sort", "comm,symbol"], ["diff", name]):
+        assert "\\x1b[2J" in waymark(*command, name).stdout
         table = waymark(*command, name, "--format", "csv").stdout
         assert "\x1b" not in table
         assert not [cell for row in csv.reader(io.StringIO(table)) for cell in row if cell.startswith(tuple("=+-@"))]

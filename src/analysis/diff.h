@@ -1,0 +1,85 @@
+/*
+ * What changed from one profile to another, in absolute weight and with the error of sampling, so
+ * that a function does not seem to shrink because another grew. Arrays of two are before and after.
+ */
+#pragma once
+
+#include "analysis/margin.h"
+#include "profile/summary.h"
+
+enum { WM_BEFORE, WM_AFTER, WM_SIDES };
+
+struct wm_change {
+	double values[WM_SIDES];
+	double margin; /* that chance keeps their difference within; may be infinite */
+};
+
+static inline double wm_change_amount(const struct wm_change *change)
+{
+	return change->values[WM_AFTER] - change->values[WM_BEFORE];
+}
+
+static inline bool wm_change_is_real(const struct wm_change *change)
+{
+	return __builtin_fabs(wm_change_amount(change)) > change->margin;
+}
+
+struct wm_function_change {
+	const char *name;
+	const char *object; /* a base name */
+	struct wm_weight self[WM_SIDES];
+	struct wm_weight total[WM_SIDES];
+};
+
+struct wm_span_change {
+	const char *name;
+	struct wm_mean durations[WM_SIDES];
+	uint64_t p50[WM_SIDES];
+	uint64_t p99[WM_SIDES];
+	struct wm_change mean;
+};
+
+struct wm_diff_side {
+	struct wm_profile *profile;
+	const struct wm_event *event; /* NULL without samples */
+	struct wm_weight total;
+	uint64_t cut_samples;
+	WM_VEC(struct wm_path_weight {
+		struct wm_weight self;
+		struct wm_weight total;
+	}) nodes; /* as in the diff's tree */
+};
+
+/* Set the profiles and by_total, and zero the rest. */
+struct wm_diff {
+	struct wm_diff_side sides[WM_SIDES];
+	bool by_total; /* functions are judged and ordered with their callees */
+
+	const char *event_name; /* NULL if neither side has samples */
+	bool in_nanoseconds;
+	double periods[WM_SIDES]; /* the weight of a typical sample */
+	double deviations;        /* that a margin is */
+	/* Real changes first, and in each part the largest. */
+	WM_VEC(struct wm_function_change) functions;
+	WM_VEC(struct wm_span_change) spans;
+
+	/* The calls of both sides, in one context, with the weights of after. */
+	struct wm_call_tree tree;
+	struct wm_strings strings;
+};
+
+/* Reads both profiles, which were opened with WM_SIGNPOSTS_KEEP and must outlive the diff. */
+int wm_diff_build(struct wm_diff *diff, struct wm_error *err);
+void wm_diff_free(struct wm_diff *diff);
+
+struct wm_change wm_diff_weigh(const struct wm_diff *diff, struct wm_weight before,
+			       struct wm_weight after);
+struct wm_change wm_diff_total(const struct wm_diff *diff);
+/* Of its self weight, or with by_total its total. */
+struct wm_change wm_diff_function(const struct wm_diff *diff,
+				  const struct wm_function_change *function);
+
+/* For wm_diff_build. */
+int wm_diff_gather_spans(struct wm_diff *diff);
+int wm_diff_merge(struct wm_diff *diff, const struct wm_call_tree trees[WM_SIDES],
+		  const uint32_t events[WM_SIDES]);

@@ -1,0 +1,45 @@
+/* The spans of both sides, by name. */
+#include "analysis/diff.h"
+#include "analysis/spans.h"
+
+static struct wm_span_change *span_named(struct wm_diff *diff, struct wm_strings *names,
+					 const char *name)
+{
+	uint32_t id = wm_strings_id(names, name, strlen(name));
+
+	if (id == WM_NONE || !wm_vec_extend_to(&diff->spans, (size_t)id + 1))
+		return NULL;
+	diff->spans.items[id].name = name;
+	return &diff->spans.items[id];
+}
+
+static int gather_side(struct wm_diff *diff, struct wm_strings *names, int side)
+{
+	WM_CLEANUP(wm_span_summary_free) struct wm_span_summary summary = {};
+	int rc = wm_span_summarise(&diff->sides[side].profile->signposts, &summary);
+
+	if (rc < 0)
+		return rc;
+	wm_vec_each(stats, &summary.spans) {
+		if (!stats->whole.count)
+			continue;
+
+		struct wm_span_change *change = span_named(diff, names, stats->key);
+
+		if (!change)
+			return -ENOMEM;
+		wm_vec_each(span, &stats->whole)
+			wm_mean_add(&change->durations[side], (double)wm_span_duration(*span));
+		change->mean.values[side] = change->durations[side].value;
+		change->p50[side] = wm_span_percentile(stats, 500);
+		change->p99[side] = wm_span_percentile(stats, 990);
+	}
+	return 0;
+}
+
+int wm_diff_gather_spans(struct wm_diff *diff)
+{
+	WM_CLEANUP(wm_strings_free) struct wm_strings names = {};
+
+	return gather_side(diff, &names, WM_BEFORE) ?: gather_side(diff, &names, WM_AFTER);
+}

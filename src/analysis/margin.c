@@ -1,0 +1,66 @@
+#include "analysis/margin.h"
+
+#include <math.h>
+
+#define RISK 0.05
+
+enum { MOST_DEVIATIONS = 10, HALVINGS = 30, FEWEST_VALUES = 3 };
+
+/* Bonferroni's bound: each comparison gets its share of the risk. */
+double wm_deviations_for(size_t comparisons)
+{
+	double share = RISK / (double)WM_MAX(comparisons, 1), low = 0, high = MOST_DEVIATIONS;
+
+	for (int i = 0; i < HALVINGS; i++) {
+		double middle = (low + high) / 2;
+
+		if (erfc(middle / M_SQRT2) > share)
+			low = middle;
+		else
+			high = middle;
+	}
+	return high;
+}
+
+/*
+ * Counts of samples are taken to be Poisson's, so a weight's variance is itself times the period.
+ * At different rates, the side with no samples would claim no error: the pooled estimate of the
+ * weight guards against that.
+ */
+double wm_sampling_deviation(const uint64_t weights[2], const double periods[2])
+{
+	double before = (double)weights[0], after = (double)weights[1];
+	double apart = before * periods[0] + after * periods[1];
+	double pooled = before * periods[1] + after * periods[0];
+
+	return sqrt(fmax(apart, pooled));
+}
+
+/* Welford's method. */
+void wm_mean_add(struct wm_mean *mean, double value)
+{
+	double step = value - mean->value;
+
+	mean->value += step / (double)++mean->count;
+	mean->squares += step * (value - mean->value);
+}
+
+/* Student's t for as much risk as so many deviations of a normal distribution, approximately. */
+static double student(double deviations, double freedom)
+{
+	return sqrt(freedom * expm1(deviations * deviations * (freedom - 1.5) /
+				    ((freedom - 1) * (freedom - 1))));
+}
+
+double wm_margin_of_means(const struct wm_mean means[2], double deviations)
+{
+	uint64_t fewest = WM_MIN(means[0].count, means[1].count);
+	double variance = 0;
+
+	if (fewest < FEWEST_VALUES)
+		return INFINITY;
+	for (int i = 0; i < 2; i++)
+		variance +=
+			means[i].squares / (double)(means[i].count - 1) / (double)means[i].count;
+	return student(deviations, (double)(fewest - 1)) * sqrt(variance);
+}
