@@ -9,7 +9,7 @@ compile = MAKEFLAGS= cmake --build $(BUILD) --parallel $(JOBS)
 export WAYMARK_BUILD = $(abspath $(BUILD))
 
 .NOTPARALLEL:
-.PHONY: all install demo test bench lint clean
+.PHONY: all install deb demo test test-install bench lint clean
 
 all:
 	$(configure)
@@ -18,6 +18,10 @@ all:
 
 install: all
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
+	@if [ "$(DESTDIR)$(PREFIX)" = /usr/local ] && [ -w /etc ]; then /sbin/ldconfig; fi
+
+deb: packages-build packages-deb all
+	@scripts/make-deb.sh
 
 demo: packages-build all
 	@scripts/demo.sh
@@ -26,6 +30,10 @@ test: packages-build packages-runner packages-test
 	$(configure) -DWAYMARK_TESTS=ON
 	$(compile)
 	@scripts/test.sh $(JOBS)
+
+# Needs root, and takes some minutes.
+test-install: packages-roots deb
+	@scripts/test-install.sh
 
 # PARTS selects benchmarks by name, as in: make bench PARTS="reading scale"
 bench: packages-build packages-bench all
