@@ -7,6 +7,7 @@ option(WAYMARK_SIGNPOSTS_ONLY "Build only libwaymark-signpost, which needs only 
 	${is_subproject})
 if(WAYMARK_SIGNPOSTS_ONLY)
 	include(cmake/Signpost.cmake)
+	set_target_properties(waymark-signpost-shared PROPERTIES EXCLUDE_FROM_ALL ${is_subproject})
 	return()
 endif()
 

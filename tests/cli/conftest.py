@@ -2,6 +2,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from installed import install
 
 
 @pytest.fixture(autouse=True)
@@ -14,3 +15,8 @@ def scratch(monkeypatch):
         monkeypatch.setenv("DEBUGINFOD_URLS", "")
         monkeypatch.setenv("PERF_BUILDID_DIR", str(path / "build-id-cache"))
         yield path
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    return install(tmp_path_factory.mktemp("installed"))

@@ -17,7 +17,7 @@ def test_a_copy_from_another_boot_serves_and_a_useless_one_does_not():
     need("perf")
     cache = Path(os.environ["PERF_BUILDID_DIR"])
     work = "dd", "if=/dev/zero", "of=/dev/null", "count=100000"
-    run("perf", "--buildid-dir", cache, "record", "--no-bpf-event", "-e", "cpu-clock:k", "--", *work)
+    run("perf", "--buildid-dir", cache, "record", "--no-bpf-event", "-o", "perf.data", "-e", "cpu-clock:k", *work)
     (copy,) = cache.glob("*/*/kallsyms")
     lines = [line.split(" ", 2) for line in copy.read_text().splitlines()]
 
