@@ -76,3 +76,9 @@ WM_PRINTF(2, 3) void wm_out_printf(struct wm_out *out, const char *format, ...);
 
 /* What a memory output holds, as a string that lasts until the next write; "" after a failure. */
 const char *wm_out_string(struct wm_out *out);
+
+/* The same as bytes. */
+static inline struct wm_bytes wm_out_contents(const struct wm_out *out)
+{
+	return (struct wm_bytes){ (const uint8_t *)out->data, out->size };
+}

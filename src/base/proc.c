@@ -1,10 +1,12 @@
 #include "base/proc.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/units.h"
 
 /* The index-th number after a label, or the last if there are fewer. Names have \n escaped. */
 static long number_after(const char *text, const char *label, size_t index, long fallback)
@@ -59,4 +61,61 @@ int wm_proc_open_other_root(int32_t tid)
 		return -1;
 	snprintf(path, sizeof(path), "/proc/%d/root", tid);
 	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static int list_numbers(const char *path, wm_u64_vec *numbers)
+{
+	DIR *directory = opendir(path);
+	uint64_t number;
+	int rc = 0;
+
+	if (!directory)
+		return -errno;
+	for (struct dirent *entry; rc == 0 && (entry = readdir(directory));)
+		if (wm_parse_count(entry->d_name, &number) && !wm_vec_push(numbers, number))
+			rc = -ENOMEM;
+	closedir(directory);
+	return rc;
+}
+
+int wm_proc_list_processes(wm_u64_vec *pids)
+{
+	return list_numbers("/proc", pids);
+}
+
+int wm_proc_list_threads(int32_t pid, wm_u64_vec *tids)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return list_numbers(path, tids);
+}
+
+int wm_proc_read_times(int32_t pid, struct wm_proc_times *times)
+{
+	/* Fields of stat, counted from 1. */
+	enum { STATE = 3, USER = 14, SYSTEM, CHILDREN_USER, CHILDREN_SYSTEM, THREADS = 20 };
+	WM_AUTO_OUT struct wm_out file = WM_OUT_MEMORY;
+	uint64_t fields[THREADS + 1] = {}, tick = WM_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	int rc = wm_read_file(path, WM_KIB(64), &file);
+	/* The name before them may hold anything, brackets too. */
+	char *at = strrchr(wm_out_string(&file), ')');
+
+	if (rc < 0 || !at || strlen(at) < strlen(") S "))
+		return rc < 0 ? rc : -ESRCH;
+
+	char state = at[2];
+
+	at += strlen(") S");
+	for (size_t i = STATE + 1; i <= THREADS; i++)
+		fields[i] = strtoull(at, &at, 10);
+	*times = (struct wm_proc_times){
+		.ended = (state == 'Z' || state == 'X') && fields[THREADS] <= 1,
+		.user = (fields[USER] + fields[CHILDREN_USER]) * tick,
+		.system = (fields[SYSTEM] + fields[CHILDREN_SYSTEM]) * tick,
+	};
+	return 0;
 }

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "base/macros.h"
+#include "base/vec.h"
 
 struct wm_proc_status {
 	int32_t pid; /* of the task's process */
@@ -16,3 +16,16 @@ int wm_proc_read_status(int32_t tid, struct wm_proc_status *status);
 
 /* A path descriptor of the task's root directory if it sees other files than we do; else -1. */
 int wm_proc_open_other_root(int32_t tid);
+
+/* These two append. */
+int wm_proc_list_processes(wm_u64_vec *pids);
+int wm_proc_list_threads(int32_t pid, wm_u64_vec *tids);
+
+struct wm_proc_times {
+	bool ended;    /* only its exit status is left */
+	uint64_t user; /* nanoseconds, with the children that it has waited for */
+	uint64_t system;
+};
+
+/* Of the whole process. */
+int wm_proc_read_times(int32_t pid, struct wm_proc_times *times);

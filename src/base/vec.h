@@ -98,6 +98,15 @@ void *wm_vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size
 		low_;                                                \
 	})
 
+/* Whether a vector of numbers or pointers holds value. */
+#define wm_vec_has(vec, value)                                             \
+	({                                                                 \
+		size_t at_ = 0;                                            \
+		while (at_ < (vec)->count && (vec)->items[at_] != (value)) \
+			at_++;                                             \
+		at_ < (vec)->count;                                        \
+	})
+
 /* Declares item, a pointer to each in turn. Serves tables too. */
 #define wm_vec_each(item, vec)                               \
 	for (__typeof__(*(vec)->items) *item = (vec)->items; \

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <malloc.h>
 #include <signal.h>
 
@@ -27,12 +28,24 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	wm_recorder_ask_to_stop(active);
 }
 
+static void on_request(int number)
+{
+	(void)number;
+	wm_recorder_ask_for_file(active);
+}
+
+static void on_file(const char *path, const char *reason)
+{
+	cli_say("wrote %s%s%s", path, reason[0] ? ": " : "", reason);
+}
+
 /* Under nohup, SIGHUP stays ignored. */
 static void handle_signals(bool handle)
 {
 	static const int stopping[] = { SIGINT, SIGTERM, SIGHUP };
 	struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO }, before;
 
+	signal(SIGUSR2, handle ? on_request : SIG_IGN);
 	if (!handle)
 		action = (struct sigaction){ .sa_handler = SIG_DFL };
 	for (size_t i = 0; i < WM_COUNT(stopping); i++)
@@ -82,7 +95,7 @@ static int record(struct wm_recorder *recorder, const struct wm_record_options *
 	cli_say_warnings(options->lookup.search.warnings);
 	if (rc < 0) {
 		cli_fail(&err, rc);
-		return command->ended ? command->status : CLI_FAILED;
+		return command->pid && command->ended ? command->status : CLI_FAILED;
 	}
 	rc = wm_recorder_run(recorder, &err);
 	if (rc == 0) {
@@ -103,14 +116,27 @@ static int record(struct wm_recorder *recorder, const struct wm_record_options *
 	return own_signal && command->status == KILLED + own_signal ? CLI_DONE : command->status;
 }
 
+/* The pipe is the recording's alone, so what the command prints goes to standard error. */
+static int take_standard_output(void)
+{
+	int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+	return fd;
+}
+
 static int run(const struct cli_command *command, char **argv)
 {
-	struct wm_record_options options = { .output = "perf.data", .own_argv = argv };
+	struct wm_record_options options = { .output = { "perf.data", .on_file = on_file },
+					     .own_argv = argv };
 	struct wm_warnings warnings = {};
 	struct wm_error err = {};
 
 	options.argv = cli_parse(command, argv, &options);
+	options.output.writer.pipe = strcmp(options.output.path, "-") == 0;
 	cli_check_record_options(command, &options);
+	if (options.output.writer.pipe)
+		options.output.pipe_fd = take_standard_output();
 	cli_complete_lookup(&options.lookup, &warnings);
 
 	int rc = wm_recorder_create(&options, &active, &err), status;
@@ -124,23 +150,30 @@ static int run(const struct cli_command *command, char **argv)
 		handle_signals(false);
 		wm_recorder_free(active);
 	}
-	wm_vec_free(&options.events);
+	cli_free_record_options(&options);
 	return status;
 }
 
 const struct cli_command cli_record_command = {
 	.name = "record",
-	.summary = "sample a command, with whole stacks",
-	.operands = "[--] COMMAND [ARGUMENTS]",
+	.summary = "sample a command, process or machine, with whole stacks",
+	.operands = "[[--] COMMAND [ARGUMENTS]]",
 	.description =
 		"Sample a command with all its threads and children, and write a perf.data that "
 		"holds call chains and their names. It needs no frame pointers, and no root "
-		"wherever the kernel lets users profile. The exit status is the command's.",
+		"wherever the kernel lets users profile. The exit status is the command's. Beside "
+		"another target, a command sets the length of the recording.",
 	.examples = "waymark record -- ./server --port 8080\n"
 		    "waymark record -F 10000 --duration 5s -o burst.data -- ./server\n"
+		    "waymark record -p $(pidof server) --duration 10s\n"
+		    "waymark record --flight 10s --trigger 'request>20ms' -- ./server\n"
 		    "waymark record -e page-faults -c 1 -- ./import big.csv\n"
 		    "sudo waymark record --user $USER -- make -j8   # with the kernel's frames",
-	.groups = { { "Options", cli_record_options }, { "Sampling", cli_sampling_options } },
+	.groups = { { "Options", cli_record_options },
+		    { "Targets", cli_target_options },
+		    { "Sampling", cli_sampling_options },
+		    { "Long recordings", cli_flight_options },
+		    { "From ring to disk", cli_throughput_options } },
 	.runs_command = true,
 	.run = run,
 };

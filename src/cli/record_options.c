@@ -1,11 +1,16 @@
 #include "cli/record_options.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/units.h"
 #include "cli/values.h"
+#include "event/cpus.h"
+#include "record/triggers.h"
 
 #define FIELD(name) offsetof(struct wm_record_options, name)
+
+enum { DEFAULT_BUFFERS = 4, MAX_BUFFERS = 256 };
 
 static int parse_events(const char *text, void *field, struct wm_error *err)
 {
@@ -25,6 +30,7 @@ static int parse_call_graph(const char *text, void *field, struct wm_error *err)
 
 	if (choice < 0)
 		return choice;
+	choice += WM_CALL_GRAPH_DWARF;
 	if (size && (choice != WM_CALL_GRAPH_DWARF ||
 		     !(wm_parse_count(size + 1, &bytes) || wm_parse_size(size + 1, &bytes)) ||
 		     !bytes || bytes > WM_KIB(64)))
@@ -52,17 +58,175 @@ static int parse_ring_size(const char *text, void *field, struct wm_error *err)
 	return 0;
 }
 
+static int parse_cpus(const char *text, void *field, struct wm_error *err)
+{
+	int rc = wm_cpus_parse(text, field);
+
+	return rc == -EINVAL
+		       ? wm_fail(err, EINVAL, "'%s' is not a list of CPUs, such as 0-3,8", text)
+		       : rc;
+}
+
+/* A bare number is milliseconds, as perf has it. */
+static int parse_delay(const char *text, void *field, struct wm_error *err)
+{
+	uint64_t *delay = field;
+
+	if (wm_parse_count(text, delay) && *delay <= UINT32_MAX) {
+		*delay *= WM_MS;
+		return 0;
+	}
+	return cli_duration(text, field, err);
+}
+
+static int parse_bounded(const char *text, uint64_t without_text, uint64_t most, uint64_t *value,
+			 struct wm_error *err)
+{
+	*value = without_text;
+	if (text && (!wm_parse_count(text, value) || !*value || *value > most))
+		return wm_fail(err, EINVAL, "'%s' is not a number from 1 to %" PRIu64, text, most);
+	return 0;
+}
+
+static int parse_level(const char *text, void *field, struct wm_error *err)
+{
+	uint64_t level;
+	int rc = parse_bounded(text, 1, (uint64_t)ZSTD_maxCLevel(), &level, err);
+
+	*(int *)field = (int)level;
+	return rc;
+}
+
+static int parse_buffers(const char *text, void *field, struct wm_error *err)
+{
+	return parse_bounded(text, DEFAULT_BUFFERS, MAX_BUFFERS, field, err);
+}
+
+static int parse_threads(const char *text, void *field, struct wm_error *err)
+{
+	uint64_t cpus = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
+
+	return parse_bounded(text, WM_MIN(cpus, (uint64_t)WM_MAX_THREADS), WM_MAX_THREADS, field,
+			     err);
+}
+
+static int parse_flush_size(const char *text, void *field, struct wm_error *err)
+{
+	if (wm_parse_count(text, field) || wm_parse_size(text, field))
+		return 0;
+	return wm_fail(err, EINVAL, "'%s' is not a size, such as 64K", text);
+}
+
+static int parse_affinity(const char *text, void *field, struct wm_error *err)
+{
+	static const char *const names[] = { "cpu", "node", NULL };
+	int choice = cli_choose(text, names, err);
+
+	*(enum wm_affinity *)field = choice ? WM_AFFINITY_NODE : WM_AFFINITY_CPU;
+	return WM_MIN(choice, 0);
+}
+
+static int parse_rotation(const char *text, void *field, struct wm_error *err)
+{
+	struct wm_output_options *output = field;
+
+	output->rotate = true;
+	if (!text || strcmp(text, "signal") == 0)
+		return 0;
+	/* In that order, since 1m is a minute and 1M a megabyte. */
+	if (wm_parse_duration(text, &output->rotate_time)
+		    ? output->rotate_time >= 100 * WM_MS
+		    : wm_parse_size(text, &output->rotate_size) && output->rotate_size >= WM_KIB(1))
+		return 0;
+	return wm_fail(err, EINVAL,
+		       "'%s' is not a time from 100ms up, a size from 1K up, or 'signal'", text);
+}
+
+static int parse_trigger(const char *text, void *field, struct wm_error *err)
+{
+	wm_trigger_rules *rules = field;
+	struct wm_trigger_rule rule;
+	int rc = wm_trigger_parse(text, &rule, err);
+
+	if (rc == 0 && rules->count == WM_MAX_TRIGGERS)
+		return wm_fail(err, EINVAL, "there can be at most %d", WM_MAX_TRIGGERS);
+	return rc < 0 || wm_vec_push(rules, rule) ? rc : -ENOMEM;
+}
+
 const struct cli_option cli_record_options[] = {
-	{ 'o', "output", "FILE", "the recording (default perf.data); the last one becomes FILE.old",
-	  cli_text, FIELD(output) },
+	{ 'o', "output", "FILE",
+	  "the recording (default perf.data), or - for a pipe; the last one becomes FILE.old",
+	  cli_text, FIELD(output.path) },
 	{ 0, "duration", "TIME",
 	  "stop after this long, such as 30s, and end the command with SIGTERM", cli_duration,
 	  FIELD(duration) },
+	{ 'D', "delay", "TIME", "begin only after this long", parse_delay, FIELD(delay) },
 	{ 0, "user", "USER",
 	  "under sudo: run the command as this user, who also gets the recording", cli_text,
 	  FIELD(user) },
 	{ 0, "no-signposts", NULL, "leave the program's spans, marks and counters off", cli_switch,
 	  FIELD(no_signposts) },
+	{ 0, "no-waits", NULL, "do not record when threads block, where, and who wakes them",
+	  cli_switch, FIELD(no_waits) },
+	{},
+};
+
+const struct cli_option cli_target_options[] = {
+	{ 'p', "pid", "PID,...", "running processes, with all their threads and new children",
+	  cli_ids, FIELD(target.pids) },
+	{ 't', "tid", "TID,...", "running threads", cli_ids, FIELD(target.tids) },
+	{ 'a', "all-cpus", NULL, "the whole machine (needs root)", cli_switch,
+	  FIELD(target.all_cpus) },
+	{ 'C', "cpu", "CPU,...",
+	  "all that runs on these CPUs, such as 0-3,8 (needs root); with -p or -t, those tasks "
+	  "there",
+	  parse_cpus, FIELD(target.cpus) },
+	{ 'G', "cgroup", "PATH",
+	  "a cgroup and those below it, such as system.slice/nginx.service (needs root)", cli_text,
+	  FIELD(target.cgroup) },
+	{ 'i', "no-inherit", NULL, "follow neither new threads nor child processes", cli_switch,
+	  FIELD(target.no_inherit) },
+	{ 0, "inherit-threads", NULL, "follow new threads, but not child processes", cli_switch,
+	  FIELD(target.threads_only) },
+	{},
+};
+
+const struct cli_option cli_flight_options[] = {
+	{ 0, "flight", "TIME",
+	  "keep only the last stretch, in memory, and write it as FILE.1, FILE.2, ... on a "
+	  "trigger, on SIGUSR2 and at the end",
+	  cli_duration, FIELD(output.flight) },
+	{ 0, "trigger", "RULE",
+	  "a span that takes too long, as in 'request>20ms', or the name of a mark; may be "
+	  "repeated",
+	  parse_trigger, FIELD(output.triggers) },
+	{ 0, "switch-output", "[WHEN]",
+	  "go on to the next of FILE.1, FILE.2, ... after a time (10m), at a size (100M), and on "
+	  "SIGUSR2",
+	  parse_rotation, FIELD(output) },
+	{ 0, "switch-max-files", "N",
+	  "keep only this recording's latest N files (default: all, or 10 with --flight)",
+	  cli_positive, FIELD(output.max_files) },
+	{ 0, "overwrite", NULL,
+	  "leave samples in the kernel's rings, with frame-pointer stacks, and sleep until "
+	  "SIGUSR2, a trigger or the end",
+	  cli_switch, FIELD(overwrite) },
+	{},
+};
+
+const struct cli_option cli_throughput_options[] = {
+	{ 'z', "compression-level", "[LEVEL]", "compress with zstd (default level 1)", parse_level,
+	  FIELD(output.writer.compression_level) },
+	{ 0, "aio", "[N]", "write in the background, with up to N buffers in flight (default 4)",
+	  parse_buffers, FIELD(output.writer.buffers) },
+	{ 0, "mmap-flush", "SIZE",
+	  "drain a ring only when it holds this much, or four times a second", parse_flush_size,
+	  FIELD(flush_size) },
+	{ 0, "affinity", "cpu|node", "drain each ring from its own CPU or NUMA node",
+	  parse_affinity, FIELD(affinity) },
+	{ 0, "threads", "[N]",
+	  "drain and unwind with N threads, or one for each CPU (default: to suit the rate)",
+	  parse_threads, FIELD(threads) },
 	{},
 };
 
@@ -78,6 +242,10 @@ const struct cli_option cli_sampling_options[] = {
 	  "dwarf (the default) copies the stack and unwinds it, and dwarf,BYTES copies less; fp "
 	  "follows frame pointers; none takes no stacks",
 	  parse_call_graph },
+	{ 'd', "data", NULL,
+	  "record each sample's data address, for `waymark maps --shared`; the default event is "
+	  "then page-faults",
+	  cli_switch, FIELD(data_addresses) },
 	{ 'g', "call-chains", NULL, NULL, cli_ignore },
 	{ 'm', "mmap-pages", "SIZE",
 	  "each CPU's ring, in pages or as in 16M (default: to suit the rate)", parse_ring_size,
@@ -85,14 +253,62 @@ const struct cli_option cli_sampling_options[] = {
 	{},
 };
 
+static const char *target_conflict(const struct wm_record_options *options)
+{
+	const struct wm_target_options *target = &options->target;
+	bool names_tasks = target->pids.count || target->tids.count,
+	     is_wide = target->all_cpus || target->cgroup;
+
+	if (!options->argv[0] && !names_tasks && !is_wide && !target->cpus.count)
+		return "name a command to record, as in: waymark record -- ./server; or a process, "
+		       "with -p";
+	if (names_tasks && is_wide)
+		return "-p and -t do not go with -a or --cgroup";
+	if (target->no_inherit && target->threads_only)
+		return "--no-inherit and --inherit-threads contradict each other";
+	if (options->user && !options->argv[0])
+		return "--user needs a command to run";
+	return NULL;
+}
+
+static const char *output_conflict(const struct wm_record_options *options)
+{
+	const struct wm_output_options *output = &options->output;
+	bool is_numbered = output->flight || output->rotate;
+
+	if (output->flight && output->rotate)
+		return "--flight and --switch-output both say when to write; give one";
+	if (output->triggers.count && !output->flight)
+		return "--trigger needs --flight, as in: --flight 10s";
+	if (output->triggers.count && options->no_signposts)
+		return "--trigger needs signposts";
+	if (output->max_files && !is_numbered)
+		return "--switch-max-files needs --switch-output or --flight";
+	if (output->rotate_size && options->overwrite)
+		return "with --overwrite, --switch-output takes a time or the signal, not a size";
+	if (output->writer.pipe && is_numbered)
+		return "--flight and --switch-output write files, not a pipe";
+	if (output->writer.pipe && isatty(STDOUT_FILENO))
+		return "-o - would write to the terminal; pipe it, as in: | waymark report -";
+	return NULL;
+}
+
 void cli_check_record_options(const struct cli_command *command,
 			      const struct wm_record_options *options)
 {
-	if (!options->argv[0])
-		cli_usage_error(command,
-				"name a command to record, as in: waymark record -- ./server");
+	const char *conflict = target_conflict(options) ?: output_conflict(options);
+
+	if (conflict)
+		cli_usage_error(command, "%s", conflict);
 	if (options->frequency && options->period)
 		cli_usage_error(command, "-F and -c both set the rate; give one");
-	if (strcmp(options->output, "-") == 0)
-		cli_usage_error(command, "a recording needs a file; -o - is not available");
+}
+
+void cli_free_record_options(struct wm_record_options *options)
+{
+	wm_vec_free(&options->events);
+	wm_vec_free(&options->target.pids);
+	wm_vec_free(&options->target.tids);
+	wm_vec_free(&options->target.cpus);
+	wm_vec_free(&options->output.triggers);
 }

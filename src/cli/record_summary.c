@@ -75,12 +75,20 @@ void cli_say_record_summary(const struct wm_record_options *options,
 {
 	const struct wm_record_counts *counts = &summary->counts;
 	uint64_t used = summary->cpu_time.user + summary->cpu_time.system;
+	WM_AUTO_OUT struct wm_out written = WM_OUT_MEMORY;
 	WM_AUTO_OUT struct wm_out quality = WM_OUT_MEMORY;
 
-	cli_say("wrote %s (%s): %s sample%s of %s%s, %s lost", options->output,
-		wm_size_text(summary->file_size).text, wm_count_text(counts->samples).text,
-		counts->samples == 1 ? "" : "s", summary->event,
-		options->events.count > 1 ? " and other events" : "",
+	if (summary->numbered_files)
+		wm_out_printf(&written, "%s file%s, out of",
+			      wm_count_text(summary->numbered_files).text,
+			      summary->numbered_files == 1 ? "" : "s");
+	else
+		wm_out_printf(&written, "%s (%s):",
+			      options->output.writer.pipe ? "to the pipe" : options->output.path,
+			      wm_size_text(summary->size).text);
+	cli_say("wrote %s %s sample%s of %s%s, %s lost", wm_out_string(&written),
+		wm_count_text(counts->samples).text, counts->samples == 1 ? "" : "s",
+		summary->event, options->events.count > 1 ? " and other events" : "",
 		wm_count_text(counts->lost).text);
 	if (counts->user_stacks)
 		wm_out_printf(&quality, "%.1f%% of stacks reach their root",
@@ -95,7 +103,7 @@ void cli_say_record_summary(const struct wm_record_options *options,
 		cli_say("%s signpost%s: see `waymark spans`",
 			wm_count_text(summary->signposts).text, summary->signposts == 1 ? "" : "s");
 	else if (!counts->samples && !counts->lost && used)
-		cli_say("hint: the command used only %s of CPU time; give it more work, or raise "
+		cli_say("hint: the target used only %s of CPU time; give it more work, or raise "
 			"-F",
 			wm_duration_text(used).text);
 	hint_at_losses(summary);

@@ -71,19 +71,25 @@ void wm_machine_free(struct wm_machine *machine)
 		leave_process(machine, thread);
 	wm_table_free(&machine->threads);
 	wm_table_free(&machine->processes);
+	wm_table_free(&machine->cgroups);
 	wm_strings_free(&machine->thread_names);
 	wm_space_release(wm_take(machine->kernel));
 	wm_dsos_free(&machine->dsos);
 }
 
+static const char *make_up_name(struct wm_machine *machine, int32_t tid)
+{
+	char name[16];
+
+	snprintf(name, sizeof(name), ":%d", tid);
+	return wm_strings_intern(&machine->thread_names, tid ? name : "swapper");
+}
+
 /* A new thread in place of any that had its tid. process is NULL if making it failed. */
 static struct wm_thread *create_thread(struct wm_machine *machine, struct wm_process *process,
-				       int32_t tid)
+				       int32_t tid, const char *inherited_name)
 {
-	char made_up[16];
-
-	snprintf(made_up, sizeof(made_up), ":%d", tid);
-	const char *name = wm_strings_intern(&machine->thread_names, tid ? made_up : "swapper");
+	const char *name = inherited_name ? inherited_name : make_up_name(machine, tid);
 	struct wm_thread *thread = process && name ? wm_table_put(&machine->threads, &tid) : NULL;
 
 	if (!thread) {
@@ -93,7 +99,8 @@ static struct wm_thread *create_thread(struct wm_machine *machine, struct wm_pro
 	process->threads++;
 	process->live_threads++;
 	leave_process(machine, thread);
-	*thread = (struct wm_thread){ tid, process->pid, name, .named = !tid, .process = process };
+	*thread = (struct wm_thread){ tid, process->pid, name, .named = inherited_name || !tid,
+				      .process = process };
 	return thread;
 }
 
@@ -111,7 +118,7 @@ struct wm_thread *wm_machine_thread(struct wm_machine *machine, int32_t pid, int
 	/* The kernel gives -1 for the pid of a task that is nearly gone. */
 	if (wm_likely(thread && (thread->pid == pid || pid == -1)))
 		return thread;
-	return create_thread(machine, process_for(machine, pid), tid);
+	return create_thread(machine, process_for(machine, pid), tid, NULL);
 }
 
 static int apply_fork(struct wm_machine *machine, const struct wm_record *record)
@@ -131,16 +138,7 @@ static int apply_fork(struct wm_machine *machine, const struct wm_record *record
 		if (parent_process && !(record->header.misc & WM_MISC_FORK_EXEC))
 			rc = wm_machine_inherit(machine, process, parent_process);
 	}
-
-	struct wm_thread *thread = create_thread(machine, process, task->tid);
-
-	if (!thread)
-		return -ENOMEM;
-	if (name) {
-		thread->name = name;
-		thread->named = true;
-	}
-	return rc;
+	return create_thread(machine, process, task->tid, name) ? rc : -ENOMEM;
 }
 
 static int apply_comm(struct wm_machine *machine, const struct wm_record *record)
@@ -201,6 +199,17 @@ static int apply_mmap(struct wm_machine *machine, const struct wm_record *record
 	return thread ? wm_machine_map_user(machine, thread->process, record) : -ENOMEM;
 }
 
+static int apply_cgroup(struct wm_machine *machine, const struct wm_record *record)
+{
+	const char *path = wm_strings_intern(&machine->thread_names, record->cgroup.path);
+	struct wm_cgroup *cgroup =
+		path ? wm_table_put(&machine->cgroups, &record->cgroup.id) : NULL;
+
+	if (cgroup)
+		cgroup->path = path;
+	return cgroup ? 0 : -ENOMEM;
+}
+
 int wm_machine_apply(struct wm_machine *machine, const struct wm_record *record)
 {
 	switch (record->header.type) {
@@ -214,6 +223,8 @@ int wm_machine_apply(struct wm_machine *machine, const struct wm_record *record)
 	case WM_RECORD_EXIT:
 		apply_exit(machine, &record->task);
 		return 0;
+	case WM_RECORD_CGROUP:
+		return apply_cgroup(machine, record);
 	case WM_RECORD_KSYMBOL:
 		return wm_machine_map_ksymbol(machine, record);
 	default:

@@ -34,6 +34,10 @@ struct wm_machine {
 		int32_t key; /* pid; an entry has its latest process */
 		struct wm_process *process;
 	}) processes;
+	WM_TABLE(struct wm_cgroup {
+		uint64_t key;     /* its id */
+		const char *path; /* interned like a thread's name */
+	}) cgroups;
 	struct wm_strings thread_names;
 	int32_t exits[WM_KEPT_EXITS];
 	uint64_t exit_count;

@@ -4,52 +4,141 @@
 #include "perfdata/features.h"
 #include "perfdata/trailer.h"
 
-static int put(struct wm_writer *writer, const void *data, size_t size, uint64_t offset)
+enum { COMPRESSION_VERSION = 0, COMPRESSION_ZSTD = 1 };
+
+static bool encode_feature(const struct wm_writer *writer, const struct wm_header *header,
+			   uint32_t feature, struct wm_out *out)
 {
-	if (!writer->out.error)
-		writer->out.error = wm_pwrite_all(writer->fd, data, size, offset);
-	return writer->out.error;
+	if (feature != WM_FEATURE_COMPRESSED)
+		return wm_feature_encode(header, feature, out);
+	if (!writer->compression_level)
+		return false;
+	wm_out_u32(out, COMPRESSION_VERSION);
+	wm_out_u32(out, COMPRESSION_ZSTD);
+	wm_out_u32(out, (uint32_t)writer->compression_level);
+	wm_out_u32(out, 0); /* the ratio, which nothing needs */
+	wm_out_u32(out, WM_COMPRESSED_PIECE + WM_RECORD_MAX_SIZE);
+	return true;
 }
 
-static int put_layout(struct wm_writer *writer)
+/* Makes the bytes from start on a record, or takes them back if they are too many for one. */
+static bool close_record(struct wm_out *out, size_t start, uint32_t type)
 {
-	return put(writer, &writer->layout, sizeof(writer->layout), 0);
+	wm_out_repeat(out, 0, -(out->size - start) % sizeof(uint64_t));
+	if (out->error || out->size - start > WM_RECORD_MAX_SIZE) {
+		out->size = start;
+		return false;
+	}
+
+	struct wm_record_header header = { .type = type, .size = (uint16_t)(out->size - start) };
+
+	memcpy(out->data + start, &header, sizeof(header));
+	return true;
 }
 
-int wm_writer_begin(struct wm_writer *writer, int fd, const struct wm_header *header)
+static void add_feature_record(struct wm_writer *writer, const struct wm_header *header,
+			       uint32_t feature)
 {
-	uint32_t attr_size = wm_header_attr_size(header);
-	struct wm_file_header layout = {
-		.magic = WM_FILE_MAGIC,
-		.size = sizeof(layout),
-		.attr_size = attr_size + sizeof(struct wm_section),
-	};
-	struct wm_section ids = { .offset = sizeof(layout) };
+	struct wm_out *out = &writer->out;
+	size_t start = out->size;
+
+	wm_out_repeat(out, 0, sizeof(struct wm_record_header));
+	wm_out_u64(out, feature);
+	if (encode_feature(writer, header, feature, out))
+		close_record(out, start, WM_RECORD_HEADER_FEATURE);
+	else
+		out->size = start;
+}
+
+/* Tracing data are too large for a record, so they follow one. */
+static void add_tracing_record(struct wm_out *out, struct wm_bytes data)
+{
+	size_t start = out->size, padded = WM_ALIGN_UP(data.size, 8);
+
+	wm_out_repeat(out, 0, sizeof(struct wm_record_header));
+	wm_out_u32(out, (uint32_t)padded);
+	close_record(out, start, WM_RECORD_HEADER_TRACING_DATA);
+	wm_out_bytes(out, data.data, data.size);
+	wm_out_repeat(out, 0, padded - data.size);
+}
+
+static int describe_in_records(struct wm_writer *writer, const struct wm_header *header)
+{
 	struct wm_out *out = &writer->out;
 
-	*writer = (struct wm_writer){ .out = WM_OUT_MEMORY, .fd = fd };
-	wm_vec_each(event, &header->events)
+	wm_out_u64(out, WM_FILE_MAGIC);
+	wm_out_u64(out, WM_PIPE_HEADER_SIZE);
+	wm_vec_each(event, &header->events) {
+		size_t start = out->size;
+
+		wm_out_repeat(out, 0, sizeof(struct wm_record_header));
+		wm_attr_encode(&event->attr, wm_header_attr_size(header), out);
 		wm_out_bytes(out, event->ids.items, event->ids.count * sizeof(uint64_t));
-	layout.attrs.offset = sizeof(layout) + out->size;
+		if (!close_record(out, start, WM_RECORD_HEADER_ATTR))
+			return out->error ? out->error : -E2BIG;
+	}
+	for (uint32_t feature = WM_FEATURE_HOSTNAME; feature < WM_FEATURE_BITS; feature++)
+		add_feature_record(writer, header, feature);
+	if (header->features[WM_FEATURE_TRACING_DATA].size)
+		add_tracing_record(out, header->features[WM_FEATURE_TRACING_DATA]);
+	return 0;
+}
+
+static int describe_in_sections(struct wm_writer *writer, const struct wm_header *header)
+{
+	uint32_t attr_size = wm_header_attr_size(header);
+	struct wm_file_header *layout = &writer->store.layout;
+	struct wm_section ids = { .offset = sizeof(*layout) };
+	WM_AUTO_OUT struct wm_out out = WM_OUT_MEMORY;
+
+	*layout =
+		(struct wm_file_header){ WM_FILE_MAGIC, sizeof(*layout), attr_size + sizeof(ids) };
+	wm_vec_each(event, &header->events)
+		wm_out_bytes(&out, event->ids.items, event->ids.count * sizeof(uint64_t));
+	layout->attrs.offset = sizeof(*layout) + out.size;
 	wm_vec_each(event, &header->events) {
 		ids.offset += ids.size;
 		ids.size = event->ids.count * sizeof(uint64_t);
-		wm_attr_encode(&event->attr, attr_size, out);
-		wm_out_bytes(out, &ids, sizeof(ids));
+		wm_attr_encode(&event->attr, attr_size, &out);
+		wm_out_bytes(&out, &ids, sizeof(ids));
 	}
-	layout.data.offset = sizeof(layout) + out->size;
-	layout.attrs.size = layout.data.offset - layout.attrs.offset;
-	writer->layout = layout;
-	put(writer, out->data, out->size, sizeof(layout));
-	out->size = 0;
-	/* A data size of 0 means "unfinished" to every reader, so there is always a record. */
-	writer->round_open = true;
-	wm_writer_end_round(writer);
-	return wm_writer_flush(writer);
+	layout->data.offset = sizeof(*layout) + out.size;
+	layout->attrs.size = layout->data.offset - layout->attrs.offset;
+	/* perf cannot expand a record without this feature, and a killed recorder leaves no table.
+	 */
+	add_feature_record(writer, header, WM_FEATURE_COMPRESSED);
+	return out.error ? out.error
+			 : wm_pwrite_all(writer->store.fd, out.data, out.size, sizeof(*layout));
+}
+
+int wm_writer_begin_with(struct wm_writer *writer, int fd, const struct wm_header *header,
+			 struct wm_writer_options options)
+{
+	*writer = (struct wm_writer){
+		.out = WM_OUT_MEMORY,
+		.store = { fd, options.pipe },
+		.compression_level = options.compression_level,
+		/* A data size of 0 means "unfinished" to every reader, so a round is ended at once.
+		 */
+		.round_open = true,
+	};
+
+	int rc = options.pipe ? describe_in_records(writer, header)
+			      : describe_in_sections(writer, header);
+
+	if (rc == 0)
+		rc = wm_writer_end_round(writer);
+	if (rc == 0)
+		rc = wm_store_compress(&writer->store, options.compression_level);
+	if (rc == 0 && options.buffers)
+		rc = wm_write_behind_start(&writer->store, options.buffers, &writer->behind);
+	return rc;
 }
 
 void wm_writer_free(struct wm_writer *writer)
 {
+	wm_write_behind_stop(wm_take(writer->behind));
+	wm_store_free(&writer->store);
 	wm_out_free(&writer->out);
 }
 
@@ -71,31 +160,49 @@ void wm_writer_add_note(struct wm_writer *writer, const struct wm_file_note *not
 	wm_file_note_encode(note, &writer->out);
 }
 
-void wm_writer_end_round(struct wm_writer *writer)
+static int flush(struct wm_writer *writer, bool ends_round)
 {
-	struct wm_record_header round = { .type = WM_RECORD_FINISHED_ROUND, .size = sizeof(round) };
+	struct wm_out *out = &writer->out;
+	int rc = out->error;
 
-	if (writer->round_open)
-		wm_out_bytes(&writer->out, &round, sizeof(round));
-	writer->round_open = false;
+	if (rc == 0 && (out->size || ends_round))
+		rc = writer->behind
+			     ? wm_write_behind_submit(writer->behind, out, ends_round)
+			     : wm_store_append(&writer->store, wm_out_contents(out), ends_round);
+	out->size = 0;
+	return out->error = rc;
 }
 
 int wm_writer_flush(struct wm_writer *writer)
 {
-	struct wm_section *data = &writer->layout.data;
-	size_t size = writer->out.size;
+	return flush(writer, false);
+}
 
-	writer->out.size = 0;
-	if (!size || put(writer, writer->out.data, size, data->offset + data->size) < 0)
-		return writer->out.error;
-	data->size += size;
-	return put_layout(writer);
+int wm_writer_end_round(struct wm_writer *writer)
+{
+	bool was_open = writer->round_open;
+
+	writer->round_open = false;
+	return flush(writer, was_open);
+}
+
+int wm_writer_settle(struct wm_writer *writer)
+{
+	wm_writer_flush(writer);
+	int rc = wm_write_behind_stop(wm_take(writer->behind));
+
+	if (!writer->out.error)
+		writer->out.error = rc;
+	return writer->out.error;
 }
 
 /* Encodes the table of sections and then the sections, which will lie at offset. */
-static void encode_features(const struct wm_header *header, uint64_t offset,
-			    struct wm_file_header *layout, struct wm_out *out)
+static void encode_features(struct wm_writer *writer, const struct wm_header *header,
+			    uint64_t offset)
+
 {
+	struct wm_file_header *layout = &writer->store.layout;
+	struct wm_out *out = &writer->out;
 	WM_AUTO_OUT struct wm_out contents = WM_OUT_MEMORY;
 	struct wm_section table[WM_FEATURE_BITS];
 	size_t count = 0;
@@ -103,7 +210,7 @@ static void encode_features(const struct wm_header *header, uint64_t offset,
 	for (uint32_t feature = 0; feature < WM_FEATURE_BITS; feature++) {
 		size_t start = contents.size;
 
-		if (!wm_feature_encode(header, feature, &contents))
+		if (!encode_feature(writer, header, feature, &contents))
 			continue;
 		table[count++] = (struct wm_section){ start, contents.size - start };
 		layout->features[feature / 64] |= WM_BIT(feature % 64);
@@ -119,19 +226,21 @@ static void encode_features(const struct wm_header *header, uint64_t offset,
 int wm_writer_finish(struct wm_writer *writer, const struct wm_header *header,
 		     const struct wm_out *trailer)
 {
+	struct wm_store *store = &writer->store;
+
 	wm_writer_end_round(writer);
-	if (wm_writer_flush(writer) < 0)
+	if (wm_writer_settle(writer) < 0 || store->pipe)
 		return writer->out.error;
 
-	uint64_t end = writer->layout.data.offset + writer->layout.data.size;
+	uint64_t end = store->layout.data.offset + store->layout.data.size;
 
-	encode_features(header, end, &writer->layout, &writer->out);
-	int rc = trailer ? wm_trailer_pack(trailer, &writer->out) : 0;
+	encode_features(writer, header, end);
+	int rc = trailer ? wm_trailer_pack(trailer, &writer->out) : writer->out.error;
 
 	if (rc == 0)
-		rc = put(writer, writer->out.data, writer->out.size, end);
+		rc = wm_pwrite_all(store->fd, writer->out.data, writer->out.size, end);
 	if (rc == 0)
-		return put_layout(writer);
+		return wm_store_put_layout(store);
 	/* A part of the features would look like records to a reader that salvages. */
-	return ftruncate(writer->fd, (off_t)end) < 0 ? -errno : rc;
+	return ftruncate(store->fd, (off_t)end) < 0 ? -errno : rc;
 }

@@ -15,11 +15,16 @@ int wm_tracker_init(struct wm_tracker *tracker, const struct wm_origin *origin,
 	return rc < 0 ? rc : wm_locations_init(&tracker->locations, &tracker->sources);
 }
 
+void wm_chain_maker_free(struct wm_chain_maker *maker)
+{
+	if (maker->unwinder)
+		wm_unwinder_free(wm_take(maker->unwinder));
+	wm_vec_free(&maker->chain);
+}
+
 void wm_tracker_free(struct wm_tracker *tracker)
 {
-	if (tracker->unwinder)
-		wm_unwinder_free(wm_take(tracker->unwinder));
-	wm_vec_free(&tracker->chain);
+	wm_chain_maker_free(&tracker->maker);
 	wm_locations_free(&tracker->locations);
 	wm_sources_free(&tracker->sources);
 	wm_machine_free(&tracker->machine);
@@ -44,8 +49,23 @@ struct code_search {
 	struct wm_tracker *tracker;
 	const struct wm_space *space;
 	int32_t tid;
+	pthread_mutex_t *lock;
+	bool locked;
 	bool out_of_memory;
 };
+
+/* A stack whose rules are all cached touches no object, and so takes no lock. */
+static void lock_objects(struct code_search *search)
+{
+	if (search->lock && !search->locked)
+		search->locked = pthread_mutex_lock(search->lock) == 0;
+}
+
+static void unlock_objects(struct code_search *search)
+{
+	if (search->locked)
+		pthread_mutex_unlock(search->lock);
+}
 
 static bool find_code(void *context, uint64_t address, struct wm_code *code)
 {
@@ -54,6 +74,7 @@ static bool find_code(void *context, uint64_t address, struct wm_code *code)
 
 	if (!mapping || !(mapping->prot & PROT_EXEC))
 		return false;
+	lock_objects(search);
 
 	const struct wm_binary *binary =
 		wm_binaries_get(&search->tracker->sources.binaries, mapping->dso);
@@ -97,12 +118,14 @@ static bool has_user_stack(const struct wm_view *view, const struct wm_record *r
 		      : sample->stack_used > 0;
 }
 
-static int unwind_user_stack(struct wm_tracker *tracker, const struct wm_view *view,
-			     const struct wm_attr *attr, const struct wm_record *record,
-			     const struct wm_chain_part *walked, struct wm_unwound *user)
+static int unwind_user_stack(struct wm_tracker *tracker, struct wm_chain_maker *maker,
+			     const struct wm_view *view, const struct wm_attr *attr,
+			     const struct wm_record *record, const struct wm_chain_part *walked,
+			     struct wm_unwound *user)
 {
 	const struct wm_sample *sample = &record->sample;
-	struct code_search search = { tracker, view->process->space, sample->tid };
+	WM_CLEANUP(unlock_objects)
+	struct code_search search = { tracker, view->process->space, sample->tid, maker->lock };
 	struct wm_code_map map = { view->process->space->version, find_code, &search,
 				   tracker->sources.origin.live ? read_live_memory : NULL };
 	struct wm_snapshot snapshot = {
@@ -116,16 +139,17 @@ static int unwind_user_stack(struct wm_tracker *tracker, const struct wm_view *v
 
 	*user = (struct wm_unwound){ .end = WM_UNWIND_STUCK };
 	if (sample->regs_user.abi != WM_REGS_64 || snapshot.arch == WM_ARCH_OTHER) {
+		lock_objects(&search);
 		wm_warn(tracker->sources.search.warnings,
 			"only the stacks of 64-bit x86 and Arm programs can be unwound; others are "
 			"cut");
 		return 0;
 	}
 
-	int rc = tracker->unwinder ? 0 : wm_unwinder_create(&tracker->unwinder);
+	int rc = maker->unwinder ? 0 : wm_unwinder_create(&maker->unwinder);
 
 	if (rc == 0)
-		rc = wm_unwind(tracker->unwinder, &snapshot, &map, user);
+		rc = wm_unwind(maker->unwinder, &snapshot, &map, user);
 	return search.out_of_memory ? -ENOMEM : rc;
 }
 
@@ -148,11 +172,12 @@ static bool append_user_frames(wm_u64_vec *chain, const struct wm_record *record
 	return true;
 }
 
-int wm_tracker_unwind(struct wm_tracker *tracker, const struct wm_view *view,
-		      const struct wm_attr *attr, struct wm_record *record, struct wm_unwound *user)
+int wm_tracker_unwind_with(struct wm_tracker *tracker, struct wm_chain_maker *maker,
+			   const struct wm_view *view, const struct wm_attr *attr,
+			   struct wm_record *record, struct wm_unwound *user)
 {
 	struct wm_words recorded = record->sample.callchain;
-	wm_u64_vec *chain = &tracker->chain;
+	wm_u64_vec *chain = &maker->chain;
 	struct wm_chain parsed;
 	size_t kept = 0;
 
@@ -169,7 +194,7 @@ int wm_tracker_unwind(struct wm_tracker *tracker, const struct wm_view *view,
 	if (!wm_vec_append(chain, recorded.items, kept))
 		return -ENOMEM;
 	if (has_user_stack(view, record, walked)) {
-		int rc = unwind_user_stack(tracker, view, attr, record, walked, user);
+		int rc = unwind_user_stack(tracker, maker, view, attr, record, walked, user);
 
 		if (rc < 0 || !append_user_frames(chain, record, walked, user))
 			return -ENOMEM;

@@ -4,16 +4,26 @@
  */
 #pragma once
 
+#include <pthread.h>
+
 #include "profile/chain.h"
 #include "symbols/locations.h"
 #include "unwind/unwind.h"
+
+/* What one thread needs to unwind. Zero-initialised is ready, as is one that has been freed. */
+struct wm_chain_maker {
+	struct wm_unwinder *unwinder;
+	wm_u64_vec chain;
+	pthread_mutex_t *lock; /* over the tracker's objects, if other threads unwind too */
+};
+
+void wm_chain_maker_free(struct wm_chain_maker *maker);
 
 struct wm_tracker {
 	struct wm_machine machine;
 	struct wm_sources sources;
 	struct wm_locations locations;
-	struct wm_unwinder *unwinder;
-	wm_u64_vec chain;
+	struct wm_chain_maker maker;
 };
 
 /* Where names may come from, besides the recording and the paths in it. */
@@ -39,6 +49,13 @@ struct wm_attr wm_unwound_attr(const struct wm_attr *attr);
  * Replaces a sample's call chain with one unwound from its stack copy, which lasts until the next
  * call. user->count is 0 if the sample has no user stack at all.
  */
-int wm_tracker_unwind(struct wm_tracker *tracker, const struct wm_view *view,
-		      const struct wm_attr *attr, struct wm_record *record,
-		      struct wm_unwound *user);
+int wm_tracker_unwind_with(struct wm_tracker *tracker, struct wm_chain_maker *maker,
+			   const struct wm_view *view, const struct wm_attr *attr,
+			   struct wm_record *record, struct wm_unwound *user);
+
+static inline int wm_tracker_unwind(struct wm_tracker *tracker, const struct wm_view *view,
+				    const struct wm_attr *attr, struct wm_record *record,
+				    struct wm_unwound *user)
+{
+	return wm_tracker_unwind_with(tracker, &tracker->maker, view, attr, record, user);
+}

@@ -7,24 +7,68 @@ enum {
 	RING_MILLISECONDS = 50,
 	/* Builds and servers that fork fill a ring with mappings, whatever the rate. */
 	SMALLEST_WANTED = 512 << 10,
+	BACKWARD_WANTED = 4 << 20,
 	LARGEST_WANTED = 32 << 20,
 	LARGEST_TOTAL = 1 << 30,
+	FEW_CPUS = 4, /* whose rings one thread can always drain */
 	RECORD_WITHOUT_STACK = 1500,
 	RATE_OF_COUNTED_EVENTS = 10000, /* a guess, where only a period is known */
 };
 
-void wm_attr_for_sampling(struct wm_attr *attr, const struct wm_record_options *options, bool first)
+bool wm_needs_task_event(const struct wm_record_options *options, const struct wm_target *target)
+{
+	bool may_share_draining =
+		options->threads ? options->threads > 1 : target->cpus.count > FEW_CPUS;
+
+	return options->delay || options->overwrite || options->target.cpus.count ||
+	       may_share_draining;
+}
+
+static void ask_to_follow(struct wm_attr *attr, bool may_wait,
+			  const struct wm_record_options *options, const struct wm_target *target)
 {
 	attr->sample_type |= WM_SAMPLE_IDENTIFIER | WM_SAMPLE_IP | WM_SAMPLE_TID | WM_SAMPLE_TIME |
 			     WM_SAMPLE_CPU;
 	attr->read_format |= WM_READ_LOST;
-	attr->flags |= WM_ATTR_DISABLED | WM_ATTR_ENABLE_ON_EXEC | WM_ATTR_INHERIT |
-		       WM_ATTR_SAMPLE_ID_ALL | WM_ATTR_EXCLUDE_GUEST | WM_ATTR_USE_CLOCKID |
-		       WM_ATTR_WATERMARK;
+	attr->flags |= WM_ATTR_DISABLED | WM_ATTR_SAMPLE_ID_ALL | WM_ATTR_EXCLUDE_GUEST |
+		       WM_ATTR_USE_CLOCKID;
 	attr->clockid = CLOCK_MONOTONIC;
-	if (first)
-		attr->flags |= WM_ATTR_TASK | WM_ATTR_COMM | WM_ATTR_COMM_EXEC | WM_ATTR_MMAP |
-			       WM_ATTR_MMAP2 | WM_ATTR_KSYMBOL;
+	if (target->command && !(may_wait && options->delay))
+		attr->flags |= WM_ATTR_ENABLE_ON_EXEC;
+	if (!target->cpu_wide && !options->target.no_inherit)
+		attr->flags |= WM_ATTR_INHERIT |
+			       (options->target.threads_only ? WM_ATTR_INHERIT_THREAD : 0);
+}
+
+static void ask_for_tasks(struct wm_attr *attr, const struct wm_record_options *options,
+			  const struct wm_target *target)
+{
+	attr->flags |= WM_ATTR_TASK | WM_ATTR_COMM | WM_ATTR_COMM_EXEC | WM_ATTR_MMAP |
+		       WM_ATTR_MMAP2 | WM_ATTR_KSYMBOL;
+	if (options->data_addresses)
+		attr->flags |= WM_ATTR_MMAP_DATA;
+	if (target->cpu_wide)
+		attr->flags |=
+			WM_ATTR_NAMESPACES | WM_ATTR_CGROUP | WM_ATTR_BPF_EVENT | WM_ATTR_TEXT_POKE;
+}
+
+static void ask_for_stacks(struct wm_attr *attr, const struct wm_record_options *options)
+{
+	enum wm_call_graph method = wm_call_graph_of(options);
+
+	if (method != WM_CALL_GRAPH_NONE)
+		attr->sample_type |= WM_SAMPLE_CALLCHAIN;
+	if (method == WM_CALL_GRAPH_DWARF && WM_ARCH_HOST != WM_ARCH_OTHER) {
+		attr->sample_type |= WM_SAMPLE_REGS_USER | WM_SAMPLE_STACK_USER;
+		attr->sample_regs_user = wm_unwind_regs_mask(WM_ARCH_HOST);
+		attr->sample_stack_user =
+			options->stack_copy ? options->stack_copy : WM_MAX_STACK_COPY;
+	}
+}
+
+static void ask_for_samples(struct wm_attr *attr, const struct wm_record_options *options,
+			    const struct wm_target *target)
+{
 	/* Asked for the period too, a software event would ignore a fixed one and sample every
 	 * time. */
 	if (options->period) {
@@ -34,48 +78,69 @@ void wm_attr_for_sampling(struct wm_attr *attr, const struct wm_record_options *
 		attr->sample_freq = options->frequency ? options->frequency : WM_DEFAULT_FREQUENCY;
 		attr->sample_type |= WM_SAMPLE_PERIOD;
 	}
-	if (options->call_graph != WM_CALL_GRAPH_NONE)
-		attr->sample_type |= WM_SAMPLE_CALLCHAIN;
-	if (options->call_graph == WM_CALL_GRAPH_DWARF && WM_ARCH_HOST != WM_ARCH_OTHER) {
-		attr->sample_type |= WM_SAMPLE_REGS_USER | WM_SAMPLE_STACK_USER;
-		attr->sample_regs_user = wm_unwind_regs_mask(WM_ARCH_HOST);
-		attr->sample_stack_user =
-			options->stack_copy ? options->stack_copy : WM_MAX_STACK_COPY;
-	}
+	if (options->data_addresses)
+		attr->sample_type |= WM_SAMPLE_ADDR;
+	if (options->overwrite)
+		attr->flags |= WM_ATTR_WRITE_BACKWARD;
+	if (target->cpu_wide)
+		attr->sample_type |= WM_SAMPLE_CGROUP;
+	ask_for_stacks(attr, options);
 }
 
-static uint64_t expected_rate(const struct wm_attr *attr)
+void wm_attr_complete(struct wm_attr *attr, enum wm_role role, bool first,
+		      const struct wm_record_options *options, const struct wm_target *target)
+{
+	ask_to_follow(attr, role != WM_ROLE_TASKS, options, target);
+	if (role == WM_ROLE_TASKS || (first && !wm_needs_task_event(options, target)))
+		ask_for_tasks(attr, options, target);
+	if (role == WM_ROLE_SAMPLES) {
+		ask_for_samples(attr, options, target);
+		return;
+	}
+	attr->sample_period = 1;
+	if (role == WM_ROLE_SWITCHES)
+		attr->flags |= WM_ATTR_CONTEXT_SWITCH;
+	if (role == WM_ROLE_WAKERS)
+		attr->sample_type |= WM_SAMPLE_RAW;
+	if (role == WM_ROLE_STACKS_AT_SWITCH || role == WM_ROLE_WAKERS)
+		ask_for_stacks(attr, options);
+}
+
+static uint64_t rate_of(const struct wm_attr *attr)
 {
 	if (attr->flags & WM_ATTR_FREQ)
-		return attr->sample_freq;
-	return wm_attr_is_clock(attr) ? WM_SECOND / attr->sample_period : RATE_OF_COUNTED_EVENTS;
+		return WM_MIN(attr->sample_freq, WM_SECOND);
+	return wm_attr_is_clock(attr) && attr->sample_period ? WM_SECOND / attr->sample_period
+							     : RATE_OF_COUNTED_EVENTS;
 }
 
-static size_t power_of_two_within(uint64_t bytes)
+uint64_t wm_expected_rate(const wm_event_specs *events)
 {
-	return bytes ? WM_BIT(63 - __builtin_clzll(bytes)) : 0;
+	uint64_t rate = 0;
+
+	wm_vec_each(event, events)
+		rate += rate_of(&event->attr);
+	return rate;
 }
 
-size_t wm_ring_size_wanted(const wm_event_specs *events, size_t cpu_count)
+size_t wm_largest_record(const struct wm_attr *attr)
+{
+	return WM_MIN(attr->sample_stack_user + RECORD_WITHOUT_STACK, (uint32_t)WM_RECORD_MAX_SIZE);
+}
+
+size_t wm_ring_size_wanted(const wm_event_specs *events, size_t cpu_count, bool backward)
 {
 	uint64_t per_second = 0;
 
 	wm_vec_each(event, events)
-		per_second += WM_MIN(expected_rate(&event->attr), WM_SECOND) *
-			      (event->attr.sample_stack_user + RECORD_WITHOUT_STACK);
+		per_second += rate_of(&event->attr) * wm_largest_record(&event->attr);
 
+	/* Twice that, since it is rounded down to a power of two. */
 	uint64_t size = 2 * per_second / 1000 * RING_MILLISECONDS;
 
 	size = WM_MIN(size, WM_MIN((uint64_t)LARGEST_WANTED, LARGEST_TOTAL / cpu_count));
-	return power_of_two_within(WM_MAX(size, (uint64_t)SMALLEST_WANTED));
-}
-
-size_t wm_ring_size_allowed(const struct wm_permissions *permissions, size_t cpu_count)
-{
-	uint64_t each = permissions->locked_bytes / cpu_count,
-		 control_page = (uint64_t)getpagesize();
-
-	return power_of_two_within(each > control_page ? each - control_page : 0);
+	size = WM_MAX(size, (uint64_t)(backward ? BACKWARD_WANTED : SMALLEST_WANTED));
+	return WM_BIT(63 - __builtin_clzll(size));
 }
 
 size_t wm_ring_size_least(const wm_event_specs *events)
@@ -83,8 +148,7 @@ size_t wm_ring_size_least(const wm_event_specs *events)
 	size_t size = (size_t)getpagesize();
 
 	wm_vec_each(event, events)
-		while (size < 2 * WM_MIN(event->attr.sample_stack_user + RECORD_WITHOUT_STACK,
-					 (uint32_t)WM_RECORD_MAX_SIZE))
+		while (size < 2 * wm_largest_record(&event->attr))
 			size *= 2;
 	return size;
 }

@@ -1,15 +1,41 @@
 /* From a recording's options to what is asked of the kernel. */
 #pragma once
 
-#include "event/refusal.h"
-#include "record/options.h"
+#include "record/target.h"
 
-/* Completes the attr of an event. The first of a recording also reports tasks and mappings. */
-void wm_attr_for_sampling(struct wm_attr *attr, const struct wm_record_options *options,
-			  bool first);
+/* What an event is for. */
+enum wm_role {
+	WM_ROLE_SAMPLES, /* the user's */
+	WM_ROLE_CARRIER, /* never opened; see perfdata/carrier.h */
+	/* The records of those below are written as another event's. */
+	WM_ROLE_TASKS, /* reports tasks and mappings, where the first event cannot always do so */
+	WM_ROLE_SWITCHES,
+	WM_ROLE_STACKS_AT_SWITCH,
+	WM_ROLE_WAKERS,
+	WM_ROLE_STACKS_WHILE_BLOCKED, /* never opened; see watcher.h */
+};
 
-/* How large each CPU's ring should be for these events, and how large this user's can be. */
-size_t wm_ring_size_wanted(const wm_event_specs *events, size_t cpu_count);
-size_t wm_ring_size_allowed(const struct wm_permissions *permissions, size_t cpu_count);
-/* The smallest that holds two of the largest records. */
+static inline struct wm_event_spec wm_software_event(const char *name,
+						     enum wm_software_event config)
+{
+	struct wm_event_spec spec = { .attr = { .type = WM_TYPE_SOFTWARE, .config = config } };
+
+	strncat(spec.name, name, sizeof(spec.name) - 1);
+	return spec;
+}
+
+/* Whether tasks and mappings need an event of their own. */
+bool wm_needs_task_event(const struct wm_record_options *options, const struct wm_target *target);
+
+/* Completes the attr of an event. first is whether it is the recording's first. */
+void wm_attr_complete(struct wm_attr *attr, enum wm_role role, bool first,
+		      const struct wm_record_options *options, const struct wm_target *target);
+
+/* How many samples a busy CPU will give in a second, roughly. */
+uint64_t wm_expected_rate(const wm_event_specs *events);
+/* How large each CPU's ring should be for these events. */
+size_t wm_ring_size_wanted(const wm_event_specs *events, size_t cpu_count, bool backward);
+/* An upper bound on the size of their records. */
+size_t wm_largest_record(const struct wm_attr *attr);
+/* The smallest ring that holds two of the largest records. */
 size_t wm_ring_size_least(const wm_event_specs *events);

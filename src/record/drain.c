@@ -1,23 +1,16 @@
 #include "record/drain.h"
 
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 
+#include "base/thread.h"
 #include "base/units.h"
-
-enum {
-	/* Short enough that a mapped file is mostly still there when the worker looks for it. */
-	POLL_MS = 10,
-	MAX_BACKLOG = 128 << 20,
-	MAX_BACKLOG_OF_OTHERS = 256 << 20,
-};
+#include "record/scheduling.h"
 
 /* A record is stamped before it is published, and a virtual CPU may be stopped in between. */
 #define SETTLING_TIME (8 * WM_MS)
+/* How long records may lie in a ring for being too few to flush. */
+#define LONGEST_FLUSH_WAIT (250 * WM_MS)
 
 struct batch {
 	wm_queued_vec records;
@@ -26,18 +19,18 @@ struct batch {
 };
 
 struct wm_drain {
-	struct wm_sampler *sampler;
-	struct wm_signpost_feed *signposts;
+	struct wm_drain_options options;
 	pthread_t thread;
 	bool running;
-	int stop_fd;
-	int ready_fd;
+	int wake_fd;
+	bool stopping;
 
 	pthread_mutex_t lock; /* held only to move pointers */
 	struct batch shared;
 
 	/* The thread's own. */
-	struct pollfd *waits; /* the rings, then stop_fd */
+	struct pollfd *waits; /* the rings, then wake_fd */
+	struct wm_placement placement;
 	struct batch own;
 	size_t shared_bytes; /* as last seen */
 	uint64_t latest;
@@ -47,19 +40,38 @@ struct wm_drain {
 	uint8_t scratch[WM_RECORD_MAX_SIZE];
 };
 
-static struct wm_bytes trim_stack(struct wm_drain *drain, const struct wm_layout *layout,
-				  struct wm_bytes whole)
+static struct wm_bytes trim_stack(const struct wm_layout *layout, struct wm_bytes whole,
+				  struct wm_out *trimmed)
 {
 	struct wm_record record;
 
-	drain->trimmed.size = 0;
-	if (!(layout->sample_type & WM_SAMPLE_STACK_USER) ||
-	    !wm_record_decode(layout, whole.data, &record))
+	if (wm_header_at(whole.data).type != WM_RECORD_SAMPLE ||
+	    !(layout->sample_type & WM_SAMPLE_STACK_USER) ||
+	    !wm_record_decode(layout, whole.data, &record) ||
+	    record.sample.stack.size == record.sample.stack_used)
 		return whole;
+	trimmed->size = 0;
 	record.sample.stack.size = WM_ALIGN_UP(record.sample.stack_used, 8);
-	if (wm_record_encode(layout, &record, &drain->trimmed) < 0)
-		return whole;
-	return (struct wm_bytes){ (const uint8_t *)drain->trimmed.data, drain->trimmed.size };
+	return wm_record_encode(layout, &record, trimmed) < 0 ? whole : wm_out_contents(trimmed);
+}
+
+struct wm_queued wm_queue_copy(const struct wm_header *events, struct wm_bytes record,
+			       struct wm_out *scratch)
+{
+	uint32_t event = wm_header_event_of(events, record.data, false);
+
+	if (event == WM_NONE)
+		return (struct wm_queued){};
+
+	const struct wm_layout *layout = &events->events.items[event].layout;
+
+	record = trim_stack(layout, record, scratch);
+	uint8_t *copy = malloc(record.size);
+
+	if (copy)
+		memcpy(copy, record.data, record.size);
+	return (struct wm_queued){ wm_record_peek(record.data, layout->time), copy,
+				   (uint32_t)record.size, event, true };
 }
 
 static size_t backlog(const struct wm_drain *drain)
@@ -67,69 +79,71 @@ static size_t backlog(const struct wm_drain *drain)
 	return drain->own.bytes + drain->shared_bytes;
 }
 
-static bool queue(struct wm_drain *drain, struct wm_bytes bytes, size_t sample_limit)
+size_t wm_drain_room(const struct wm_drain *drain)
 {
-	const struct wm_header *events = &drain->sampler->events;
-	uint32_t event = wm_header_event_of(events, bytes.data, false);
-	bool is_sample = wm_header_at(bytes.data).type == WM_RECORD_SAMPLE;
-
-	if (event == WM_NONE || backlog(drain) > (is_sample ? sample_limit : MAX_BACKLOG_OF_OTHERS))
-		return false;
-
-	const struct wm_layout *layout = &events->events.items[event].layout;
-
-	if (is_sample)
-		bytes = trim_stack(drain, layout, bytes);
-	else
-		wm_signpost_feed_watch(drain->signposts, layout, bytes.data);
-
-	uint8_t *copy = malloc(bytes.size);
-	struct wm_queued queued = { wm_record_peek(bytes.data, layout->time), copy,
-				    (uint32_t)bytes.size, event, true };
-
-	if (!copy || !wm_vec_push(&drain->own.records, queued)) {
-		free(copy);
-		return false;
-	}
-	memcpy(copy, bytes.data, bytes.size);
-	drain->own.bytes += bytes.size;
-	drain->latest = WM_MAX(drain->latest, queued.time);
-	return true;
+	return drain->options.max_backlog - WM_MIN(backlog(drain), drain->options.max_backlog);
 }
 
-static void empty_rings(struct wm_drain *drain)
+static void queue(struct wm_drain *drain, struct wm_bytes record, bool is_expendable)
 {
-	wm_vec_each(cpu, &drain->sampler->rings) {
+	const struct wm_drain_options *options = &drain->options;
+	struct wm_queued queued = {};
+
+	if (backlog(drain) < (is_expendable ? 1 : 2) * options->max_backlog)
+		queued = wm_queue_copy(options->events, record, &drain->trimmed);
+	if (!queued.data || !wm_vec_push(&drain->own.records, queued)) {
+		free((void *)queued.data);
+		drain->own.state.dropped++;
+		return;
+	}
+	drain->own.bytes += queued.size;
+	drain->latest = WM_MAX(drain->latest, queued.time);
+	if (wm_header_at(record.data).type == WM_RECORD_SAMPLE)
+		return;
+	for (const struct wm_drain_helper *helper = options->helpers;
+	     helper < options->helpers + WM_DRAIN_HELPERS; helper++)
+		if (helper->watch)
+			helper->watch(helper->context,
+				      &options->events->events.items[queued.event].layout,
+				      queued.data);
+}
+
+void wm_drain_add(struct wm_drain *drain, struct wm_bytes records)
+{
+	for (size_t at = 0, size; at < records.size; at += size) {
+		size = wm_header_at(records.data + at).size;
+		queue(drain, (struct wm_bytes){ records.data + at, size }, false);
+	}
+}
+
+static void empty_rings(struct wm_drain *drain, size_t least)
+{
+	wm_vec_each(each, &drain->options.rings) {
+		struct wm_ring *ring = &(*each)->ring;
 		struct wm_bytes record;
 
-		wm_ring_look(&cpu->ring);
-		while (wm_ring_next(&cpu->ring, drain->scratch, &record) > 0) {
-			drain->own.state.dropped += !queue(drain, record, MAX_BACKLOG);
-			wm_ring_release(&cpu->ring);
+		/* Half a ring is worth draining, whatever was asked. */
+		if (wm_ring_look(ring) < WM_MAX(WM_MIN(least, ring->size / 2), (size_t)1))
+			continue;
+		wm_move_near(&drain->placement, (*each)->cpu);
+		while (wm_ring_next(ring, drain->scratch, &record) > 0) {
+			queue(drain, record, wm_header_at(record.data).type == WM_RECORD_SAMPLE);
+			wm_ring_release(ring);
 		}
 	}
 }
 
-/* The feed keeps within its room, and itself counts what it drops. */
-static void collect_signposts(struct wm_drain *drain, bool last)
+void wm_drain_empty_rings(struct wm_drain *drain)
 {
-	size_t limit = last ? MAX_BACKLOG_OF_OTHERS : MAX_BACKLOG;
-	struct wm_bytes records = wm_signpost_feed_pass(
-		drain->signposts, limit - WM_MIN(backlog(drain), limit), last);
-
-	for (size_t at = 0, size; at < records.size; at += size) {
-		size = wm_header_at(records.data + at).size;
-		drain->own.state.dropped +=
-			!queue(drain, (struct wm_bytes){ records.data + at, size }, SIZE_MAX);
-	}
+	empty_rings(drain, 0);
 }
 
 /* Without the lock at once, the batch waits for next time: its holder may be off the CPU. */
-static void hand_over(struct wm_drain *drain, uint64_t settled, bool last)
+static void hand_over(struct wm_drain *drain, uint64_t settled, bool must)
 {
 	struct batch *own = &drain->own, *shared = &drain->shared;
 
-	if ((last ? pthread_mutex_lock(&drain->lock) : pthread_mutex_trylock(&drain->lock)) != 0)
+	if ((must ? pthread_mutex_lock(&drain->lock) : pthread_mutex_trylock(&drain->lock)) != 0)
 		return;
 
 	bool news = own->records.count || shared->state.settled < drain->latest;
@@ -142,101 +156,90 @@ static void hand_over(struct wm_drain *drain, uint64_t settled, bool last)
 	}
 	drain->shared_bytes = shared->bytes;
 	pthread_mutex_unlock(&drain->lock);
-	if (news)
-		eventfd_write(drain->ready_fd, 1);
+	if (news && drain->options.ready_fd >= 0)
+		eventfd_write(drain->options.ready_fd, 1);
 }
 
-static void pass(struct wm_drain *drain)
+/* Returns how long the next may wait. */
+static uint64_t pass(struct wm_drain *drain, bool last)
 {
-	bool our_clock = drain->sampler->events.events.items[0].attr.flags & WM_ATTR_USE_CLOCKID;
-	bool mark_has_settled = wm_now() - drain->marked_at >= SETTLING_TIME;
+	const struct wm_drain_options *options = &drain->options;
+	bool our_clock = options->events->events.items[0].attr.flags & WM_ATTR_USE_CLOCKID;
+	bool settles = wm_now() - drain->marked_at >=
+		       (options->flush_size ? LONGEST_FLUSH_WAIT : SETTLING_TIME);
+	enum wm_pass kind = last ? WM_PASS_LAST : settles ? WM_PASS_SETTLING : WM_PASS_QUICK;
+	uint64_t wait = options->interval;
 
-	empty_rings(drain);
-	if (!mark_has_settled)
-		return;
-	collect_signposts(drain, false);
-	hand_over(drain, drain->mark, false);
-	drain->marked_at = wm_now();
-	drain->mark = our_clock ? drain->marked_at : drain->latest;
-}
+	empty_rings(drain, kind == WM_PASS_QUICK ? options->flush_size : 0);
+	for (const struct wm_drain_helper *helper = options->helpers;
+	     helper < options->helpers + WM_DRAIN_HELPERS; helper++) {
+		uint64_t its_wait =
+			helper->work ? helper->work(helper->context, drain, kind) : wait;
 
-/*
- * On a busy machine a small ring fills before the running task's slice ends. A short slice of our
- * own lets us go first (since Linux 6.12), without privilege and without a larger share.
- */
-static void ask_to_run_promptly(void)
-{
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t runtime, deadline, period;
-	} attr = { sizeof(attr), .runtime = 100 * WM_US };
-
-	setpriority(PRIO_PROCESS, (id_t)gettid(), -20);
-	attr.nice = getpriority(PRIO_PROCESS, (id_t)gettid());
-	syscall(SYS_sched_setattr, 0, &attr, 0);
+		wait = WM_MIN(wait, its_wait);
+	}
+	if (kind != WM_PASS_QUICK) {
+		hand_over(drain, last ? UINT64_MAX : drain->mark, last);
+		drain->marked_at = wm_now();
+		drain->mark = our_clock ? drain->marked_at : drain->latest;
+	}
+	return wait;
 }
 
 static void *run(void *argument)
 {
 	struct wm_drain *drain = argument;
-	size_t rings = drain->sampler->rings.count;
+	size_t rings = drain->options.rings.count;
 
-	pthread_setname_np(pthread_self(), "waymark-drain");
-	ask_to_run_promptly();
-	while (!drain->waits[rings].revents) {
-		poll(drain->waits, rings + 1, POLL_MS);
-		/* A ring whose tasks have all gone would wake us for ever. */
-		for (size_t i = 0; i < rings; i++)
-			if (drain->waits[i].revents & ~POLLIN)
-				drain->waits[i].fd = -1;
-		pass(drain);
+	wm_ask_to_run_promptly();
+	for (uint64_t wait = pass(drain, false);
+	     !__atomic_load_n(&drain->stopping, __ATOMIC_ACQUIRE);) {
+		struct timespec timeout = { (time_t)(wait / WM_SECOND), (long)(wait % WM_SECOND) };
+
+		if (ppoll(drain->waits, rings + 1, &timeout, NULL) > 0 &&
+		    drain->waits[rings].revents)
+			eventfd_read(drain->wake_fd, &(eventfd_t){ 0 });
+		wait = pass(drain, false);
 	}
-	collect_signposts(drain, true);
-	hand_over(drain, UINT64_MAX, true);
+	pass(drain, true);
 	return NULL;
 }
 
-static int start_thread(struct wm_drain *drain)
+static int prepare(struct wm_drain *drain)
 {
-	sigset_t all, before;
+	size_t rings = drain->options.rings.count;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int rc = pthread_create(&drain->thread, NULL, run, drain);
+	drain->wake_fd = eventfd(0, EFD_CLOEXEC);
+	drain->waits = calloc(rings + 1, sizeof(*drain->waits));
+	if (!drain->waits || drain->wake_fd < 0)
+		return wm_negative(-errno);
+	for (size_t i = 0; i <= rings; i++)
+		drain->waits[i] = (struct pollfd){ i < rings ? drain->options.rings.items[i]->fd
+							     : drain->wake_fd,
+						   POLLIN };
 
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	int rc = wm_placement_init(&drain->placement, drain->options.affinity);
+
+	if (rc == 0)
+		rc = wm_thread_start(&drain->thread, "waymark-drain", run, drain);
 	drain->running = rc == 0;
-	return -rc;
+	return rc;
 }
 
-int wm_drain_start(struct wm_sampler *sampler, struct wm_signpost_feed *signposts,
-		   struct wm_drain **started)
+int wm_drain_start(const struct wm_drain_options *options, struct wm_drain **started)
 {
 	struct wm_drain *drain = calloc(1, sizeof(*drain));
-	size_t rings = sampler->rings.count;
 
-	if (!drain)
+	if (!drain) {
+		free(options->rings.items);
 		return -ENOMEM;
-	drain->sampler = sampler;
-	drain->signposts = signposts;
+	}
+	drain->options = *options;
 	drain->trimmed = WM_OUT_MEMORY;
 	pthread_mutex_init(&drain->lock, NULL);
-	drain->stop_fd = eventfd(0, EFD_CLOEXEC);
-	drain->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	drain->waits = calloc(rings + 1, sizeof(*drain->waits));
 
-	int rc = drain->waits && drain->stop_fd >= 0 && drain->ready_fd >= 0 ? 0
-									     : wm_negative(-errno);
+	int rc = prepare(drain);
 
-	for (size_t i = 0; rc == 0 && i <= rings; i++)
-		drain->waits[i] =
-			(struct pollfd){ i < rings ? sampler->rings.items[i].fd : drain->stop_fd,
-					 POLLIN };
-	if (rc == 0)
-		rc = start_thread(drain);
 	if (rc < 0)
 		wm_drain_free(drain);
 	else
@@ -244,10 +247,16 @@ int wm_drain_start(struct wm_sampler *sampler, struct wm_signpost_feed *signpost
 	return rc;
 }
 
+void wm_drain_hurry(struct wm_drain *drain)
+{
+	eventfd_write(drain->wake_fd, 1);
+}
+
 void wm_drain_stop(struct wm_drain *drain)
 {
 	if (drain->running) {
-		eventfd_write(drain->stop_fd, 1);
+		__atomic_store_n(&drain->stopping, true, __ATOMIC_RELEASE);
+		wm_drain_hurry(drain);
 		pthread_join(drain->thread, NULL);
 	}
 	drain->running = false;
@@ -260,24 +269,19 @@ void wm_drain_free(struct wm_drain *drain)
 	wm_drain_stop(drain);
 	wm_queued_free(&drain->own.records);
 	wm_queued_free(&drain->shared.records);
+	wm_vec_free(&drain->options.rings);
+	wm_placement_free(&drain->placement);
 	wm_out_free(&drain->trimmed);
-	wm_close_at(&drain->stop_fd);
-	wm_close_at(&drain->ready_fd);
+	wm_close_at(&drain->wake_fd);
 	pthread_mutex_destroy(&drain->lock);
 	free(drain->waits);
 	free(drain);
-}
-
-int wm_drain_fd(const struct wm_drain *drain)
-{
-	return drain->ready_fd;
 }
 
 int wm_drain_take(struct wm_drain *drain, struct wm_order *order, struct wm_drained *drained)
 {
 	bool fits = true;
 
-	eventfd_read(drain->ready_fd, &(eventfd_t){ 0 });
 	pthread_mutex_lock(&drain->lock);
 	struct batch batch = drain->shared;
 

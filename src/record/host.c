@@ -53,32 +53,20 @@ int wm_host_describe(struct wm_header *header, char *const *argv)
 	return header->hostname && header->kernel_release && header->arch ? 0 : -ENOMEM;
 }
 
-static struct wm_record kernel_mapping(const char *name, uint64_t start, uint64_t length,
-				       uint64_t offset)
-{
-	return (struct wm_record){
-		.header = { .type = WM_RECORD_MMAP, .misc = WM_MODE_KERNEL },
-		.mmap = { .pid = -1,
-			  .start = start,
-			  .length = length,
-			  .offset = offset,
-			  .path = name },
-	};
-}
-
 /* A line of /proc/modules: name, size, users, dependants, state, address. */
-static bool parse_module(char *line, char *name, size_t name_size, struct wm_record *record)
+static int describe_module(const char *line, struct wm_record_taker taker)
 {
 	const char *size = strchr(line, ' '), *address = strstr(line, " 0x");
+	uint64_t start = address ? strtoull(address, NULL, 16) : 0;
+	char name[80];
 
-	if (!size || !address)
-		return false;
-	snprintf(name, name_size, "[%.*s]", (int)(size - line), line);
-	*record = kernel_mapping(name, strtoull(address, NULL, 16), strtoull(size, NULL, 10), 0);
-	return record->mmap.start != 0;
+	if (!size || !start)
+		return 0;
+	snprintf(name, sizeof(name), "[%.*s]", (int)(size - line), line);
+	return wm_make_up_kernel_mapping(taker, name, start, strtoull(size, NULL, 10), 0);
 }
 
-int wm_host_kernel_mappings(int (*take)(void *context, struct wm_record *record), void *context)
+int wm_host_kernel_mappings(struct wm_record_taker taker)
 {
 	WM_AUTO_OUT struct wm_out modules = WM_OUT_MEMORY;
 	const char *name = "[kernel.kallsyms]_text";
@@ -91,14 +79,12 @@ int wm_host_kernel_mappings(int (*take)(void *context, struct wm_record *record)
 	if (!text)
 		return 0;
 
-	struct wm_record record = kernel_mapping(name, text, KERNEL_TEXT_BOUND, text);
-	int rc = take(context, &record);
+	int rc = wm_make_up_kernel_mapping(taker, name, text, KERNEL_TEXT_BOUND, text);
 
 	if (wm_read_file("/proc/modules", WM_MIB(16), &modules) < 0 || !modules.size)
 		return rc;
-	for (char *rest = (char *)wm_out_string(&modules), *line, module[80];
+	for (char *rest = (char *)wm_out_string(&modules), *line;
 	     rc == 0 && (line = strsep(&rest, "\n"));)
-		if (parse_module(line, module, sizeof(module), &record))
-			rc = take(context, &record);
+		rc = describe_module(line, taker);
 	return rc;
 }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "perfdata/header.h"
+#include "record/made_up.h"
 
 /* Fills in the host, kernel, CPU, clock and command line. argv may be NULL. */
 int wm_host_describe(struct wm_header *header, char *const *argv);
 
 /* Makes up an MMAP record for the kernel's text and for each module, if their addresses are not
  * hidden. */
-int wm_host_kernel_mappings(int (*take)(void *context, struct wm_record *record), void *context);
+int wm_host_kernel_mappings(struct wm_record_taker taker);

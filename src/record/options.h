@@ -1,10 +1,24 @@
-/* What to record, and how. */
+/* What to record, and how. Zero means the default throughout. */
 #pragma once
 
 #include "event/names.h"
+#include "perfdata/writer.h"
 #include "profile/tracker.h"
 
+/* With none of the first five, the target is the command. */
+struct wm_target_options {
+	wm_u64_vec pids;
+	wm_u64_vec tids;
+	wm_u32_vec cpus; /* all that runs on them, unless tasks are named */
+	bool all_cpus;
+	const char *cgroup;
+
+	bool no_inherit;
+	bool threads_only; /* new threads are followed, but not child processes */
+};
+
 enum wm_call_graph {
+	WM_CALL_GRAPH_DEFAULT,
 	WM_CALL_GRAPH_DWARF, /* copy the stack, and unwind it */
 	WM_CALL_GRAPH_FP,    /* the kernel's walk of frame pointers */
 	WM_CALL_GRAPH_NONE,
@@ -12,22 +26,77 @@ enum wm_call_graph {
 
 enum { WM_DEFAULT_FREQUENCY = 999, WM_MAX_STACK_COPY = 65528 };
 
-/* Zero means the default, but for output and argv. */
+enum wm_affinity { WM_AFFINITY_NONE, WM_AFFINITY_CPU, WM_AFFINITY_NODE };
+
+enum { WM_MAX_TRIGGERS = 64, WM_MAX_THREADS = 64, WM_DEFAULT_SNAPSHOTS = 10 };
+
+struct wm_trigger_rule {
+	const char *text; /* begins with the name */
+	size_t name_length;
+	bool is_span;
+	uint64_t longer_than;
+};
+
+typedef WM_VEC(struct wm_trigger_rule) wm_trigger_rules;
+
+/* Where the records go: to one file, or to numbered ones. */
+struct wm_output_options {
+	const char *path;
+	int pipe_fd; /* borrowed; takes the place of a file if the writer's options say pipe */
+	struct wm_writer_options writer;
+
+	bool rotate;
+	uint64_t rotate_time;
+	uint64_t rotate_size;
+	uint64_t flight; /* how long a stretch to keep */
+	wm_trigger_rules triggers;
+	uint64_t max_files;
+	void (*on_file)(const char *path,
+			const char *reason); /* a numbered one is complete; may be NULL */
+};
+
 struct wm_record_options {
-	const char *output;
-	char *const *argv;
-	const char *user; /* to run the command as */
-	uint64_t duration;
+	char *const *argv; /* the command; may be empty if there is another target */
+	const char *user;  /* to run it as */
+	struct wm_target_options target;
+	uint64_t delay;
+	uint64_t duration; /* after the delay */
 
 	wm_event_specs events;
 	uint64_t frequency;
 	uint64_t period; /* in place of a frequency */
 	enum wm_call_graph call_graph;
 	uint32_t stack_copy; /* bytes */
-	uint64_t ring_size;  /* bytes for each CPU */
-
+	bool data_addresses;
 	bool no_signposts;
+	bool no_waits;
+
+	uint64_t ring_size;  /* bytes for each CPU */
+	uint64_t flush_size; /* the least that is worth draining from a ring */
+	bool overwrite;      /* samples stay in the kernel's rings until they are asked for */
+	enum wm_affinity affinity;
+	uint64_t threads; /* that drain, and that unwind */
+	struct wm_output_options output;
 
 	char *const *own_argv;   /* the recorder's command line, for the header; may be NULL */
 	struct wm_lookup lookup; /* its warnings hear of all that goes less than well */
 };
+
+/* Both would keep the recorder awake, which --overwrite is meant to avoid. */
+static inline bool wm_wants_waits(const struct wm_record_options *options)
+{
+	return !options->no_waits && !options->overwrite;
+}
+
+static inline bool wm_wants_signposts(const struct wm_record_options *options)
+{
+	return !options->no_signposts && (!options->overwrite || options->output.triggers.count);
+}
+
+/* Rings that are not drained would hold too few stack copies. */
+static inline enum wm_call_graph wm_call_graph_of(const struct wm_record_options *options)
+{
+	if (options->call_graph != WM_CALL_GRAPH_DEFAULT)
+		return options->call_graph;
+	return options->overwrite ? WM_CALL_GRAPH_FP : WM_CALL_GRAPH_DWARF;
+}

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 
 int wm_output_create(struct wm_output *output, const char *path, struct wm_error *err)
@@ -22,6 +23,12 @@ int wm_output_create(struct wm_output *output, const char *path, struct wm_error
 		output->fd = mkostemp(output->temporary, O_CLOEXEC);
 	}
 	return output->fd < 0 ? wm_fail_errno(err, "cannot create %s", path) : 0;
+}
+
+void wm_give_file(int fd, const char *path, struct wm_owner owner, struct wm_warnings *warnings)
+{
+	if (owner.user != (uid_t)-1 && fchown(fd, owner.user, owner.group) < 0)
+		wm_warn(warnings, "%s stays root's: %s", path, strerror(errno));
 }
 
 int wm_output_publish(struct wm_output *output, struct wm_error *err)

@@ -5,41 +5,57 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
-#include "record/drain.h"
-#include "record/output.h"
+#include "record/cgroups.h"
+#include "record/pipeline.h"
+#include "record/running.h"
+#include "record/signpost_feed.h"
 
+#define BUSY_WAKE (10 * WM_MS)
 #define IDLE_WAKE (100 * WM_MS)
+#define SLEEPING_WAKE (900 * WM_MS)
+
+enum wish { WISH_STOP, WISH_FILE, WISHES };
 
 struct wm_recorder {
 	const struct wm_record_options *options;
 	struct wm_command command;
+	struct wm_target target;
 	struct wm_sampler sampler;
+	struct wm_waits waits;
 	struct wm_signpost_feed signposts;
-	struct wm_output output;
-	struct wm_drain *drain;
-	struct wm_order order;
-	struct wm_scribe scribe;
-	int stop_fd;
+	struct wm_pipeline pipeline;
+	int wishes[WISHES]; /* eventfds */
+
+	bool sampling; /* the delay is over */
+	uint64_t begin;
 	uint64_t deadline;
-	uint64_t lost_reported; /* by the kernel's own LOST records */
+	uint64_t next_look; /* at whether the target lives */
+	const char *ending;
+	struct wm_cpu_time cpu_time;
 };
+
+static struct wm_warnings *warnings_of(const struct wm_recorder *recorder)
+{
+	return recorder->options->lookup.search.warnings;
+}
 
 int wm_recorder_create(const struct wm_record_options *options, struct wm_recorder **created,
 		       struct wm_error *err)
 {
-	struct wm_recorder *recorder = calloc(1, sizeof(*recorder));
+	struct wm_recorder *recorder = malloc(sizeof(*recorder));
+	int rc = 0;
 
 	if (!recorder)
 		return -ENOMEM;
-	recorder->options = options;
-	recorder->output.fd = -1;
-	recorder->command = WM_NO_COMMAND;
-	recorder->stop_fd = eventfd(0, EFD_CLOEXEC);
-
-	int rc = recorder->stop_fd < 0 ? wm_fail_errno(err, "cannot start")
-				       : wm_command_prepare(&recorder->command, options->argv,
-							    options->user, err);
-
+	*recorder =
+		(struct wm_recorder){ options, WM_NO_COMMAND, WM_NO_TARGET,
+				      .pipeline = WM_NO_PIPELINE, .ending = "the recording ended" };
+	for (size_t i = 0; i < WISHES; i++)
+		if ((recorder->wishes[i] = eventfd(0, EFD_CLOEXEC)) < 0)
+			rc = wm_fail_errno(err, "cannot start");
+	recorder->command.ended = true;
+	if (rc == 0 && options->argv && options->argv[0])
+		rc = wm_command_prepare(&recorder->command, options->argv, options->user, err);
 	if (rc < 0)
 		wm_recorder_free(recorder);
 	else
@@ -51,151 +67,226 @@ void wm_recorder_free(struct wm_recorder *recorder)
 {
 	if (!recorder)
 		return;
-	wm_drain_free(recorder->drain);
+	wm_pipeline_close(&recorder->pipeline);
 	wm_signpost_feed_close(&recorder->signposts);
-	wm_order_free(&recorder->order);
-	wm_scribe_free(&recorder->scribe);
+	wm_waits_free(&recorder->waits);
 	wm_sampler_close(&recorder->sampler);
-	wm_output_close(&recorder->output);
+	wm_target_free(&recorder->target);
 	wm_command_free(&recorder->command);
-	wm_close_at(&recorder->stop_fd);
+	for (size_t i = 0; i < WISHES; i++)
+		wm_close_at(&recorder->wishes[i]);
 	free(recorder);
 }
 
-static int fail_to_write(const struct wm_recorder *recorder, int rc, struct wm_error *err)
+static int add_carrier(struct wm_recorder *recorder)
 {
-	return wm_error_prefix(err, rc, "cannot write %s", recorder->options->output);
+	struct wm_sampler *sampler = &recorder->sampler;
+	uint64_t id;
+
+	if (!wm_wants_signposts(recorder->options) && !wm_wants_waits(recorder->options))
+		return 0;
+	if (sampler->events.events.items[0].attr.flags & WM_ATTR_USE_CLOCKID)
+		return wm_sampler_add_unopened(sampler, wm_carrier_attr(), "waymark",
+					       WM_ROLE_CARRIER, &id);
+	wm_warn(warnings_of(recorder), "signposts and waits are not recorded: these events cannot "
+				       "use the monotonic clock");
+	return 0;
 }
 
-static int open_output(struct wm_recorder *recorder, struct wm_error *err)
+static int open_events(struct wm_recorder *recorder, struct wm_error *err)
 {
-	const struct wm_command *command = &recorder->command;
-	struct wm_output *output = &recorder->output;
-	int rc = wm_output_create(output, recorder->options->output, err);
+	const struct wm_record_options *options = recorder->options;
+	struct wm_sampler *sampler = &recorder->sampler;
+	int rc;
 
-	if (rc < 0)
+	if ((rc = wm_sampler_open(sampler, options, &recorder->target, err)) < 0 ||
+	    (rc = add_carrier(recorder)) < 0)
 		return rc;
-	/* The user who runs the command is the one who will read the recording. */
-	if (output->temporary && command->user != (uid_t)-1 &&
-	    fchown(output->fd, command->user, command->group) < 0)
-		wm_warn(recorder->options->lookup.search.warnings, "%s stays root's: %s",
-			output->path, strerror(errno));
-	rc = wm_scribe_begin(&recorder->scribe, output->fd, &recorder->sampler.events,
-			     recorder->options);
-	return rc < 0 ? fail_to_write(recorder, rc, err) : 0;
+	if (wm_needs_task_event(options, &recorder->target) &&
+	    (rc = wm_sampler_add(sampler, wm_software_event("tasks", WM_SW_DUMMY), WM_ROLE_TASKS,
+				 err)) < 0)
+		return rc;
+	if (wm_wants_waits(options) && wm_sampler_find(sampler, WM_ROLE_CARRIER) != WM_NONE)
+		wm_waits_open(&recorder->waits, sampler);
+	return wm_sampler_catch_up(sampler, err);
+}
+
+/* Of a whole machine, only the command is asked for its signposts. */
+static int open_signposts(struct wm_recorder *recorder)
+{
+	const struct wm_target *target = &recorder->target;
+	uint32_t carrier = wm_sampler_find(&recorder->sampler, WM_ROLE_CARRIER);
+	bool is_whole_machine = target->cpu_wide && target->cgroup < 0;
+	pid_t command = is_whole_machine ? recorder->command.pid : target->command;
+	WM_AUTO_VEC wm_u64_vec pids = {};
+
+	if (!wm_wants_signposts(recorder->options) || carrier == WM_NONE)
+		return 0;
+	if ((command && !wm_vec_push(&pids, (uint64_t)command)) ||
+	    (!is_whole_machine && wm_target_list_running(target, &pids) == -ENOMEM))
+		return -ENOMEM;
+	wm_signpost_feed_open(&recorder->signposts, &recorder->sampler.events.events.items[carrier],
+			      warnings_of(recorder));
+	wm_vec_each(pid, &pids)
+		wm_signpost_feed_attach(&recorder->signposts, (int32_t)*pid);
+	return 0;
+}
+
+/* With the kernel reporting changes already, so that none falls in between. */
+static int describe_running(struct wm_recorder *recorder)
+{
+	struct wm_record_taker taker = wm_scribe_taker(&recorder->pipeline.scribe);
+	WM_AUTO_VEC wm_u64_vec pids = {};
+	int rc = wm_target_list_running(&recorder->target, &pids);
+
+	if (rc == 0 && recorder->target.cpu_wide)
+		rc = wm_cgroups_describe(taker);
+	wm_vec_each(pid, &pids)
+		if (rc == 0)
+			rc = wm_describe_running((int32_t)*pid, recorder->options->data_addresses,
+						 taker);
+	return rc;
+}
+
+static int start_inflow(struct wm_recorder *recorder, struct wm_error *err)
+{
+	struct wm_drain_helper helpers[WM_DRAIN_HELPERS] = {
+		wm_watcher_helper(&recorder->waits.watcher),
+		wm_signpost_feed_helper(&recorder->signposts),
+	};
+	int rc = 0;
+
+	if (!recorder->target.command) {
+		wm_sampler_switch(&recorder->sampler,
+				  WM_BIT(WM_ROLE_TASKS) |
+					  (recorder->options->delay ? 0 : WM_BIT(WM_ROLE_SWITCHES)),
+				  true);
+		rc = recorder->options->delay ? 0 : wm_waits_expect_running(&recorder->waits);
+	}
+	if (rc == 0)
+		rc = wm_inflow_start(&recorder->pipeline.inflow, &recorder->sampler, helpers);
+	return rc < 0 ? wm_error_prefix(err, rc, "cannot start a thread") : 0;
+}
+
+static int begin_sampling(struct wm_recorder *recorder)
+{
+	/* A command's events come on as it execs. */
+	if (!recorder->target.command || recorder->options->delay)
+		wm_sampler_switch(&recorder->sampler,
+				  WM_BIT(WM_ROLE_SAMPLES) | wm_waits_roles(&recorder->waits), true);
+	wm_target_start_clock(&recorder->target);
+	recorder->sampling = true;
+	return wm_pipeline_note_detail(&recorder->pipeline, recorder->begin);
 }
 
 int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
 {
 	const struct wm_record_options *options = recorder->options;
-	struct wm_error problem = {};
+	struct wm_command *command = &recorder->command;
+	struct wm_owner owner = { command->user, command->group };
 	int rc;
 
-	if ((rc = wm_sampler_open(&recorder->sampler, options, recorder->command.pid, err)) < 0)
+	if ((rc = wm_target_find(&recorder->target, &options->target, command->pid, err)) < 0 ||
+	    (rc = open_events(recorder, err)) < 0 ||
+	    (rc = wm_pipeline_open(&recorder->pipeline, &recorder->sampler, &recorder->waits, owner,
+				   err)) < 0 ||
+	    (rc = open_signposts(recorder)) < 0)
 		return rc;
-	if (!options->no_signposts)
-		wm_signpost_feed_open(&recorder->signposts, &recorder->sampler.events,
-				      options->lookup.search.warnings);
-	wm_signpost_feed_attach(&recorder->signposts, recorder->command.pid);
-	if ((rc = open_output(recorder, err)) < 0)
-		return rc;
-	rc = wm_drain_start(&recorder->sampler, &recorder->signposts, &recorder->drain);
-	if (rc < 0)
-		return wm_error_prefix(err, rc, "cannot start a thread");
-	rc = wm_command_start(&recorder->command, err);
-	if (rc < 0)
+	recorder->begin = wm_now() + options->delay;
+	recorder->signposts.not_before = options->delay ? recorder->begin : 0;
+	if ((rc = start_inflow(recorder, err)) < 0 ||
+	    (!options->delay && (rc = begin_sampling(recorder)) < 0) ||
+	    (rc = describe_running(recorder)) < 0 ||
+	    (command->pid && (rc = wm_command_start(command, err)) < 0))
 		return rc;
 	if (!options->duration ||
-	    __builtin_add_overflow(wm_now(), options->duration, &recorder->deadline))
+	    __builtin_add_overflow(recorder->begin, options->duration, &recorder->deadline))
 		recorder->deadline = UINT64_MAX;
-	rc = wm_output_publish(&recorder->output, &problem);
-	if (rc < 0)
-		wm_warn(options->lookup.search.warnings, "%s", wm_error_text(&problem, rc));
+	wm_archive_publish(&recorder->pipeline.archive, recorder->begin);
 	return 0;
 }
 
-static int write_record(struct wm_recorder *recorder, const struct wm_queued *queued)
+static bool target_has_ended(struct wm_recorder *recorder, bool command_stirred)
 {
-	const struct wm_layout *layout =
-		&recorder->sampler.events.events.items[queued->event].layout;
-	struct wm_record record;
+	struct wm_command *command = &recorder->command;
+	uint64_t now = wm_now();
 
-	if (!wm_record_decode(layout, queued->data, &record))
-		return wm_scribe_take_lost(&recorder->scribe, 1);
-	if (record.header.type == WM_RECORD_LOST)
-		recorder->lost_reported += record.lost.count;
-	return wm_is_kernel_record(record.header.type)
-		       ? wm_scribe_take(&recorder->scribe, queued->event, &record)
-		       : 0;
-}
-
-static int write_round(struct wm_recorder *recorder)
-{
-	struct wm_scribe *scribe = &recorder->scribe;
-	struct wm_drained drained;
-	int rc = wm_drain_take(recorder->drain, &recorder->order, &drained);
-
-	if (rc == 0)
-		rc = wm_order_release(&recorder->order, drained.settled, 0)
-			     ? wm_scribe_begin_round(scribe)
-			     : -ENOMEM;
-	for (const struct wm_queued *queued; rc == 0 && (queued = wm_order_pop(&recorder->order));)
-		rc = write_record(recorder, queued);
-	wm_order_discard(&recorder->order);
-	if (rc == 0)
-		rc = wm_scribe_take_lost(scribe, drained.dropped);
-	return rc < 0 ? rc : wm_scribe_end_round(scribe);
+	if (command->pid && (command_stirred || command->pidfd < 0) && wm_command_wait(command, 0))
+		return true;
+	if (now < recorder->next_look)
+		return false;
+	recorder->next_look = now + IDLE_WAKE;
+	return wm_target_has_ended(&recorder->target);
 }
 
 /* Returns whether to go on. */
-static bool wait_for_records(struct wm_recorder *recorder)
+static bool wait_for_records(struct wm_recorder *recorder, bool soon)
 {
-	enum { RECORDS, STOP, COMMAND };
+	enum { RECORDS = WISHES, COMMAND };
 	struct pollfd waits[] = {
-		[RECORDS] = { wm_drain_fd(recorder->drain), POLLIN },
-		[STOP] = { recorder->stop_fd, POLLIN },
+		[WISH_STOP] = { recorder->wishes[WISH_STOP], POLLIN },
+		[WISH_FILE] = { recorder->wishes[WISH_FILE], POLLIN },
+		[RECORDS] = { recorder->pipeline.inflow.ready_fd, POLLIN },
 		[COMMAND] = { recorder->command.pidfd, POLLIN },
 	};
-	uint64_t now = wm_now();
+	uint64_t now = wm_now(), next = recorder->sampling ? recorder->deadline : recorder->begin;
+	uint64_t longest = soon                           ? BUSY_WAKE
+			   : recorder->options->overwrite ? SLEEPING_WAKE
+							  : IDLE_WAKE;
 
 	if (now >= recorder->deadline)
 		return false;
 	ppoll(waits, WM_COUNT(waits),
-	      &(struct timespec){ .tv_nsec = (long)WM_MIN(recorder->deadline - now, IDLE_WAKE) },
+	      &(struct timespec){ .tv_nsec = (long)WM_MIN(next - WM_MIN(next, now), longest) },
 	      NULL);
-	if ((waits[COMMAND].revents || waits[COMMAND].fd < 0) &&
-	    wm_command_wait(&recorder->command, 0))
+	if (waits[WISH_FILE].revents && eventfd_read(waits[WISH_FILE].fd, &(eventfd_t){ 0 }) == 0)
+		wm_pipeline_request(&recorder->pipeline, "asked for");
+	if (target_has_ended(recorder, waits[COMMAND].revents)) {
+		recorder->ending = "the target ended";
 		return false;
-	return !waits[STOP].revents;
+	}
+	return !waits[WISH_STOP].revents;
 }
 
 int wm_recorder_run(struct wm_recorder *recorder, struct wm_error *err)
 {
+	struct wm_pipeline *pipeline = &recorder->pipeline;
 	int rc = 0;
 
-	while (rc == 0 && wait_for_records(recorder))
-		rc = write_round(recorder);
-	wm_sampler_stop(&recorder->sampler);
-	wm_drain_stop(recorder->drain);
-	if (rc == 0)
-		rc = write_round(recorder);
+	while (rc >= 0 && wait_for_records(recorder, rc > 0)) {
+		rc = !recorder->sampling && wm_now() >= recorder->begin ? begin_sampling(recorder)
+									: 0;
+		if (rc == 0)
+			rc = wm_pipeline_round(pipeline, err);
+	}
 
-	/* The kernel reports a loss only with its next record, which may never have come. */
-	uint64_t lost = wm_sampler_lost(&recorder->sampler);
+	uint64_t end = wm_now();
 
-	if (rc == 0 && lost > recorder->lost_reported)
-		rc = wm_scribe_take_lost(&recorder->scribe, lost - recorder->lost_reported);
-	if (rc == 0)
-		rc = wm_writer_flush(&recorder->scribe.writer);
-	return rc < 0 ? fail_to_write(recorder, rc, err) : 0;
+	wm_sampler_switch(&recorder->sampler, UINT64_MAX, false);
+	recorder->cpu_time = wm_target_cpu_time(&recorder->target);
+	wm_inflow_stop(&pipeline->inflow);
+	/* Nothing else would say how long the waits that go on have lasted. */
+	if (rc >= 0 && recorder->sampling)
+		rc = wm_pipeline_note_detail(pipeline, end);
+	return rc < 0 ? rc : wm_pipeline_flush(pipeline, err);
+}
+
+static void wish(const struct wm_recorder *recorder, enum wish which)
+{
+	int saved = errno;
+
+	eventfd_write(recorder->wishes[which], 1);
+	errno = saved;
 }
 
 void wm_recorder_ask_to_stop(struct wm_recorder *recorder)
 {
-	int saved = errno;
+	wish(recorder, WISH_STOP);
+}
 
-	eventfd_write(recorder->stop_fd, 1);
-	errno = saved;
+void wm_recorder_ask_for_file(struct wm_recorder *recorder)
+{
+	wish(recorder, WISH_FILE);
 }
 
 static uint64_t nanoseconds(struct timeval time)
@@ -203,26 +294,43 @@ static uint64_t nanoseconds(struct timeval time)
 	return (uint64_t)time.tv_sec * WM_SECOND + (uint64_t)time.tv_usec * WM_US;
 }
 
+/* Only where the samples were meant to cover it all. */
+static struct wm_cpu_time cpu_time_of(const struct wm_recorder *recorder)
+{
+	const struct rusage *usage = &recorder->command.usage;
+
+	if (recorder->options->overwrite || !recorder->sampling ||
+	    (recorder->target.command && recorder->options->delay))
+		return (struct wm_cpu_time){};
+	if (!recorder->target.command)
+		return recorder->cpu_time;
+	return (struct wm_cpu_time){ nanoseconds(usage->ru_utime), nanoseconds(usage->ru_stime) };
+}
+
 int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *summary,
 		       struct wm_error *err)
 {
-	const struct rusage *usage = &recorder->command.usage;
-	struct wm_cpu_time cpu_time = { nanoseconds(usage->ru_utime),
-					nanoseconds(usage->ru_stime) };
-	int rc = wm_scribe_finish(&recorder->scribe, cpu_time);
+	struct wm_pipeline *pipeline = &recorder->pipeline;
+	struct wm_archive *archive = &pipeline->archive;
+	const char *reason = pipeline->request.reason ? pipeline->request.reason : recorder->ending;
+	int rc = wm_archive_finish(archive, cpu_time_of(recorder), reason, err);
 	struct stat status = {};
 
-	fstat(recorder->output.fd, &status);
+	wm_waits_warn(&recorder->waits, warnings_of(recorder));
+	wm_triggers_warn_of_unused(&pipeline->triggers, warnings_of(recorder));
 	*summary = (struct wm_record_summary){
-		.counts = recorder->scribe.counts,
+		.counts = pipeline->scribe.counts,
 		.signposts = recorder->signposts.totals.signposts,
-		.cpu_time = cpu_time,
-		.event = recorder->scribe.header.events.items[0].name,
+		.cpu_time = cpu_time_of(recorder),
+		.event = pipeline->scribe.header.events.items[0].name,
 		.kernel_hidden = recorder->sampler.opener.kernel_denied,
-		.rings_limited = recorder->sampler.rings_limited,
-		.file_size = (uint64_t)status.st_size,
+		.rings_limited = recorder->sampler.rings[WM_RINGS_SAMPLES].limited,
+		.size = fstat(archive->output.fd, &status) == 0
+				? (uint64_t)status.st_size
+				: archive->writer.store.layout.data.size,
+		.numbered_files = archive->series.finished,
 	};
-	return rc < 0 ? fail_to_write(recorder, rc, err) : 0;
+	return rc;
 }
 
 struct wm_command *wm_recorder_command(struct wm_recorder *recorder)

@@ -1,5 +1,6 @@
 /*
- * Records a command. The caller's thread orders, unwinds and writes; another drains the rings.
+ * Records a command, or tasks that run already. The caller's thread orders, unwinds and writes;
+ * others drain the rings.
  *
  *	wm_recorder_create, wm_recorder_start, wm_recorder_run, wm_recorder_finish, wm_recorder_free
  */
@@ -13,16 +14,17 @@ struct wm_recorder;
 struct wm_record_summary {
 	struct wm_record_counts counts;
 	uint64_t signposts;
-	struct wm_cpu_time cpu_time; /* zeros if the command has not ended */
+	struct wm_cpu_time cpu_time; /* zeros if it is not known */
 	const char *event;           /* the first; lasts as long as the recorder */
 	bool kernel_hidden;          /* from this user */
 	bool rings_limited;
-	uint64_t file_size;
+	uint64_t size;           /* in bytes, of the one file or of what went down the pipe */
+	uint64_t numbered_files; /* if there is neither */
 };
 
 /*
- * Forks the command, which keeps the signal handling and limits that the caller has now, and has
- * not begun. options must outlive the recorder.
+ * Forks the command, if there is one. It keeps the signal handling and limits that the caller has
+ * now, and has not begun. options must outlive the recorder.
  */
 int wm_recorder_create(const struct wm_record_options *options, struct wm_recorder **recorder,
 		       struct wm_error *err);
@@ -32,13 +34,17 @@ void wm_recorder_free(struct wm_recorder *recorder);
 /* Opens the events and the file, and lets the command begin. A failure spares the last recording.
  */
 int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err);
-/* Records until the command ends, the time is up, a stop is asked for, or writing fails. */
+/* Records until the target or the command ends, the time is up, a stop is asked for, or writing
+ * fails. */
 int wm_recorder_run(struct wm_recorder *recorder, struct wm_error *err);
-/* Safe in a signal handler. */
-void wm_recorder_ask_to_stop(struct wm_recorder *recorder);
 /* Completes the file. A runtime may name its code only as it exits, so let the command end first.
  */
 int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *summary,
 		       struct wm_error *err);
 
+/* Both are safe in a signal handler. The second asks for a snapshot, or for the next file. */
+void wm_recorder_ask_to_stop(struct wm_recorder *recorder);
+void wm_recorder_ask_for_file(struct wm_recorder *recorder);
+
+/* Without a command, its pid is 0 and it has ended. */
 struct wm_command *wm_recorder_command(struct wm_recorder *recorder);

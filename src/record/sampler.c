@@ -1,202 +1,372 @@
 #include "record/sampler.h"
 
+#include <inttypes.h>
+#include <sys/resource.h>
+
 #include "base/units.h"
-#include "event/cpus.h"
-#include "record/attrs.h"
+#include "event/tracefs.h"
 
-/* Not an errno value: the events opened, but their rings did not fit the allowance. */
-enum { RINGS_TOO_LARGE = 1 };
+/* The kernel counts its own ids up from 1. */
+#define FIRST_UNOPENED_ID WM_BIT(62)
 
-struct plan {
-	wm_event_specs events;
-	wm_u32_vec cpus;
-	struct wm_permissions permissions;
-	pid_t pid;
-	size_t ring_size;
-	size_t watermark;
+enum {
+	/* Left for mapped files, signposts and the like. */
+	SPARE_DESCRIPTORS = 256,
+	/* A thread that a covered one starts is covered too, so only a relay of short threads needs
+	   more. */
+	MAX_CATCH_UP_SCANS = 8,
 };
 
-static void plan_free(struct plan *plan)
+static enum wm_ring_use ring_use_of(enum wm_role role)
 {
-	wm_vec_free(&plan->events);
-	wm_vec_free(&plan->cpus);
+	switch (role) {
+	case WM_ROLE_TASKS:
+		return WM_RINGS_TASKS;
+	case WM_ROLE_SWITCHES:
+		return WM_RINGS_SWITCHES;
+	case WM_ROLE_STACKS_AT_SWITCH:
+	case WM_ROLE_WAKERS:
+		return WM_RINGS_WAIT_STACKS;
+	default:
+		return WM_RINGS_SAMPLES;
+	}
 }
 
-void wm_sampler_close(struct wm_sampler *sampler)
+static bool is_opened(enum wm_role role)
 {
-	wm_vec_each(ring, &sampler->rings)
-		wm_ring_unmap(&ring->ring);
-	wm_vec_each(descriptor, &sampler->descriptors)
-		close(descriptor->fd);
-	wm_vec_free(&sampler->rings);
-	wm_vec_free(&sampler->descriptors);
+	return role != WM_ROLE_CARRIER && role != WM_ROLE_STACKS_WHILE_BLOCKED;
+}
+
+static void close_descriptors_from(struct wm_sampler *sampler, size_t first)
+{
+	/* Only the last descriptor of a tracepoint is slow to close. */
+	while (sampler->descriptors.count > first) {
+		struct wm_descriptor last =
+			sampler->descriptors.items[--sampler->descriptors.count];
+		bool ends_run = !sampler->descriptors.count ||
+				wm_vec_last(&sampler->descriptors)->event != last.event;
+
+		if (ends_run &&
+		    sampler->plans.items[last.event].spec.attr.type == WM_TYPE_TRACEPOINT)
+			wm_close_in_background(last.fd);
+		else
+			close(last.fd);
+	}
+}
+
+static void close_events(struct wm_sampler *sampler)
+{
+	close_descriptors_from(sampler, 0);
+	sampler->plans.count = 0;
 	wm_header_free(&sampler->events);
 	sampler->events = (struct wm_header){};
 }
 
-/* The first event on a CPU maps the ring, and the others are sent to it. */
-static int connect_ring(struct wm_sampler *sampler, const struct plan *plan, size_t index, int fd,
-			struct wm_error *err)
+void wm_sampler_close(struct wm_sampler *sampler)
 {
-	if (index < sampler->rings.count)
-		return ioctl(fd, WM_IOC_SET_OUTPUT, sampler->rings.items[index].fd) < 0
-			       ? wm_fail_errno(err, "cannot share a ring between the events")
-			       : 0;
-	if (!wm_vec_push(&sampler->rings,
-			 (struct wm_cpu_ring){ .fd = fd, .cpu = plan->cpus.items[index] }))
-		return -ENOMEM;
-
-	int rc = wm_ring_map(&wm_vec_last(&sampler->rings)->ring, fd, plan->ring_size);
-
-	if (rc == -EPERM || rc == -ENOMEM)
-		return RINGS_TOO_LARGE;
-	return rc < 0 ? wm_error_prefix(err, rc, "cannot map a ring") : 0;
+	close_events(sampler);
+	for (size_t use = 0; use < WM_RING_USES; use++)
+		wm_ring_set_close(&sampler->rings[use]);
+	wm_vec_free(&sampler->descriptors);
+	wm_vec_free(&sampler->plans);
+	wm_vec_free(&sampler->tids);
 }
 
-static int open_on_cpu(struct wm_sampler *sampler, const struct plan *plan,
-		       struct wm_event_spec *spec, size_t index, struct wm_error *err)
+static int explain(const struct wm_sampler *sampler, int rc, const struct wm_event_spec *spec,
+		   struct wm_error *err)
 {
-	struct wm_event_target target = { plan->pid, (int)plan->cpus.items[index], .group_fd = -1 };
-	WM_AUTO_CLOSE int fd = wm_event_open(&sampler->opener, spec, target);
+	if (rc == -EACCES && sampler->target->cpu_wide && !sampler->permissions.privileged)
+		return wm_fail(err, EACCES,
+			       "only root may record whole CPUs or cgroups while "
+			       "kernel.perf_event_paranoid is above 0; use sudo");
+	if (rc == -EINVAL && spec->attr.flags & WM_ATTR_INHERIT_THREAD)
+		return wm_fail(err, EINVAL,
+			       "following threads without child processes needs Linux 5.13");
+	return wm_explain_refusal(rc, spec, &sampler->permissions, err);
+}
+
+/* tid is -1 for a whole CPU. A thread that has gone is no failure. */
+static int open_one(struct wm_sampler *sampler, uint32_t event, int tid,
+		    const struct wm_cpu_ring *ring, struct wm_error *err)
+{
+	struct wm_event_spec *spec = &sampler->plans.items[event].spec;
+	struct wm_event_target where = { tid, (int)ring->cpu, .group_fd = -1 };
+
+	if (sampler->target->cgroup >= 0) {
+		where.pid = sampler->target->cgroup;
+		where.flags = WM_OPEN_PID_CGROUP;
+	}
+
+	WM_AUTO_CLOSE int fd = wm_event_open(&sampler->opener, spec, where);
 	bool is_silent =
 		spec->attr.flags & WM_ATTR_EXCLUDE_KERNEL && wm_event_needs_kernel(&spec->attr);
-	uint64_t id;
 
+	if (fd == -ESRCH)
+		return 0;
 	if (fd < 0 || is_silent)
-		return wm_explain_refusal(fd < 0 ? fd : -EACCES, spec, &plan->permissions, err);
-	if (ioctl(fd, WM_IOC_ID, &id) < 0)
-		return wm_fail_errno(err, "cannot identify the event %s", spec->name);
-	if (index == 0 && wm_header_add_event(&sampler->events, &spec->attr, spec->name) < 0)
+		return explain(sampler, fd < 0 ? fd : -EACCES, spec, err);
+	if (ioctl(fd, WM_IOC_SET_OUTPUT, ring->fd) < 0)
+		return wm_fail_errno(err, "cannot send the event %s to its ring", spec->name);
+	if (!wm_vec_push(&sampler->descriptors, (struct wm_descriptor){ fd, event }))
 		return -ENOMEM;
-
-	uint32_t event = (uint32_t)sampler->events.events.count - 1;
-
-	if (wm_header_add_id(&sampler->events, event, id) < 0 ||
-	    !wm_vec_push(&sampler->descriptors, (struct wm_descriptor){ fd, event }))
-		return -ENOMEM;
-	return connect_ring(sampler, plan, index, wm_take_fd(&fd), err);
+	wm_take_fd(&fd);
+	return 0;
 }
 
-static int open_all(struct wm_sampler *sampler, const struct plan *plan, struct wm_error *err)
+static int open_on(struct wm_sampler *sampler, uint32_t event, const uint64_t *tids, size_t count,
+		   struct wm_error *err)
 {
+	const struct wm_ring_set *set =
+		&sampler->rings[ring_use_of(wm_sampler_role(sampler, event))];
+	size_t needed = sampler->descriptors.count + count * set->rings.count + SPARE_DESCRIPTORS;
+	struct rlimit files;
 	int rc = 0;
 
-	wm_vec_each(event, &plan->events) {
-		struct wm_event_spec spec = *event;
-
-		spec.attr.wakeup_watermark = (uint32_t)plan->watermark;
-		for (size_t i = 0; i < plan->cpus.count && rc == 0; i++)
-			rc = open_on_cpu(sampler, plan, &spec, i, err);
-	}
-	if (rc != 0)
-		wm_sampler_close(sampler);
+	if (count > 1 && getrlimit(RLIMIT_NOFILE, &files) == 0 && needed > files.rlim_cur)
+		return wm_fail(err, EMFILE,
+			       "%zu threads on %zu CPUs need %zu descriptors, but `ulimit -Hn` "
+			       "allows %" PRIu64 "; raise it, or choose threads with -t",
+			       count, set->rings.count, needed, (uint64_t)files.rlim_cur);
+	for (size_t i = 0; i < count; i++)
+		wm_vec_each(ring, &set->rings)
+			if (rc == 0)
+				rc = open_one(sampler, event, (int)tids[i], ring, err);
 	return rc;
 }
 
-/* The allowance is shared with the user's other recorders, so the only sure test is to try. */
-static int open_with_largest_rings(struct wm_sampler *sampler, struct plan *plan, size_t asked,
-				   struct wm_error *err)
+static int register_ids_from(struct wm_sampler *sampler, size_t first, struct wm_error *err)
 {
-	size_t wanted = asked ? asked : wm_ring_size_wanted(&plan->events, plan->cpus.count);
-	size_t allowed = wm_ring_size_allowed(&plan->permissions, plan->cpus.count);
-	size_t least = wm_ring_size_least(&plan->events);
+	for (size_t i = first; i < sampler->descriptors.count; i++) {
+		struct wm_descriptor descriptor = sampler->descriptors.items[i];
+		uint64_t id;
 
-	if (wanted < least)
-		return wm_fail(err, EINVAL, "-m is too small for these samples: a ring needs %s",
-			       wm_size_text(least).text);
-	for (plan->ring_size = WM_MAX(WM_MIN(wanted, allowed), least); plan->ring_size >= least;
-	     plan->ring_size /= 2) {
-		sampler->rings_limited = plan->ring_size < wanted;
-		plan->watermark =
-			WM_MIN(plan->ring_size / (sampler->rings_limited ? 8 : 4), WM_MIB(64));
-
-		int rc = open_all(sampler, plan, err);
-
-		if (rc != RINGS_TOO_LARGE)
-			return rc;
+		if (ioctl(descriptor.fd, WM_IOC_ID, &id) < 0)
+			return wm_fail_errno(err, "cannot identify an event");
+		if (wm_header_add_id(&sampler->events, descriptor.event, id) < 0)
+			return -ENOMEM;
 	}
-	return wm_fail(err, EPERM,
-		       "cannot lock %s for each CPU's ring: other recordings may have used up this "
-		       "user's allowance. Raise `ulimit -l` or kernel.perf_event_mlock_kb",
-		       wm_size_text(least).text);
+	return 0;
 }
 
-/* fallback names the event to take if the options name none. */
-static int open_events(struct wm_sampler *sampler, struct plan *plan,
-		       const struct wm_record_options *options, const char *fallback,
-		       struct wm_error *err)
+/* The rings of all but the samples, which come first and take what they can. */
+static int open_side_rings(struct wm_sampler *sampler, const struct wm_event_plan *plan,
+			   struct wm_error *err)
 {
-	plan->events.count = 0;
-	if (!wm_vec_append(&plan->events, options->events.items, options->events.count))
+	enum wm_ring_use use = ring_use_of(plan->role);
+	struct wm_ring_request request = {
+		.cpus = use == WM_RINGS_TASKS ? &sampler->target->online_cpus
+					      : &sampler->target->cpus,
+		.wanted = plan->spec.attr.sample_stack_user ? WM_MIB(4) : WM_KIB(512),
+		.least = plan->spec.attr.sample_stack_user ? WM_KIB(256) : (size_t)getpagesize(),
+	};
+
+	if (sampler->rings[use].rings.count)
+		return 0;
+	return wm_ring_set_open(&sampler->rings[use], request, &sampler->opener,
+				&sampler->permissions, err);
+}
+
+static int add_completed(struct wm_sampler *sampler, struct wm_event_plan plan,
+			 struct wm_error *err)
+{
+	uint32_t event = (uint32_t)sampler->plans.count;
+	size_t first = sampler->descriptors.count;
+	int rc = open_side_rings(sampler, &plan, err);
+
+	if (rc < 0 || !wm_vec_push(&sampler->plans, plan))
+		return rc < 0 ? rc : -ENOMEM;
+	rc = open_on(sampler, event, sampler->tids.items, sampler->tids.count, err);
+	if (rc == 0 && sampler->descriptors.count == first)
+		rc = wm_fail(err, ESRCH, "the target has ended");
+	if (rc == 0)
+		rc = wm_header_add_event(&sampler->events, &sampler->plans.items[event].spec.attr,
+					 plan.spec.name);
+	if (rc >= 0)
+		return register_ids_from(sampler, first, err);
+	close_descriptors_from(sampler, first);
+	sampler->plans.count--;
+	return rc;
+}
+
+int wm_sampler_add(struct wm_sampler *sampler, struct wm_event_spec spec, enum wm_role role,
+		   struct wm_error *err)
+{
+	wm_attr_complete(&spec.attr, role, false, sampler->options, sampler->target);
+	return add_completed(sampler, (struct wm_event_plan){ spec, role }, err);
+}
+
+int wm_sampler_add_unopened(struct wm_sampler *sampler, struct wm_attr attr, const char *name,
+			    enum wm_role role, uint64_t *id)
+{
+	const struct wm_attr *first = &sampler->events.events.items[0].attr;
+
+	/* perf wants all events to agree in their read format, clock and sample ids. */
+	attr.sample_type |= WM_SAMPLE_IDENTIFIER | WM_SAMPLE_IP | WM_SAMPLE_TID | WM_SAMPLE_TIME;
+	attr.read_format = first->read_format;
+	attr.flags |= WM_ATTR_SAMPLE_ID_ALL | (first->flags & WM_ATTR_USE_CLOCKID);
+	attr.clockid = first->clockid;
+	if (!wm_vec_reserve(&sampler->plans, sampler->plans.count + 1))
 		return -ENOMEM;
 
-	int rc = plan->events.count ? 0 : wm_events_parse(fallback, &plan->events, err);
+	int event = wm_header_add_event(&sampler->events, &attr, name);
 
-	wm_vec_each(event, &plan->events)
-		wm_attr_for_sampling(&event->attr, options, event == plan->events.items);
-	return rc < 0 ? rc : open_with_largest_rings(sampler, plan, options->ring_size, err);
+	if (event < 0)
+		return event;
+	sampler->plans.items[sampler->plans.count++] = (struct wm_event_plan){ .role = role };
+	*id = FIRST_UNOPENED_ID + (uint64_t)role;
+	return wm_header_add_id(&sampler->events, (uint32_t)event, *id);
 }
 
-static bool lacks_stack_copies(const struct wm_sampler *sampler,
-			       const struct wm_record_options *options)
+static int open_sample_rings(struct wm_sampler *sampler, const wm_event_specs *events,
+			     struct wm_error *err)
+{
+	const struct wm_record_options *options = sampler->options;
+	struct wm_ring_set *set = &sampler->rings[WM_RINGS_SAMPLES];
+	struct wm_ring_request request = {
+		.cpus = &sampler->target->cpus,
+		.wanted = options->ring_size
+				  ? options->ring_size
+				  : wm_ring_size_wanted(events, sampler->target->cpus.count,
+							options->overwrite),
+		.least = wm_ring_size_least(events),
+		.backward = options->overwrite,
+	};
+
+	if (set->rings.count)
+		return 0;
+	if (request.wanted < request.least)
+		return wm_fail(err, EINVAL, "-m is too small for these samples: a ring needs %s",
+			       wm_size_text(request.least).text);
+
+	int rc = wm_ring_set_open(set, request, &sampler->opener, &sampler->permissions, err);
+
+	if (rc == 0 && options->ring_size && set->limited)
+		wm_warn(options->lookup.search.warnings,
+			"the rings have %s each: `ulimit -l` allows no more",
+			wm_size_text(set->rings.items[0].ring.size).text);
+	return rc;
+}
+
+/* fallback names the events to take if the options name none. */
+static int open_events(struct wm_sampler *sampler, const char *fallback, struct wm_error *err)
+{
+	const struct wm_record_options *options = sampler->options;
+	WM_AUTO_VEC wm_event_specs events = {};
+
+	if (!wm_vec_append(&events, options->events.items, options->events.count))
+		return -ENOMEM;
+
+	int rc = events.count ? 0 : wm_events_parse(fallback, &events, err);
+
+	wm_vec_each(event, &events)
+		wm_attr_complete(&event->attr, WM_ROLE_SAMPLES, event == events.items, options,
+				 sampler->target);
+	sampler->rate = wm_expected_rate(&events);
+	if (rc == 0)
+		rc = open_sample_rings(sampler, &events, err);
+	wm_vec_each(event, &events)
+		if (rc == 0)
+			rc = add_completed(sampler,
+					   (struct wm_event_plan){ *event, WM_ROLE_SAMPLES }, err);
+	return rc;
+}
+
+static bool lacks_stack_copies(const struct wm_sampler *sampler)
 {
 	wm_vec_each(event, &sampler->events.events)
-		if (options->call_graph == WM_CALL_GRAPH_DWARF &&
+		if (wm_call_graph_of(sampler->options) == WM_CALL_GRAPH_DWARF &&
 		    !wm_has_stack_copies(&event->attr))
 			return true;
 	return false;
 }
 
-static void warn_of_shortfalls(const struct wm_sampler *sampler,
-			       const struct wm_record_options *options)
+/* Counters that cannot copy stacks, or that only some CPUs have, are no better than none. */
+static int open_default_events(struct wm_sampler *sampler, struct wm_error *err)
 {
-	struct wm_warnings *warnings = options->lookup.search.warnings;
+	struct wm_opener fresh = sampler->opener;
 
-	if (options->ring_size && sampler->rings_limited)
-		wm_warn(warnings, "the rings have %s each: `ulimit -l` allows no more",
-			wm_size_text(sampler->rings.items[0].ring.size).text);
-	if (lacks_stack_copies(sampler, options))
-		wm_warn(warnings, "stacks cannot be copied here, so they follow frame pointers");
+	/* Only faults have data addresses on every machine. */
+	if (sampler->options->data_addresses)
+		return open_events(sampler, "page-faults", err);
+	if (open_events(sampler, "cycles", err) == 0 && !lacks_stack_copies(sampler))
+		return 0;
+	close_events(sampler);
+	sampler->opener = fresh;
+	err->message[0] = '\0';
+	return open_events(sampler, "cpu-clock", err);
 }
 
-int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *options, pid_t pid,
-		    struct wm_error *err)
+int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *options,
+		    const struct wm_target *target, struct wm_error *err)
 {
-	WM_CLEANUP(plan_free)
-	struct plan plan = { .permissions = wm_permissions_read(), .pid = pid };
-	int rc = wm_cpus_online(&plan.cpus);
+	sampler->options = options;
+	sampler->target = target;
+	sampler->permissions = wm_permissions_read();
+	if (target->cpu_wide ? !wm_vec_push(&sampler->tids, (uint64_t)-1)
+			     : wm_target_list_threads(target, &sampler->tids) < 0)
+		return -ENOMEM;
+	/* -p and -t may name one thread twice. */
+	sampler->may_repeat = options->target.pids.count + options->target.tids.count > 1;
 
-	if (rc < 0)
-		return wm_error_prefix(err, rc, "cannot list the CPUs");
-	rc = open_events(sampler, &plan, options, "cycles", err);
-	/* Counters that cannot copy stacks, or that only some CPUs have, are no better than none.
-	 */
-	if (!options->events.count && (rc < 0 || lacks_stack_copies(sampler, options))) {
-		wm_sampler_close(sampler);
-		sampler->opener =
-			(struct wm_opener){ sampler->opener.system_call, sampler->opener.context };
-		err->message[0] = '\0';
-		rc = open_events(sampler, &plan, options, "cpu-clock", err);
-	}
-	if (rc == 0)
-		warn_of_shortfalls(sampler, options);
+	int rc = options->events.count ? open_events(sampler, NULL, err)
+				       : open_default_events(sampler, err);
+
+	if (rc == 0 && lacks_stack_copies(sampler))
+		wm_warn(options->lookup.search.warnings,
+			"stacks cannot be copied here, so they follow frame pointers");
 	return rc;
 }
 
-void wm_sampler_stop(struct wm_sampler *sampler)
+/* Returns how many threads were new. */
+static int catch_up_once(struct wm_sampler *sampler, struct wm_error *err)
 {
-	wm_vec_each(descriptor, &sampler->descriptors)
-		ioctl(descriptor->fd, WM_IOC_DISABLE, 0);
+	WM_AUTO_VEC wm_u64_vec now = {};
+	size_t known = sampler->tids.count, first = sampler->descriptors.count;
+	int rc = wm_target_list_threads(sampler->target, &now);
+
+	wm_vec_each(tid, &now)
+		if (!wm_vec_has(&sampler->tids, *tid) && !wm_vec_push(&sampler->tids, *tid))
+			rc = -ENOMEM;
+
+	size_t born = sampler->tids.count - known;
+
+	for (uint32_t event = 0; event < sampler->plans.count && rc == 0; event++)
+		if (is_opened(wm_sampler_role(sampler, event)))
+			rc = open_on(sampler, event, sampler->tids.items + known, born, err);
+	if (rc == 0)
+		rc = register_ids_from(sampler, first, err);
+	return rc < 0 ? rc : (int)born;
 }
 
-uint64_t wm_sampler_lost(const struct wm_sampler *sampler)
+/* There is no telling which of them inherited the events, so all get them, and repeats are dropped.
+ */
+int wm_sampler_catch_up(struct wm_sampler *sampler, struct wm_error *err)
+{
+	int born = sampler->options->target.pids.count > 0;
+
+	for (size_t scan = 0; scan < MAX_CATCH_UP_SCANS && born > 0; scan++) {
+		born = catch_up_once(sampler, err);
+		sampler->may_repeat |= born > 0;
+	}
+	return WM_MIN(born, 0);
+}
+
+void wm_sampler_switch(const struct wm_sampler *sampler, uint64_t roles, bool on)
+{
+	wm_vec_each(descriptor, &sampler->descriptors)
+		if (roles & WM_BIT(wm_sampler_role(sampler, descriptor->event)))
+			ioctl(descriptor->fd, on ? WM_IOC_ENABLE : WM_IOC_DISABLE, 0);
+}
+
+uint64_t wm_sampler_lost(const struct wm_sampler *sampler, uint64_t roles)
 {
 	uint64_t lost = 0;
 
 	wm_vec_each(descriptor, &sampler->descriptors) {
 		uint64_t format = sampler->events.events.items[descriptor->event].attr.read_format;
+		bool counts = roles & WM_BIT(wm_sampler_role(sampler, descriptor->event));
 		uint8_t bytes[64];
-		ssize_t size = read(descriptor->fd, bytes, sizeof(bytes));
+		ssize_t size = counts ? read(descriptor->fd, bytes, sizeof(bytes)) : 0;
 		struct wm_read values;
 
 		if (size > 0 &&
@@ -204,4 +374,12 @@ uint64_t wm_sampler_lost(const struct wm_sampler *sampler)
 			lost += values.single.lost;
 	}
 	return lost;
+}
+
+uint32_t wm_sampler_find(const struct wm_sampler *sampler, enum wm_role role)
+{
+	wm_vec_each(plan, &sampler->plans)
+		if (plan->role == role)
+			return wm_table_id(&sampler->plans, plan);
+	return WM_NONE;
 }

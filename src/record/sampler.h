@@ -1,33 +1,66 @@
-/* The kernel's side of a recording: each event opened on each CPU, and a ring that they share
- * there. */
+/* The kernel's side of a recording: each event opened on each task and CPU, and the rings that they
+ * share. */
 #pragma once
 
-#include "event/open.h"
-#include "perfdata/header.h"
-#include "record/options.h"
-#include "ring/ring.h"
+#include "record/attrs.h"
+#include "record/ring_set.h"
+
+/* Apart, so that a flood of one kind of record costs none of another. */
+enum wm_ring_use {
+	WM_RINGS_SAMPLES,
+	WM_RINGS_TASKS,
+	WM_RINGS_SWITCHES,
+	WM_RINGS_WAIT_STACKS,
+	WM_RING_USES
+};
 
 /* Zero-initialised is closed. */
 struct wm_sampler {
-	struct wm_header events; /* as the kernel granted them */
-	struct wm_opener opener;
+	struct wm_header events; /* as the kernel granted them, in the order of their roles */
+	WM_VEC(struct wm_event_plan {
+		struct wm_event_spec spec;
+		enum wm_role role;
+	}) plans; /* one for each event */
 	WM_VEC(struct wm_descriptor {
 		int fd;
 		uint32_t event;
 	}) descriptors;
-	WM_VEC(struct wm_cpu_ring {
-		struct wm_ring ring;
-		int fd; /* one of the descriptors */
-		uint32_t cpu;
-	}) rings;
-	bool rings_limited; /* by the allowance for locked memory */
+	struct wm_ring_set rings[WM_RING_USES];
+
+	const struct wm_record_options *options;
+	const struct wm_target *target;
+	struct wm_opener opener;
+	struct wm_permissions permissions;
+	wm_u64_vec tids;
+	uint64_t rate;   /* of samples on a busy CPU, roughly */
+	bool may_repeat; /* a thread born while attaching may have its events twice */
 };
 
-/* Sampling starts when pid execs, and follows its threads and children. Close even on failure. */
-int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *options, pid_t pid,
-		    struct wm_error *err);
+/*
+ * Opens the user's events. They start when the target's command execs, or else when enabled.
+ * Close it even on failure.
+ */
+int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *options,
+		    const struct wm_target *target, struct wm_error *err);
+/* Adds an event with a later role than all before it. A failure leaves the sampler as it was. */
+int wm_sampler_add(struct wm_sampler *sampler, struct wm_event_spec spec, enum wm_role role,
+		   struct wm_error *err);
+/* Adds an event that is never opened, whose samples the recorder makes up, and gives their id. */
+int wm_sampler_add_unopened(struct wm_sampler *sampler, struct wm_attr attr, const char *name,
+			    enum wm_role role, uint64_t *id);
+/* Once all events are there: opens them on the threads that were born meanwhile. */
+int wm_sampler_catch_up(struct wm_sampler *sampler, struct wm_error *err);
 void wm_sampler_close(struct wm_sampler *sampler);
 
-void wm_sampler_stop(struct wm_sampler *sampler);
+/* roles has a bit for each. */
+void wm_sampler_switch(const struct wm_sampler *sampler, uint64_t roles, bool on);
 /* How many records the kernel has dropped in all; 0 if it is too old to say. */
-uint64_t wm_sampler_lost(const struct wm_sampler *sampler);
+uint64_t wm_sampler_lost(const struct wm_sampler *sampler, uint64_t roles);
+
+/* The first event with a role, or WM_NONE. */
+uint32_t wm_sampler_find(const struct wm_sampler *sampler, enum wm_role role);
+
+static inline enum wm_role wm_sampler_role(const struct wm_sampler *sampler, uint32_t event)
+{
+	return sampler->plans.items[event].role;
+}

@@ -2,26 +2,46 @@
 
 #include "base/units.h"
 #include "record/host.h"
-#include "record/seal.h"
+#include "record/prologue.h"
 #include "record/signpost_feed.h"
 
-/* What a killed recorder loses at most. */
-#define FLUSH_INTERVAL (200 * WM_MS)
-#define FLUSH_SIZE WM_MIB(1)
+/* What helper events report is written as the first event's. */
+#define SIDE_BAND                                                                         \
+	(WM_ATTR_TASK | WM_ATTR_COMM | WM_ATTR_COMM_EXEC | WM_ATTR_MMAP | WM_ATTR_MMAP2 | \
+	 WM_ATTR_MMAP_DATA | WM_ATTR_KSYMBOL | WM_ATTR_NAMESPACES | WM_ATTR_CGROUP |      \
+	 WM_ATTR_BPF_EVENT | WM_ATTR_TEXT_POKE | WM_ATTR_CONTEXT_SWITCH)
+
+/* One id serves all of an event's descriptors, unless its samples hold their running counts. */
+static bool keeps_ids(const struct wm_attr *attr)
+{
+	return attr->sample_type & WM_SAMPLE_READ;
+}
+
+static int describe_event(struct wm_header *header, const struct wm_event *event)
+{
+	struct wm_attr attr = wm_unwound_attr(&event->attr);
+
+	attr.flags &= ~WM_ATTR_WRITE_BACKWARD;
+	int index = wm_header_add_event(header, &attr, event->name), rc = WM_MIN(index, 0);
+
+	for (size_t i = 0; rc == 0 && i < (keeps_ids(&attr) ? event->ids.count : 1); i++)
+		rc = wm_header_add_id(header, (uint32_t)index, event->ids.items[i]);
+	return rc;
+}
 
 static int describe_events(struct wm_scribe *scribe)
 {
-	wm_vec_each(event, &scribe->kernel->events) {
-		struct wm_attr attr = wm_unwound_attr(&event->attr);
-		int index = wm_header_add_event(&scribe->header, &attr, event->name);
+	const struct wm_header *kernel = &scribe->sampler->events;
+	int rc = 0;
 
-		if (index < 0)
-			return index;
-		wm_vec_each(id, &event->ids)
-			if (wm_header_add_id(&scribe->header, (uint32_t)index, *id) < 0)
-				return -ENOMEM;
+	for (uint32_t i = 0; i < kernel->events.count && rc == 0; i++) {
+		if (wm_sampler_role(scribe->sampler, i) <= WM_ROLE_CARRIER)
+			rc = describe_event(&scribe->header, &kernel->events.items[i]);
+		else
+			scribe->header.events.items[0].attr.flags |=
+				kernel->events.items[i].attr.flags & SIDE_BAND;
 	}
-	return 0;
+	return rc;
 }
 
 static int note(struct wm_scribe *scribe, const char *name, struct wm_build_id id,
@@ -31,13 +51,8 @@ static int note(struct wm_scribe *scribe, const char *name, struct wm_build_id i
 
 	if (!id.size)
 		return 0;
-	wm_writer_add_note(&scribe->writer, &file);
+	wm_file_note_encode(&file, &scribe->records);
 	return wm_dsos_note(&scribe->tracker.machine.dsos, &file);
-}
-
-static int take_made_up(void *scribe, struct wm_record *record)
-{
-	return wm_scribe_take(scribe, 0, record);
 }
 
 static int describe_kernel(struct wm_scribe *scribe)
@@ -48,40 +63,52 @@ static int describe_kernel(struct wm_scribe *scribe)
 
 	if (rc == 0 && vdso)
 		rc = note(scribe, "[vdso]", *wm_object_build_id(vdso), WM_MODE_USER);
-	wm_vec_each(event, &scribe->header.events)
-		sees_kernel |= !(event->attr.flags & WM_ATTR_EXCLUDE_KERNEL);
+	wm_vec_each(event, &scribe->sampler->events.events)
+		sees_kernel |=
+			event->attr.sample_period && !(event->attr.flags & WM_ATTR_EXCLUDE_KERNEL);
 	if (rc < 0 || !sees_kernel)
 		return rc;
 	rc = note(scribe, wm_machine_dso(&scribe->tracker.machine, WM_KERNEL_DSO)->key.name,
 		  wm_kernel_build_id(), WM_MODE_KERNEL);
-	return rc < 0 ? rc : wm_host_kernel_mappings(take_made_up, scribe);
+	return rc < 0 ? rc : wm_host_kernel_mappings(wm_scribe_taker(scribe));
 }
 
-int wm_scribe_begin(struct wm_scribe *scribe, int fd, const struct wm_header *kernel,
-		    const struct wm_record_options *options)
+int wm_scribe_begin(struct wm_scribe *scribe, const struct wm_sampler *sampler,
+		    const struct wm_waits *waits)
 {
 	struct wm_origin origin = { &scribe->header, .live = true };
 	int rc;
 
-	*scribe = (struct wm_scribe){ .kernel = kernel,
-				      .witness = { &scribe->tracker, &scribe->writer } };
+	*scribe = (struct wm_scribe){
+		.sampler = sampler,
+		.carrier = wm_sampler_find(sampler, WM_ROLE_CARRIER),
+		.waits = waits,
+		.witness = { &scribe->tracker, &scribe->records },
+		.records = WM_OUT_MEMORY,
+		.sites = WM_OUT_MEMORY,
+		.detail = WM_OUT_MEMORY,
+		.payload = WM_OUT_MEMORY,
+	};
 	if ((rc = describe_events(scribe)) < 0 ||
-	    (rc = wm_host_describe(&scribe->header, options->own_argv)) < 0 ||
-	    (rc = wm_tracker_init(&scribe->tracker, &origin, &options->lookup)) < 0 ||
-	    (rc = wm_writer_begin(&scribe->writer, fd, &scribe->header)) < 0)
+	    (rc = wm_host_describe(&scribe->header, sampler->options->own_argv)) < 0 ||
+	    (rc = wm_tracker_init(&scribe->tracker, &origin, &sampler->options->lookup)) < 0)
 		return rc;
 	return describe_kernel(scribe);
 }
 
 void wm_scribe_free(struct wm_scribe *scribe)
 {
+	wm_crew_free(wm_take(scribe->crew));
 	wm_tracker_free(&scribe->tracker);
 	wm_witness_free(&scribe->witness);
-	wm_writer_free(&scribe->writer);
 	wm_header_free(&scribe->header);
+	wm_out_free(&scribe->records);
+	wm_out_free(&scribe->sites);
+	wm_out_free(&scribe->detail);
+	wm_out_free(&scribe->payload);
 }
 
-int wm_scribe_begin_round(struct wm_scribe *scribe)
+int wm_scribe_refresh(struct wm_scribe *scribe)
 {
 	int rc = wm_runtimes_refresh(&scribe->tracker.sources.runtimes, wm_now());
 
@@ -90,33 +117,46 @@ int wm_scribe_begin_round(struct wm_scribe *scribe)
 	return WM_MIN(rc, 0);
 }
 
-int wm_scribe_end_round(struct wm_scribe *scribe)
+static int encode(const struct wm_scribe *scribe, uint32_t index, struct wm_record *record,
+		  struct wm_out *out)
 {
-	uint64_t now = wm_now();
+	const struct wm_event *event = &scribe->header.events.items[index];
 
-	if (now - scribe->flushed_at < FLUSH_INTERVAL && scribe->writer.out.size < FLUSH_SIZE)
-		return scribe->writer.out.error;
-	scribe->flushed_at = now;
-	wm_writer_end_round(&scribe->writer);
-	return wm_writer_flush(&scribe->writer);
+	if (record->header.type != WM_RECORD_SAMPLE || !keeps_ids(&event->attr))
+		record->sample.id = event->ids.items[0];
+	return wm_record_encode(&event->layout, record, out);
 }
 
-static int unwind(struct wm_scribe *scribe, const struct wm_view *view, const struct wm_attr *attr,
-		  struct wm_record *record)
+static int put(struct wm_scribe *scribe, uint32_t event, struct wm_record *record)
 {
-	const struct wm_sample *sample = &record->sample;
-	struct wm_unwound user;
-	int rc = wm_tracker_unwind(&scribe->tracker, view, attr, record, &user);
+	int rc = encode(scribe, event, record, &scribe->records);
 
-	if (rc < 0 || !user.count)
-		return rc;
-	scribe->counts.user_stacks++;
-	scribe->counts.whole_stacks += user.end == WM_UNWIND_ROOT;
-	scribe->counts.deep_stacks += user.end == WM_UNWIND_STACK_ENDED;
-	if (user.copy_short)
-		wm_stack_pages_fill(&scribe->stack_pages, sample->tid, user.sp + sample->stack_used,
-				    user.sp + attr->sample_stack_user);
-	return 0;
+	return rc == -E2BIG ? wm_scribe_take_lost(scribe, 1) : rc;
+}
+
+static const struct wm_attr *attr_of(const struct wm_scribe *scribe,
+				     const struct wm_arrival *arrival)
+{
+	return &scribe->sampler->events.events.items[arrival->event].attr;
+}
+
+static int unwind(struct wm_scribe *scribe, const struct wm_view *view, struct wm_arrival *arrival)
+{
+	const struct wm_attr *attr = attr_of(scribe, arrival);
+	const struct wm_sample *sample = &arrival->record.sample;
+	struct wm_unwound *user = &arrival->user;
+	int rc = 0;
+
+	if (!wm_has_stack_copies(attr))
+		*user = (struct wm_unwound){};
+	else if (!arrival->unwound)
+		rc = wm_tracker_unwind(&scribe->tracker, view, attr, &arrival->record, user);
+	/* Only the kernel's own copies have a size in their attr. */
+	if (rc == 0 && user->copy_short && attr->sample_stack_user)
+		wm_stack_pages_fill(&scribe->stack_pages, sample->tid,
+				    user->sp + sample->stack_used,
+				    user->sp + attr->sample_stack_user);
+	return rc;
 }
 
 /* Locating an address is what gets it a name in the trailer. */
@@ -136,6 +176,24 @@ static int locate_all(struct wm_locations *locations, const struct wm_view *view
 	return failed ? -ENOMEM : 0;
 }
 
+static int follow_stack(struct wm_scribe *scribe, struct wm_arrival *arrival)
+{
+	struct wm_tracker *tracker = &scribe->tracker;
+	const struct wm_sample *sample = &arrival->record.sample;
+	const struct wm_thread *thread =
+		wm_machine_thread(&tracker->machine, sample->pid, sample->tid);
+
+	if (!thread)
+		return -ENOMEM;
+
+	struct wm_view view = wm_locations_view(&tracker->locations, thread->process, sample->time);
+	int rc = unwind(scribe, &view, arrival);
+
+	if (rc == 0 && arrival->event == scribe->carrier)
+		wm_signpost_trim_chain(&arrival->record);
+	return rc < 0 ? rc : locate_all(&tracker->locations, &view, &arrival->record);
+}
+
 static uint64_t cpu_time_of(const struct wm_attr *attr, const struct wm_sample *sample)
 {
 	bool by_frequency = attr->flags & WM_ATTR_FREQ;
@@ -147,105 +205,158 @@ static uint64_t cpu_time_of(const struct wm_attr *attr, const struct wm_sample *
 		       : 0;
 }
 
-static int take_sample(struct wm_scribe *scribe, uint32_t event, struct wm_record *record)
+static int take_sample(struct wm_scribe *scribe, struct wm_arrival *arrival)
 {
-	const struct wm_attr *attr = &scribe->kernel->events.items[event].attr;
-	const struct wm_sample *sample = &record->sample;
-	struct wm_tracker *tracker = &scribe->tracker;
-	const struct wm_thread *thread =
-		wm_machine_thread(&tracker->machine, sample->pid, sample->tid);
-
-	if (!thread)
-		return -ENOMEM;
-
-	struct wm_view view = wm_locations_view(&tracker->locations, thread->process, sample->time);
-	int rc = wm_has_stack_copies(attr) ? unwind(scribe, &view, attr, record) : 0;
-
-	scribe->counts.samples++;
-	scribe->counts.covered += event == 0 ? cpu_time_of(attr, sample) : 0;
-	if (!scribe->header.first_sample_time)
-		scribe->header.first_sample_time = sample->time;
-	scribe->header.last_sample_time = scribe->latest;
-	return rc < 0 ? rc : locate_all(&tracker->locations, &view, record);
-}
-
-/* These count as no samples. Only a mark with a stack needs any work. */
-static int take_carried(struct wm_scribe *scribe, const struct wm_attr *attr,
-			struct wm_record *record)
-{
-	struct wm_tracker *tracker = &scribe->tracker;
-	struct wm_process *process = wm_machine_process(&tracker->machine, record->sample.pid);
-	struct wm_unwound user;
-
-	if (!process || record->sample.regs_user.abi == WM_REGS_NONE)
-		return 0;
-
-	struct wm_view view = wm_locations_view(&tracker->locations, process, record->sample.time);
-	int rc = wm_tracker_unwind(tracker, &view, attr, record, &user);
+	struct wm_record_counts *counts = &scribe->counts;
+	const struct wm_unwound *user = &arrival->user;
+	int rc = follow_stack(scribe, arrival);
 
 	if (rc < 0)
 		return rc;
-	wm_signpost_trim_chain(record, tracker->chain.items);
-	return locate_all(&tracker->locations, &view, record);
+	counts->samples++;
+	counts->covered += arrival->event == 0
+				   ? cpu_time_of(attr_of(scribe, arrival), &arrival->record.sample)
+				   : 0;
+	counts->user_stacks += user->count > 0;
+	counts->whole_stacks += user->count && user->end == WM_UNWIND_ROOT;
+	counts->deep_stacks += user->count && user->end == WM_UNWIND_STACK_ENDED;
+	if (!scribe->header.first_sample_time)
+		scribe->header.first_sample_time = scribe->latest;
+	scribe->header.last_sample_time = scribe->latest;
+	return put(scribe, arrival->event, &arrival->record);
 }
 
-static int follow(struct wm_scribe *scribe, uint32_t event, struct wm_record *record)
+/* Signposts and notes of detail, which count as no samples. */
+static int take_carried(struct wm_scribe *scribe, struct wm_arrival *arrival)
 {
-	const struct wm_attr *attr = &scribe->kernel->events.items[event].attr;
+	struct wm_record *record = &arrival->record;
+	enum wm_payload_kind kind = wm_payload_of(record->sample.raw).kind;
+	bool has_stack = record->sample.regs_user.abi != WM_REGS_NONE &&
+			 wm_machine_process(&scribe->tracker.machine, record->sample.pid);
+	int rc = 0;
 
-	switch (record->header.type) {
-	case WM_RECORD_SAMPLE:
-		return wm_attr_is_carrier(attr) ? take_carried(scribe, attr, record)
-						: take_sample(scribe, event, record);
-	case WM_RECORD_MMAP2:
-		return wm_witness_mapping(&scribe->witness, record);
-	case WM_RECORD_LOST:
-	case WM_RECORD_LOST_SAMPLES:
+	if (kind == WM_PAYLOAD_WAIT)
+		scribe->detail.size = 0;
+	if (kind == WM_PAYLOAD_WAIT || kind == WM_PAYLOAD_SITES)
+		rc = encode(scribe, scribe->carrier, record,
+			    kind == WM_PAYLOAD_WAIT ? &scribe->detail : &scribe->sites);
+	else if (has_stack)
+		rc = follow_stack(scribe, arrival);
+	return rc < 0 ? rc : put(scribe, scribe->carrier, record);
+}
+
+/* The carrier's chains have no depth limit, so one that met the kernel's must say that it is cut.
+ */
+static int mark_if_cut(wm_u64_vec *chain, struct wm_record *record)
+{
+	struct wm_words *words = &record->sample.callchain;
+	struct wm_chain parsed;
+
+	wm_chain_parse(*words, wm_record_mode(record), 0, &parsed);
+	if (!parsed.cut)
+		return 0;
+	chain->count = 0;
+	if (!wm_vec_append(chain, words->items, words->count) || !wm_vec_push(chain, 0))
+		return -ENOMEM;
+	*words = (struct wm_words){ chain->items, chain->count };
+	return 0;
+}
+
+static int take_wait(struct wm_scribe *scribe, enum wm_role role, struct wm_arrival *arrival)
+{
+	struct wm_record *record = &arrival->record;
+	struct wm_wait_note note;
+	int rc = 0;
+
+	if (!wm_waits_note_of(scribe->waits, role, &record->sample, &scribe->tracker.machine,
+			      &note))
+		return 0;
+	if (note.kind == WM_WAIT_WOKEN_BY_INTERRUPT)
+		record->sample.callchain.count = record->sample.ip = 0;
+	else if ((rc = follow_stack(scribe, arrival)) == 0 &&
+		 !wm_has_stack_copies(attr_of(scribe, arrival)))
+		rc = mark_if_cut(&scribe->tracker.maker.chain, record);
+	record->sample.raw = wm_wait_note_encode(note, &scribe->payload);
+	return rc < 0 ? rc : put(scribe, scribe->carrier, record);
+}
+
+static int take_other(struct wm_scribe *scribe, struct wm_record *record)
+{
+	uint32_t type = record->header.type;
+	int rc = type == WM_RECORD_MMAP2 ? wm_witness_mapping(&scribe->witness, record)
+					 : wm_machine_apply(&scribe->tracker.machine, record);
+
+	if (type == WM_RECORD_LOST || type == WM_RECORD_LOST_SAMPLES) {
 		scribe->counts.lost += record->lost.count;
-		break;
-	case WM_RECORD_THROTTLE:
-		scribe->counts.throttled++;
-		break;
-	case WM_RECORD_FORK:
-		scribe->counts.tasks++;
-		break;
+		record->lost.id = scribe->header.events.items[0].ids.items[0];
 	}
-	return wm_machine_apply(&scribe->tracker.machine, record);
+	scribe->counts.throttled += type == WM_RECORD_THROTTLE;
+	scribe->counts.tasks +=
+		type == WM_RECORD_FORK && !(record->header.misc & WM_MISC_FORK_EXEC);
+	return rc < 0 ? rc : put(scribe, 0, record);
 }
 
-int wm_scribe_take(struct wm_scribe *scribe, uint32_t event, struct wm_record *record)
+/* A record that came too late to be ordered is moved up, so that readers see what we saw. */
+static void keep_in_order(struct wm_scribe *scribe, struct wm_record *record)
 {
-	/* A record that came too late to be ordered is moved up, so that readers see what we saw.
-	 */
 	scribe->latest = record->sample.time = WM_MAX(scribe->latest, record->sample.time);
+}
 
-	int rc = follow(scribe, event, record);
+int wm_scribe_take(struct wm_scribe *scribe, struct wm_arrival *arrival)
+{
+	enum wm_role role = wm_sampler_role(scribe->sampler, arrival->event);
 
-	if (rc == 0)
-		rc = wm_writer_add(&scribe->writer, &scribe->header.events.items[event].layout,
-				   record);
-	if (rc == -E2BIG)
-		return wm_scribe_take_lost(scribe, 1);
-	return rc;
+	keep_in_order(scribe, &arrival->record);
+	if (arrival->record.header.type != WM_RECORD_SAMPLE)
+		return take_other(scribe, &arrival->record);
+	if (role == WM_ROLE_SAMPLES)
+		return take_sample(scribe, arrival);
+	return role == WM_ROLE_CARRIER ? take_carried(scribe, arrival)
+				       : take_wait(scribe, role, arrival);
+}
+
+static int take_made_up(void *scribe, struct wm_record *record)
+{
+	keep_in_order(scribe, record);
+	return take_other(scribe, record);
+}
+
+struct wm_record_taker wm_scribe_taker(struct wm_scribe *scribe)
+{
+	return (struct wm_record_taker){ take_made_up, scribe };
 }
 
 int wm_scribe_take_lost(struct wm_scribe *scribe, uint64_t count)
 {
-	uint64_t id = scribe->header.events.items[0].ids.items[0];
-	struct wm_record record = {
-		.header.type = WM_RECORD_LOST,
-		.sample = { .pid = -1, .tid = -1, .id = id },
-		.lost = { id, count },
-	};
+	struct wm_record record = wm_made_up(WM_RECORD_LOST, 0, -1, -1, 0);
 
-	return count ? wm_scribe_take(scribe, 0, &record) : 0;
+	record.lost.count = count;
+	return count ? take_made_up(scribe, &record) : 0;
 }
 
-int wm_scribe_finish(struct wm_scribe *scribe, struct wm_cpu_time cpu_time)
-{
-	int rc = wm_scribe_begin_round(scribe);
+struct retelling {
+	const struct wm_scribe *scribe;
+	struct wm_out records;
+};
 
-	return rc < 0 ? rc
-		      : wm_seal_recording(&scribe->writer, &scribe->header, &scribe->tracker,
-					  cpu_time);
+static int retell(void *context, struct wm_record *record)
+{
+	struct retelling *retelling = context;
+
+	return encode(retelling->scribe, 0, record, &retelling->records);
+}
+
+int wm_scribe_begin_stretch(struct wm_scribe *scribe, struct wm_out *prologue)
+{
+	struct retelling retelling = { scribe, WM_OUT_MEMORY };
+	int rc = wm_describe_machine(&scribe->tracker.machine, prologue,
+				     (struct wm_record_taker){ retell, &retelling });
+
+	wm_out_bytes(prologue, retelling.records.data, retelling.records.size);
+	wm_out_bytes(prologue, scribe->sites.data, scribe->sites.size);
+	wm_out_bytes(prologue, scribe->detail.data, scribe->detail.size);
+	wm_out_free(&retelling.records);
+	scribe->witness.stretch++;
+	scribe->header.first_sample_time = 0;
+	return rc < 0 ? rc : prologue->error;
 }

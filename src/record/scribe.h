@@ -1,12 +1,14 @@
 /*
- * Turns the kernel's records, in time order, into a recording: stack copies become call chains,
- * mapped files are written down, and every address is noted so that it can be named at the end.
+ * Turns the kernel's records, in time order, into those of a recording: stack copies become call
+ * chains, waits become notes, mapped files are written down, and every address is noted so that it
+ * can be named at the end.
  */
 #pragma once
 
-#include "profile/profile.h"
-#include "record/options.h"
+#include "record/crew.h"
+#include "record/made_up.h"
 #include "record/stack_pages.h"
+#include "record/waits.h"
 #include "record/witness.h"
 
 struct wm_record_counts {
@@ -21,29 +23,38 @@ struct wm_record_counts {
 };
 
 struct wm_scribe {
-	const struct wm_header *kernel; /* the events, as their records arrive */
-	struct wm_header header;        /* and as they are written */
+	const struct wm_sampler *sampler; /* the events, as their records arrive */
+	struct wm_header header;          /* and as they are written: the user's, and the carrier */
+	uint32_t carrier;                 /* in both; WM_NONE if there is none */
+	const struct wm_waits *waits;
+
 	struct wm_tracker tracker;
-	struct wm_writer writer;
+	struct wm_crew *crew; /* or NULL */
 	struct wm_witness witness;
 	struct wm_stack_pages stack_pages;
 	struct wm_record_counts counts;
 	uint64_t latest;
-	uint64_t flushed_at;
+
+	struct wm_out records; /* for the caller to take and empty */
+	struct wm_out sites;   /* these two hold records that stay true, for prologues */
+	struct wm_out detail;
+	struct wm_out payload;
 };
 
-/* Borrows fd and kernel. scribe must not move afterwards. Free it even on failure. */
-int wm_scribe_begin(struct wm_scribe *scribe, int fd, const struct wm_header *kernel,
-		    const struct wm_record_options *options);
+/* Borrows its arguments. scribe must not move afterwards. Free it even on failure. */
+int wm_scribe_begin(struct wm_scribe *scribe, const struct wm_sampler *sampler,
+		    const struct wm_waits *waits);
 /* Accepts a scribe that is zeroed. */
 void wm_scribe_free(struct wm_scribe *scribe);
 
-/* A round is the records between these two, none of them newer than the beginning. */
-int wm_scribe_begin_round(struct wm_scribe *scribe);
-int wm_scribe_end_round(struct wm_scribe *scribe);
+/* Reads what runtimes have said of their code. Call it before records that are no newer than now.
+ */
+int wm_scribe_refresh(struct wm_scribe *scribe);
 
-int wm_scribe_take(struct wm_scribe *scribe, uint32_t event, struct wm_record *record);
+int wm_scribe_take(struct wm_scribe *scribe, struct wm_arrival *arrival);
+struct wm_record_taker wm_scribe_taker(struct wm_scribe *scribe);
 /* Writes down losses that the kernel has not. */
 int wm_scribe_take_lost(struct wm_scribe *scribe, uint64_t count);
 
-int wm_scribe_finish(struct wm_scribe *scribe, struct wm_cpu_time cpu_time);
+/* Appends what must come before the next records for them to stand alone. */
+int wm_scribe_begin_stretch(struct wm_scribe *scribe, struct wm_out *prologue);

@@ -1,39 +1,23 @@
 #include "record/signpost_feed.h"
 
+#include "base/units.h"
 #include "perfdata/carrier.h"
 #include "signpost/protocol.h"
 
-/* The kernel counts its own ids up from 1. */
-#define CARRIER_ID (UINT64_C(1) << 62)
 /* Leaves room in a record for its other fields. */
 #define STACK_MAX (WM_KIB(64) - 256)
 
-int wm_carrier_event(struct wm_header *events)
+struct wm_attr wm_carrier_attr(void)
 {
-	const struct wm_attr *first = &events->events.items[0].attr;
-	uint32_t known = wm_header_event_with_id(events, CARRIER_ID);
-
-	if (known != WM_NONE)
-		return (int)known;
-
-	/* perf wants all events to agree in their read format, clock and sample ids. */
-	struct wm_attr attr = {
+	return (struct wm_attr){
 		.type = WM_TYPE_SOFTWARE,
 		.config = WM_SW_BPF_OUTPUT,
 		.config1 = WM_CARRIER_MAGIC,
 		.sample_period = 1,
-		.sample_type = WM_SAMPLE_IDENTIFIER | WM_SAMPLE_IP | WM_SAMPLE_TID |
-			       WM_SAMPLE_TIME | WM_SAMPLE_RAW | WM_SAMPLE_REGS_USER |
-			       WM_SAMPLE_STACK_USER,
-		.read_format = first->read_format,
-		.flags = WM_ATTR_SAMPLE_ID_ALL | WM_ATTR_EXCLUDE_KERNEL | WM_ATTR_USE_CLOCKID,
-		.clockid = CLOCK_MONOTONIC,
+		.sample_type = WM_SAMPLE_RAW | WM_SAMPLE_REGS_USER | WM_SAMPLE_STACK_USER,
+		.flags = WM_ATTR_EXCLUDE_KERNEL,
 		.sample_regs_user = WM_STACK_REGS_MASK,
 	};
-	int index = wm_header_add_event(events, &attr, "waymark");
-	int rc = index < 0 ? index : wm_header_add_id(events, (uint32_t)index, CARRIER_ID);
-
-	return rc < 0 ? rc : index;
 }
 
 static bool encode(void *context, const struct wm_collected *collected)
@@ -49,6 +33,9 @@ static bool encode(void *context, const struct wm_collected *collected)
 			    .raw = collected->payload },
 	};
 
+	if (collected->time < feed->not_before &&
+	    wm_payload_of(collected->payload).kind == WM_PAYLOAD_SIGNPOSTS)
+		return true;
 	if (snapshot) {
 		size_t size = WM_MIN(snapshot->stack.size, STACK_MAX) & ~(size_t)7;
 
@@ -63,34 +50,25 @@ static bool encode(void *context, const struct wm_collected *collected)
 	       wm_record_encode(&feed->layout, &record, &feed->records) == 0;
 }
 
-static int open_feed(struct wm_signpost_feed *feed, struct wm_header *events, struct wm_error *err)
-{
-	if (!(events->events.items[0].attr.flags & WM_ATTR_USE_CLOCKID))
-		return wm_fail(err, ENOTSUP, "these events cannot use the monotonic clock");
-
-	int event = wm_carrier_event(events);
-
-	if (event < 0)
-		return event;
-	feed->layout = events->events.items[event].layout;
-	feed->id = CARRIER_ID;
-	return wm_collector_create((struct wm_collector_sink){ encode, feed }, &feed->collector,
-				   err);
-}
-
 static void warn_if_failed(const struct wm_signpost_feed *feed, int rc, const struct wm_error *err)
 {
 	if (rc < 0)
 		wm_warn(feed->warnings, "signposts are not recorded: %s", wm_error_text(err, rc));
 }
 
-void wm_signpost_feed_open(struct wm_signpost_feed *feed, struct wm_header *events,
+void wm_signpost_feed_open(struct wm_signpost_feed *feed, const struct wm_event *carrier,
 			   struct wm_warnings *warnings)
 {
 	struct wm_error err = {};
 
-	*feed = (struct wm_signpost_feed){ .warnings = warnings, .records = WM_OUT_MEMORY };
-	warn_if_failed(feed, open_feed(feed, events, &err), &err);
+	*feed = (struct wm_signpost_feed){ .warnings = warnings,
+					   .layout = carrier->layout,
+					   .id = carrier->ids.items[0],
+					   .records = WM_OUT_MEMORY };
+	warn_if_failed(feed,
+		       wm_collector_create((struct wm_collector_sink){ encode, feed },
+					   &feed->collector, &err),
+		       &err);
 }
 
 void wm_signpost_feed_attach(struct wm_signpost_feed *feed, int32_t pid)
@@ -107,14 +85,14 @@ void wm_signpost_feed_close(struct wm_signpost_feed *feed)
 	wm_out_free(&feed->records);
 }
 
-void wm_signpost_feed_watch(struct wm_signpost_feed *feed, const struct wm_layout *layout,
-			    const uint8_t *bytes)
+static void watch(void *context, const struct wm_layout *layout, const uint8_t *bytes)
 {
+	struct wm_signpost_feed *feed = context;
 	struct wm_record_header header = wm_header_at(bytes);
 	bool is_exec = header.type == WM_RECORD_COMM && header.misc & WM_MISC_COMM_EXEC;
 	struct wm_record record;
 
-	if (!feed->collector || !(is_exec || header.type == WM_RECORD_FORK) ||
+	if (!(is_exec || header.type == WM_RECORD_FORK) ||
 	    !wm_record_decode(layout, bytes, &record))
 		return;
 	if (is_exec)
@@ -123,20 +101,36 @@ void wm_signpost_feed_watch(struct wm_signpost_feed *feed, const struct wm_layou
 		wm_collector_admit(feed->collector, record.task.pid);
 }
 
-struct wm_bytes wm_signpost_feed_pass(struct wm_signpost_feed *feed, size_t room, bool last)
+static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 {
+	struct wm_signpost_feed *feed = context;
+
+	if (pass == WM_PASS_QUICK && wm_now() - feed->last_pass < WM_DRAIN_INTERVAL)
+		return WM_DRAIN_INTERVAL;
+	/* Rings are accepted only from processes whose births have been read. */
+	wm_drain_empty_rings(drain);
+	feed->last_pass = wm_now();
 	feed->records.size = 0;
-	feed->room = room;
-	if (feed->collector && last)
+	feed->room = wm_drain_room(drain);
+	if (pass == WM_PASS_LAST)
 		feed->totals = wm_collector_finish(feed->collector, feed->warnings);
-	else if (feed->collector)
+	else
 		wm_collector_pass(feed->collector);
-	return (struct wm_bytes){ (const uint8_t *)feed->records.data, feed->records.size };
+	wm_drain_add(drain, wm_out_contents(&feed->records));
+	return WM_DRAIN_INTERVAL;
 }
 
-void wm_signpost_trim_chain(struct wm_record *record, uint64_t *chain)
+struct wm_drain_helper wm_signpost_feed_helper(struct wm_signpost_feed *feed)
+{
+	return feed->collector ? (struct wm_drain_helper){ watch, work, feed }
+			       : (struct wm_drain_helper){};
+}
+
+void wm_signpost_trim_chain(struct wm_record *record)
 {
 	enum { CONTEXT, LIBRARY, CALLER };
+	wm_word *chain =
+		(wm_word *)record->sample.callchain.items; /* the unwinder's, not the kernel's */
 	size_t count = record->sample.callchain.count;
 
 	if (count <= CALLER || !chain[CALLER]) {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "perfdata/header.h"
 #include "record/collector.h"
+#include "record/drain.h"
 
 /* Zero-initialised is closed, and every function accepts that. */
 struct wm_signpost_feed {
@@ -13,29 +13,28 @@ struct wm_signpost_feed {
 	struct wm_warnings *warnings;
 	struct wm_layout layout;
 	uint64_t id;
+	uint64_t not_before; /* earlier signposts are passed over */
+	uint64_t last_pass;
 	struct wm_out records;
 	size_t room;
 	struct wm_collector_totals totals; /* after the last pass */
 };
 
-/* The index of the carrier among the kernel's events; it is added if it is not there yet. */
-int wm_carrier_event(struct wm_header *events);
+/* The carrier's attr, as far as it does not depend on the other events. */
+struct wm_attr wm_carrier_attr(void);
 
 /* feed must not move afterwards. A failure only warns, as it does in the next function. */
-void wm_signpost_feed_open(struct wm_signpost_feed *feed, struct wm_header *events,
+void wm_signpost_feed_open(struct wm_signpost_feed *feed, const struct wm_event *carrier,
 			   struct wm_warnings *warnings);
 /* Switches on the signposts of a process. Not while another thread is using the feed. */
 void wm_signpost_feed_attach(struct wm_signpost_feed *feed, int32_t pid);
 void wm_signpost_feed_close(struct wm_signpost_feed *feed);
 
-/* Must see each of the kernel's records but samples, to know which processes are recorded. */
-void wm_signpost_feed_watch(struct wm_signpost_feed *feed, const struct wm_layout *layout,
-			    const uint8_t *bytes);
 /*
- * Whole records, of about room bytes at most, which last until the next pass. The last pass adds
- * to the warnings, so their other users must be waiting for it.
+ * For the drain of the rings that report tasks. Its last pass adds to the warnings, so their other
+ * users must be waiting for it.
  */
-struct wm_bytes wm_signpost_feed_pass(struct wm_signpost_feed *feed, size_t room, bool last);
+struct wm_drain_helper wm_signpost_feed_helper(struct wm_signpost_feed *feed);
 
-/* Makes an unwound mark's chain begin in the caller of the library. chain is the record's. */
-void wm_signpost_trim_chain(struct wm_record *record, uint64_t *chain);
+/* Makes an unwound mark's chain begin in the caller of the library. */
+void wm_signpost_trim_chain(struct wm_record *record);

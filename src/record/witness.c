@@ -117,8 +117,9 @@ static const struct wm_search *search_for(struct wm_witness *witness, int32_t ti
 }
 
 static int examine(struct wm_witness *witness, const struct wm_record *record,
-		   struct wm_binary *binary, struct wm_file_note *note)
+		   struct wm_sighting *sighting, struct wm_file_note *note)
 {
+	struct wm_binary *binary = &sighting->binary;
 	struct wm_sources *sources = &witness->tracker->sources;
 	struct hunt hunt = {
 		&record->mmap, -1,
@@ -141,6 +142,7 @@ static int examine(struct wm_witness *witness, const struct wm_record *record,
 		return 0;
 	}
 	*binary = (struct wm_binary){};
+	sighting->search = search;
 	if (!search || wm_binaries_open(&sources->binaries, wm_take_fd(&fd), record->mmap.path,
 					search, &binary->object) < 0)
 		return -ENOMEM;
@@ -156,32 +158,70 @@ static int examine(struct wm_witness *witness, const struct wm_record *record,
 	return 0;
 }
 
-static int look_at_file(struct wm_witness *witness, const struct wm_record *record,
-			struct wm_binary *binary)
+static bool says_the_same(const struct wm_file_note *a, const struct wm_file_note *b)
 {
-	size_t known = witness->files.count;
-	struct wm_sighting *last = wm_table_put(&witness->files, &record->mmap.inode);
+	return a->verified == b->verified && a->modified == b->modified &&
+	       wm_build_id_equal(&a->build_id, &b->build_id);
+}
+
+static int look_again(struct wm_witness *witness, const struct wm_record *record,
+		      struct wm_sighting *sighting)
+{
 	struct wm_file_note note = {
 		.path = record->mmap.path,
 		.verified = true,
 		.inode = record->mmap.inode,
 		.since = record->sample.time,
 	};
+	int rc = examine(witness, record, sighting, &note);
 
-	if (!last)
-		return -ENOMEM;
-	*binary = last->binary;
-	if (binary->object && wm_object_unchanged(binary->object))
-		return 0;
-
-	int rc = examine(witness, record, binary, &note);
-	bool is_news = witness->files.count > known || binary->object != last->binary.object;
-
-	last->binary = *binary;
-	if (rc < 0 || !is_news)
+	if (rc < 0 || says_the_same(&note, &sighting->note))
 		return rc;
-	wm_writer_add_note(witness->writer, &note);
+	sighting->note = note;
+	sighting->noted_in = UINT64_MAX;
 	return wm_dsos_note(&witness->tracker->machine.dsos, &note);
+}
+
+static int look_at_file(struct wm_witness *witness, const struct wm_record *record,
+			struct wm_binary *binary)
+{
+	struct wm_sighting *sighting = wm_table_put(&witness->files, &record->mmap.inode);
+
+	if (!sighting)
+		return -ENOMEM;
+
+	bool is_known = sighting->binary.object && wm_object_unchanged(sighting->binary.object);
+	int rc = is_known ? 0 : look_again(witness, record, sighting);
+
+	sighting->note.path = record->mmap.path;
+	if (rc == 0 && sighting->noted_in != witness->stretch)
+		wm_file_note_encode(&sighting->note, witness->notes);
+	sighting->noted_in = witness->stretch;
+	*binary = sighting->binary;
+	return rc;
+}
+
+static bool is_root_used(const struct wm_witness *witness, const struct wm_foreign_root *root)
+{
+	wm_vec_each(sighting, &witness->files)
+		if (sighting->binary.object && sighting->search == root->search)
+			return true;
+	return false;
+}
+
+void wm_witness_release(struct wm_witness *witness)
+{
+	wm_vec_each(sighting, &witness->files)
+		if (sighting->binary.object &&
+		    !wm_vec_has(&witness->tracker->sources.binaries.objects,
+				sighting->binary.object))
+			sighting->binary.object = NULL;
+	for (size_t i = witness->roots.count; i-- > 0;) {
+		if (is_root_used(witness, &witness->roots.items[i]))
+			continue;
+		close(witness->roots.items[i].fd);
+		wm_table_remove(&witness->roots, &witness->roots.items[i]);
+	}
 }
 
 int wm_witness_mapping(struct wm_witness *witness, const struct wm_record *record)

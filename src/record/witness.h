@@ -5,16 +5,19 @@
  */
 #pragma once
 
-#include "perfdata/writer.h"
 #include "profile/tracker.h"
 
 struct wm_witness {
 	struct wm_tracker *tracker;
-	struct wm_writer *writer;
+	struct wm_out *notes;
+	uint64_t stretch; /* counts the stretches of records that must each stand alone */
 
 	WM_TABLE(struct wm_sighting {
 		struct wm_inode key;
 		struct wm_binary binary;
+		const struct wm_search *search;
+		struct wm_file_note note; /* its path is not kept */
+		uint64_t noted_in;
 	}) files;
 	/* Where a container's debug files are looked for. */
 	WM_TABLE(struct wm_foreign_root {
@@ -30,6 +33,9 @@ struct wm_witness {
 
 /* Free it after the tracker, whose objects refer to it. */
 void wm_witness_free(struct wm_witness *witness);
+
+/* Follows wm_binaries_release: lets go of what has been closed, and of roots that nothing uses. */
+void wm_witness_release(struct wm_witness *witness);
 
 /* Applies an MMAP2 record to the tracker. First it writes down a file that is new or has changed.
  */

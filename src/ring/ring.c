@@ -5,15 +5,25 @@
 
 #include "ring/barrier.h"
 
-int wm_ring_map(struct wm_ring *ring, int fd, size_t size)
+static int map(struct wm_ring *ring, int fd, size_t size, int access)
 {
 	size_t page = (size_t)getpagesize();
-	uint8_t *base = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	uint8_t *base = mmap(NULL, page + size, access, MAP_SHARED, fd, 0);
 
 	if (base == MAP_FAILED)
 		return -errno;
 	*ring = (struct wm_ring){ .page = (void *)base, .data = base + page, .size = size };
 	return 0;
+}
+
+int wm_ring_map(struct wm_ring *ring, int fd, size_t size)
+{
+	return map(ring, fd, size, PROT_READ | PROT_WRITE);
+}
+
+int wm_ring_map_backward(struct wm_ring *ring, int fd, size_t size)
+{
+	return map(ring, fd, size, PROT_READ);
 }
 
 void wm_ring_unmap(struct wm_ring *ring)

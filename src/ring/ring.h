@@ -22,6 +22,8 @@ struct wm_ring {
 
 /* Maps a page and size bytes, a power of two of pages, of fd. */
 int wm_ring_map(struct wm_ring *ring, int fd, size_t size);
+/* Read-only, which tells the kernel to overwrite. Read it with backward.h. */
+int wm_ring_map_backward(struct wm_ring *ring, int fd, size_t size);
 /* Accepts a ring that is zeroed. */
 void wm_ring_unmap(struct wm_ring *ring);
 

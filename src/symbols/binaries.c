@@ -215,3 +215,28 @@ int wm_binaries_assign(struct wm_binaries *binaries, uint32_t dso, struct wm_bin
 	binaries->by_dso.items[dso] = binary;
 	return 0;
 }
+
+size_t wm_binaries_release(struct wm_binaries *binaries, const bool *needed)
+{
+	WM_TABLE(struct kept { struct wm_object *key; }) kept = {};
+	size_t before = binaries->objects.count;
+	bool complete = true;
+
+	wm_vec_each(binary, &binaries->by_dso) {
+		if (!needed[wm_table_id(&binaries->by_dso, binary)])
+			*binary = (struct wm_binary){};
+		else if (binary->object)
+			complete &= wm_table_put(&kept, &binary->object) != NULL;
+	}
+	for (size_t i = binaries->open_files.count; complete && i-- > 0;)
+		if (!wm_table_get(&kept, &binaries->open_files.items[i].object))
+			wm_table_remove(&binaries->open_files, &binaries->open_files.items[i]);
+	for (size_t i = before; complete && i-- > 0;) {
+		if (wm_table_get(&kept, &binaries->objects.items[i]))
+			continue;
+		wm_object_close(binaries->objects.items[i]);
+		binaries->objects.items[i] = binaries->objects.items[--binaries->objects.count];
+	}
+	wm_table_free(&kept);
+	return before - binaries->objects.count;
+}

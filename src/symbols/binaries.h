@@ -46,5 +46,8 @@ int wm_binaries_open(struct wm_binaries *binaries, int fd, const char *path,
 		     const struct wm_search *search, struct wm_object **object);
 int wm_binaries_assign(struct wm_binaries *binaries, uint32_t dso, struct wm_binary binary);
 
+/* Closes the objects that no needed dso has. needed has a flag for each. Returns how many. */
+size_t wm_binaries_release(struct wm_binaries *binaries, const bool *needed);
+
 /* The running kernel's vdso, or a NULL object. */
 int wm_binaries_own_vdso(struct wm_binaries *binaries, struct wm_object **object);

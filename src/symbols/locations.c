@@ -15,6 +15,14 @@ void wm_locations_free(struct wm_locations *locations)
 	free(wm_take(locations->cache));
 }
 
+void wm_locations_forget(struct wm_locations *locations, uint64_t since)
+{
+	for (size_t i = locations->all.count; --i > WM_CUT_LOCATION;)
+		if (locations->all.items[i].last_sought < since)
+			wm_table_remove(&locations->all, &locations->all.items[i]);
+	locations->next_replacement = 0;
+}
+
 static uint32_t dso_without_mapping(enum wm_cpu_mode mode)
 {
 	switch (mode) {
@@ -62,6 +70,7 @@ static struct wm_location *find_occupant(struct wm_locations *locations, struct 
 			location->first_seen = time;
 			location->replaced = UINT64_MAX;
 		}
+		location->last_sought = time;
 		if (wm_machine_dso(sources->machine, key.dso)->kind != WM_DSO_JIT)
 			return location;
 		if (location->replaced == UINT64_MAX &&

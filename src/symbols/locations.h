@@ -23,7 +23,8 @@ struct wm_location {
 		uint32_t zero;
 	} key;
 	uint64_t first_seen;
-	uint64_t replaced; /* when other generated code took the place, as far as is known */
+	uint64_t last_sought; /* past the cache, which each new epoch empties */
+	uint64_t replaced;    /* when other generated code took the place, as far as is known */
 };
 
 enum { WM_LOCATION_CACHE_BITS = 14 };
@@ -51,6 +52,9 @@ struct wm_view {
 
 int wm_locations_init(struct wm_locations *locations, struct wm_sources *sources);
 void wm_locations_free(struct wm_locations *locations);
+
+/* Drops the locations not seen since a time, which must be that of an earlier call. Ids change. */
+void wm_locations_forget(struct wm_locations *locations, uint64_t since);
 
 enum { WM_HOW_BITS = 4, WM_EPOCH_SHIFT = 36 };
 

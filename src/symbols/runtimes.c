@@ -11,12 +11,26 @@
 /* File times are as coarse as the kernel's tick, and coarser on some file systems. */
 #define TIME_SLACK (2 * WM_SECOND)
 
+static void free_runtime(struct wm_runtime *runtime)
+{
+	wm_jit_free(runtime->jit);
+	wm_close_at(&runtime->root);
+}
+
+void wm_runtimes_release(struct wm_runtimes *runtimes, const bool *needed)
+{
+	for (size_t i = runtimes->all.count; i-- > 0;) {
+		if (needed[runtimes->all.items[i].key])
+			continue;
+		free_runtime(&runtimes->all.items[i]);
+		wm_table_remove(&runtimes->all, &runtimes->all.items[i]);
+	}
+}
+
 void wm_runtimes_free(struct wm_runtimes *runtimes)
 {
-	wm_vec_each(runtime, &runtimes->all) {
-		wm_jit_free(runtime->jit);
-		wm_close_at(&runtime->root);
-	}
+	wm_vec_each(runtime, &runtimes->all)
+		free_runtime(runtime);
 	wm_table_free(&runtimes->all);
 }
 

@@ -36,3 +36,5 @@ struct wm_runtime *wm_runtimes_get(struct wm_runtimes *runtimes, uint32_t dso);
 
 /* While recording: reads what the files have gained. Returns 1 if there was anything. */
 int wm_runtimes_refresh(struct wm_runtimes *runtimes, uint64_t now);
+/* Forgets those whose dsos are not needed, by a flag for each. */
+void wm_runtimes_release(struct wm_runtimes *runtimes, const bool *needed);

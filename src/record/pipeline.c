@@ -1,0 +1,352 @@
+#include "record/pipeline.h"
+
+#include "base/units.h"
+#include "record/running.h"
+
+/* A snapshot goes on for a tenth of the window after its trigger, within these bounds. */
+#define SHORTEST_AFTERMATH (100 * WM_MS)
+#define LONGEST_AFTERMATH (2 * WM_SECOND)
+#define SHORTEST_SNAPSHOT_GAP (1 * WM_SECOND)
+/* Of the records that wait for samples which are still in the kernel's rings. */
+#define MAX_HELD WM_MIB(32)
+
+/* A wait without its stack says so itself, so those losses do not count. */
+#define COUNTED_LOSSES (WM_BIT(WM_ROLE_SAMPLES) | WM_BIT(WM_ROLE_TASKS) | WM_BIT(WM_ROLE_SWITCHES))
+
+enum { CREW_BATCH = 512 };
+
+int wm_pipeline_open(struct wm_pipeline *pipeline, const struct wm_sampler *sampler,
+		     struct wm_waits *waits, struct wm_owner owner, struct wm_error *err)
+{
+	struct wm_scribe *scribe = &pipeline->scribe;
+	size_t threads = wm_threads_wanted(sampler);
+	int rc = wm_scribe_begin(scribe, sampler, waits);
+
+	pipeline->sampler = sampler;
+	pipeline->waits = waits;
+	pipeline->triggers.rules = &sampler->options->output.triggers;
+	if (rc == 0 && threads > 1 && wm_call_graph_of(sampler->options) == WM_CALL_GRAPH_DWARF)
+		rc = wm_crew_start(&scribe->tracker, &sampler->events, threads, &scribe->crew);
+	return rc < 0 ? rc : wm_archive_open(&pipeline->archive, scribe, owner, err);
+}
+
+void wm_pipeline_close(struct wm_pipeline *pipeline)
+{
+	wm_inflow_close(&pipeline->inflow);
+	wm_archive_close(&pipeline->archive);
+	wm_scribe_free(&pipeline->scribe);
+	wm_repeats_free(&pipeline->repeats);
+	wm_triggers_free(&pipeline->triggers);
+	wm_vec_free(&pipeline->arrivals);
+}
+
+static const struct wm_record_options *options_of(const struct wm_pipeline *pipeline)
+{
+	return pipeline->sampler->options;
+}
+
+static const struct wm_event *event_of(const struct wm_pipeline *pipeline, uint32_t event)
+{
+	return &pipeline->sampler->events.events.items[event];
+}
+
+int wm_pipeline_note_detail(struct wm_pipeline *pipeline, uint64_t time)
+{
+	WM_AUTO_OUT struct wm_out payload = WM_OUT_MEMORY;
+	WM_AUTO_OUT struct wm_out bytes = WM_OUT_MEMORY;
+	struct wm_record record = wm_made_up(WM_RECORD_SAMPLE, WM_MODE_USER, -1, -1, time);
+
+	if (!pipeline->waits->possible)
+		return 0;
+
+	const struct wm_event *carrier = event_of(pipeline, pipeline->scribe.carrier);
+
+	record.sample.id = carrier->ids.items[0];
+	record.sample.raw = wm_wait_note_encode(
+		(struct wm_wait_note){ WM_WAIT_DETAIL, pipeline->waits->detail }, &payload);
+	int rc = wm_record_encode(&carrier->layout, &record, &bytes);
+
+	return rc < 0 ? rc : wm_inflow_add(&pipeline->inflow, wm_out_contents(&bytes));
+}
+
+void wm_pipeline_request(struct wm_pipeline *pipeline, const char *reason)
+{
+	struct wm_request *request = &pipeline->request;
+	uint64_t now = wm_now();
+
+	if (!request->reason)
+		*request = (struct wm_request){ reason, now };
+	request->due = WM_MAX(now, pipeline->dumped);
+}
+
+/* One that comes too soon after the last snapshot is put off, and the window waits for it. */
+static void trigger(struct wm_pipeline *pipeline, const struct wm_trigger_rule *rule, uint64_t time)
+{
+	uint64_t window = options_of(pipeline)->output.flight;
+	uint64_t aftermath = WM_MIN(WM_MAX(window / 10, SHORTEST_AFTERMATH), LONGEST_AFTERMATH);
+	uint64_t allowed = pipeline->last_served
+				   ? pipeline->last_served + WM_MAX(window, SHORTEST_SNAPSHOT_GAP)
+				   : 0;
+
+	if (!pipeline->request.reason)
+		pipeline->request = (struct wm_request){ rule->text, time,
+							 WM_MAX(wm_now() + aftermath, allowed) };
+}
+
+/* As they arrive, since records may then be held back for long. */
+static int watch_for_triggers(struct wm_pipeline *pipeline, size_t first)
+{
+	const wm_queued_vec *queue = &pipeline->inflow.order.queue;
+	struct wm_record record;
+	int rc = 0;
+
+	for (size_t i = first; pipeline->triggers.rules->count && i < queue->count && rc == 0;
+	     i++) {
+		const struct wm_queued *queued = &queue->items[i];
+		const struct wm_trigger_rule *fired = NULL;
+
+		if (queued->event == pipeline->scribe.carrier &&
+		    wm_record_decode(&event_of(pipeline, queued->event)->layout, queued->data,
+				     &record))
+			rc = wm_triggers_watch(&pipeline->triggers, &record, &fired);
+		if (fired)
+			trigger(pipeline, fired, queued->time);
+	}
+	return rc;
+}
+
+static int take_waiting(struct wm_pipeline *pipeline)
+{
+	size_t count = pipeline->arrivals.count;
+	int rc = count ? wm_crew_unwind(pipeline->scribe.crew, pipeline->arrivals.items, count) : 0;
+
+	pipeline->arrivals.count = 0;
+	for (size_t i = 0; i < count && rc == 0; i++)
+		rc = wm_scribe_take(&pipeline->scribe, &pipeline->arrivals.items[i]);
+	return rc;
+}
+
+static bool is_switch(const struct wm_record *record)
+{
+	return record->header.type == WM_RECORD_SWITCH ||
+	       record->header.type == WM_RECORD_SWITCH_CPU_WIDE;
+}
+
+/* The crew may work ahead only as far as the next record that changes the machine. */
+static int hand_on(struct wm_pipeline *pipeline, struct wm_arrival *arrival)
+{
+	if (pipeline->scribe.crew &&
+	    (arrival->record.header.type == WM_RECORD_SAMPLE || is_switch(&arrival->record))) {
+		if (!wm_vec_push(&pipeline->arrivals, *arrival))
+			return -ENOMEM;
+		return pipeline->arrivals.count < CREW_BATCH ? 0 : take_waiting(pipeline);
+	}
+
+	int rc = take_waiting(pipeline);
+
+	return rc < 0 ? rc : wm_scribe_take(&pipeline->scribe, arrival);
+}
+
+/* A process may be moved into a cgroup at any time, and no record says so. */
+static int meet_stranger(struct wm_pipeline *pipeline, const struct wm_record *record)
+{
+	struct wm_machine *machine = &pipeline->scribe.tracker.machine;
+	int32_t pid = record->sample.pid;
+
+	if (pid <= 0 || record->header.type == WM_RECORD_EXIT || wm_machine_process(machine, pid))
+		return 0;
+
+	int rc = take_waiting(pipeline);
+
+	if (rc == 0)
+		rc = wm_describe_running(pid, options_of(pipeline)->data_addresses,
+					 wm_scribe_taker(&pipeline->scribe));
+	return rc < 0 || wm_machine_thread(machine, pid, record->sample.tid) ? rc : -ENOMEM;
+}
+
+/* Counts a record against the bounds on waits. Returns 1 if it belongs in the recording. */
+static int admit(struct wm_pipeline *pipeline, const struct wm_arrival *arrival)
+{
+	const struct wm_record *record = &arrival->record;
+	enum wm_role role = wm_sampler_role(pipeline->sampler, arrival->event);
+	bool is_loss = record->header.type == WM_RECORD_LOST;
+
+	wm_waits_count(pipeline->waits, role, is_loss ? record->lost.count : 1,
+		       record->sample.time);
+	if (is_loss) {
+		pipeline->lost_reported += COUNTED_LOSSES & WM_BIT(role) ? record->lost.count : 0;
+		return (COUNTED_LOSSES & WM_BIT(role)) != 0;
+	}
+
+	int rc = pipeline->sampler->may_repeat
+			 ? wm_is_repeat(&pipeline->repeats, arrival->event, &record->sample)
+			 : 0;
+
+	if (rc == 0 && pipeline->sampler->target->cpu_wide && role != WM_ROLE_CARRIER)
+		rc = meet_stranger(pipeline, record);
+	return rc < 0 ? rc : !rc;
+}
+
+static int pass_record(struct wm_pipeline *pipeline, const struct wm_queued *queued)
+{
+	struct wm_arrival arrival;
+
+	arrival.event = queued->event;
+	arrival.unwound = false;
+	if (!wm_record_decode(&event_of(pipeline, queued->event)->layout, queued->data,
+			      &arrival.record)) {
+		pipeline->inflow.dropped++;
+		return 0;
+	}
+
+	int rc = wm_is_kernel_record(arrival.record.header.type) ? admit(pipeline, &arrival) : 0;
+
+	return rc > 0 ? hand_on(pipeline, &arrival) : rc;
+}
+
+/* Where the window must begin for a snapshot at this time. */
+static uint64_t window_start(const struct wm_pipeline *pipeline, uint64_t time)
+{
+	uint64_t moment = pipeline->request.reason ? WM_MIN(pipeline->request.time, time) : time;
+
+	return moment - WM_MIN(moment, options_of(pipeline)->output.flight);
+}
+
+static int pass_time(struct wm_pipeline *pipeline, uint64_t time, struct wm_error *err)
+{
+	if (!wm_archive_stretch_is_over(&pipeline->archive, time))
+		return 0;
+
+	int rc = take_waiting(pipeline);
+
+	return rc < 0 ? rc
+		      : wm_archive_next_stretch(&pipeline->archive, time,
+						window_start(pipeline, time), "", err);
+}
+
+/* Passes the records up to a time, and at least the oldest least of all. */
+static int pass_records(struct wm_pipeline *pipeline, uint64_t until, size_t least,
+			struct wm_error *err)
+{
+	struct wm_order *order = &pipeline->inflow.order;
+	int rc = wm_order_release(order, until, least) ? wm_scribe_refresh(&pipeline->scribe)
+						       : -ENOMEM;
+
+	for (const struct wm_queued *queued; rc == 0 && (queued = wm_order_pop(order));)
+		if ((rc = pass_time(pipeline, queued->time, err)) == 0)
+			rc = pass_record(pipeline, queued);
+	if (rc == 0)
+		rc = take_waiting(pipeline);
+	wm_order_discard(order);
+	if (rc == 0)
+		rc = wm_scribe_take_lost(&pipeline->scribe, pipeline->inflow.dropped);
+	pipeline->inflow.dropped = 0;
+	return rc;
+}
+
+static int gather(struct wm_pipeline *pipeline)
+{
+	size_t known = pipeline->inflow.order.queue.count;
+	int rc = wm_inflow_gather(&pipeline->inflow);
+
+	return rc < 0 ? rc : watch_for_triggers(pipeline, known);
+}
+
+static int dump(struct wm_pipeline *pipeline)
+{
+	uint64_t after = WM_MAX(pipeline->dumped, pipeline->scribe.latest);
+	int rc = wm_inflow_dump(&pipeline->inflow, after);
+
+	pipeline->dumped = wm_now();
+	return rc;
+}
+
+/* Records of tasks wait for the samples around them, until no snapshot could reach back so far. */
+static uint64_t held_since(const struct wm_pipeline *pipeline)
+{
+	const struct wm_record_options *options = options_of(pipeline);
+
+	if (!options->overwrite)
+		return UINT64_MAX;
+	return WM_MAX(pipeline->dumped,
+		      options->output.flight ? window_start(pipeline, wm_now()) : 0);
+}
+
+static int serve_request(struct wm_pipeline *pipeline, uint64_t reached, struct wm_error *err)
+{
+	const struct wm_output_options *output = &options_of(pipeline)->output;
+	const char *reason = pipeline->request.reason;
+	int rc = 0;
+
+	if (!reason || reached < pipeline->request.due || wm_archive_is_busy(&pipeline->archive))
+		return 0;
+	if (output->flight)
+		rc = wm_archive_snapshot(&pipeline->archive, window_start(pipeline, reached),
+					 reason, err);
+	else if (output->rotate)
+		rc = wm_archive_next_stretch(&pipeline->archive, reached, 0, reason, err);
+	pipeline->request.reason = NULL;
+	pipeline->last_served = reached;
+	return rc;
+}
+
+static int adjust_waits(struct wm_pipeline *pipeline)
+{
+	uint64_t before = pipeline->waits->detail, now = wm_now();
+
+	if (!wm_waits_adjust(pipeline->waits, now))
+		return 0;
+	/* The note must never promise more than there is. */
+	return wm_pipeline_note_detail(pipeline,
+				       before & ~pipeline->waits->detail ? now : wm_now());
+}
+
+static bool is_dump_due(const struct wm_pipeline *pipeline)
+{
+	const struct wm_record_options *options = options_of(pipeline);
+	uint64_t due = pipeline->request.reason ? pipeline->request.due
+		       : options->output.rotate ? pipeline->archive.stretch_end
+						: UINT64_MAX;
+
+	return options->overwrite && pipeline->dumped < due && due <= wm_now();
+}
+
+int wm_pipeline_round(struct wm_pipeline *pipeline, struct wm_error *err)
+{
+	struct wm_inflow *inflow = &pipeline->inflow;
+	int rc;
+
+	if ((rc = gather(pipeline)) < 0 || (is_dump_due(pipeline) && (rc = dump(pipeline)) < 0))
+		return rc;
+
+	uint64_t reached = WM_MIN(inflow->settled, held_since(pipeline));
+	bool holds_too_much = options_of(pipeline)->overwrite && !pipeline->request.reason &&
+			      inflow->order.owned_bytes > MAX_HELD;
+
+	if ((rc = pass_records(pipeline, reached,
+			       holds_too_much ? inflow->order.queue.count / 2 : 0, err)) < 0 ||
+	    (rc = pass_time(pipeline, reached, err)) < 0 ||
+	    (rc = serve_request(pipeline, reached, err)) < 0 || (rc = adjust_waits(pipeline)) < 0 ||
+	    (rc = wm_archive_store(&pipeline->archive, err)) < 0)
+		return rc;
+	if (inflow->settled < pipeline->dumped)
+		wm_inflow_hurry(inflow);
+	return pipeline->request.reason || inflow->settled < pipeline->dumped ||
+	       pipeline->archive.series.finishers.count;
+}
+
+int wm_pipeline_flush(struct wm_pipeline *pipeline, struct wm_error *err)
+{
+	/* The kernel reports a loss only with its next record, which may never have come. */
+	uint64_t lost = wm_sampler_lost(pipeline->sampler, COUNTED_LOSSES);
+	int rc;
+
+	if ((rc = gather(pipeline)) < 0 ||
+	    (options_of(pipeline)->overwrite && (rc = dump(pipeline)) < 0) ||
+	    (rc = pass_records(pipeline, UINT64_MAX, 0, err)) < 0 ||
+	    (rc = wm_scribe_take_lost(&pipeline->scribe,
+				      lost - WM_MIN(lost, pipeline->lost_reported))) < 0)
+		return rc;
+	pipeline->archive.flushed_at = 0;
+	return wm_archive_store(&pipeline->archive, err);
+}

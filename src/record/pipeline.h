@@ -1,0 +1,50 @@
+/*
+ * Moves records from the inflow through the scribe to the archive, a round at a time, and decides
+ * when a file is due. All of it runs on the recorder's own thread.
+ */
+#pragma once
+
+#include "record/archive.h"
+#include "record/inflow.h"
+#include "record/repeats.h"
+#include "record/triggers.h"
+
+struct wm_pipeline {
+	const struct wm_sampler *sampler;
+	struct wm_waits *waits;
+	struct wm_inflow inflow;
+	struct wm_scribe scribe;
+	struct wm_archive archive;
+
+	struct wm_repeats repeats;
+	WM_VEC(struct wm_arrival) arrivals; /* that wait for the crew */
+	uint64_t lost_reported;             /* by the kernel's own LOST records */
+
+	struct wm_triggers triggers;
+	struct wm_request {
+		const char *reason; /* NULL if nothing has been asked for */
+		uint64_t time;
+		uint64_t due;
+	} request;
+	uint64_t last_served;
+	uint64_t dumped; /* up to when the rings that the kernel overwrites have been read */
+};
+
+#define WM_NO_PIPELINE                                \
+	((struct wm_pipeline){ .inflow.ready_fd = -1, \
+			       .archive = { .output.fd = -1, .numbered_fd = -1 } })
+
+/* Opens the scribe and the archive; the caller starts the inflow. Close it even on failure. */
+int wm_pipeline_open(struct wm_pipeline *pipeline, const struct wm_sampler *sampler,
+		     struct wm_waits *waits, struct wm_owner owner, struct wm_error *err);
+void wm_pipeline_close(struct wm_pipeline *pipeline);
+
+/* Writes down how much of the waits is recorded from this time on. */
+int wm_pipeline_note_detail(struct wm_pipeline *pipeline, uint64_t time);
+/* Asks for a snapshot, the next file, or the contents of overwritten rings. reason must last. */
+void wm_pipeline_request(struct wm_pipeline *pipeline, const char *reason);
+
+/* Returns 1 if the next round should come soon, even without new records. */
+int wm_pipeline_round(struct wm_pipeline *pipeline, struct wm_error *err);
+/* The last round, once the events are off and the inflow has stopped. */
+int wm_pipeline_flush(struct wm_pipeline *pipeline, struct wm_error *err);

@@ -1,0 +1,47 @@
+/*
+ * Numbered files: NAME.1, NAME.2, and on from the highest that is there. Each is NAME.N.part until
+ * it is complete. Completing one takes up to seconds, so a forked copy of the recorder does it,
+ * with everything as it was at that moment, while the recording goes on.
+ */
+#pragma once
+
+#include "record/options.h"
+#include "record/output.h"
+
+struct wm_series {
+	const struct wm_output_options *options;
+	struct wm_owner owner;
+	struct wm_warnings *warnings;
+	uint64_t max_files; /* of this recording; 0 for any number */
+	uint64_t oldest;
+	uint64_t number; /* of the latest that was created */
+	WM_VEC(struct wm_finisher {
+		pid_t pid;
+		uint64_t number;
+		char reason[128];
+	}) finishers;
+	uint64_t finished;
+};
+
+/* Fails if no file could be created. Free it even so. */
+int wm_series_init(struct wm_series *series, const struct wm_output_options *options,
+		   struct wm_owner owner, struct wm_warnings *warnings, struct wm_error *err);
+/* Accepts a series that is zeroed. Files that are being completed are left to their finishers. */
+void wm_series_free(struct wm_series *series);
+
+/* Returns a descriptor of the next file. */
+int wm_series_create(struct wm_series *series, struct wm_error *err);
+/* Removes the latest file, which has not been finished. */
+void wm_series_discard(struct wm_series *series);
+
+struct wm_finish {
+	int (*run)(void *context);
+	void *context;
+	const char *reason;
+	bool in_background;
+};
+
+/* Completes the latest file and gives it its name. */
+int wm_series_finish(struct wm_series *series, struct wm_finish finish, struct wm_error *err);
+/* Announces the files that have been completed, and removes those beyond the cap. */
+int wm_series_reap(struct wm_series *series, bool wait, struct wm_error *err);

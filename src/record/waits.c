@@ -1,0 +1,235 @@
+#include "record/waits.h"
+
+#include "base/proc.h"
+#include "event/tracefs.h"
+
+#define KERNEL_STACKS (WM_DETAIL_STACKS_AT_SWITCH | WM_DETAIL_WAKERS)
+
+/* An allowance may be overdrawn by this much of its time. */
+#define BURST (500 * WM_MS)
+/* How long detail stays dropped at least. */
+#define REST (1 * WM_SECOND)
+
+enum {
+	/* For each CPU and second. A stack costs the target about 12 us, a SWITCH record about 0.2.
+	 */
+	STACKS_PER_CPU = 1500,
+	SWITCHES_PER_CPU = 50000,
+	/* One worker takes them all. */
+	MOST_CPUS_COUNTED = 8,
+
+	/* The fields that begin every tracepoint's data. */
+	COMMON_FLAGS = 2,
+	COMMON_PID = 4,
+	IN_INTERRUPT = 0x08 | 0x10,
+};
+
+static int open_wakers(struct wm_waits *waits, struct wm_sampler *sampler, struct wm_error *err)
+{
+	WM_AUTO_CLOSE int tracefs = wm_tracefs_open();
+	WM_AUTO_OUT struct wm_out format = WM_OUT_MEMORY;
+	int rc = tracefs < 0
+			 ? tracefs
+			 : wm_tracefs_read(tracefs, "events/sched/sched_waking/format", &format);
+
+	if (rc < 0)
+		return wm_error_prefix(err, rc, "cannot read tracefs");
+
+	long id = wm_tracepoint_id(wm_out_string(&format));
+	long offset = wm_tracepoint_field_offset(wm_out_string(&format), "pid");
+	struct wm_event_spec spec = { .name = "sched:sched_waking",
+				      .attr = { .type = WM_TYPE_TRACEPOINT,
+						.config = (uint64_t)id } };
+
+	if (id < 0 || offset < 0)
+		return wm_fail(err, EBADMSG, "the format of %s is not understood", spec.name);
+	waits->wakee_offset = (size_t)offset;
+	return wm_sampler_add(sampler, spec, WM_ROLE_WAKERS, err);
+}
+
+static void open_stacks(struct wm_waits *waits, struct wm_sampler *sampler)
+{
+	struct wm_warnings *warnings = sampler->options->lookup.search.warnings;
+	struct wm_error err = {};
+	int rc = wm_sampler_add(sampler,
+				wm_software_event("context-switches", WM_SW_CONTEXT_SWITCHES),
+				WM_ROLE_STACKS_AT_SWITCH, &err);
+
+	if (rc < 0) {
+		wm_warn(warnings, "only waits of over 3 ms have stacks: %s",
+			wm_error_text(&err, rc));
+		return;
+	}
+	waits->possible |= WM_DETAIL_STACKS_AT_SWITCH;
+	rc = open_wakers(waits, sampler, &err);
+	if (rc == 0)
+		waits->possible |= WM_DETAIL_WAKERS;
+	else if (sampler->permissions.privileged)
+		wm_warn(warnings, "waits have no wakers: %s", wm_error_text(&err, rc));
+}
+
+static int open_switches(struct wm_sampler *sampler, struct wm_error *err)
+{
+	int rc = wm_sampler_add(sampler, wm_software_event("switches", WM_SW_DUMMY),
+				WM_ROLE_SWITCHES, err);
+	uint64_t needed = WM_ATTR_CONTEXT_SWITCH | WM_ATTR_USE_CLOCKID;
+
+	if (rc == 0 && (wm_vec_last(&sampler->plans)->spec.attr.flags & needed) != needed)
+		return wm_fail(err, ENOTSUP, "they need Linux 4.3");
+	return rc;
+}
+
+void wm_waits_open(struct wm_waits *waits, struct wm_sampler *sampler)
+{
+	const struct wm_permissions *permissions = &sampler->permissions;
+	struct wm_warnings *warnings = sampler->options->lookup.search.warnings;
+	uint64_t cpus = WM_MIN(sampler->target->cpus.count, (size_t)MOST_CPUS_COUNTED);
+	struct wm_error err = {};
+	int rc = open_switches(sampler, &err);
+
+	if (rc < 0) {
+		wm_warn(warnings, "waits are not recorded: %s", wm_error_text(&err, rc));
+		return;
+	}
+	*waits = (struct wm_waits){
+		.sampler = sampler,
+		.possible = WM_DETAIL_SWITCHES,
+		.switches.cost = WM_SECOND / (SWITCHES_PER_CPU * cpus),
+		.stacks.cost = WM_SECOND / (STACKS_PER_CPU * cpus),
+	};
+	if (wm_call_graph_of(sampler->options) != WM_CALL_GRAPH_NONE) {
+		if (!sampler->opener.kernel_denied &&
+		    (permissions->privileged || permissions->paranoid < 2))
+			open_stacks(waits, sampler);
+		if (WM_ARCH_HOST != WM_ARCH_OTHER && wm_watcher_init(&waits->watcher, sampler) < 0)
+			wm_watcher_free(&waits->watcher);
+	}
+	waits->detail = waits->possible;
+	wm_watcher_stand_by(&waits->watcher, waits->detail & WM_DETAIL_STACKS_AT_SWITCH);
+}
+
+void wm_waits_free(struct wm_waits *waits)
+{
+	wm_watcher_free(&waits->watcher);
+}
+
+int wm_waits_expect_running(struct wm_waits *waits)
+{
+	struct wm_proc_status status;
+	int rc = 0;
+
+	if (!waits->watcher.stack || !waits->sampler->target->processes.count)
+		return 0;
+	wm_vec_each(tid, &waits->sampler->tids)
+		if (rc == 0 && wm_proc_read_status((int32_t)*tid, &status) == 0)
+			rc = wm_watcher_expect(&waits->watcher, status.pid, (int32_t)*tid);
+	return rc;
+}
+
+static uint64_t roles_for(uint64_t detail)
+{
+	return (detail & WM_DETAIL_SWITCHES ? WM_BIT(WM_ROLE_SWITCHES) : 0) |
+	       (detail & WM_DETAIL_STACKS_AT_SWITCH ? WM_BIT(WM_ROLE_STACKS_AT_SWITCH) : 0) |
+	       (detail & WM_DETAIL_WAKERS ? WM_BIT(WM_ROLE_WAKERS) : 0);
+}
+
+uint64_t wm_waits_roles(const struct wm_waits *waits)
+{
+	return roles_for(waits->detail);
+}
+
+void wm_waits_count(struct wm_waits *waits, enum wm_role role, uint64_t records, uint64_t time)
+{
+	struct wm_allowance *allowance =
+		role == WM_ROLE_SWITCHES ? &waits->switches : &waits->stacks;
+
+	/* What was under way when detail was dropped must not count against the next try. */
+	if (!(wm_waits_roles(waits) & WM_BIT(role)))
+		return;
+	allowance->spent_until = WM_MAX(allowance->spent_until, time) + records * allowance->cost;
+	if (role == WM_ROLE_SWITCHES)
+		waits->switches_since_change += records;
+}
+
+static uint64_t wanted_detail(struct wm_waits *waits, uint64_t now)
+{
+	uint64_t rested = now - waits->changed_at;
+
+	if (!(waits->detail & WM_DETAIL_SWITCHES))
+		return rested >= REST ? WM_DETAIL_SWITCHES : 0;
+	if (waits->switches.spent_until > now + BURST)
+		return 0;
+	if (waits->detail & KERNEL_STACKS)
+		return waits->stacks.spent_until > now + BURST ? WM_DETAIL_SWITCHES : waits->detail;
+	if (rested < REST)
+		return waits->detail;
+
+	/* A wait has two SWITCH records, and would have two stacks. */
+	bool calm = 2 * waits->switches_since_change * waits->stacks.cost < rested;
+
+	waits->changed_at = now;
+	waits->switches_since_change = 0;
+	return calm ? waits->possible : waits->detail;
+}
+
+bool wm_waits_adjust(struct wm_waits *waits, uint64_t now)
+{
+	uint64_t before = waits->detail, after = waits->possible ? wanted_detail(waits, now) : 0;
+
+	if (after == before)
+		return false;
+	wm_sampler_switch(waits->sampler, roles_for(before & ~after), false);
+	wm_sampler_switch(waits->sampler, roles_for(after & ~before), true);
+	wm_watcher_stand_by(&waits->watcher, after & WM_DETAIL_STACKS_AT_SWITCH);
+	waits->detail = after;
+	waits->changed_at = now;
+	waits->switches_since_change = 0;
+	/* With a smaller burst than at the start, a load that is still too high costs little. */
+	waits->switches.spent_until = waits->stacks.spent_until = now + BURST / 2;
+	waits->ever_paused |= !after;
+	waits->ever_reduced |= before & ~after & KERNEL_STACKS;
+	return true;
+}
+
+static bool note_waking(const struct wm_waits *waits, const struct wm_sample *sample,
+			const struct wm_machine *machine, struct wm_wait_note *note)
+{
+	struct wm_cursor common = wm_cursor_over(sample->raw.data, sample->raw.size, false),
+			 own = common;
+
+	wm_cursor_take(&common, COMMON_FLAGS);
+	uint8_t flags = wm_cursor_u8(&common);
+
+	wm_cursor_take(&common, COMMON_PID - COMMON_FLAGS - 1);
+	wm_cursor_take(&own, waits->wakee_offset);
+	int32_t waker = (int32_t)wm_cursor_u32(&common), wakee = (int32_t)wm_cursor_u32(&own);
+
+	*note = (struct wm_wait_note){ flags & IN_INTERRUPT ? WM_WAIT_WOKEN_BY_INTERRUPT
+							    : WM_WAIT_WOKEN_BY_THREAD,
+				       (uint32_t)wakee };
+	/* A tracepoint gives the outermost pid namespace's numbers, which may not be ours. */
+	return !own.overrun && waker == sample->tid && wm_table_get(&machine->threads, &wakee);
+}
+
+bool wm_waits_note_of(const struct wm_waits *waits, enum wm_role role,
+		      const struct wm_sample *sample, const struct wm_machine *machine,
+		      struct wm_wait_note *note)
+{
+	if (role == WM_ROLE_WAKERS)
+		return note_waking(waits, sample, machine, note);
+	*note = (struct wm_wait_note){ role == WM_ROLE_STACKS_AT_SWITCH
+					       ? WM_WAIT_STACK_AT_SWITCH
+					       : WM_WAIT_STACK_WHILE_BLOCKED };
+	return sample->tid > 0;
+}
+
+void wm_waits_warn(const struct wm_waits *waits, struct wm_warnings *warnings)
+{
+	if (waits->ever_paused)
+		wm_warn(warnings,
+			"threads switched so often that waits were recorded only part of the time");
+	if (waits->watcher.refused && !waits->watcher.taken && !(waits->possible & KERNEL_STACKS))
+		wm_warn(warnings,
+			"waits have no stacks: this user may not read the target's memory "
+			"(kernel.yama.ptrace_scope, or a seccomp filter); use sudo");
+}

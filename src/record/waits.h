@@ -1,0 +1,53 @@
+/*
+ * Records waits: every switch, and as root the stack at each and who ended it. What that costs
+ * grows with the rate of switches, so detail is dropped while they are too frequent.
+ */
+#pragma once
+
+#include "perfdata/waits.h"
+#include "record/watcher.h"
+
+/* A rate that may be exceeded for a moment. */
+struct wm_allowance {
+	uint64_t cost; /* of one, in nanoseconds of the time that there is */
+	uint64_t spent_until;
+};
+
+/* Zero-initialised records none. */
+struct wm_waits {
+	const struct wm_sampler *sampler;
+	struct wm_watcher watcher;
+	uint64_t possible; /* WM_DETAIL_* */
+	uint64_t detail;
+	size_t wakee_offset; /* in the tracepoint's data */
+
+	struct wm_allowance switches;
+	struct wm_allowance stacks;
+	uint64_t changed_at;
+	uint64_t switches_since_change;
+	bool ever_reduced;
+	bool ever_paused;
+};
+
+/* Adds the events to the sampler. Those that cannot be had only cause a warning. */
+void wm_waits_open(struct wm_waits *waits, struct wm_sampler *sampler);
+void wm_waits_free(struct wm_waits *waits);
+
+/* Before draining begins, with switches on: the target's threads may be blocked already. */
+int wm_waits_expect_running(struct wm_waits *waits);
+
+/* The roles of the events that should be on now. */
+uint64_t wm_waits_roles(const struct wm_waits *waits);
+
+/* Counts records of an event with this role, written or lost, against the allowances. */
+void wm_waits_count(struct wm_waits *waits, enum wm_role role, uint64_t records, uint64_t time);
+/* Switches events off or on as the rates demand. Returns whether the detail has changed. */
+bool wm_waits_adjust(struct wm_waits *waits, uint64_t now);
+
+/* What a sample of one of its events says. False if it is not worth storing. */
+bool wm_waits_note_of(const struct wm_waits *waits, enum wm_role role,
+		      const struct wm_sample *sample, const struct wm_machine *machine,
+		      struct wm_wait_note *note);
+
+/* Once draining has stopped: says what is missing, and why. */
+void wm_waits_warn(const struct wm_waits *waits, struct wm_warnings *warnings);

@@ -1,0 +1,40 @@
+/*
+ * Takes the stacks of blocked threads from outside, where the kernel gives none at the switch: for
+ * an ordinary user, or while switches are too frequent. It learns from SWITCH records who is
+ * blocked, and reads SP and PC from /proc and the stack from memory. The thread feels nothing.
+ */
+#pragma once
+
+#include "record/drain.h"
+#include "record/sampler.h"
+
+struct wm_watcher {
+	WM_TABLE(struct wm_watched {
+		int32_t key; /* tid */
+		int32_t pid;
+		uint64_t since; /* its latest switch */
+		bool wanted;    /* it is blocked, and its stack has not been taken */
+	}) threads;
+	const struct wm_sampler *sampler;
+	uint32_t event;
+	uint64_t id;
+	bool kernel_has_stacks; /* set by another thread */
+	uint64_t last_switch;
+	uint64_t spent_until; /* of the time that reading stacks may take */
+	uint64_t taken;
+	uint64_t refused;
+	struct wm_out record;
+	uint8_t *stack;
+};
+
+/* Adds its event to the sampler. Free it even on failure; zero-initialised may be freed too. */
+int wm_watcher_init(struct wm_watcher *watcher, struct wm_sampler *sampler);
+void wm_watcher_free(struct wm_watcher *watcher);
+
+/* Before draining begins: a thread that may have been blocked since before the recording. */
+int wm_watcher_expect(struct wm_watcher *watcher, int32_t pid, int32_t tid);
+/* Safe from any thread. */
+void wm_watcher_stand_by(struct wm_watcher *watcher, bool kernel_has_stacks);
+
+/* For the drain of the rings with the switches. */
+struct wm_drain_helper wm_watcher_helper(struct wm_watcher *watcher);
