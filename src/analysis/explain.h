@@ -98,5 +98,7 @@ static inline int64_t wm_explanation_difference(const struct wm_explanation *exp
 /* width is the terminal's, or 0. At most limit findings are shown; 0 chooses those that matter. */
 void wm_explanation_write_text(const struct wm_explanation *explanation, size_t limit, size_t width,
 			       struct wm_out *out);
+/* Only the remarks that end the text: what is not known, and why. There must be a slow span. */
+void wm_explanation_write_notes(const struct wm_explanation *explanation, struct wm_out *out);
 void wm_explanation_write_json(const struct wm_explanation *explanation, struct wm_out *out);
 void wm_explanation_write_csv(const struct wm_explanation *explanation, struct wm_out *out);

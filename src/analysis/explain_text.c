@@ -407,6 +407,11 @@ static size_t count_shown(const struct wm_explanation *explanation, size_t limit
 	return shown;
 }
 
+void wm_explanation_write_notes(const struct wm_explanation *explanation, struct wm_out *out)
+{
+	write_notes(&(struct page){ explanation, count_shown(explanation, 0), 0, out });
+}
+
 void wm_explanation_write_text(const struct wm_explanation *explanation, size_t limit, size_t width,
 			       struct wm_out *out)
 {

@@ -15,6 +15,7 @@
 	X(spans) \
 	X(explain) \
 	X(mark) \
+	X(view) \
 	X(export) \
 	X(doctor) \
 	/* end */

@@ -1,0 +1,102 @@
+/* What the page says about the recording as a whole, and about what it lacks. */
+#include "base/units.h"
+#include "formats/html_page.h"
+
+static void write_words(const struct wm_header *header, size_t first, struct wm_out *out)
+{
+	for (size_t i = first; i < header->command_line.count; i++) {
+		if (i > first)
+			wm_out_char(out, ' ');
+		wm_out_text(out, header->command_line.items[i]);
+	}
+}
+
+void wm_page_title(const struct wm_page *page, struct wm_out *out)
+{
+	const struct wm_header *header = page->profile->header;
+
+	for (size_t i = 1; i < header->command_line.count; i++) {
+		if (strcmp(header->command_line.items[i - 1], "--") == 0) {
+			write_words(header, i, out);
+			return;
+		}
+	}
+	wm_out_text(out, wm_base_name(wm_reader_name(page->profile->reader)));
+}
+
+static void write_fact(struct wm_json *json, const char *name, const char *value)
+{
+	if (!value || !value[0])
+		return;
+	wm_json_begin_array(json, NULL);
+	wm_json_string(json, NULL, name);
+	wm_json_string(json, NULL, value);
+	wm_json_end_array(json);
+}
+
+static void write_origin(struct wm_page *page)
+{
+	const struct wm_header *header = page->profile->header;
+	struct wm_json *json = &page->json;
+	WM_AUTO_OUT struct wm_out command = WM_OUT_MEMORY;
+	time_t wall = (time_t)(header->clock.wall_time / WM_SECOND);
+	struct tm parts;
+	char date[64];
+
+	write_words(header, 0, &command);
+	wm_json_begin_array(json, "facts");
+	write_fact(json, "Recording", wm_reader_name(page->profile->reader));
+	write_fact(json, "Command", wm_out_string(&command));
+	if (wall && gmtime_r(&wall, &parts) && strftime(date, sizeof(date), "%F %T UTC", &parts))
+		write_fact(json, "Date", date);
+	write_fact(json, "Recorder", header->tool_version);
+	write_fact(json, "Host", header->hostname);
+	write_fact(json, "Kernel", header->kernel_release);
+	write_fact(json, "Architecture", header->arch);
+	write_fact(json, "CPU", header->cpu_name);
+	if (header->cpus_online)
+		write_fact(json, "CPUs", wm_count_text(header->cpus_online).text);
+	wm_json_end_array(json);
+}
+
+static void write_events(struct wm_page *page)
+{
+	struct wm_json *json = &page->json;
+	uint32_t cpu_event = page->timeline.cpu_event;
+
+	wm_json_i64(json, "cpuEvent", cpu_event == WM_NONE ? -1 : (int64_t)cpu_event);
+	wm_json_begin_array(json, "events");
+	wm_vec_each(event, &page->profile->header->events) {
+		wm_json_begin_object(json, NULL);
+		wm_json_string(json, "name", event->name);
+		wm_json_bool(json, "isTime", wm_attr_is_clock(&event->attr));
+		wm_json_bool(json, "userOnly", event->attr.flags & WM_ATTR_EXCLUDE_KERNEL);
+		wm_json_end_object(json);
+	}
+	wm_json_end_array(json);
+}
+
+static void write_gaps(struct wm_page *page)
+{
+	const struct wm_profile *profile = page->profile;
+	const struct wm_warnings *warnings = profile->options.reader.warnings;
+	struct wm_cpu_time used = wm_profile_cpu_time(profile);
+	struct wm_json *json = &page->json;
+
+	wm_json_u64(json, "lost", wm_reader_totals(profile->reader)->lost);
+	wm_json_u64(json, "dropped", profile->signposts.dropped);
+	wm_json_u64(json, "cpuUsed", used.user + used.system);
+	wm_json_bool(json, "filtered", profile->filtered);
+	wm_json_bool(json, "waitsThinned", profile->states.detail_dropped);
+	wm_json_begin_array(json, "warnings");
+	for (size_t i = 0; warnings && i < warnings->count; i++)
+		wm_json_string(json, NULL, warnings->messages[i]);
+	wm_json_end_array(json);
+}
+
+void wm_page_write_facts(struct wm_page *page)
+{
+	write_origin(page);
+	write_events(page);
+	write_gaps(page);
+}

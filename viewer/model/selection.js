@@ -1,0 +1,155 @@
+/**
+ * The part of the profile that the user has chosen. Whether by range, thread or span, it comes to
+ * the same thing: for each thread, some windows of time.
+ */
+import { firstFrom, remember } from "#model/arrays.js";
+import { BLOCKED, RUNNING } from "#model/data.js";
+
+/** @typedef {import("#model/profile.js").Profile} Profile */
+/** @typedef {import("#model/profile.js").Metric} Metric */
+/** @typedef {Pick<import("#model/state.js").State, "range" | "threads" | "span" | "within" | "slower">} Choice */
+
+/**
+ * @typedef {object} Weights
+ * @property {Float64Array} byStack
+ * @property {Float64Array} self by node of the profile's tree, as is total
+ * @property {Float64Array} total
+ * @property {Uint32Array} samples by innermost function
+ * @property {number} sampleCount
+ */
+
+export class Selection {
+  /** @param {Profile} profile @param {Choice} choice */
+  constructor(profile, choice) {
+    this.profile = profile;
+    this.choice = choice;
+    /** For each thread: begin, end, begin, end and so on, in order. An end is not included. */
+    this.windows = findWindows(profile, choice);
+    this.weigh = remember((/** @type {Metric} */ metric) => weigh(this, metric));
+  }
+
+  /** @param {(sample: number) => void} visit */
+  eachSample(visit) {
+    const { time } = this.profile.data.samples;
+    this.windows.forEach((windows, thread) => {
+      const samples = this.profile.samplesOf[thread];
+      for (let w = 0; w < windows.length; w += 2) {
+        let i = firstFrom(samples, time, windows[w]);
+        for (const end = windows[w + 1]; i < samples.length && time[samples[i]] < end; i++) visit(samples[i]);
+      }
+    });
+  }
+
+  /** A stretch is visited for each window that it overlaps. @param {(stretch: number, overlap: number) => void} visit */
+  eachStretch(visit) {
+    const { begin, length } = this.profile.data.stretches;
+    this.windows.forEach((windows, thread) => {
+      const stretches = this.profile.stretchesOf[thread];
+      for (let w = 0; w < windows.length; w += 2) {
+        let i = Math.max(0, firstFrom(stretches, begin, windows[w]) - 1);
+        for (; i < stretches.length && begin[stretches[i]] < windows[w + 1]; i++) {
+          const from = begin[stretches[i]];
+          const overlap = Math.min(from + length[stretches[i]], windows[w + 1]) - Math.max(from, windows[w]);
+          if (overlap > 0) visit(stretches[i], overlap);
+        }
+      }
+    });
+  }
+
+  /** Whether any of this time, both ends included, is selected. @param {number} thread @param {number} begin */
+  touches(thread, begin, end = begin) {
+    const windows = this.windows[thread] ?? [];
+    let low = 0;
+    for (let high = windows.length / 2; low < high; ) {
+      const middle = (low + high) >>> 1;
+      if (windows[2 * middle + 1] <= begin) low = middle + 1;
+      else high = middle;
+    }
+    return windows[2 * low] <= end;
+  }
+
+  /** @param {number} span */
+  takesSpan(span) {
+    const { signposts } = this.profile;
+    return this.touches(signposts.spanThread[span], signposts.beginOf(span), signposts.endOf(span));
+  }
+}
+
+/** @param {Profile} profile @param {Choice} choice */
+function findWindows({ data, signposts }, { range, threads, span, within, slower }) {
+  const [from, to] = range ?? [0, Infinity];
+  const chosen = new Set(threads);
+  /** @type {number[][]} */
+  const windows = data.threads.map(() => []);
+
+  /** Calls come in order of begin. @param {number} thread @param {number} begin @param {number} end */
+  function add(thread, begin, end) {
+    const list = windows[thread];
+    [begin, end] = [Math.max(begin, from), Math.min(end, to)];
+    if (!list || begin >= end || (chosen.size && !chosen.has(thread))) return;
+    if (begin <= list[list.length - 1]) list[list.length - 1] = Math.max(list[list.length - 1], end);
+    else list.push(begin, end);
+  }
+  /** As with --span, one that ends on another thread counts for both. @param {number} index */
+  function addSpan(index) {
+    for (const thread of [data.spans.thread[index], data.spans.endThread[index]])
+      add(thread, signposts.beginOf(index), signposts.endOf(index));
+  }
+
+  if (span >= 0) addSpan(span);
+  else if (within >= 0) signposts.spansNamed[within].forEach((i) => signposts.isSlower(i, slower) && addSpan(i));
+  else windows.forEach((_, thread) => add(thread, from, to));
+  return windows;
+}
+
+/** @param {Selection} selection @param {Metric} metric @returns {Weights} */
+function weigh(selection, metric) {
+  const { data, tree, stackNode, functions } = selection.profile;
+  const { event, stack } = data.samples;
+  const weight = metric.waits ? data.samples.cpuTime : data.samples.weight;
+  const byStack = new Float64Array(stackNode.length);
+  const hits = new Uint32Array(stackNode.length);
+  const self = new Float64Array(tree.size);
+  const samples = new Uint32Array(functions.length);
+  let sampleCount = 0;
+
+  if (metric.event >= 0)
+    selection.eachSample((sample) => {
+      if (event[sample] !== metric.event) return;
+      byStack[stack[sample]] += weight[sample];
+      hits[stack[sample]]++;
+    });
+  for (let i = 0; i < hits.length; i++) {
+    if (!hits[i]) continue;
+    self[stackNode[i]] += byStack[i];
+    samples[tree.func[stackNode[i]]] += hits[i];
+    sampleCount += hits[i];
+  }
+  if (metric.waits) addWaits(selection, metric.id === "wall", byStack, self);
+  if (metric.id === "wall") self[selection.profile.unsampledNode] = unsampledTime(selection);
+  return { byStack, self, total: tree.totals(self), samples, sampleCount };
+}
+
+/**
+ * Off the CPU, blocked is the usual state, so there the function that waits stays the leaf.
+ * @param {Selection} selection @param {boolean} isWall @param {Float64Array} byStack @param {Float64Array} self
+ */
+function addWaits(selection, isWall, byStack, self) {
+  const { waitNode, tree, data } = selection.profile;
+  const { stack, state } = data.stretches;
+  selection.eachStretch((stretch, overlap) => {
+    const node = waitNode[stretch];
+    if (!node) return;
+    byStack[stack[stretch]] += overlap;
+    self[isWall || state[stretch] !== BLOCKED ? node : tree.parent[node]] += overlap;
+  });
+}
+
+/** Time on a CPU that no sample stands for, such as an ordinary user's time in the kernel. @param {Selection} selection */
+function unsampledTime(selection) {
+  const { stretches, samples, threads } = selection.profile.data;
+  const balances = new Float64Array(threads.length);
+  selection.eachStretch((i, overlap) => (balances[stretches.thread[i]] += stretches.state[i] === RUNNING ? overlap : 0));
+  selection.eachSample((i) => (balances[samples.thread[i]] -= samples.cpuTime[i]));
+  return balances.reduce((sum, balance) => sum + Math.max(0, balance), 0);
+}

@@ -1,0 +1,66 @@
+/** Why the slow spans were slow, as `waymark explain` found. */
+import { button, make, swatch } from "#ui/dom.js";
+import { count, duration, percent, plural } from "#ui/format.js";
+
+/** @typedef {import("#model/session.js").Session} Session */
+/** @typedef {import("#model/data.js").Tail} Tail */
+/** @typedef {import("#model/data.js").Finding} Finding */
+
+/** Smaller findings are summed as "all other causes". */
+const LEAST_SHARE = 0.01;
+const USER_FRAMES = 7;
+
+/** The innermost frames in user space, then the kernel's as one. @param {import("#model/data.js").NamedStack} stack @param {string} [stressed] */
+function stackLine(stack, stressed) {
+  const user = stack.filter(([, inKernel]) => !inKernel).map(([name]) => name);
+  const kernel = stack.findLast(([name, inKernel]) => inKernel && !name.includes("schedule"));
+  const names = [...(user.length > USER_FRAMES ? ["…"] : []), ...user.slice(-USER_FRAMES), ...(kernel ? [`[kernel] ${kernel[0]}`] : [])];
+  const parts = names.flatMap((name, i) => [i > 0 && " › ", name === stressed ? make("b", "", name) : name]);
+  return make("span", { title: stack.map(([name]) => name).join("\n") }, ...parts, !names.length && "[stack unknown]");
+}
+
+/** @param {Session} session @param {Finding} finding */
+function details(session, { name, causes, waker, slowest }) {
+  const byInterrupt = waker?.comm === "[interrupt]";
+  return [
+    ...causes.map(({ extra, stack }) => make("p", "", make("i", "", duration(extra)), stackLine(stack, name))),
+    waker && make("p", "", make("i", "", `${percent(waker.share, 1)} woken by`),
+      byInterrupt ? "an interrupt: a timer, a disk or the network" : make("span", "", make("b", "", waker.comm), " in ", stackLine(waker.stack))),
+    slowest >= 0 && make("p", "", make("i", ""), button("Select the slowest span that has it", "", () => session.goToSpan(slowest), "link")),
+  ];
+}
+
+/** @param {number} extra @param {number} whole @param {string} color @param {...import("#ui/dom.js").Child} label */
+function line(extra, whole, color, ...label) {
+  const meter = make("span", "meter");
+  meter.style.background = `linear-gradient(to right, ${color} ${(100 * extra) / whole}%, var(--faded) 0)`;
+  return [make("b", "number", duration(extra)), make("span", "number", percent(extra, whole)), meter, make("span", "", ...label)];
+}
+
+/** @param {Session} session @param {Finding} finding @param {number} whole @param {boolean} open */
+function findingItem(session, finding, whole, open) {
+  const { kind, name, extra, margin, shared, spans } = finding;
+  const color = { cpu: "var(--running)", runnable: "var(--runnable)" }[kind] ?? "var(--muted)";
+  const remarks = [kind === "cpu" && `± ${duration(margin)}`, shared ? "shared with overlapping spans" : `in ${plural(spans, "span")}`];
+  const label = [swatch(color), `${kind} `, make("b", "", name), make("small", "", remarks.filter(Boolean).join(", "))];
+  return make("details", { open }, make("summary", "cause", ...line(extra, whole, color, ...label)), ...details(session, finding));
+}
+
+/** @param {Session} session @param {Tail} tail */
+export function describeTail(session, { threshold, slow, typical, findings, unexplained, notes }) {
+  const difference = slow.mean - typical.mean;
+  const whole = difference > 0 ? difference : slow.mean;
+  const shown = findings.filter(({ extra }) => extra >= LEAST_SHARE * whole);
+  const others = shown.reduce((rest, { extra }) => rest - extra, difference - unexplained);
+  /** @param {number} extra @param {string} label */
+  const remainder = (extra, label) => make("div", "cause muted", ...line(extra, whole, "var(--line)", label));
+  return [
+    make("p", "verdict",
+      make("b", "", plural(slow.count, "span")), ` over ${duration(threshold)} took `, make("b", "", duration(slow.mean)), slow.count > 1 ? " on average. " : ". ",
+      typical.count ? `The other ${count(typical.count)} took ${duration(typical.mean)}. The extra ${duration(difference)} went to:` : "There is no typical one to compare with."),
+    ...shown.map((finding, i) => findingItem(session, finding, whole, i < 2)),
+    others !== 0 && remainder(others, "all other causes"),
+    remainder(unexplained, "unexplained"),
+    ...notes.split("\n").map((note) => note && make("p", "muted note", note)),
+  ];
+}

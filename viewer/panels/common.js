@@ -1,0 +1,84 @@
+/** What several panels have in common: columns, the bar for the chosen function, and empty states. */
+import { functionName } from "#ui/describe.js";
+import { button, emptyState, make } from "#ui/dom.js";
+import { baseName, percent, weight } from "#ui/format.js";
+
+/** @typedef {import("#model/session.js").Session} Session */
+
+/** A share, over a bar of that length. @param {number} part @param {number} whole */
+export function shareCell(part, whole) {
+  const cell = make("span", "share", percent(part, whole));
+  cell.style.setProperty("--share", `${whole ? (100 * part) / whole : 0}%`);
+  return cell;
+}
+
+/**
+ * Two columns: an amount, and its share of the selection.
+ * @template Row
+ * @param {Session} session @param {string} title @param {(row: Row) => number} amountOf @param {() => void} [sort]
+ * @returns {import("#ui/table.js").Column<Row>[]}
+ */
+export function weightColumns(session, title, amountOf, sort) {
+  return [
+    { title, width: "96px", className: "number", sort, cell: (row) => amountOf(row) > 0 && weight(amountOf(row), session.metric) },
+    { title: "", width: "64px", className: "number", cell: (row) => amountOf(row) > 0 && shareCell(amountOf(row), session.weights.total[0]) },
+  ];
+}
+
+/** @template Row @param {Session} session @param {(row: Row) => number} funcOf @returns {import("#ui/table.js").Column<Row>} */
+export function binaryColumn({ profile }, funcOf) {
+  /** @param {string} path */
+  const cell = (path) => make("span", { title: path }, baseName(path));
+  return { title: "Binary", width: "minmax(60px, 160px)", className: "muted", cell: (row) => cell(profile.binaryOf(funcOf(row))) };
+}
+
+/** The chosen function, with the ways to learn more of it. @param {Session} session @param {string} hint for when there is none */
+export function functionBar(session, hint, func = session.state.func) {
+  const { profile, metric, state } = session;
+  if (func < 0) return [make("span", "muted", hint)];
+  const { self, total } = session.byFunction;
+  /** @param {string} label @param {number} amount */
+  const figure = (label, amount) =>
+    make("span", "", `${label} `, make("b", "", weight(amount, metric)), ` ${percent(amount, session.weights.total[0])}`);
+  return [
+    functionName(profile, func),
+    make("span", "muted", baseName(profile.binaryOf(func))),
+    figure("In all stacks: total", total[func]),
+    figure("self", self[func]),
+    make("span", "spacer"),
+    button("Callers and callees", "", () => session.set({ func, tab: "functions", search: "" }), "link"),
+    state.tab !== "source" && button("Source", "", () => session.set({ tab: "source" }), "link"),
+  ];
+}
+
+/** @param {Session} session @param {string} what */
+export function nothingSelected(session, what) {
+  return emptyState(`No ${what} in this selection`, button("Clear the selection", "", () => session.clearSelection(), "link"));
+}
+
+/** @param {Session} session */
+export function nothingFound(session) {
+  return emptyState(`Nothing matches “${session.state.search}”`, button("Clear the search", "", () => session.set({ search: "" }), "link"));
+}
+
+export function noSignposts(what = "signposts") {
+  return emptyState(
+    `This recording has no ${what}`,
+    "Put ",
+    make("code", "", 'WM_SCOPE("request");'),
+    " from ",
+    make("code", "", "<waymark/signpost.h>"),
+    " in the program and record it again, to see each request and why the slow ones were slow.",
+  );
+}
+
+/** For the panels that show weighted stacks. @param {Session} session */
+export function whyNoStacks(session) {
+  const { metric, weights, profile } = session;
+  if (weights.total[0] > 0 || weights.sampleCount > 0) return null;
+  if (!session.isFiltered) return emptyState("No samples", "The program may have ended before the first sample, or a filter left none.");
+  const empty = nothingSelected(session, metric.waits ? "waits" : "samples");
+  if (!metric.waits && profile.metrics.some(({ waits }) => waits))
+    empty.append(make("p", "", "Threads that wait are not sampled. ", button("Show wall time", "", () => session.set({ metric: "wall" }), "link")));
+  return empty;
+}

@@ -1,0 +1,152 @@
+/** One function's source lines and instructions, side by side, with the selection's weight on each. */
+import { remember } from "#model/arrays.js";
+import { countCode, lineKey } from "#model/code.js";
+import { functionBar, whyNoStacks } from "#panels/common.js";
+import { fill, make } from "#ui/dom.js";
+import { baseName, weight } from "#ui/format.js";
+import { Table } from "#ui/table.js";
+
+/** @typedef {import("#model/session.js").Session} Session */
+/** @typedef {import("#model/data.js").Listing} Listing */
+/** @typedef {ReturnType<typeof countCode>} CodeCounts */
+
+/**
+ * @typedef {object} Row
+ * @property {string} place a line's number or an instruction's address
+ * @property {string} text
+ * @property {string} note
+ * @property {string} line the key that joins the two sides; "" for a heading
+ * @property {number} self
+ * @property {number} total
+ */
+
+/** @param {string} text @returns {Row} */
+const headingRow = (text, note = "") => ({ place: "", text, note, line: "", self: 0, total: 0 });
+
+/** @param {import("#model/data.js").Data} data @param {Listing | undefined} listing @param {Listing["sources"][number] | undefined} source */
+function whyNoText(data, listing, source) {
+  if (!data.hasSource) return "for its text, run waymark view --source";
+  if (!listing) return "only the heaviest functions have their text in the page";
+  if (source?.problem) return `no text: ${source.problem}`;
+  return source?.changed ? "changed since the build, so these lines may not fit the counts" : "";
+}
+
+/** @param {import("#model/data.js").Data} data @param {Listing | undefined} listing @param {CodeCounts} counts @returns {Row[]} */
+function sourceRows(data, listing, { lines }) {
+  const sampled = [...lines.values()].filter(({ total }) => total > 0).sort((a, b) => b.total - a.total);
+  const files = new Set([...sampled, ...(listing?.sources ?? [])].map(({ file }) => file));
+  return [...files].flatMap((file) => {
+    if (file < 0) return { ...headingRow("No line information"), ...lines.get(lineKey(-1, 0)), line: "" };
+    const source = listing?.sources.find((each) => each.file === file);
+    const texts = new Map(source?.lines);
+    const numbers = new Set([...texts.keys(), ...sampled.filter((each) => each.file === file).map(({ line }) => line)]);
+    const rows = [...numbers].sort((a, b) => a - b).map((number) => {
+      const line = lineKey(file, number);
+      const { self = 0, total = 0 } = lines.get(line) ?? {};
+      return { place: String(number), text: texts.get(number) ?? "", note: "", line, self, total };
+    });
+    return [headingRow(baseName(data.files[file]), whyNoText(data, listing, source) || data.files[file]), ...rows];
+  });
+}
+
+/** @param {Listing | undefined} listing @param {CodeCounts} counts @returns {Row[]} */
+function assemblyRows(listing, { sites }) {
+  if (!listing) return [headingRow("No instructions", "only the heaviest functions with known names have them in the page")];
+  return listing.bodies.flatMap((body) => {
+    const rows = body.instructions.map(([offset, text, target, inlined, file, line]) => ({
+      place: body.address ? (body.address + offset).toString(16) : `+${offset.toString(16)}`,
+      text: target ? `${text} <${target}>` : text,
+      note: [line > 0 && `line ${line}`, inlined].filter(Boolean).join(", "),
+      line: lineKey(file, line),
+      self: 0,
+      total: 0,
+    }));
+    for (const [location, index] of body.sites) {
+      rows[index].self += sites.get(location)?.self ?? 0;
+      rows[index].total += sites.get(location)?.total ?? 0;
+    }
+    return [headingRow(body.inlined ? `inlined in ${body.symbol}` : body.symbol, body.problem), ...rows];
+  });
+}
+
+/** The index of the greatest. @param {ArrayLike<number>} values */
+function greatest(values) {
+  let best = 0;
+  for (let i = 1; i < values.length; i++) if (values[i] > values[best]) best = i;
+  return best;
+}
+
+export class SourcePanel {
+  /** The line that stands out on both sides. */
+  line = "";
+
+  /** @param {Session} session */
+  constructor(session) {
+    this.session = session;
+    this.source = this.makeTable("Source", "Line", "52px", () => this.assembly);
+    this.assembly = this.makeTable("Assembly", "Address", "76px", () => this.source);
+    this.bar = make("div", "bar");
+    this.element = make("div", "panel column", make("div", "panel code", this.source.element, this.assembly.element), this.bar);
+  }
+
+  /** @param {string} title @param {string} place @param {string} width @param {() => Table<Row>} other @returns {Table<Row>} */
+  makeTable(title, place, width, other) {
+    /** @type {import("#ui/table.js").Column<Row>[]} */
+    const columns = [
+      { title: "Total", width: "76px", className: "number", cell: (row) => this.heatCell(row.total) },
+      { title: "Self", width: "76px", className: "number", cell: (row) => this.heatCell(row.self) },
+      { title: place, width, className: "number muted mono", cell: (row) => row.place },
+      { title, width: "minmax(0, 1fr)", className: "mono", cell: ({ text, note }) => make("span", { title: `${text}\n${note}`.trim() }, text, make("small", "", note)) },
+    ];
+    return new Table(title, columns, {
+      select: (row) => this.follow(row, other()),
+      classOf: ({ line }) => (line ? (line === this.line ? "linked" : "") : "heading"),
+    });
+  }
+
+  /** @param {number} amount */
+  heatCell(amount) {
+    const cell = make("span", "heat", amount > 0 && weight(amount, this.session.metric));
+    cell.style.setProperty("--heat", String(Math.sqrt(amount / this.session.byFunction.total[this.func]) || 0));
+    return cell;
+  }
+
+  /** Brings the hottest row of the same line into sight on the other side. @param {Row} row @param {Table<Row>} other */
+  follow({ line }, other) {
+    const index = greatest(Array.from(other.rows, (row) => (line && row.line === line ? 1 + row.total : 0)));
+    this.line = line;
+    if (index) other.reveal(index);
+    other.show(other.rows);
+    this.source.draw();
+    this.assembly.draw();
+  }
+
+  /** The chosen function, or else the hottest. */
+  get func() {
+    const { state, byFunction } = this.session;
+    return state.func < 0 ? this.#hottest(byFunction.self) : state.func;
+  }
+  #hottest = remember(greatest);
+
+  whyEmpty() {
+    return whyNoStacks(this.session);
+  }
+
+  #fill = remember((/** @type {Float64Array} */ byStack, /** @type {number} */ func) => {
+    const { data } = this.session;
+    const counts = countCode(data, byStack, func);
+    const listing = data.listings.find((each) => each.func === func);
+    const rows = sourceRows(data, listing, counts);
+    this.source.show(rows.length ? rows : [headingRow("No samples in this selection")]);
+    this.assembly.show(assemblyRows(listing, counts));
+    const hottest = rows[greatest(rows.map(({ total }) => total))];
+    this.source.reveal(Math.max(0, rows.indexOf(hottest)));
+    this.assembly.reveal(greatest(Array.from(this.assembly.rows, ({ total }) => total)));
+    this.follow(hottest ?? headingRow(""), this.assembly);
+  });
+
+  update() {
+    fill(this.bar, ...functionBar(this.session, "", this.func));
+    this.#fill(this.session.weights.byStack, this.func);
+  }
+}

@@ -1,0 +1,103 @@
+/** How the pointer, the wheel and the keys move the timeline and select in it. */
+import { clamp } from "#model/arrays.js";
+import { spanAt } from "#timeline/probe.js";
+import { drag } from "#ui/dom.js";
+
+/** @typedef {import("#model/session.js").Session} Session */
+/** @typedef {import("#timeline/timeline.js").Timeline} Timeline */
+
+const KEY_ZOOM = 1.6;
+const KEY_PAN = 0.2;
+
+/** @param {Session} session @param {number} factor above 1 zooms out @param {number} [anchor] the time that stays put */
+function zoom(session, factor, anchor) {
+  const [begin, end] = session.view;
+  anchor ??= (begin + end) / 2;
+  session.look(anchor - (anchor - begin) * factor, anchor + (end - anchor) * factor);
+}
+
+/** @param {Session} session @param {number} share of the view's width */
+function pan(session, share) {
+  const [begin, end] = session.view;
+  session.look(begin + (end - begin) * share, end + (end - begin) * share);
+}
+
+/** To the selected range or span, or out again if there is none. @param {Session} session */
+export function zoomToSelection(session) {
+  const { state, profile: { signposts } } = session;
+  const span = state.span < 0 ? null : [signposts.beginOf(state.span), signposts.endOf(state.span)];
+  const [begin, end] = state.range ?? span ?? [0, session.data.duration];
+  session.look(begin - (end - begin) / 20, end + (end - begin) / 20);
+}
+
+/** @param {Timeline} timeline */
+export function timelineKeys(timeline) {
+  const { session } = timeline;
+  const zoomIn = () => zoom(session, 1 / KEY_ZOOM, timeline.pointerTime);
+  const zoomOut = () => zoom(session, KEY_ZOOM, timeline.pointerTime);
+  return {
+    w: zoomIn,
+    s: zoomOut,
+    a: () => pan(session, -KEY_PAN),
+    d: () => pan(session, KEY_PAN),
+    z: () => zoomToSelection(session),
+    0: () => session.look(0, session.data.duration),
+    r: () => session.set({ range: session.state.view, span: -1 }),
+  };
+}
+
+/** @param {Timeline} timeline @param {HTMLElement} element */
+export function attachGestures(timeline, element) {
+  const { session } = timeline;
+  element.addEventListener("pointerdown", (down) => {
+    if (down.button === 1 || (down.button === 0 && down.shiftKey)) dragView(timeline, down);
+    else if (down.button === 0) dragRange(timeline, down);
+  });
+  element.addEventListener("dblclick", () => zoomToSelection(session));
+  element.addEventListener("pointermove", (event) => (timeline.pointerTime = timeline.timeOf(event)));
+  element.addEventListener("pointerleave", () => (timeline.pointerTime = undefined));
+  /** A pinch arrives as the wheel with Ctrl. @param {WheelEvent} event */
+  const onWheel = (event) => {
+    const sideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
+    if (event.ctrlKey || event.metaKey) zoom(session, 1.01 ** clamp(event.deltaY, -40, 40), timeline.timeOf(event));
+    else if (sideways) pan(session, (event.deltaX || event.deltaY) / timeline.scale.width);
+    else return;
+    event.preventDefault();
+  };
+  element.addEventListener("wheel", onWheel, { passive: false });
+}
+
+/** @param {Timeline} timeline @param {PointerEvent} down */
+function dragView({ session, scale }, down) {
+  down.preventDefault();
+  drag(down, (event) => {
+    const shift = (down.clientX - event.clientX) * scale.perPixel;
+    session.look(scale.begin + shift, scale.end + shift);
+  });
+}
+
+/** A drag selects a range; a click, a span or nothing. @param {Timeline} timeline @param {PointerEvent} down */
+function dragRange(timeline, down) {
+  const { session } = timeline;
+  const timeOf = (/** @type {PointerEvent} */ event) =>
+    Math.round(clamp(timeline.timeOf(event), session.view[0], session.view[1] + 1));
+  const start = timeOf(down);
+  let started = false;
+  /** @param {PointerEvent} event */
+  const move = (event) => {
+    const time = timeOf(event);
+    /** @type {import("#model/state.js").Range | null} */
+    const range = time === start ? null : [Math.min(start, time), Math.max(start, time)];
+    if (started) session.adjust({ range });
+    else session.set({ range, span: -1 });
+    started = true;
+  };
+  drag(down, move, (_, moved) => {
+    if (moved) return;
+    const point = timeline.pointOf(down);
+    const span = point ? spanAt(session, point) : -1;
+    const { range } = session.state;
+    if (span >= 0) session.set({ span, range: null, threads: [] });
+    else if (!range || start < range[0] || start > range[1]) session.set({ span: -1, range: null });
+  });
+}

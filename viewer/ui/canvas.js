@@ -1,0 +1,46 @@
+/** A canvas that is drawn in CSS pixels and stays sharp on any screen. */
+import { make } from "#ui/dom.js";
+
+/** @typedef {CanvasRenderingContext2D} Pen */
+
+export class Surface {
+  /** @param {string} description for those who cannot see it */
+  constructor(description) {
+    this.element = make("canvas", { role: "img", ariaLabel: description });
+    this.pen = /** @type {Pen} */ (this.element.getContext("2d"));
+  }
+
+  /** Clears it at this size. @param {number} width @param {number} height @param {string} font */
+  begin(width, height, font) {
+    const { element, pen } = this;
+    element.width = Math.round(width * devicePixelRatio);
+    element.height = Math.round(height * devicePixelRatio);
+    element.style.width = `${width}px`;
+    element.style.height = `${height}px`;
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.font = `11px ${font}`;
+    pen.textBaseline = "middle";
+    return pen;
+  }
+
+  /** @param {MouseEvent} event */
+  pointOf(event) {
+    const box = this.element.getBoundingClientRect();
+    return { x: event.clientX - box.left, y: event.clientY - box.top };
+  }
+}
+
+/**
+ * Writes as much of text as fits in width.
+ * @param {Pen} pen @param {string} text @param {number} x @param {number} y @param {number} width
+ */
+export function writeFitted(pen, text, x, y, width) {
+  if (width < 20) return;
+  let length = Math.min(text.length, Math.ceil(width / 3));
+  while (length > 1) {
+    const shown = length < text.length ? `${text.slice(0, length)}…` : text;
+    const needed = pen.measureText(shown).width;
+    if (needed <= width) return pen.fillText(shown, x, y);
+    length = Math.min(length - 1, Math.floor((length * width) / needed));
+  }
+}

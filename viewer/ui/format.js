@@ -1,0 +1,50 @@
+/** Numbers as people read them. */
+
+/** @type {[number, string][]} */
+const TIME_UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]];
+const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+
+/** @param {number} value */
+export const count = (value) => grouped.format(value);
+
+/** @param {number} value @param {string} noun */
+export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+/** @param {number} ns */
+const unitFor = (ns) => TIME_UNITS.find(([size]) => Math.abs(ns) >= size * 0.9995) ?? TIME_UNITS[3];
+
+/** To three figures. @param {number} ns */
+export function duration(ns) {
+  const [size, unit] = unitFor(ns);
+  const value = ns / size;
+  const decimals = size === 1 || Math.abs(value) >= 99.95 ? 0 : Math.abs(value) >= 9.995 ? 1 : 2;
+  return ns === 0 ? "0" : `${value.toFixed(decimals)} ${unit}`;
+}
+
+/** A time since the recording began, exact to step. @param {number} ns */
+export function instant(ns, step = 1e3, largest = 1e9) {
+  const [size, unit] = unitFor(largest);
+  const decimals = Math.max(0, Math.ceil(Math.log10(size / step) - 1e-9));
+  return `${(ns / size).toFixed(decimals)} ${unit}`;
+}
+
+/** @param {number} part @param {number} whole */
+export function percent(part, whole) {
+  const share = whole ? (100 * part) / whole : 0;
+  return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
+}
+
+/** @param {number} value @param {{isTime: boolean}} metric */
+export const weight = (value, metric) => (metric.isTime ? duration(value) : count(value));
+
+/** @param {string} path */
+export const baseName = (path) => path.slice(path.lastIndexOf("/", path.length - 2) + 1);
+
+/** @param {{name: string, tid: number}} thread */
+export const threadLabel = ({ name, tid }) => (tid > 0 ? `${name} ${tid}` : name);
+
+/** A signpost's argument: in hexadecimal if it looks like an address. @param {bigint} word */
+export function argument(word) {
+  const signed = BigInt.asIntN(64, word);
+  return signed > -(2n ** 44n) && signed < 2n ** 44n ? String(signed) : `0x${word.toString(16)}`;
+}

@@ -1,0 +1,77 @@
+/** The top bar: what was recorded, and all that the recording is known to lack. */
+import { button, facts, make, showDialog } from "#ui/dom.js";
+import { duration, percent, plural } from "#ui/format.js";
+import { showHelp } from "#ui/help.js";
+import { toggleTheme } from "#ui/theme.js";
+
+/** @typedef {import("#model/profile.js").Profile} Profile */
+/** @typedef {[label: string, meaning: string]} Notice */
+
+/** As in a report. */
+const FULL_COVERAGE = 0.95;
+
+/** @param {Profile} profile */
+function listNotices(profile) {
+  const { lost, dropped, cpuUsed, filtered, waitsThinned, warnings, samples } = profile.data;
+  const cut = profile.countCut();
+  const sampled = samples.cpuTime.reduce((sum, time) => sum + time, 0);
+  /** @type {(Notice | false)[]} */
+  const notices = [
+    lost > 0 && [plural(lost, "lost record"), "The recorder could not keep up, so some samples or switches are missing."],
+    dropped > 0 && [plural(dropped, "dropped signpost"), "Some spans, marks or counter values are missing."],
+    cut > 0 && [
+      `${plural(cut, "cut stack")} (${percent(cut, samples.stack.length)})`,
+      "They could not be followed to their roots, so callers' totals may be too low. They stand under [truncated].",
+    ],
+    !filtered && sampled > 0 && sampled < cpuUsed * FULL_COVERAGE && [
+      `${percent(sampled, cpuUsed)} of CPU time sampled`,
+      `The command used ${duration(cpuUsed)}, and the samples stand for ${duration(sampled)}.`,
+    ],
+    waitsThinned && ["Waits incomplete", "Threads switched so often that the recorder left out some waits, or their stacks."],
+    filtered && ["Filtered", "This page holds only the part of the recording that the command line's filters let through."],
+    warnings.length > 0 && [plural(warnings.length, "warning"), warnings.join("\n")],
+  ];
+  return notices.filter((notice) => notice !== false);
+}
+
+/** @param {Profile} profile */
+function summarise({ data }) {
+  const parts = [
+    data.timed && duration(data.duration),
+    plural(data.threads.length, "thread"),
+    plural(data.samples.time.length, "sample"),
+    data.spans.begin.length > 0 && plural(data.spans.begin.length, "span"),
+  ];
+  return parts.filter(Boolean).join(" · ");
+}
+
+/** @param {Profile} profile @param {Notice[]} notices */
+function showDetails({ data, metrics }, notices) {
+  const events = metrics
+    .flatMap(({ event, waits }) => (waits || event < 0 ? [] : data.events[event]))
+    .map(({ name, userOnly }) => (userOnly ? `${name} (user space only)` : name));
+  showDialog(
+    "About this recording",
+    ...notices.map(([label, meaning]) => make("p", "caveat", make("b", "", label), meaning)),
+    facts([...data.facts, ["Events", events.join(", ")]]),
+  );
+}
+
+/** @param {Profile} profile */
+export function makeHeader(profile) {
+  const { title } = profile.data;
+  const notices = listNotices(profile);
+  const onDetails = () => showDetails(profile, notices);
+  return make(
+    "header",
+    "",
+    make("span", "brand", "waymark"),
+    make("h1", { title }, title),
+    make("span", "summary", summarise(profile)),
+    ...notices.map(([label, meaning]) => button(label, meaning, onDetails, "notice")),
+    make("span", "spacer"),
+    button("Details", "About this recording", onDetails),
+    button("Theme", "Light or dark (t)", toggleTheme),
+    button("Keys", "Keys and gestures (?)", showHelp),
+  );
+}
