@@ -176,6 +176,9 @@ void wm_report_write_text(const struct wm_report *report, size_t width, struct w
 		write_heading(report, event, out);
 		if (event->rows.count)
 			write_table(report, event, width, out);
+		else if (report->profile->filtered && !event->total.samples)
+			wm_out_text(out, "Nothing passes the filters. Without them, --sort "
+					 "comm,pid,tid,dso lists what there is.\n");
 		if (event->rows_left_out)
 			wm_out_printf(out, "... and %s more rows; --limit 0 shows all\n",
 				      wm_count_text(event->rows_left_out).text);

@@ -149,7 +149,8 @@ struct wm_bytes wm_elf_contents(struct wm_elf *elf, struct wm_section *section)
 	if (rc == -ENOMEM)
 		elf->out_of_memory = true;
 	else if (rc == -ESTALE)
-		wm_warn(elf->warnings, "%s changed while in use: its new contents are ignored",
+		wm_warn(elf->warnings,
+			"%s changed while in use, so its earlier code may lack lines or names",
 			elf->path);
 	else if (rc < 0)
 		wm_warn(elf->warnings, "%s: section %s is damaged or too large, and is ignored",

@@ -50,8 +50,9 @@ static uint64_t resolve(struct wm_time_bound bound, const struct wm_header *head
 	case WM_BOUND_FROM_START:
 		return first + WM_MIN(bound.value, UINT64_MAX - first);
 	case WM_BOUND_SHARE:
-		if (bound.value == WHOLE_SHARE)
-			return UINT64_MAX;
+		/* As an end, 100% takes in the records after the last sample. */
+		if (bound.value == WHOLE_SHARE && open == UINT64_MAX)
+			return open;
 		return header->first_sample_time +
 		       (uint64_t)((unsigned __int128)length * bound.value / WHOLE_SHARE);
 	default:

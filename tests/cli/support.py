@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WAYMARK_BUILD", ROOT / "build")).resolve()
 WAYMARK = BUILD / "waymark"
 PROGRAMS = ROOT / "tests" / "programs"
+NOBODY = 65534
 
 
 def tool(name):
@@ -51,3 +53,36 @@ def build(source, *flags, compiler=None, output=None):
     output = Path(output or source.stem).resolve()
     run(compiler, "-O2", "-g", "-fomit-frame-pointer", f"-I{PROGRAMS}", source, "-o", output, "-pthread", *flags)
     return output
+
+
+def need_root():
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+
+
+def need_to_run(*argv):
+    """Skips the test unless a command works, such as one that tries a privilege."""
+    need(argv[0])
+    if run(*argv, status=None).returncode:
+        pytest.skip(f"needs to run {shlex.join(argv)}")
+
+
+def as_ordinary_user(*argv, **options):
+    """Runs waymark without privileges. The build directory may be closed to that user, so it is a copy."""
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) != 2:
+        pytest.skip("needs kernel.perf_event_paranoid=2")
+    if os.geteuid() != 0:
+        return waymark(*argv, **options)
+    return run(Path(shutil.copy(WAYMARK, ".")).resolve(), *argv, user=NOBODY, group=NOBODY, extra_groups=[], **options)
+
+
+def rows(keys, *argv):
+    """The rows of a report's first event."""
+    return ask("report", "--sort", keys, *argv)["events"][0]["rows"]
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)

@@ -1,0 +1,49 @@
+"""Mappings, and what processes share."""
+
+import csv
+import os
+import shutil
+
+from naming import build_id
+from support import ask, build, waymark
+
+
+def named(items, name):
+    return [item for item in items if item["path"].endswith(f"/{name}")]
+
+
+def test_mappings_carry_the_files_identity():
+    program = build("identity.c", "-DNAME=alpha", "-Wl,--build-id")
+    waymark("record", "--", program, input="")
+    (process,) = ask("maps")["processes"]
+    (mapping,) = named(process["mappings"], "identity")
+    assert (process["comm"], process["exited"], mapping["mode"]) == ("identity", True, "r-xp")
+    assert (mapping["inode"], mapping["build_id"]) == (program.stat().st_ino, build_id(program))
+    assert mapping["start"][2:] in waymark("maps").stdout
+    table = csv.DictReader(waymark("maps", "--dso", "identity", "--format", "csv").stdout.splitlines())
+    assert [(row["start"], row["path"]) for row in table] == [(mapping["start"], str(program))]
+
+
+def test_mappings_at_a_moment():
+    for name in ("alpha", "beta"):
+        build("identity.c", f"-DNAME={name}", output=name)
+    waymark("record", "--", "sh", "-c", "./alpha; ./beta", input="")
+
+    def programs(*argv):
+        return [process["comm"] for process in ask("maps", *argv)["processes"] if process["comm"] != "sh"]
+
+    assert programs() == ["alpha", "beta"]
+    assert "beta" not in programs("--time", "5ms")
+    assert programs("--time", "100%") == ["beta"]
+    assert programs("--comm", "alpha") == ["alpha"]
+
+
+def test_a_file_is_shared_under_two_paths_but_not_with_its_copy():
+    build("identity.c", "-DNAME=alpha", output="one")
+    os.link("one", "link")
+    shutil.copy("one", "copy")
+    waymark("record", "--", "sh", "-c", "./one; ./link; ./copy", input="")
+    files = ask("maps", "--shared")["files"]
+    assert [process["comm"] for process in named(files, "one")[0]["processes"]] == ["one", "link"]
+    assert not named(files, "link") + named(files, "copy")
+    assert max(len(file["processes"]) for file in files) == 4

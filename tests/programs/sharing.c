@@ -1,0 +1,19 @@
+/*
+ * sharing FILE PAGE...: maps FILE, at an address that depends on the pid, and writes to those of
+ * its 4 KiB pages.
+ */
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+int main(int argc, char **argv)
+{
+	int fd = open(argv[1], O_RDWR);
+	void *hint = (void *)((uintptr_t)(getpid() % 4096 + 4096) << 24);
+	volatile char *file = mmap(hint, lseek(fd, 0, SEEK_END), PROT_WRITE, MAP_SHARED, fd, 0);
+
+	for (int i = 2; i < argc; i++)
+		file[atoi(argv[i]) * 4096L] = 1;
+}
