@@ -15,9 +15,8 @@ trap 'rm -rf --one-file-system "$work"' EXIT
 
 # Runs a script from standard input in a root. Its mounts and processes end with it.
 inside() {
-	cat >"$1/root/script"
-	unshare --mount --pid --fork --kill-child --mount-proc="$1/proc" \
-		bash -c 'mount --rbind /sys "$0/sys" && exec chroot "$0" "$@"' "$1" \
+	{ echo "mount -t sysfs -o ro sysfs /sys" && cat; } >"$1/root/script"
+	unshare --mount --pid --fork --kill-child --mount-proc="$1/proc" chroot "$1" \
 		/usr/bin/env -i HOME=/root PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \
 		DEBIAN_FRONTEND=noninteractive bash -eux /root/script </dev/null
 }
