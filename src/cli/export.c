@@ -31,6 +31,8 @@ static const struct cli_option options[] = {
 	  parse_format, offsetof(struct settings, format) },
 	{ 'o', "output", "FILE", "where to write (default standard output)", cli_text,
 	  offsetof(struct settings, output) },
+	{ 'C', "cpu", "CPU", "for aux: whose trace to write", cli_ids,
+	  offsetof(struct settings, reading.options.filter.trace_cpus) },
 	CLI_MEASURE_OPTION(struct settings),
 	{},
 };
@@ -45,6 +47,9 @@ static void settle_format(const struct cli_command *command, struct settings *se
 			settings->format = wm_export_format(i);
 	if (!settings->format)
 		cli_usage_error(command, "say which format: --format folded, say, or -o flame.svg");
+	if (settings->reading.options.filter.trace_cpus.count &&
+	    settings->format->write != wm_export_aux)
+		cli_usage_error(command, "--cpu is only for --format aux");
 	if (settings->format->binary && !settings->output && isatty(STDOUT_FILENO))
 		cli_usage_error(command, "%s is binary: name a file with -o",
 				settings->format->name);
@@ -71,6 +76,8 @@ static int run(const struct cli_command *command, char **argv)
 	cli_refuse_to_overwrite(command, settings.reading.path, settings.output);
 	settings.reading.options.all_records = settings.format->all_records;
 	settings.reading.options.names.lines = settings.format->lines;
+	if (settings.format->prepare)
+		settings.format->prepare(&settings.reading.options);
 
 	int rc = cli_reading_open(&settings.reading, &err);
 

@@ -163,6 +163,7 @@ int cli_reading_finish(struct cli_reading *reading, struct wm_out *out, int rc,
 	wm_profile_close(wm_take(reading->profile));
 	wm_vec_free(&filter->pids);
 	wm_vec_free(&filter->tids);
+	wm_vec_free(&filter->trace_cpus);
 	wm_vec_free(&filter->comms);
 	wm_vec_free(&filter->dsos);
 	wm_vec_free(&filter->events);

@@ -100,6 +100,11 @@ bool wm_filter_takes_thread(const struct wm_filter *filter, int32_t pid, int32_t
 	       has_word(&filter->comms, comm);
 }
 
+bool wm_filter_takes_trace(const struct wm_filter *filter, int32_t cpu, int32_t tid)
+{
+	return has_number(&filter->trace_cpus, cpu) && has_number(&filter->tids, tid);
+}
+
 bool wm_filter_takes_span(const struct wm_filter *filter, const char *name, uint64_t duration)
 {
 	return (!filter->span || strcmp(filter->span, name) == 0) &&

@@ -22,6 +22,7 @@ typedef WM_VEC(const char *) wm_word_vec;
 struct wm_filter {
 	wm_u64_vec pids;
 	wm_u64_vec tids;
+	wm_u64_vec trace_cpus; /* only for hardware traces */
 	wm_word_vec comms;
 	wm_word_vec dsos;   /* of the sample's own ip; a path or a base name */
 	wm_word_vec events; /* with or without their modifiers */
@@ -38,6 +39,7 @@ int wm_time_range_resolve(const struct wm_time_range *range, const struct wm_hea
 
 bool wm_filter_takes_thread(const struct wm_filter *filter, int32_t pid, int32_t tid,
 			    const char *comm);
+bool wm_filter_takes_trace(const struct wm_filter *filter, int32_t cpu, int32_t tid);
 bool wm_filter_takes_span(const struct wm_filter *filter, const char *name, uint64_t duration);
 bool wm_filter_takes_dso(const struct wm_filter *filter, const char *name);
 bool wm_filter_takes_event(const struct wm_filter *filter, const char *name);
