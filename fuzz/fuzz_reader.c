@@ -7,6 +7,17 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+/* The linker sends the library's calls here, so that no path in an input is ever opened. */
+int refuse_path(const char *path) __asm__("__wrap_wm_open_regular");
+int refuse_path_too(const char *path) __asm__("__wrap_wm_read_file")
+	__attribute__((alias("__wrap_wm_open_regular")));
+
+int refuse_path(const char *path)
+{
+	(void)path;
+	return -ENOENT;
+}
+
 /* Compressed records may rightly expand to a million, which would only slow the search. */
 enum { MOST_RECORDS = 5000 };
 
@@ -46,8 +57,7 @@ static void print(struct wm_bytes file, struct wm_out *out)
 {
 	struct wm_script_options script = { .fields = { ~WM_FIELD(TRACE), WM_FIELD(TRACE) },
 					    .show.all = true };
-	struct wm_profile_options options = { .reader.memory = file,
-					      .lookup.kallsyms_path = "/dev/null" };
+	struct wm_profile_options options = { .reader.memory = file };
 	struct wm_profile *profile = NULL;
 	struct wm_error err = {};
 

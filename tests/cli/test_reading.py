@@ -1,0 +1,242 @@
+"""Every shape of perf.data gives the same answers, and damage gives a warning or a clear error."""
+
+import gzip
+import os
+import pty
+import random
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+import specimens
+from specimens import SAMPLES, plain
+from support import WAYMARK, ask, waymark
+from synthetic import GUEST_KERNEL, GUEST_USER, PID, Recording
+
+PLAIN_LINES = [f"{PID + n % 2} 0.{n + 1:06}: {n + 1} {0x1100 + n:x} (/made/up)" for n in range(SAMPLES)]
+
+
+def lines(*argv, **options):
+    text = waymark("script", "-G", "-F", "tid,time,period,ip,dso", *argv, **options).stdout
+    return [" ".join(line.split()) for line in text.splitlines()]
+
+
+def saved(data, path="perf.data"):
+    Path(path).write_bytes(data)
+    return path
+
+
+def totals():
+    return {event["name"]: (event["samples"], event["period"]) for event in ask("report")["events"]}
+
+
+def stacks(*argv):
+    return waymark("export", "--format", "folded", *argv).stdout.splitlines()
+
+
+SHAPES = {
+    "file": lambda: plain().as_file(),
+    "pipe": lambda: plain().as_pipe(),
+    "big-endian": lambda: plain(big_endian=True).as_file(),
+    "big-endian pipe": lambda: plain(big_endian=True).as_pipe(),
+    "big-endian 32-bit": lambda: plain(big_endian=True, long_size=4).as_file(),
+    "oldest attr": lambda: plain(attr_size=64).as_file(),
+    "future attr": lambda: plain(attr_size=200).as_file(),
+    "zstd": lambda: plain().compress(81).as_file(),
+    "zstd2": lambda: plain().compress(83).as_file(),
+    "zstd2 pipe": lambda: plain().compress(83).as_pipe(),
+    "big-endian zstd": lambda: plain(big_endian=True).compress(81).as_file(),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape_reads_alike(shape):
+    saved(SHAPES[shape]())
+    assert lines() == PLAIN_LINES
+    info = ask("info")
+    assert (info["complete"], info["host"], info["records"]["SAMPLE"]) == (True, "made-up-host", SAMPLES)
+    with subprocess.Popen(["cat", "perf.data"], stdout=subprocess.PIPE) as cat:
+        assert lines("-", stdin=cat.stdout) == PLAIN_LINES
+    waymark("export", "-o", "rewritten.data")
+    assert lines("rewritten.data") == PLAIN_LINES
+
+
+def test_a_directory_is_merged_in_time_order():
+    made = plain()
+    samples = [record for record in made.records if record[0] == 9]
+    made.records = made.records[:3]
+    made.features[24] = made.words([1])
+    Path("threads").mkdir()
+    made.save("threads/data")
+    for ring in (0, 1):
+        saved(b"".join(sample for sample in samples if sample[20] == PID + ring), f"threads/data.{ring}")
+    assert lines("threads") == PLAIN_LINES
+    assert ask("info", "threads")["format"] == "directory"
+    assert "data.N" in waymark("report", "threads/data").stderr
+
+
+@pytest.mark.parametrize("big_endian", [False, True])
+def test_events_keep_their_own_layouts_and_periods(big_endian):
+    specimens.mixed_layouts(big_endian=big_endian).save()
+    assert totals() == {"cpu_core/cycles/": (2, 11), "cpu_atom/cycles/": (1, 1000)}
+    specimens.group(big_endian=big_endian).save()
+    assert totals() == {"leader": (3, 30), "member": (2, 9)}
+    assert "{leader,member}" in waymark("info").stdout
+
+
+def test_a_guest_is_not_named_from_the_host():
+    made = Recording()
+    made.event(fields="ip tid time")
+    made.add(made.mmap("/made/up"), made.sample(1, mode=GUEST_KERNEL), made.sample(2, mode=GUEST_USER)).save()
+    rows = ask("report", "--sort", "dso")["events"][0]["rows"]
+    assert len(rows) == 2 and all("guest" in row["dso"] for row in rows)
+
+
+def test_deferred_user_frames_join_their_sample():
+    specimens.deferred().save()
+    waymark("export", "-o", "rewritten.data")
+    for path in ("perf.data", "rewritten.data"):
+        whole, never_completed = waymark("script", "-F", "ip,sym", path).stdout.strip().split("\n\n\n")
+        assert whole.split()[::2] == ["ffff0010", "100", "800"]
+        assert never_completed.split() == ["ffff0010", "[unknown]", "0", "[truncated]"]
+
+
+@pytest.mark.parametrize("protobuf", [False, True])
+def test_simpleperf_symbols_name_frames(protobuf):
+    specimens.simpleperf(protobuf).save()
+    waymark("export", "-o", "rewritten.data")
+    for path in ("perf.data", "rewritten.data"):
+        assert sorted(stacks(path)) == ["main;outer;inner 225", "worker;outer;inner 240"]
+
+
+def test_unknown_records_and_features_are_counted():
+    made = plain()
+    made.records.insert(5, made.record(999, b"from the future"))
+    made.features[200] = b"likewise"
+    made.save()
+    info = ask("info")
+    assert (info["unknown_records"], info["unknown_features"]) == (1, 1)
+    assert lines() == PLAIN_LINES
+
+
+def test_info_shows_the_header():
+    made = plain()
+    build_id = made.pack("i", -1) + bytes(range(1, 25)) + b"/made/up\0"
+    made.features |= {
+        2: made.record(67, build_id, misc=2),
+        8: made.string("Abacus 9"),
+        11: made.pack("I", 2) + made.string("perf") + made.string("record"),
+        29: made.pack("IIQQ", 1, 1, 86400 * 10**9, 5000),
+    }
+    made.save()
+    text = waymark("info").stdout
+    for fact in ("made-up-host", "0.1-made-up", "Abacus 9", "perf record", "1970-01-02", bytes(range(1, 21)).hex()):
+        assert fact in text
+
+
+def test_a_cut_off_file_gives_its_whole_records():
+    made = plain()
+    data = made.as_file()
+    start = data.index(made.records[0])
+    for cut in random.Random(1).sample(range(start + 1, len(data)), 15):
+        saved(data[:cut])
+        whole = sum(record[0] == 9 and data.index(record) + len(record) <= cut for record in made.records)
+        done = waymark("script", "-F", "time")
+        assert (len(done.stdout.splitlines()), "cut off" in done.stderr) == (whole, True), cut
+
+
+def test_an_unfinished_file_gives_all_its_records():
+    saved(plain().as_file(finished=False))
+    assert lines() == PLAIN_LINES
+    assert "did not finish" in waymark("report").stderr
+    assert not ask("info")["complete"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "is empty"),
+        (gzip.compress(b"PERFILE2"), "gzip-compressed"),
+        (b"prog 12 1.000000: 1 cycles:\n\t1100 main (/made/up)\n\n", "perf script"),
+        (b"PERFILE2\x68", "cut off within its header"),
+        (bytes(range(200)), "not a perf.data"),
+        (None, "directory, but no recording"),
+    ],
+)
+def test_other_input_is_told_what_it_is(content, message):
+    if content is None:
+        Path("input").mkdir()
+    else:
+        saved(content, "input")
+    for command in ("report", "script", "info"):
+        said = waymark(command, "input", status=1).stderr
+        assert "input" in said and message in said
+
+
+def test_a_decompression_bomb_meets_the_limit():
+    made = plain()
+    made.add(made.compressed(made.record(999, bytes(65000)) * 16, step=60000) * 1000).save()
+    done = waymark("script", "-F", "time")
+    assert "expand beyond the limit" in done.stderr and len(done.stdout.splitlines()) == SAMPLES
+
+
+def test_a_mapped_fifo_is_not_opened(scratch):
+    os.mkfifo("fifo")
+    made = Recording()
+    made.event()
+    del made.features[3]
+    made.add(made.mmap(str(scratch / "fifo")), made.sample(1000)).save()
+    assert "not a regular file" in waymark("report", timeout=20).stderr
+
+
+def test_a_slow_read_shows_progress_on_a_terminal():
+    made = plain()
+    ours, theirs = pty.openpty()
+    os.set_blocking(ours, False)
+    shown, deadline = b"", time.monotonic() + 30
+    command = [WAYMARK, "report", "-"]
+    with subprocess.Popen(
+        command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=theirs
+    ) as report:
+        report.stdin.write(made.as_pipe())
+        while not shown and time.monotonic() < deadline:
+            report.stdin.write(b"".join(made.records) * 20)
+            time.sleep(0.05)
+            try:
+                shown = os.read(ours, 1000)
+            except BlockingIOError:
+                continue
+    os.close(ours)
+    os.close(theirs)
+    assert b"waymark: read " in shown and report.returncode == 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_order_within_rounds_comes_out_sorted(seed):
+    chance = random.Random(seed)
+    made = Recording(big_endian=seed % 2)
+    made.event(fields="ip tid time")
+    times, floor, latest = [], 1, 1
+    for _ in range(200):
+        batch = [chance.randint(floor, latest + 50) for _ in range(chance.randrange(20))]
+        made.add(*map(made.sample, batch), made.round())
+        times += batch
+        floor, latest = latest, max([latest, *batch])
+    if seed >= 2:
+        made.compress(83)
+    made.save()
+    assert waymark("script", "--ns", "-F", "time").stdout.split() == [f"0.{t:09}:" for t in sorted(times)]
+
+
+def test_damaged_files_are_answered():
+    chance = random.Random(3)
+    commands = (["report"], ["script", "--show-all-events"], ["info", "-D"], ["export", "-o", "out.data"])
+    for name, original in specimens.all_files().items():
+        for command in commands:
+            data = bytearray(original)
+            for _ in range(chance.randint(1, 6)):
+                data[chance.randrange(8, len(data))] = chance.choice([0, 1, 0x7F, 0xFF, chance.randrange(256)])
+            done = waymark(*command, saved(data), status=None, timeout=30)
+            assert done.returncode == 0 or (done.returncode == 1 and "perf.data" in done.stderr), (name, done.stderr)
+            assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, (name, done.stderr)
