@@ -5,7 +5,7 @@
 #include "analysis/explain_choice.h"
 #include "analysis/explain_parting.h"
 #include "analysis/explain_segments.h"
-#include "profile/elapsed.h"
+#include "profile/summary.h"
 
 /* Fewer samples than this may fall into short spans by chance. */
 enum { SAMPLES_BEYOND_CHANCE = 8 };
@@ -346,7 +346,8 @@ int wm_explain(const struct wm_timeline *timeline, const struct wm_question *que
 {
 	WM_AUTO_FREE uint8_t *roles = malloc(timeline->profile->signposts.spans.count + 1);
 
-	*explanation = (struct wm_explanation){ timeline, *question, .tree.keys = WM_BY(SYMBOL) };
+	*explanation = (struct wm_explanation){ timeline, *question,
+						.tree.keys = WM_BY(DSO) | WM_BY(SYMBOL) };
 
 	int rc = roles ? wm_choose_spans(explanation, roles, err) : -ENOMEM;
 
@@ -354,41 +355,4 @@ int wm_explain(const struct wm_timeline *timeline, const struct wm_question *que
 		rc = find_causes(explanation, roles);
 	return rc < 0 ? wm_error_prefix(err, rc, "%s", wm_reader_name(timeline->profile->reader))
 		      : 0;
-}
-
-const char *wm_cause_kind(const struct wm_cause *cause)
-{
-	return cause->key.state == WM_STATE_RUNNING ? "cpu" : wm_state_name(cause->key.state);
-}
-
-static bool is_frame(const struct wm_call_tree *tree, uint32_t node)
-{
-	return tree->nodes.items[node].key.parent != WM_TREE_ROOT;
-}
-
-const char *wm_cause_name(const struct wm_explanation *explanation, const struct wm_cause *cause)
-{
-	if (is_frame(&explanation->tree, cause->frame))
-		return wm_node_label(&explanation->tree, cause->frame)->function;
-	return cause->key.state == WM_STATE_RUNNABLE ? NULL : WM_NO_STACK_NAME;
-}
-
-bool wm_finding_has(const struct wm_cause *finding, const struct wm_cause *cause)
-{
-	return cause->key.state == finding->key.state && cause->key.shared == finding->key.shared &&
-	       (cause->frame == finding->frame || cause->key.state == WM_STATE_RUNNABLE);
-}
-
-bool wm_explanation_path(const struct wm_explanation *explanation, uint32_t node, wm_u32_vec *path)
-{
-	const struct wm_call_tree *tree = &explanation->tree;
-	size_t depth = 0;
-
-	for (uint32_t at = node; is_frame(tree, at); at = tree->nodes.items[at].key.parent)
-		depth++;
-	if (!wm_vec_reserve(path, depth))
-		return false;
-	for (path->count = depth; depth-- > 0; node = tree->nodes.items[node].key.parent)
-		path->items[depth] = node;
-	return true;
 }

@@ -87,6 +87,15 @@ bool wm_finding_has(const struct wm_cause *finding, const struct wm_cause *cause
 
 /* Replaces path with a node's frames, root first: none if the stack is not known. */
 bool wm_explanation_path(const struct wm_explanation *explanation, uint32_t node, wm_u32_vec *path);
+/* The part of a path that a program's author cares for: none of the kernel's or libc's insides. */
+struct wm_path_parts {
+	size_t first;  /* after the frames that start a thread */
+	size_t end;    /* after the last call into libc */
+	size_t kernel; /* the first frame there, or the path's length */
+};
+
+struct wm_path_parts wm_explanation_divide(const struct wm_explanation *explanation,
+					   const wm_u32_vec *path);
 
 static inline int64_t wm_explanation_difference(const struct wm_explanation *explanation)
 {

@@ -49,19 +49,14 @@ static bool stands_out(struct times part, const struct frame *caller)
 	       growth(part) > 2 * growth(caller->total);
 }
 
-/* A program's author looks for the answer in user code, if the stack has any. */
+/* The answer lies in the program's own frames, if the stack has any. */
 static bool find_path(struct search *search, uint32_t node)
 {
-	const struct wm_call_tree *tree = &search->explanation->tree;
 	wm_u32_vec *path = &search->path;
-	size_t in_user = 0;
 
 	if (!wm_explanation_path(search->explanation, node, path))
 		return false;
-	while (in_user < path->count && !wm_node_label(tree, path->items[in_user])->in_kernel)
-		in_user++;
-	if (in_user)
-		path->count = in_user;
+	path->count = wm_explanation_divide(search->explanation, path).end ?: path->count;
 	return true;
 }
 

@@ -16,6 +16,7 @@ enum {
 	LEAST_PART_PERCENT = 10, /* of its finding */
 	MOST_FRAMES = 8,
 	CALLERS_SHOWN = 2,
+	ENOUGH_SAMPLES = 3,
 };
 
 struct page {
@@ -163,33 +164,31 @@ static void write_frames(const struct page *page, const wm_u32_vec *path, size_t
 	}
 }
 
-/* Finds a node's path, and returns how many of its frames are in user space. */
-static size_t find_path(const struct page *page, uint32_t node, wm_u32_vec *path)
+static struct wm_path_parts find_path(const struct page *page, uint32_t node, wm_u32_vec *path)
 {
-	size_t in_user = 0;
-
 	if (!wm_explanation_path(page->explanation, node, path))
 		page->out->error = -ENOMEM;
-	while (in_user < path->count &&
-	       !wm_node_label(&page->explanation->tree, path->items[in_user])->in_kernel)
-		in_user++;
-	return in_user;
+	return wm_explanation_divide(page->explanation, path);
 }
 
 /* From a little above the frame that names the cause, down to node. */
 static void write_stack(const struct page *page, const struct wm_cause *cause, uint32_t node)
 {
 	WM_AUTO_VEC wm_u32_vec path = {};
-	size_t in_user = find_path(page, node, &path), parting = 0;
+	struct wm_path_parts parts = find_path(page, node, &path);
+	size_t parting = 0;
 
 	if (!path.count)
 		wm_out_text(page->out, WM_NO_STACK_NAME);
-	while (parting < in_user && path.items[parting] != cause->frame)
+	while (parting < parts.end && path.items[parting] != cause->frame)
 		parting++;
-	write_frames(page, &path, parting - WM_MIN(parting, (size_t)CALLERS_SHOWN), in_user);
-	if (in_user < path.count) {
-		wm_out_text(page->out, in_user ? " > [kernel] " : "[kernel] ");
-		wm_out_plain(page->out, kernel_function(&page->explanation->tree, &path, in_user));
+	if (parting > parts.first + CALLERS_SHOWN)
+		parts.first = parting - CALLERS_SHOWN;
+	write_frames(page, &path, parts.first, parts.end);
+	if (parts.kernel < path.count) {
+		wm_out_text(page->out, parts.end ? " > [kernel] " : "[kernel] ");
+		wm_out_plain(page->out,
+			     kernel_function(&page->explanation->tree, &path, parts.kernel));
 	}
 	wm_out_char(page->out, '\n');
 }
@@ -265,7 +264,7 @@ static void write_hot_spots(const struct page *page, const struct wm_cause *find
 static void write_waker(const struct page *page, const struct wm_chief_waker *waker)
 {
 	WM_AUTO_VEC wm_u32_vec path = {};
-	size_t in_user = find_path(page, waker->node, &path);
+	struct wm_path_parts parts = find_path(page, waker->node, &path);
 
 	wm_out_printf(page->out, "  %3.0f%% woken by ", 100 * waker->share);
 	if (strcmp(waker->comm, WM_INTERRUPT_NAME) == 0) {
@@ -274,8 +273,10 @@ static void write_waker(const struct page *page, const struct wm_chief_waker *wa
 	}
 	wm_out_text(page->out, "thread ");
 	wm_out_plain(page->out, waker->comm);
-	wm_out_text(page->out, in_user ? " in " : "");
-	write_frames(page, &path, in_user - WM_MIN(in_user, (size_t)MOST_FRAMES), in_user);
+	wm_out_text(page->out, parts.end ? " in " : "");
+	if (parts.end > parts.first + MOST_FRAMES)
+		parts.first = parts.end - MOST_FRAMES;
+	write_frames(page, &path, parts.first, parts.end);
 	wm_out_char(page->out, '\n');
 }
 
@@ -292,7 +293,9 @@ static void write_details(const struct page *page, const struct wm_cause *findin
 	wm_out_printf(out, ": %s %s%s", wm_count_text(finding->seen).text,
 		      finding->key.state == WM_STATE_RUNNING ? "sample" : "wait",
 		      plural(finding->seen));
-	if (finding->spans > 1)
+	/* With a sample or so in each, it is not known how many spans have it. */
+	if (finding->spans > 1 && (finding->key.state != WM_STATE_RUNNING ||
+				   finding->seen >= ENOUGH_SAMPLES * finding->spans))
 		wm_out_printf(out, ", %s for each span that has it",
 			      time_text((int64_t)((double)finding->mean[WM_SLOW] * slow_spans /
 						  (double)finding->spans))

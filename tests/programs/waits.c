@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -19,6 +21,7 @@
 #include "burn.h"
 
 enum { REQUESTS = 200, REQUESTS_FOR_EACH_SLOW_ONE = 50, HOLD_US = 60000 };
+enum { CROWD = 2000, MOST_THREADS = 3000 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static sem_t wanted, held;
@@ -86,9 +89,94 @@ static int contend(void)
 	return 0;
 }
 
+/* Says whenever its signposts go on or off, until its input ends. Fails if a sleep is disturbed. */
+static int serve(void)
+{
+	struct epoll_event event = { EPOLLIN };
+	int poller = epoll_create1(0), was_on = -1, ready = 0;
+
+	epoll_ctl(poller, EPOLL_CTL_ADD, STDIN_FILENO, &event);
+	while (ready == 0) {
+		wm_span request = WM_SPAN_BEGIN("request", 0);
+		int is_on = request.id_ != 0;
+
+		/* Unlike most calls, this one is not restarted after a stop. */
+		ready = epoll_wait(poller, &event, 1, 10);
+		WM_SPAN_END(request);
+		if (is_on != was_on)
+			dprintf(STDOUT_FILENO, is_on ? "on\n" : "off\n");
+		was_on = is_on;
+	}
+	return ready < 0;
+}
+
+static void *nap_when_wanted(void *unused)
+{
+	sem_wait(&wanted);
+
+	WM_SCOPE("nap");
+
+	usleep(1000);
+	return unused;
+}
+
+/* Has a crowd of threads, and gains more until its input ends. Then each naps in a span. */
+static int multiply(void)
+{
+	static pthread_t threads[MOST_THREADS];
+	pthread_attr_t small;
+	int count = 0;
+
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, 256 << 10);
+	sem_init(&wanted, 0, 0);
+	while (poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, count >= CROWD) == 0) {
+		WM_MARK("alive", 0, 0);
+		if (count < MOST_THREADS &&
+		    pthread_create(&threads[count++], &small, nap_when_wanted, NULL) != 0)
+			return 1;
+		if (count == CROWD)
+			dprintf(STDOUT_FILENO, "ready\n");
+	}
+	for (int i = 0; i < count; i++) {
+		sem_post(&wanted);
+		usleep(100);
+	}
+	for (int i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+	printf("%d\n", count);
+	return 0;
+}
+
+/* Runs a command with the calls refused that Yama refuses. */
+static int run_without_ptrace(char **command)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_ptrace, 4, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 3, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_writev, 2, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_pidfd_getfd, 1, 0),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
+	};
+	struct sock_fprog filter = { sizeof(rules) / sizeof(*rules), rules };
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0)
+		execv(command[0], command);
+	return 127;
+}
+
 int main(int argc, char **argv)
 {
-	if (argc == 2 && strcmp(argv[1], "lock") == 0)
+	const char *choice = argc > 1 ? argv[1] : "";
+
+	if (strcmp(choice, "lock") == 0)
 		return contend();
-	return 2;
+	if (strcmp(choice, "serve") == 0)
+		return serve();
+	if (strcmp(choice, "multiply") == 0)
+		return multiply();
+	return strcmp(choice, "without-ptrace") == 0 ? run_without_ptrace(argv + 2) : 2;
 }

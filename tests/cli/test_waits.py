@@ -1,0 +1,116 @@
+"""Waits and attaching, from a real program to the answer."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import BUILD, NOBODY, ROOT, WAYMARK, as_ordinary_user, ask, build, need, need_root, run, wait_until, waymark
+
+LIBRARY = f"-I{ROOT}/include", BUILD / "libwaymark-signpost.a"
+UNPRIVILEGED = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    return build("waits.c", *LIBRARY, output=tmp_path_factory.mktemp("waits") / "waits")
+
+
+@pytest.fixture
+def program(built):
+    """A copy that any user may run."""
+    return Path(shutil.copy(built, ".")).resolve()
+
+
+def lock_waits(done):
+    """The causes under take_lock, once they have been checked against what the program measured."""
+    found = ask("explain", "--slower-than", "20ms")
+    causes = [cause for cause in found["causes"] if "take_lock" in cause["stack"]]
+    assert causes and causes[0] == found["causes"][0]
+    assert sum(c["slow_ns"] for c in causes) * found["slow"]["count"] == pytest.approx(int(done.stdout), rel=0.2)
+    assert (causes[0]["kind"], causes[0]["stack"][0]) == ("blocked", "_start")
+    assert causes[0]["frame"] == "take_lock"
+    return causes
+
+
+def test_root_sees_a_waits_stack_and_who_ended_it(program):
+    need_root()
+    done = waymark("record", "--", program, "lock")
+    if "no wakers" in done.stderr:
+        pytest.skip("needs tracefs")
+    waker = lock_waits(done)[0]["waker"]
+    assert waker["comm"] == "holder" and "hold_lock" in waker["stack"]
+
+
+@pytest.mark.parametrize("flags", [(), ("-fno-omit-frame-pointer",), ("-O0", "-fno-omit-frame-pointer")])
+def test_an_ordinary_user_sees_the_stacks_of_long_waits(flags):
+    done = as_ordinary_user("record", "--", build("waits.c", *LIBRARY, *flags), "lock")
+    cause = lock_waits(done)[0]
+    assert cause["waker"] is None
+    assert " main contend handle take_lock " in " ".join(cause["stack"])
+
+
+def test_waits_can_be_left_out(program):
+    waymark("record", "--no-waits", "--", program, "lock")
+    assert "SWITCH" not in ask("info")["records"]
+    assert "waits were not recorded" in waymark("explain").stdout
+
+
+def test_perf_reads_past_waits_and_wakers(program):
+    need("perf")
+    waymark("record", "--", program, "lock")
+    done = run("perf", "script", "--show-switch-events", "--no-inline")
+    assert done.stdout.count("PERF_RECORD_SWITCH") == ask("info")["records"]["SWITCH"] > 8
+    assert "out of order" not in done.stderr
+
+
+@contextlib.contextmanager
+def started(*argv, **options):
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def spans_so_far():
+    return waymark("spans", status=None).stdout
+
+
+@pytest.mark.parametrize("who", ["its user", "its user without ptrace", "root"])
+def test_attaching_turns_signposts_on_and_off_again(program, who):
+    if who == "root":
+        need_root()
+    else:
+        as_ordinary_user("--version")
+    recorder = [program, "without-ptrace"] * ("ptrace" in who) + [Path(shutil.copy(WAYMARK, "recorder")).resolve()]
+    with started(program, "serve", **UNPRIVILEGED) as target:
+        assert target.stdout.readline() == "off\n"
+        for _ in range(2):
+            Path("perf.data").unlink(missing_ok=True)
+            with started(*recorder, "record", "-p", str(target.pid), **({} if who == "root" else UNPRIVILEGED)) as record:
+                wait_until(lambda: "took" in spans_so_far())
+                record.send_signal(signal.SIGINT)
+                assert record.wait(60) == 0
+            assert (target.stdout.readline(), target.stdout.readline()) == ("on\n", "off\n")
+        assert Path(f"/proc/{target.pid}/limits").read_text() == Path("/proc/self/limits").read_text()
+        target.stdin.close()
+        assert target.wait(60) == 0, "the target was stopped"
+    cause = ask("explain", "--slower-than", "1ns")["causes"][0]
+    assert ("stack unknown" if "ptrace" in who else "epoll_wait") in " ".join(cause["stack"])
+
+
+def test_attaching_catches_a_crowd_of_threads_and_those_being_born(program):
+    with started(program, "multiply") as target:
+        assert target.stdout.readline() == "ready\n"
+        with started(WAYMARK, "record", "-p", str(target.pid)) as record:
+            wait_until(lambda: "alive" in spans_so_far())
+            threads = int(target.communicate(timeout=60)[0])
+            assert record.wait(60) == 0
+    assert threads > 2000
+    assert ask("spans")["spans"][0]["count"] == threads
+    napped = ask("report", "--measure", "off-cpu", "--span", "nap", "--sort", "tid")["events"][0]["rows"]
+    assert len(napped) == threads
