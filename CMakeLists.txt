@@ -24,7 +24,7 @@ include(cmake/Signpost.cmake)
 
 # Each layer includes only those before it.
 set(layers base abi ring event perfdata object machine unwind symbols profile record analysis
-	formats api)
+	formats fleet api)
 list(TRANSFORM layers REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE patterns)
 file(GLOB core_sources CONFIGURE_DEPENDS ${patterns})
 list(FILTER core_sources EXCLUDE REGEX /src/api/version.c$)

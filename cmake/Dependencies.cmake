@@ -10,3 +10,7 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 add_library(waymark-dependencies INTERFACE)
 target_link_libraries(waymark-dependencies INTERFACE PkgConfig::LINKED ${IBERTY_LIBRARY}
 	Threads::Threads ${CMAKE_DL_LIBS} m)
+
+# Only their headers: fleets load libcurl when they need it, and xxHash is all in its header.
+pkg_check_modules(HEADERS REQUIRED libcurl libxxhash)
+target_include_directories(waymark-dependencies SYSTEM INTERFACE ${HEADERS_INCLUDE_DIRS})

@@ -36,8 +36,11 @@ find_available() {
 	done
 }
 
+# The tests start ClickHouse themselves. Without its service files, nothing else can.
 apt_get() {
-	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@"
+	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 \
+		-o 'DPkg::Options::=--path-exclude=/etc/init.d/clickhouse-server' \
+		-o 'DPkg::Options::=--path-exclude=*/systemd/system/clickhouse-server.service' "$@"
 }
 
 if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then

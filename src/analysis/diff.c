@@ -54,7 +54,7 @@ static const char *name_of(const struct wm_diff_side *side)
 /* Folded stacks are taken for time if their weights are multiples of a clock's period. */
 static bool may_be_time(const struct wm_attr *attr)
 {
-	return wm_attr_is_clock(attr) || (wm_attr_holds_sums(attr) && attr->sample_period > 1);
+	return wm_attr_is_clock(attr) || (wm_attr_is_folded(attr) && attr->sample_period > 1);
 }
 
 static bool have_one_unit(const struct wm_event *a, const struct wm_event *b)
@@ -79,7 +79,7 @@ static void warn_of_side(const struct wm_diff_side *side)
 		wm_warn(profile->options.reader.warnings,
 			"%s lost %s records, so its figures may be too low", name_of(side),
 			wm_count_text(lost).text);
-	if (side->event && wm_attr_holds_sums(&side->event->attr))
+	if (side->event && wm_attr_is_folded(&side->event->attr))
 		wm_warn(profile->options.reader.warnings,
 			"%s is folded stacks: the errors take a weight of %s for one sample",
 			name_of(side), wm_count_text(side->event->attr.sample_period).text);
@@ -103,7 +103,7 @@ static int check_sides(const struct wm_diff *diff, struct wm_error *err)
 		return wm_fail(
 			err, EINVAL, "the weights of %s (%s) and %s (%s) are not in the same unit",
 			name_of(before), before->event->name, name_of(after), after->event->name);
-	if (!wm_attr_holds_sums(&before->event->attr) && !wm_attr_holds_sums(&after->event->attr) &&
+	if (!wm_attr_is_folded(&before->event->attr) && !wm_attr_is_folded(&after->event->attr) &&
 	    (before->event->attr.flags ^ after->event->attr.flags) & WM_ATTR_EXCLUDE_KERNEL)
 		wm_warn(before->profile->options.reader.warnings,
 			"only one of the two recordings has the time spent in the kernel");
@@ -127,7 +127,7 @@ static int read_side(struct wm_diff *diff, int side, struct wm_call_tree *tree, 
 
 	tree->keys = WM_BY(DSO) | WM_BY(SYMBOL);
 	while ((rc = wm_profile_next(profile, &item, err)) > 0) {
-		struct wm_weight weight = wm_profile_weight(profile, item->event, item->weight);
+		struct wm_weight weight = wm_profile_weight(profile, item);
 		uint32_t context = wm_call_tree_context(tree, item);
 		double period = (double)weight.period;
 
@@ -226,7 +226,7 @@ static void judge(struct wm_diff *diff)
 		const struct wm_event *event = diff->sides[side].event;
 
 		warn_of_side(&diff->sides[side]);
-		if (event && (!diff->event_name || !wm_attr_holds_sums(&event->attr)))
+		if (event && (!diff->event_name || !wm_attr_is_folded(&event->attr)))
 			diff->event_name = event->name;
 		diff->in_nanoseconds |= event && wm_attr_is_clock(&event->attr);
 	}

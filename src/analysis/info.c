@@ -39,7 +39,7 @@ int wm_info_gather(struct wm_reader *reader, struct wm_info *info, struct wm_err
 			return -ENOMEM;
 		info->samples.items[entry.event] +=
 			wm_samples_in(&wm_reader_header(reader)->events.items[entry.event].attr,
-				      entry.record.sample.period);
+				      &entry.record.sample);
 	}
 	return rc < 0 ? rc : sum_up(info);
 }

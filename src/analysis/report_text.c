@@ -35,7 +35,7 @@ static void write_amount(const struct wm_report *report, const struct wm_event_r
 		wm_out_printf(
 			out, "%s %s", wm_duration_text(event->total.period).text,
 			times[wm_event_is_off_cpu(event->event) ? WM_MEASURE_OFF_CPU : measure]);
-	else if (wm_attr_holds_sums(&event->event->attr))
+	else if (wm_attr_is_folded(&event->event->attr))
 		wm_out_printf(out, "weighing %s", wm_count_text(event->total.period).text);
 	else
 		wm_out_printf(out, "%s events", wm_count_text(event->total.period).text);

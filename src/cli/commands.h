@@ -17,6 +17,7 @@
 	X(mark) \
 	X(view) \
 	X(export) \
+	X(fleet) \
 	X(doctor) \
 	/* end */
 /* clang-format on */

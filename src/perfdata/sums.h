@@ -1,24 +1,32 @@
 /*
  * An event whose every record stands for all the samples of one stack, as a line of folded stacks
- * does. The record's period is their sum, and the attr's is that of one sample.
+ * does. The record's period is their sum, and the attr's is that of one sample. Where their
+ * number is known, as in a fleet's profile, the record has it in its WEIGHT field.
  */
 #pragma once
 
-#include "abi/attr.h"
+#include "abi/record.h"
 
-/* In config1 of a software BPF_OUTPUT event. */
+/* In config1 of a software event: a clock for sums of time, else BPF_OUTPUT. */
 #define WM_SUMS_MAGIC UINT64_C(0x736d75736d77) /* "wmsums" */
 
 static inline bool wm_attr_holds_sums(const struct wm_attr *attr)
 {
 	return attr->config1 == WM_SUMS_MAGIC && attr->type == WM_TYPE_SOFTWARE &&
-	       attr->config == WM_SW_BPF_OUTPUT && attr->sample_period;
+	       attr->sample_period;
 }
 
-/* How many samples a record of this weight stands for. */
-static inline uint64_t wm_samples_in(const struct wm_attr *attr, uint64_t weight)
+/* Sums that say neither their unit nor how many samples they have. */
+static inline bool wm_attr_is_folded(const struct wm_attr *attr)
+{
+	return wm_attr_holds_sums(attr) && !(attr->sample_type & WM_SAMPLE_WEIGHT);
+}
+
+/* How many samples a record stands for. */
+static inline uint64_t wm_samples_in(const struct wm_attr *attr, const struct wm_sample *sample)
 {
 	if (wm_likely(!wm_attr_holds_sums(attr)))
 		return 1;
-	return WM_MAX(weight / attr->sample_period, 1);
+	return WM_MAX(
+		wm_attr_is_folded(attr) ? sample->period / attr->sample_period : sample->weight, 1);
 }

@@ -96,13 +96,13 @@ int wm_profile_next(struct wm_profile *profile, const struct wm_item **item, str
 bool wm_profile_next_signpost(struct wm_profile *profile, uint64_t time,
 			      struct wm_posting *posting);
 
-/* What one record of an event adds to a sum. A line of folded stacks is many samples. */
-static inline struct wm_weight wm_profile_weight(const struct wm_profile *profile, uint32_t event,
-						 uint64_t weight)
+/* What one item adds to a sum. A line of folded stacks is many samples. */
+static inline struct wm_weight wm_profile_weight(const struct wm_profile *profile,
+						 const struct wm_item *item)
 {
-	return (struct wm_weight){
-		wm_samples_in(&profile->header->events.items[event].attr, weight), weight
-	};
+	return (struct wm_weight){ wm_samples_in(&profile->header->events.items[item->event].attr,
+						 &item->entry.record.sample),
+				   item->weight };
 }
 
 static inline const struct wm_location *wm_profile_location(const struct wm_profile *profile,

@@ -212,8 +212,7 @@ int wm_profile_tally(struct wm_profile *profile, struct wm_call_tree *tree, stru
 		uint32_t context = wm_call_tree_context(tree, item);
 
 		if (context == WM_NONE ||
-		    !wm_tally_add(tally, context, item->stack,
-				  wm_profile_weight(profile, item->event, item->weight)))
+		    !wm_tally_add(tally, context, item->stack, wm_profile_weight(profile, item)))
 			return -ENOMEM;
 	}
 	return rc;

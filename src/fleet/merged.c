@@ -1,0 +1,234 @@
+/*
+ * A merged profile as a perf.data: a record of sums (perfdata/sums.h) for each event, thread name
+ * and stack, and an invented address for each frame, which the trailer names. The addresses lie far
+ * beyond the end of any real file or kernel, so no tool can give them the names of other code.
+ */
+#include "fleet/query.h"
+#include "formats/draft.h"
+#include "perfdata/sums.h"
+#include "profile/chain.h"
+#include "symbols/names.h"
+
+#define FIRST_ADDRESS WM_BIT(60)
+#define OBJECT_SIZE WM_BIT(34)
+
+enum { PID = 1, FRAME_SPACING = 2 /* room for a return address */ };
+
+struct object {
+	struct object_key {
+		const char *name;
+		uint64_t in_kernel;
+	} key;
+	wm_u32_vec frames;
+};
+
+struct writing {
+	const struct wm_merged *merged;
+	struct wm_draft draft;
+	WM_TABLE(struct object) objects;
+	wm_u64_vec addresses; /* by frame */
+	WM_TABLE(struct event {
+		const char *key;
+		struct wm_weight total;
+	}) events;
+	WM_TABLE(struct thread { const char *key; }) threads;
+	wm_u64_vec chain;
+};
+
+static void writing_free(struct writing *writing)
+{
+	wm_draft_free(&writing->draft);
+	wm_vec_each(object, &writing->objects)
+		wm_vec_free(&object->frames);
+	wm_table_free(&writing->objects);
+	wm_vec_free(&writing->addresses);
+	wm_table_free(&writing->events);
+	wm_table_free(&writing->threads);
+	wm_vec_free(&writing->chain);
+}
+
+/* Readers ask of an event its name, whether its period is time, and whether it saw the kernel. */
+static int add_event(struct wm_draft *draft, const struct event *event)
+{
+	bool is_clock =
+		wm_starts_with(event->key, "cpu-clock") || wm_starts_with(event->key, "task-clock");
+	struct wm_attr attr = {
+		.type = WM_TYPE_SOFTWARE,
+		.config = is_clock ? WM_SW_CPU_CLOCK : WM_SW_BPF_OUTPUT,
+		.config1 = WM_SUMS_MAGIC,
+		.sample_period = WM_MAX(event->total.period / WM_MAX(event->total.samples, 1), 1),
+		.flags = wm_ends_with(event->key, ":u") ? WM_ATTR_EXCLUDE_KERNEL : 0,
+		.sample_type = WM_SAMPLE_WEIGHT,
+		.sample_max_stack = WM_UNWOUND_CHAINS,
+	};
+
+	return wm_draft_event(draft, attr, event->key);
+}
+
+static int add_events(struct writing *writing)
+{
+	wm_vec_each(sum, &writing->merged->sums) {
+		struct event *event = wm_table_put(&writing->events, &sum->event);
+
+		if (!event)
+			return -ENOMEM;
+		wm_weight_add(&event->total, sum->weight);
+	}
+	wm_vec_each(event, &writing->events) {
+		int rc = add_event(&writing->draft, event);
+
+		if (rc < 0)
+			return rc;
+	}
+	return 0;
+}
+
+static uint64_t start_of(const struct writing *writing, const struct object *object)
+{
+	return FIRST_ADDRESS + wm_table_id(&writing->objects, object) * OBJECT_SIZE;
+}
+
+static int place_frames(struct writing *writing)
+{
+	wm_vec_each(frame, &writing->merged->frames) {
+		struct object_key key = { frame->dso ?: WM_UNKNOWN_NAME, frame->in_kernel };
+		struct object *object = wm_table_put(&writing->objects, &key);
+
+		if (!object ||
+		    !wm_vec_push(&writing->addresses,
+				 start_of(writing, object) +
+					 object->frames.count * FRAME_SPACING) ||
+		    !wm_vec_push(&object->frames, wm_table_id(&writing->merged->frames, frame)))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static void add_mapping(struct writing *writing, const struct object *object)
+{
+	uint64_t start = start_of(writing, object);
+	int32_t pid = object->key.in_kernel ? -1 : PID;
+	struct wm_record record = {
+		{ WM_RECORD_MMAP, object->key.in_kernel ? WM_MODE_KERNEL : WM_MODE_USER },
+		{ pid, pid },
+		.mmap = { pid, pid, start, OBJECT_SIZE, start, .path = object->key.name },
+	};
+
+	wm_draft_add(&writing->draft, 0, record);
+}
+
+static void embed_object(const struct writing *writing, const struct object *object,
+			 struct wm_embedder *embedder)
+{
+	const struct wm_merged *merged = writing->merged;
+	/* Readers take offsets in the vdso from its start, whatever its mapping says. */
+	bool is_vdso = wm_mapping_kind(object->key.name, true) == WM_DSO_VDSO;
+	uint64_t base = is_vdso ? start_of(writing, object) : 0;
+	struct wm_place place = {};
+
+	wm_embedder_begin_dso(embedder, &(struct wm_dso_key){ object->key.name });
+	wm_vec_each(frame, &object->frames) {
+		struct wm_slice functions = merged->frames.items[*frame].functions;
+
+		place.depth = WM_MIN(functions.count, WM_MAX_INLINES);
+		for (uint32_t i = 0; i < place.depth; i++)
+			place.frames[i].function = merged->function_list.items[functions.first + i];
+		wm_embedder_add_place(embedder, writing->addresses.items[*frame] - base, 0, &place);
+	}
+	wm_embedder_end_dso(embedder, NULL);
+}
+
+static int add_objects(struct writing *writing)
+{
+	struct wm_embedder embedder = WM_EMBEDDER;
+
+	wm_vec_each(object, &writing->objects) {
+		add_mapping(writing, object);
+		embed_object(writing, object, &embedder);
+	}
+	return wm_embedder_finish(&embedder, &writing->draft.names);
+}
+
+/* Innermost first. Each change of mode takes a word too. */
+static bool make_chain(struct writing *writing, const struct wm_merged_stack *stack)
+{
+	const struct wm_merged *merged = writing->merged;
+	wm_u64_vec *chain = &writing->chain;
+	uint64_t context = 0;
+	uint32_t left = stack->frames.count;
+
+	chain->count = 0;
+	for (; left > 0 && chain->count < WM_DRAFT_MAX_DEPTH; left--) {
+		uint32_t frame = merged->frame_list.items[stack->frames.first + left - 1];
+		uint64_t wanted =
+			merged->frames.items[frame].in_kernel ? WM_CONTEXT_KERNEL : WM_CONTEXT_USER;
+		bool returns = wanted == context;
+
+		if ((!returns && !wm_vec_push(chain, wanted)) ||
+		    !wm_vec_push(chain, writing->addresses.items[frame] + returns))
+			return false;
+		context = wanted;
+	}
+	return !(stack->truncated || left > 0) || wm_vec_push(chain, 0);
+}
+
+/* All threads of one name are one. Returns its tid. */
+static int add_thread(struct writing *writing, const char *name)
+{
+	size_t known = writing->threads.count;
+	const struct thread *thread = wm_table_put(&writing->threads, &name);
+
+	if (!thread)
+		return -ENOMEM;
+
+	int32_t tid = PID + (int32_t)wm_table_id(&writing->threads, thread);
+	struct wm_record record = { { WM_RECORD_COMM }, { PID, tid }, .comm = { PID, tid, name } };
+
+	if (writing->threads.count > known)
+		wm_draft_add(&writing->draft, 0, record);
+	return tid;
+}
+
+static int add_sums(struct writing *writing)
+{
+	const struct wm_merged *merged = writing->merged;
+
+	wm_vec_each(sum, &merged->sums) {
+		const struct event *event = wm_table_get(&writing->events, &sum->event);
+		int tid = add_thread(writing, sum->comm);
+
+		if (tid < 0 || !make_chain(writing, &merged->stacks.items[sum->stack]))
+			return -ENOMEM;
+
+		struct wm_sample sample = {
+			PID,
+			tid,
+			.period = sum->weight.period,
+			.weight = sum->weight.samples,
+			.callchain = { writing->chain.items, writing->chain.count },
+		};
+
+		wm_draft_add(&writing->draft, wm_table_id(&writing->events, event),
+			     (struct wm_record){ { WM_RECORD_SAMPLE }, sample });
+	}
+	if (merged->sources.lost)
+		wm_draft_add(&writing->draft, 0,
+			     (struct wm_record){ { WM_RECORD_LOST },
+						 { PID, PID },
+						 .lost.count = merged->sources.lost });
+	return 0;
+}
+
+int wm_merged_write(const struct wm_merged *merged, int fd)
+{
+	WM_CLEANUP(writing_free) struct writing writing = { merged, WM_DRAFT };
+	int rc = add_events(&writing);
+
+	if (rc == 0)
+		rc = place_frames(&writing);
+	if (rc == 0)
+		rc = add_objects(&writing);
+	if (rc == 0)
+		rc = add_sums(&writing);
+	return rc < 0 ? rc : wm_draft_write(&writing.draft, fd);
+}

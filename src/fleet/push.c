@@ -1,0 +1,360 @@
+#include "fleet/push.h"
+
+#include <inttypes.h>
+#include <sys/random.h>
+#include <sys/utsname.h>
+
+#include "base/units.h"
+#include "fleet/enclosing.h"
+#include "fleet/labels.h"
+#include "fleet/schema.h"
+#include "fleet/wire.h"
+
+enum { SAMPLES_AT_ONCE = 1024, RECOUNTS = 5, FIRST_RECOUNT_US = 100000 };
+
+/* A push that the server has entered. */
+struct entered {
+	uint64_t id;
+	uint64_t push;
+	uint64_t day;
+	uint64_t samples;
+	uint64_t spans;
+};
+
+struct moment {
+	struct moment_key {
+		uint64_t time;
+		int64_t tid;
+	} key;
+};
+
+typedef WM_TABLE(struct moment) moment_table;
+
+struct attempt {
+	struct wm_server *server;
+	const struct wm_digest *digest;
+	const wm_word_vec *labels;
+	struct entered self;
+	WM_VEC(struct entered) neighbours; /* this recording, and those of its run that overlap it */
+	moment_table known_samples;
+	moment_table known_spans;
+};
+
+static void attempt_free(struct attempt *attempt)
+{
+	wm_vec_free(&attempt->neighbours);
+	wm_table_free(&attempt->known_samples);
+	wm_table_free(&attempt->known_spans);
+}
+
+static int take_neighbour(struct wm_cursor *row, void *context)
+{
+	struct attempt *attempt = context;
+	struct entered entered;
+
+	entered.id = wm_cursor_u64(row);
+	entered.push = wm_cursor_u64(row);
+	entered.day = wm_cursor_u16(row);
+	entered.samples = wm_cursor_u64(row);
+	entered.spans = wm_cursor_u64(row);
+	return wm_vec_push(&attempt->neighbours, entered) ? 0 : -ENOMEM;
+}
+
+static int find_neighbours(struct attempt *attempt, struct wm_error *err)
+{
+	const struct wm_digest *digest = attempt->digest;
+
+	return wm_server_select(attempt->server, take_neighbour, attempt, err,
+				"id, push, day, samples, spans FROM recordings WHERE run = %" PRIu64
+				" AND (id = %" PRIu64 " OR (first_time <= %" PRIu64
+				" AND last_time >= %" PRIu64 ")) ORDER BY pushed DESC LIMIT 1 BY id",
+				digest->run, digest->id, digest->last_time, digest->first_time);
+}
+
+#define OF_PUSH "WHERE day = toDate(%" PRIu64 ") AND push = %" PRIu64
+
+/* 1 if the server has just the rows that a push sent; else 0. */
+static int is_whole(struct wm_server *server, const struct entered *entered, struct wm_error *err)
+{
+	uint64_t samples = 0, spans = 0;
+	int rc = wm_server_select(server, wm_read_u64_row, &samples, err,
+				  "count() FROM samples " OF_PUSH, entered->day, entered->push);
+
+	if (rc == 0 && entered->spans)
+		rc = wm_server_select(server, wm_read_u64_row, &spans, err,
+				      "count() FROM spans " OF_PUSH, entered->day, entered->push);
+	return rc < 0 ? rc : samples == entered->samples && spans == entered->spans;
+}
+
+static int take_moment(struct wm_cursor *row, void *context)
+{
+	struct moment_key key;
+
+	key.time = wm_cursor_u64(row);
+	key.tid = (int32_t)wm_cursor_u32(row);
+	return wm_table_put((moment_table *)context, &key) ? 0 : -ENOMEM;
+}
+
+static int find_moments(const struct attempt *attempt, const struct entered *other,
+			const char *table, moment_table *moments, struct wm_error *err)
+{
+	return wm_server_select(attempt->server, take_moment, moments, err,
+				"time, tid FROM %s " OF_PUSH " AND time >= %" PRIu64
+				" AND time <= %" PRIu64,
+				table, other->day, other->push, attempt->digest->first_time,
+				attempt->digest->last_time);
+}
+
+/*
+ * 1 if the server has the recording. Else notes what it has of it from other files: a flight
+ * recorder's snapshots may overlap.
+ */
+static int find_known(struct attempt *attempt, struct wm_error *err)
+{
+	int rc = find_neighbours(attempt, err);
+
+	wm_vec_each(other, &attempt->neighbours)
+		if (rc == 0 && other->id == attempt->digest->id)
+			rc = is_whole(attempt->server, other, err);
+	wm_vec_each(other, &attempt->neighbours) {
+		if (rc != 0 || other->id == attempt->digest->id)
+			continue;
+		rc = find_moments(attempt, other, "samples", &attempt->known_samples, err);
+		if (rc == 0)
+			rc = find_moments(attempt, other, "spans", &attempt->known_spans, err);
+	}
+	return rc;
+}
+
+static void begin_row(const struct attempt *attempt, struct wm_out *row)
+{
+	wm_wire_u16(row, (uint16_t)attempt->self.day);
+	wm_wire_u64(row, attempt->self.push);
+}
+
+/* Begins a sample or a span, unless the server knows it. */
+static bool begin_timed_row(const struct attempt *attempt, const moment_table *known, uint64_t time,
+			    struct wm_poster_key thread, struct wm_out *row)
+{
+	struct moment_key moment = { time + attempt->digest->to_wall_time, thread.tid };
+
+	if (known->count && wm_table_get(known, &moment))
+		return false;
+	begin_row(attempt, row);
+	wm_wire_u64(row, moment.time);
+	wm_wire_i32(row, thread.pid);
+	wm_wire_i32(row, thread.tid);
+	wm_wire_string(row, thread.comm);
+	return true;
+}
+
+static int add_frames(struct attempt *attempt, struct wm_insert *insert, struct wm_error *err)
+{
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && i < attempt->digest->frames.count; i++) {
+		const struct wm_digest_frame *frame = &attempt->digest->frames.items[i];
+
+		begin_row(attempt, &insert->rows);
+		wm_wire_u64(&insert->rows, frame->key);
+		wm_out_bytes(&insert->rows, frame->columns.data, frame->columns.size);
+		rc = wm_insert_end_row(insert, err);
+	}
+	return rc;
+}
+
+/* frames is scratch space. */
+static bool write_stack(const struct wm_digest *digest, uint32_t stack, wm_u64_vec *frames,
+			struct wm_out *row)
+{
+	bool truncated = false;
+
+	for (frames->count = 0; stack != WM_EMPTY_STACK;) {
+		struct wm_stack_key top = wm_stack_top(&digest->profile->stacks, stack);
+
+		truncated = top.location == WM_CUT_LOCATION;
+		if (!truncated && !wm_vec_push(frames, digest->frame_ids.items[top.location]))
+			return false;
+		stack = top.caller;
+	}
+	wm_out_char(row, (char)truncated);
+	wm_out_varint(row, frames->count);
+	for (size_t i = frames->count; i-- > 0;)
+		wm_wire_u64(row, frames->items[i]);
+	return true;
+}
+
+static int add_stacks(struct attempt *attempt, struct wm_insert *insert, struct wm_error *err)
+{
+	WM_AUTO_VEC wm_u64_vec frames = {};
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && i < attempt->digest->stacks.count; i++) {
+		const struct wm_digest_stack *stack = &attempt->digest->stacks.items[i];
+
+		begin_row(attempt, &insert->rows);
+		wm_wire_u64(&insert->rows, stack->key);
+		if (!write_stack(attempt->digest, stack->stack, &frames, &insert->rows))
+			return -ENOMEM;
+		rc = wm_insert_end_row(insert, err);
+	}
+	return rc;
+}
+
+static int add_spans(struct attempt *attempt, struct wm_insert *insert, struct wm_error *err)
+{
+	const struct wm_signposts *signposts = &attempt->digest->profile->signposts;
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && i < signposts->spans.count; i++) {
+		const struct wm_paired_span *span = &signposts->spans.items[i];
+
+		if (!wm_span_is_whole(span) ||
+		    !begin_timed_row(attempt, &attempt->known_spans, span->begin,
+				     *wm_signposts_poster(signposts, span->began_on), &insert->rows))
+			continue;
+		wm_wire_string(&insert->rows, wm_signposts_site(signposts, span->site)->name);
+		wm_wire_u64(&insert->rows, wm_span_duration(span));
+		wm_wire_u64(&insert->rows, span->arg);
+		attempt->self.spans++;
+		rc = wm_insert_end_row(insert, err);
+	}
+	return rc;
+}
+
+static bool write_sample(struct attempt *attempt, const struct wm_digest_sample *sample,
+			 struct wm_enclosing *enclosing, struct wm_out *row)
+{
+	const struct wm_digest *digest = attempt->digest;
+	struct wm_digest_context_key context = digest->contexts.items[sample->context].key;
+	const wm_enclosing_vec *spans = wm_enclosing_at(enclosing, context.tid, sample->time);
+
+	if (!spans)
+		return false;
+	if (!begin_timed_row(attempt, &attempt->known_samples, sample->time,
+			     (struct wm_poster_key){ context.pid, context.tid, context.comm }, row))
+		return true;
+	wm_wire_string(row, digest->profile->header->events.items[context.event].name);
+	wm_wire_u64(row, sample->period);
+	wm_wire_u64(row, digest->stack_ids.items[sample->stack]);
+	wm_out_varint(row, spans->count);
+	wm_vec_each(span, spans)
+		wm_wire_string(row, span->name);
+	wm_out_varint(row, spans->count);
+	wm_vec_each(span, spans)
+		wm_wire_u64(row, span->end - span->begin);
+	attempt->self.samples++;
+	return true;
+}
+
+static int add_samples(struct attempt *attempt, struct wm_insert *insert, struct wm_error *err)
+{
+	const struct wm_digest *digest = attempt->digest;
+	WM_CLEANUP(wm_enclosing_free) struct wm_enclosing enclosing;
+	struct wm_digest_sample samples[SAMPLES_AT_ONCE];
+	int rc = wm_enclosing_init(&enclosing, &digest->profile->signposts);
+
+	for (uint64_t first = 0; rc == 0 && first < digest->sample_count; first += SAMPLES_AT_ONCE) {
+		ptrdiff_t count = wm_digest_samples(digest, first, samples, SAMPLES_AT_ONCE, err);
+
+		for (ptrdiff_t i = 0; i < count; i++)
+			if (!write_sample(attempt, &samples[i], &enclosing, &insert->rows))
+				return -ENOMEM;
+		rc = count < 0 ? (int)count : wm_insert_end_row(insert, err);
+	}
+	return rc;
+}
+
+static void write_labels(const struct attempt *attempt, struct wm_out *row)
+{
+	const wm_word_vec *labels = attempt->labels;
+	const char *recorded = attempt->digest->profile->header->hostname;
+	size_t host = wm_label_named(labels, WM_HOST_LABEL);
+	struct utsname machine = {};
+
+	uname(&machine);
+	wm_wire_string(row, host < labels->count ? labels->items[host] + strlen(WM_HOST_LABEL)
+						 : (recorded ?: machine.nodename));
+	wm_out_varint(row, labels->count - (host < labels->count));
+	for (size_t i = 0; i < labels->count; i++)
+		if (i != host)
+			wm_wire_string(row, labels->items[i]);
+}
+
+/* A proxy may have dropped or repeated a request. A replica may only be behind, so it gets time. */
+static int verify(const struct attempt *attempt, struct wm_error *err)
+{
+	int rc = is_whole(attempt->server, &attempt->self, err);
+
+	for (unsigned i = 0; rc == 0 && i < RECOUNTS - 1; i++) {
+		usleep(FIRST_RECOUNT_US << i);
+		rc = is_whole(attempt->server, &attempt->self, err);
+	}
+	if (rc == 0)
+		return wm_fail(err, EAGAIN, "%s: it has other rows than those sent",
+			       attempt->server->options.http.url);
+	return WM_MIN(rc, 0);
+}
+
+static int add_recording(struct attempt *attempt, struct wm_insert *insert, struct wm_error *err)
+{
+	const struct wm_digest *digest = attempt->digest;
+	int rc = verify(attempt, err);
+	const uint64_t numbers[] = {
+		digest->run,
+		digest->id,
+		wm_clock_ns(CLOCK_REALTIME),
+		digest->first_time,
+		digest->last_time,
+		attempt->self.samples,
+		attempt->self.spans,
+		wm_reader_totals(digest->profile->reader)->lost,
+	};
+
+	begin_row(attempt, &insert->rows);
+	for (size_t i = 0; i < WM_COUNT(numbers); i++)
+		wm_wire_u64(&insert->rows, numbers[i]);
+	write_labels(attempt, &insert->rows);
+	return rc;
+}
+
+static int send_tables(struct attempt *attempt, struct wm_error *err)
+{
+	static int (*const add[WM_FLEET_TABLES])(struct attempt *, struct wm_insert *,
+						 struct wm_error *) = {
+		[WM_RECORDINGS] = add_recording, [WM_SAMPLES] = add_samples, [WM_SPANS] = add_spans,
+		[WM_STACKS] = add_stacks,        [WM_FRAMES] = add_frames,
+	};
+	int rc = 0;
+
+	/* Whatever a row refers to goes before it. */
+	for (int table = WM_FLEET_TABLES - 1; rc == 0 && table >= 0; table--) {
+		WM_CLEANUP(wm_insert_free)
+		struct wm_insert insert = wm_schema_insert(attempt->server, table);
+
+		rc = add[table](attempt, &insert, err);
+		if (rc == 0)
+			rc = wm_insert_send(&insert, err);
+	}
+	return rc;
+}
+
+int wm_fleet_push(struct wm_server *server, const struct wm_digest *digest,
+		  const wm_word_vec *labels, struct wm_pushed *pushed, struct wm_error *err)
+{
+	WM_CLEANUP(attempt_free)
+	struct attempt attempt = { server, digest, labels, .self.day = digest->last_time / WM_DAY };
+	int rc = wm_schema_check(server, err);
+
+	if (rc == 0)
+		rc = find_known(&attempt, err);
+	*pushed = (struct wm_pushed){ .known = rc > 0 };
+	if (rc != 0)
+		return WM_MIN(rc, 0);
+	if (getentropy(&attempt.self.push, sizeof(attempt.self.push)) < 0)
+		return wm_fail_errno(err, "cannot get a random number");
+	rc = send_tables(&attempt, err);
+	pushed->samples = attempt.self.samples;
+	pushed->spans = attempt.self.spans;
+	return rc;
+}

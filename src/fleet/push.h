@@ -1,0 +1,24 @@
+/*
+ * Sends a recording so that it counts exactly once. ClickHouse has no transactions, and a request
+ * that fails may have had its effect. So each try marks its rows with a new random number, and ends
+ * by entering that number in recordings. Queries take one entered number for each recording; the
+ * rows of other tries are never read, and expire with their day.
+ */
+#pragma once
+
+#include "fleet/digest.h"
+#include "fleet/server.h"
+
+struct wm_pushed {
+	bool known; /* the server had all of it, and nothing was sent */
+	/* What was sent: less than the digest has, if another file of its recorder overlaps it. */
+	uint64_t samples;
+	uint64_t spans;
+};
+
+/*
+ * One try, which may be repeated after any failure. labels are "NAME=VALUE"; without a host, it is
+ * the recording's. The digest is not empty.
+ */
+int wm_fleet_push(struct wm_server *server, const struct wm_digest *digest,
+		  const wm_word_vec *labels, struct wm_pushed *pushed, struct wm_error *err);

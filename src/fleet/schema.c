@@ -1,0 +1,228 @@
+#include "fleet/schema.h"
+
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "fleet/dates.h"
+#include "fleet/wire.h"
+
+#define COMMON "day Date, push UInt64, "
+#define STATEMENT_END ";\n"
+
+enum { FIRST_RELEASE_WITH_TTL = 20 };
+
+static const struct table {
+	const char *name;
+	const char *engine;
+	const char *order;
+	const char *columns;
+} tables[WM_FLEET_TABLES] = {
+	[WM_RECORDINGS] = { "recordings", "MergeTree", "(run, first_time)",
+			    COMMON "run UInt64, id UInt64, pushed UInt64, first_time UInt64, "
+				   "last_time UInt64, samples UInt64, spans UInt64, lost UInt64, "
+				   "host String, labels Array(String)" },
+	[WM_SAMPLES] = { "samples", "MergeTree", "(push, time)",
+			 COMMON "time UInt64, pid Int32, tid Int32, comm String, event String, "
+				"period UInt64, stack UInt64, span_names Array(String), "
+				"span_durations Array(UInt64)" },
+	[WM_SPANS] = { "spans", "MergeTree", "(push, time)",
+		       COMMON "time UInt64, pid Int32, tid Int32, comm String, name String, "
+			      "duration UInt64, argument UInt64" },
+	[WM_STACKS] = { "stacks", "ReplacingMergeTree", "id",
+			COMMON "id UInt64, truncated UInt8, frames Array(UInt64)" },
+	[WM_FRAMES] = { "frames", "ReplacingMergeTree", "id",
+			COMMON "id UInt64, in_kernel UInt8, dso String, functions Array(String)" },
+};
+
+struct wm_insert wm_schema_insert(struct wm_server *server, enum wm_fleet_table table)
+{
+	return (struct wm_insert){ server, tables[table].name, tables[table].columns, WM_OUT_MEMORY };
+}
+
+/* What follows a table's name to give the one that holds this server's rows. */
+static const char *local_suffix(const struct wm_schema_options *options)
+{
+	return options->cluster ? "_local" : "";
+}
+
+/* A recording's parts stay a day longer than it does, because tables expire at their own pace. */
+static uint64_t days_kept(const struct wm_schema_options *options, const struct table *table)
+{
+	return options->keep_days + (table == &tables[WM_RECORDINGS] ? 1 : 2);
+}
+
+static void write_table(const char *database, const struct wm_schema_options *options,
+			const struct table *table, struct wm_out *out)
+{
+	wm_out_printf(out,
+		      "CREATE TABLE IF NOT EXISTS `%s`.%s%s\n  (%s)\n"
+		      "  ENGINE = %s PARTITION BY day ORDER BY %s" STATEMENT_END,
+		      database, table->name, local_suffix(options), table->columns, table->engine,
+		      table->order);
+	if (options->cluster)
+		wm_out_printf(out,
+			      "CREATE TABLE IF NOT EXISTS `%s`.%s\n  (%s)\n"
+			      "  ENGINE = Distributed('%s', '%s', '%s_local', push)" STATEMENT_END,
+			      database, table->name, table->columns, options->cluster, database,
+			      table->name);
+	if (options->keep_days)
+		wm_out_printf(out,
+			      "ALTER TABLE `%s`.%s%s MODIFY TTL day + INTERVAL %" PRIu64
+			      " DAY" STATEMENT_END,
+			      database, table->name, local_suffix(options),
+			      days_kept(options, table));
+}
+
+/* The version comes last, so that a schema that has one is whole. */
+void wm_schema_write(const char *database, const struct wm_schema_options *options,
+		     struct wm_out *out)
+{
+	wm_out_printf(out, "CREATE DATABASE IF NOT EXISTS `%s`" STATEMENT_END, database);
+	for (size_t i = 0; i < WM_FLEET_TABLES; i++)
+		write_table(database, options, &tables[i], out);
+	wm_out_printf(out,
+		      "CREATE VIEW IF NOT EXISTS `%s`.schema_version\n"
+		      "  AS SELECT toUInt64(%d) AS version, '%s' AS cluster" STATEMENT_END,
+		      database, WM_SCHEMA_VERSION, options->cluster ? options->cluster : "");
+}
+
+struct layout {
+	uint64_t version;
+	const char *cluster;
+	struct wm_strings strings;
+};
+
+static void layout_free(struct layout *layout)
+{
+	wm_strings_free(&layout->strings);
+}
+
+static int take_layout(struct wm_cursor *row, void *context)
+{
+	struct layout *layout = context;
+
+	layout->version = wm_cursor_u64(row);
+	layout->cluster = wm_wire_take_string(row, &layout->strings);
+	return layout->cluster ? 0 : -ENOMEM;
+}
+
+/* -ENOENT if the server has no schema. */
+static int read_layout(struct wm_server *server, struct layout *layout, struct wm_error *err)
+{
+	const char *url = server->options.http.url, *database = server->options.database;
+	int rc = wm_server_select(server, take_layout, layout, err,
+				  "version, cluster FROM schema_version");
+
+	if (server->exception == WM_UNKNOWN_TABLE || server->exception == WM_UNKNOWN_DATABASE)
+		return wm_fail(err, ENOENT,
+			       "%s: no tables in database '%s'; run 'waymark fleet init' first", url,
+			       database);
+	if (rc == 0 && !layout->cluster)
+		return wm_fail(err, EPROTO, "%s: the answer is not ClickHouse's", url);
+	if (rc == 0 && layout->version != WM_SCHEMA_VERSION)
+		return wm_fail(err, ENOTSUP,
+			       "%s: database '%s' has schema %" PRIu64 ", but this waymark knows %d",
+			       url, database, layout->version, WM_SCHEMA_VERSION);
+	return rc;
+}
+
+int wm_schema_check(struct wm_server *server, struct wm_error *err)
+{
+	WM_CLEANUP(layout_free) struct layout layout = {};
+
+	return read_layout(server, &layout, err);
+}
+
+/* Creating tables cannot turn one layout into another, and must not seem to. */
+static int check_fits(struct wm_server *server, const char *cluster, struct wm_error *err)
+{
+	WM_CLEANUP(layout_free) struct layout layout = {};
+	uint64_t members = 1;
+	int rc = read_layout(server, &layout, err);
+
+	if (rc == 0 && strcmp(layout.cluster, cluster ? cluster : "") != 0)
+		return wm_fail(err, EEXIST, "%s: database '%s' was made %s%s",
+			       server->options.http.url, server->options.database,
+			       layout.cluster[0] ? "with --cluster " : "without --cluster",
+			       layout.cluster);
+	if (rc != -ENOENT)
+		return rc;
+	*err = (struct wm_error){};
+	if (!cluster)
+		return 0;
+
+	struct wm_server system = *server;
+
+	system.options.database = "system";
+	rc = wm_server_select(&system, wm_read_u64_row, &members, err,
+			      "count() FROM clusters WHERE cluster = '%s'", cluster);
+	if (rc == 0 && !members)
+		return wm_fail(err, ENOENT, "%s: its remote_servers have no cluster named '%s'",
+			       server->options.http.url, cluster);
+	return rc;
+}
+
+static int run_statements(struct wm_server *server, const struct wm_schema_options *options,
+			  struct wm_error *err)
+{
+	WM_AUTO_OUT struct wm_out script = WM_OUT_MEMORY;
+
+	wm_schema_write(server->options.database, options, &script);
+
+	int rc = script.error;
+
+	for (const char *at = wm_out_string(&script), *end;
+	     rc == 0 && (end = strstr(at, STATEMENT_END)); at = end + strlen(STATEMENT_END))
+		rc = wm_server_run(server, err, "%.*s", (int)(end - at), at);
+	return rc;
+}
+
+static int take_day(struct wm_cursor *row, void *days)
+{
+	return wm_vec_push((wm_u64_vec *)days, wm_cursor_u16(row)) ? 0 : -ENOMEM;
+}
+
+static int drop_old_days(struct wm_server *server, const struct wm_schema_options *options,
+			 const struct table *table, struct wm_error *err)
+{
+	WM_AUTO_VEC wm_u64_vec days = {};
+	int rc = wm_server_select(server, take_day, &days, err,
+				  "day FROM %s%s WHERE toUInt16(day) + %" PRIu64 " <= %" PRIu64
+				  " GROUP BY day",
+				  table->name, local_suffix(options), days_kept(options, table),
+				  wm_clock_ns(CLOCK_REALTIME) / WM_DAY);
+
+	for (size_t i = 0; rc == 0 && i < days.count; i++)
+		rc = wm_server_run(server, err, "ALTER TABLE `%s`.%s%s DROP PARTITION '%.10s'",
+				   server->options.database, table->name, local_suffix(options),
+				   wm_date_text(days.items[i] * WM_DAY).text);
+	return rc;
+}
+
+static int retain(struct wm_server *server, const struct wm_schema_options *options,
+		  struct wm_warnings *warnings, struct wm_error *err)
+{
+	uint64_t release = 0;
+	int rc = wm_server_select(server, wm_read_u64_row, &release, err,
+				  "toUInt64(splitByChar('.', version())[1])");
+
+	if (rc < 0 || release >= FIRST_RELEASE_WITH_TTL)
+		return rc < 0 ? rc : run_statements(server, options, err);
+	wm_warn(warnings,
+		"ClickHouse %" PRIu64 " cannot expire rows by itself; older days are dropped now, "
+		"so run this command daily",
+		release);
+	for (size_t i = 0; rc == 0 && i < WM_FLEET_TABLES; i++)
+		rc = drop_old_days(server, options, &tables[i], err);
+	return rc;
+}
+
+int wm_schema_create(struct wm_server *server, const struct wm_schema_options *options,
+		     struct wm_warnings *warnings, struct wm_error *err)
+{
+	int rc = check_fits(server, options->cluster, err);
+
+	if (rc == 0)
+		rc = run_statements(server, &(struct wm_schema_options){ options->cluster }, err);
+	return rc == 0 && options->keep_days ? retain(server, options, warnings, err) : rc;
+}

@@ -1,0 +1,448 @@
+"""`waymark fleet` against real ClickHouse servers, and a relay that fails in the ways of networks."""
+
+import datetime
+import gzip
+import os
+import shutil
+import socket
+import ssl
+import struct
+import subprocess
+import threading
+import time
+import uuid
+from collections import Counter
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import clickhouse
+import pytest
+from support import BUILD, ROOT, WAYMARK, ask, build, need, run, waymark
+
+ODD_SPAN = "it's \"odd\" \\'); DROP TABLE spans; --"
+ODD_FUNCTION = "between'\"\\);--"
+ODD_VALUE = "1.0' OR '1'='1 \\ \"é\"\n,=%s{x}"
+FEATURE_CLOCK_DATA = 29
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("WAYMARK_FLEET_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="module")
+def shards(tmp_path_factory):
+    if not clickhouse.PROGRAM:
+        pytest.skip("needs clickhouse-server")
+    with clickhouse.servers(tmp_path_factory.mktemp("fleet"), 2) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    need("objcopy")
+    path = tmp_path_factory.mktemp("program") / "fleet"
+    build("fleet.c", f"-I{ROOT}/include", BUILD / "libwaymark-signpost.a", output=path)
+    run("objcopy", "--redefine-sym", f"between_requests={ODD_FUNCTION}", path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def files(program):
+    """Two recordings of one version, and one of the next."""
+    paths = [program.with_name(name) for name in ("a.data", "b.data", "c.data")]
+    offline = {**os.environ, "DEBUGINFOD_URLS": ""}
+    for path, flags in zip(paths, (["-F999"], ["-F1999"], ["-F999"]), strict=True):
+        regressed = ["regressed"] if path == paths[-1] else []
+        waymark("record", *flags, "-o", path, "--", program, 40, *regressed, env=offline)
+    return paths
+
+
+class Fleet:
+    """A database of its own."""
+
+    def __init__(self, server):
+        self.server, self.database = server, f"test-{uuid.uuid4().hex[:8]}"
+
+    def argv(self, *argv, url=None):
+        return [WAYMARK, "fleet", "--url", url or self.server.url, "--database", self.database, *argv]
+
+    def __call__(self, *argv, url=None, **options):
+        return run(*self.argv(*argv, url=url), **options)
+
+    def sql(self, statement, server=None):
+        return (server or self.server).sql(statement.replace("DB.", f"`{self.database}`."))
+
+    def profile(self, *flags):
+        assert "warning" not in self("query", *flags).stderr
+        return contents("fleet.data")
+
+
+@pytest.fixture
+def fleet(shards):
+    fleet = Fleet(shards[0])
+    fleet("init")
+    return fleet
+
+
+def contents(*paths, flags=()):
+    """Every stack's weight, and the samples of each function in each file, over all the paths."""
+    total = Counter()
+    for path in paths:
+        for line in waymark("export", "--format", "folded", *flags, path).stdout.splitlines():
+            stack, weight = line.rsplit(" ", 1)
+            total[stack] += int(weight)
+        for event in ask("report", "--sort", "comm,dso,symbol", *flags, path)["events"]:
+            for row in event["rows"]:
+                total[event["name"], row["comm"], row["dso"], row["symbol"]] += row["samples"]
+    return +total
+
+
+def clock_offset(path):
+    """Where a recording has its pair of wall-clock time and sample time."""
+    data = path.read_bytes()
+    start, size, features = struct.unpack_from("<2Q16xQ", data, 40)
+    index = bin(features & ((1 << FEATURE_CLOCK_DATA) - 1)).count("1")
+    return struct.unpack_from("<Q", data, start + size + 16 * index)[0] + 8
+
+
+def moved(path, to, seconds):
+    """A copy of a recording whose recorder started at this time."""
+    data = bytearray(path.read_bytes())
+    struct.pack_into("<Q", data, clock_offset(path), int(seconds) * 10**9)
+    Path(to).write_bytes(data)
+    return Path(to)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+@contextmanager
+def relay(server, meddle, certificate=None):
+    """Gives an address whose requests go to meddle(text, forward), which answers (status, body) or None to hang up."""
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            headers = {name: self.headers[name] for name in ("Content-Encoding", "Authorization") if self.headers[name]}
+            text = self.path + (gzip.decompress(body) if "INSERT" in self.path else body).decode(errors="replace")
+            answer = meddle(text, lambda: clickhouse.post(server.url + self.path, body, headers))
+            self.close_connection = not answer
+            if answer:
+                self.send_response(answer[0])
+                self.send_header("Content-Length", str(len(answer[1])))
+                self.end_headers()
+                self.wfile.write(answer[1])
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*certificate)
+            listener.socket = context.wrap_socket(listener.socket, server_side=True)
+        threading.Thread(target=listener.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"{'https' if certificate else 'http'}://127.0.0.1:{listener.server_port}"
+        finally:
+            listener.shutdown()
+
+
+def once(trigger, fault):
+    """Meddles with the first request that holds the trigger."""
+
+    def meddle(text, forward):
+        if meddle.done or trigger not in text:
+            return forward()
+        meddle.done = True
+        return fault(forward)
+
+    meddle.done = False
+    return meddle
+
+
+def test_totals_equal_the_files_and_each_counts_once(fleet, files):
+    fleet("push", *files)
+    shutil.copy(files[0], "perf.data")
+    assert "has it already" in fleet("push").stderr
+    assert "has it already" in fleet("push", "-", stdin=files[1].open("rb")).stderr
+    assert fleet.profile() == contents(*files)
+    assert ODD_FUNCTION in [key[-1] for key in contents("fleet.data")]
+    assert contents("fleet.data", flags=["--no-inline"]) == contents(*files, flags=["--no-inline"]) != contents(*files)
+    assert fleet.sql("SELECT count() FROM DB.spans WHERE name = 'request'") == "120"
+    longest = max(span["max_ns"] for path in files for span in ask("spans", path)["spans"])
+    assert fleet.sql("SELECT max(duration) FROM DB.spans") == str(longest)
+    assert "of CPU time" in waymark("report", "fleet.data").stdout
+    piped = subprocess.run(fleet.argv("query", "-o", "-"), capture_output=True, check=True)
+    Path("piped.data").write_bytes(piped.stdout)
+    assert contents("piped.data") == contents(*files)
+    assert "holds sums" in fleet("push", "fleet.data", status=1).stderr
+
+
+def test_labels_choose_recordings_and_stay_data(fleet, files):
+    fleet("push", "--label", f"version={ODD_VALUE}", "--label", "service=api", *files[:2])
+    fleet("push", "--label", "version=2", "--label", "service=api", "--label", f"host={ODD_VALUE}", files[2])
+    assert fleet.profile("--label", f"version={ODD_VALUE}") == contents(*files[:2])
+    os.rename("fleet.data", "before.data")
+    assert fleet.profile("--label", f"host={socket.gethostname()}") == contents(*files[:2])
+    assert fleet.profile("--label", f"version={ODD_VALUE}", "--label", "version=2") == contents(*files)
+    assert fleet.profile("--label", "service=api", "--label", f"host={ODD_VALUE}") == contents(files[2])
+    compared = waymark("diff", "before.data", "fleet.data")
+    assert "new_check" in compared.stdout and not compared.stderr
+    assert "no recording" in fleet("query", "--label", "version=x' OR 1 OR '", status=1).stderr
+    assert contents("fleet.data") == contents(files[2])
+
+
+def test_spans_choose_the_same_samples_as_in_a_file(fleet, files):
+    fleet("push", *files)
+    slow = f"{min(span['max_ns'] for path in files for span in ask('spans', path)['spans'][:1]) // 2}ns"
+    for flags in (["--span", ODD_SPAN], ["--span", "request", "--slower-than", slow], ["--slower-than", slow]):
+        assert fleet.profile(*flags) == contents(*files, flags=flags) != contents(*files)
+    assert "in such spans" in fleet("query", "--span", "request", "--slower-than", "1h", status=1).stderr
+
+
+def test_times_choose_samples(fleet, files, monkeypatch):
+    noon = datetime.datetime(2021, 3, 1, 12, tzinfo=datetime.timezone.utc).timestamp()
+    old = moved(files[0], "old.data", noon)
+    fleet("push", old, files[1])
+    monkeypatch.setenv("TZ", "EAST-2")
+    assert fleet.profile("--since", "1h") == contents(files[1])
+    assert fleet.profile("--since", "2021-03-01 14:00", "--until", "2021-03-01T13:10:00+01:00") == contents(old)
+    fleet("query", "--since", "2021-03-01", "--until", "2021-03-01T11:59Z", status=1)
+
+    # The same recording again, with a minute's end in its middle.
+    middle = int(fleet.sql(f"SELECT toUInt64(median(time)) FROM DB.samples WHERE time < {int(noon + 600)}e9"))
+    data = bytearray(old.read_bytes())
+    struct.pack_into("<Q", data, clock_offset(old), int(2 * noon + 3600) * 10**9 - middle)
+    Path("cut.data").write_bytes(data)
+    fleet("push", "--label", "cut=yes", "cut.data")
+    halves = [fleet.profile("--label", "cut=yes", flag, "2021-03-01T13:00Z") for flag in ("--since", "--until")]
+    assert all(halves) and halves[0] + halves[1] == contents(old)
+
+
+def test_two_shards(shards, files):
+    fleet = Fleet(shards[0])
+    assert "no cluster named" in fleet("init", "--cluster", "other", status=1).stderr
+    for shard in shards:
+        fleet("init", "--cluster", clickhouse.CLUSTER, url=shard.url)
+    assert "--cluster shards" in fleet("init", status=1).stderr
+    copies = []
+    while len(copies) < 3 or "0" in [fleet.sql("SELECT count() FROM DB.samples_local", shard) for shard in shards]:
+        copies.append(moved(files[len(copies) % 3], f"{len(copies)}.data", time.time() - len(copies)))
+        fleet("push", copies[-1], url=shards[len(copies) % 2].url)
+    assert fleet("push", *copies, url=shards[1].url).stderr.count("has it already") == len(copies)
+    assert fleet.profile() == contents(*copies)
+    assert fleet.profile("--span", ODD_SPAN) == contents(*copies, flags=["--span", ODD_SPAN])
+
+    shards[1].kill()
+    try:
+        fleet("query", status=1)
+        fleet("push", "--retry-for", "1ms", files[0], status=1)
+    finally:
+        shards[1].start()
+        shards[1].wait()
+    fleet("push", files[0])
+    assert fleet.profile() == contents(files[0], *copies)
+
+
+FAULTS = {
+    "answer lost": lambda forward: forward() and None,
+    "refused by a proxy": lambda forward: (503, b"<html>busy</html>"),
+    "error after 200": lambda forward: (200, b"Code: 252. DB::Exception: Too many parts"),
+}
+
+
+@pytest.mark.parametrize("table", ["samples", "recordings"])
+def test_a_failed_insert_is_repeated_and_counts_once(fleet, files, table):
+    paths = files[: len(FAULTS)]
+    for path, fault in zip(paths, FAULTS.values(), strict=True):
+        with relay(fleet.server, once(f"INTO+{table}", fault)) as url:
+            assert "trying again" in fleet("push", path, url=url).stderr
+    assert fleet.profile() == contents(*paths)
+
+
+def test_an_insert_that_a_proxy_repeats_counts_once(fleet, files):
+    with relay(fleet.server, once("INTO+samples", lambda forward: forward() and forward())) as url:
+        assert "other rows than those sent" in fleet("push", files[0], url=url).stderr
+    assert fleet.profile() == contents(files[0])
+
+
+def test_two_pushes_at_once_count_once(fleet, files):
+    with relay(fleet.server, once("INTO+recordings", lambda forward: fleet("push", files[0]) and forward())) as url:
+        fleet("push", files[0], url=url)
+    assert fleet.sql("SELECT count() FROM DB.recordings") == "2"
+    assert fleet.profile() == contents(files[0])
+
+
+def test_a_server_that_is_killed_midway_loses_nothing(shards, files):
+    fleet = Fleet(shards[1])
+    fleet("init")
+
+    def crash(forward):
+        answer = forward()
+        fleet.server.kill()
+        fleet.server.start()
+        fleet.server.wait()
+        return answer and None
+
+    with relay(fleet.server, once("INTO+samples", crash)) as url:
+        fleet("push", *files, url=url)
+    assert fleet.sql("SELECT uniqExact(push) FROM DB.samples") == "4"
+    assert fleet.profile() == contents(*files)
+
+
+def test_rows_that_the_server_lost_are_missed_and_sent_again(fleet, files):
+    fleet("push", files[0])
+    fleet.sql("TRUNCATE TABLE DB.samples")
+    fleet("push", files[1])
+    for flags in ([], ["--span", "request"]):
+        assert "push the files again" in fleet("query", *flags).stderr
+    fleet("push", *files[:2])
+    assert fleet.profile() == contents(*files[:2])
+    for table in ("frames", "stacks"):
+        fleet.sql(f"TRUNCATE TABLE DB.{table}")
+        assert "lacks some stacks" in fleet("query").stderr
+        assert ask("report", "fleet.data")["events"][0]["samples"] == sum(
+            ask("report", path)["events"][0]["samples"] for path in files[:2]
+        )
+
+
+def test_a_damaged_answer_gives_no_profile(fleet, files):
+    fleet("push", files[0])
+    late = b"\r\n__exception__\r\ntag\r\nCode: 241. DB::Exception: Memory limit exceeded\n47 tag\r\n__exception__\r\n"
+    for damage, message in (
+        (lambda body: body + late, "Memory limit"),
+        (lambda body: body[:-3] + late, "Memory limit"),
+        (lambda body: body[:-3], "not ClickHouse's"),
+        (lambda body: b"<html>Sign in</html>", "not ClickHouse's"),
+    ):
+        for trigger in ("sum(period)", "FROM stacks", "FROM frames"):
+            with relay(fleet.server, once(trigger, lambda forward, d=damage: (200, d(forward()[1])))) as url:
+                assert message in fleet("query", url=url, status=1).stderr
+    assert not Path("fleet.data").exists()
+
+
+def test_watch_follows_a_directory_through_an_outage(fleet, files):
+    def publish(path, name):
+        shutil.copy(path, "profiles/unfinished")
+        os.rename("profiles/unfinished", f"profiles/{name}")
+
+    os.mkdir("profiles")
+    publish(files[0], "perf.data.1")
+    Path("profiles/notes.1").write_text("not a recording")
+    shutil.copy(files[2], "profiles/perf.data")
+    up, log = threading.Event(), Path("log")
+    with relay(fleet.server, lambda _, forward: up.is_set() and forward()) as url, log.open("w") as errors:
+        watcher = subprocess.Popen(fleet.argv("push", "--watch", "profiles", url=url), stderr=errors)
+        try:
+            wait_for(lambda: "trying again" in log.read_text())
+            publish(files[1], "perf.data.2")
+            up.set()
+            wait_for(lambda: log.read_text().count(": pushed") == 2)
+            assert fleet.profile() == contents(*files[:2])
+            publish(files[2], "perf.data.1")  # the recorder has started again
+            wait_for(lambda: log.read_text().count(": pushed") == 3)
+        finally:
+            watcher.terminate()
+            watcher.wait()
+    assert fleet.profile() == contents(*files)
+    assert log.read_text().count("notes.1") == 1 and "already" not in log.read_text()
+
+
+def test_a_recording_under_way_is_refused(fleet, program):
+    with subprocess.Popen([WAYMARK, "record", "--", program, "0"], stdin=subprocess.PIPE):
+        wait_for(lambda: "request" in waymark("spans", status=None).stdout)
+        assert "still being written" in fleet("push", status=1).stderr
+
+
+def test_a_bad_file_does_not_stop_the_others(fleet, files):
+    Path("junk").write_bytes(b"\0junk" * 100)
+    said = fleet("push", "junk", "absent", moved(files[1], "future", 2**33), files[0], status=1).stderr
+    assert "junk" in said and "absent" in said and "future: its times" in said
+    assert fleet.profile() == contents(files[0])
+
+
+def test_retention(fleet, files):
+    paths = [moved(files[0], f"{days}.data", time.time() - days * 86400) for days in (2, 9)]
+    fleet("push", *paths)
+    fleet("init", "--keep-days", 3)
+    wait_for(lambda: fleet.sql("SELECT uniqExact(day) FROM DB.samples") == "1")
+    assert fleet.profile() == contents(paths[0])
+
+
+def test_the_schema_has_a_version(shards, files):
+    fleet = Fleet(shards[0])
+    assert "fleet init" in fleet("push", files[0], status=1).stderr
+    for statement in fleet("init", "--print").stdout.replace("toUInt64(1)", "toUInt64(2)").split(";\n")[:-1]:
+        fleet.sql(statement)
+    for argv in (["init"], ["push", files[0]], ["query"]):
+        assert "has schema 2" in fleet(*argv, status=1).stderr
+
+
+def test_credentials_are_used_and_never_shown(fleet, files, monkeypatch):
+    monkeypatch.setenv("WAYMARK_FLEET_USER", "pusher")
+    monkeypatch.setenv("WAYMARK_FLEET_PASSWORD", "s3cret but wrong")
+    said = fleet("push", files[0], status=1).stderr
+    assert "trying again" not in said
+    with relay(fleet.server, lambda *_: (403, b"denied: pusher:s3cret but wrong")) as url:
+        said += fleet("query", url=url, status=1).stderr
+    monkeypatch.setenv("WAYMARK_FLEET_PASSWORD", clickhouse.PASSWORD)
+    said += fleet("push", files[0]).stderr
+    Path("login").write_text(f"reader:{clickhouse.PASSWORD}\r\n")
+    assert fleet.profile("--credentials", "login") == contents(files[0])
+    said += fleet("push", "--credentials", "login", files[1], status=1).stderr
+    said += fleet("query", "--credentials", "reader:s3cret", status=1).stderr
+    for url in (fleet.server.url.replace("//", "//pusher:s3cret@"), fleet.server.url + "/?password=s3cret"):
+        said += fleet("query", url=url, status=2).stderr + fleet("push", url, status=2).stderr
+    assert "denied: pusher:" in said and "s3cret" not in said and "trying again" not in said
+
+
+@pytest.mark.parametrize("subject", ["IP:127.0.0.1", "DNS:other.invalid"])
+def test_tls_is_verified(fleet, files, subject):
+    need("openssl")
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key.pem"]
+    run("openssl", "req", "-x509", *key, "-subj", "/CN=test", "-addext", f"subjectAltName={subject}", "-out", "ca.pem")
+    with relay(fleet.server, lambda _, forward: forward(), ("ca.pem", "key.pem")) as url:
+        said = fleet("push", files[0], url=url, status=1).stderr
+        assert "certificate" in said and "trying again" not in said
+        fleet("push", "--cacert", "ca.pem", files[0], url=url, status=int("other" in subject))
+    assert fleet.sql("SELECT count() FROM DB.recordings") == str(int("other" not in subject))
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "init, push or query"),
+        ("qeury", "did you mean 'query'"),
+        ("query", "--url or WAYMARK_FLEET_URL"),
+        ("query --url ftp://x", "https://"),
+        ("query --url http://", "no host"),
+        ("init --database a`b", "not a name"),
+        ("init --cluster a'b", "not a name"),
+        ("init --keep-days 0", "days"),
+        ("push --since 1h", "are for query"),
+        ("push --label a=1 --label a=2", "one value"),
+        ("push --watch . file", "takes no file"),
+        ("query --label api", "NAME=VALUE"),
+        ("query --since 2026-02-30", "not a time"),
+        ("query --since 1h --until 2h", "earlier"),
+    ],
+)
+def test_wrong_usage(words, message):
+    assert message in waymark("fleet", *words.split(), status=2).stderr
+
+
+def test_only_fleets_load_libcurl():
+    loaded = waymark("--version", env={**os.environ, "LD_DEBUG": "files"}).stderr
+    assert "libc.so" in loaded and "libcurl" not in loaded
