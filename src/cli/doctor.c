@@ -4,15 +4,21 @@
 #include "base/grid.h"
 #include "base/json.h"
 #include "cli/commands.h"
+#include "cli/doctor_events.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
 #include "record/checkup.h"
 
 struct settings {
 	enum wm_table_format format;
+	bool events;
 };
 
 static const struct cli_option options[] = {
+	{ 0, "events", NULL,
+	  "list the events that -e takes here: all, those of a kind, or those with PATTERN in "
+	  "their name",
+	  cli_switch, offsetof(struct settings, events) },
 	CLI_FORMAT_OPTION(struct settings, format),
 	{},
 };
@@ -76,6 +82,10 @@ static int run(const struct cli_command *command, char **argv)
 	struct wm_error err = {};
 	char **operands = cli_parse(command, argv, &settings);
 
+	if (settings.events && operands[0] && operands[1])
+		cli_usage_error(command, "--events takes one pattern; put wildcards in quotes");
+	if (settings.events)
+		return cli_list_events(operands[0] ?: "", settings.format);
 	if (operands[0])
 		cli_usage_error(command, "doctor takes no operand such as '%s'", operands[0]);
 	/* The checks wait for a child. */
@@ -100,13 +110,14 @@ static int run(const struct cli_command *command, char **argv)
 const struct cli_command cli_doctor_command = {
 	.name = "doctor",
 	.summary = "find out what can be recorded here, and how to get the rest",
-	.operands = "",
+	.operands = "[--events [PATTERN]]",
 	.description =
 		"Try what this user can record on this machine, and say how to get what is "
 		"missing. It samples only itself, and changes no setting. The exit status is "
 		"1 if nothing can be recorded.",
 	.examples = "waymark doctor\n"
 		    "sudo waymark doctor   # what root would get\n"
+		    "waymark doctor --events sched:\n"
 		    "waymark doctor --format json",
 	.groups = { { "Options", options } },
 	.run = run,
