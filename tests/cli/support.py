@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shlex
 import shutil
 import subprocess
@@ -67,13 +68,23 @@ def need_to_run(*argv):
         pytest.skip(f"needs to run {shlex.join(argv)}")
 
 
-def as_ordinary_user(*argv, **options):
+def as_ordinary_user(*argv, user=NOBODY, **options):
     """Runs waymark without privileges. The build directory may be closed to that user, so it is a copy."""
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) != 2:
         pytest.skip("needs kernel.perf_event_paranoid=2")
     if os.geteuid() != 0:
         return waymark(*argv, **options)
-    return run(Path(shutil.copy(WAYMARK, ".")).resolve(), *argv, user=NOBODY, group=NOBODY, extra_groups=[], **options)
+    return run(Path(shutil.copy(WAYMARK, ".")).resolve(), *argv, user=user, group=NOBODY, extra_groups=[], **options)
+
+
+def with_least_locked_memory(*argv, **options):
+    """The allowance is the user's in all, so this one is nobody else's."""
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
+
+    need_root()
+    return as_ordinary_user(*argv, user=50000 + os.getpid() % 10000, preexec_fn=limit, **options)
 
 
 def rows(keys, *argv):

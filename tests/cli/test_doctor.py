@@ -2,10 +2,9 @@
 
 import csv
 import json
-import resource
 
 import pytest
-from support import WAYMARK, as_ordinary_user, ask, build, need_to_run, rows, run, waymark
+from support import WAYMARK, as_ordinary_user, ask, build, need_to_run, rows, run, waymark, with_least_locked_memory
 
 
 def checks(done):
@@ -25,10 +24,7 @@ def test_findings_agree_with_a_recording(user):
 
 
 def test_an_ordinary_user_is_told_how_to_get_more():
-    def limit():
-        resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
-
-    found = checks(as_ordinary_user("doctor", "--format", "json", preexec_fn=limit))
+    found = checks(with_least_locked_memory("doctor", "--format", "json"))
     assert "sudo waymark record --user" in found["kernel-frames"]["remedy"]
     assert "sudo" in found["whole-machine"]["remedy"]
     assert "ulimit -l" in found["rings"]["remedy"]

@@ -19,6 +19,14 @@ def test_every_command_has_help_with_examples():
         assert f"waymark {command}" in text.split("Examples:")[1]
 
 
+def test_examples_use_only_options_that_exist():
+    helps = {command: waymark(command, "--help").stdout for command in commands()}
+    for text in helps.values():
+        for command, words in re.findall(r"waymark (\w+)(.*?)(?: -- |[|#&;]|$)", text.split("Examples:")[1], re.M):
+            for option in re.findall(r" (--?[a-zA-Z][\w-]*)", words):
+                assert "unknown option" not in waymark(command, option, "--help", "--help", status=None).stderr
+
+
 @pytest.mark.parametrize(
     ("argv", "message"),
     [

@@ -164,9 +164,11 @@ def test_perfs_recordings_after_a_rebuild(option):
     build_two()
     perf_record(option, "./prog")
     assert functions() == ["alpha"]
+    waymark("export", "--format", "perf", "-o", "complete.data")
     run("sh", "-c", CHANGES["overwritten"])
     assert functions() == []
     assert "no names for" in warnings()
+    assert functions("complete.data") == ["alpha"]
 
 
 def test_build_ids_in_mappings_tell_two_files_at_one_path_apart():

@@ -3,9 +3,13 @@
 import csv
 import os
 import shutil
+from pathlib import Path
 
+import pytest
 from naming import build_id
 from support import ask, build, waymark
+
+PAGE = 4096
 
 
 def named(items, name):
@@ -47,3 +51,19 @@ def test_a_file_is_shared_under_two_paths_but_not_with_its_copy():
     assert [process["comm"] for process in named(files, "one")[0]["processes"]] == ["one", "link"]
     assert not named(files, "link") + named(files, "copy")
     assert max(len(file["processes"]) for file in files) == 4
+
+
+@pytest.mark.skipif(os.sysconf("SC_PAGESIZE") != PAGE, reason="needs 4 KiB pages")
+def test_pages_are_shared_whatever_their_addresses():
+    build("sharing.c")
+    for name in ("table", "other"):
+        Path(name).write_bytes(bytes(256 * PAGE))
+    os.link("table", "link")
+    script = "./sharing table 0 64 128; ./sharing link 64 128 192; ./sharing table 128; ./sharing other 0 64"
+    waymark("record", "-d", "-e", "page-faults", "-c", 1, "--", "sh", "-c", script)
+    pages = named(ask("maps", "--shared")["pages"], "table")
+    assert [(page["offset"] // PAGE, len(page["processes"])) for page in pages] == [(128, 3), (64, 2)]
+    assert len({process["address"] for process in pages[0]["processes"]}) == 3
+    assert f"{128 * PAGE:x}" in waymark("maps", "--shared", "--dso", "table").stdout
+    table = csv.DictReader(waymark("maps", "--shared", "--format", "csv").stdout.splitlines())
+    assert [row["offset"] for row in named(table, "link") if row["kind"] == "page"] == [str(128 * PAGE), str(64 * PAGE)]

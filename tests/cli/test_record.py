@@ -9,7 +9,20 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import NOBODY, WAYMARK, as_ordinary_user, ask, build, need, need_root, rows, run, wait_until, waymark
+from support import (
+    NOBODY,
+    WAYMARK,
+    as_ordinary_user,
+    ask,
+    build,
+    need,
+    need_root,
+    rows,
+    run,
+    wait_until,
+    waymark,
+    with_least_locked_memory,
+)
 
 SPIN = ("sh", "-c", "echo > started; while :; do :; done")
 
@@ -132,10 +145,7 @@ def test_an_ordinary_user_is_told_of_time_in_the_kernel():
 
 
 def test_rings_fit_a_small_allowance():
-    def limit():
-        resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
-
-    as_ordinary_user("record", "--", build("identity.c", "-DNAME=alpha"), input="", preexec_fn=limit)
+    with_least_locked_memory("record", "--", build("identity.c", "-DNAME=alpha"), input="")
     assert ";main;alpha " in folded()
 
 
@@ -172,9 +182,9 @@ def test_losses_are_counted_and_explained():
 
 def test_stock_perf_reads_the_same_stacks():
     need("perf")
-    waymark("record", "--", build("shares.c"))
-    done = run("perf", "script", "--no-inline", "-F", "comm,ip,sym")
-    samples = [re.findall(r"^\s+\w+ (.*)", sample, re.M) for sample in done.stdout.strip().split("\n\n")]
+    waymark("record", "-e", "cpu-clock", "--", build("shares.c"))
+    done = run("perf", "script", "--no-inline", "-F", "event,ip,sym")
+    samples = [re.findall(r"^\s+\w+ (.*)", text, re.M) for text in done.stdout.split("\n\n") if "cpu-clock" in text]
     totals = {row["symbol"]: row["total_samples"] for row in rows("symbol")}
     assert len(samples) == ask("report")["events"][0]["samples"]
     for function in ("leaf", "first", "recurse", "main"):
