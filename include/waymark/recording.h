@@ -88,7 +88,7 @@ struct wm_recording_item {
 
 /* path is a file, a directory from `perf record --threads`, or "-". options may be NULL. */
 int wm_recording_open(const char *path, const struct wm_recording_options *options,
-		      struct wm_recording **recording, struct wm_error *err);
+		      struct wm_recording **opened, struct wm_error *err);
 
 /* Returns 1 for an item, and 0 at the end. A failure is final: each later call repeats it. */
 int wm_recording_next(struct wm_recording *recording, const struct wm_recording_item **item,

@@ -37,5 +37,5 @@ void wm_kernel_names_free(struct wm_kernel_names *names);
 void wm_kernel_names_expect(struct wm_kernel_names *names);
 
 /* Sets *problem to why a dso has no names, if it has none. */
-int wm_kernel_describe(struct wm_kernel_names *names, uint32_t dso, uint64_t address,
+int wm_kernel_describe(struct wm_kernel_names *names, uint32_t id, uint64_t address,
 		       struct wm_place *place, const char **problem);

@@ -36,10 +36,10 @@ enum manual_value manual_value_of(const struct cli_option *option, struct wm_out
 
 bool manual_verbs_of(const struct cli_command *command, struct wm_out *words)
 {
-	size_t length = strspn(command->operands ?: "", "abcdefghijklmnopqrstuvwxyz|");
+	const char *operands = command->operands ?: "";
+	size_t length = strspn(operands, "abcdefghijklmnopqrstuvwxyz|");
 
 	for (size_t i = 0; i < length; i++)
-		wm_out_char(words,
-			    (char)(command->operands[i] == '|' ? ' ' : command->operands[i]));
+		wm_out_char(words, (char)(operands[i] == '|' ? ' ' : operands[i]));
 	return length;
 }
