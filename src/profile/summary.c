@@ -199,10 +199,21 @@ uint32_t wm_call_tree_context(struct wm_call_tree *tree, const struct wm_item *i
 							 sample->pid, sample->tid, sample->cpu });
 }
 
+static bool add_batch(struct wm_tally *tally, const struct wm_cell *batch, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!wm_tally_add(tally, batch[i].key.context, batch[i].key.stack, batch[i].weight))
+			return false;
+	return true;
+}
+
 int wm_profile_tally(struct wm_profile *profile, struct wm_call_tree *tree, struct wm_tally *tally,
 		     struct wm_error *err)
 {
+	/* Samples are added some at a time, so that their cache misses overlap. */
+	struct wm_cell batch[128];
 	const struct wm_item *item;
+	size_t count = 0;
 	int rc;
 
 	while ((rc = wm_profile_next(profile, &item, err)) > 0) {
@@ -211,11 +222,17 @@ int wm_profile_tally(struct wm_profile *profile, struct wm_call_tree *tree, stru
 
 		uint32_t context = wm_call_tree_context(tree, item);
 
-		if (context == WM_NONE ||
-		    !wm_tally_add(tally, context, item->stack, wm_profile_weight(profile, item)))
+		if (context == WM_NONE)
 			return -ENOMEM;
+		batch[count++] = (struct wm_cell){ { context, item->stack },
+						   wm_profile_weight(profile, item) };
+		if (count < WM_COUNT(batch))
+			continue;
+		if (!add_batch(tally, batch, count))
+			return -ENOMEM;
+		count = 0;
 	}
-	return rc;
+	return add_batch(tally, batch, count) ? rc : -ENOMEM;
 }
 
 int wm_profile_summarise(struct wm_profile *profile, unsigned keys, struct wm_call_tree *tree,
