@@ -1,0 +1,101 @@
+"""Drives tests/programs/service.c, under the recorder or beside it."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import time
+from collections import Counter
+from pathlib import Path
+
+from support import BUILD, ROOT, WAYMARK, build, run, waymark
+
+
+def build_service(folder, *flags):
+    return build("service.c", f"-I{ROOT}/include", BUILD / "libwaymark-signpost.a", *flags, output=folder / "service")
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, f"still waiting for {what}"
+        time.sleep(0.02)
+
+
+def wait_for_file(name):
+    wait_for(Path(name).exists, name)
+
+
+@contextlib.contextmanager
+def started(*argv, **options):
+    """A process in a group of its own, none of which outlives the block."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([str(word) for word in argv], start_new_session=True, **pipes | options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+class Service:
+    """process is the service itself, or the recorder that runs it."""
+
+    def __init__(self, process):
+        self.process = process
+        line = process.stdout.readline()
+        assert line, process.stderr.read()
+        self.pid = int(line)
+
+    def do(self, *orders):
+        for order in orders:
+            print(order, file=self.process.stdin, flush=True)
+            assert self.process.stdout.readline() == "done\n"
+
+    def end(self, status=0):
+        """Returns what was said on standard error."""
+        errors = self.process.communicate(timeout=120)[1]
+        assert self.process.returncode == status, errors
+        return errors
+
+
+@contextlib.contextmanager
+def running(*argv, **options):
+    with started(*argv, **options) as process:
+        yield Service(process)
+
+
+def recorded(program, *flags, **options):
+    return running(WAYMARK, "record", "-e", "cpu-clock", *flags, "--", program, **options)
+
+
+@contextlib.contextmanager
+def attached(*flags):
+    """Records for as long as the block lasts."""
+    with started(WAYMARK, "record", "-e", "cpu-clock", *flags) as recorder:
+        wait_for(lambda: Path("perf.data").exists() or recorder.poll() is not None, "the recorder")
+        yield recorder
+        recorder.send_signal(signal.SIGINT)
+        errors = recorder.communicate(timeout=120)[1]
+        assert recorder.returncode == 0, errors
+
+
+def milliseconds(recording="perf.data"):
+    """The CPU time under each function, in stacks that are whole."""
+    totals = Counter()
+    for line in waymark("export", "--format", "folded", recording).stdout.splitlines():
+        stack, weight = line.rsplit(" ", 1)
+        if "[truncated]" not in stack:
+            totals.update(dict.fromkeys(stack.split(";"), int(weight) / 1e6))
+    return totals
+
+
+def is_about(found, expected):
+    """A busy host takes the clock's ticks away, or adds its own time to them."""
+    return 0.6 * expected <= found <= 1.5 * expected
+
+
+def check_perf_reads(recording, function):
+    if shutil.which("perf"):
+        assert function in run("perf", "script", "-f", "--no-inline", "-i", recording).stdout

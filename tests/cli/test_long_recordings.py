@@ -1,0 +1,140 @@
+"""The flight recorder, overwritten rings, and output that is split into files."""
+
+import os
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from service import build_service, check_perf_reads, is_about, milliseconds, recorded, running, wait_for, wait_for_file
+from support import WAYMARK, ask, waymark
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return build_service(tmp_path_factory.mktemp("service"), "-fno-omit-frame-pointer")
+
+
+def files():
+    return sorted(path.name for path in Path().glob("perf.data*"))
+
+
+def ask_for_file(service, name):
+    service.process.send_signal(signal.SIGUSR2)
+    wait_for_file(name)
+
+
+def test_a_snapshot_holds_the_last_stretch_and_all_that_it_needs(program):
+    copy = shutil.copy(program, "./service")
+    with recorded(copy, "--flight", "1500ms", "--trigger", "request>40ms") as service:
+        service.do("first 50", "request 0")
+        os.unlink(copy)
+        time.sleep(2.2)
+        service.do("helper 50", "request 50")
+        wait_for_file("perf.data.1")
+        assert "wrote perf.data.1: request>40ms" in service.end()
+    assert files() == ["perf.data.1", "perf.data.2"]
+    found = milliseconds("perf.data.1")
+    assert is_about(found["in_helper"], 50) and found["old helper"] and not found["first"]
+    assert [(span["name"], span["count"]) for span in ask("spans", "perf.data.1")["spans"]] == [("request", 1)]
+    assert "stall" in ask("explain", "perf.data.1", "--span", "request", "--slower-than", "40ms")["causes"][0]["stack"]
+    assert ask("info", "perf.data.1")["complete"] and Path("perf.data.1").stat().st_mode & 0o077 == 0
+
+
+def test_a_file_that_is_mapped_again_much_later_has_its_names(program):
+    copy = shutil.copy(program, "./service")
+    script = "echo first 30 | ./service; sleep 2; echo second 30 | ./service"
+    done = waymark("record", "--flight", "800ms", "--trigger", "absent", "--", "sh", "-c", script)
+    assert "no signpost named 'absent'" in done.stderr
+    os.unlink(copy)
+    found = milliseconds("perf.data.1")
+    assert found["second"] and not found["first"]
+
+
+def test_marks_trigger_at_a_limited_rate_and_the_oldest_files_go(program):
+    Path("perf.data.7").write_text("from an earlier run")
+    with recorded(program, "--flight", "1s", "--trigger", "alarm", "--switch-max-files", 2) as service:
+        start = time.monotonic()
+        while not Path("perf.data.9").exists():
+            service.do("mark 0")
+            time.sleep(0.01)
+        assert time.monotonic() - start > 1
+        service.end()
+    assert len(files()) == 3 and "perf.data.7" in files() and "perf.data.8" not in files()
+
+
+def test_a_crash_leaves_a_snapshot(program):
+    with recorded(program, "--flight", "30s") as service:
+        service.do("first 50")
+        print("crash 0", file=service.process.stdin)
+        service.end(128 + signal.SIGABRT)
+    assert files() == ["perf.data.1"] and is_about(milliseconds("perf.data.1")["first"], 50)
+    check_perf_reads("perf.data.1", "first")
+
+
+def switches_of(pid):
+    statuses = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status")]
+    return sum(int(text.split("\nvoluntary_ctxt_switches:")[1].split()[0]) for text in statuses)
+
+
+def test_with_overwritten_rings_the_recorder_sleeps_until_it_is_asked(program):
+    with recorded(program, "--overwrite", "--flight", "30s") as service:
+        wait_for(lambda: switches_of(service.process.pid) == (time.sleep(0.1) or switches_of(service.process.pid)), "calm")
+        start, before = time.monotonic(), switches_of(service.process.pid)
+        service.do("first 200", "child 50")
+        assert switches_of(service.process.pid) - before <= 5 * (time.monotonic() - start) + 10
+        ask_for_file(service, "perf.data.1")
+        service.do("second 50")
+        service.end()
+    one, two = milliseconds("perf.data.1"), milliseconds("perf.data.2")
+    assert is_about(one["first"], 200) and is_about(one["in_child"], 50) and not one["second"]
+    assert is_about(two["first"], 200) and is_about(two["second"], 50)
+    check_perf_reads("perf.data.2", "in_child")
+
+
+def test_a_small_overwritten_ring_keeps_the_newest_samples(program):
+    pin = lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # noqa: E731
+    with recorded(program, "--overwrite", "-m", "8K", preexec_fn=pin) as service:
+        service.do("first 50", "second 200")
+        service.end()
+    found = milliseconds()
+    assert 20 < found["second"] < 120 and not found["first"] and ask("info")["lost"] == 0
+
+
+@pytest.mark.parametrize("flags", [["--switch-output=200ms"], ["--switch-output=24K", "-z", "--aio"]])
+def test_split_files_stand_alone_and_add_up(program, flags):
+    copy = shutil.copy(program, "./service")
+    with recorded(copy, *flags) as service:
+        service.do("helper 300", "request 1", "first 300", "request 1")
+        summary = service.end()
+    os.unlink(copy)
+    assert len(files()) >= 3 and files() == sorted(f"perf.data.{n + 1}" for n in range(len(files())))
+    parts = [milliseconds(name) for name in files()]
+    assert is_about(sum(part["old helper"] for part in parts), 300)
+    assert is_about(sum(part["first"] for part in parts), 300)
+    assert not any(part["[unknown]"] > 5 for part in parts)
+    total = sum(ask("report", name)["events"][0]["samples"] for name in files())
+    assert f"out of {total:,} samples" in summary
+
+
+def test_the_signal_splits_too(program):
+    with recorded(program, "--switch-output") as service:
+        service.do("first 50", "mark 0")
+        ask_for_file(service, "perf.data.1")
+        service.do("second 50", "mark 0")
+        service.end()
+    assert not milliseconds("perf.data.1")["second"] and not milliseconds("perf.data.2")["first"]
+    assert [mark["name"] for mark in ask("spans", "perf.data.2")["marks"]] == ["alarm"]
+    check_perf_reads("perf.data.2", "second")
+
+
+def test_files_that_no_process_maps_any_more_are_let_go(program):
+    script = f'echo $$; read _; for n in $(seq 40); do cp {program} p$n; echo first 3 | ./p$n; rm p$n; done >&2; echo done; read _'
+    with running(WAYMARK, "record", "--flight", "200ms", "--", "sh", "-c", script + "; true") as shell:
+        count = lambda: len(os.listdir(f"/proc/{shell.process.pid}/fd"))  # noqa: E731
+        wait_for(lambda: count() == (time.sleep(0.1) or count()), "calm")
+        before = count()
+        shell.do("go")
+        wait_for(lambda: count() <= before + 3, "descriptors to be closed")
+        shell.end()

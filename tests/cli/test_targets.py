@@ -1,0 +1,160 @@
+"""Whom record follows: processes and threads that run already, cgroups, and parts of a command."""
+
+import json
+import os
+import resource
+import time
+from pathlib import Path
+
+import pytest
+from service import attached, build_service, check_perf_reads, is_about, milliseconds, recorded, running
+from support import ask, waymark
+
+EVERYTHING = ("first 60", "thread 60", "child 60", "helper 60")
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return build_service(tmp_path_factory.mktemp("service"))
+
+
+def who_ran():
+    found = milliseconds()
+    names = [name for name in ("first", "in_thread", "in_child", "in_helper") if found[name]]
+    assert all(is_about(found[name], 60) for name in names), found
+    return names
+
+
+def helper_of(service):
+    return next(tid for tid in os.listdir(f"/proc/{service.pid}/task") if int(tid) != service.pid)
+
+
+def test_a_running_process_with_its_old_threads_and_new_tasks(program):
+    with running(program) as service:
+        service.do("second 30")
+        with attached("-p", service.pid):
+            service.do(*EVERYTHING, "request 1")
+        service.do("second 1")
+    assert who_ran() == ["first", "in_thread", "in_child", "in_helper"]
+    assert milliseconds()["old helper"] and not milliseconds()["second"]
+    assert [span["count"] for span in ask("spans")["spans"]] == [1]
+    check_perf_reads("perf.data", "in_helper")
+
+
+def test_several_processes_and_one_named_twice(program):
+    with running(program) as one, running(program) as two, attached("-p", f"{one.pid},{two.pid}", "-t", one.pid):
+        one.do("first 60")
+        two.do("helper 60")
+    assert who_ran() == ["first", "in_helper"]
+
+
+def test_one_thread(program):
+    with running(program) as service, attached("-t", helper_of(service)):
+        service.do(*EVERYTHING)
+    assert who_ran() == ["in_helper"]
+
+
+def test_the_recording_ends_with_its_target(program):
+    with running(program) as service, attached("-p", service.pid) as recorder:
+        service.end()
+        assert recorder.wait(timeout=60) == 0
+    assert ask("info")["complete"]
+
+
+def test_two_thousand_threads(program):
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 2100 * 4 * os.cpu_count():
+        pytest.skip("needs a higher limit on descriptors")
+    with running(program) as service:
+        service.do("idlers 2000")
+        with attached("-p", service.pid):
+            service.do("first 60")
+    assert who_ran() == ["first"]
+    assert ask("info")["records"]["COMM"] >= 2000
+
+
+def test_too_few_descriptors_are_explained(program):
+    with running(program) as service:
+        service.do("idlers 400")
+        limit = lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (300, 300))  # noqa: E731
+        assert "ulimit -Hn" in waymark("record", "-p", service.pid, status=1, preexec_fn=limit).stderr
+    assert not os.listdir()
+
+
+@pytest.mark.parametrize(
+    ("flag", "expected"), [("--no-inherit", ["first"]), ("--inherit-threads", ["first", "in_thread", "in_helper"])]
+)
+def test_a_part_of_a_command(program, flag, expected):
+    with recorded(program, flag) as service:
+        service.do(*EVERYTHING)
+        service.end()
+    assert who_ran() == expected
+
+
+def test_a_delay_skips_the_start_but_not_its_mappings(program):
+    start = time.monotonic()
+    with recorded(program, "--delay", "2s") as service:
+        service.do("second 20", "mark 1")
+        if time.monotonic() - start > 1.8:
+            pytest.skip("the machine is too slow")
+        time.sleep(3)
+        service.do("first 60", "mark 2")
+        service.end()
+    assert who_ran() == ["first"] and not milliseconds()["second"]
+    assert [mark["count"] for mark in ask("spans")["marks"]] == [1]
+
+
+def test_a_process_on_chosen_cpus(program):
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    with running(program) as service, attached("-p", service.pid, "-C", cpus[1]):
+        for cpu, order in zip(cpus, ("second 30", "first 60"), strict=False):
+            os.sched_setaffinity(service.pid, {cpu})
+            service.do(order)
+    assert who_ran() == ["first"] and not milliseconds()["second"]
+
+
+@pytest.fixture
+def cgroup():
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    roots = [path for _, path, kind, options, *_ in mounts if kind == "cgroup" and "perf_event" in options]
+    roots += [path for _, path, kind, *_ in mounts if kind == "cgroup2"]
+    if not roots or not os.access(roots[0], os.W_OK):
+        pytest.skip("needs the right to make a cgroup")
+    top = Path(roots[0], f"waymark-test-{os.getpid()}")
+    (top / "inner").mkdir(parents=True)
+    yield top
+    (top / "inner").rmdir()
+    top.rmdir()
+
+
+def test_a_cgroup_with_those_below_it_and_those_who_join(program, cgroup):
+    with running(program) as early, running(program) as late, running(program) as outsider:
+        (cgroup / "cgroup.procs").write_text(str(early.pid))
+        with attached("--cgroup", cgroup.name):
+            (cgroup / "inner/cgroup.procs").write_text(str(late.pid))
+            early.do("first 60", "mark 0")
+            late.do("helper 60", "child 60")
+            outsider.do("thread 60")
+    assert who_ran() == ["first", "in_child", "in_helper"]
+    rows = ask("report", "--sort", "cgroup")["events"][0]["rows"]
+    assert [row["cgroup"] for row in rows[:2]] == [f"/{cgroup.name}/inner", f"/{cgroup.name}"], json.dumps(rows)
+    assert ask("info")["records"]["SWITCH_CPU_WIDE"] and ask("spans")["marks"][0]["count"] == 1
+    check_perf_reads("perf.data", "in_helper")
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "message"),
+    [
+        (["-p", 2**22 + 1], 1, "no process"),
+        (["-C", "60000", "-p", 1], 1, "CPU 60000 is offline"),
+        (["--cgroup", "waymark-absent"], 1, "waymark-absent"),
+        (["-C", "3-1"], 2, "list of CPUs"),
+        (["--trigger", "request>1ms", "true"], 2, "needs --flight"),
+        (["--flight", "1s", "--trigger", "request>1", "true"], 2, "not a duration"),
+        (["--flight", "1s", "-o", "absent/x", "true"], 1, "cannot create absent/x"),
+    ],
+)
+def test_a_wrong_request_is_explained(flags, status, message):
+    assert message in waymark("record", *flags, status=status).stderr
+    assert not os.listdir()
