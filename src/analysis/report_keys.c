@@ -8,9 +8,9 @@ static const struct {
 	const char *name;
 	enum wm_key key;
 } key_names[] = {
-	{ "comm", WM_KEY_COMM },       { "pid", WM_KEY_PID },    { "tid", WM_KEY_TID },
-	{ "cpu", WM_KEY_CPU },         { "dso", WM_KEY_DSO },    { "symbol", WM_KEY_SYMBOL },
-	{ "srcline", WM_KEY_SRCLINE }, { "sym", WM_KEY_SYMBOL },
+	{ "comm", WM_KEY_COMM },       { "pid", WM_KEY_PID },       { "tid", WM_KEY_TID },
+	{ "cpu", WM_KEY_CPU },         { "dso", WM_KEY_DSO },       { "symbol", WM_KEY_SYMBOL },
+	{ "srcline", WM_KEY_SRCLINE }, { "cgroup", WM_KEY_CGROUP }, { "sym", WM_KEY_SYMBOL },
 };
 
 const char *wm_key_name(enum wm_key key)
@@ -94,6 +94,9 @@ struct wm_key_value wm_report_value(const struct wm_report *report, const struct
 		return (struct wm_key_value){ true, .number = context->tid };
 	case WM_KEY_CPU:
 		return (struct wm_key_value){ true, .number = context->cpu };
+	case WM_KEY_CGROUP:
+		return (struct wm_key_value){ true,
+					      context->cgroup ? context->cgroup : WM_UNKNOWN_NAME };
 	case WM_KEY_DSO:
 		return (struct wm_key_value){ label, !label          ? NULL
 						     : label->is_cut ? WM_CUT_NAME

@@ -14,6 +14,7 @@ static const struct {
 	[WM_KEY_PID] = { "PID", WM_COLUMN_NUMBER },
 	[WM_KEY_TID] = { "TID", WM_COLUMN_NUMBER },
 	[WM_KEY_CPU] = { "CPU", WM_COLUMN_NUMBER },
+	[WM_KEY_CGROUP] = { "Cgroup", WM_COLUMN_NAME },
 	[WM_KEY_DSO] = { "Object", WM_COLUMN_NAME },
 	[WM_KEY_SYMBOL] = { "Function", WM_COLUMN_NAME },
 	[WM_KEY_SRCLINE] = { "Source line", WM_COLUMN_NAME },

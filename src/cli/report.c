@@ -41,7 +41,8 @@ static int parse_shape(const char *text, void *field, struct wm_error *err)
 
 static const struct cli_option options[] = {
 	{ 's', "sort", "KEY,...",
-	  "what makes a row: comm, pid, tid, cpu, dso, symbol, srcline (default dso,symbol)",
+	  "what makes a row: comm, pid, tid, cpu, cgroup, dso, symbol, srcline (default "
+	  "dso,symbol)",
 	  parse_sort, FIELD(report.sort) },
 	{ 'g', "call-graph", "ORDER",
 	  "a call tree: top-down from the roots, or bottom-up from the hottest functions to their "

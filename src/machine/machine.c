@@ -199,6 +199,13 @@ static int apply_mmap(struct wm_machine *machine, const struct wm_record *record
 	return thread ? wm_machine_map_user(machine, thread->process, record) : -ENOMEM;
 }
 
+const char *wm_machine_cgroup(const struct wm_machine *machine, uint64_t id)
+{
+	const struct wm_cgroup *cgroup = wm_table_get(&machine->cgroups, &id);
+
+	return cgroup ? cgroup->path : NULL;
+}
+
 static int apply_cgroup(struct wm_machine *machine, const struct wm_record *record)
 {
 	const char *path = wm_strings_intern(&machine->thread_names, record->cgroup.path);

@@ -21,6 +21,7 @@ struct wm_thread {
 	bool named;       /* else the name is made up, as in ":1234" */
 	bool exited;
 	struct wm_process *process;
+	const char *cgroup; /* as of its latest sample; NULL if that did not say */
 };
 
 /* A thread is still sampled for a moment after its EXIT, so the latest to exit are kept. */
@@ -53,6 +54,8 @@ int wm_machine_apply(struct wm_machine *machine, const struct wm_record *record)
 
 /* Creates the thread if it is new; NULL when memory runs out. Lasts until the next change. */
 struct wm_thread *wm_machine_thread(struct wm_machine *machine, int32_t pid, int32_t tid);
+/* The path of a cgroup, or NULL if no record has given it. */
+const char *wm_machine_cgroup(const struct wm_machine *machine, uint64_t id);
 /* The latest process with this pid, or NULL. */
 struct wm_process *wm_machine_process(const struct wm_machine *machine, int32_t pid);
 

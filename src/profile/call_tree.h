@@ -13,6 +13,7 @@ enum wm_key {
 	WM_KEY_PID,
 	WM_KEY_TID,
 	WM_KEY_CPU,
+	WM_KEY_CGROUP,
 	WM_KEY_DSO,
 	WM_KEY_SYMBOL,
 	WM_KEY_SRCLINE,
@@ -30,6 +31,7 @@ struct wm_context {
 		int32_t pid;
 		int32_t tid;
 		int32_t cpu;
+		const char *cgroup;
 	} key;
 };
 

@@ -36,8 +36,8 @@ static int add(struct summer *summer, const struct wm_life *life, enum source so
 	       uint32_t stack, uint64_t duration)
 {
 	uint32_t context = wm_call_tree_context_of(
-		&summer->sources,
-		(struct wm_context_key){ life->name, source, life->pid, life->tid, life->cpu });
+		&summer->sources, (struct wm_context_key){ life->name, source, life->pid, life->tid,
+							   life->cpu, life->cgroup });
 
 	return context != WM_NONE && wm_tally_add(&summer->tally, context, stack,
 						  (struct wm_weight){ 1, duration })

@@ -346,10 +346,16 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 		profile->first_sample_time = sample->time;
 		rc = place_window(profile, sample->time, err);
 	}
-	item->thread = wm_machine_thread(&profile->tracker.machine, sample->pid, sample->tid);
+
+	struct wm_thread *thread =
+		wm_machine_thread(&profile->tracker.machine, sample->pid, sample->tid);
+
+	item->thread = thread;
 	item->stack = WM_NONE;
-	if (rc < 0 || !item->thread)
+	if (rc < 0 || !thread)
 		return rc < 0 ? rc : -ENOMEM;
+	if (wm_unlikely(sample->cgroup))
+		thread->cgroup = wm_machine_cgroup(&profile->tracker.machine, sample->cgroup);
 
 	bool taken = !profile->filtered || takes_thread_and_time(profile, item);
 

@@ -32,6 +32,7 @@ static struct wm_life *add_life(struct wm_states *states, const struct wm_thread
 	struct wm_life life = { thread->pid,
 				thread->key,
 				thread->name,
+				thread->cgroup,
 				born,
 				earlier ? wm_table_id(&states->lives, earlier) : WM_NONE,
 				-1 };
@@ -52,6 +53,7 @@ static struct wm_life *life_of(struct wm_states *states, const struct wm_thread 
 	if (!life)
 		return add_life(states, thread, 0);
 	life->name = thread->name;
+	life->cgroup = thread->cgroup;
 	return life;
 }
 

@@ -42,10 +42,11 @@ struct wm_stretch {
 struct wm_life {
 	int32_t pid;
 	int32_t tid;
-	const char *name; /* its latest, borrowed from the machine */
-	uint64_t born;    /* 0 if that was before the recording */
-	uint32_t earlier; /* the last life with this tid, or WM_NONE */
-	int32_t cpu;      /* that it last ran on, or -1 */
+	const char *name;   /* its latest, borrowed from the machine */
+	const char *cgroup; /* the same, or NULL */
+	uint64_t born;      /* 0 if that was before the recording */
+	uint32_t earlier;   /* the last life with this tid, or WM_NONE */
+	int32_t cpu;        /* that it last ran on, or -1 */
 
 	struct wm_stretch now; /* begin is 0 until the thread is first seen */
 	uint64_t losses;       /* as of now.begin */

@@ -158,7 +158,7 @@ int wm_call_tree_fill(struct wm_call_tree *tree, struct wm_profile *profile,
 WM_INLINE bool same_context(struct wm_context_key a, struct wm_context_key b)
 {
 	return a.comm == b.comm && a.event == b.event && a.pid == b.pid && a.tid == b.tid &&
-	       a.cpu == b.cpu;
+	       a.cpu == b.cpu && a.cgroup == b.cgroup;
 }
 
 static uint32_t find_context(struct wm_call_tree *tree, struct wm_context_key key)
@@ -179,6 +179,7 @@ WM_INLINE uint32_t context_of(struct wm_call_tree *tree, struct wm_context_key k
 	key.pid = tree->keys & WM_BY(PID) ? key.pid : 0;
 	key.tid = tree->keys & WM_BY(TID) ? key.tid : 0;
 	key.cpu = tree->keys & WM_BY(CPU) ? key.cpu : 0;
+	key.cgroup = tree->keys & WM_BY(CGROUP) ? key.cgroup : NULL;
 
 	if (wm_likely(tree->contexts.count &&
 		      same_context(tree->contexts.items[tree->last_context].key, key)))
@@ -196,7 +197,8 @@ uint32_t wm_call_tree_context(struct wm_call_tree *tree, const struct wm_item *i
 	const struct wm_sample *sample = &item->entry.record.sample;
 
 	return context_of(tree, (struct wm_context_key){ item->thread->name, item->event,
-							 sample->pid, sample->tid, sample->cpu });
+							 sample->pid, sample->tid, sample->cpu,
+							 item->thread->cgroup });
 }
 
 static bool add_batch(struct wm_tally *tally, const struct wm_cell *batch, size_t count)

@@ -80,7 +80,9 @@ def switches_of(pid):
 
 def test_with_overwritten_rings_the_recorder_sleeps_until_it_is_asked(program):
     with recorded(program, "--overwrite", "--flight", "30s") as service:
-        wait_for(lambda: switches_of(service.process.pid) == (time.sleep(0.1) or switches_of(service.process.pid)), "calm")
+        wait_for(
+            lambda: switches_of(service.process.pid) == (time.sleep(0.1) or switches_of(service.process.pid)), "calm"
+        )
         start, before = time.monotonic(), switches_of(service.process.pid)
         service.do("first 200", "child 50")
         assert switches_of(service.process.pid) - before <= 5 * (time.monotonic() - start) + 10
@@ -130,7 +132,7 @@ def test_the_signal_splits_too(program):
 
 
 def test_files_that_no_process_maps_any_more_are_let_go(program):
-    script = f'echo $$; read _; for n in $(seq 40); do cp {program} p$n; echo first 3 | ./p$n; rm p$n; done >&2; echo done; read _'
+    script = f"echo $$; read _; for n in $(seq 40); do cp {program} p$n; echo first 3 | ./p$n; rm p$n; done >&2; echo done; read _"
     with running(WAYMARK, "record", "--flight", "200ms", "--", "sh", "-c", script + "; true") as shell:
         count = lambda: len(os.listdir(f"/proc/{shell.process.pid}/fd"))  # noqa: E731
         wait_for(lambda: count() == (time.sleep(0.1) or count()), "calm")

@@ -19,7 +19,8 @@ def program(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "flags", ["-z", "-z19 --aio=2", "--mmap-flush 64K", "--affinity=cpu", "--affinity=node --threads", "--threads=3 -F5000"]
+    "flags",
+    ["-z", "-z19 --aio=2", "--mmap-flush 64K", "--affinity=cpu", "--affinity=node --threads", "--threads=3 -F5000"],
 )
 def test_every_way_gives_the_same_profile(program, flags):
     with recorded(program, *flags.split()) as service:
@@ -70,7 +71,9 @@ def test_sigterm_is_passed_on_and_the_file_completed(program):
     assert ask("info")["complete"] and is_about(milliseconds()["first"], 50)
 
 
-@pytest.mark.parametrize(("flags", "name"), [([], "perf.data"), (["--aio"], "perf.data"), (["--flight", "30s"], "perf.data.1")])
+@pytest.mark.parametrize(
+    ("flags", "name"), [([], "perf.data"), (["--aio"], "perf.data"), (["--flight", "30s"], "perf.data.1")]
+)
 def test_a_full_disk_stops_the_recording_but_not_the_command(program, flags, name):
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))  # noqa: E731
     with recorded(program, "-F", 4000, *flags, preexec_fn=limit) as service:
@@ -82,7 +85,9 @@ def test_a_full_disk_stops_the_recording_but_not_the_command(program, flags, nam
 
 
 def is_stopped(pid):
-    return all(path.read_text().rsplit(")", 1)[1].split()[0] == "T" for path in Path(f"/proc/{pid}/task").glob("*/stat"))
+    return all(
+        path.read_text().rsplit(")", 1)[1].split()[0] == "T" for path in Path(f"/proc/{pid}/task").glob("*/stat")
+    )
 
 
 def test_a_stopped_recorder_counts_exactly_what_it_lost():
