@@ -132,8 +132,9 @@ def test_the_signal_splits_too(program):
 
 
 def test_files_that_no_process_maps_any_more_are_let_go(program):
-    script = f"echo $$; read _; for n in $(seq 40); do cp {program} p$n; echo first 3 | ./p$n; rm p$n; done >&2; echo done; read _"
-    with running(WAYMARK, "record", "--flight", "200ms", "--", "sh", "-c", script + "; true") as shell:
+    churn = f"for n in $(seq 40); do cp {program} p$n; echo first 3 | ./p$n; rm p$n; done >&2"
+    script = f"echo $$; read _; {churn}; echo done; read _; true"
+    with running(WAYMARK, "record", "--flight", "200ms", "--", "sh", "-c", script) as shell:
         count = lambda: len(os.listdir(f"/proc/{shell.process.pid}/fd"))  # noqa: E731
         wait_for(lambda: count() == (time.sleep(0.1) or count()), "calm")
         before = count()
