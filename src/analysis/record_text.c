@@ -202,9 +202,9 @@ static void write_numbers(const char *layout, struct wm_cursor *cur, struct wm_o
 static void write_tool_record(const struct wm_header *header, const struct wm_entry *entry,
 			      struct wm_out *out)
 {
-	struct wm_cursor whole =
-		wm_cursor_over(entry->bytes.data, entry->bytes.size, header->swapped);
-	struct wm_cursor body = whole;
+	/* A build id's only numbers are in its header, which is in our byte order by now. */
+	struct wm_cursor whole = wm_cursor_over(entry->bytes.data, entry->bytes.size, false);
+	struct wm_cursor body = wm_cursor_over(whole.at, whole.left, header->swapped);
 	uint32_t type = entry->record.header.type;
 	struct wm_file_note note;
 	char id[WM_BUILD_ID_TEXT];

@@ -3,15 +3,18 @@
 #include "analysis/record_text.h"
 #include "analysis/sample_text.h"
 #include "analysis/script_frames.h"
+#include "analysis/script_heading.h"
 #include "analysis/script_notes.h"
 #include "analysis/tracepoints.h"
 #include "base/escape.h"
+#include "base/units.h"
 
 #define PLACE_FIELDS (WM_FIELD(IP) | WM_FIELD(SYM) | WM_FIELD(DSO) | WM_FIELD(SRCLINE))
 #define MEMORY_FIELDS (WM_FIELD(IP) - WM_FIELD(ADDR))
 #define LAST_FIELDS (WM_FIELD(COUNT) - WM_FIELD(IREGS))
+#define LIVE_DELAY (200 * WM_MS)
 
-enum { COMM_WIDTH = 16, ID_WIDTH = 5, SECONDS_WIDTH = 5, PERIOD_WIDTH = 10, MAX_EVENT_WIDTH = 40 };
+enum { PERIOD_WIDTH = 10, MAX_EVENT_WIDTH = 40 };
 
 /* How one event's samples are written. */
 struct style {
@@ -19,6 +22,7 @@ struct style {
 	bool has_stack;
 	const char *name; /* that the label was made from */
 	const char *label;
+	size_t label_size;
 	size_t label_width;
 };
 
@@ -28,21 +32,14 @@ struct script {
 	struct wm_out *destination;
 	struct wm_out *out; /* the destination; from the first tracepoint on, the batch's text */
 	struct wm_trace_batch batch;
+	uint64_t next_flush; /* while reading a pipe, which someone may be watching; else 0 */
 
 	WM_VEC(struct style) styles;
 	size_t event_width;
 	struct wm_arena labels;
+	struct wm_headings headings;
 	struct wm_frame_texts stack_lines;
 	struct wm_frame_texts line_ends;
-};
-
-/* Who, where and when: how each line starts. */
-struct heading {
-	const char *comm;
-	int32_t pid;
-	int32_t tid;
-	int32_t cpu;
-	uint64_t time;
 };
 
 static void script_free(struct script *script)
@@ -88,6 +85,7 @@ static bool make_style(struct script *script, uint32_t index)
 			fields & PLACE_FIELDS && !script->options->hide_stacks,
 		.name = event->name,
 		.label = wm_arena_printf(&script->labels, "%s", wm_out_string(&label)),
+		.label_size = label.size,
 		.label_width = wm_plain_width(event->name),
 	};
 	return script->styles.items[index].label && !label.error;
@@ -113,64 +111,28 @@ WM_INLINE const struct style *style_of(struct script *script, uint32_t index)
 	return &script->styles.items[index];
 }
 
-static void write_id(struct wm_out *out, int32_t id)
-{
-	if (wm_likely(id >= 0))
-		wm_out_decimal(out, (uint64_t)id, ID_WIDTH, ' ');
-	else
-		wm_out_printf(out, "%*d", ID_WIDTH, id);
-}
-
-static void pad(struct wm_out *out, size_t used, size_t width)
-{
-	if (used < width)
-		wm_out_repeat(out, ' ', width - used);
-}
-
-static void write_time(const struct script *script, uint64_t time)
-{
-	wm_out_decimal(script->out, time / WM_SECOND, SECONDS_WIDTH, ' ');
-	wm_out_char(script->out, '.');
-	if (script->options->nanoseconds)
-		wm_out_decimal(script->out, time % WM_SECOND, 9, '0');
-	else
-		wm_out_decimal(script->out, time % WM_SECOND / WM_US, 6, '0');
-	wm_out_text(script->out, ": ");
-}
-
-/* Above a stack the line is not indented, which is how other tools tell the two apart. */
-static void write_heading(const struct script *script, const struct heading *heading,
-			  uint64_t fields, bool above_stack)
-{
-	struct wm_out *out = script->out;
-
-	if (fields & WM_FIELD(COMM)) {
-		if (!above_stack)
-			pad(out, wm_plain_width(heading->comm), COMM_WIDTH);
-		wm_out_plain(out, heading->comm);
-		wm_out_char(out, ' ');
-	}
-	if (fields & (WM_FIELD(PID) | WM_FIELD(TID))) {
-		write_id(out, fields & WM_FIELD(PID) ? heading->pid : heading->tid);
-		if (fields & WM_FIELD(PID) && fields & WM_FIELD(TID))
-			wm_out_printf(out, "/%-*d", ID_WIDTH, heading->tid);
-		wm_out_char(out, ' ');
-	}
-	if (fields & WM_FIELD(CPU) && heading->cpu >= 0) {
-		wm_out_char(out, '[');
-		wm_out_decimal(out, (uint64_t)heading->cpu, 3, '0');
-		wm_out_text(out, "] ");
-	}
-	if (fields & WM_FIELD(TIME))
-		write_time(script, heading->time);
-}
-
-static struct heading heading_of(const struct wm_item *item)
+static void write_heading(struct script *script, const struct wm_item *item, uint64_t fields,
+			  bool above_stack)
 {
 	const struct wm_sample *sample = &item->entry.record.sample;
+	struct wm_heading heading = {
+		item->thread ? item->thread->name : ":-1",
+		fields,
+		sample->pid,
+		sample->tid,
+		sample->cpu,
+		above_stack,
+		sample->time,
+	};
 
-	return (struct heading){ item->thread ? item->thread->name : ":-1", sample->pid,
-				 sample->tid, sample->cpu, sample->time };
+	wm_write_heading(&script->headings, heading, script->out);
+}
+
+static void write_label(const struct script *script, const struct style *style)
+{
+	if (style->label_width < script->event_width)
+		wm_out_repeat(script->out, ' ', script->event_width - style->label_width);
+	wm_out_bytes(script->out, style->label, style->label_size);
 }
 
 static int write_stack(struct script *script, uint32_t stack)
@@ -200,20 +162,17 @@ static int write_sample(struct script *script, const struct wm_item *item)
 	/* A group's members share their leader's sample, and differ only in name and period. */
 	const struct style *member = style_of(script, item->event);
 	const struct style *style = member ? style_of(script, item->entry.event) : NULL;
-	struct heading heading = heading_of(item);
 
 	if (!style)
 		return -ENOMEM;
-	write_heading(script, &heading, style->fields, style->has_stack);
+	write_heading(script, item, style->fields, style->has_stack);
 	if (style->fields & WM_FIELD(PERIOD) ||
 	    (member != style && member->fields & WM_FIELD(PERIOD))) {
 		wm_out_decimal(script->out, item->weight, PERIOD_WIDTH, ' ');
 		wm_out_char(script->out, ' ');
 	}
-	if (style->fields & WM_FIELD(EVENT)) {
-		pad(script->out, member->label_width, script->event_width);
-		wm_out_text(script->out, member->label);
-	}
+	if (style->fields & WM_FIELD(EVENT))
+		write_label(script, member);
 	if (attr->type == WM_TYPE_TRACEPOINT && style->fields & WM_FIELD(TRACE) &&
 	    sample->raw.size) {
 		script->out = &script->batch.text;
@@ -255,11 +214,17 @@ static int write_signposts_until(struct script *script, uint64_t time)
 	while (rc == 0 && signposts->upcoming.count &&
 	       wm_profile_next_signpost(script->profile, time, &posting)) {
 		const struct wm_poster_key *poster = wm_signposts_poster(signposts, posting.poster);
-		struct heading heading = { poster->comm, poster->pid, poster->tid, -1,
-					   posting.signpost.time };
+		struct wm_heading heading = {
+			poster->comm,
+			script->stack_lines.fields,
+			poster->pid,
+			poster->tid,
+			-1,
+			shows_stack(script, posting.stack),
+			posting.signpost.time,
+		};
 
-		write_heading(script, &heading, script->stack_lines.fields,
-			      shows_stack(script, posting.stack));
+		wm_write_heading(&script->headings, heading, script->out);
 		wm_write_signpost(signposts, &posting.signpost, script->out);
 		rc = end_note(script, posting.stack);
 	}
@@ -268,13 +233,11 @@ static int write_signposts_until(struct script *script, uint64_t time)
 
 static int write_carried(struct script *script, const struct wm_item *item)
 {
-	struct heading heading = heading_of(item);
 	struct wm_wait_note note;
 
 	if (!wm_wait_note_decode(wm_payload_of(item->entry.record.sample.raw), &note))
 		return 0;
-	write_heading(script, &heading, script->stack_lines.fields,
-		      shows_stack(script, item->stack));
+	write_heading(script, item, script->stack_lines.fields, shows_stack(script, item->stack));
 	wm_write_wait_note(note, script->out);
 	return end_note(script, item->stack);
 }
@@ -310,25 +273,41 @@ static int write_record(struct script *script, const struct wm_item *item)
 		return 0;
 	if (wm_is_kernel_record(type)) {
 		const struct style *style = style_of(script, item->entry.event);
-		struct heading heading = heading_of(item);
 
 		if (!style)
 			return -ENOMEM;
-		write_heading(script, &heading, style->fields, false);
+		write_heading(script, item, style->fields, false);
 	}
 	wm_write_record(script->profile->header, &item->entry, script->out);
 	wm_out_char(script->out, '\n');
 	return 0;
 }
 
+static int flush(struct script *script)
+{
+	int rc = script->out == script->destination
+			 ? 0
+			 : wm_trace_batch_drain(&script->batch, script->destination);
+
+	wm_out_flush(script->destination);
+	if (script->next_flush)
+		script->next_flush = wm_now() + LIVE_DELAY;
+	return rc;
+}
+
 static int write_item(struct script *script, const struct wm_item *item)
 {
+	/* It is seldom in the cache, and arrives while the heading is written. */
+	if (item->is_sample)
+		__builtin_prefetch(&script->profile->stacks.all.items[item->stack]);
+
 	int rc = write_signposts_until(script, item->entry.record.sample.time);
 
 	if (rc == 0)
 		rc = item->is_sample ? write_sample(script, item) : write_record(script, item);
-	if (rc == 0 && wm_unlikely(wm_trace_batch_is_full(&script->batch)))
-		rc = wm_trace_batch_drain(&script->batch, script->destination);
+	if (rc == 0 && wm_unlikely(wm_trace_batch_is_full(&script->batch) ||
+				   (script->next_flush && wm_now() >= script->next_flush)))
+		rc = flush(script);
 	return rc;
 }
 
@@ -342,6 +321,8 @@ int wm_script_write(struct wm_profile *profile, const struct wm_script_options *
 		.destination = out,
 		.out = out,
 		.batch = { profile, WM_OUT_MEMORY },
+		.next_flush = wm_reader_totals(profile->reader)->size ? 0 : wm_now(),
+		.headings = { options->nanoseconds },
 		.stack_lines = { profile, common_fields(options) },
 		.line_ends = { profile, common_fields(options), .on_one_line = true },
 	};
@@ -353,7 +334,7 @@ int wm_script_write(struct wm_profile *profile, const struct wm_script_options *
 	if (rc == 0 && !out->error)
 		rc = write_signposts_until(&script, UINT64_MAX);
 
-	int drained = script.out == out ? 0 : wm_trace_batch_drain(&script.batch, out);
+	int flushed = flush(&script);
 
-	return rc < 0 ? rc : drained;
+	return rc < 0 ? rc : flushed;
 }

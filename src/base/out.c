@@ -55,19 +55,27 @@ void wm_out_repeat(struct wm_out *out, char c, size_t count)
 		memset(to, c, count);
 }
 
+/* Writes them in place: a copy of bytes that were just stored one by one would stall. */
 WM_INLINE void put_digits(struct wm_out *out, uint64_t value, unsigned base, size_t width,
 			  char fill)
 {
-	char digits[20];
-	size_t count = 0;
+	size_t count = 1;
 
-	do {
-		digits[sizeof(digits) - ++count] = "0123456789abcdef"[value % base];
-		value /= base;
-	} while (value);
-	if (width > count)
-		wm_out_repeat(out, fill, width - count);
-	wm_out_bytes(out, digits + sizeof(digits) - count, count);
+	for (uint64_t power = base; power <= value; count++)
+		if (__builtin_mul_overflow(power, base, &power)) {
+			count++;
+			break;
+		}
+
+	size_t size = WM_MAX(count, width);
+	char *start = wm_out_claim(out, size);
+
+	if (!start)
+		return;
+	for (size_t i = 1; i <= count; i++, value /= base)
+		start[size - i] = "0123456789abcdef"[value % base];
+	if (size > count)
+		memset(start, fill, size - count);
 }
 
 void wm_out_decimal(struct wm_out *out, uint64_t value, size_t width, char fill)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import specimens
 from specimens import SAMPLES, plain
-from support import WAYMARK, ask, waymark
+from support import WAYMARK, ask, need, run, waymark
 from synthetic import GUEST_KERNEL, GUEST_USER, PID, Recording
 
 PLAIN_LINES = [f"{PID + n % 2} 0.{n + 1:06}: {n + 1} {0x1100 + n:x} (/made/up)" for n in range(SAMPLES)]
@@ -108,6 +108,41 @@ def test_simpleperf_symbols_name_frames(protobuf):
     waymark("export", "-o", "rewritten.data")
     for path in ("perf.data", "rewritten.data"):
         assert sorted(stacks(path)) == ["main;outer;inner 225", "worker;outer;inner 240"]
+
+
+# Two functions without frame pointers. The leaf starts at 0x10, and returns to 0x8.
+FOREIGN_CODE = {
+    "aarch64": ("nop; bl leaf; nop; nop", "x30", "sub sp, sp, 16; .cfi_def_cfa_offset 16; .cfi_offset x30, -8; nop"),
+    "x86_64": (".fill 3, 1, 0x90; call leaf; .fill 8, 1, 0x90", "rip", "sub $8, %rsp; .cfi_def_cfa_offset 16; nop"),
+}
+
+
+@pytest.mark.parametrize("arch", FOREIGN_CODE)
+def test_stack_copies_of_either_architecture_are_unwound(arch):
+    need("clang", "ld.lld")
+    root, link, leaf = FOREIGN_CODE[arch]
+    function = ".globl {0}; .type {0}, %function; {0}: .cfi_startproc; {1}; .cfi_endproc; .size {0}, . - {0}\n"
+    source = function.format("_start", f".cfi_undefined {link}; {root}") + function.format("leaf", leaf)
+    Path("code.s").write_text(source)
+    Path("root").mkdir()
+    flags = [
+        "-nostdlib",
+        "-static",
+        "-fuse-ld=lld",
+        "-Wl,-Ttext=0x410000,-z,max-page-size=0x10000,--image-base=0x400000",
+    ]
+    run("clang", f"--target={arch}-linux-gnu", *flags, "code.s", "-o", "root/code")
+
+    made = Recording()
+    made.features[6] = made.string(arch)
+    # The frame pointer, on Arm the link register, the stack pointer and the PC.
+    mask, regs = (0xF << 29, [0, 0, 0x7000, 0x410014]) if arch == "aarch64" else (7 << 6, [0, 0x7000, 0x410014])
+    made.event(fields="ip tid time regs_user stack", regs=mask)
+    sample = made.sample(
+        1000, regs[-1], regs_user=made.words([2, *regs]), stack=made.words([32, 0, 0x410008, 0, 0, 32])
+    )
+    made.add(made.comm("code"), made.mmap("/code", 0x400000, 0x20000), sample).save()
+    assert stacks("--symfs", "root") == ["code;_start;leaf 1000"]
 
 
 def test_unknown_records_and_features_are_counted():

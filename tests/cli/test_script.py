@@ -1,10 +1,12 @@
 """script's text, and info's dump."""
 
 import re
+import select
+import subprocess
 
 import pytest
 import specimens
-from support import BUILD, ROOT, ask, build, need, run, waymark
+from support import BUILD, ROOT, WAYMARK, ask, build, need, run, waymark
 
 
 def script(*argv):
@@ -137,6 +139,14 @@ def test_signposts_stand_among_the_samples():
 
     waymark("export", "-o", "new.data")
     assert ask("spans", "new.data") == ask("spans")
+
+
+def test_a_pipe_is_shown_before_it_ends():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([WAYMARK, "script", "-G", "-"], **pipes) as reader:
+        reader.stdin.write(specimens.plain().as_pipe())
+        assert select.select([reader.stdout], [], [], 30)[0]
+        assert b"cpu-clock" in reader.communicate()[0]
 
 
 def test_a_mistyped_field_gets_a_suggestion():
