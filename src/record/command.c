@@ -114,8 +114,9 @@ bool wm_command_wait(struct wm_command *command, uint64_t timeout)
 
 		if (found > 0 || (found < 0 && errno != EINTR)) {
 			command->ended = true;
-			command->status = WIFSIGNALED(status) ? KILLED + WTERMSIG(status)
-							      : WEXITSTATUS(status);
+			command->status = found < 0             ? -1
+					  : WIFSIGNALED(status) ? KILLED + WTERMSIG(status)
+								: WEXITSTATUS(status);
 		} else if (wm_now() - start >= timeout) {
 			break;
 		} else {

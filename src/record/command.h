@@ -15,7 +15,7 @@ struct wm_command {
 	gid_t group;
 
 	bool ended;
-	int status; /* as a shell gives it */
+	int status; /* as a shell gives it; -1 if someone else took it */
 	struct rusage usage;
 };
 

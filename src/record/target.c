@@ -74,6 +74,10 @@ int wm_target_list_threads(const struct wm_target *target, wm_u64_vec *tids)
 	wm_vec_each(pid, &options->pids)
 		if (wm_proc_list_threads((int32_t)*pid, tids) == -ENOMEM)
 			return -ENOMEM;
+	/* A recorder in its own target would record itself at work, and that again. */
+	for (size_t i = tids->count; i-- > 0;)
+		if (tids->items[i] == (uint64_t)gettid())
+			wm_vec_erase(tids, i, 1);
 	return wm_vec_append(tids, options->tids.items, options->tids.count) ? 0 : -ENOMEM;
 }
 
@@ -113,7 +117,8 @@ static bool sum_times(const struct wm_target *target, struct wm_cpu_time *sum)
 		sum->user += times.user;
 		sum->system += times.system;
 	}
-	return !target->options->tids.count && !target->options->cpus.count;
+	return !target->options->tids.count && !target->options->cpus.count &&
+	       !wm_vec_has(&target->processes, (uint64_t)getpid());
 }
 
 void wm_target_start_clock(struct wm_target *target)
