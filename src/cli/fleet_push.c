@@ -17,11 +17,11 @@ struct pusher {
 	const wm_word_vec *labels;
 	uint64_t retry_for;
 	uint64_t random;
+	bool watching;
 };
 
 enum outcome {
 	PUSHED,
-	UNFINISHED, /* worth another look later */
 	BAD_FILE,
 	BROKEN, /* the next file would fare no better */
 };
@@ -32,8 +32,9 @@ static void pause_for(uint64_t ns)
 }
 
 /* Pauses are random, so that a fleet does not fall all at once on a server that has come back. */
-static int push_with_retries(struct pusher *pusher, const struct wm_digest *digest,
-			     struct wm_pushed *pushed, struct wm_error *err)
+static int push_with_retries(struct pusher *pusher, const char *path,
+			     const struct wm_digest *digest, struct wm_pushed *pushed,
+			     struct wm_error *err)
 {
 	uint64_t first_failure = 0;
 
@@ -47,7 +48,8 @@ static int push_with_retries(struct pusher *pusher, const struct wm_digest *dige
 		if (rc != -EAGAIN || now - first_failure >= pusher->retry_for)
 			return rc;
 		pause = WM_MIN(pause, pusher->retry_for - (now - first_failure));
-		cli_say("%s; trying again in %s", wm_error_text(err, rc), wm_duration_text(pause).text);
+		cli_say("%s: %s; trying again in %s", path, wm_error_text(err, rc),
+			wm_duration_text(pause).text);
 		pause_for(pause);
 	}
 }
@@ -56,14 +58,15 @@ static enum outcome send_digest(struct pusher *pusher, const char *path,
 				const struct wm_digest *digest)
 {
 	uint64_t bytes_before = pusher->server->bytes_sent;
-	struct wm_pushed pushed;
+	struct wm_pushed pushed = {};
 	struct wm_error err;
-	int rc = push_with_retries(pusher, digest, &pushed, &err);
+	int rc = push_with_retries(pusher, path, digest, &pushed, &err);
 
 	if (rc < 0)
 		cli_fail(&err, wm_error_prefix(&err, rc, "cannot push %s", path));
 	else if (pushed.known)
-		cli_say("%s: the server has it already", path);
+		cli_say("%s: the server has it already%s", path,
+			pusher->labels->count ? ", and keeps its labels" : "");
 	else
 		cli_say("%s: pushed %s samples and %s spans in %s%s", path,
 			wm_count_text(pushed.samples).text, wm_count_text(pushed.spans).text,
@@ -74,7 +77,7 @@ static enum outcome send_digest(struct pusher *pusher, const char *path,
 	return rc < 0 ? BROKEN : PUSHED;
 }
 
-static enum outcome push_file(struct pusher *pusher, const char *path, bool may_wait)
+static enum outcome push_file(struct pusher *pusher, const char *path)
 {
 	WM_CLEANUP(wm_warnings_free) struct wm_warnings warnings = {};
 	WM_CLEANUP(wm_digest_free) struct wm_digest digest;
@@ -85,9 +88,13 @@ static enum outcome push_file(struct pusher *pusher, const char *path, bool may_
 
 	int rc = wm_digest_read(&digest, path, &options, &err);
 
-	if (rc == -EBUSY && may_wait)
-		return UNFINISHED;
-	cli_say_warnings(&warnings);
+	/* It may be a copy under way, whose samples would be counted again with the whole file's.
+	 */
+	if (rc == 0 && pusher->watching && !wm_reader_totals(digest.profile->reader)->complete)
+		rc = wm_fail(&err, EINVAL,
+			     "%s is not complete; if it will stay so, push it by name", path);
+	else
+		cli_say_warnings(&warnings);
 	if (rc < 0) {
 		cli_fail(&err, rc);
 		return rc == -ENOMEM || rc == -EIO ? BROKEN : BAD_FILE;
@@ -98,6 +105,23 @@ static enum outcome push_file(struct pusher *pusher, const char *path, bool may_
 	return PUSHED;
 }
 
+static enum outcome push_new_files(struct pusher *pusher, struct wm_watch *watch)
+{
+	wm_vec_each(file, &watch->files) {
+		if (file->done || wm_is_being_written(file->path))
+			continue;
+		if (file->missed)
+			cli_say("warning: %s file%s before %s came and went unpushed; keep more "
+				"with --switch-max-files",
+				wm_count_text(file->missed).text, file->missed == 1 ? "" : "s",
+				file->path);
+		if (push_file(pusher, file->path) == BROKEN)
+			return BROKEN;
+		file->done = true;
+	}
+	return PUSHED;
+}
+
 /* Ends only in failure. A signal may end the process at any moment, at no loss. */
 static int follow(struct pusher *pusher, const char *directory)
 {
@@ -105,20 +129,16 @@ static int follow(struct pusher *pusher, const char *directory)
 	struct wm_error err = {};
 	int rc = wm_watch_scan(&watch, &err);
 
-	/* The first file may be hours away, and a wrong password should not take that long to show. */
+	/* The first file may be hours away, and a wrong password should not take that long to show.
+	 */
 	if (rc == 0)
 		rc = wm_schema_check(pusher->server, &err);
 	if (rc < 0 && rc != -EAGAIN)
 		return cli_fail(&err, rc);
 	cli_say("watching %s%s%s", directory, rc < 0 ? "; for now, " : "", err.message);
 	do {
-		wm_vec_each(file, &watch.files) {
-			enum outcome outcome = file->done ? PUSHED : push_file(pusher, file->path, true);
-
-			if (outcome == BROKEN)
-				return CLI_FAILED;
-			file->done = outcome != UNFINISHED;
-		}
+		if (push_new_files(pusher, &watch) == BROKEN)
+			return CLI_FAILED;
 		pause_for(SCAN_INTERVAL);
 		err = (struct wm_error){};
 	} while ((rc = wm_watch_scan(&watch, &err)) == 0);
@@ -129,15 +149,16 @@ int cli_fleet_push(struct wm_server *server, const struct cli_push_options *opti
 		   const wm_word_vec *labels, char **paths)
 {
 	uint64_t usual = options->watch ? UINT64_MAX : DEFAULT_RETRY_FOR;
-	struct pusher pusher = { server, labels, options->retry_for ?: usual, wm_now() };
+	struct pusher pusher = { server, labels, options->retry_for ?: usual, wm_now(),
+				 options->watch != NULL };
 	enum outcome worst = PUSHED;
 
 	if (options->watch)
 		return follow(&pusher, options->watch);
 	if (!*paths)
-		worst = push_file(&pusher, "perf.data", false);
+		worst = push_file(&pusher, "perf.data");
 	for (; *paths && worst != BROKEN; paths++) {
-		enum outcome outcome = push_file(&pusher, *paths, false);
+		enum outcome outcome = push_file(&pusher, *paths);
 
 		worst = WM_MAX(worst, outcome);
 	}

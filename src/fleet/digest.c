@@ -1,6 +1,7 @@
 #include "fleet/digest.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -31,7 +32,8 @@ static void take_moment(struct wm_digest *digest, uint64_t time, int32_t tid)
 static int take_sample(struct wm_digest *digest, const struct wm_item *item, struct wm_out *spool)
 {
 	const struct wm_sample *from = &item->entry.record.sample;
-	struct wm_digest_context_key key = { item->thread->name, from->pid, from->tid, item->event };
+	struct wm_digest_context_key key = { item->thread->name, from->pid, from->tid,
+					     item->event };
 	const struct wm_digest_context *context = wm_table_put(&digest->contexts, &key);
 
 	if (!context || !wm_vec_extend_to(&digest->stack_ids, (size_t)item->stack + 1))
@@ -66,7 +68,8 @@ static void take_spans(struct wm_digest *digest)
 	wm_vec_each(span, &signposts->spans) {
 		if (!wm_span_is_whole(span))
 			continue;
-		take_moment(digest, span->begin, wm_signposts_poster(signposts, span->began_on)->tid);
+		take_moment(digest, span->begin,
+			    wm_signposts_poster(signposts, span->began_on)->tid);
 		digest->span_count++;
 	}
 }
@@ -117,10 +120,10 @@ static int identify_frames(struct wm_digest *digest)
 		struct wm_digest_frame *frame = wm_table_put(&digest->frames, &id);
 
 		if (frame && !frame->columns.data)
-			frame->columns = (struct wm_bytes){
-				wm_arena_copy(&digest->arena, columns.data, columns.size),
-				columns.size
-			};
+			frame->columns =
+				(struct wm_bytes){ wm_arena_copy(&digest->arena, columns.data,
+								 columns.size),
+						   columns.size };
 		if (!frame || !frame->columns.data)
 			return -ENOMEM;
 		digest->frame_ids.items[location] = id;
@@ -163,9 +166,11 @@ static int place_in_time(struct wm_digest *digest, struct wm_error *err)
 		clock.sample_time = digest->last_time;
 		clock.wall_time = wm_reader_totals(profile->reader)->modified;
 		if (!clock.wall_time)
-			return wm_fail(err, ENODATA, "%s: it does not say when it was recorded", name);
+			return wm_fail(err, ENODATA, "%s: it does not say when it was recorded",
+				       name);
 		wm_warn(profile->options.reader.warnings,
-			"%s: it has no wall clock; taking it to end when the file last changed", name);
+			"%s: it has no wall clock; taking it to end when the file last changed",
+			name);
 	}
 	digest->to_wall_time = clock.wall_time - clock.sample_time;
 	digest->first_time += digest->to_wall_time;
@@ -175,19 +180,23 @@ static int place_in_time(struct wm_digest *digest, struct wm_error *err)
 	return 0;
 }
 
-/* The kernel grants no read lease on a file that is open for writing. */
-static bool is_being_written(const char *path)
+/*
+ * The kernel grants no read lease on a file that is open for writing. A writer that comes while we
+ * hold one raises a signal, and the usual SIGIO would be fatal.
+ */
+bool wm_is_being_written(const char *path)
 {
 	WM_AUTO_CLOSE int fd = wm_open_regular(path, NULL);
 
-	return fd >= 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN;
+	return fd >= 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 &&
+	       errno == EAGAIN;
 }
 
 int wm_digest_read(struct wm_digest *digest, const char *path,
 		   const struct wm_profile_options *options, struct wm_error *err)
 {
 	struct wm_profile_options with_spans = *options;
-	bool growing = is_being_written(path);
+	bool growing = wm_is_being_written(path);
 
 	*digest = (struct wm_digest){ .first_time = UINT64_MAX, .spool = wm_open_temporary() };
 	if (digest->spool < 0)
@@ -205,7 +214,8 @@ int wm_digest_read(struct wm_digest *digest, const char *path,
 		return wm_fail(err, EBUSY, "%s is still being written", path);
 	wm_vec_each(event, &digest->profile->header->events)
 		if (wm_attr_holds_sums(&event->attr))
-			return wm_fail(err, EINVAL, "%s holds sums, not samples with their times", path);
+			return wm_fail(err, EINVAL, "%s holds sums, not samples with their times",
+				       path);
 	take_spans(digest);
 	if (!digest->sample_count && !digest->span_count)
 		return 0;

@@ -18,8 +18,8 @@ struct wm_digest_sample {
 
 struct wm_digest {
 	struct wm_profile *profile;
-	uint64_t run; /* the same for all files of one recorder */
-	uint64_t id;  /* the same for equal samples and spans, however they are stored */
+	uint64_t run;          /* the same for all files of one recorder */
+	uint64_t id;           /* the same for equal samples and spans, however they are stored */
 	uint64_t to_wall_time; /* added to the profile's times, modulo 2^64 */
 	uint64_t first_time;   /* of samples and spans, on the wall clock */
 	uint64_t last_time;
@@ -48,6 +48,9 @@ struct wm_digest {
 	}) stacks;
 	struct wm_arena arena;
 };
+
+/* The kernel tells only the file's owner and root, and only of writers on this machine. */
+bool wm_is_being_written(const char *path);
 
 /*
  * -EBUSY for a recording that is still being written; -EIO if the temporary file fails. Free the

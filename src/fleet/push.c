@@ -21,6 +21,8 @@ struct entered {
 	uint64_t spans;
 };
 
+typedef WM_VEC(struct entered) entered_vec;
+
 struct moment {
 	struct moment_key {
 		uint64_t time;
@@ -35,7 +37,7 @@ struct attempt {
 	const struct wm_digest *digest;
 	const wm_word_vec *labels;
 	struct entered self;
-	WM_VEC(struct entered) neighbours; /* this recording, and those of its run that overlap it */
+	entered_vec neighbours; /* this recording, and those of its run that overlap it */
 	moment_table known_samples;
 	moment_table known_spans;
 };
@@ -47,9 +49,8 @@ static void attempt_free(struct attempt *attempt)
 	wm_table_free(&attempt->known_spans);
 }
 
-static int take_neighbour(struct wm_cursor *row, void *context)
+static int take_neighbour(struct wm_cursor *row, void *neighbours)
 {
-	struct attempt *attempt = context;
 	struct entered entered;
 
 	entered.id = wm_cursor_u64(row);
@@ -57,17 +58,18 @@ static int take_neighbour(struct wm_cursor *row, void *context)
 	entered.day = wm_cursor_u16(row);
 	entered.samples = wm_cursor_u64(row);
 	entered.spans = wm_cursor_u64(row);
-	return wm_vec_push(&attempt->neighbours, entered) ? 0 : -ENOMEM;
+	return wm_vec_push((entered_vec *)neighbours, entered) ? 0 : -ENOMEM;
 }
 
-static int find_neighbours(struct attempt *attempt, struct wm_error *err)
+static int find_neighbours(const struct attempt *attempt, entered_vec *found, struct wm_error *err)
 {
 	const struct wm_digest *digest = attempt->digest;
 
-	return wm_server_select(attempt->server, take_neighbour, attempt, err,
+	return wm_server_select(attempt->server, take_neighbour, found, err,
 				"id, push, day, samples, spans FROM recordings WHERE run = %" PRIu64
 				" AND (id = %" PRIu64 " OR (first_time <= %" PRIu64
-				" AND last_time >= %" PRIu64 ")) ORDER BY pushed DESC LIMIT 1 BY id",
+				" AND last_time >= %" PRIu64
+				")) ORDER BY pushed DESC LIMIT 1 BY id",
 				digest->run, digest->id, digest->last_time, digest->first_time);
 }
 
@@ -98,23 +100,22 @@ static int take_moment(struct wm_cursor *row, void *context)
 static int find_moments(const struct attempt *attempt, const struct entered *other,
 			const char *table, moment_table *moments, struct wm_error *err)
 {
-	return wm_server_select(attempt->server, take_moment, moments, err,
-				"time, tid FROM %s " OF_PUSH " AND time >= %" PRIu64
-				" AND time <= %" PRIu64,
-				table, other->day, other->push, attempt->digest->first_time,
-				attempt->digest->last_time);
+	return wm_server_select(
+		attempt->server, take_moment, moments, err,
+		"time, tid FROM %s " OF_PUSH " AND time >= %" PRIu64 " AND time <= %" PRIu64, table,
+		other->day, other->push, attempt->digest->first_time, attempt->digest->last_time);
 }
 
 /*
  * 1 if the server has the recording. Else notes what it has of it from other files: a flight
  * recorder's snapshots may overlap.
  */
-static int find_known(struct attempt *attempt, struct wm_error *err)
+static int find_known(struct attempt *attempt, bool stale, struct wm_error *err)
 {
-	int rc = find_neighbours(attempt, err);
+	int rc = find_neighbours(attempt, &attempt->neighbours, err);
 
 	wm_vec_each(other, &attempt->neighbours)
-		if (rc == 0 && other->id == attempt->digest->id)
+		if (rc == 0 && !stale && other->id == attempt->digest->id)
 			rc = is_whole(attempt->server, other, err);
 	wm_vec_each(other, &attempt->neighbours) {
 		if (rc != 0 || other->id == attempt->digest->id)
@@ -123,6 +124,26 @@ static int find_known(struct attempt *attempt, struct wm_error *err)
 		if (rc == 0)
 			rc = find_moments(attempt, other, "spans", &attempt->known_spans, err);
 	}
+	return rc;
+}
+
+static bool was_seen(const struct attempt *attempt, const struct entered *other)
+{
+	wm_vec_each(seen, &attempt->neighbours)
+		if (seen->push == other->push)
+			return true;
+	return false;
+}
+
+/* Overlapping files that are pushed at once both send what they share. The later one sees that. */
+static int check_no_rival(const struct attempt *attempt, struct wm_error *err)
+{
+	WM_AUTO_VEC entered_vec now = {};
+	int rc = find_neighbours(attempt, &now, err);
+
+	wm_vec_each(other, &now)
+		if (rc == 0 && other->id != attempt->digest->id && !was_seen(attempt, other))
+			rc = wm_fail(err, EAGAIN, "a file that overlaps it was pushed meanwhile");
 	return rc;
 }
 
@@ -211,7 +232,8 @@ static int add_spans(struct attempt *attempt, struct wm_insert *insert, struct w
 
 		if (!wm_span_is_whole(span) ||
 		    !begin_timed_row(attempt, &attempt->known_spans, span->begin,
-				     *wm_signposts_poster(signposts, span->began_on), &insert->rows))
+				     *wm_signposts_poster(signposts, span->began_on),
+				     &insert->rows))
 			continue;
 		wm_wire_string(&insert->rows, wm_signposts_site(signposts, span->site)->name);
 		wm_wire_u64(&insert->rows, wm_span_duration(span));
@@ -254,7 +276,8 @@ static int add_samples(struct attempt *attempt, struct wm_insert *insert, struct
 	struct wm_digest_sample samples[SAMPLES_AT_ONCE];
 	int rc = wm_enclosing_init(&enclosing, &digest->profile->signposts);
 
-	for (uint64_t first = 0; rc == 0 && first < digest->sample_count; first += SAMPLES_AT_ONCE) {
+	for (uint64_t first = 0; rc == 0 && first < digest->sample_count;
+	     first += SAMPLES_AT_ONCE) {
 		ptrdiff_t count = wm_digest_samples(digest, first, samples, SAMPLES_AT_ONCE, err);
 
 		for (ptrdiff_t i = 0; i < count; i++)
@@ -347,14 +370,16 @@ int wm_fleet_push(struct wm_server *server, const struct wm_digest *digest,
 	int rc = wm_schema_check(server, err);
 
 	if (rc == 0)
-		rc = find_known(&attempt, err);
-	*pushed = (struct wm_pushed){ .known = rc > 0 };
+		rc = find_known(&attempt, pushed->stale, err);
+	pushed->known = rc > 0;
 	if (rc != 0)
 		return WM_MIN(rc, 0);
 	if (getentropy(&attempt.self.push, sizeof(attempt.self.push)) < 0)
 		return wm_fail_errno(err, "cannot get a random number");
+	/* Until the last check has passed, this try may have been entered wrongly. */
+	pushed->stale = true;
 	rc = send_tables(&attempt, err);
 	pushed->samples = attempt.self.samples;
 	pushed->spans = attempt.self.spans;
-	return rc;
+	return rc < 0 ? rc : check_no_rival(&attempt, err);
 }

@@ -36,7 +36,8 @@ static const struct table {
 
 struct wm_insert wm_schema_insert(struct wm_server *server, enum wm_fleet_table table)
 {
-	return (struct wm_insert){ server, tables[table].name, tables[table].columns, WM_OUT_MEMORY };
+	return (struct wm_insert){ server, tables[table].name, tables[table].columns,
+				   WM_OUT_MEMORY };
 }
 
 /* What follows a table's name to give the one that holds this server's rows. */
@@ -115,13 +116,14 @@ static int read_layout(struct wm_server *server, struct layout *layout, struct w
 
 	if (server->exception == WM_UNKNOWN_TABLE || server->exception == WM_UNKNOWN_DATABASE)
 		return wm_fail(err, ENOENT,
-			       "%s: no tables in database '%s'; run 'waymark fleet init' first", url,
-			       database);
+			       "%s: no tables in database '%s'; run 'waymark fleet init' first",
+			       url, database);
 	if (rc == 0 && !layout->cluster)
 		return wm_fail(err, EPROTO, "%s: the answer is not ClickHouse's", url);
 	if (rc == 0 && layout->version != WM_SCHEMA_VERSION)
 		return wm_fail(err, ENOTSUP,
-			       "%s: database '%s' has schema %" PRIu64 ", but this waymark knows %d",
+			       "%s: database '%s' has schema %" PRIu64
+			       ", but this waymark knows %d",
 			       url, database, layout->version, WM_SCHEMA_VERSION);
 	return rc;
 }
@@ -133,11 +135,42 @@ int wm_schema_check(struct wm_server *server, struct wm_error *err)
 	return read_layout(server, &layout, err);
 }
 
+static int check_cluster(struct wm_server *system, const char *cluster, struct wm_error *err)
+{
+	uint64_t members = 0;
+	int rc = wm_server_select(system, wm_read_u64_row, &members, err,
+				  "count() FROM clusters WHERE cluster = '%s'", cluster);
+
+	if (rc == 0 && !members)
+		return wm_fail(err, ENOENT, "%s: its remote_servers have no cluster named '%s'",
+			       system->options.http.url, cluster);
+	return rc;
+}
+
+/* A table of this name may be from an init that was cut short. Another's must not get our TTL. */
+static int check_unclaimed(struct wm_server *system, const char *database, const char *table,
+			   bool distributed, struct wm_error *err)
+{
+	uint64_t foreign = 0;
+	int rc = wm_server_select(
+		system, wm_read_u64_row, &foreign, err,
+		"count() FROM tables WHERE database = '%s' AND name = '%s' AND NOT "
+		"((engine = 'Distributed') = %d AND name IN (SELECT table FROM columns "
+		"WHERE database = '%s' AND name = 'push'))",
+		database, table, distributed, database);
+
+	if (rc == 0 && foreign)
+		return wm_fail(err, EEXIST,
+			       "%s: database '%s' has some other table named '%s'; choose another "
+			       "--database",
+			       system->options.http.url, database, table);
+	return rc;
+}
+
 /* Creating tables cannot turn one layout into another, and must not seem to. */
 static int check_fits(struct wm_server *server, const char *cluster, struct wm_error *err)
 {
 	WM_CLEANUP(layout_free) struct layout layout = {};
-	uint64_t members = 1;
 	int rc = read_layout(server, &layout, err);
 
 	if (rc == 0 && strcmp(layout.cluster, cluster ? cluster : "") != 0)
@@ -148,17 +181,14 @@ static int check_fits(struct wm_server *server, const char *cluster, struct wm_e
 	if (rc != -ENOENT)
 		return rc;
 	*err = (struct wm_error){};
-	if (!cluster)
-		return 0;
 
 	struct wm_server system = *server;
 
 	system.options.database = "system";
-	rc = wm_server_select(&system, wm_read_u64_row, &members, err,
-			      "count() FROM clusters WHERE cluster = '%s'", cluster);
-	if (rc == 0 && !members)
-		return wm_fail(err, ENOENT, "%s: its remote_servers have no cluster named '%s'",
-			       server->options.http.url, cluster);
+	rc = cluster ? check_cluster(&system, cluster, err) : 0;
+	for (size_t i = 0; rc == 0 && i < WM_FLEET_TABLES; i++)
+		rc = check_unclaimed(&system, server->options.database, tables[i].name,
+				     cluster != NULL, err);
 	return rc;
 }
 

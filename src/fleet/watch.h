@@ -19,7 +19,9 @@ struct wm_watched_key {
 struct wm_watched {
 	struct wm_watched_key key;
 	const char *path;
-	bool done; /* set by the caller, and kept while the file stays as it is */
+	uint64_t number;
+	uint64_t missed; /* how many files just before it came and went between two scans */
+	bool done;       /* set by the caller, and kept while the file stays as it is */
 };
 
 /* Zero-initialised, but for directory, is ready. */

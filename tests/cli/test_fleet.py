@@ -3,7 +3,9 @@
 import datetime
 import gzip
 import os
+import random
 import shutil
+import signal
 import socket
 import ssl
 import struct
@@ -333,35 +335,112 @@ def test_a_damaged_answer_gives_no_profile(fleet, files):
     assert not Path("fleet.data").exists()
 
 
-def test_watch_follows_a_directory_through_an_outage(fleet, files):
-    def publish(path, name):
-        shutil.copy(path, "profiles/unfinished")
-        os.rename("profiles/unfinished", f"profiles/{name}")
+def test_answers_with_random_damage_never_crash_a_query(fleet, files):
+    fleet("push", files[0])
+    answers, chance = {}, random.Random(1)
 
+    def damage(text, forward):
+        answers[text] = answers.get(text) or forward()
+        body = bytearray(answers[text][1])
+        if body and chance.random() < 0.3:
+            body[chance.randrange(len(body))] = chance.choice([0, 0x7F, 0x80, 0xFF])
+        return answers[text][0], body
+
+    with relay(fleet.server, damage) as url:
+        statuses = {fleet("query", url=url, status=None).returncode for _ in range(25)}
+    assert statuses <= {0, 1} and len(answers) >= 5
+
+
+def publish(path, name):
+    shutil.copy(path, "profiles/unfinished")
+    os.rename("profiles/unfinished", f"profiles/{name}")
+
+
+@contextmanager
+def watching(fleet, url=None):
+    """Follows the directory "profiles", and gives a function for what has been said."""
+    with (
+        open("log", "w") as log,
+        subprocess.Popen(fleet.argv("push", "--watch", "profiles", url=url), stderr=log) as watcher,
+    ):
+        try:
+            yield Path("log").read_text
+        finally:
+            watcher.terminate()
+
+
+def test_watch_follows_a_directory_through_an_outage(fleet, files):
     os.mkdir("profiles")
     publish(files[0], "perf.data.1")
     Path("profiles/notes.1").write_text("not a recording")
-    shutil.copy(files[2], "profiles/perf.data")
-    up, log = threading.Event(), Path("log")
-    with relay(fleet.server, lambda _, forward: up.is_set() and forward()) as url, log.open("w") as errors:
-        watcher = subprocess.Popen(fleet.argv("push", "--watch", "profiles", url=url), stderr=errors)
-        try:
-            wait_for(lambda: "trying again" in log.read_text())
-            publish(files[1], "perf.data.2")
-            up.set()
-            wait_for(lambda: log.read_text().count(": pushed") == 2)
-            assert fleet.profile() == contents(*files[:2])
-            publish(files[2], "perf.data.1")  # the recorder has started again
-            wait_for(lambda: log.read_text().count(": pushed") == 3)
-        finally:
-            watcher.terminate()
-            watcher.wait()
+    shutil.copy(files[2], "profiles/perf.data.5.part")
+    up = threading.Event()
+    with relay(fleet.server, lambda _, forward: up.is_set() and forward()) as url, watching(fleet, url) as said:
+        wait_for(lambda: "trying again" in said())
+        os.remove("profiles/perf.data.1")  # as --switch-max-files does
+        publish(files[1], "perf.data.4")
+        up.set()
+        wait_for(lambda: said().count(": pushed") == 2)
+        assert fleet.profile() == contents(*files[:2])
+        publish(files[2], "perf.data.1")  # the recorder has started again
+        wait_for(lambda: said().count(": pushed") == 3)
     assert fleet.profile() == contents(*files)
-    assert log.read_text().count("notes.1") == 1 and "already" not in log.read_text()
+    assert said().count("notes.1") == 1 and "already" not in said()
+    assert said().count("came and went") == 1 and "2 files before profiles/perf.data.4" in said()
+
+
+def test_watch_waits_for_a_copy_that_has_stalled(fleet, files):
+    os.mkdir("profiles")
+    whole, copy = files[0].read_bytes(), Path("profiles/perf.data.1")
+    copy.write_bytes(whole[: len(whole) // 2])
+    with watching(fleet) as said:
+        wait_for(lambda: "is not complete" in said())
+        copy.write_bytes(whole)
+        wait_for(lambda: ": pushed" in said())
+    assert fleet.profile() == contents(files[0])
+
+
+@contextmanager
+def recorder_with_one_file(program, *mode):
+    """Its second and last file comes when the block ends."""
+    argv = [WAYMARK, "record", *mode, "-o", "profiles/perf.data", "--", program, "0"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
+        assert recorder.stdout.readline() == b"ready\n"
+        recorder.send_signal(signal.SIGUSR2)
+        wait_for(Path("profiles/perf.data.1").exists)
+        yield
+        recorder.stdin.write(b"\n")
+        recorder.stdin.flush()
+        assert recorder.stdout.readline() == b"ready\n"
+        recorder.communicate()
+
+
+@pytest.mark.parametrize("mode", [["--switch-output"], ["--flight", "10m"]])
+def test_watch_counts_each_of_a_recorders_samples_once(fleet, program, mode):
+    os.mkdir("profiles")
+    with watching(fleet) as said:
+        with recorder_with_one_file(program, *mode):
+            wait_for(lambda: "perf.data.1: pushed" in said())
+        wait_for(lambda: "perf.data.2: pushed" in said())
+    # A flight recorder's last snapshot holds the first.
+    whole = ["profiles/perf.data.2"] + ([] if "--flight" in mode else ["profiles/perf.data.1"])
+    assert ("the rest came with another" in said()) == ("--flight" in mode)
+    assert fleet.profile() == contents(*whole)
+    spans = sum(span["count"] for path in whole for span in ask("spans", path)["spans"])
+    assert fleet.sql("SELECT count() FROM DB.spans") == str(spans)
+
+
+def test_overlapping_snapshots_that_are_pushed_at_once_count_once(fleet, program):
+    os.mkdir("profiles")
+    with recorder_with_one_file(program, "--flight", "10m"):
+        first, last = "profiles/perf.data.1", "profiles/perf.data.2"
+    with relay(fleet.server, once("INTO+recordings", lambda forward: fleet("push", first) and forward())) as url:
+        assert "pushed meanwhile" in fleet("push", last, url=url).stderr
+    assert fleet.profile() == contents(last)
 
 
 def test_a_recording_under_way_is_refused(fleet, program):
-    with subprocess.Popen([WAYMARK, "record", "--", program, "0"], stdin=subprocess.PIPE):
+    with subprocess.Popen([WAYMARK, "record", "--", program, "0"], stdin=subprocess.PIPE, stdout=subprocess.PIPE):
         wait_for(lambda: "request" in waymark("spans", status=None).stdout)
         assert "still being written" in fleet("push", status=1).stderr
 
@@ -371,6 +450,20 @@ def test_a_bad_file_does_not_stop_the_others(fleet, files):
     said = fleet("push", "junk", "absent", moved(files[1], "future", 2**33), files[0], status=1).stderr
     assert "junk" in said and "absent" in said and "future: its times" in said
     assert fleet.profile() == contents(files[0])
+
+
+def test_init_leaves_other_tables_alone_and_finishes_its_own(shards):
+    fleet = Fleet(shards[0])
+    for statement in fleet("init", "--print").stdout.split(";\n")[:2]:
+        fleet.sql(statement)
+    assert "table named 'recordings'" in fleet("init", "--cluster", clickhouse.CLUSTER, status=1).stderr
+    fleet.sql("CREATE TABLE DB.spans (day Date) ENGINE = MergeTree PARTITION BY day ORDER BY day")
+    fleet.sql("INSERT INTO DB.spans VALUES ('2020-01-01')")
+    assert "table named 'spans'" in fleet("init", "--keep-days", 1, status=1).stderr
+    assert fleet.sql("SELECT count() FROM DB.spans") == "1"
+    fleet.sql("DROP TABLE DB.spans")
+    fleet("init")
+    assert "no recording" in fleet("query", status=1).stderr
 
 
 def test_retention(fleet, files):

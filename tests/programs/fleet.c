@@ -1,10 +1,11 @@
 /*
  * A server in miniature, for fleets: quick and slow requests, under names that need quoting.
- * Usage: fleet ROUNDS [regressed]. With 0 rounds it goes on until its input ends.
+ * Usage: fleet ROUNDS [regressed]. With 0 rounds it does ten, says "ready", and does the same again
+ * for each byte of its input.
  */
 #define _GNU_SOURCE
-#include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <waymark/signpost.h>
 
@@ -48,9 +49,10 @@ FRAME static void serve(int number)
 	quick_path();
 }
 
-static int input_ended(void)
+static int more_is_wanted(void)
 {
-	return poll(&(struct pollfd){ .fd = 0, .events = POLLIN }, 1, 5);
+	dprintf(1, "ready\n");
+	return getchar() != EOF;
 }
 
 int main(int argc, char **argv)
@@ -59,7 +61,7 @@ int main(int argc, char **argv)
 
 	regressed = argc > 2;
 	pthread_setname_np(pthread_self(), "a'b\"c\\d\t\n\xff");
-	for (int i = 0; rounds ? i < rounds : !input_ended(); i++) {
+	for (int i = 0; rounds ? i < rounds : i == 0 || i % 10 || more_is_wanted(); i++) {
 		serve(i);
 		between_requests();
 	}
