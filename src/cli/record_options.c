@@ -164,6 +164,10 @@ const struct cli_option cli_record_options[] = {
 	{ 0, "user", "USER",
 	  "under sudo: run the command as this user, who also gets the recording", cli_text,
 	  FIELD(user) },
+	{ 'd', "data", NULL,
+	  "record each sample's data address, for `waymark maps --shared`; the default event is "
+	  "then page-faults",
+	  cli_switch, FIELD(data_addresses) },
 	{ 0, "no-signposts", NULL, "leave the program's spans, marks and counters off", cli_switch,
 	  FIELD(no_signposts) },
 	{ 0, "no-waits", NULL, "do not record when threads block, where, and who wakes them",
@@ -242,10 +246,6 @@ const struct cli_option cli_sampling_options[] = {
 	  "dwarf (the default) copies the stack and unwinds it, and dwarf,BYTES copies less; fp "
 	  "follows frame pointers; none takes no stacks",
 	  parse_call_graph },
-	{ 'd', "data", NULL,
-	  "record each sample's data address, for `waymark maps --shared`; the default event is "
-	  "then page-faults",
-	  cli_switch, FIELD(data_addresses) },
 	{ 'g', "call-chains", NULL, NULL, cli_ignore },
 	{ 'm', "mmap-pages", "SIZE",
 	  "each CPU's ring, in pages or as in 16M (default: to suit the rate)", parse_ring_size,

@@ -1,12 +1,12 @@
 #include "object/debuginfod.h"
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <string.h>
 #include <time.h>
 
+#include "base/library.h"
+
 #define LIBRARY "libdebuginfod.so.1"
-#define LOOK_UP(library, function) ((__typeof__(function) *)dlsym(library, #function))
 
 /* Unless the user sets a limit. The library would wait 90 s for each file, and then try again. */
 enum { PATIENCE_SECONDS = 10 };
@@ -35,7 +35,7 @@ static void *load_library(void)
 /* Called about once a second; cancels by returning 1. Without a total, done counts the calls. */
 static int on_progress(debuginfod_client *client, long done, long total)
 {
-	struct download *download = LOOK_UP(load_library(), debuginfod_get_user_data)(client);
+	struct download *download = WM_LOOK_UP(load_library(), debuginfod_get_user_data)(client);
 
 	if (total > 0 && done != download->progress) {
 		download->progress = done;
@@ -51,20 +51,20 @@ static int download_file(void *library, enum wm_debuginfod_kind kind, const char
 	const char *limit = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
 	struct download download = { .patience = limit ? strtol(limit, NULL, 10) : PATIENCE_SECONDS,
 				     .last_progress = seconds_now() };
-	debuginfod_client *client = LOOK_UP(library, debuginfod_begin)();
+	debuginfod_client *client = WM_LOOK_UP(library, debuginfod_begin)();
 	__typeof__(debuginfod_find_debuginfo) *find =
-		kind == WM_DEBUGINFOD_DEBUG_FILE ? LOOK_UP(library, debuginfod_find_debuginfo)
-						 : LOOK_UP(library, debuginfod_find_executable);
+		kind == WM_DEBUGINFOD_DEBUG_FILE ? WM_LOOK_UP(library, debuginfod_find_debuginfo)
+						 : WM_LOOK_UP(library, debuginfod_find_executable);
 
 	if (!client)
 		return -ENOMEM;
 
-	LOOK_UP(library, debuginfod_set_user_data)(client, &download);
-	LOOK_UP(library, debuginfod_set_progressfn)(client, on_progress);
+	WM_LOOK_UP(library, debuginfod_set_user_data)(client, &download);
+	WM_LOOK_UP(library, debuginfod_set_progressfn)(client, on_progress);
 
 	WM_AUTO_CLOSE int fd = find(client, (const unsigned char *)id, 0, path);
 
-	LOOK_UP(library, debuginfod_end)(client);
+	WM_LOOK_UP(library, debuginfod_end)(client);
 	if (fd >= 0)
 		return 0;
 	return download.stalled || fd == -ETIME ? -ETIMEDOUT : fd;
@@ -81,7 +81,7 @@ int wm_debuginfod_fetch(const struct wm_search *search, enum wm_debuginfod_kind 
 	void *library = load_library();
 
 	/* The newest of the functions that we call. */
-	if (!library || !LOOK_UP(library, debuginfod_get_user_data)) {
+	if (!library || !WM_LOOK_UP(library, debuginfod_get_user_data)) {
 		wm_warn(search->warnings,
 			"DEBUGINFOD_URLS is set, but " LIBRARY " is not installed");
 		return -ENOENT;

@@ -1,13 +1,13 @@
 #include "object/disassembler.h"
 
 #include <capstone/capstone.h>
-#include <dlfcn.h>
+
+#include "base/library.h"
 
 #define QUOTE(text) #text
 #define LIBRARY_OF(version) "libcapstone.so." QUOTE(version)
 /* Its structures change with each major version, so no other will do. */
 #define LIBRARY LIBRARY_OF(CS_API_MAJOR)
-#define LOOK_UP(library, function) ((__typeof__(function) *)dlsym(library, #function))
 
 #if CS_API_MAJOR >= 6
 #define CS_ARCH_ARM64 CS_ARCH_AARCH64
@@ -26,15 +26,16 @@ static int start(struct wm_disassembler *disassembler, enum wm_arch arch, bool i
 	void *library = disassembler->library = dlopen(LIBRARY, RTLD_LAZY);
 	bool is_x86 = arch == WM_ARCH_X86_64;
 
-	disassembler->decode = library ? LOOK_UP(library, cs_disasm_iter) : NULL;
+	disassembler->decode = library ? WM_LOOK_UP(library, cs_disasm_iter) : NULL;
 	if (!disassembler->decode)
 		return wm_fail(err, ENOTSUP, "Capstone (" LIBRARY ") is not installed");
-	if (LOOK_UP(library, cs_open)(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
-				      is_x86 ? CS_MODE_64 : CS_MODE_ARM, &disassembler->handle))
+	if (WM_LOOK_UP(library, cs_open)(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64,
+					 is_x86 ? CS_MODE_64 : CS_MODE_ARM, &disassembler->handle))
 		return wm_fail(err, ENOTSUP, LIBRARY " was built without this architecture");
 	if (is_x86 && !intel)
-		LOOK_UP(library, cs_option)(disassembler->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-	disassembler->instruction = LOOK_UP(library, cs_malloc)(disassembler->handle);
+		WM_LOOK_UP(library, cs_option)
+		(disassembler->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+	disassembler->instruction = WM_LOOK_UP(library, cs_malloc)(disassembler->handle);
 	return disassembler->instruction ? 0 : -ENOMEM;
 }
 
@@ -56,9 +57,9 @@ void wm_disassembler_close(struct wm_disassembler *disassembler)
 	if (!disassembler)
 		return;
 	if (disassembler->instruction)
-		LOOK_UP(disassembler->library, cs_free)(disassembler->instruction, 1);
+		WM_LOOK_UP(disassembler->library, cs_free)(disassembler->instruction, 1);
 	if (disassembler->handle)
-		LOOK_UP(disassembler->library, cs_close)(&disassembler->handle);
+		WM_LOOK_UP(disassembler->library, cs_close)(&disassembler->handle);
 	if (disassembler->library)
 		dlclose(disassembler->library);
 	free(disassembler);

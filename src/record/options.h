@@ -55,6 +55,26 @@ struct wm_output_options {
 			const char *reason); /* a numbered one is complete; may be NULL */
 };
 
+/* How a recording stands between two rounds. */
+struct wm_turn {
+	struct wm_tracker *tracker;
+	const struct wm_event *event; /* the first */
+	uint64_t reached;             /* the time up to which samples have been given */
+	uint64_t lost;
+	bool is_last;
+};
+
+/* Follows a recording live, on the recorder's own thread. A failure of either call ends it. */
+struct wm_observer {
+	void *context;
+	int fd; /* when it is readable, a turn comes at once */
+	/* Its stack copy has become its call chain. */
+	int (*sample)(void *context, struct wm_tracker *tracker, const struct wm_attr *attr,
+		      const struct wm_record *record);
+	/* Returns 1 to have the locations forgotten, which leaves a file without their names. */
+	int (*turn)(void *context, const struct wm_turn *turn);
+};
+
 struct wm_record_options {
 	char *const *argv; /* the command; may be empty if there is another target */
 	const char *user;  /* to run it as */
@@ -77,6 +97,7 @@ struct wm_record_options {
 	enum wm_affinity affinity;
 	uint64_t threads; /* that drain, and that unwind */
 	struct wm_output_options output;
+	struct wm_observer observer;
 
 	char *const *own_argv;   /* the recorder's command line, for the header; may be NULL */
 	struct wm_lookup lookup; /* its warnings hear of all that goes less than well */

@@ -9,6 +9,7 @@
 #include "record/pipeline.h"
 #include "record/running.h"
 #include "record/signpost_feed.h"
+#include "record/upkeep.h"
 
 #define BUSY_WAKE (10 * WM_MS)
 #define IDLE_WAKE (100 * WM_MS)
@@ -222,12 +223,14 @@ static bool target_has_ended(struct wm_recorder *recorder, bool command_stirred)
 /* Returns whether to go on. */
 static bool wait_for_records(struct wm_recorder *recorder, bool soon)
 {
-	enum { RECORDS = WISHES, COMMAND };
+	enum { RECORDS = WISHES, COMMAND, OBSERVER };
+	const struct wm_observer *observer = &recorder->options->observer;
 	struct pollfd waits[] = {
 		[WISH_STOP] = { recorder->wishes[WISH_STOP], POLLIN },
 		[WISH_FILE] = { recorder->wishes[WISH_FILE], POLLIN },
 		[RECORDS] = { recorder->pipeline.inflow.ready_fd, POLLIN },
 		[COMMAND] = { recorder->command.pidfd, POLLIN },
+		[OBSERVER] = { observer->turn ? observer->fd : -1, POLLIN },
 	};
 	uint64_t now = wm_now(), next = recorder->sampling ? recorder->deadline : recorder->begin;
 	uint64_t longest = soon                           ? BUSY_WAKE
@@ -248,6 +251,24 @@ static bool wait_for_records(struct wm_recorder *recorder, bool soon)
 	return !waits[WISH_STOP].revents;
 }
 
+/* Passes on rc, the result of a round, unless the turn fails. */
+static int give_turn(struct wm_recorder *recorder, int rc, uint64_t reached, bool is_last)
+{
+	const struct wm_observer *observer = &recorder->options->observer;
+	struct wm_scribe *scribe = &recorder->pipeline.scribe;
+
+	if (rc < 0 || !observer->turn)
+		return rc;
+
+	struct wm_turn turn = { &scribe->tracker, scribe->header.events.items, reached,
+				scribe->counts.lost, is_last };
+	int answer = observer->turn(observer->context, &turn);
+
+	if (answer > 0)
+		answer = wm_forget_before(scribe, scribe->latest);
+	return answer < 0 ? answer : rc;
+}
+
 int wm_recorder_run(struct wm_recorder *recorder, struct wm_error *err)
 {
 	struct wm_pipeline *pipeline = &recorder->pipeline;
@@ -258,6 +279,7 @@ int wm_recorder_run(struct wm_recorder *recorder, struct wm_error *err)
 									: 0;
 		if (rc == 0)
 			rc = wm_pipeline_round(pipeline, err);
+		rc = give_turn(recorder, rc, pipeline->inflow.settled, false);
 	}
 
 	uint64_t end = wm_now();
@@ -268,7 +290,7 @@ int wm_recorder_run(struct wm_recorder *recorder, struct wm_error *err)
 	/* Nothing else would say how long the waits that go on have lasted. */
 	if (rc >= 0 && recorder->sampling)
 		rc = wm_pipeline_note_detail(pipeline, end);
-	return rc < 0 ? rc : wm_pipeline_flush(pipeline, err);
+	return give_turn(recorder, rc < 0 ? rc : wm_pipeline_flush(pipeline, err), end, true);
 }
 
 static void wish(const struct wm_recorder *recorder, enum wish which)

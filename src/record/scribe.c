@@ -209,8 +209,13 @@ static int take_sample(struct wm_scribe *scribe, struct wm_arrival *arrival)
 {
 	struct wm_record_counts *counts = &scribe->counts;
 	const struct wm_unwound *user = &arrival->user;
+	const struct wm_observer *observer = &scribe->sampler->options->observer;
 	int rc = follow_stack(scribe, arrival);
 
+	if (rc == 0 && observer->sample)
+		rc = observer->sample(observer->context, &scribe->tracker,
+				      &scribe->header.events.items[arrival->event].attr,
+				      &arrival->record);
 	if (rc < 0)
 		return rc;
 	counts->samples++;

@@ -1,0 +1,217 @@
+#include "profile/recent.h"
+
+static void slice_free(struct wm_slice *slice)
+{
+	wm_vec_free(&slice->calls);
+	wm_vec_free(&slice->leaves);
+}
+
+void wm_recent_drop_open(struct wm_recent *recent)
+{
+	wm_stacks_free(&recent->stacks);
+	wm_tally_free(&recent->tally);
+}
+
+void wm_recent_free(struct wm_recent *recent)
+{
+	wm_recent_drop_open(recent);
+	wm_vec_each(slice, &recent->slices)
+		slice_free(slice);
+	wm_vec_free(&recent->slices);
+	wm_table_free(&recent->functions);
+	wm_strings_free(&recent->strings);
+}
+
+/* WM_NONE when memory runs out. dso is the machine's own copy of the name. */
+static uint32_t function_id(struct wm_recent *recent, const char *name, const char *dso)
+{
+	struct wm_recent_function_key key = { wm_strings_intern(&recent->strings, name), dso };
+	struct wm_recent_function *function =
+		key.name ? wm_table_put(&recent->functions, &key) : NULL;
+
+	return function ? wm_table_id(&recent->functions, function) : WM_NONE;
+}
+
+int wm_recent_add(struct wm_recent *recent, struct wm_tracker *tracker, const struct wm_attr *attr,
+		  const struct wm_record *record)
+{
+	const struct wm_sample *sample = &record->sample;
+	const struct wm_thread *thread =
+		wm_machine_thread(&tracker->machine, sample->pid, sample->tid);
+	struct wm_chain chain;
+
+	if (!thread || (!recent->stacks.all.count && wm_stacks_init(&recent->stacks) < 0))
+		return -ENOMEM;
+	wm_chain_parse(sample->callchain, wm_record_mode(record), attr->sample_max_stack, &chain);
+
+	struct wm_view view = wm_locations_view(&tracker->locations, thread->process, sample->time);
+	uint32_t stack =
+		wm_stacks_of_sample(&recent->stacks, &tracker->locations, &view, record, &chain);
+	uint32_t name = function_id(recent, thread->name, NULL);
+	struct wm_weight weight = { 1, attr->sample_type & WM_SAMPLE_PERIOD ? sample->period
+									    : attr->sample_period };
+
+	return stack != WM_NONE && name != WM_NONE &&
+			       wm_tally_add(&recent->tally, name, stack, weight)
+		       ? 0
+		       : -ENOMEM;
+}
+
+/* Adds the calls at a location below *call, and moves it to the innermost. */
+static bool add_calls(struct wm_recent *recent, struct wm_names *names, uint32_t location,
+		      uint32_t *call)
+{
+	struct wm_slice *slice = wm_vec_last(&recent->slices);
+	const struct wm_frames *frames = wm_names_of(names, location);
+	const struct wm_locations *locations = names->locations;
+	const struct wm_dso *dso =
+		wm_machine_dso(locations->sources->machine, locations->all.items[location].key.dso);
+
+	for (uint32_t i = 0; frames && i < frames->count; i++) {
+		uint32_t function = function_id(recent, frames->items[i].function, dso->key.name);
+
+		/* Else the way to a recursive function's callers would lead through every level. */
+		if (*call != WM_NONE && slice->calls.items[*call].function == function)
+			continue;
+		if (function == WM_NONE ||
+		    !wm_vec_push(&slice->calls, (struct wm_call){ *call, function }))
+			return false;
+		*call = (uint32_t)slice->calls.count - 1;
+	}
+	return frames;
+}
+
+int wm_recent_close(struct wm_recent *recent, struct wm_tracker *tracker,
+		    struct wm_name_options options, uint64_t begin, uint64_t end)
+{
+	WM_AUTO_VEC wm_u32_vec calls = {}; /* by stack */
+	struct wm_names names;
+	struct wm_cell cell;
+	bool fits = wm_vec_push(&recent->slices, (struct wm_slice){ begin, end }) &&
+		    wm_vec_push(&calls, WM_NONE);
+
+	/* Afresh each time, since generated code may get its name late. */
+	wm_names_init(&names, &tracker->locations, options);
+	for (uint32_t stack = WM_EMPTY_STACK + 1; fits && stack < recent->stacks.all.count;
+	     stack++) {
+		struct wm_stack_key top = wm_stack_top(&recent->stacks, stack);
+		uint32_t call = calls.items[top.caller];
+
+		fits = add_calls(recent, &names, top.location, &call) && wm_vec_push(&calls, call);
+	}
+	for (size_t position = 0; fits && wm_tally_next(&recent->tally, &position, &cell);)
+		fits = wm_vec_push(&wm_vec_last(&recent->slices)->leaves,
+				   (struct wm_slice_leaf){ calls.items[cell.key.stack],
+							   cell.key.context, cell.weight });
+	wm_names_free(&names);
+	wm_recent_drop_open(recent);
+	return fits ? 0 : -ENOMEM;
+}
+
+void wm_recent_trim(struct wm_recent *recent, uint64_t time)
+{
+	struct wm_slice *slices = recent->slices.items;
+	size_t old = 0;
+
+	while (old + 1 < recent->slices.count && (slices[old].begin + slices[old].end) / 2 < time)
+		slice_free(&slices[old++]);
+	wm_vec_erase(&recent->slices, 0, old);
+}
+
+/* A ranking under way, whose rows are still in the order of their functions. */
+struct count {
+	struct wm_ranking *ranking;
+	const wm_u32_vec *path;
+	wm_u32_vec stack;     /* the latest leaf's functions, innermost first */
+	wm_u64_vec last_leaf; /* for each function, the last that added to its total */
+	uint64_t leaves;
+};
+
+static void count_functions(struct count *count, uint64_t weight)
+{
+	struct wm_ranked *rows = count->ranking->rows.items;
+
+	rows[count->stack.items[0]].self += weight;
+	count->leaves++;
+	wm_vec_each(function, &count->stack) {
+		if (count->last_leaf.items[*function] != count->leaves)
+			rows[*function].total += weight;
+		count->last_leaf.items[*function] = count->leaves;
+	}
+}
+
+static void count_caller(struct count *count, uint32_t thread, struct wm_weight weight)
+{
+	const wm_u32_vec *path = count->path, *stack = &count->stack;
+
+	for (size_t at = 0, next = path->count; next <= stack->count; at++, next++) {
+		if (memcmp(stack->items + at, path->items, path->count * sizeof(*path->items)) != 0)
+			continue;
+
+		struct wm_ranked *row =
+			&count->ranking->rows
+				 .items[next < stack->count ? stack->items[next] : thread];
+
+		row->self += at == 0 ? weight.period : 0;
+		row->total += weight.period;
+		wm_weight_add(&count->ranking->on_path, weight);
+		return;
+	}
+}
+
+static bool count_slice(struct count *count, const struct wm_slice *slice)
+{
+	wm_vec_each(leaf, &slice->leaves) {
+		count->stack.count = 0;
+		for (uint32_t call = leaf->call; call != WM_NONE;
+		     call = slice->calls.items[call].caller)
+			if (!wm_vec_push(&count->stack, slice->calls.items[call].function))
+				return false;
+		wm_weight_add(&count->ranking->all, leaf->weight);
+		if (count->path->count)
+			count_caller(count, leaf->thread, leaf->weight);
+		else if (count->stack.count)
+			count_functions(count, leaf->weight.period);
+	}
+	return true;
+}
+
+static int most_total_first(const void *left, const void *right)
+{
+	const struct wm_ranked *a = left, *b = right;
+
+	return WM_COMPARE(b->total, a->total) ?: WM_COMPARE(a->function, b->function);
+}
+
+static int most_self_first(const void *left, const void *right)
+{
+	const struct wm_ranked *a = left, *b = right;
+
+	return WM_COMPARE(b->self, a->self) ?: most_total_first(a, b);
+}
+
+int wm_recent_rank(const struct wm_recent *recent, const wm_u32_vec *path, bool by_total,
+		   struct wm_ranking *ranking)
+{
+	struct count count = { ranking, path };
+	size_t kept = 0;
+
+	wm_vec_free(&ranking->rows);
+	*ranking = (struct wm_ranking){};
+
+	bool fits = wm_vec_extend_to(&ranking->rows, recent->functions.count) &&
+		    wm_vec_extend_to(&count.last_leaf, recent->functions.count);
+
+	wm_vec_each(slice, &recent->slices)
+		fits = fits && count_slice(&count, slice);
+	wm_vec_free(&count.stack);
+	wm_vec_free(&count.last_leaf);
+	wm_vec_each(row, &ranking->rows) {
+		row->function = wm_table_id(&ranking->rows, row);
+		if (row->total)
+			ranking->rows.items[kept++] = *row;
+	}
+	ranking->rows.count = kept;
+	wm_vec_sort(&ranking->rows, by_total ? most_total_first : most_self_first);
+	return fits ? 0 : -ENOMEM;
+}
