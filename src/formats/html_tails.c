@@ -6,7 +6,7 @@
 #include "analysis/spans.h"
 #include "formats/html_page.h"
 
-enum { MOST_TAILS_OF_A_NAME = 12, MOST_FINDINGS = 12, MOST_STACKS = 3 };
+enum { MOST_TAILS_OF_A_NAME = 10, MOST_FINDINGS = 12, MOST_STACKS = 3 };
 /*
  * An explanation may take a pass over all samples, stretches and spans. The page gets as many as
  * fit these steps, which take a second or two, but within these limits.
@@ -77,7 +77,6 @@ static void write_causes(struct wm_page *page, const struct wm_explanation *expl
 		if (!wm_finding_has(finding, cause))
 			continue;
 		wm_json_begin_object(json, NULL);
-		wm_json_i64(json, "extra", cause->extra);
 		write_path(page, explanation, cause->key.node);
 		wm_json_end_object(json);
 		written++;

@@ -67,7 +67,7 @@
  * @property {boolean} shared
  * @property {number} spans how many slow ones have it
  * @property {number} slowest of those
- * @property {{extra: number, stack: NamedStack}[]} causes only the greatest
+ * @property {{stack: NamedStack}[]} causes only the greatest
  * @property {{comm: string, share: number, stack: NamedStack}} [waker]
  */
 

@@ -85,6 +85,12 @@ export class Profile {
     return this.tree.func[this.stackNode[stack]];
   }
 
+  /** A stack without its innermost frames in the kernel. @param {number} stack */
+  userPartOf(stack) {
+    while (this.inKernel[stack]) stack = this.data.stacks.caller[stack];
+    return stack;
+  }
+
   /** Innermost first. @param {number} stack */
   framesOf(stack, enough = Infinity) {
     const { stacks, locations, frames, files } = this.data;
@@ -113,10 +119,12 @@ export class Profile {
 
 /** The first is the default. @param {Data} data @param {boolean} hasWaits @returns {Metric[]} */
 function listMetrics({ events, cpuEvent, samples }, hasWaits) {
+  const occurs = new Uint8Array(events.length);
+  for (let i = 0; i < samples.event.length; i++) occurs[samples.event[i]] = 1;
   const sampled = events.flatMap(({ name, isTime }, event) => {
     const label = isTime && event === cpuEvent ? "CPU time" : name;
     const metric = { id: `event${event}`, label, title: `Samples of ${name}`, isTime, event, waits: false };
-    return samples.event.includes(event) ? [metric] : [];
+    return occurs[event] ? [metric] : [];
   });
   sampled.sort((a, b) => Number(b.event === cpuEvent) - Number(a.event === cpuEvent));
   const waits = { isTime: true, waits: true };

@@ -1,6 +1,6 @@
 /** Why the slow spans were slow, as `waymark explain` found. */
 import { button, make, swatch } from "#ui/dom.js";
-import { count, duration, percent, plural } from "#ui/format.js";
+import { count, duration, percent, plural, roundDuration } from "#ui/format.js";
 
 /** @typedef {import("#model/session.js").Session} Session */
 /** @typedef {import("#model/data.js").Tail} Tail */
@@ -8,24 +8,37 @@ import { count, duration, percent, plural } from "#ui/format.js";
 
 /** Smaller findings are summed as "all other causes". */
 const LEAST_SHARE = 0.01;
-const USER_FRAMES = 7;
+const [MOST_FRAMES, CALLERS_SHOWN] = [7, 2];
 
-/** The innermost frames in user space, then the kernel's as one. @param {import("#model/data.js").NamedStack} stack @param {string} [stressed] */
-function stackLine(stack, stressed) {
-  const user = stack.filter(([, inKernel]) => !inKernel).map(([name]) => name);
+/**
+ * A stack in a line: recursion as one frame, the kernel as one, and the rest from near the stressed.
+ * @param {import("#model/data.js").NamedStack} stack @param {string} [stressed]
+ */
+function shorten(stack, stressed) {
+  const user = stack.filter(([name, inKernel], i) => !inKernel && name !== stack[i - 1]?.[0]).map(([name]) => name);
   const kernel = stack.findLast(([name, inKernel]) => inKernel && !name.includes("schedule"));
-  const names = [...(user.length > USER_FRAMES ? ["…"] : []), ...user.slice(-USER_FRAMES), ...(kernel ? [`[kernel] ${kernel[0]}`] : [])];
-  const parts = names.flatMap((name, i) => [i > 0 && " › ", name === stressed ? make("b", "", name) : name]);
-  return make("span", { title: stack.map(([name]) => name).join("\n") }, ...parts, !names.length && "[stack unknown]");
+  const at = user.findLastIndex((name) => name === stressed);
+  const names = user.slice(Math.max(0, at < 0 ? user.length - MOST_FRAMES : at - CALLERS_SHOWN));
+  if (names.length > MOST_FRAMES + 1) names.splice(MOST_FRAMES - 2, names.length - MOST_FRAMES, "…");
+  if (kernel) names.push(`[kernel] ${kernel[0]}`);
+  return names.length ? names : ["[stack unknown]"];
+}
+
+/** @param {import("#model/data.js").NamedStack} stack @param {string} [stressed] */
+function stackLine(stack, stressed) {
+  const parts = shorten(stack, stressed).flatMap((name, i) => [i > 0 && " › ", name === stressed ? make("b", "", name) : name]);
+  return make("span", { title: stack.map(([name]) => name).join("\n") }, ...parts);
 }
 
 /** @param {Session} session @param {Finding} finding */
 function details(session, { name, causes, waker, slowest }) {
   const byInterrupt = waker?.comm === "[interrupt]";
+  const lines = causes.map(({ stack }) => String(shorten(stack, name)));
+  const distinct = causes.filter((_, i) => lines.indexOf(lines[i]) === i);
   return [
-    ...causes.map(({ extra, stack }) => make("p", "", make("i", "", duration(extra)), stackLine(stack, name))),
+    ...distinct.map(({ stack }, i) => make("p", "", make("i", "", i ? "and in" : "chiefly in"), stackLine(stack, name))),
     waker && make("p", "", make("i", "", `${percent(waker.share, 1)} woken by`),
-      byInterrupt ? "an interrupt: a timer, a disk or the network" : make("span", "", make("b", "", waker.comm), " in ", stackLine(waker.stack))),
+      byInterrupt ? "an interrupt: a timer, a disk or the network" : make("span", "", "thread ", make("b", "", waker.comm), " in ", stackLine(waker.stack))),
     slowest >= 0 && make("p", "", make("i", ""), button("Select the slowest span that has it", "", () => session.goToSpan(slowest), "link")),
   ];
 }
@@ -34,7 +47,7 @@ function details(session, { name, causes, waker, slowest }) {
 function line(extra, whole, color, ...label) {
   const meter = make("span", "meter");
   meter.style.background = `linear-gradient(to right, ${color} ${(100 * extra) / whole}%, var(--faded) 0)`;
-  return [make("b", "number", duration(extra)), make("span", "number", percent(extra, whole)), meter, make("span", "", ...label)];
+  return [make("b", "number", make("data", { value: String(extra) }, duration(extra))), make("span", "number", percent(extra, whole)), meter, make("span", "", ...label)];
 }
 
 /** @param {Session} session @param {Finding} finding @param {number} whole @param {boolean} open */
@@ -56,7 +69,7 @@ export function describeTail(session, { threshold, slow, typical, findings, unex
   const remainder = (extra, label) => make("div", "cause muted", ...line(extra, whole, "var(--line)", label));
   return [
     make("p", "verdict",
-      make("b", "", plural(slow.count, "span")), ` over ${duration(threshold)} took `, make("b", "", duration(slow.mean)), slow.count > 1 ? " on average. " : ". ",
+      make("b", "", plural(slow.count, "span")), ` over ${roundDuration(threshold)} took `, make("b", "", duration(slow.mean)), slow.count > 1 ? " on average. " : ". ",
       typical.count ? `The other ${count(typical.count)} took ${duration(typical.mean)}. The extra ${duration(difference)} went to:` : "There is no typical one to compare with."),
     ...shown.map((finding, i) => findingItem(session, finding, whole, i < 2)),
     others !== 0 && remainder(others, "all other causes"),

@@ -1,5 +1,5 @@
 /** What several panels have in common: columns, the bar for the chosen function, and empty states. */
-import { functionName } from "#ui/describe.js";
+import { amount, functionName } from "#ui/describe.js";
 import { button, emptyState, make } from "#ui/dom.js";
 import { baseName, percent, weight } from "#ui/format.js";
 
@@ -20,7 +20,7 @@ export function shareCell(part, whole) {
  */
 export function weightColumns(session, title, amountOf, sort) {
   return [
-    { title, width: "96px", className: "number", sort, cell: (row) => amountOf(row) > 0 && weight(amountOf(row), session.metric) },
+    { title, width: "96px", className: "number", sort, cell: (row) => amount(amountOf(row), session.metric) },
     { title: "", width: "64px", className: "number", cell: (row) => amountOf(row) > 0 && shareCell(amountOf(row), session.weights.total[0]) },
   ];
 }
@@ -37,9 +37,9 @@ export function functionBar(session, hint, func = session.state.func) {
   const { profile, metric, state } = session;
   if (func < 0) return [make("span", "muted", hint)];
   const { self, total } = session.byFunction;
-  /** @param {string} label @param {number} amount */
-  const figure = (label, amount) =>
-    make("span", "", `${label} `, make("b", "", weight(amount, metric)), ` ${percent(amount, session.weights.total[0])}`);
+  /** @param {string} label @param {number} value */
+  const figure = (label, value) =>
+    make("span", "", `${label} `, make("b", "", weight(value, metric)), ` ${percent(value, session.weights.total[0])}`);
   return [
     functionName(profile, func),
     make("span", "muted", baseName(profile.binaryOf(func))),

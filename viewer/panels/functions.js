@@ -2,9 +2,9 @@
 import { indexesWhere, remember } from "#model/arrays.js";
 import { callsAround } from "#model/calls.js";
 import { binaryColumn, nothingFound, shareCell, weightColumns, whyNoStacks } from "#panels/common.js";
-import { functionName } from "#ui/describe.js";
+import { amount, functionName } from "#ui/describe.js";
 import { make } from "#ui/dom.js";
-import { count, weight } from "#ui/format.js";
+import { count } from "#ui/format.js";
 import { Table } from "#ui/table.js";
 
 /** @typedef {import("#model/session.js").Session} Session */
@@ -22,7 +22,7 @@ function neighbourTable(session, title) {
   /** @type {import("#ui/table.js").Column<Call>[]} */
   const columns = [
     { title, width: "minmax(80px, 1fr)", className: "name", cell: ({ func }) => functionName(session.profile, func) },
-    { title: "", width: "96px", className: "number", cell: ({ total }) => weight(total, session.metric) },
+    { title: "", width: "96px", className: "number", cell: ({ total }) => amount(total, session.metric) },
     { title: "", width: "64px", className: "number", cell: ({ total, parent }) => shareCell(total, parent?.total ?? 0) },
   ];
   return new Table(title, columns, { open: ({ func }) => session.set({ func, search: "" }) });
@@ -43,7 +43,7 @@ export class FunctionsPanel {
         this.update();
       });
     /** @param {number} func */
-    const samples = (func) => !session.metric.waits && session.weights.samples[func] > 0 && count(session.weights.samples[func]);
+    const samples = (func) => session.weights.samples[func] > 0 && count(session.weights.samples[func]);
     /** @type {import("#ui/table.js").Column<number>[]} */
     const columns = [
       ...sortable("Self", "self"),

@@ -4,7 +4,7 @@ import { percentile } from "#model/signposts.js";
 import { Surface } from "#ui/canvas.js";
 import { palette } from "#ui/colors.js";
 import { heading } from "#ui/describe.js";
-import { duration, plural } from "#ui/format.js";
+import { duration, plural, roundDuration } from "#ui/format.js";
 import { attachTooltip } from "#ui/tooltip.js";
 
 const [HEIGHT, TOP, BOTTOM, SIDE] = [132, 18, 24, 12];
@@ -66,7 +66,7 @@ export class Histogram {
       pen.fillStyle = colors.slow;
       if (slow[bar]) pen.fillRect(bar * BAR, 0, BAR - 1, (-height * slow[bar]) / count);
     });
-    this.paintMarkers(pen, [[threshold, `slow: over ${duration(threshold)}`, colors.slow], [percentile(sorted, 500), "median", colors.muted]]);
+    this.paintMarkers(pen, [[threshold, `slow: over ${roundDuration(threshold)}`, colors.slow], [percentile(sorted, 500), "median", colors.muted]]);
   }
 
   /** @param {import("#ui/canvas.js").Pen} pen */
@@ -84,7 +84,7 @@ export class Histogram {
         const x = Math.round(this.placeOf(ns) * BAR);
         if (x < Math.max(free, 12) || x > this.counts.length * BAR - 12) continue;
         pen.fillRect(x, 1, 1, 4);
-        pen.fillText(duration(ns).replace(/\.0+ /, " "), x, 14);
+        pen.fillText(roundDuration(ns), x, 14);
         free = x + 52;
       }
   }

@@ -7,7 +7,7 @@ import { noSignposts, nothingSelected } from "#panels/common.js";
 import { Histogram } from "#panels/histogram.js";
 import { signpostName } from "#ui/describe.js";
 import { button, fill, make } from "#ui/dom.js";
-import { count, duration, plural } from "#ui/format.js";
+import { count, duration, plural, roundDuration } from "#ui/format.js";
 import { Table } from "#ui/table.js";
 
 /** @typedef {import("#model/session.js").Session} Session */
@@ -107,7 +107,7 @@ export class LatencyPanel {
       make("span", "muted", "Select spans:"),
       choice("all", "Every span of this name", -1),
       ...this.tails.map(({ threshold, isDefault, slow }) =>
-        choice(isDefault ? "slowest 1%" : `> ${duration(threshold).replace(/\.0+ /, " ")}`, plural(slow.count, "span"), threshold)),
+        choice(isDefault ? "slowest 1%" : `> ${roundDuration(threshold)}`, plural(slow.count, "span"), threshold)),
     ];
   }
 

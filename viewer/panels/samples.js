@@ -21,11 +21,11 @@ function whenAndWhere({ profile, data }, times, threads) {
   ];
 }
 
-/** @param {Session} session @param {Float64Array} stacks @returns {Column} */
-function stackColumn({ profile }, stacks) {
+/** @param {Session} session @param {Float64Array} stacks @param {boolean} skipKernel since all waits end alike @returns {Column} */
+function stackColumn({ profile }, stacks, skipKernel) {
   /** @param {number} i */
   function cell(i) {
-    const [leaf, ...callers] = profile.framesOf(stacks[i], 8);
+    const [leaf, ...callers] = profile.framesOf((skipKernel && profile.userPartOf(stacks[i])) || stacks[i], 8);
     const names = callers.map(({ func }) => ` ‹ ${profile.functions[func].name}`).join("");
     return leaf && make("span", "", functionName(profile, leaf.func), make("span", "muted", names));
   }
@@ -39,7 +39,7 @@ function sampleColumns(session) {
     ...whenAndWhere(session, samples.time, samples.thread),
     { title: "CPU", width: "48px", className: "number muted", cell: (i) => samples.cpu[i] >= 0 && String(samples.cpu[i]) },
     { title: "Weight", width: "90px", className: "number", cell: (i) => weight(samples.weight[i], events[samples.event[i]]) },
-    stackColumn(session, samples.stack),
+    stackColumn(session, samples.stack, false),
   ];
 }
 
@@ -51,7 +51,7 @@ function waitColumns(session, sortByLength) {
     { title: "Lasted", width: "84px", className: "number", sort: sortByLength, cell: (i) => duration(stretches.length[i]) },
     { title: "State", width: "76px", cell: (i) => STATES[stretches.state[i]] },
     { title: "Woken by", width: "minmax(80px, 160px)", cell: (i) => wakerName(session.profile, i) },
-    stackColumn(session, stretches.stack),
+    stackColumn(session, stretches.stack, true),
   ];
 }
 

@@ -2,8 +2,9 @@
 import { remember } from "#model/arrays.js";
 import { countCode, lineKey } from "#model/code.js";
 import { functionBar, whyNoStacks } from "#panels/common.js";
+import { amount } from "#ui/describe.js";
 import { fill, make } from "#ui/dom.js";
-import { baseName, weight } from "#ui/format.js";
+import { baseName } from "#ui/format.js";
 import { Table } from "#ui/table.js";
 
 /** @typedef {import("#model/session.js").Session} Session */
@@ -23,6 +24,9 @@ import { Table } from "#ui/table.js";
 /** @param {string} text @returns {Row} */
 const headingRow = (text, note = "") => ({ place: "", text, note, line: "", self: 0, total: 0 });
 
+/** Half the window is narrow for code whose tabs took eight columns. @param {string} text */
+const narrowIndent = (text) => text.replace(/^ +/, (indent) => indent.slice(indent.length >> 1));
+
 /** @param {import("#model/data.js").Data} data @param {Listing | undefined} listing @param {Listing["sources"][number] | undefined} source */
 function whyNoText(data, listing, source) {
   if (!data.hasSource) return "for its text, run waymark view --source";
@@ -38,7 +42,7 @@ function sourceRows(data, listing, { lines }) {
   return [...files].flatMap((file) => {
     if (file < 0) return { ...headingRow("No line information"), ...lines.get(lineKey(-1, 0)), line: "" };
     const source = listing?.sources.find((each) => each.file === file);
-    const texts = new Map(source?.lines);
+    const texts = new Map(source?.lines.map(([number, text]) => [number, narrowIndent(text)]));
     const numbers = new Set([...texts.keys(), ...sampled.filter((each) => each.file === file).map(({ line }) => line)]);
     const rows = [...numbers].sort((a, b) => a - b).map((number) => {
       const line = lineKey(file, number);
@@ -96,7 +100,7 @@ export class SourcePanel {
       { title: "Total", width: "76px", className: "number", cell: (row) => this.heatCell(row.total) },
       { title: "Self", width: "76px", className: "number", cell: (row) => this.heatCell(row.self) },
       { title: place, width, className: "number muted mono", cell: (row) => row.place },
-      { title, width: "minmax(0, 1fr)", className: "mono", cell: ({ text, note }) => make("span", { title: `${text}\n${note}`.trim() }, text, make("small", "", note)) },
+      { title, width: "minmax(0, 1fr)", className: "mono", cell: ({ text, note }) => make("span", { className: "text", title: `${text}\n${note}`.trim() }, make("span", "", text), make("small", "", note)) },
     ];
     return new Table(title, columns, {
       select: (row) => this.follow(row, other()),
@@ -104,10 +108,10 @@ export class SourcePanel {
     });
   }
 
-  /** @param {number} amount */
-  heatCell(amount) {
-    const cell = make("span", "heat", amount > 0 && weight(amount, this.session.metric));
-    cell.style.setProperty("--heat", String(Math.sqrt(amount / this.session.byFunction.total[this.func]) || 0));
+  /** @param {number} value */
+  heatCell(value) {
+    const cell = make("span", "heat", amount(value, this.session.metric));
+    cell.style.setProperty("--heat", String(Math.sqrt(value / this.session.byFunction.total[this.func]) || 0));
     return cell;
   }
 

@@ -2,6 +2,8 @@
 
 export const HEIGHTS = { process: 22, graph: 26, states: 6, marks: 12, lane: 16, counter: 34, margin: 3 };
 const MAX_LANES = 12;
+/** With more processes than this, the busiest come first, so that they are in sight. */
+const MOST_IN_TIME_ORDER = 6;
 
 /**
  * A thread's parts are given as offsets from its top.
@@ -23,7 +25,12 @@ export function groupTracks(profile) {
     if (!byProcess.has(pid)) byProcess.set(pid, []);
     if (lists.some((list) => list[thread].length)) byProcess.get(pid)?.push(thread);
   });
-  return [...byProcess].map(([pid, threads]) => groupOf(profile, pid, threads));
+  const processes = [...byProcess].map(([pid, threads]) => {
+    const samples = threads.reduce((sum, thread) => sum + profile.samplesOf[thread].length, 0);
+    return { pid, threads, samples };
+  });
+  if (processes.length > MOST_IN_TIME_ORDER) processes.sort((a, b) => b.samples - a.samples);
+  return processes.map(({ pid, threads }) => groupOf(profile, pid, threads));
 }
 
 /** @param {import("#model/profile.js").Profile} profile @param {number} pid @param {number[]} threads @returns {Group} */

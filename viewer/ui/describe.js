@@ -3,10 +3,14 @@ import { INTERRUPT, STATES, joinHalves } from "#model/data.js";
 import { counterValue } from "#model/signposts.js";
 import { palette } from "#ui/colors.js";
 import { button, facts, make, swatch } from "#ui/dom.js";
-import { argument, baseName, duration, instant, threadLabel } from "#ui/format.js";
+import { argument, baseName, count, duration, instant, threadLabel, weight } from "#ui/format.js";
 
 /** @typedef {import("#model/profile.js").Profile} Profile */
 /** @typedef {{limit?: number, onChoose?: (func: number) => void}} StackOptions */
+
+/** Rounded, with the exact figure on hover; nothing for zero. @param {number} value @param {{isTime: boolean}} metric */
+export const amount = (value, metric) =>
+  value > 0 && make("data", { value: String(value), title: metric.isTime ? `${count(value)} ns` : "" }, weight(value, metric));
 
 /** @param {string} title @param {string} figure */
 export function heading(title, figure = "") {

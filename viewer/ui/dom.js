@@ -64,7 +64,7 @@ export function showDialog(title, ...content) {
  */
 export function bindKeys(element, actions) {
   element.addEventListener("keydown", (event) => {
-    const typing = event.target instanceof HTMLInputElement && event.target.type === "search";
+    const typing = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
     if (event.ctrlKey || event.metaKey || event.altKey || (typing && event.target !== element)) return;
     if (!Object.hasOwn(actions, event.key) || actions[event.key](event) === false) return;
     event.preventDefault();

@@ -21,6 +21,9 @@ export function duration(ns) {
   return ns === 0 ? "0" : `${value.toFixed(decimals)} ${unit}`;
 }
 
+/** Without the zeros that a round figure would end in. @param {number} ns */
+export const roundDuration = (ns) => duration(ns).replace(/(\.\d*?)0+ /, "$1 ").replace(". ", " ");
+
 /** A time since the recording began, exact to step. @param {number} ns */
 export function instant(ns, step = 1e3, largest = 1e9) {
   const [size, unit] = unitFor(largest);

@@ -17,27 +17,31 @@ function takeBlock(id) {
   return element?.textContent ?? "";
 }
 
+/** @param {"pushState" | "replaceState"} how @param {string} hash */
+function writeUrl(how, hash) {
+  try {
+    if (hash !== location.hash.slice(1)) history[how](null, "", `#${hash}`);
+  } catch {
+    // A sandboxed frame, as in a mail client's preview, may not change its URL.
+  }
+}
+
 /** @param {Session} session @param {() => void} redraw */
 function linkToUrl(session, redraw) {
-  let timer = 0;
-  /** @param {"pushState" | "replaceState"} how */
-  function write(how) {
-    const hash = encodeState(session.state);
-    try {
-      if (hash !== location.hash.slice(1)) history[how](null, "", `#${hash}`);
-    } catch {
-      // A sandboxed frame, as in a mail client's preview, may not change its URL.
-    }
-  }
+  let [timer, hash] = [0, location.hash.slice(1)];
+  const catchUp = () => writeUrl("replaceState", hash);
   session.onChange = (isStep) => {
     clearTimeout(timer);
-    if (isStep) write("pushState");
-    else timer = setTimeout(write, URL_DELAY_MS, "replaceState");
+    if (isStep) catchUp();
+    hash = encodeState(session.state);
+    if (isStep) writeUrl("pushState", hash);
+    else timer = setTimeout(catchUp, URL_DELAY_MS);
     redraw();
   };
   addEventListener("popstate", () => {
     clearTimeout(timer);
-    session.state = decodeState(location.hash.slice(1), session.profile);
+    hash = location.hash.slice(1);
+    session.state = decodeState(hash, session.profile);
     redraw();
   });
 }

@@ -1,7 +1,7 @@
 /** What the panels share: the measure, the search, and the chips that say what is selected. */
 import { spanLength, threadName } from "#ui/describe.js";
 import { button, fill, make } from "#ui/dom.js";
-import { duration, instant, plural, weight } from "#ui/format.js";
+import { instant, plural, roundDuration, weight } from "#ui/format.js";
 
 /** @typedef {import("#model/session.js").Session} Session */
 
@@ -21,7 +21,8 @@ export class Toolbar {
     this.search = make("input", { type: "search", placeholder: "Search  /", ariaLabel: "Search", spellcheck: false });
     this.search.addEventListener("input", () => session.adjust({ search: this.search.value }));
     this.chips = make("div", "chips");
-    this.element = make("div", "toolbar", this.metrics, this.invert, this.total, make("span", "spacer"), this.search);
+    this.threads = session.data.timed || session.data.threads.length < 2 ? null : makeThreadMenu(session);
+    this.element = make("div", "toolbar", this.metrics, this.invert, this.threads, this.total, make("span", "spacer"), this.search);
   }
 
   nextMetric() {
@@ -34,15 +35,24 @@ export class Toolbar {
     const { session } = this;
     const { state, profile } = session;
     this.element.hidden = !tools.length;
-    this.metrics.hidden = this.total.hidden = !tools.includes("metric");
+    this.metrics.hidden = !tools.includes("metric");
     this.invert.hidden = !tools.includes("invert");
     this.search.hidden = !tools.includes("search");
     this.metricButtons.forEach((element, i) => (element.ariaPressed = String(profile.metrics[i] === session.metric)));
     this.invert.ariaPressed = String(state.inverted);
     this.search.value = state.search;
-    fill(this.total, tools.includes("metric") && describeTotal(session));
+    if (this.threads) this.threads.value = String(state.threads[0] ?? "");
+    fill(this.total, tools.includes("metric") ? describeTotal(session) : "Search finds part of a name, or a whole argument.");
     fill(this.chips, ...makeChips(session));
   }
+}
+
+/** Without times there is no timeline to choose a thread in. @param {Session} session */
+function makeThreadMenu(session) {
+  const menu = make("select", { ariaLabel: "Thread" }, new Option("All threads", ""));
+  session.data.threads.forEach((_, thread) => menu.add(new Option(threadName(session.profile, thread), String(thread))));
+  menu.addEventListener("change", () => session.set({ threads: menu.value ? [Number(menu.value)] : [] }));
+  return menu;
 }
 
 /** @param {Session} session */
@@ -66,7 +76,7 @@ function makeChips(session) {
     threads.length > 0 &&
       chip(threads.length > 1 ? plural(threads.length, "thread") : threadName(profile, threads[0]), { threads: [] }),
     within >= 0 &&
-      chip(`${data.names[within]} spans${slower < 0 ? "" : ` over ${duration(slower)}`}`, { within: -1, slower: -1 }),
+      chip(`${data.names[within]} spans${slower < 0 ? "" : ` over ${roundDuration(slower)}`}`, { within: -1, slower: -1 }),
     span >= 0 && chip(`one ${data.names[profile.signposts.spanName[span]]}, ${spanLength(profile, span)}`, { span: -1 }),
   ];
 }
