@@ -1,6 +1,7 @@
 /* What the page says about the recording as a whole, and about what it lacks. */
 #include "base/units.h"
 #include "formats/html_page.h"
+#include "profile/follow.h"
 
 static void write_words(const struct wm_header *header, size_t first, struct wm_out *out)
 {
@@ -70,8 +71,13 @@ static void write_events(struct wm_page *page)
 		wm_json_begin_object(json, NULL);
 		wm_json_string(json, "name", event->name);
 		wm_json_bool(json, "isTime", wm_attr_is_clock(&event->attr));
+		wm_json_bool(json, "isFolded", wm_attr_is_folded(&event->attr));
 		wm_json_bool(json, "userOnly", event->attr.flags & WM_ATTR_EXCLUDE_KERNEL);
 		wm_json_end_object(json);
+		if (wm_event_is_off_cpu(event))
+			wm_warn(page->profile->options.reader.warnings,
+				"perf's summed off-CPU time is not in the page; see waymark report "
+				"--measure off-cpu");
 	}
 	wm_json_end_array(json);
 }

@@ -33,6 +33,7 @@ static void write_samples(struct wm_page *page)
 	struct wm_page_table table = { { { "thread", true },
 					 { "time", true },
 					 { "event" },
+					 { "count" },
 					 { "weight", true },
 					 { "cpuTime", true },
 					 { "stack" },
@@ -44,6 +45,7 @@ static void write_samples(struct wm_page *page)
 				page_thread(page, wm_table_id(&timeline->tracks, track)),
 				page_time(page, sample->time),
 				sample->event,
+				bounded(wm_track_samples_in(track, sample)),
 				bounded(sample->weight),
 				bounded(wm_timeline_cpu_time(timeline, sample)),
 				wm_page_stack(page, sample->stack),
@@ -81,7 +83,8 @@ static void write_stretches(struct wm_page *page)
 				stretch->state,
 				wm_page_stack(page, stretch->stack),
 				page_thread(page, blocked ? stretch->waker.thread : WM_NO_WAKER),
-				wm_page_stack(page, blocked ? stretch->waker.stack : WM_EMPTY_STACK),
+				wm_page_stack(page,
+					      blocked ? stretch->waker.stack : WM_EMPTY_STACK),
 			};
 
 			wm_page_add_row(&table, row);

@@ -6,6 +6,7 @@ void wm_timeline_free(struct wm_timeline *timeline)
 {
 	wm_vec_each(track, &timeline->tracks) {
 		wm_vec_free(&track->samples);
+		wm_vec_free(&track->sums);
 		wm_vec_free(&track->stretches);
 	}
 	wm_vec_free(&timeline->tracks);
@@ -50,6 +51,12 @@ static int keep_sample(struct wm_timeline *timeline, const struct wm_item *item)
 	if (track->samples.count)
 		kept.time = WM_MAX(kept.time, wm_vec_last(&track->samples)->time);
 	widen(timeline, kept.time, kept.time);
+
+	uint64_t sum = wm_profile_weight(profile, item).samples;
+
+	if (sum > 1 && !(wm_vec_extend_to(&track->sums, track->samples.count) &&
+			 wm_vec_push(&track->sums, sum)))
+		return -ENOMEM;
 	return wm_vec_push(&track->samples, kept) ? 0 : -ENOMEM;
 }
 

@@ -29,6 +29,7 @@ struct wm_track {
 	int32_t tid;
 	const char *name; /* its last */
 	WM_VEC(struct wm_kept_sample) samples;
+	wm_u64_vec sums; /* beside them, if any stands for several: see wm_track_samples_in */
 	/* They never overlap. In a gap between them, the state is not known. */
 	WM_VEC(struct wm_stretch) stretches;
 };
@@ -55,6 +56,15 @@ uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t post
 
 /* The stretch that holds this time, or NULL. */
 const struct wm_stretch *wm_track_stretch_at(const struct wm_track *track, uint64_t time);
+
+/* How many samples a kept one stands for. A line of folded stacks is many. */
+static inline uint64_t wm_track_samples_in(const struct wm_track *track,
+					   const struct wm_kept_sample *sample)
+{
+	size_t index = (size_t)(sample - track->samples.items);
+
+	return index < track->sums.count ? WM_MAX(track->sums.items[index], 1) : 1;
+}
 
 /* The nanoseconds of CPU time that a sample stands for; 0 unless it is of cpu_event. */
 uint64_t wm_timeline_cpu_time(const struct wm_timeline *timeline,

@@ -3,6 +3,13 @@
 /** @param {number} value @param {number} low @param {number} high */
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
+/** @param {Float64Array} column */
+export function sumOf(column) {
+  let sum = 0;
+  for (let i = 0; i < column.length; i++) sum += column[i];
+  return sum;
+}
+
 /**
  * The first position in indexes whose entry in column is at least value.
  * @param {ArrayLike<number>} indexes sorted by column

@@ -19,10 +19,11 @@
  * @property {boolean} waitsThinned
  * @property {boolean} timed whether samples have times
  * @property {number} duration
- * @property {{name: string, isTime: boolean, userOnly: boolean}[]} events
+ * @property {{name: string, isTime: boolean, isFolded: boolean, userOnly: boolean}[]} events
  * @property {number} cpuEvent
  * @property {{pid: number, tid: number, name: string}[]} threads
- * @property {Table<"thread" | "time" | "event" | "weight" | "cpuTime" | "stack" | "cpu">} samples
+ * @property {Table<"thread" | "time" | "event" | "count" | "weight" | "cpuTime" | "stack" | "cpu">} samples
+ *   count is 1 but for sums, such as the lines of folded stacks
  * @property {Table<"thread" | "begin" | "length" | "state" | "stack" | "wakerThread" | "wakerStack">} stretches
  *   state is an index of STATES; wakerThread may be INTERRUPT
  * @property {string[]} names of signposts

@@ -1,5 +1,5 @@
 /** The page's data with the indexes that every view needs. Nothing here depends on the selection. */
-import { groupBy } from "#model/arrays.js";
+import { groupBy, sumOf } from "#model/arrays.js";
 import { BLOCKED, RUNNABLE } from "#model/data.js";
 import { Signposts } from "#model/signposts.js";
 import { FunctionTree, addStacks, countFrames } from "#model/tree.js";
@@ -31,6 +31,7 @@ export class Profile {
     /** For each thread, in time order. */
     this.samplesOf = groupBy(samples.thread, threads.length);
     this.stretchesOf = groupBy(stretches.thread, threads.length);
+    this.sampleCount = sumOf(samples.count);
     this.signposts = new Signposts(data);
 
     const waitStacks = new Set(stretches.stack).size;
@@ -113,7 +114,10 @@ export class Profile {
   /** How many samples have a stack that could not be followed to its root. */
   countCut() {
     const cut = this.tree.through(Uint8Array.from(this.functions, ({ kind }) => +(kind === "cut")));
-    return this.data.samples.stack.reduce((sum, stack) => sum + cut[this.stackNode[stack]], 0);
+    const { stack, count } = this.data.samples;
+    let sum = 0;
+    for (let i = 0; i < stack.length; i++) sum += cut[this.stackNode[stack[i]]] * count[i];
+    return sum;
   }
 }
 

@@ -14,7 +14,7 @@ import { BLOCKED, RUNNING } from "#model/data.js";
  * @property {Float64Array} byStack
  * @property {Float64Array} self by node of the profile's tree, as is total
  * @property {Float64Array} total
- * @property {Uint32Array} samples by innermost function
+ * @property {Float64Array} samples by innermost function
  * @property {number} sampleCount
  */
 
@@ -105,19 +105,19 @@ function findWindows({ data, signposts }, { range, threads, span, within, slower
 /** @param {Selection} selection @param {Metric} metric @returns {Weights} */
 function weigh(selection, metric) {
   const { data, tree, stackNode, functions } = selection.profile;
-  const { event, stack } = data.samples;
+  const { event, count, stack } = data.samples;
   const weight = metric.waits ? data.samples.cpuTime : data.samples.weight;
   const byStack = new Float64Array(stackNode.length);
-  const hits = new Uint32Array(stackNode.length);
+  const hits = new Float64Array(stackNode.length);
   const self = new Float64Array(tree.size);
-  const samples = new Uint32Array(functions.length);
+  const samples = new Float64Array(functions.length);
   let sampleCount = 0;
 
   if (metric.event >= 0)
     selection.eachSample((sample) => {
       if (event[sample] !== metric.event) return;
       byStack[stack[sample]] += weight[sample];
-      hits[stack[sample]]++;
+      hits[stack[sample]] += count[sample];
     });
   for (let i = 0; i < hits.length; i++) {
     if (!hits[i]) continue;

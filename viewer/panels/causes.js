@@ -31,10 +31,11 @@ function stackLine(stack, stressed) {
 }
 
 /** @param {Session} session @param {Finding} finding */
-function details(session, { name, causes, waker, slowest }) {
+function details(session, { kind, name, causes, waker, slowest }) {
   const byInterrupt = waker?.comm === "[interrupt]";
   const lines = causes.map(({ stack }) => String(shorten(stack, name)));
-  const distinct = causes.filter((_, i) => lines.indexOf(lines[i]) === i);
+  // A thread loses the CPU wherever it happens to be, so that stack says nothing.
+  const distinct = kind === "runnable" ? [] : causes.filter((_, i) => lines.indexOf(lines[i]) === i);
   return [
     ...distinct.map(({ stack }, i) => make("p", "", make("i", "", i ? "and in" : "chiefly in"), stackLine(stack, name))),
     waker && make("p", "", make("i", "", `${percent(waker.share, 1)} woken by`),

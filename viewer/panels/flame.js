@@ -5,7 +5,7 @@ import { Surface, writeFitted } from "#ui/canvas.js";
 import { palette } from "#ui/colors.js";
 import { heading } from "#ui/describe.js";
 import { bindKeys, facts, fill, make } from "#ui/dom.js";
-import { percent, weight } from "#ui/format.js";
+import { baseName, percent, weight } from "#ui/format.js";
 import { attachTooltip } from "#ui/tooltip.js";
 
 /** @typedef {import("#model/calls.js").Call} Call */
@@ -112,7 +112,7 @@ export class FlamePanel {
   update() {
     const { session } = this;
     const found = session.matches && percent(session.matchingWeights.total[0], session.weights.total[0]);
-    const hint = "Click a frame to find it in the timeline. Double-click to zoom; Esc zooms out.";
+    const hint = "Click a frame to choose its function, or double-click to zoom. Esc zooms out.";
     fill(this.bar, found && make("span", "found", `${found} matches`), ...functionBar(session, hint));
     this.draw();
   }
@@ -133,6 +133,12 @@ export class FlamePanel {
   }
 }
 
+/** Code without names is told apart by its binary. @param {import("#model/profile.js").Profile} profile @param {number} func */
+function labelOf(profile, func) {
+  const [{ name }, binary] = [profile.functions[func], profile.binaryOf(func)];
+  return name === "[unknown]" && binary !== name ? `${name} in ${baseName(binary)}` : name;
+}
+
 /** @param {import("#ui/canvas.js").Pen} pen @param {import("#model/session.js").Session} session @param {Box} box @param {boolean} isAbove @param {boolean} isCurrent */
 function paintBox(pen, session, { call, x, width }, isAbove, isCurrent) {
   const colors = palette();
@@ -146,7 +152,7 @@ function paintBox(pen, session, { call, x, width }, isAbove, isCurrent) {
   pen.fillRect(x, y, inner, ROW - 1);
   pen.globalAlpha = matches && !isMatch ? 0.6 : 1;
   pen.fillStyle = isMatch ? colors.onMatch : colors.text;
-  writeFitted(pen, func ? func.name : `all  ${weight(call.total, metric)}`, x + 4, y + ROW / 2, width - 8);
+  writeFitted(pen, func ? labelOf(session.profile, call.func) : `all  ${weight(call.total, metric)}`, x + 4, y + ROW / 2, width - 8);
   pen.globalAlpha = 1;
   if (!func || call.func !== state.func) return;
   pen.strokeStyle = isCurrent ? colors.text : colors.accent;

@@ -10,10 +10,10 @@ import { Table } from "#ui/table.js";
 /** @typedef {import("#model/session.js").Session} Session */
 /** @typedef {import("#model/calls.js").Call} Call */
 
-/** @param {Session["byFunction"]} sums @param {"self" | "total"} key @param {Session["matches"]} matches */
-function rank(sums, key, matches) {
+/** @param {Session["profile"]} profile @param {Session["byFunction"]} sums @param {"self" | "total"} key @param {Session["matches"]} matches */
+function rank({ functions }, sums, key, matches) {
   const { [key]: first, total } = sums;
-  return indexesWhere(total.length, (func) => total[func] && (!matches || matches.functions[func]))
+  return indexesWhere(total.length, (func) => total[func] && functions[func].kind !== "cut" && (!matches || matches.functions[func]))
     .sort((a, b) => first[b] - first[a] || total[b] - total[a]);
 }
 
@@ -63,7 +63,7 @@ export class FunctionsPanel {
 
   #rank = remember(rank);
   get rows() {
-    return this.#rank(this.session.byFunction, this.order, this.session.matches);
+    return this.#rank(this.session.profile, this.session.byFunction, this.order, this.session.matches);
   }
 
   whyEmpty() {

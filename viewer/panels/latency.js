@@ -1,13 +1,13 @@
 /** For each span name: its latencies, and why those in the chosen tail were slow. */
-import { remember } from "#model/arrays.js";
+import { remember, sumOf } from "#model/arrays.js";
 import { Selection } from "#model/selection.js";
 import { percentile } from "#model/signposts.js";
 import { describeTail } from "#panels/causes.js";
 import { noSignposts, nothingSelected } from "#panels/common.js";
 import { Histogram } from "#panels/histogram.js";
-import { signpostName } from "#ui/describe.js";
+import { amount, signpostName } from "#ui/describe.js";
 import { button, fill, make } from "#ui/dom.js";
-import { count, duration, plural, roundDuration } from "#ui/format.js";
+import { count, plural, roundDuration } from "#ui/format.js";
 import { Table } from "#ui/table.js";
 
 /** @typedef {import("#model/session.js").Session} Session */
@@ -20,7 +20,7 @@ function listLatencies({ profile, data, state }) {
   const all = signposts.spansNamed.map((spans, name) => {
     const taken = spans.filter((span) => signposts.isWhole(span) && selection.takesSpan(span));
     const sorted = new Float64Array(taken).map((span) => data.spans.length[span]).sort();
-    return { name, sorted, total: sorted.reduce((sum, length) => sum + length, 0) };
+    return { name, sorted, total: sumOf(sorted) };
   });
   return all.filter(({ sorted }) => sorted.length).sort((a, b) => b.total - a.total);
 }
@@ -29,7 +29,7 @@ function listLatencies({ profile, data, state }) {
 function columns({ profile }) {
   /** @param {string} title @param {number} thousandths */
   const quantile = (title, thousandths) =>
-    ({ title, width: "70px", className: "number", cell: (/** @type {Latencies} */ { sorted }) => duration(percentile(sorted, thousandths)) });
+    ({ title, width: "70px", className: "number", cell: (/** @type {Latencies} */ { sorted }) => amount(percentile(sorted, thousandths), { isTime: true }) });
   return [
     { title: "Span", width: "minmax(80px, 1fr)", className: "name", cell: ({ name }) => signpostName(profile, name) },
     { title: "Count", width: "70px", className: "number", cell: ({ sorted }) => count(sorted.length) },

@@ -34,7 +34,8 @@ export function instant(ns, step = 1e3, largest = 1e9) {
 /** @param {number} part @param {number} whole */
 export function percent(part, whole) {
   const share = whole ? (100 * part) / whole : 0;
-  return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
+  if (Math.abs(share) >= 0.05) return `${share.toFixed(1)}%`;
+  return share > 0 ? "<0.1%" : "0.0%";
 }
 
 /** @param {number} value @param {{isTime: boolean}} metric */

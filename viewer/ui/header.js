@@ -1,4 +1,5 @@
 /** The top bar: what was recorded, and all that the recording is known to lack. */
+import { sumOf } from "#model/arrays.js";
 import { button, facts, make, showDialog } from "#ui/dom.js";
 import { duration, percent, plural } from "#ui/format.js";
 import { showHelp } from "#ui/help.js";
@@ -14,13 +15,13 @@ const FULL_COVERAGE = 0.95;
 function listNotices(profile) {
   const { lost, dropped, cpuUsed, filtered, waitsThinned, warnings, samples } = profile.data;
   const cut = profile.countCut();
-  const sampled = samples.cpuTime.reduce((sum, time) => sum + time, 0);
+  const sampled = sumOf(samples.cpuTime);
   /** @type {(Notice | false)[]} */
   const notices = [
     lost > 0 && [plural(lost, "lost record"), "The recorder could not keep up, so some samples or switches are missing."],
     dropped > 0 && [plural(dropped, "dropped signpost"), "Some spans, marks or counter values are missing."],
     cut > 0 && [
-      `${plural(cut, "cut stack")} (${percent(cut, samples.stack.length)})`,
+      `${plural(cut, "cut stack")} (${percent(cut, profile.sampleCount)})`,
       "They could not be followed to their roots, so callers' totals may be too low. They stand under [truncated].",
     ],
     !filtered && sampled > 0 && sampled < cpuUsed * FULL_COVERAGE && [
@@ -35,11 +36,11 @@ function listNotices(profile) {
 }
 
 /** @param {Profile} profile */
-function summarise({ data }) {
+function summarise({ data, sampleCount }) {
   const parts = [
     data.timed && duration(data.duration),
     plural(data.threads.length, "thread"),
-    plural(data.samples.time.length, "sample"),
+    plural(sampleCount, "sample"),
     data.spans.begin.length > 0 && plural(data.spans.begin.length, "span"),
   ];
   return parts.filter(Boolean).join(" · ");

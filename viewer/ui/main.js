@@ -60,5 +60,4 @@ async function start() {
 
 start().catch((error) => {
   fill(document.body, emptyState("This page cannot be shown", `It may have been cut short or changed. ${error}`));
-  throw error;
 });

@@ -1,7 +1,7 @@
 /** What the panels share: the measure, the search, and the chips that say what is selected. */
 import { spanLength, threadName } from "#ui/describe.js";
 import { button, fill, make } from "#ui/dom.js";
-import { instant, plural, roundDuration, weight } from "#ui/format.js";
+import { count, instant, plural, roundDuration, weight } from "#ui/format.js";
 
 /** @typedef {import("#model/session.js").Session} Session */
 
@@ -56,11 +56,12 @@ function makeThreadMenu(session) {
 }
 
 /** @param {Session} session */
-function describeTotal({ weights: { total, sampleCount }, metric }) {
+function describeTotal({ weights: { total, sampleCount }, metric, data }) {
   if (metric.waits) return `${weight(total[0], metric)}, summed over threads`;
   const samples = plural(sampleCount, "sample");
   if (metric.isTime) return `${weight(total[0], metric)} in ${samples}`;
-  return total[0] === sampleCount ? samples : `${plural(total[0], "event")} in ${samples}`;
+  if (total[0] === sampleCount) return samples;
+  return data.events[metric.event].isFolded ? `${samples}, weighing ${count(total[0])}` : `${plural(total[0], "event")} in ${samples}`;
 }
 
 /** @param {Session} session */

@@ -1,0 +1,138 @@
+"""`waymark view`: the command here, and the page in viewer/tests, on recordings that are made here."""
+
+import base64
+import fcntl
+import os
+import re
+import time
+import zlib
+from pathlib import Path
+
+import pytest
+from scene import Scene
+from support import ROOT, WAYMARK, build, need, run, waymark
+from workloads import build_shifts
+
+VIEWER = ROOT / "viewer"
+MAIN, HELPER, WORKER = 4000, 4001, 4002
+HOSTILE = "</script><img/src=x/onerror=alert(1)><!--&amp;\"'`${x}\\"
+
+
+@pytest.fixture(autouse=True)
+def no_desktop(monkeypatch):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "SUDO_USER"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def serve():
+    """100 requests, of which five wait for a lock and five sort; and a worker that recurses."""
+    scene = Scene()
+    for tid, name in (MAIN, "server"), (HELPER, "flusher"), (WORKER, "worker"):
+        scene.thread(tid, name)
+    now = 0
+    for number in range(100):
+        begin = now
+        now = scene.run(now, MAIN, "main handle parse", 200)
+        scene.span("parse", begin + 1, now, MAIN)
+        if number % 20 == 7:
+            now = scene.wait(now, MAIN, "main handle lock", 9000 + number, (HELPER, "flush unlock"), delay=300)
+        if number % 20 == 13:
+            now = scene.run(now, MAIN, "main handle sort", 4000)
+        now = scene.run(now, MAIN, "main handle render", 100 + 100 * (number % 3))
+        scene.span("request", begin, now, MAIN, 2**64 - 1 if number == 99 else 1000 + number)
+        now = scene.wait(now + 10, MAIN, "main accept" if number % 2 else "", 90)
+    scene.run(0, WORKER, "work walk walk walk parse", 20_000)
+    scene.run(20_000, WORKER, "... walk", 1000)
+    for tid in (MAIN, HELPER, WORKER):
+        scene.exit(now, tid)
+    return scene
+
+
+def data_of(page):
+    return zlib.decompress(base64.b64decode(re.search(r'id="json">([^<]*)', page)[1])).decode()
+
+
+def in_browser(name):
+    """Runs a file of viewer/tests in this directory."""
+    need("chromium", "node", "npm")
+    with (VIEWER / "package.json").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (VIEWER / "node_modules" / "playwright-core").exists():
+            installed = run("npm", "ci", "--no-audit", "--no-fund", cwd=VIEWER, status=None, timeout=300)
+            if installed.returncode:
+                pytest.skip(f"needs playwright-core, which npm could not install: {installed.stderr[:200]}")
+    test = VIEWER / "tests" / f"{name}.test.js"
+    done = run("node", test, env=os.environ | {"WAYMARK": str(WAYMARK)}, status=None, timeout=600)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_figures_equal_those_of_report_spans_and_explain():
+    serve().save()
+    in_browser("figures")
+
+
+def test_pointer_keys_and_url():
+    serve().save()
+    in_browser("use")
+
+
+def test_real_programs():
+    waymark("record", "-o", "lines.data", "--", build("lines.c"))
+    waymark("record", "-o", "shifts.data", "--", build_shifts(), 1000, 2000, 1000)
+    in_browser("programs")
+
+
+def test_hostile_names_and_recordings_that_lack_things():
+    scene = Scene()
+    scene.thread(MAIN, HOSTILE)
+    scene.thread(HELPER, HOSTILE)
+    scene.span(HOSTILE, 0, scene.run(0, MAIN, f"main {HOSTILE}", 1000), MAIN)
+    scene.span(HOSTILE, 1000, scene.wait(1000, MAIN, f"main {HOSTILE}", 5000, (HELPER, HOSTILE)), MAIN)
+    scene.lose(7000)
+    scene.save()
+    Path("hostile.txt").write_text(HOSTILE)
+    Path("stacks.txt").write_text("\ufeffapp;main;parse line 30\r\n\r\napp;main;find 60\r\nworker;read_[k] 10\r\n")
+    in_browser("edges")
+
+
+def test_the_page_is_named_after_the_recording():
+    Path("elsewhere").mkdir()
+    Path("elsewhere/a.txt").write_text("app;main 1\n")
+    done = waymark("view", "elsewhere/a.txt")
+    assert "wrote a.txt.html" in done.stderr and not done.stdout
+    assert waymark("view", "elsewhere/a.txt", "-o", "-").stdout == Path("a.txt.html").read_text()
+
+
+def test_a_failure_loses_nothing():
+    Path("bad.data").write_bytes(b"PERFILE2\xff")
+    Path("bad.data.html").write_text("the last one")
+    assert "bad.data" in waymark("view", "bad.data", status=1).stderr
+    waymark("view", "bad.data", "-o", "bad.data", status=2)
+    assert {path.name: path.read_bytes() for path in Path().iterdir()} == {
+        "bad.data": b"PERFILE2\xff",
+        "bad.data.html": b"the last one",
+    }
+
+
+def test_what_a_filter_leaves_out_is_not_in_the_page():
+    flags = serve().save()
+    whole, part = (data_of(waymark("view", *flags, *more, "-o", "-").stdout) for more in ([], ["--comm", "server"]))
+    for name in '"walk"', '"worker"':
+        assert name in whole and name not in part
+
+
+def test_a_browser_starts_only_on_a_desktop(monkeypatch):
+    Path("a.txt").write_text("app;main 1\n")
+    Path("xdg-open").write_text('#!/bin/sh\necho "$1" >> opened\n')
+    Path("xdg-open").chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path.cwd()))
+    assert "open it in a browser" in waymark("view", "a.txt").stderr
+    monkeypatch.setenv("DISPLAY", ":none")
+    assert "open it in a browser" in waymark("view", "a.txt", "--no-open").stderr
+    assert "opening it" in waymark("view", "a.txt", "--output=-b.html").stderr
+    deadline = time.monotonic() + 60
+    while not (Path("opened").exists() and Path("opened").read_text()) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert Path("opened").read_text() == f"{Path.cwd()}/-b.html\n"
+    Path("xdg-open").unlink()
+    assert "cannot run xdg-open" in waymark("view", "a.txt").stderr

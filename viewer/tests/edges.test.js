@@ -1,0 +1,70 @@
+/** Hostile names, and recordings that lack things. */
+import assert from "node:assert/strict";
+import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { assertFunctionsEqualReport, inFlame, inTrack, open, page, press, show, textOf, write } from "./support.js";
+
+const HOSTILE = readFileSync("hostile.txt", "utf8");
+
+async function assertStaysText(selector) {
+  await page.locator(selector, { hasText: HOSTILE }).first().waitFor();
+  assert.equal(await page.locator("img").count(), 0);
+}
+
+test("a hostile name stays text everywhere", async () => {
+  const name = "<img src=x onerror=alert(2)>&lt;";
+  symlinkSync("perf.data", name);
+  await open(name);
+  assert.deepEqual([await page.title(), await textOf("h1")], [`${name} - waymark`, name]);
+  await page.mouse.click(...(await inFlame(0.5, 2)));
+  await page.mouse.move(...(await inFlame(0.6, 2)));
+  for (const selector of [".label", ".bar", ".tooltip"]) await assertStaysText(selector);
+  await page.mouse.click(...(await inTrack("4000", 0.5, 10)));
+  await assertStaysText(".chip");
+  for (const tab of ["tree", "functions", "source", "samples", "signposts", "latency"]) {
+    await show(`tab=${tab}`);
+    await assertStaysText("main");
+  }
+  await assertStaysText(".causes");
+  await show(`tab=tree&search=${encodeURIComponent(`${HOSTILE}?`)}`);
+  await assertStaysText(".empty");
+});
+
+test("lost records are announced", async () => {
+  assert.equal(await textOf(".notice"), "5 lost records");
+});
+
+test("a selection in which threads only wait leads to wall time", async () => {
+  await show("span=1");
+  assert.equal(await textOf(".empty h2"), "No samples in this selection");
+  await page.getByRole("button", { name: "Show wall time" }).click();
+  assert.equal(await textOf(".total"), "5.00 ms, summed over threads");
+});
+
+test("folded stacks have no timeline, but all else", async () => {
+  await open("stacks.txt");
+  assert.deepEqual([await page.locator(".timeline").count(), await textOf(".total")], [0, "100 samples"]);
+  await press("3");
+  await assertFunctionsEqualReport("stacks.txt");
+  await page.getByRole("combobox").selectOption({ index: 2 });
+  await assertFunctionsEqualReport("stacks.txt", "--comm", "worker");
+  await show("tab=latency");
+  assert.equal(await textOf(".empty h2"), "This recording has no spans");
+});
+
+test("every tab explains a page with nothing in it", async () => {
+  await open("--comm", "nobody");
+  assert.ok((await page.locator(".notice").allTextContents()).includes("Filtered"));
+  for (const key of "1234567") {
+    await press(key);
+    assert.match(await textOf(".empty h2"), /^(No samples|This recording has no)/);
+  }
+});
+
+test("a page whose data is damaged says so", async () => {
+  const whole = readFileSync(write(), "utf8");
+  writeFileSync("damaged.html", whole.replace(/(id="json">.{40}).{40}/, "$1"));
+  await page.goto(pathToFileURL("damaged.html").href);
+  assert.equal(await textOf(".empty h2"), "This page cannot be shown");
+});
