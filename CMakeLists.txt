@@ -23,7 +23,7 @@ include(cmake/Embed.cmake)
 include(cmake/Signpost.cmake)
 
 # Each layer includes only those before it.
-set(layers base abi ring event perfdata object machine unwind symbols profile record analysis
+set(layers base abi ring event perfdata object machine unwind symbols profile record stat analysis
 	formats fleet api)
 list(TRANSFORM layers REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE patterns)
 file(GLOB core_sources CONFIGURE_DEPENDS ${patterns})

@@ -2,7 +2,7 @@
 # Checks that each folder of src/ includes only itself and the folders before it in this list.
 set -euo pipefail
 layers="base abi ring signpost heap event perfdata object machine unwind symbols profile record
-	analysis formats fleet api cli"
+	stat analysis formats fleet api cli"
 
 cd "$(dirname "$0")/.."
 grep -rnE '^\s*#\s*include "[^"]*/' src | LAYERS=$layers awk -F'"' '

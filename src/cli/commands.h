@@ -7,6 +7,7 @@
 #define CLI_COMMANDS(X) \
 	X(record) \
 	X(top) \
+	X(stat) \
 	X(report) \
 	X(script) \
 	X(annotate) \

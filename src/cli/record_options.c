@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
+#include "cli/terminal.h"
 #include "cli/values.h"
 #include "event/cpus.h"
 #include "record/triggers.h"
@@ -12,9 +13,14 @@
 
 enum { DEFAULT_BUFFERS = 4, MAX_BUFFERS = 256 };
 
-static int parse_events(const char *text, void *field, struct wm_error *err)
+int cli_events(const char *text, void *field, struct wm_error *err)
 {
-	return wm_events_parse(text, field, err);
+	int rc = wm_events_parse(text, field, err);
+
+	/* Lacking a right is no wrong usage. */
+	if (rc < 0 && rc != -EINVAL)
+		exit(cli_fail(err, rc));
+	return rc;
 }
 
 static int parse_call_graph(const char *text, void *field, struct wm_error *err)
@@ -58,7 +64,7 @@ static int parse_ring_size(const char *text, void *field, struct wm_error *err)
 	return 0;
 }
 
-static int parse_cpus(const char *text, void *field, struct wm_error *err)
+int cli_cpus(const char *text, void *field, struct wm_error *err)
 {
 	int rc = wm_cpus_parse(text, field);
 
@@ -184,7 +190,7 @@ const struct cli_option cli_target_options[] = {
 	{ 'C', "cpu", "CPU,...",
 	  "all that runs on these CPUs, such as 0-3,8 (needs root); with -p or -t, those tasks "
 	  "there",
-	  parse_cpus, FIELD(target.cpus) },
+	  cli_cpus, FIELD(target.cpus) },
 	{ 'G', "cgroup", "PATH",
 	  "a cgroup and those below it, such as system.slice/nginx.service (needs root)", cli_text,
 	  FIELD(target.cgroup) },
@@ -238,7 +244,7 @@ const struct cli_option cli_sampling_options[] = {
 	{ 'e', "event", "EVENT,...",
 	  "what to sample (default cycles, or cpu-clock without counters), with :u or :k for user "
 	  "or kernel mode alone",
-	  parse_events, FIELD(events) },
+	  cli_events, FIELD(events) },
 	{ 'F', "freq", "HZ", "samples for each second of CPU time (default 999)", cli_positive,
 	  FIELD(frequency) },
 	{ 'c', "count", "N", "a sample every N events instead", cli_positive, FIELD(period) },

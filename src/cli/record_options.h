@@ -4,6 +4,9 @@
 #include "cli/command.h"
 #include "record/options.h"
 
+cli_parser cli_events; /* wm_event_specs */
+cli_parser cli_cpus;   /* wm_u32_vec */
+
 extern const struct cli_option cli_record_options[];
 extern const struct cli_option cli_target_options[];
 extern const struct cli_option cli_sampling_options[];

@@ -1,0 +1,23 @@
+/*
+ * Turns uprobes into tracepoints, for as long as they are needed.
+ *
+ * The kernel can also make a uprobe from a path in the attr, with nothing to clean up. But it reads
+ * that path again at each fork, from the target's memory and with its rights, so that fork and
+ * pthread_create fail in the target.
+ */
+#pragma once
+
+#include "event/names.h"
+#include "object/object.h"
+
+/* Zero-initialised has none. */
+struct wm_probes {
+	char system[40]; /* of our tracepoints */
+	uint32_t count;
+};
+
+/* Gives each uprobe among specs its config. Remove them even on failure. */
+int wm_probes_define(struct wm_probes *probes, wm_event_specs *specs,
+		     const struct wm_search *search, struct wm_error *err);
+/* Their descriptors must be closed. */
+void wm_probes_remove(struct wm_probes *probes);

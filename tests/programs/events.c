@@ -1,0 +1,138 @@
+/* Does things a known number of times: events [WHAT COUNT]... */
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#ifdef __clang__
+#define VISIBLE __attribute__((noinline, disable_tail_calls))
+#else
+#define VISIBLE __attribute__((noipa, optimize("no-optimize-sibling-calls")))
+#endif
+
+volatile long watched;
+
+static VISIBLE void touch_pages(long count)
+{
+	long size = getpagesize();
+	volatile char *pages = mmap(NULL, count * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	madvise((void *)pages, count * size, MADV_NOHUGEPAGE);
+	for (long i = 0; i < count; i++)
+		pages[i * size] = 1;
+}
+
+static VISIBLE long probed(long number)
+{
+	watched = number;
+	return 2 * number;
+}
+
+static VISIBLE void *call_probed(void *count)
+{
+	for (long i = 0; i < (long)count; i++)
+		probed(i);
+	return NULL;
+}
+
+/* Three times count: here, in a thread, and in a child. */
+static VISIBLE void call_everywhere(long count)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, call_probed, (void *)count) != 0)
+		abort();
+	pthread_join(thread, NULL);
+
+	pid_t child = fork();
+
+	if (child < 0)
+		abort();
+	if (child == 0)
+		_exit(call_probed((void *)count) != NULL);
+	wait(NULL);
+	call_probed((void *)count);
+}
+
+static VISIBLE void ask_for_parent(long count)
+{
+	for (long i = 0; i < count; i++)
+		syscall(SYS_getppid);
+}
+
+static VISIBLE void nap(long count)
+{
+	for (long i = 0; i < count; i++)
+		usleep(10000);
+}
+
+/* Two files have one descriptor in turn, and a copy of it writes too. */
+static VISIBLE void use_files(long count)
+{
+	char block[100] = {};
+	int fd = open("first.txt", O_RDWR | O_CREAT, 0666), copy = dup(fd);
+
+	for (long i = 0; i < count; i++)
+		if (write(i % 2 ? fd : copy, block, 100) < 0 || open("absent.txt", O_RDONLY) >= 0)
+			abort();
+	close(copy);
+	close(fd);
+	fd = open("second.txt", O_RDWR | O_CREAT, 0666);
+	if (write(fd, block, 7) < 0 || pread(fd, block, 100, 0) != 7)
+		abort();
+	close(fd);
+}
+
+static VISIBLE void map_and_unmap(long count)
+{
+	for (long i = 0; i < count; i++)
+		munmap(mmap(NULL, 0x123000, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 0x123000);
+}
+
+/* The kernel takes two blocks from kmalloc for a pipe. */
+static VISIBLE void make_pipes(long count)
+{
+	for (int ends[2]; count-- > 0 && pipe(ends) == 0; close(ends[1]))
+		close(ends[0]);
+}
+
+static VISIBLE void run_children(long count)
+{
+	for (long i = 0; i < count; i++) {
+		if (fork() == 0)
+			_exit(execl("/proc/self/exe", "events", NULL));
+		wait(NULL);
+	}
+}
+
+static VISIBLE void await_input(long count)
+{
+	puts("ready");
+	fflush(stdout);
+	while (count-- > 0)
+		getchar();
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*run)(long count);
+	} actions[] = {
+		{ "faults", touch_pages }, { "calls", call_everywhere }, { "getppid", ask_for_parent },
+		{ "naps", nap }, { "files", use_files }, { "maps", map_and_unmap },
+		{ "pipes", make_pipes }, { "children", run_children }, { "input", await_input },
+	};
+
+	for (int i = 1; i + 1 < argc; i += 2)
+		for (size_t j = 0; j < sizeof(actions) / sizeof(actions[0]); j++)
+			if (strcmp(actions[j].name, argv[i]) == 0)
+				actions[j].run(atol(argv[i + 1]));
+	return 0;
+}
