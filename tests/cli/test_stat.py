@@ -1,0 +1,136 @@
+"""stat, against programs that do things a known number of times, and against perf."""
+
+import csv
+import io
+import json
+import statistics
+import subprocess
+
+import pytest
+from support import WAYMARK, as_ordinary_user, build, need, need_root, run, waymark
+from tracing import address_of, need_tracepoints, need_uprobes, uprobes_left
+
+
+@pytest.fixture
+def program():
+    return build("events.c", "-no-pie")
+
+
+def stat(*argv, runner=waymark, **options):
+    return json.loads(runner("stat", "--format", "json", *argv, **options).stdout)
+
+
+def values(target):
+    return {event["name"].removesuffix(":u"): event["value"] for event in target["events"]}
+
+
+def count(events, *argv):
+    return values(stat("-e", events, *argv)["targets"][0])
+
+
+def test_faults_are_counted(program):
+    few, many = (count("page-faults", program, "faults", pages)["page-faults"] for pages in (1, 2001))
+    assert many - few == pytest.approx(2000, abs=10)
+
+
+def test_it_agrees_with_perf(program):
+    need("perf")
+    need_tracepoints()
+    events = "page-faults,raw_syscalls:sys_enter"
+    command = (program, "faults", 3000, "getppid", 500, "children", 3)
+    mounted = f"mount -t tracefs none /sys/kernel/tracing; exec perf stat -x, -e {events} \"$@\""
+    lines = run("unshare", "-m", "sh", "-c", mounted, "sh", *command).stderr.splitlines()
+    theirs = {fields[2]: int(fields[0]) for fields in csv.reader(lines) if fields[0].isdigit()}
+    ours = count(events, *command)
+    assert ours["page-faults"] == pytest.approx(theirs["page-faults"], rel=0.01)
+    assert ours["raw_syscalls:sys_enter"] == pytest.approx(theirs["raw_syscalls:sys_enter"], abs=2)
+
+
+def test_a_group_of_tracepoints(program):
+    need_tracepoints()
+    counts = count("{syscalls:sys_enter_getppid,sched:sched_process_fork}", program, "getppid", 77, "children", 3)
+    assert (counts["syscalls:sys_enter_getppid"], counts["sched:sched_process_fork"]) == (77, 3)
+
+
+def test_a_breakpoint_follows_threads_and_children_unless_told_not_to(program):
+    event = f"mem:{address_of(program, 'watched'):#x}:w:u"
+    name = event.removesuffix(":u")
+    assert count(event, program, "calls", 50)[name] == 150
+    assert count(event, "--no-inherit", program, "calls", 50)[name] == 50
+
+
+def test_a_uprobe_counts_calls_and_is_removed(program):
+    need_uprobes()
+    event = f"uprobe:{program}:probed"
+    assert count(event, program, "calls", 40)[event] == 120
+    assert not uprobes_left()
+    assert "did you mean 'probed'" in waymark("stat", "-e", f"uprobe:{program}:probd", "true", status=1).stderr
+
+
+def test_a_running_process(program):
+    need_tracepoints()
+    with subprocess.Popen([program, "input", "1", "getppid", "33"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as it:
+        it.stdout.readline()
+        argv = [WAYMARK, "stat", "-e", "syscalls:sys_enter_getppid", "-I", "20", "--format", "csv", "-p", str(it.pid)]
+        with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as counter:
+            text = counter.stdout.readline()
+            it.stdin.close()
+            text += counter.stdout.read()
+    lines = [row for row in csv.DictReader(io.StringIO(text)) if "getppid" in row["event"]]
+    assert sum(float(row["value"]) for row in lines if row["time_ns"]) == 33
+    assert [row["value"] for row in lines if not row["time_ns"]] == ["33"]
+
+
+def test_repeats_give_mean_and_spread(program):
+    (target,) = stat("-r", 4, "-e", "task-clock", program, "faults", 100)["targets"]
+    clock = target["events"][0]
+    assert target["runs"] == len(clock["values"]) == 4
+    assert clock["value"] == pytest.approx(statistics.mean(clock["values"]), rel=1e-4)
+    assert clock["deviation"] == pytest.approx(statistics.stdev(clock["values"]), rel=1e-3)
+    assert clock["ratio_unit"] == "CPUs"
+
+
+def test_commands_are_compared(program):
+    event = f"page-faults,mem:{address_of(program, 'watched'):#x}:w:u"
+    argv = ("-r", 4, "-e", event, program, "faults", 1, "--vs", program, "faults", 501)
+    faults, writes = (event["difference"] for event in stat(*argv)["targets"][1]["events"][:2])
+    assert faults["significant"]
+    assert faults["change"] == pytest.approx(500, abs=10)
+    assert (writes["change"], writes["significant"]) == (0, False)
+    assert "MORE" in waymark("stat", *argv).stdout
+
+
+def test_missing_counters_are_mentioned_once():
+    done = waymark("stat", "--format", "json", "-d", "true")
+    counts = values(json.loads(done.stdout)["targets"][0])
+    assert counts["page-faults"] > 0
+    assert done.stderr.count("no hardware counters") == (not any("cycles" in name for name in counts))
+
+
+def test_an_ordinary_user_is_told_what_is_left_out():
+    done = as_ordinary_user("stat", "true")
+    assert "page-faults:u" in done.stdout
+    assert "context-switches" not in done.stdout
+    assert "sudo" in done.stderr
+    assert "in the kernel" in as_ordinary_user("stat", "-e", "context-switches", "true", status=1).stderr
+
+
+def test_an_event_that_could_never_fire_is_refused():
+    need_root()
+    assert "never fire" in waymark("stat", "-e", "context-switches:u", "true", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("argv", "status"),
+    [
+        (("sh", "-c", "exit 3"), 3),
+        (("./absent",), 127),
+        (("--duration", "10ms", "sleep", "60"), 0),
+        ((), 2),
+        (("true", "--vs"), 2),
+        (("-I", "10", "-r", "2", "true"), 2),
+        (("-e", "no-such-event", "true"), 2),
+    ],
+)
+def test_exit_status(argv, status):
+    waymark("stat", *argv, status=status)
