@@ -201,11 +201,9 @@ static int add_from_sysfs(const struct parts *parts, bool by_pmu)
 static int add_tracepoint(void *context, const struct wm_tracepoint *tracepoint)
 {
 	const struct parts *parts = context;
-	struct wm_event_spec spec = {
-		.attr = { .type = WM_TYPE_TRACEPOINT, .config = tracepoint->id },
-		.fires_in_user = wm_tracepoint_fires_in_user(tracepoint),
-	};
+	struct wm_event_spec spec = {};
 
+	wm_tracepoint_bind(tracepoint, &spec);
 	snprintf(spec.name, sizeof(spec.name), "%s:%s", tracepoint->system, tracepoint->name);
 
 	int rc = add_with_terms(parts, &spec);

@@ -18,6 +18,9 @@ struct wm_event_spec {
 	bool no_stack;
 	uint32_t stack_copy; /* bytes; 0 for the recording's own choice */
 
+	char system[64]; /* of a tracepoint, with its name there */
+	char tracepoint[128];
+
 	char pmu[64];   /* in sysfs; "" for the kernel's generic events */
 	char cpus[256]; /* the only CPUs that it can be opened on, as a list; "" for any */
 	bool is_uncore; /* it counts for a package or device, never for a task */
@@ -43,6 +46,12 @@ static inline size_t wm_group_size(const wm_event_specs *specs, const struct wm_
 	while (leader + size < specs->items + specs->count && leader[size].is_member)
 		size++;
 	return size;
+}
+
+/* A tracepoint is slow to close, but a uprobe cannot be removed until it is. */
+static inline bool wm_event_may_close_later(const struct wm_event_spec *spec)
+{
+	return spec->attr.type == WM_TYPE_TRACEPOINT && !spec->probe.file[0];
 }
 
 /* Whether it counts on just one kind of a hybrid CPU's cores. */

@@ -78,3 +78,12 @@ bool wm_tracepoint_fires_in_user(const struct wm_tracepoint *tracepoint)
 	       wm_starts_with(tracepoint->system, "probe_") ||
 	       wm_starts_with(tracepoint->system, "sdt_");
 }
+
+void wm_tracepoint_bind(const struct wm_tracepoint *tracepoint, struct wm_event_spec *spec)
+{
+	spec->attr.type = WM_TYPE_TRACEPOINT;
+	spec->attr.config = tracepoint->id;
+	spec->fires_in_user |= wm_tracepoint_fires_in_user(tracepoint);
+	wm_copy_text(spec->system, sizeof(spec->system), tracepoint->system);
+	wm_copy_text(spec->tracepoint, sizeof(spec->tracepoint), tracepoint->name);
+}

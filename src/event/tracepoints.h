@@ -21,3 +21,6 @@ int wm_tracepoints_find(const struct wm_catalog *catalog, const char *pattern,
 
 /* Whether the kernel gives it the registers of user mode, so that :u keeps it and :k does not. */
 bool wm_tracepoint_fires_in_user(const struct wm_tracepoint *tracepoint);
+
+/* Makes spec an event of this tracepoint, under the name that it has. */
+void wm_tracepoint_bind(const struct wm_tracepoint *tracepoint, struct wm_event_spec *spec);

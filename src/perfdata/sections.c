@@ -139,6 +139,23 @@ static int read_features(struct file *file, struct wm_header *header, struct wm_
 	return 0;
 }
 
+/* waymark leaves a copy of the tracing data between the attrs and the records. */
+static int salvage_tracing_data(struct file *file, struct wm_header *header)
+{
+	uint64_t start = file->layout.attrs.offset + file->layout.attrs.size;
+	struct wm_cursor gap =
+		claim(file, (struct wm_section){ start, file->layout.data.offset - start });
+	size_t magic = strlen(WM_TRACING_MAGIC);
+
+	if (gap.left < magic || memcmp(gap.at, WM_TRACING_MAGIC, magic) != 0)
+		return 0;
+
+	int rc = wm_feature_decode(header, WM_FEATURE_TRACING_DATA,
+				   (struct wm_bytes){ gap.at, gap.left });
+
+	return rc == -ENOMEM ? rc : 0;
+}
+
 int wm_sections_read(struct wm_bytes bytes, struct wm_header *header, struct wm_sections *sections,
 		     struct wm_error *err)
 {
@@ -171,5 +188,5 @@ int wm_sections_read(struct wm_bytes bytes, struct wm_header *header, struct wm_
 		sections->data.size = file.layout.data.size;
 		return read_features(&file, header, sections);
 	}
-	return 0;
+	return salvage_tracing_data(&file, header);
 }

@@ -5,9 +5,6 @@
 #include "base/cursor.h"
 #include "base/strings.h"
 
-/* 0x17 0x08 'D' */
-#define MAGIC "\027\010Dtracing"
-
 enum { MAX_NAME = 512 };
 
 static int take_format(struct wm_tracing *tracing, struct wm_cursor *cur, const char *system,
@@ -49,9 +46,9 @@ static int take_system(struct wm_tracing *tracing, struct wm_cursor *cur, const 
 
 static void take_preamble(struct wm_tracing *tracing, struct wm_cursor *cur)
 {
-	const void *magic = wm_cursor_take(cur, strlen(MAGIC));
+	const void *magic = wm_cursor_take(cur, strlen(WM_TRACING_MAGIC));
 
-	if (magic && memcmp(magic, MAGIC, strlen(MAGIC)) != 0)
+	if (magic && memcmp(magic, WM_TRACING_MAGIC, strlen(WM_TRACING_MAGIC)) != 0)
 		wm_cursor_fail(cur);
 	wm_cursor_string(cur); /* the version */
 	cur->swap = tracing->big_endian = wm_cursor_u8(cur);

@@ -4,6 +4,9 @@
 #include "base/arena.h"
 #include "base/table.h"
 
+/* 0x17 0x08 'D' */
+#define WM_TRACING_MAGIC "\027\010Dtracing"
+
 struct wm_trace_format {
 	uint64_t key; /* the tracepoint's id, which is its attr's config */
 	const char *system;

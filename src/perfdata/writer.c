@@ -88,6 +88,7 @@ static int describe_in_sections(struct wm_writer *writer, const struct wm_header
 {
 	uint32_t attr_size = wm_header_attr_size(header);
 	struct wm_file_header *layout = &writer->store.layout;
+	struct wm_bytes tracing = header->features[WM_FEATURE_TRACING_DATA];
 	struct wm_section ids = { .offset = sizeof(*layout) };
 	WM_AUTO_OUT struct wm_out out = WM_OUT_MEMORY;
 
@@ -102,8 +103,11 @@ static int describe_in_sections(struct wm_writer *writer, const struct wm_header
 		wm_attr_encode(&event->attr, attr_size, &out);
 		wm_out_bytes(&out, &ids, sizeof(ids));
 	}
+	layout->attrs.size = sizeof(*layout) + out.size - layout->attrs.offset;
+	/* A spare copy, which other readers step over, for when the features are never written. */
+	wm_out_bytes(&out, tracing.data, tracing.size);
+	wm_out_repeat(&out, 0, -tracing.size % sizeof(uint64_t));
 	layout->data.offset = sizeof(*layout) + out.size;
-	layout->attrs.size = layout->data.offset - layout->attrs.offset;
 	/* perf cannot expand a record without this feature, and a killed recorder leaves no table.
 	 */
 	add_feature_record(writer, header, WM_FEATURE_COMPRESSED);

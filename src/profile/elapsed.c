@@ -85,7 +85,7 @@ static int add_sample(struct summer *summer, const struct wm_item *item)
 		return add(summer, &life, SUMMED_BY_PERF, item->stack, item->weight);
 	if (summer->cpu_event == WM_NONE)
 		summer->cpu_event = wm_profile_cpu_event(profile);
-	if (item->event != summer->cpu_event)
+	if (!wm_profile_is_cpu_event(profile, summer->cpu_event, item->event))
 		return 0;
 
 	uint64_t duration = wm_sample_cpu_time(&event->attr, item->weight);

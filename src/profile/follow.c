@@ -51,6 +51,20 @@ uint32_t wm_profile_cpu_event(const struct wm_profile *profile)
 	return cycles;
 }
 
+bool wm_profile_is_cpu_event(const struct wm_profile *profile, uint32_t cpu_event, uint32_t event)
+{
+	if (event == cpu_event || cpu_event == WM_NONE)
+		return event == cpu_event;
+
+	const struct wm_attr *chosen = &profile->header->events.items[cpu_event].attr;
+	const struct wm_attr *other = &profile->header->events.items[event].attr;
+
+	/* The upper half of the config names the PMU. */
+	return chosen->type == WM_TYPE_HARDWARE && other->type == WM_TYPE_HARDWARE &&
+	       (uint32_t)other->config == WM_HW_CYCLES && other->config != chosen->config &&
+	       other->flags & WM_ATTR_FREQ && other->sample_freq;
+}
+
 static void look_for_switches(struct wm_profile *profile)
 {
 	for (; profile->events_seen < profile->header->events.count; profile->events_seen++)

@@ -15,13 +15,28 @@ enum {
 	RATE_OF_COUNTED_EVENTS = 10000, /* a guess, where only a period is known */
 };
 
+/* Such events are for seeing each occurrence, so they have no frequency. */
+static bool is_traced(const struct wm_attr *attr)
+{
+	return attr->type == WM_TYPE_TRACEPOINT || attr->type == WM_TYPE_BREAKPOINT;
+}
+
+/* One that may flood its ring would cost mappings, and one that some CPUs lack would miss some. */
+static bool has_unfit_event(const wm_event_specs *events)
+{
+	wm_vec_each(event, events)
+		if (is_traced(&event->attr) || event->cpus[0])
+			return true;
+	return false;
+}
+
 bool wm_needs_task_event(const struct wm_record_options *options, const struct wm_target *target)
 {
 	bool may_share_draining =
 		options->threads ? options->threads > 1 : target->cpus.count > FEW_CPUS;
 
 	return options->delay || options->overwrite || options->target.cpus.count ||
-	       may_share_draining;
+	       may_share_draining || has_unfit_event(&options->events);
 }
 
 static void ask_to_follow(struct wm_attr *attr, bool may_wait,
@@ -30,8 +45,9 @@ static void ask_to_follow(struct wm_attr *attr, bool may_wait,
 	attr->sample_type |= WM_SAMPLE_IDENTIFIER | WM_SAMPLE_IP | WM_SAMPLE_TID | WM_SAMPLE_TIME |
 			     WM_SAMPLE_CPU;
 	attr->read_format |= WM_READ_LOST;
-	attr->flags |= WM_ATTR_DISABLED | WM_ATTR_SAMPLE_ID_ALL | WM_ATTR_EXCLUDE_GUEST |
-		       WM_ATTR_USE_CLOCKID;
+	attr->flags |= WM_ATTR_DISABLED | WM_ATTR_SAMPLE_ID_ALL | WM_ATTR_USE_CLOCKID;
+	if (!(attr->flags & WM_ATTR_EXCLUDE_HOST))
+		attr->flags |= WM_ATTR_EXCLUDE_GUEST;
 	attr->clockid = CLOCK_MONOTONIC;
 	if (target->command && !(may_wait && options->delay))
 		attr->flags |= WM_ATTR_ENABLE_ON_EXEC;
@@ -52,9 +68,10 @@ static void ask_for_tasks(struct wm_attr *attr, const struct wm_record_options *
 			WM_ATTR_NAMESPACES | WM_ATTR_CGROUP | WM_ATTR_BPF_EVENT | WM_ATTR_TEXT_POKE;
 }
 
-static void ask_for_stacks(struct wm_attr *attr, const struct wm_record_options *options)
+static void ask_for_stacks(struct wm_event_spec *spec, const struct wm_record_options *options)
 {
-	enum wm_call_graph method = wm_call_graph_of(options);
+	enum wm_call_graph method = spec->no_stack ? WM_CALL_GRAPH_NONE : wm_call_graph_of(options);
+	struct wm_attr *attr = &spec->attr;
 
 	if (method != WM_CALL_GRAPH_NONE)
 		attr->sample_type |= WM_SAMPLE_CALLCHAIN;
@@ -62,39 +79,54 @@ static void ask_for_stacks(struct wm_attr *attr, const struct wm_record_options 
 		attr->sample_type |= WM_SAMPLE_REGS_USER | WM_SAMPLE_STACK_USER;
 		attr->sample_regs_user = wm_unwind_regs_mask(WM_ARCH_HOST);
 		attr->sample_stack_user =
-			options->stack_copy ? options->stack_copy : WM_MAX_STACK_COPY;
+			spec->stack_copy ?: options->stack_copy ?: WM_MAX_STACK_COPY;
 	}
 }
 
-static void ask_for_samples(struct wm_attr *attr, const struct wm_record_options *options,
+static void choose_rate(struct wm_attr *attr, const struct wm_record_options *options)
+{
+	if (!attr->sample_period && (options->period || is_traced(attr))) {
+		attr->sample_period = options->period ?: 1;
+	} else if (!attr->sample_period) {
+		attr->flags |= WM_ATTR_FREQ;
+		attr->sample_freq = options->frequency ?: WM_DEFAULT_FREQUENCY;
+	}
+	/*
+	 * Asked for the period too, a software event ignores a fixed one and samples each time. A
+	 * tracepoint that counts nanoseconds needs just that, or it would sample each of them.
+	 */
+	if (attr->flags & WM_ATTR_FREQ ||
+	    (attr->type == WM_TYPE_TRACEPOINT && attr->sample_period == 1))
+		attr->sample_type |= WM_SAMPLE_PERIOD;
+}
+
+static void ask_for_samples(struct wm_event_spec *spec, const struct wm_record_options *options,
 			    const struct wm_target *target)
 {
-	/* Asked for the period too, a software event would ignore a fixed one and sample every
-	 * time. */
-	if (options->period) {
-		attr->sample_period = options->period;
-	} else {
-		attr->flags |= WM_ATTR_FREQ;
-		attr->sample_freq = options->frequency ? options->frequency : WM_DEFAULT_FREQUENCY;
-		attr->sample_type |= WM_SAMPLE_PERIOD;
-	}
-	if (options->data_addresses)
+	struct wm_attr *attr = &spec->attr;
+
+	choose_rate(attr, options);
+	if (attr->type == WM_TYPE_TRACEPOINT)
+		attr->sample_type |= WM_SAMPLE_RAW;
+	if (options->data_addresses || attr->type == WM_TYPE_BREAKPOINT)
 		attr->sample_type |= WM_SAMPLE_ADDR;
 	if (options->overwrite)
 		attr->flags |= WM_ATTR_WRITE_BACKWARD;
 	if (target->cpu_wide)
 		attr->sample_type |= WM_SAMPLE_CGROUP;
-	ask_for_stacks(attr, options);
+	ask_for_stacks(spec, options);
 }
 
-void wm_attr_complete(struct wm_attr *attr, enum wm_role role, bool first,
+void wm_attr_complete(struct wm_event_spec *spec, enum wm_role role, bool first,
 		      const struct wm_record_options *options, const struct wm_target *target)
 {
+	struct wm_attr *attr = &spec->attr;
+
 	ask_to_follow(attr, role != WM_ROLE_TASKS, options, target);
 	if (role == WM_ROLE_TASKS || (first && !wm_needs_task_event(options, target)))
 		ask_for_tasks(attr, options, target);
 	if (role == WM_ROLE_SAMPLES) {
-		ask_for_samples(attr, options, target);
+		ask_for_samples(spec, options, target);
 		return;
 	}
 	attr->sample_period = 1;
@@ -103,15 +135,51 @@ void wm_attr_complete(struct wm_attr *attr, enum wm_role role, bool first,
 	if (role == WM_ROLE_WAKERS)
 		attr->sample_type |= WM_SAMPLE_RAW;
 	if (role == WM_ROLE_STACKS_AT_SWITCH || role == WM_ROLE_WAKERS)
-		ask_for_stacks(attr, options);
+		ask_for_stacks(spec, options);
+}
+
+/* Members run whenever their leader does. If its samples read them, they take none themselves. */
+static void join_group(struct wm_event_spec *leader, size_t size)
+{
+	bool is_read = false;
+
+	for (size_t i = 0; i < size; i++)
+		is_read |= leader[i].read_in_sample;
+	if (is_read) {
+		leader->attr.sample_type |= WM_SAMPLE_READ;
+		leader->attr.read_format |= WM_READ_ID | (size > 1 ? WM_READ_GROUP : 0);
+	}
+	for (struct wm_event_spec *member = leader + 1; member < leader + size; member++) {
+		member->attr.flags &= ~(WM_ATTR_DISABLED | WM_ATTR_ENABLE_ON_EXEC);
+		if (!is_read)
+			continue;
+		member->attr.flags &= ~WM_ATTR_FREQ;
+		member->attr.sample_period = 0;
+		/* perf prints a member's count only if its attr has the leader's fields. */
+		member->attr.sample_type = leader->attr.sample_type;
+		member->attr.read_format = leader->attr.read_format;
+		member->attr.sample_regs_user = leader->attr.sample_regs_user;
+		member->attr.sample_stack_user = leader->attr.sample_stack_user;
+	}
+}
+
+void wm_attrs_complete(wm_event_specs *events, const struct wm_record_options *options,
+		       const struct wm_target *target)
+{
+	wm_vec_each(event, events)
+		wm_attr_complete(event, WM_ROLE_SAMPLES, event == events->items, options, target);
+	wm_vec_each(event, events)
+		if (!event->is_member)
+			join_group(event, wm_group_size(events, event));
 }
 
 static uint64_t rate_of(const struct wm_attr *attr)
 {
 	if (attr->flags & WM_ATTR_FREQ)
 		return WM_MIN(attr->sample_freq, WM_SECOND);
-	return wm_attr_is_clock(attr) && attr->sample_period ? WM_SECOND / attr->sample_period
-							     : RATE_OF_COUNTED_EVENTS;
+	if (!attr->sample_period)
+		return 0;
+	return wm_attr_is_clock(attr) ? WM_SECOND / attr->sample_period : RATE_OF_COUNTED_EVENTS;
 }
 
 uint64_t wm_expected_rate(const wm_event_specs *events)

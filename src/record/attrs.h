@@ -28,8 +28,12 @@ static inline struct wm_event_spec wm_software_event(const char *name,
 bool wm_needs_task_event(const struct wm_record_options *options, const struct wm_target *target);
 
 /* Completes the attr of an event. first is whether it is the recording's first. */
-void wm_attr_complete(struct wm_attr *attr, enum wm_role role, bool first,
+void wm_attr_complete(struct wm_event_spec *spec, enum wm_role role, bool first,
 		      const struct wm_record_options *options, const struct wm_target *target);
+
+/* The same for all of the user's events, and their groups. */
+void wm_attrs_complete(wm_event_specs *events, const struct wm_record_options *options,
+		       const struct wm_target *target);
 
 /* How many samples a busy CPU will give in a second, roughly. */
 uint64_t wm_expected_rate(const wm_event_specs *events);

@@ -88,7 +88,7 @@ static const char *fields_of(const struct wm_probe_place *place)
 
 static int take_id(void *spec, const struct wm_tracepoint *probe)
 {
-	((struct wm_event_spec *)spec)->attr.config = probe->id;
+	wm_tracepoint_bind(probe, spec);
 	return 0;
 }
 

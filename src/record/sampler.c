@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 
 #include "base/units.h"
+#include "event/cpus.h"
 #include "event/tracefs.h"
 
 /* The kernel counts its own ids up from 1. */
@@ -45,9 +47,9 @@ static void close_descriptors_from(struct wm_sampler *sampler, size_t first)
 			sampler->descriptors.items[--sampler->descriptors.count];
 		bool ends_run = !sampler->descriptors.count ||
 				wm_vec_last(&sampler->descriptors)->event != last.event;
+		const struct wm_event_spec *spec = &sampler->plans.items[last.event].spec;
 
-		if (ends_run &&
-		    sampler->plans.items[last.event].spec.attr.type == WM_TYPE_TRACEPOINT)
+		if (ends_run && wm_event_may_close_later(spec))
 			wm_close_in_background(last.fd);
 		else
 			close(last.fd);
@@ -57,6 +59,7 @@ static void close_descriptors_from(struct wm_sampler *sampler, size_t first)
 static void close_events(struct wm_sampler *sampler)
 {
 	close_descriptors_from(sampler, 0);
+	wm_table_free(&sampler->leaders);
 	sampler->plans.count = 0;
 	wm_header_free(&sampler->events);
 	sampler->events = (struct wm_header){};
@@ -65,11 +68,24 @@ static void close_events(struct wm_sampler *sampler)
 void wm_sampler_close(struct wm_sampler *sampler)
 {
 	close_events(sampler);
+	wm_probes_remove(&sampler->probes);
 	for (size_t use = 0; use < WM_RING_USES; use++)
 		wm_ring_set_close(&sampler->rings[use]);
 	wm_vec_free(&sampler->descriptors);
 	wm_vec_free(&sampler->plans);
 	wm_vec_free(&sampler->tids);
+}
+
+static bool kernel_is_before(long major, long minor)
+{
+	struct utsname host = {};
+	char *rest;
+
+	uname(&host);
+
+	long its_major = strtol(host.release, &rest, 10);
+
+	return its_major < major || (its_major == major && strtol(rest + 1, NULL, 10) < minor);
 }
 
 static int explain(const struct wm_sampler *sampler, int rc, const struct wm_event_spec *spec,
@@ -82,7 +98,32 @@ static int explain(const struct wm_sampler *sampler, int rc, const struct wm_eve
 	if (rc == -EINVAL && spec->attr.flags & WM_ATTR_INHERIT_THREAD)
 		return wm_fail(err, EINVAL,
 			       "following threads without child processes needs Linux 5.13");
+	if (rc == -EINVAL && !spec->is_member && spec->attr.sample_type & WM_SAMPLE_READ &&
+	    spec->attr.flags & WM_ATTR_INHERIT && kernel_is_before(6, 12))
+		return wm_fail(err, EINVAL,
+			       "before Linux 6.12, :S cannot follow new threads; add --no-inherit");
 	return wm_explain_refusal(rc, spec, &sampler->permissions, err);
+}
+
+static uint32_t leader_of(const struct wm_sampler *sampler, uint32_t event)
+{
+	while (sampler->plans.items[event].spec.is_member)
+		event--;
+	return event;
+}
+
+static int keep_descriptor(struct wm_sampler *sampler, struct wm_leader_key place, int fd)
+{
+	if (sampler->plans.items[place.event].members) {
+		struct wm_leader *leader = wm_table_put(&sampler->leaders, &place);
+
+		if (!leader)
+			return -ENOMEM;
+		leader->fd = fd;
+	}
+	return wm_vec_push(&sampler->descriptors, (struct wm_descriptor){ fd, place.event })
+		       ? 0
+		       : -ENOMEM;
 }
 
 /* tid is -1 for a whole CPU. A thread that has gone is no failure. */
@@ -90,27 +131,33 @@ static int open_one(struct wm_sampler *sampler, uint32_t event, int tid,
 		    const struct wm_cpu_ring *ring, struct wm_error *err)
 {
 	struct wm_event_spec *spec = &sampler->plans.items[event].spec;
-	struct wm_event_target where = { tid, (int)ring->cpu, .group_fd = -1 };
+	struct wm_leader_key group = { leader_of(sampler, event), tid, ring->cpu };
+	const struct wm_leader *leader = wm_table_get(&sampler->leaders, &group);
+	struct wm_event_target where = { tid, (int)ring->cpu,
+					 spec->is_member && leader ? leader->fd : -1 };
 
+	if (!wm_cpus_include(spec->cpus, ring->cpu) || (spec->is_member && !leader))
+		return 0;
 	if (sampler->target->cgroup >= 0) {
 		where.pid = sampler->target->cgroup;
 		where.flags = WM_OPEN_PID_CGROUP;
 	}
 
 	WM_AUTO_CLOSE int fd = wm_event_open(&sampler->opener, spec, where);
-	bool is_silent =
-		spec->attr.flags & WM_ATTR_EXCLUDE_KERNEL && wm_event_needs_kernel(&spec->attr);
 
-	if (fd == -ESRCH)
-		return 0;
-	if (fd < 0 || is_silent)
-		return explain(sampler, fd < 0 ? fd : -EACCES, spec, err);
+	if (fd < 0)
+		return fd == -ESRCH ? 0 : explain(sampler, fd, spec, err);
+
+	int rc = wm_event_check_audible(spec, &sampler->permissions, err);
+
+	if (rc < 0)
+		return rc;
 	if (ioctl(fd, WM_IOC_SET_OUTPUT, ring->fd) < 0)
 		return wm_fail_errno(err, "cannot send the event %s to its ring", spec->name);
-	if (!wm_vec_push(&sampler->descriptors, (struct wm_descriptor){ fd, event }))
-		return -ENOMEM;
-	wm_take_fd(&fd);
-	return 0;
+	rc = keep_descriptor(sampler, (struct wm_leader_key){ event, tid, ring->cpu }, fd);
+	if (rc == 0)
+		wm_take_fd(&fd);
+	return rc;
 }
 
 static int open_on(struct wm_sampler *sampler, uint32_t event, const uint64_t *tids, size_t count,
@@ -178,9 +225,11 @@ static int add_completed(struct wm_sampler *sampler, struct wm_event_plan plan,
 	rc = open_on(sampler, event, sampler->tids.items, sampler->tids.count, err);
 	if (rc == 0 && sampler->descriptors.count == first)
 		rc = wm_fail(err, ESRCH, "the target has ended");
+
+	struct wm_event_spec *granted = &sampler->plans.items[event].spec;
+
 	if (rc == 0)
-		rc = wm_header_add_event(&sampler->events, &sampler->plans.items[event].spec.attr,
-					 plan.spec.name);
+		rc = wm_header_add_event(&sampler->events, &granted->attr, granted->name);
 	if (rc >= 0)
 		return register_ids_from(sampler, first, err);
 	close_descriptors_from(sampler, first);
@@ -191,7 +240,7 @@ static int add_completed(struct wm_sampler *sampler, struct wm_event_plan plan,
 int wm_sampler_add(struct wm_sampler *sampler, struct wm_event_spec spec, enum wm_role role,
 		   struct wm_error *err)
 {
-	wm_attr_complete(&spec.attr, role, false, sampler->options, sampler->target);
+	wm_attr_complete(&spec, role, false, sampler->options, sampler->target);
 	return add_completed(sampler, (struct wm_event_plan){ spec, role }, err);
 }
 
@@ -247,6 +296,36 @@ static int open_sample_rings(struct wm_sampler *sampler, const wm_event_specs *e
 	return rc;
 }
 
+static bool is_on_any_cpu(const struct wm_event_spec *spec, const wm_u32_vec *cpus)
+{
+	wm_vec_each(cpu, cpus)
+		if (wm_cpus_include(spec->cpus, *cpu))
+			return true;
+	return false;
+}
+
+static int add_events(struct wm_sampler *sampler, const wm_event_specs *events,
+		      struct wm_error *err)
+{
+	int rc = 0;
+
+	wm_vec_each(event, events) {
+		size_t members = event->is_member ? 0 : wm_group_size(events, event) - 1;
+
+		if (rc == 0 && event->is_uncore)
+			rc = explain(sampler, -EINVAL, event, err);
+		/* -C may choose just one kind of a hybrid CPU's cores. */
+		if (rc == 0 && is_on_any_cpu(event, &sampler->target->cpus))
+			rc = add_completed(sampler,
+					   (struct wm_event_plan){ *event, WM_ROLE_SAMPLES,
+								   (uint32_t)members },
+					   err);
+	}
+	if (rc == 0 && !sampler->plans.count)
+		return wm_fail(err, ENODEV, "none of these CPUs has the events");
+	return rc;
+}
+
 /* fallback names the events to take if the options name none. */
 static int open_events(struct wm_sampler *sampler, const char *fallback, struct wm_error *err)
 {
@@ -258,24 +337,21 @@ static int open_events(struct wm_sampler *sampler, const char *fallback, struct 
 
 	int rc = events.count ? 0 : wm_events_parse(fallback, &events, err);
 
-	wm_vec_each(event, &events)
-		wm_attr_complete(&event->attr, WM_ROLE_SAMPLES, event == events.items, options,
-				 sampler->target);
-	sampler->rate = wm_expected_rate(&events);
 	if (rc == 0)
-		rc = open_sample_rings(sampler, &events, err);
-	wm_vec_each(event, &events)
-		if (rc == 0)
-			rc = add_completed(sampler,
-					   (struct wm_event_plan){ *event, WM_ROLE_SAMPLES }, err);
-	return rc;
+		rc = wm_probes_define(&sampler->probes, &events, &options->lookup.search, err);
+	if (rc < 0)
+		return rc;
+	wm_attrs_complete(&events, options, sampler->target);
+	sampler->rate = wm_expected_rate(&events);
+	return open_sample_rings(sampler, &events, err) ?: add_events(sampler, &events, err);
 }
 
 static bool lacks_stack_copies(const struct wm_sampler *sampler)
 {
-	wm_vec_each(event, &sampler->events.events)
+	wm_vec_each(plan, &sampler->plans)
 		if (wm_call_graph_of(sampler->options) == WM_CALL_GRAPH_DWARF &&
-		    !wm_has_stack_copies(&event->attr))
+		    plan->spec.attr.sample_type & WM_SAMPLE_CALLCHAIN &&
+		    !wm_has_stack_copies(&plan->spec.attr))
 			return true;
 	return false;
 }
@@ -288,7 +364,8 @@ static int open_default_events(struct wm_sampler *sampler, struct wm_error *err)
 	/* Only faults have data addresses on every machine. */
 	if (sampler->options->data_addresses)
 		return open_events(sampler, "page-faults", err);
-	if (open_events(sampler, "cycles", err) == 0 && !lacks_stack_copies(sampler))
+	if (open_events(sampler, "cycles", err) == 0 && !lacks_stack_copies(sampler) &&
+	    !wm_event_is_half(&sampler->plans.items[0].spec))
 		return 0;
 	close_events(sampler);
 	sampler->opener = fresh;
@@ -364,14 +441,15 @@ uint64_t wm_sampler_lost(const struct wm_sampler *sampler, uint64_t roles)
 
 	wm_vec_each(descriptor, &sampler->descriptors) {
 		uint64_t format = sampler->events.events.items[descriptor->event].attr.read_format;
-		bool counts = roles & WM_BIT(wm_sampler_role(sampler, descriptor->event));
-		uint8_t bytes[64];
+		const struct wm_event_plan *plan = &sampler->plans.items[descriptor->event];
+		bool counts = roles & WM_BIT(plan->role) && plan->spec.attr.sample_period;
+		uint8_t bytes[16 << 10]; /* the most that the kernel lets a group take */
 		ssize_t size = counts ? read(descriptor->fd, bytes, sizeof(bytes)) : 0;
 		struct wm_read values;
 
 		if (size > 0 &&
 		    wm_read_decode(format, (struct wm_bytes){ bytes, (size_t)size }, &values))
-			lost += values.single.lost;
+			lost += wm_read_value(&values, format, 0).lost;
 	}
 	return lost;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/attrs.h"
+#include "record/probes.h"
 #include "record/ring_set.h"
 
 /* Apart, so that a flood of one kind of record costs none of another. */
@@ -20,11 +21,21 @@ struct wm_sampler {
 	WM_VEC(struct wm_event_plan {
 		struct wm_event_spec spec;
 		enum wm_role role;
-	}) plans; /* one for each event */
+		uint32_t members; /* of the group that it leads, besides itself */
+	}) plans;                 /* one for each event */
 	WM_VEC(struct wm_descriptor {
 		int fd;
 		uint32_t event;
 	}) descriptors;
+	WM_TABLE(struct wm_leader {
+		struct wm_leader_key {
+			uint32_t event;
+			int32_t tid;
+			uint32_t cpu;
+		} key;
+		int fd;
+	}) leaders; /* the descriptors that members join */
+	struct wm_probes probes;
 	struct wm_ring_set rings[WM_RING_USES];
 
 	const struct wm_record_options *options;

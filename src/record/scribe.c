@@ -1,6 +1,7 @@
 #include "record/scribe.h"
 
 #include "base/units.h"
+#include "record/formats.h"
 #include "record/host.h"
 #include "record/prologue.h"
 #include "record/signpost_feed.h"
@@ -29,6 +30,18 @@ static int describe_event(struct wm_header *header, const struct wm_event *event
 	return rc;
 }
 
+static int describe_groups(struct wm_header *header, const struct wm_sampler *sampler)
+{
+	wm_vec_each(plan, &sampler->plans) {
+		struct wm_event_group group = { "{anon_group}", wm_table_id(&sampler->plans, plan),
+						plan->members + 1 };
+
+		if (plan->members && !wm_vec_push(&header->groups, group))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static int describe_events(struct wm_scribe *scribe)
 {
 	const struct wm_header *kernel = &scribe->sampler->events;
@@ -41,7 +54,7 @@ static int describe_events(struct wm_scribe *scribe)
 			scribe->header.events.items[0].attr.flags |=
 				kernel->events.items[i].attr.flags & SIDE_BAND;
 	}
-	return rc;
+	return rc ?: describe_groups(&scribe->header, scribe->sampler) ?: wm_describe_tracepoints(&scribe->header, scribe->sampler);
 }
 
 static int note(struct wm_scribe *scribe, const char *name, struct wm_build_id id,
@@ -200,7 +213,8 @@ static uint64_t cpu_time_of(const struct wm_attr *attr, const struct wm_sample *
 
 	if (wm_attr_is_clock(attr))
 		return by_frequency ? sample->period : attr->sample_period;
-	return by_frequency && attr->type == WM_TYPE_HARDWARE && attr->config == WM_HW_CYCLES
+	return by_frequency && attr->type == WM_TYPE_HARDWARE &&
+			       (uint32_t)attr->config == WM_HW_CYCLES
 		       ? WM_SECOND / attr->sample_freq
 		       : 0;
 }
@@ -208,6 +222,7 @@ static uint64_t cpu_time_of(const struct wm_attr *attr, const struct wm_sample *
 static int take_sample(struct wm_scribe *scribe, struct wm_arrival *arrival)
 {
 	struct wm_record_counts *counts = &scribe->counts;
+	const struct wm_event_plan *plans = scribe->sampler->plans.items;
 	const struct wm_unwound *user = &arrival->user;
 	const struct wm_observer *observer = &scribe->sampler->options->observer;
 	int rc = follow_stack(scribe, arrival);
@@ -219,9 +234,9 @@ static int take_sample(struct wm_scribe *scribe, struct wm_arrival *arrival)
 	if (rc < 0)
 		return rc;
 	counts->samples++;
-	counts->covered += arrival->event == 0
-				   ? cpu_time_of(attr_of(scribe, arrival), &arrival->record.sample)
-				   : 0;
+	if (plans[arrival->event].spec.whole == plans[0].spec.whole &&
+	    (arrival->event == 0 || wm_event_is_half(&plans[0].spec)))
+		counts->covered += cpu_time_of(attr_of(scribe, arrival), &arrival->record.sample);
 	counts->user_stacks += user->count > 0;
 	counts->whole_stacks += user->count && user->end == WM_UNWIND_ROOT;
 	counts->deep_stacks += user->count && user->end == WM_UNWIND_STACK_ENDED;

@@ -21,8 +21,7 @@ void wm_counting_close(struct wm_counting *counting)
 	wm_vec_each(descriptor, &counting->descriptors) {
 		const struct wm_event_spec *spec = &counting->events->items[descriptor->event].spec;
 
-		/* A uprobe cannot be removed until it is closed. */
-		if (spec->attr.type == WM_TYPE_TRACEPOINT && !spec->probe.file[0])
+		if (wm_event_may_close_later(spec))
 			wm_close_in_background(descriptor->fd);
 		else
 			close(descriptor->fd);
