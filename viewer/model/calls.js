@@ -107,18 +107,39 @@ class InvertedCall extends Call {
   }
 }
 
-/** All stacks, from their roots or else from their innermost functions. @param {Weighted} source @param {boolean} inverted */
-export function allCalls(source, inverted) {
+/** The root above one function, with all its calls merged. */
+class FocusRoot extends Call {
+  /** @param {Weighted} source @param {number} func @param {boolean} inverted */
+  constructor(source, func, inverted) {
+    super(source, null, -1);
+    /** @type {Call} */
+    this.only = callsAround(source, func, this)[inverted ? "callers" : "callees"];
+    this.total = this.only.total;
+  }
+
+  /** @param {Map<number, Call>} children */
+  expand(children) {
+    if (this.total) children.set(this.only.func, this.only);
+  }
+}
+
+/**
+ * Stacks from their roots, or else from their innermost functions.
+ * @param {Weighted} source @param {boolean} inverted @param {number} focus the function to start from instead, or -1
+ * @returns {Call}
+ */
+export function allCalls(source, inverted, focus) {
+  if (focus >= 0) return new FocusRoot(source, focus, inverted);
   const root = new (inverted ? InvertedCall : Call)(source, null, -1);
   root.add(0);
   return root;
 }
 
-/** One function, with what it calls and what calls it. @param {Weighted} source @param {number} func */
-export function callsAround(source, func) {
+/** One function, with what it calls and what calls it. @param {Weighted} source @param {number} func @param {Call | null} parent */
+export function callsAround(source, func, parent = null) {
   const { tree, total } = source;
-  const callees = new Call(source, null, func);
-  const callers = new InvertedCall(source, null, func);
+  const callees = new Call(source, parent, func);
+  const callers = new InvertedCall(source, parent, func);
   for (const node of indexesWhere(tree.size, (i) => tree.func[i] === func && tree.outermost[i] && total[i])) {
     callees.add(node);
     callers.carry(node, total[node]);

@@ -1,5 +1,5 @@
 /** The page's data with the indexes that every view needs. Nothing here depends on the selection. */
-import { groupBy, sumOf } from "#model/arrays.js";
+import { firstFrom, groupBy, sumOf } from "#model/arrays.js";
 import { BLOCKED, RUNNABLE } from "#model/data.js";
 import { Signposts } from "#model/signposts.js";
 import { FunctionTree, addStacks, countFrames } from "#model/tree.js";
@@ -79,6 +79,13 @@ export class Profile {
     const ranks = new Int32Array(binaries.length);
     [...hits.keys()].sort((a, b) => hits[b] - hits[a]).forEach((binary, rank) => (ranks[binary] = rank));
     for (const func of this.functions) func.rank = ranks[func.binary];
+  }
+
+  /** The stretch that a thread was in, or -1. @param {number} thread @param {number} time */
+  stretchAt(thread, time) {
+    const { begin, length } = this.data.stretches;
+    const i = this.stretchesOf[thread][firstFrom(this.stretchesOf[thread], begin, time) - 1];
+    return i === undefined || begin[i] + length[i] < time ? -1 : i;
   }
 
   /** The innermost function of a stack, or -1. @param {number} stack */

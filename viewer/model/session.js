@@ -43,11 +43,21 @@ export class Session {
     this.adjust({ view: width < this.data.duration ? [from, from + width] : null });
   }
 
+  /** Shows this time with a margin, as a share of its length, on each side. @param {number} begin @param {number} end */
+  lookAround(begin, end, margin = 0.05) {
+    this.look(begin - (end - begin) * margin, end + (end - begin) * margin);
+  }
+
+  /** Starts the flame graph and the call tree from a function, or from the roots again. @param {number} func */
+  focusOn(func) {
+    this.set({ focus: func, zoom: [], tab: this.state.tab === "tree" ? "tree" : "flame" });
+  }
+
   /** Selects one span alone, and brings it into view. @param {number} span */
   goToSpan(span) {
     const [begin, end] = [this.profile.signposts.beginOf(span), this.profile.signposts.endOf(span)];
     this.set({ span, range: null, threads: [] });
-    this.look(begin - (end - begin) / 2, end + (end - begin) / 2);
+    this.lookAround(begin, end, 0.5);
   }
 
   clearSelection() {
@@ -56,9 +66,10 @@ export class Session {
 
   /** Undoes the narrowest choice. */
   stepOut() {
-    const { tab, zoom, search, func, span, view } = this.state;
+    const { tab, zoom, search, focus, func, span, view } = this.state;
     if (tab === "flame" && zoom.length) this.set({ zoom: [] });
     else if (search) this.set({ search: "" });
+    else if (focus >= 0 && (tab === "flame" || tab === "tree")) this.focusOn(-1);
     else if (func >= 0) this.set({ func: -1 });
     else if (span >= 0) this.set({ span: -1 });
     else if (this.isFiltered) this.clearSelection();
@@ -91,7 +102,7 @@ export class Session {
 
   #calls = remember(allCalls);
   get calls() {
-    return this.#calls(this.weights, this.state.inverted);
+    return this.#calls(this.weights, this.state.inverted, this.state.focus);
   }
 
   #byFunction = remember(sumByFunction);

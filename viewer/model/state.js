@@ -16,6 +16,7 @@
  * @property {number} slower only those that took longer than this
  * @property {number} latency the name of the spans whose histogram is shown
  * @property {number} func
+ * @property {number} focus the function from which the flame graph and the call tree start
  * @property {number[]} zoom the functions that lead to the flame graph's widest frame
  */
 
@@ -33,6 +34,7 @@ export const DEFAULTS = {
   slower: -1,
   latency: -1,
   func: -1,
+  focus: -1,
   zoom: [],
 };
 
@@ -69,6 +71,7 @@ export function decodeState(text, { data, functions }) {
     slower: numbers("slower", Infinity)[0] ?? -1,
     latency: numbers("latency", data.names.length)[0] ?? -1,
     func: numbers("func", functions.length)[0] ?? -1,
+    focus: numbers("focus", functions.length)[0] ?? -1,
     zoom: numbers("zoom", functions.length),
   };
 }

@@ -1,7 +1,7 @@
 /** The call tree, as a table whose rows fold. What is unfolded stays so as the selection changes. */
 import { remember } from "#model/arrays.js";
 import { allCalls } from "#model/calls.js";
-import { binaryColumn, functionBar, nothingFound, weightColumns, whyNoStacks } from "#panels/common.js";
+import { binaryColumn, functionBar, nothingFound, weightColumns, whyNoCalls } from "#panels/common.js";
 import { functionName } from "#ui/describe.js";
 import { bindKeys, fill, make } from "#ui/dom.js";
 import { Table } from "#ui/table.js";
@@ -127,21 +127,21 @@ export class CallTreePanel {
 
   whyEmpty() {
     const { session } = this;
-    return whyNoStacks(session) ?? (session.matches && !session.matchingWeights.total[0] ? nothingFound(session) : null);
+    return whyNoCalls(session) ?? (session.matches && !session.matchingWeights.total[0] ? nothingFound(session) : null);
   }
 
   #calls = remember(allCalls);
   /** A new tree, or a new search, opens at its hottest path. */
   #openUp = remember((/** @type {unknown[]} */ ..._keys) => {
     const { matchingWeights, state } = this.session;
-    const [call] = this.#calls(matchingWeights, state.inverted).children;
-    if (call && !state.inverted) unfoldHotPath({ call, siblings: this.unfolded[0] });
+    const [call] = this.#calls(matchingWeights, state.inverted, state.focus).children;
+    if (call && (!state.inverted || state.focus >= 0)) unfoldHotPath({ call, siblings: this.unfolded[+state.inverted] });
   });
 
   update() {
     const { matchingWeights, state, metric } = this.session;
-    const root = this.#calls(matchingWeights, state.inverted);
-    this.#openUp(state.inverted, state.search, metric);
+    const root = this.#calls(matchingWeights, state.inverted, state.focus);
+    this.#openUp(state.inverted, state.focus, state.search, metric);
     const rows = listRows(root, this.unfolded[+state.inverted]);
     const current = root.follow(this.cursor);
     this.table.show(rows, current.func === state.func ? rows.findIndex(({ call }) => call === current) : -1);

@@ -46,8 +46,9 @@ export function functionBar(session, hint, func = session.state.func) {
     figure("In all stacks: total", total[func]),
     figure("self", self[func]),
     make("span", "spacer"),
-    button("Callers and callees", "", () => session.set({ func, tab: "functions", search: "" }), "link"),
-    state.tab !== "source" && button("Source", "", () => session.set({ tab: "source" }), "link"),
+    button("Focus", "Merge all its calls into one flame graph (f)", () => session.focusOn(func), "link"),
+    state.tab !== "functions" && button("Callers and callees", "", () => session.set({ func, tab: "functions", search: "" }), "link"),
+    state.tab !== "source" && button("Source", "", () => session.set({ func, tab: "source" }), "link"),
   ];
 }
 
@@ -81,4 +82,11 @@ export function whyNoStacks(session) {
   if (!metric.waits && profile.metrics.some(({ waits }) => waits))
     empty.append(make("p", "", "Threads that wait are not sampled. ", button("Show wall time", "", () => session.set({ metric: "wall" }), "link")));
   return empty;
+}
+
+/** For the flame graph and the call tree, which may have a function in focus. @param {Session} session */
+export function whyNoCalls(session) {
+  const { focus } = session.state;
+  if (focus < 0 || session.calls.total) return whyNoStacks(session);
+  return emptyState(`${session.profile.functions[focus].name} is not in this selection`, button("Show all functions", "", () => session.focusOn(-1), "link"));
 }

@@ -1,17 +1,17 @@
 /** The flame graph, with its root at the top. Only frames wide enough to see are ever worked out. */
 import { remember } from "#model/arrays.js";
-import { functionBar, whyNoStacks } from "#panels/common.js";
-import { Surface, writeFitted } from "#ui/canvas.js";
+import { functionBar, whyNoCalls } from "#panels/common.js";
+import { ROW, paintFrame } from "#panels/frames.js";
+import { Surface } from "#ui/canvas.js";
 import { palette } from "#ui/colors.js";
 import { heading } from "#ui/describe.js";
 import { bindKeys, facts, fill, make } from "#ui/dom.js";
-import { baseName, percent, weight } from "#ui/format.js";
+import { percent, weight } from "#ui/format.js";
 import { attachTooltip } from "#ui/tooltip.js";
 
 /** @typedef {import("#model/calls.js").Call} Call */
 /** @typedef {{call: Call, x: number, width: number}} Box */
 
-const ROW = 19;
 const NARROWEST = 0.75;
 /** Each level of an inverted graph costs a pass over the stacks, so it grows as it is scrolled. */
 const ROWS_AHEAD = 3;
@@ -74,7 +74,7 @@ export class FlamePanel {
   }
 
   whyEmpty() {
-    return whyNoStacks(this.session);
+    return whyNoCalls(this.session);
   }
 
   get current() {
@@ -129,42 +129,22 @@ export class FlamePanel {
     const pen = this.surface.begin(clientWidth, clientHeight, palette().font);
     const { current } = this;
     pen.translate(0, -scrollTop);
-    for (const box of this.rows.slice(first, end).flat()) paintBox(pen, session, box, box.call.depth < top.depth, box.call === current);
+    for (const { call, x, width } of this.rows.slice(first, end).flat()) {
+      const label = call.parent ? undefined : `${rootName(session)}  ${weight(call.total, session.metric)}`;
+      paintFrame(pen, session, call.func, { x, y: call.depth * ROW, width, label, faded: call.depth < top.depth, hasCursor: call === current });
+    }
   }
 }
 
-/** Code without names is told apart by its binary. @param {import("#model/profile.js").Profile} profile @param {number} func */
-function labelOf(profile, func) {
-  const [{ name }, binary] = [profile.functions[func], profile.binaryOf(func)];
-  return name === "[unknown]" && binary !== name ? `${name} in ${baseName(binary)}` : name;
-}
-
-/** @param {import("#ui/canvas.js").Pen} pen @param {import("#model/session.js").Session} session @param {Box} box @param {boolean} isAbove @param {boolean} isCurrent */
-function paintBox(pen, session, { call, x, width }, isAbove, isCurrent) {
-  const colors = palette();
-  const { matches, metric, state } = session;
-  const func = session.profile.functions[call.func];
-  const isMatch = Boolean(matches?.functions[call.func]);
-  const y = call.depth * ROW;
-  const inner = width > 2 ? width - 1 : width;
-  pen.globalAlpha = isMatch ? 1 : matches ? 0.35 : isAbove ? 0.5 : 1;
-  pen.fillStyle = isMatch ? colors.match : func ? colors.ofFunction(func) : colors.line;
-  pen.fillRect(x, y, inner, ROW - 1);
-  pen.globalAlpha = matches && !isMatch ? 0.6 : 1;
-  pen.fillStyle = isMatch ? colors.onMatch : colors.text;
-  writeFitted(pen, func ? labelOf(session.profile, call.func) : `all  ${weight(call.total, metric)}`, x + 4, y + ROW / 2, width - 8);
-  pen.globalAlpha = 1;
-  if (!func || call.func !== state.func) return;
-  pen.strokeStyle = isCurrent ? colors.text : colors.accent;
-  pen.lineWidth = 1.5;
-  pen.strokeRect(x + 0.75, y + 0.75, Math.max(0, inner - 1.5), ROW - 2.5);
-}
+/** @param {import("#model/session.js").Session} session */
+const rootName = ({ state }) => (state.focus < 0 ? "all" : "in focus");
 
 /** @param {import("#model/session.js").Session} session @param {Call} call */
-function describeCall({ profile, metric, weights }, call) {
+function describeCall(session, call) {
+  const { profile, metric, weights } = session;
   /** @param {number} amount */
   const figure = (amount) => `${weight(amount, metric)}  (${percent(amount, weights.total[0])})`;
-  if (call.func < 0) return [heading("all", weight(call.total, metric))];
+  if (call.func < 0) return [heading(rootName(session), weight(call.total, metric))];
   return [
     heading(profile.functions[call.func].name),
     facts([["Total", figure(call.total)], call.self > 0 && ["Self", figure(call.self)], ["Binary", profile.binaryOf(call.func)]]),

@@ -1,9 +1,9 @@
 /** The top functions, beside the callers and callees of the chosen one. */
 import { indexesWhere, remember } from "#model/arrays.js";
 import { callsAround } from "#model/calls.js";
-import { binaryColumn, nothingFound, shareCell, weightColumns, whyNoStacks } from "#panels/common.js";
+import { binaryColumn, functionBar, nothingFound, shareCell, weightColumns, whyNoStacks } from "#panels/common.js";
 import { amount, functionName } from "#ui/describe.js";
-import { make } from "#ui/dom.js";
+import { fill, make } from "#ui/dom.js";
 import { count } from "#ui/format.js";
 import { Table } from "#ui/table.js";
 
@@ -58,7 +58,9 @@ export class FunctionsPanel {
     });
     this.callers = neighbourTable(session, "Called by");
     this.callees = neighbourTable(session, "Calls");
-    this.element = make("div", "panel", this.table.element, make("aside", "column", this.callers.element, this.callees.element));
+    this.bar = make("div", "bar");
+    const neighbours = make("aside", "column", this.callers.element, this.callees.element);
+    this.element = make("div", "panel column", make("div", "panel", this.table.element, neighbours), this.bar);
   }
 
   #rank = remember(rank);
@@ -80,5 +82,6 @@ export class FunctionsPanel {
     this.table.show(rows, current);
     this.callers.show(callers.children);
     this.callees.show(callees.children);
+    fill(this.bar, ...functionBar(session, "", rows[current] ?? -1));
   }
 }

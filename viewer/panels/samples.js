@@ -73,7 +73,7 @@ export class SamplesPanel {
     });
     this.waits = new Table("Waits", waitColumns(session, sortByLength), {
       select,
-      open: (i) => session.look(stretches.begin[i] - stretches.length[i], stretches.begin[i] + 2 * stretches.length[i]),
+      open: (i) => session.lookAround(stretches.begin[i], stretches.begin[i] + stretches.length[i], 1),
     });
     this.details = make("aside", "details");
     this.element = make("div", "panel", this.samples.element, this.details);

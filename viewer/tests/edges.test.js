@@ -21,8 +21,8 @@ test("a hostile name stays text everywhere", async () => {
   await page.mouse.move(...(await inFlame(0.6, 2)));
   for (const selector of [".label", ".bar", ".tooltip"]) await assertStaysText(selector);
   await page.mouse.click(...(await inTrack("4000", 0.5, 10)));
-  await assertStaysText(".chip");
-  for (const tab of ["tree", "functions", "source", "samples", "signposts", "latency"]) {
+  await assertStaysText("nav .chip");
+  for (const tab of ["tree", "functions", "source", "chart", "samples", "signposts", "latency"]) {
     await show(`tab=${tab}`);
     await assertStaysText("main");
   }
@@ -56,7 +56,7 @@ test("folded stacks have no timeline, but all else", async () => {
 test("every tab explains a page with nothing in it", async () => {
   await open("--comm", "nobody");
   assert.ok((await page.locator(".notice").allTextContents()).includes("Filtered"));
-  for (const key of "1234567") {
+  for (const key of "12345678") {
     await press(key);
     assert.match(await textOf(".empty h2"), /^(No samples|This recording has no)/);
   }

@@ -65,7 +65,7 @@ async function measureClick(name, findTarget) {
 
 await measureRange("Selecting 90% of the time: flame graph", "tab=flame");
 await measureRange("The same: inverted flame graph", "inverted=true");
-for (const tab of ["tree", "functions", "source", "samples", "signposts", "latency"])
+for (const tab of ["tree", "functions", "source", "chart", "samples", "signposts", "latency"])
   await measureRange(`The same: ${tab}`, `tab=${tab}`);
 await measureClick("Selecting a thread", () => page.locator(".label.thread").nth(1));
 await measure("Selecting 25,000 spans by name", () => show("tab=flame").then(() => page), () => show("within=1"));

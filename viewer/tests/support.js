@@ -49,7 +49,7 @@ export function show(state) {
 }
 
 export const textOf = (selector) => page.locator(selector).first().textContent();
-export const chips = () => page.locator(".chip").allTextContents();
+export const chips = () => page.locator("nav .chip").allTextContents();
 export const press = async (...keys) => {
   for (const key of keys) await page.keyboard.press(key);
 };

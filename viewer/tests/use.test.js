@@ -32,6 +32,42 @@ test("keys walk the flame graph, and search it", async () => {
   assert.equal(await page.locator(".found").count(), 0);
 });
 
+test("focus merges a function's calls, downwards and upwards", async () => {
+  const tree = async () => (await rowsOf("Call tree")).map(([total, , , , name]) => `${name} ${total / 1e6}`);
+  await show("");
+  await page.mouse.click(...(await inFlame(0.1, 3)));
+  await press("f");
+  assert.match(await tooltipAt(await inFlame(0.9, 1)), /^parseTotal40.0 ms/);
+  await press("i", "2");
+  assert.equal(await textOf(".toolbar .chip"), "Callers of parse");
+  assert.deepEqual(await tree(), ["parse 40", "handle 20", "main 20", "walk 20"]);
+  await page.locator(".label.thread", { hasText: "flusher" }).click();
+  assert.equal(await textOf(".empty h2"), "parse is not in this selection");
+});
+
+test("the chosen function's name can be copied", async () => {
+  await show("");
+  await page.mouse.click(...(await inFlame(0.3, 3)));
+  await press("Control+c", "/", "Control+v");
+  assert.equal(await page.getByRole("searchbox").inputValue(), "sort");
+  await press("Escape");
+});
+
+test("the stack chart has samples and waits in time order", async () => {
+  const inChart = async (share, row) => {
+    const { x, y, width } = await page.locator(".chart canvas").boundingBox();
+    return [x + width * share, y + 19 * row + 9];
+  };
+  await show("tab=chart&view=0_20000000");
+  assert.equal(await textOf(".caption b"), "server 4000");
+  assert.match(await tooltipAt(await inChart(0.4, 3)), /^\[blocked\]about 8.[67]\d ms/);
+  assert.match(await tooltipAt(await inChart(0.85, 2)), /^sortabout [34].\d\d ms/);
+  await page.mouse.dblclick(...(await inChart(0.4, 2)));
+  assert.match(await tooltipAt(await inChart(0.9, 2)), /^lock/);
+  await page.locator(".label.thread", { hasText: "worker" }).click();
+  assert.match(await tooltipAt(await inChart(0.5, 4)), /^parse/);
+});
+
 test("keys fold the call tree", async () => {
   const names = async () => (await rowsOf("Call tree")).map((row) => row[4]).join(" ");
   await show("");
@@ -52,7 +88,7 @@ test("a click on a span filters the rest", async () => {
   await page.mouse.click(...(await inTrack("server", 0.4, 27)));
   assert.deepEqual(await chips(), ["one request, 9.41 ms"]);
   assert.deepEqual((await rowsOf("Signposts")).map((row) => `${row[2]} ${row[4]}`), ["request 1007", "parse 0"]);
-  await press("5");
+  await press("6");
   assert.deepEqual((await rowsOf("Samples")).map((row) => row[4].split(" ")[0]), ["parse", "parse", "render", "render"]);
   await press("ArrowDown", "ArrowDown");
   assert.match(await textOf(".details .stack"), /^render.*handle.*main/);
@@ -104,7 +140,7 @@ test("the URL brings a state back, and so does Back", async () => {
   const rows = await rowsOf("Functions");
   await page.reload();
   assert.deepEqual([await rowsOf("Functions"), await chips()], [rows, ["worker 4002"]]);
-  await page.locator(".chip").click();
+  await page.locator("nav .chip").click();
   assert.deepEqual(await chips(), []);
   await page.goBack();
   assert.deepEqual(await chips(), ["worker 4002"]);

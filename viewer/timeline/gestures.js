@@ -27,7 +27,7 @@ export function zoomToSelection(session) {
   const { state, profile: { signposts } } = session;
   const span = state.span < 0 ? null : [signposts.beginOf(state.span), signposts.endOf(state.span)];
   const [begin, end] = state.range ?? span ?? [0, session.data.duration];
-  session.look(begin - (end - begin) / 20, end + (end - begin) / 20);
+  session.lookAround(begin, end);
 }
 
 /** @param {Timeline} timeline */
@@ -46,14 +46,31 @@ export function timelineKeys(timeline) {
   };
 }
 
-/** @param {Timeline} timeline @param {HTMLElement} element */
-export function attachGestures(timeline, element) {
+/** @typedef {{click: (event: MouseEvent) => void, doubleClick: (event: MouseEvent) => void}} Clicks */
+
+/** In the timeline itself, a click selects a span or nothing. @param {Timeline} timeline @returns {Clicks} */
+function trackClicks(timeline) {
+  const { session } = timeline;
+  return {
+    click(event) {
+      const [point, time] = [timeline.pointOf(event), timeline.timeOf(event)];
+      const span = point ? spanAt(session, point) : -1;
+      const { range } = session.state;
+      if (span >= 0) session.set({ span, range: null, threads: [] });
+      else if (!range || time < range[0] || time > range[1]) session.set({ span: -1, range: null });
+    },
+    doubleClick: () => zoomToSelection(session),
+  };
+}
+
+/** @param {Timeline} timeline @param {HTMLElement} element one that lies on the timeline's scale */
+export function attachGestures(timeline, element, clicks = trackClicks(timeline)) {
   const { session } = timeline;
   element.addEventListener("pointerdown", (down) => {
     if (down.button === 1 || (down.button === 0 && down.shiftKey)) dragView(timeline, down);
-    else if (down.button === 0) dragRange(timeline, down);
+    else if (down.button === 0) dragRange(timeline, down, clicks);
   });
-  element.addEventListener("dblclick", () => zoomToSelection(session));
+  element.addEventListener("dblclick", clicks.doubleClick);
   element.addEventListener("pointermove", (event) => (timeline.pointerTime = timeline.timeOf(event)));
   element.addEventListener("pointerleave", () => (timeline.pointerTime = undefined));
   /** A pinch arrives as the wheel with Ctrl. @param {WheelEvent} event */
@@ -76,8 +93,8 @@ function dragView({ session, scale }, down) {
   });
 }
 
-/** A drag selects a range; a click, a span or nothing. @param {Timeline} timeline @param {PointerEvent} down */
-function dragRange(timeline, down) {
+/** @param {Timeline} timeline @param {PointerEvent} down @param {Clicks} clicks for when it does not move */
+function dragRange(timeline, down, clicks) {
   const { session } = timeline;
   const timeOf = (/** @type {PointerEvent} */ event) =>
     Math.round(clamp(timeline.timeOf(event), session.view[0], session.view[1] + 1));
@@ -92,12 +109,5 @@ function dragRange(timeline, down) {
     else session.set({ range, span: -1 });
     started = true;
   };
-  drag(down, move, (_, moved) => {
-    if (moved) return;
-    const point = timeline.pointOf(down);
-    const span = point ? spanAt(session, point) : -1;
-    const { range } = session.state;
-    if (span >= 0) session.set({ span, range: null, threads: [] });
-    else if (!range || start < range[0] || start > range[1]) session.set({ span: -1, range: null });
-  });
+  drag(down, move, (_, moved) => moved || clicks.click(down));
 }

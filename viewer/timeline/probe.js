@@ -39,7 +39,7 @@ export function describePoint(session, point) {
   }
   const sample = y < track.statesAt ? sampleAt(session, track.thread, point) : -1;
   if (sample >= 0) return describeSample(profile, sample, { limit: TOOLTIP_FRAMES });
-  const stretch = stretchAt(session, track.thread, time);
+  const stretch = profile.stretchAt(track.thread, time);
   return stretch < 0 ? null : describeStretch(profile, stretch, { limit: TOOLTIP_FRAMES });
 }
 
@@ -58,13 +58,6 @@ function sampleAt(session, thread, { time, reach }) {
   const next = firstFrom(all, samples.time, time - Math.min(reach, 1e5));
   const sample = all.subarray(next, next + 64).find((i) => samples.event[i] === graphedEvent(session));
   return sample === undefined || samples.time[sample] - samples.cpuTime[sample] > time + reach ? -1 : sample;
-}
-
-/** @param {Session} session @param {number} thread @param {number} time */
-function stretchAt({ profile, data }, thread, time) {
-  const { begin, length } = data.stretches;
-  const i = profile.stretchesOf[thread][firstFrom(profile.stretchesOf[thread], begin, time) - 1];
-  return i === undefined || begin[i] + length[i] < time ? -1 : i;
 }
 
 /** @param {Session} session @param {import("#model/signposts.js").Counter} counter @param {number} time */

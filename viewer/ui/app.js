@@ -1,6 +1,7 @@
 /** Puts the page together: header, timeline, tabs, toolbar, and the one panel that is open. */
 import { clamp } from "#model/arrays.js";
 import { CallTreePanel } from "#panels/call_tree.js";
+import { ChartPanel } from "#panels/chart.js";
 import { FlamePanel } from "#panels/flame.js";
 import { FunctionsPanel } from "#panels/functions.js";
 import { LatencyPanel } from "#panels/latency.js";
@@ -29,8 +30,9 @@ import { hideTooltip } from "#ui/tooltip.js";
  * @typedef {object} Tab
  * @property {string} id
  * @property {string} label
- * @property {new (session: Session) => Panel} Panel
+ * @property {new (session: Session, timeline: Timeline | null) => Panel} Panel
  * @property {("metric" | "invert" | "search")[]} tools those of the toolbar that it heeds
+ * @property {string} [note] for the toolbar, if it has no measure
  */
 
 /** @type {Tab[]} */
@@ -39,8 +41,9 @@ const TABS = [
   { id: "tree", label: "Call tree", Panel: CallTreePanel, tools: ["metric", "invert", "search"] },
   { id: "functions", label: "Functions", Panel: FunctionsPanel, tools: ["metric", "search"] },
   { id: "source", label: "Source", Panel: SourcePanel, tools: ["metric"] },
+  { id: "chart", label: "Stack chart", Panel: ChartPanel, tools: ["search"], note: "Samples and waits, in time order" },
   { id: "samples", label: "Samples", Panel: SamplesPanel, tools: ["metric", "search"] },
-  { id: "signposts", label: "Signposts", Panel: SignpostsPanel, tools: ["search"] },
+  { id: "signposts", label: "Signposts", Panel: SignpostsPanel, tools: ["search"], note: "Search finds part of a name, or a whole argument" },
   { id: "latency", label: "Latency", Panel: LatencyPanel, tools: [] },
 ];
 
@@ -75,11 +78,13 @@ export class App {
       ...Object.fromEntries(TABS.map((tab, i) => [i + 1, () => this.open(tab)])),
       "/": () => this.toolbar.search.select(),
       "?": showHelp,
+      f: () => session.state.func >= 0 && session.focusOn(session.state.func),
       i: () => session.set({ inverted: !session.state.inverted, zoom: [] }),
       m: () => this.toolbar.nextMetric(),
       t: toggleTheme,
       Escape: () => session.stepOut(),
     });
+    document.addEventListener("copy", (event) => copyName(session, event));
     bindKeys(this.toolbar.search, {
       Enter: () => this.focusPanel(),
       Escape: () => {
@@ -102,12 +107,12 @@ export class App {
 
   update() {
     const tab = TABS.find(({ id }) => id === this.session.state.tab) ?? TABS[0];
-    const panel = this.#panels.get(tab) ?? new tab.Panel(this.session);
+    const panel = this.#panels.get(tab) ?? new tab.Panel(this.session, this.timeline);
     const shown = panel.whyEmpty() ?? panel.element;
     this.#panels.set(tab, panel);
     hideTooltip();
     this.tabButtons.forEach((element, i) => (element.ariaSelected = String(TABS[i] === tab)));
-    this.toolbar.update(tab.tools);
+    this.toolbar.update(tab);
     this.timeline?.update();
     if (this.main.firstChild !== shown) {
       const hadFocus = this.main.contains(document.activeElement);
@@ -116,6 +121,13 @@ export class App {
     }
     if (shown === panel.element) panel.update();
   }
+}
+
+/** Text on a canvas cannot be selected, so copying takes the chosen function's name. @param {Session} session @param {ClipboardEvent} event */
+function copyName({ profile, state }, event) {
+  if (state.func < 0 || String(getSelection()) || event.target instanceof HTMLInputElement) return;
+  event.clipboardData?.setData("text/plain", profile.functions[state.func].name);
+  event.preventDefault();
 }
 
 /** A bar that sets the height of what is above it. @param {HTMLElement} above */

@@ -4,14 +4,16 @@ import { facts, make, showDialog } from "#ui/dom.js";
 /** @type {Record<string, [string, string][]>} */
 const HELP = {
   Anywhere: [
-    ["1 to 7", "Open a tab"],
+    ["1 to 8", "Open a tab"],
     ["/", "Search"],
     ["i", "Invert the stacks"],
+    ["f", "Focus on the chosen function"],
+    ["Ctrl+c", "Copy its name"],
     ["m", "Next measure: CPU, off-CPU, wall time"],
     ["t", "Light or dark"],
     ["Esc", "Undo the zoom, the search or the selection"],
   ],
-  Timeline: [
+  "Timeline and stack chart": [
     ["Drag", "Select a range"],
     ["Click", "Select a span, or by its name a thread"],
     ["w, s, Ctrl+wheel", "Zoom in and out"],

@@ -17,12 +17,13 @@ export class Toolbar {
       session.set({ inverted: !session.state.inverted, zoom: [] }),
     );
     this.invert.className = "toggle";
+    this.focus = button("", "Start from all functions again (Esc)", () => session.focusOn(-1), "chip");
     this.total = make("output", "total");
     this.search = make("input", { type: "search", placeholder: "Search  /", ariaLabel: "Search", spellcheck: false });
     this.search.addEventListener("input", () => session.adjust({ search: this.search.value }));
     this.chips = make("div", "chips");
     this.threads = session.data.timed || session.data.threads.length < 2 ? null : makeThreadMenu(session);
-    this.element = make("div", "toolbar", this.metrics, this.invert, this.threads, this.total, make("span", "spacer"), this.search);
+    this.element = make("div", "toolbar", this.metrics, this.invert, this.focus, this.threads, this.total, make("span", "spacer"), this.search);
   }
 
   nextMetric() {
@@ -30,19 +31,21 @@ export class Toolbar {
     this.session.set({ metric: metrics[(metrics.indexOf(metric) + 1) % metrics.length].id });
   }
 
-  /** @param {import("#ui/app.js").Tab["tools"]} tools */
-  update(tools) {
+  /** @param {import("#ui/app.js").Tab} tab */
+  update({ tools, note }) {
     const { session } = this;
     const { state, profile } = session;
     this.element.hidden = !tools.length;
     this.metrics.hidden = !tools.includes("metric");
     this.invert.hidden = !tools.includes("invert");
+    this.focus.hidden = this.invert.hidden || state.focus < 0;
+    if (state.focus >= 0) fill(this.focus, `${state.inverted ? "Callers of" : "Calls from"} ${profile.functions[state.focus].name}`);
     this.search.hidden = !tools.includes("search");
     this.metricButtons.forEach((element, i) => (element.ariaPressed = String(profile.metrics[i] === session.metric)));
     this.invert.ariaPressed = String(state.inverted);
     this.search.value = state.search;
     if (this.threads) this.threads.value = String(state.threads[0] ?? "");
-    fill(this.total, tools.includes("metric") ? describeTotal(session) : "Search finds part of a name, or a whole argument.");
+    fill(this.total, tools.includes("metric") ? describeTotal(session) : note);
     fill(this.chips, ...makeChips(session));
   }
 }
