@@ -66,6 +66,19 @@ void wm_json_u64(struct wm_json *json, const char *key, uint64_t value)
 	wm_out_decimal(json->out, value, 0, 0);
 }
 
+void wm_json_scaled(struct wm_json *json, const char *key, uint64_t value, unsigned digits)
+{
+	uint64_t unit = 1;
+
+	for (unsigned i = 0; i < digits; i++)
+		unit *= 10;
+	wm_json_u64(json, key, value / unit);
+	if (value % unit) {
+		wm_out_char(json->out, '.');
+		wm_out_decimal(json->out, value % unit, digits, '0');
+	}
+}
+
 void wm_json_i64(struct wm_json *json, const char *key, int64_t value)
 {
 	begin_value(json, key);

@@ -21,6 +21,8 @@ void wm_json_end_array(struct wm_json *json);
 void wm_json_string(struct wm_json *json, const char *key, const char *text);
 void wm_json_u64(struct wm_json *json, const char *key, uint64_t value);
 void wm_json_i64(struct wm_json *json, const char *key, int64_t value);
+/* value, divided by ten to the power of digits, exactly. */
+void wm_json_scaled(struct wm_json *json, const char *key, uint64_t value, unsigned digits);
 /* null if it is not finite. */
 void wm_json_double(struct wm_json *json, const char *key, double value);
 void wm_json_bool(struct wm_json *json, const char *key, bool value);

@@ -1,4 +1,5 @@
 #include "formats/export.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
 #include "cli/reading.h"
@@ -10,6 +11,7 @@ struct settings {
 	struct cli_reading reading;
 	const struct wm_export_format *format;
 	const char *output;
+	bool switches;
 };
 
 static int parse_format(const char *text, void *field, struct wm_error *err)
@@ -33,6 +35,8 @@ static const struct cli_option options[] = {
 	  offsetof(struct settings, output) },
 	{ 'C', "cpu", "CPU", "for aux: whose trace to write", cli_ids,
 	  offsetof(struct settings, reading.options.filter.trace_cpus) },
+	{ 0, "switch-events", NULL, "for perfcore: context switches too", cli_switch,
+	  offsetof(struct settings, switches) },
 	CLI_MEASURE_OPTION(struct settings),
 	{},
 };
@@ -41,15 +45,18 @@ static void settle_format(const struct cli_command *command, struct settings *se
 {
 	if (settings->output && strcmp(settings->output, "-") == 0)
 		settings->output = NULL;
-	for (size_t i = 0; settings->output && !settings->format && wm_export_format(i); i++)
-		if (wm_export_format(i)->extension &&
-		    wm_ends_with(settings->output, wm_export_format(i)->extension))
-			settings->format = wm_export_format(i);
+	if (settings->output && !settings->format)
+		settings->format = wm_export_format_of(settings->output);
+	if (!settings->format && settings->output && wm_ends_with(settings->output, ".json"))
+		cli_usage_error(command, "several formats are JSON: say --format firefox, chrome, "
+					 "speedscope or perfcore");
 	if (!settings->format)
 		cli_usage_error(command, "say which format: --format folded, say, or -o flame.svg");
 	if (settings->reading.options.filter.trace_cpus.count &&
 	    settings->format->write != wm_export_aux)
 		cli_usage_error(command, "--cpu is only for --format aux");
+	if (settings->switches && settings->format->write != wm_export_perfcore)
+		cli_usage_error(command, "--switch-events is only for --format perfcore");
 	if (settings->format->binary && !settings->output && isatty(STDOUT_FILENO))
 		cli_usage_error(command, "%s is binary: name a file with -o",
 				settings->format->name);
@@ -62,8 +69,20 @@ static int write_export(struct settings *settings, struct wm_error *err)
 				      err);
 
 	if (rc == 0)
-		rc = settings->format->write(settings->reading.profile, &destination.out, err);
+		rc = (settings->switches ? wm_export_perfcore_with_switches
+					 : settings->format->write)(settings->reading.profile,
+								    &destination.out, err);
 	return rc < 0 ? rc : cli_destination_commit(&destination, err);
+}
+
+/* Only a perf.data tells its reader of losses. */
+static void warn_of_losses(struct cli_reading *reading)
+{
+	uint64_t lost = wm_reader_totals(reading->profile->reader)->lost;
+
+	if (lost)
+		wm_warn(&reading->warnings, "%s lost %s records, so totals may be too low",
+			wm_reader_name(reading->profile->reader), wm_count_text(lost).text);
 }
 
 static int run(const struct cli_command *command, char **argv)
@@ -83,6 +102,8 @@ static int run(const struct cli_command *command, char **argv)
 
 	if (rc == 0)
 		rc = write_export(&settings, &err);
+	if (rc == 0 && !settings.format->private)
+		warn_of_losses(&settings.reading);
 	return cli_reading_finish(&settings.reading, NULL, rc, &err);
 }
 
@@ -92,8 +113,8 @@ static void write_formats(struct wm_out *out)
 
 	wm_out_text(out, "\nFormats:\n");
 	for (size_t i = 0; (format = wm_export_format(i)); i++)
-		wm_out_printf(out, "  %-12s%-18s%s\n", format->name,
-			      format->extension ? format->extension : "", format->summary);
+		wm_out_printf(out, "  %-12s%-19s%s\n", format->name, format->patterns[0] ?: "",
+			      format->summary);
 }
 
 const struct cli_command cli_export_command = {

@@ -38,7 +38,8 @@ static void encode(const struct wm_draft *draft, uint32_t event, struct wm_recor
 	struct wm_words chain = record->sample.callchain;
 	bool in_kernel = chain.count && chain.items[0] == WM_CONTEXT_KERNEL;
 
-	record->header.misc |= in_kernel ? WM_MODE_KERNEL : WM_MODE_USER;
+	if (wm_record_mode(record) == WM_MODE_UNKNOWN)
+		record->header.misc |= in_kernel ? WM_MODE_KERNEL : WM_MODE_USER;
 	record->sample.ip = chain.count > 1 ? chain.items[1] : 0;
 	record->sample.id = id_of(event);
 

@@ -5,7 +5,7 @@
 
 struct wm_export_format {
 	const char *name;
-	const char *extension; /* that implies it */
+	const char *patterns[2]; /* of the file names that imply it, as for the shell */
 	const char *summary;
 	bool binary;      /* not for a terminal */
 	bool private;     /* holds all that a recording does, so only its owner may read it */
@@ -19,7 +19,23 @@ struct wm_export_format {
 
 /* The index-th format, or NULL after the last. */
 const struct wm_export_format *wm_export_format(size_t index);
+/* The format that a file's name implies, or NULL. */
+const struct wm_export_format *wm_export_format_of(const char *path);
 
+/* Folded stacks and a fleet's profiles have none. */
+bool wm_export_has_times(const struct wm_profile *profile);
+int wm_export_need_times(const struct wm_profile *profile, struct wm_error *err);
+
+int wm_export_callgrind(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
+int wm_export_chrome(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
+int wm_export_firefox(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
+void wm_export_perfcore_prepare(struct wm_profile_options *options);
+int wm_export_perfcore(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
+/* Nearly every recording has context switches, but they stop SerenityOS's Profiler. */
+int wm_export_perfcore_with_switches(struct wm_profile *profile, struct wm_out *out,
+				     struct wm_error *err);
+int wm_export_pprof(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
+int wm_export_speedscope(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
 int wm_export_folded(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
 int wm_export_aux(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
 void wm_export_perf_prepare(struct wm_profile_options *options);

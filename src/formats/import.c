@@ -9,6 +9,7 @@ wm_importer *wm_find_importer(struct wm_bytes preview)
 		bool (*recognises)(struct wm_bytes preview);
 		wm_importer *import;
 	} formats[] = {
+		{ wm_looks_perfcore, wm_import_perfcore },
 		{ wm_looks_folded, wm_import_folded },
 	};
 

@@ -20,6 +20,12 @@ enum wm_dso_kind {
 /* The ids that always exist. */
 enum { WM_UNKNOWN_DSO, WM_KERNEL_DSO, WM_HYPERVISOR_DSO, WM_GUEST_KERNEL_DSO, WM_GUEST_DSO };
 
+/*
+ * In the prot of a mapping that an importer made up without the file at hand: its offset counts
+ * from the file's lowest segment in memory, and not from the file's start.
+ */
+enum { WM_PROT_FROM_BASE = 0x10000 };
+
 struct wm_dso_key {
 	const char *name; /* interned */
 	struct wm_inode inode;
@@ -39,6 +45,8 @@ struct wm_dso {
 	/* What simpleperf's stored symbols need to know of a file's mappings. */
 	uint64_t code_offset; /* of the last that is executable */
 	bool holds_addresses; /* it describes generated code, so its offsets are addresses */
+
+	bool counts_from_base; /* it was mapped with WM_PROT_FROM_BASE */
 
 	/* Generated code */
 	int32_t pid;

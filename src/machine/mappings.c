@@ -80,6 +80,7 @@ static void note_code(struct wm_dso *dso, struct wm_mapping *mapping)
 	enum { PROT_SIMPLEPERF_JIT = 0x4000 };
 
 	dso->code_offset = mapping->offset;
+	dso->counts_from_base |= mapping->prot & WM_PROT_FROM_BASE;
 	if (mapping->prot & PROT_SIMPLEPERF_JIT) {
 		dso->holds_addresses = true;
 		mapping->offset = mapping->start;

@@ -18,6 +18,12 @@ int wm_object_read(struct wm_object *object, uint64_t offset, void *to, size_t s
 bool wm_object_has_section(struct wm_object *object, const char *name);
 /* The link-time address of a file offset. */
 bool wm_object_address(const struct wm_object *object, uint64_t offset, uint64_t *address);
+/*
+ * Between file offsets and distances in memory from the page of the lowest segment. The first is
+ * for the start of a mapping of code; the second gives UINT64_MAX for what no segment holds.
+ */
+bool wm_object_code_from_base(const struct wm_object *object, uint64_t offset, uint64_t *distance);
+uint64_t wm_object_offset_from_base(const struct wm_object *object, uint64_t distance);
 
 /*
  * The contents of a section, decompressed, and its link-time address (address may be NULL). A

@@ -141,6 +141,38 @@ bool wm_object_address(const struct wm_object *object, uint64_t offset, uint64_t
 	return false;
 }
 
+static uint64_t base_of(const struct wm_object *object)
+{
+	enum { SMALLEST_PAGE = 4096 };
+
+	wm_vec_each(segment, &object->elf->segments)
+		if (segment->p_type == PT_LOAD)
+			return segment->p_vaddr - segment->p_vaddr % SMALLEST_PAGE;
+	return 0;
+}
+
+bool wm_object_code_from_base(const struct wm_object *object, uint64_t offset, uint64_t *distance)
+{
+	wm_vec_each(segment, &object->elf->segments) {
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+		    offset < segment->p_offset + segment->p_filesz) {
+			*distance = offset - segment->p_offset + segment->p_vaddr - base_of(object);
+			return true;
+		}
+	}
+	return false;
+}
+
+uint64_t wm_object_offset_from_base(const struct wm_object *object, uint64_t distance)
+{
+	uint64_t address = base_of(object) + distance;
+
+	wm_vec_each(segment, &object->elf->segments)
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+			return address - segment->p_vaddr + segment->p_offset;
+	return UINT64_MAX;
+}
+
 /* The binary's own DWARF is lost if it is overwritten; a debug file may then still have it. */
 static bool wants_debug_file(struct wm_object *object)
 {

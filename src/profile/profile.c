@@ -122,6 +122,11 @@ static bool takes_thread_and_time(const struct wm_profile *profile, const struct
 	       is_inside_spans(profile, sample->tid, sample->time);
 }
 
+bool wm_profile_takes_record(const struct wm_profile *profile, const struct wm_item *item)
+{
+	return !profile->filtered || takes_thread_and_time(profile, item);
+}
+
 static bool takes_event(const struct wm_profile *profile, uint32_t event)
 {
 	return !profile->filtered ||

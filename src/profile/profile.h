@@ -121,6 +121,9 @@ static inline const struct wm_dso *wm_profile_dso_at(const struct wm_profile *pr
 /* Whether the filter takes the file that a stack, which is not empty, ends in. */
 bool wm_profile_takes_dso(const struct wm_profile *profile, uint32_t stack);
 
+/* With unfiltered_records: whether the filter would have taken an item's thread and time. */
+bool wm_profile_takes_record(const struct wm_profile *profile, const struct wm_item *item);
+
 /* Whether the event only carries other records, so that no view should list it. */
 bool wm_event_is_auxiliary(const struct wm_event *event);
 

@@ -262,22 +262,33 @@ static uint64_t rank(const struct wm_profile *profile, uint32_t index)
 	return (is_cpu_time ? 0 : WM_BIT(32)) + index;
 }
 
-uint32_t wm_profile_main_event(const struct wm_profile *profile, const struct wm_call_tree *tree)
+void wm_event_choice_offer(struct wm_event_choice *choice, const struct wm_profile *profile,
+			   uint32_t event)
 {
-	uint32_t chosen = WM_NONE;
-	bool several = false;
+	if (choice->offered && event == choice->event)
+		return;
+	choice->several |= choice->offered;
+	if (!choice->offered || rank(profile, event) < rank(profile, choice->event))
+		choice->event = event;
+	choice->offered = true;
+}
 
-	wm_vec_each(context, &tree->contexts) {
-		uint32_t event = context->key.event;
-
-		several |= chosen != WM_NONE && event != chosen;
-		if (chosen == WM_NONE || rank(profile, event) < rank(profile, chosen))
-			chosen = event;
-	}
-	if (several)
+uint32_t wm_event_choice_settle(const struct wm_event_choice *choice,
+				const struct wm_profile *profile)
+{
+	if (choice->several)
 		wm_warn(profile->options.reader.warnings,
 			"%s has several events; this is %s, and --event picks another",
 			wm_reader_name(profile->reader),
-			profile->header->events.items[chosen].name);
-	return chosen;
+			profile->header->events.items[choice->event].name);
+	return choice->offered ? choice->event : WM_NONE;
+}
+
+uint32_t wm_profile_main_event(const struct wm_profile *profile, const struct wm_call_tree *tree)
+{
+	struct wm_event_choice choice = {};
+
+	wm_vec_each(context, &tree->contexts)
+		wm_event_choice_offer(&choice, profile, context->key.event);
+	return wm_event_choice_settle(&choice, profile);
 }

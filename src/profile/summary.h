@@ -39,3 +39,15 @@ int wm_profile_summarise(struct wm_profile *profile, unsigned keys, struct wm_ca
  * have samples in the tree, CPU time or else the first, with a warning. WM_NONE if none has.
  */
 uint32_t wm_profile_main_event(const struct wm_profile *profile, const struct wm_call_tree *tree);
+
+/* The same choice without a tree: offer the events that have samples, then settle. */
+struct wm_event_choice {
+	uint32_t event;
+	bool offered;
+	bool several;
+};
+
+void wm_event_choice_offer(struct wm_event_choice *choice, const struct wm_profile *profile,
+			   uint32_t event);
+uint32_t wm_event_choice_settle(const struct wm_event_choice *choice,
+				const struct wm_profile *profile);

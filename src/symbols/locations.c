@@ -1,5 +1,7 @@
 #include "symbols/locations.h"
 
+#include "object/elf_file.h"
+
 int wm_locations_init(struct wm_locations *locations, struct wm_sources *sources)
 {
 	struct wm_location_key cut = { .offset = UINT64_MAX, .occupant = UINT32_MAX };
@@ -92,6 +94,17 @@ static int keep_symbols(struct wm_sources *sources, uint32_t dso)
 	return binary->object ? wm_object_keep_symbols(binary->object) : 0;
 }
 
+static uint64_t file_offset_of(struct wm_sources *sources, struct wm_code_point point)
+{
+	if (!wm_machine_dso(sources->machine, point.dso)->counts_from_base)
+		return point.offset;
+
+	const struct wm_binary *binary = wm_binaries_get(&sources->binaries, point.dso);
+
+	return binary && binary->object ? wm_object_offset_from_base(binary->object, point.offset)
+					: point.offset;
+}
+
 uint32_t wm_locate_uncached(struct wm_locations *locations, const struct wm_view *view,
 			    uint64_t address, unsigned how)
 {
@@ -101,7 +114,7 @@ uint32_t wm_locate_uncached(struct wm_locations *locations, const struct wm_view
 	struct wm_code_point point =
 		wm_view_point(sources->machine, view, address - is_return, mode);
 	struct wm_location_key key = {
-		.offset = point.offset,
+		.offset = file_offset_of(sources, point),
 		.dso = point.dso,
 		.is_return = is_return,
 		.in_kernel = mode == WM_MODE_KERNEL || mode == WM_MODE_GUEST_KERNEL,

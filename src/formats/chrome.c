@@ -1,0 +1,272 @@
+/*
+ * Chrome's trace events, for Perfetto. Spans and waits are slices, and
+ * samples are the Profile and ProfileChunk events with which V8 tells of its own.
+ */
+#include <stdio.h>
+
+#include "formats/export.h"
+#include "formats/happenings.h"
+
+#define PROFILER_CATEGORY "disabled-by-default-v8.cpu_profiler"
+
+/* The ids of a profile's nodes. */
+enum { ROOT_NODE = 1, IDLE_NODE, FIRST_FRAME_NODE };
+
+struct step {
+	uint64_t microsecond;
+	uint32_t node;
+};
+
+struct exporter {
+	struct wm_weave weave;
+	struct wm_happenings happenings;
+	struct wm_json json;
+	uint64_t last_id;
+
+	/* Of the thread that is being written */
+	const struct wm_strand *strand;
+	struct wm_subtree subtree;
+	WM_VEC(struct step) steps;
+	wm_u64_vec open_ends; /* of its slices, the innermost last */
+};
+
+static void exporter_free(struct exporter *exporter)
+{
+	wm_happenings_free(&exporter->happenings);
+	wm_weave_free(&exporter->weave);
+	wm_subtree_free(&exporter->subtree);
+	wm_vec_free(&exporter->steps);
+	wm_vec_free(&exporter->open_ends);
+}
+
+static void begin_event(struct exporter *exporter, const char *phase, const char *category,
+			const char *name, uint64_t time)
+{
+	struct wm_json *json = &exporter->json;
+
+	wm_json_begin_object(json, NULL);
+	wm_json_string(json, "ph", phase);
+	wm_json_string(json, "cat", category);
+	wm_json_string(json, "name", name);
+	wm_json_i64(json, "pid", exporter->strand->pid);
+	wm_json_i64(json, "tid", exporter->strand->tid);
+	wm_json_scaled(json, "ts", time, 3);
+}
+
+static void write_id(struct exporter *exporter)
+{
+	char id[24];
+
+	snprintf(id, sizeof(id), "0x%llx", (unsigned long long)exporter->last_id);
+	wm_json_string(&exporter->json, "id", id);
+}
+
+static void write_name(struct exporter *exporter, const char *of_what)
+{
+	begin_event(exporter, "M", "__metadata", of_what, 0);
+	wm_json_begin_object(&exporter->json, "args");
+	wm_json_string(&exporter->json, "name", exporter->strand->name);
+	wm_json_end_object(&exporter->json);
+	wm_json_end_object(&exporter->json);
+}
+
+/* Ends the event too. */
+static void write_args(struct exporter *exporter, const struct wm_happening *happening)
+{
+	wm_json_begin_object(&exporter->json, "args");
+	if (happening)
+		wm_happening_write_fields(&exporter->weave, happening, &exporter->json);
+	wm_json_end_object(&exporter->json);
+	wm_json_end_object(&exporter->json);
+}
+
+/* A thread's slices must nest. One that would not gets a track of its own. */
+static bool write_interval(struct exporter *exporter, const struct wm_happening *happening)
+{
+	const char *category = happening->kind == WM_HAPPENING_SPAN ? "span" : "wait";
+	wm_u64_vec *open = &exporter->open_ends;
+	bool leaves_thread = happening->kind == WM_HAPPENING_SPAN &&
+			     happening->span->began_on != happening->span->ended_on;
+
+	while (open->count && *wm_vec_last(open) <= happening->begin)
+		open->count--;
+	if (!leaves_thread && (!open->count || happening->end <= *wm_vec_last(open))) {
+		begin_event(exporter, "X", category, happening->name, happening->begin);
+		wm_json_scaled(&exporter->json, "dur", happening->end - happening->begin, 3);
+		write_args(exporter, happening);
+		return wm_vec_push(open, happening->end);
+	}
+	exporter->last_id++;
+	begin_event(exporter, "b", category, happening->name, happening->begin);
+	write_id(exporter);
+	write_args(exporter, happening);
+	begin_event(exporter, "e", category, happening->name, happening->end);
+	write_id(exporter);
+	write_args(exporter, NULL);
+	return true;
+}
+
+static bool write_happening(struct exporter *exporter, const struct wm_happening *happening)
+{
+	if (happening->kind == WM_HAPPENING_MARK) {
+		begin_event(exporter, "I", "mark", happening->name, happening->begin);
+		wm_json_string(&exporter->json, "s", "t");
+	} else if (happening->kind == WM_HAPPENING_COUNTER) {
+		begin_event(exporter, "C", "counter", happening->name, happening->begin);
+	} else {
+		return write_interval(exporter, happening);
+	}
+	write_args(exporter, happening);
+	return true;
+}
+
+/* How long a sample stands for. One of an event that is not time is an instant. */
+static uint64_t duration_of(const struct exporter *exporter, const struct wm_point *point)
+{
+	struct wm_kept_sample sample = { .weight = point->weight.period,
+					 .event = (uint16_t)point->event };
+
+	return WM_MAX(wm_timeline_cpu_time(&exporter->weave.timeline, &sample), WM_US);
+}
+
+/* A reader lets a sample last until the next, so time without samples must be said to be idle. */
+static bool plan_steps(struct exporter *exporter)
+{
+	const struct wm_strand *strand = exporter->strand;
+
+	wm_subtree_free(&exporter->subtree);
+	exporter->steps.count = 0;
+	wm_vec_each(point, &strand->points) {
+		uint32_t id = wm_subtree_add(&exporter->subtree, &exporter->weave, point->node);
+		uint64_t duration = duration_of(exporter, point);
+		struct step step = { point->time / WM_US, FIRST_FRAME_NODE + id };
+		struct step idle = { (point->time + duration) / WM_US, IDLE_NODE };
+		bool pauses = point == wm_vec_last(&strand->points) ||
+			      point[1].time - point->time > duration + duration / 8;
+
+		if (!wm_vec_push(&exporter->steps, step) ||
+		    (pauses && !wm_vec_push(&exporter->steps, idle)))
+			return false;
+	}
+	return !exporter->subtree.failed;
+}
+
+static void write_node(struct wm_json *json, uint32_t id, uint32_t parent, const char *function,
+		       const char *dso)
+{
+	wm_json_begin_object(json, NULL);
+	wm_json_u64(json, "id", id);
+	if (parent)
+		wm_json_u64(json, "parent", parent);
+	wm_json_begin_object(json, "callFrame");
+	wm_json_string(json, "functionName", function);
+	wm_json_string(json, "url", dso ?: "");
+	wm_json_u64(json, "scriptId", 0);
+	wm_json_end_object(json);
+	wm_json_end_object(json);
+}
+
+static void write_nodes(struct exporter *exporter)
+{
+	struct wm_json *json = &exporter->json;
+
+	wm_json_begin_array(json, "nodes");
+	write_node(json, ROOT_NODE, 0, "(root)", NULL);
+	write_node(json, IDLE_NODE, ROOT_NODE, "(idle)", NULL);
+	wm_vec_each(node, &exporter->subtree.nodes) {
+		const struct wm_label_key *label = wm_node_label(&exporter->weave.tree, node->key);
+
+		write_node(json, FIRST_FRAME_NODE + wm_table_id(&exporter->subtree.nodes, node),
+			   node->caller == WM_NONE ? ROOT_NODE : FIRST_FRAME_NODE + node->caller,
+			   label->function, label->dso);
+	}
+	wm_json_end_array(json);
+}
+
+static void begin_profile_event(struct exporter *exporter, const char *name, uint64_t microsecond)
+{
+	begin_event(exporter, "P", PROFILER_CATEGORY, name, microsecond * WM_US);
+	write_id(exporter);
+	wm_json_begin_object(&exporter->json, "args");
+	wm_json_begin_object(&exporter->json, "data");
+}
+
+static void end_profile_event(struct wm_json *json)
+{
+	for (int depth = 0; depth < 3; depth++)
+		wm_json_end_object(json);
+}
+
+static void write_profile(struct exporter *exporter)
+{
+	struct wm_json *json = &exporter->json;
+	uint64_t last = exporter->steps.items[0].microsecond;
+
+	exporter->last_id++;
+	begin_profile_event(exporter, "Profile", last);
+	wm_json_u64(json, "startTime", last);
+	end_profile_event(json);
+
+	begin_profile_event(exporter, "ProfileChunk", wm_vec_last(&exporter->steps)->microsecond);
+	wm_json_begin_object(json, "cpuProfile");
+	write_nodes(exporter);
+	wm_json_begin_array(json, "samples");
+	wm_vec_each(step, &exporter->steps)
+		wm_json_u64(json, NULL, step->node);
+	wm_json_end_array(json);
+	wm_json_end_object(json);
+	wm_json_begin_array(json, "timeDeltas");
+	wm_vec_each(step, &exporter->steps) {
+		wm_json_u64(json, NULL, step->microsecond - last);
+		last = step->microsecond;
+	}
+	wm_json_end_array(json);
+	end_profile_event(json);
+}
+
+static int write_thread(struct exporter *exporter, const struct wm_strand *strand,
+			const wm_happening_vec *happenings)
+{
+	if (!strand->points.count && !happenings->count)
+		return 0;
+	exporter->strand = strand;
+	exporter->open_ends.count = 0;
+	if (strand->tid == strand->pid)
+		write_name(exporter, "process_name");
+	write_name(exporter, "thread_name");
+	wm_vec_each(happening, happenings)
+		if (!write_happening(exporter, happening))
+			return -ENOMEM;
+	if (!plan_steps(exporter))
+		return -ENOMEM;
+	if (exporter->steps.count)
+		write_profile(exporter);
+	return 0;
+}
+
+int wm_export_chrome(struct wm_profile *profile, struct wm_out *out, struct wm_error *err)
+{
+	WM_CLEANUP(exporter_free) struct exporter exporter = { .json = { out } };
+	struct wm_weave *weave = &exporter.weave;
+	int rc = wm_weave_read(profile, WM_BY(DSO) | WM_BY(SYMBOL), weave, err)
+			 ?: wm_happenings_gather(weave, &exporter.happenings);
+
+	if (rc < 0)
+		return rc;
+
+	const struct wm_event *event = wm_weave_keep_main_event(weave);
+
+	if (event && wm_table_id(&profile->header->events, event) != weave->timeline.cpu_event)
+		wm_warn(profile->options.reader.warnings,
+			"samples of %s are not time, so each is drawn as a microsecond, whatever "
+			"its weight",
+			event->name);
+	wm_json_begin_object(&exporter.json, NULL);
+	wm_json_begin_array(&exporter.json, "traceEvents");
+	for (size_t i = 0; rc == 0 && i < weave->strands.count; i++)
+		rc = write_thread(&exporter, &weave->strands.items[i],
+				  &exporter.happenings.by_strand.items[i]);
+	wm_json_end_array(&exporter.json);
+	wm_json_end_object(&exporter.json);
+	return rc;
+}

@@ -1,0 +1,72 @@
+/* What the exports that keep threads apart share: each thread's samples in order, with names. */
+#pragma once
+
+#include "base/json.h"
+#include "profile/summary.h"
+#include "profile/timeline.h"
+
+struct wm_point {
+	uint64_t time;
+	struct wm_weight weight;
+	uint32_t node; /* in the weave's tree */
+	uint32_t event;
+};
+
+struct wm_strand {
+	int32_t pid;
+	int32_t tid;
+	const char *name;
+	WM_VEC(struct wm_point) points;
+};
+
+/* Zero-initialised is empty. */
+struct wm_weave {
+	struct wm_profile *profile;
+	struct wm_call_tree tree; /* only its labels and its nodes' keys mean anything */
+	/* With a timeline, one for each of its tracks, whose samples have moved here. */
+	WM_VEC(struct wm_strand) strands;
+	struct wm_timeline timeline;
+	wm_u32_vec node_of_stack;
+};
+
+/* keys are those of the frames. Both read the whole profile; free the weave even on failure. */
+int wm_weave_read(struct wm_profile *profile, unsigned keys, struct wm_weave *weave,
+		  struct wm_error *err);
+/* The same, but for off-CPU or wall time, or without times: points are sums, with no timeline. */
+int wm_weave_measure(struct wm_profile *profile, unsigned keys, struct wm_weave *weave,
+		     struct wm_error *err);
+void wm_weave_free(struct wm_weave *weave);
+
+/* For formats that hold one event: drops the points of the others. NULL if there are none. */
+const struct wm_event *wm_weave_keep_main_event(struct wm_weave *weave);
+
+/* When the timeline begins, in nanoseconds since 1970; 0 if that is not known. */
+uint64_t wm_weave_wall_time(const struct wm_weave *weave);
+
+/* Whether a node is a frame, and not the context that every stack starts from. */
+static inline bool wm_weave_is_frame(const struct wm_weave *weave, uint32_t node)
+{
+	return weave->tree.nodes.items[node].key.parent != WM_TREE_ROOT;
+}
+
+static inline uint32_t wm_weave_caller(const struct wm_weave *weave, uint32_t node)
+{
+	return weave->tree.nodes.items[node].key.parent;
+}
+
+/* The frames that one thread uses, numbered anew, callers first. Zero-initialised is empty. */
+struct wm_subtree {
+	WM_TABLE(struct wm_subtree_node {
+		uint32_t key;    /* the weave's node */
+		uint32_t caller; /* here; WM_NONE for an outermost frame */
+	}) nodes;
+	wm_u32_vec path;
+	bool failed; /* for lack of memory */
+};
+
+/* A node's number, added with its callers if it is new. WM_NONE for one that is no frame. */
+uint32_t wm_subtree_add(struct wm_subtree *subtree, const struct wm_weave *weave, uint32_t node);
+void wm_subtree_free(struct wm_subtree *subtree);
+
+/* A signpost's argument: a number, or its digits as a string if a double cannot hold it. */
+void wm_json_argument(struct wm_json *json, const char *key, uint64_t value);
