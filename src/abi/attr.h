@@ -86,7 +86,9 @@ enum wm_software_event {
 #define WM_READ_GROUP WM_BIT(3)
 #define WM_READ_LOST WM_BIT(4)
 
-/* The bits of branch_sample_type that change a sample's layout. */
+/* The bits of branch_sample_type that change a sample's meaning or layout. */
+#define WM_BRANCH_KERNEL WM_BIT(1)
+#define WM_BRANCH_CALL_STACK WM_BIT(11)
 #define WM_BRANCH_HW_INDEX WM_BIT(17)
 #define WM_BRANCH_COUNTERS WM_BIT(19)
 

@@ -1,5 +1,6 @@
 #include "analysis/info.h"
 
+#include "perfdata/carrier.h"
 #include "perfdata/sums.h"
 
 static int by_type(const void *a, const void *b)
@@ -26,21 +27,31 @@ static int sum_up(struct wm_info *info)
 	return wm_vec_extend_to(&info->samples, header->events.count) ? 0 : -ENOMEM;
 }
 
+static bool add_sample(struct wm_info *info, const struct wm_entry *entry)
+{
+	const struct wm_attr *attr =
+		&wm_reader_header(info->reader)->events.items[entry->event].attr;
+	uint64_t time = entry->record.sample.time;
+
+	if (!wm_vec_extend_to(&info->samples, (size_t)entry->event + 1))
+		return false;
+	info->samples.items[entry->event] += wm_samples_in(attr, &entry->record.sample);
+	if (time && !wm_attr_is_carrier(attr)) {
+		info->first_sample_time = WM_MIN(info->first_sample_time ?: time, time);
+		info->last_sample_time = WM_MAX(info->last_sample_time, time);
+	}
+	return true;
+}
+
 int wm_info_gather(struct wm_reader *reader, struct wm_info *info, struct wm_error *err)
 {
 	struct wm_entry entry;
 	int rc;
 
 	*info = (struct wm_info){ .reader = reader };
-	while ((rc = wm_reader_next(reader, &entry, err)) > 0) {
-		if (entry.record.header.type != WM_RECORD_SAMPLE)
-			continue;
-		if (!wm_vec_extend_to(&info->samples, (size_t)entry.event + 1))
+	while ((rc = wm_reader_next(reader, &entry, err)) > 0)
+		if (entry.record.header.type == WM_RECORD_SAMPLE && !add_sample(info, &entry))
 			return -ENOMEM;
-		info->samples.items[entry.event] +=
-			wm_samples_in(&wm_reader_header(reader)->events.items[entry.event].attr,
-				      &entry.record.sample);
-	}
 	return rc < 0 ? rc : sum_up(info);
 }
 

@@ -8,6 +8,8 @@ struct wm_info {
 	const struct wm_reader *reader;
 	wm_u64_vec samples;                     /* by event */
 	WM_VEC(struct wm_record_count) records; /* by type, of the types that have a name */
+	uint64_t first_sample_time; /* as found, which a header need not say; 0 without times */
+	uint64_t last_sample_time;
 	uint64_t unknown_records;
 	uint64_t unknown_features;
 };

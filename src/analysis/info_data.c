@@ -118,8 +118,31 @@ static void describe_file(struct document *doc, const struct wm_info *info)
 	number(doc, "unknown_features", info->unknown_features);
 }
 
-static void describe_origin(struct document *doc, const struct wm_header *header)
+static void describe_topology(struct document *doc, const struct wm_header *header)
 {
+	begin(doc, "core_kinds", wm_json_begin_array);
+	wm_vec_each(kind, &header->core_kinds) {
+		begin(doc, NULL, wm_json_begin_object);
+		string(doc, "name", kind->name);
+		string(doc, "cpus", kind->cpus);
+		end(doc, wm_json_end_object);
+	}
+	end(doc, wm_json_end_array);
+	begin(doc, "numa_nodes", wm_json_begin_array);
+	wm_vec_each(node, &header->numa_nodes) {
+		begin(doc, NULL, wm_json_begin_object);
+		number(doc, "id", node->id);
+		number(doc, "memory_bytes", node->memory_kib * 1024);
+		string(doc, "cpus", node->cpus);
+		end(doc, wm_json_end_object);
+	}
+	end(doc, wm_json_end_array);
+}
+
+static void describe_origin(struct document *doc, const struct wm_info *info)
+{
+	const struct wm_header *header = wm_reader_header(info->reader);
+
 	string(doc, "host", header->hostname);
 	string(doc, "kernel", header->kernel_release);
 	string(doc, "arch", header->arch);
@@ -128,13 +151,14 @@ static void describe_origin(struct document *doc, const struct wm_header *header
 	number_if_known(doc, "cpus_online", header->cpus_online);
 	number_if_known(doc, "cpus_available", header->cpus_available);
 	number_if_known(doc, "memory_bytes", header->memory_kib * 1024);
+	describe_topology(doc, header);
 	string(doc, "recorder_version", header->tool_version);
 	begin(doc, "command_line", wm_json_begin_array);
 	wm_vec_each(word, &header->command_line)
 		string(doc, NULL, *word);
 	end(doc, wm_json_end_array);
-	number_if_known(doc, "first_sample_ns", header->first_sample_time);
-	number_if_known(doc, "last_sample_ns", header->last_sample_time);
+	number_if_known(doc, "first_sample_ns", info->first_sample_time);
+	number_if_known(doc, "last_sample_ns", info->last_sample_time);
 	begin(doc, "clock", wm_json_begin_object);
 	string(doc, "name", wm_info_clock_name(header));
 	number_if_known(doc, "reference_ns", header->clock.sample_time);
@@ -208,7 +232,7 @@ void wm_info_write_data(const struct wm_info *info, enum wm_table_format format,
 		wm_out_text(out, "key,value\n");
 	begin(&doc, NULL, wm_json_begin_object);
 	describe_file(&doc, info);
-	describe_origin(&doc, wm_reader_header(info->reader));
+	describe_origin(&doc, info);
 	describe_events(&doc, info);
 	describe_build_ids(&doc, info);
 	end(&doc, wm_json_end_object);

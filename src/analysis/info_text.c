@@ -40,6 +40,26 @@ static void write_file(const struct wm_info *info, struct wm_out *out)
 	line(out, "Lost", wm_count_text(totals->lost).text);
 }
 
+static void write_topology(const struct wm_header *header, struct wm_out *out)
+{
+	wm_vec_each(kind, &header->core_kinds) {
+		label(out, kind == header->core_kinds.items ? "Core kinds" : "");
+		wm_out_plain(out, kind->name);
+		wm_out_text(out, ": CPUs ");
+		wm_out_plain(out, kind->cpus);
+		wm_out_char(out, '\n');
+	}
+	if (header->numa_nodes.count < 2)
+		return;
+	wm_vec_each(node, &header->numa_nodes) {
+		label(out, node == header->numa_nodes.items ? "NUMA nodes" : "");
+		wm_out_printf(out, "%" PRIu32 ": %s, CPUs ", node->id,
+			      wm_size_text(node->memory_kib * 1024).text);
+		wm_out_plain(out, node->cpus[0] ? node->cpus : "none");
+		wm_out_char(out, '\n');
+	}
+}
+
 static void write_machine(const struct wm_header *header, struct wm_out *out)
 {
 	line(out, "Host", header->hostname);
@@ -54,6 +74,7 @@ static void write_machine(const struct wm_header *header, struct wm_out *out)
 	}
 	if (header->memory_kib)
 		line(out, "Memory", wm_size_text(header->memory_kib * 1024).text);
+	write_topology(header, out);
 	line(out, "Recorder", header->tool_version);
 	if (header->command_line.count)
 		label(out, "Command line");
@@ -68,7 +89,7 @@ static void write_seconds(struct wm_out *out, uint64_t time)
 	wm_out_printf(out, "%" PRIu64 ".%06" PRIu64, time / WM_SECOND, time % WM_SECOND / WM_US);
 }
 
-static void write_times(const struct wm_header *header, struct wm_out *out)
+static void write_clock(const struct wm_header *header, struct wm_out *out)
 {
 	const char *clock = wm_info_clock_name(header);
 	time_t wall = (time_t)(header->clock.wall_time / WM_SECOND);
@@ -84,14 +105,18 @@ static void write_times(const struct wm_header *header, struct wm_out *out)
 			      header->clock.wall_time % WM_SECOND / WM_US);
 	}
 	wm_out_char(out, '\n');
-	if (!header->last_sample_time || header->last_sample_time < header->first_sample_time)
+}
+
+static void write_sample_times(const struct wm_info *info, struct wm_out *out)
+{
+	if (!info->last_sample_time)
 		return;
 	label(out, "Samples");
-	write_seconds(out, header->first_sample_time);
+	write_seconds(out, info->first_sample_time);
 	wm_out_text(out, " to ");
-	write_seconds(out, header->last_sample_time);
+	write_seconds(out, info->last_sample_time);
 	wm_out_printf(out, " (%s)\n",
-		      wm_duration_text(header->last_sample_time - header->first_sample_time).text);
+		      wm_duration_text(info->last_sample_time - info->first_sample_time).text);
 }
 
 static void write_features(const struct wm_info *info, struct wm_out *out)
@@ -191,7 +216,8 @@ void wm_info_write_text(const struct wm_info *info, struct wm_out *out)
 
 	write_file(info, out);
 	write_machine(header, out);
-	write_times(header, out);
+	write_clock(header, out);
+	write_sample_times(info, out);
 	write_features(info, out);
 	write_events(info, out);
 	write_records(info, out);

@@ -107,6 +107,16 @@ static void expect_shrinking(const char *path)
 	signal(SIGBUS, report_shrunk_file);
 }
 
+/* perf record --kcore leaves the kernel's symbols beside the records. */
+static void find_kernel_symbols(const char *directory, struct wm_lookup *lookup)
+{
+	static char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/kcore_dir/kallsyms", directory);
+	if (!lookup->kallsyms_path && access(path, R_OK) == 0)
+		lookup->kallsyms_path = path;
+}
+
 void cli_reading_prepare(struct cli_reading *reading, const struct cli_command *command,
 			 char **operands)
 {
@@ -124,6 +134,7 @@ void cli_reading_prepare(struct cli_reading *reading, const struct cli_command *
 	options->names.inlines = !reading->no_inline;
 	options->names.style = reading->full_names ? WM_NAME_FULL : WM_NAME_SHORT;
 	cli_complete_lookup(&options->lookup, &reading->warnings);
+	find_kernel_symbols(reading->path, &options->lookup);
 	expect_shrinking(reading->path);
 }
 

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "base/units.h"
+
 enum { STRING_ALIGN = 64, CLOCK_DATA_VERSION = 1 };
 
 /* The field of a feature that is just a string, else NULL. */
@@ -134,6 +136,44 @@ static int decode_groups(struct wm_header *header, struct wm_cursor *cur)
 	return 0;
 }
 
+static int decode_core_kinds(struct wm_header *header, struct wm_cursor *cur)
+{
+	for (uint32_t left = wm_cursor_u32(cur); left > 0 && !cur->overrun; left--) {
+		struct wm_cpu_set kind = { .name = take_string(cur) };
+
+		kind.cpus = take_string(cur);
+		if (!cur->overrun && !wm_vec_push(&header->core_kinds, kind))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int decode_numa_nodes(struct wm_header *header, struct wm_cursor *cur)
+{
+	for (uint32_t left = wm_cursor_u32(cur); left > 0 && !cur->overrun; left--) {
+		struct wm_numa_node node = { .id = wm_cursor_u32(cur) };
+
+		node.memory_kib = wm_cursor_u64(cur);
+		wm_cursor_u64(cur); /* how much of it was free */
+		node.cpus = take_string(cur);
+		if (!cur->overrun && !wm_vec_push(&header->numa_nodes, node))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static void decode_capabilities(struct wm_header *header, struct wm_cursor *cur)
+{
+	for (uint32_t left = wm_cursor_u32(cur); left > 0 && !cur->overrun; left--) {
+		const char *name = take_string(cur), *value = take_string(cur);
+		uint64_t count = 0;
+
+		if (strcmp(name, "branches") == 0 && wm_parse_count(value, &count) && count &&
+		    count < (header->max_branches ?: UINT32_MAX))
+			header->max_branches = (uint32_t)count;
+	}
+}
+
 static void decode_numbers(struct wm_header *header, uint32_t feature, struct wm_cursor *cur)
 {
 	switch (feature) {
@@ -154,6 +194,15 @@ static void decode_numbers(struct wm_header *header, uint32_t feature, struct wm
 		header->clock.clock_id = wm_cursor_u32(cur);
 		header->clock.wall_time = wm_cursor_u64(cur);
 		header->clock.sample_time = wm_cursor_u64(cur);
+		break;
+	case WM_FEATURE_CPU_PMU_CAPS:
+		decode_capabilities(header, cur);
+		break;
+	case WM_FEATURE_PMU_CAPS:
+		for (uint32_t left = wm_cursor_u32(cur); left > 0 && !cur->overrun; left--) {
+			decode_capabilities(header, cur);
+			take_string(cur); /* the PMU's name */
+		}
 		break;
 	case WM_FEATURE_COMPRESSED:
 		wm_cursor_u64(cur); /* version and algorithm */
@@ -188,6 +237,10 @@ int wm_feature_decode(struct wm_header *header, uint32_t feature, struct wm_byte
 		decode_event_names(header, &cur);
 	else if (feature == WM_FEATURE_GROUP_DESC)
 		rc = decode_groups(header, &cur);
+	else if (feature == WM_FEATURE_HYBRID_TOPOLOGY)
+		rc = decode_core_kinds(header, &cur);
+	else if (feature == WM_FEATURE_NUMA_TOPOLOGY)
+		rc = decode_numa_nodes(header, &cur);
 	else if (feature == WM_FEATURE_TRACING_DATA)
 		rc = wm_tracing_decode(&header->tracing, section, &header->arena);
 	else if (feature == WM_FEATURE_SIMPLEPERF_META_INFO)

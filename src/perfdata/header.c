@@ -13,6 +13,8 @@ void wm_header_free(struct wm_header *header)
 	wm_stored_symbols_free(&header->stored_symbols);
 	wm_vec_free(&header->split_record);
 	wm_vec_free(&header->groups);
+	wm_vec_free(&header->core_kinds);
+	wm_vec_free(&header->numa_nodes);
 	wm_vec_free(&header->build_ids);
 	wm_vec_free(&header->command_line);
 	wm_arena_free(&header->arena);

@@ -26,6 +26,18 @@ struct wm_event_group {
 	uint32_t size;
 };
 
+/* cpus is a list such as "0-3,8". */
+struct wm_cpu_set {
+	const char *name;
+	const char *cpus;
+};
+
+struct wm_numa_node {
+	uint32_t id;
+	uint64_t memory_kib;
+	const char *cpus;
+};
+
 /* Zero-initialised is empty. What a recording does not say is NULL or 0. */
 struct wm_header {
 	WM_VEC(struct wm_event) events;
@@ -52,7 +64,10 @@ struct wm_header {
 	const char *cpu_id;
 	uint32_t cpus_available;
 	uint32_t cpus_online;
+	uint32_t max_branches; /* that a CPU's branch record holds; the least, if CPUs differ */
 	uint64_t memory_kib;
+	WM_VEC(struct wm_cpu_set) core_kinds; /* of a hybrid CPU */
+	WM_VEC(struct wm_numa_node) numa_nodes;
 	WM_VEC(const char *) command_line;
 	uint64_t first_sample_time;
 	uint64_t last_sample_time;

@@ -11,6 +11,8 @@
 #include "base/units.h"
 #include "perfdata/format.h"
 
+enum { TAR_MAGIC_AT = 257 };
+
 static bool looks_like_text(struct wm_bytes start)
 {
 	for (size_t i = 0; i < WM_MIN(start.size, (size_t)256); i++)
@@ -41,6 +43,8 @@ static const char *describe_other(struct wm_bytes start)
 		if (start.size >= length && memcmp(start.data, kinds[i].magic, length) == 0)
 			return kinds[i].description;
 	}
+	if (start.size > TAR_MAGIC_AT + 5 && memcmp(start.data + TAR_MAGIC_AT, "ustar", 5) == 0)
+		return "is a tar archive; unpack the recording in it";
 	if (looks_like_text(start))
 		return "is text, such as perf script prints, and not folded stacks; give the "
 		       "perf.data that it was made from";

@@ -290,6 +290,13 @@ const struct wm_reader_totals *wm_reader_totals(const struct wm_reader *reader)
 	return &reader->totals;
 }
 
+uint64_t wm_reader_count(const struct wm_reader *reader, uint32_t type)
+{
+	const struct wm_record_count *entry = wm_table_get(&reader->totals.records, &type);
+
+	return entry ? entry->count : 0;
+}
+
 struct wm_bytes wm_reader_trailer(const struct wm_reader *reader, enum wm_trailer_part part)
 {
 	return wm_trailer_find(&reader->trailer, part);

@@ -60,6 +60,8 @@ const struct wm_header *wm_reader_header(const struct wm_reader *reader);
 /* Once the last record has been given: adds an event for derived figures. Returns its index. */
 int wm_reader_add_event(struct wm_reader *reader, const struct wm_attr *attr, const char *name);
 const struct wm_reader_totals *wm_reader_totals(const struct wm_reader *reader);
+/* How many records of a type there were. Final once the last record has been given. */
+uint64_t wm_reader_count(const struct wm_reader *reader, uint32_t type);
 /* Size 0 if the recording has no such part. */
 struct wm_bytes wm_reader_trailer(const struct wm_reader *reader, enum wm_trailer_part part);
 /* The path, or "standard input". */

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "profile/follow.h"
+#include "profile/mend.h"
 
 static int take_embedded_names(struct wm_profile *profile)
 {
@@ -161,6 +162,42 @@ static int next_member(struct wm_profile *profile)
 	return 0;
 }
 
+WM_INLINE int intern_stack(struct wm_profile *profile, const struct wm_view *view,
+			   const struct wm_record *record, uint16_t max_stack, struct wm_item *item)
+{
+	struct wm_cached_chain *known =
+		wm_chain_cache_slot(profile->stacks.chains, view, record, max_stack);
+
+	if (wm_unlikely(!known->filled)) {
+		struct wm_chain chain;
+
+		wm_chain_parse(record->sample.callchain, wm_record_mode(record), max_stack, &chain);
+		known->stack = wm_stacks_of_sample(&profile->stacks, &profile->tracker.locations,
+						   view, record, &chain);
+		known->cut = chain.cut;
+		known->filled = known->stack != WM_NONE;
+	}
+	item->stack = known->stack;
+	item->cut = known->cut;
+	return item->stack == WM_NONE ? -ENOMEM : 0;
+}
+
+/* The item keeps its own chain, so that a rewritten file is what perf expects. */
+static int intern_mended_stack(struct wm_profile *profile, const struct wm_view *view,
+			       const struct wm_attr *attr, struct wm_item *item)
+{
+	struct wm_record record = item->entry.record;
+	struct wm_words mended;
+	int rc = wm_mend_chain(&profile->tracker, view, attr, &record, &mended);
+
+	if (rc < 0)
+		return rc;
+	if (rc > 0)
+		record.sample.callchain = mended;
+	return intern_stack(profile, view, &record,
+			    rc > 0 ? WM_UNWOUND_CHAINS : attr->sample_max_stack, item);
+}
+
 WM_INLINE int find_stack(struct wm_profile *profile, const struct wm_attr *attr,
 			 struct wm_item *item)
 {
@@ -178,23 +215,10 @@ WM_INLINE int find_stack(struct wm_profile *profile, const struct wm_attr *attr,
 			return rc;
 		if (user.count)
 			max_stack = WM_UNWOUND_CHAINS;
+	} else if (wm_unlikely(wm_may_need_mending(attr))) {
+		return intern_mended_stack(profile, &view, attr, item);
 	}
-
-	struct wm_cached_chain *known =
-		wm_chain_cache_slot(profile->stacks.chains, &view, record, max_stack);
-
-	if (wm_unlikely(!known->filled)) {
-		struct wm_chain chain;
-
-		wm_chain_parse(record->sample.callchain, wm_record_mode(record), max_stack, &chain);
-		known->stack = wm_stacks_of_sample(&profile->stacks, &tracker->locations, &view,
-						   record, &chain);
-		known->cut = chain.cut;
-		known->filled = known->stack != WM_NONE;
-	}
-	item->stack = known->stack;
-	item->cut = known->cut;
-	return item->stack == WM_NONE ? -ENOMEM : 0;
+	return intern_stack(profile, &view, record, max_stack, item);
 }
 
 bool wm_profile_takes_dso(const struct wm_profile *profile, uint32_t stack)
@@ -421,6 +445,26 @@ static int take_other(struct wm_profile *profile, struct wm_item *item, struct w
 	       takes_thread_and_time(profile, item);
 }
 
+/* Without a word, a file of counts or of a trace would pass for one in which nothing happened. */
+static void warn_of_other_contents(const struct wm_profile *profile)
+{
+	struct wm_warnings *warnings = profile->options.reader.warnings;
+	const char *name = wm_reader_name(profile->reader);
+
+	if (profile->options.all_records)
+		return;
+	if (wm_reader_count(profile->reader, WM_RECORD_AUXTRACE))
+		wm_warn(warnings,
+			"%s: its hardware trace is not decoded; 'waymark export --format aux' "
+			"extracts it",
+			name);
+	if (wm_reader_count(profile->reader, WM_RECORD_STAT))
+		wm_warn(warnings,
+			"%s: it holds the counts of perf stat, not samples; 'waymark script "
+			"--show-all-events' lists them",
+			name);
+}
+
 int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, struct wm_error *err)
 {
 	struct wm_item *item = &profile->item;
@@ -432,6 +476,7 @@ int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, str
 		if (wm_unlikely(rc < 0))
 			return rc;
 		if (wm_unlikely(rc == 0)) {
+			warn_of_other_contents(profile);
 			rc = wm_filter_check_events(&profile->options.filter, profile->header, err);
 			if (rc == 0 && profile->states.sink)
 				rc = wm_states_finish(&profile->states);

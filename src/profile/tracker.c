@@ -118,16 +118,27 @@ static bool has_user_stack(const struct wm_view *view, const struct wm_record *r
 		      : sample->stack_used > 0;
 }
 
+int wm_tracker_walk(struct wm_tracker *tracker, struct wm_chain_maker *maker,
+		    const struct wm_view *view, int32_t tid, const struct wm_snapshot *snapshot,
+		    struct wm_unwound *result)
+{
+	WM_CLEANUP(unlock_objects)
+	struct code_search search = { tracker, view->process->space, tid, maker->lock };
+	struct wm_code_map map = { view->process->space->version, find_code, &search,
+				   tracker->sources.origin.live ? read_live_memory : NULL };
+	int rc = maker->unwinder ? 0 : wm_unwinder_create(&maker->unwinder);
+
+	if (rc == 0)
+		rc = wm_unwind(maker->unwinder, snapshot, &map, result);
+	return search.out_of_memory ? -ENOMEM : rc;
+}
+
 static int unwind_user_stack(struct wm_tracker *tracker, struct wm_chain_maker *maker,
 			     const struct wm_view *view, const struct wm_attr *attr,
 			     const struct wm_record *record, const struct wm_chain_part *walked,
 			     struct wm_unwound *user)
 {
 	const struct wm_sample *sample = &record->sample;
-	WM_CLEANUP(unlock_objects)
-	struct code_search search = { tracker, view->process->space, sample->tid, maker->lock };
-	struct wm_code_map map = { view->process->space->version, find_code, &search,
-				   tracker->sources.origin.live ? read_live_memory : NULL };
 	struct wm_snapshot snapshot = {
 		.arch = wm_header_arch(tracker->sources.origin.header),
 		.regs_mask = attr->sample_regs_user,
@@ -138,19 +149,15 @@ static int unwind_user_stack(struct wm_tracker *tracker, struct wm_chain_maker *
 	};
 
 	*user = (struct wm_unwound){ .end = WM_UNWIND_STUCK };
-	if (sample->regs_user.abi != WM_REGS_64 || snapshot.arch == WM_ARCH_OTHER) {
-		lock_objects(&search);
-		wm_warn(tracker->sources.search.warnings,
-			"only the stacks of 64-bit x86 and Arm programs can be unwound; others are "
-			"cut");
-		return 0;
-	}
+	if (sample->regs_user.abi == WM_REGS_64 && snapshot.arch != WM_ARCH_OTHER)
+		return wm_tracker_walk(tracker, maker, view, sample->tid, &snapshot, user);
 
-	int rc = maker->unwinder ? 0 : wm_unwinder_create(&maker->unwinder);
+	WM_CLEANUP(unlock_objects) struct code_search search = { .lock = maker->lock };
 
-	if (rc == 0)
-		rc = wm_unwind(maker->unwinder, &snapshot, &map, user);
-	return search.out_of_memory ? -ENOMEM : rc;
+	lock_objects(&search);
+	wm_warn(tracker->sources.search.warnings,
+		"only the stacks of 64-bit x86 and Arm programs can be unwound; others are cut");
+	return 0;
 }
 
 static bool append_user_frames(wm_u64_vec *chain, const struct wm_record *record,

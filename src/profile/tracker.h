@@ -45,6 +45,11 @@ static inline bool wm_has_stack_copies(const struct wm_attr *attr)
 /* The attr that describes an event's samples once their stack copies are call chains. */
 struct wm_attr wm_unwound_attr(const struct wm_attr *attr);
 
+/* Unwinds a snapshot of a thread of the view's process. The result lasts until the next call. */
+int wm_tracker_walk(struct wm_tracker *tracker, struct wm_chain_maker *maker,
+		    const struct wm_view *view, int32_t tid, const struct wm_snapshot *snapshot,
+		    struct wm_unwound *result);
+
 /*
  * Replaces a sample's call chain with one unwound from its stack copy, which lasts until the next
  * call. user->count is 0 if the sample has no user stack at all.

@@ -122,6 +122,16 @@ def stack_copy(**shape):
     )
 
 
+def open_calls(depth=2, capacity=None, **shape):
+    """As perf record --call-graph lbr, with a wrong walk of frame pointers beside the CPU's calls."""
+    made = Recording(**shape)
+    made.event(fields=USUAL + " branches", branches=1 | 1 << 11)
+    if capacity:
+        made.features[28] = made.pack("I", 1) + made.string("branches") + made.string(str(capacity))
+    calls = [word for n in range(depth) for word in (0x1800 + n, 0x1100, 0)]
+    return made.add(made.mmap("/made/up"), made.sample(1000, 0x1110, [0x1666], branches=made.words([depth, *calls])))
+
+
 def tracepoint(print_format='"%d times by %s", REC->times, __get_str(who)', who=b"me", **shape):
     made = Recording(**shape)
     made.event("door:knock", "ip tid time cpu raw", kind=2, config=7)
@@ -159,7 +169,7 @@ def carrier():
 def all_files():
     """Each specimen's bytes, by name."""
     files = {}
-    for make in (plain, every_field, every_record, mixed_layouts, group, deferred, stack_copy, tracepoint):
+    for make in (plain, every_field, every_record, mixed_layouts, group, deferred, stack_copy, open_calls, tracepoint):
         files[make.__name__] = make().as_file()
         files[f"{make.__name__}-big-endian"] = make(big_endian=True).as_file()
         files[f"{make.__name__}-pipe"] = make().as_pipe()

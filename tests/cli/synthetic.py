@@ -51,13 +51,13 @@ class Recording:
         body = padded(text.encode() + b"\0", 64)
         return self.pack("I", len(body)) + body
 
-    def event(self, name="cpu-clock", fields=USUAL, kind=1, config=0, read_format=0, regs=0):
+    def event(self, name="cpu-clock", fields=USUAL, kind=1, config=0, read_format=0, regs=0, branches=0):
         """Returns the event's index. Its id is 1000 more."""
         fields = fields.split()
         sample_type = sum(1 << FIELDS.index(field) for field in fields)
         flags = 1 << (63 - SAMPLE_ID_ALL if self.big_endian else SAMPLE_ID_ALL)
         attr = self.pack("IIQQQQQ", kind, self.attr_size, config, 1000, sample_type, read_format, flags)
-        attr = attr.ljust(80, b"\0") + self.pack("QQQ", regs, 0, regs)
+        attr = attr.ljust(72, b"\0") + self.pack("QQQQ", branches, regs, 0, regs)
         self.events.append((name, fields, attr.ljust(self.attr_size, b"\0")[: self.attr_size]))
         return len(self.events) - 1
 

@@ -12,7 +12,7 @@ import pytest
 import specimens
 from specimens import SAMPLES, plain
 from support import WAYMARK, ask, need, run, waymark
-from synthetic import GUEST_KERNEL, GUEST_USER, PID, Recording
+from synthetic import GUEST_KERNEL, GUEST_USER, KERNEL, PID, Recording
 
 PLAIN_LINES = [f"{PID + n % 2} 0.{n + 1:06}: {n + 1} {0x1100 + n:x} (/made/up)" for n in range(SAMPLES)]
 
@@ -117,22 +117,20 @@ FOREIGN_CODE = {
 }
 
 
+def assemble(arch, **functions):
+    """Leaves root/code, whose text starts at 0x410000."""
+    need("clang", "ld.lld")
+    function = ".globl {0}; .type {0}, %function; {0}: .cfi_startproc; {1}; .cfi_endproc; .size {0}, . - {0}\n"
+    Path("code.s").write_text("".join(function.format(*pair) for pair in functions.items()))
+    Path("root").mkdir()
+    layout = "-Wl,-Ttext=0x410000,-z,max-page-size=0x10000,--image-base=0x400000"
+    run("clang", f"--target={arch}-linux-gnu", "-nostdlib", "-static", "-fuse-ld=lld", layout, "code.s", "-oroot/code")
+
+
 @pytest.mark.parametrize("arch", FOREIGN_CODE)
 def test_stack_copies_of_either_architecture_are_unwound(arch):
-    need("clang", "ld.lld")
     root, link, leaf = FOREIGN_CODE[arch]
-    function = ".globl {0}; .type {0}, %function; {0}: .cfi_startproc; {1}; .cfi_endproc; .size {0}, . - {0}\n"
-    source = function.format("_start", f".cfi_undefined {link}; {root}") + function.format("leaf", leaf)
-    Path("code.s").write_text(source)
-    Path("root").mkdir()
-    flags = [
-        "-nostdlib",
-        "-static",
-        "-fuse-ld=lld",
-        "-Wl,-Ttext=0x410000,-z,max-page-size=0x10000,--image-base=0x400000",
-    ]
-    run("clang", f"--target={arch}-linux-gnu", *flags, "code.s", "-o", "root/code")
-
+    assemble(arch, _start=f".cfi_undefined {link}; {root}", leaf=leaf)
     made = Recording()
     made.features[6] = made.string(arch)
     # The frame pointer, on Arm the link register, the stack pointer and the PC.
@@ -143,6 +141,47 @@ def test_stack_copies_of_either_architecture_are_unwound(arch):
     )
     made.add(made.comm("code"), made.mmap("/code", 0x400000, 0x20000), sample).save()
     assert stacks("--symfs", "root") == ["code;_start;leaf 1000"]
+
+
+def test_an_arm_leaf_gets_its_caller_from_the_link_register():
+    prologue = "stp x29, x30, [sp, -16]!; .cfi_def_cfa_offset 16; .cfi_offset x29, -16; .cfi_offset x30, -8"
+    middle = f"{prologue}; mov x29, sp; bl leaf; nop; ldp x29, x30, [sp], 16; ret"
+    assemble("aarch64", _start="bl middle; nop", middle=middle, leaf="nop; ret")
+    made = Recording()
+    made.features[6] = made.string("aarch64")
+    made.event(fields="ip tid time period callchain regs_user", regs=1 << 30)
+    made.add(made.comm("code"), made.mmap("/code", 0x400000, 0x20000))
+    # The register is the same in the leaf and after its return, when it is stale.
+    for period, pc in ((1, 0x410020), (2, 0x410014)):
+        made.add(made.sample(1000, pc, [0x410004], period=period, regs_user=made.words([2, 0x410014])))
+    made.save()
+    assert sorted(stacks("--symfs", "root")) == ["code;_start;middle 2", "code;_start;middle;leaf 1"]
+    assert {line.count(";") for line in stacks()} == {2}, "without the binary, nothing is guessed"
+
+
+@pytest.mark.parametrize(("depth", "capacity", "cut"), [(2, None, 0), (16, None, 1), (16, 32, 0), (8, 8, 1)])
+def test_the_cpus_open_calls_are_the_stack(depth, capacity, cut):
+    specimens.open_calls(depth, capacity).save()
+    waymark("export", "-o", "rewritten.data")
+    for path in ("perf.data", "rewritten.data"):
+        addresses = waymark("script", "-F", "ip", path).stdout.split()
+        assert addresses == ["110", *(f"{0x801 + n:x}" for n in range(depth)), *["0"] * cut]
+
+
+def test_counts_and_traces_do_not_pass_for_an_idle_program():
+    made = plain()
+    made.add(made.record(76, bytes(40)), made.auxtrace(b"trace...")).save()
+    said = waymark("report").stderr
+    assert "counts of perf stat" in said and "export --format aux" in said
+
+
+def test_a_directory_may_bring_the_kernels_symbols():
+    made = Recording()
+    made.event()
+    Path("whole/kcore_dir").mkdir(parents=True)
+    made.add(made.comm("main"), made.sample(1000, 0xFFFFFFFF81000010, mode=KERNEL)).save("whole/data")
+    saved(b"ffffffff81000000 T made_up\nffffffff81001000 T _etext\n", "whole/kcore_dir/kallsyms")
+    assert stacks("whole") == ["main;made_up_[k] 1000"]
 
 
 def test_unknown_records_and_features_are_counted():
@@ -162,12 +201,19 @@ def test_info_shows_the_header():
         2: made.record(67, build_id, misc=2),
         8: made.string("Abacus 9"),
         11: made.pack("I", 2) + made.string("perf") + made.string("record"),
+        14: made.pack("I", 2) + b"".join(made.pack("IQQ", n, 2048, 1) + made.string(f"{n},{n + 2}") for n in (0, 1)),
+        30: made.pack("I", 1) + made.string("cpu_atom") + made.string("2-3"),
         29: made.pack("IIQQ", 1, 1, 86400 * 10**9, 5000),
     }
     made.save()
     text = waymark("info").stdout
     for fact in ("made-up-host", "0.1-made-up", "Abacus 9", "perf record", "1970-01-02", bytes(range(1, 21)).hex()):
         assert fact in text
+    assert "cpu_atom: CPUs 2-3" in text and "1: 2.00 MiB, CPUs 1,3" in text
+    info = ask("info")
+    assert info["core_kinds"] == [{"name": "cpu_atom", "cpus": "2-3"}]
+    assert info["numa_nodes"][1] == {"id": 1, "memory_bytes": 2 << 20, "cpus": "1,3"}
+    assert (info["first_sample_ns"], info["last_sample_ns"]) == (1000, 1000 * SAMPLES)
 
 
 def test_a_cut_off_file_gives_its_whole_records():
@@ -196,6 +242,7 @@ def test_an_unfinished_file_gives_all_its_records():
         (b"prog 12 1.000000: 1 cycles:\n\t1100 main (/made/up)\n\n", "perf script"),
         (b"PERFILE2\x68", "cut off within its header"),
         (bytes(range(200)), "not a perf.data"),
+        (bytes(257) + b"ustar" + bytes(250), "tar archive"),
         (None, "directory, but no recording"),
     ],
 )
