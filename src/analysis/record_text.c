@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "analysis/sample_text.h"
+#include "analysis/script_branches.h"
 #include "base/escape.h"
 
 static void write_mapping(const struct wm_record *record, struct wm_out *out)
@@ -79,7 +80,9 @@ static void write_sample(const struct wm_header *header, const struct wm_entry *
 	if (sample->stack.size)
 		wm_out_printf(out, " stack:%" PRIu64 "/%zu", sample->stack_used,
 			      sample->stack.size);
-	wm_write_last_fields(sample, &event->attr, header->arch, fields, out);
+	wm_write_register_fields(sample, &event->attr, header->arch, fields, out);
+	wm_write_branches(&sample->branches, fields & WM_FIELD(BRSTACK), NULL, NULL, out);
+	wm_write_last_fields(sample, &event->attr, fields, out);
 }
 
 static void write_task_record(const struct wm_record *r, struct wm_out *out)

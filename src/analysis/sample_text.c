@@ -75,39 +75,6 @@ static void write_registers(const struct wm_regs *regs, uint64_t mask, const cha
 			      regs->values.items[i]);
 }
 
-/* FROM/TO/predicted or missed/in a transaction/aborted/cycles/kind */
-static void write_branch(const wm_word *entry, struct wm_out *out)
-{
-	static const char *const kinds[16] = {
-		"",       "COND",      "UNCOND",   "IND",  "CALL", "IND_CALL", "RET",   "SYSCALL",
-		"SYSRET", "COND_CALL", "COND_RET", "ERET", "IRQ",  "SERROR",   "NO_TX", "OTHER",
-	};
-	enum { MISSED = 1, PREDICTED = 2, IN_TRANSACTION = 4, ABORTED = 8, CYCLES = 4, KIND = 20 };
-	uint64_t flags = entry[2];
-
-	wm_out_text(out, " 0x");
-	wm_out_hex(out, entry[0], 0, ' ');
-	wm_out_text(out, "/0x");
-	wm_out_hex(out, entry[1], 0, ' ');
-	wm_out_bytes(out, flags & PREDICTED ? "/P" : flags & MISSED ? "/M" : "/-", 2);
-	wm_out_bytes(out, flags & IN_TRANSACTION ? "/X" : "/-", 2);
-	wm_out_bytes(out, flags & ABORTED ? "/A/" : "/-/", 3);
-	wm_out_decimal(out, (uint16_t)(flags >> CYCLES), 0, ' ');
-	wm_out_char(out, '/');
-	wm_out_text(out, kinds[flags >> KIND & 0xf]);
-	wm_out_char(out, ' ');
-}
-
-static void write_branches(const struct wm_branches *branches, struct wm_out *out)
-{
-	for (size_t i = 0; i < branches->entries.count; i += WM_BRANCH_WORDS)
-		write_branch(branches->entries.items + i, out);
-	for (size_t i = 0; i < branches->counters.count; i++) {
-		wm_out_text(out, i ? "," : " branch_counters:");
-		wm_out_printf(out, "%#" PRIx64, branches->counters.items[i]);
-	}
-}
-
 static void write_page_size(uint64_t size, struct wm_out *out)
 {
 	const char *unit = "BKMGT";
@@ -165,15 +132,18 @@ static void write_labelled(const struct wm_sample *sample, const struct wm_attr 
 	}
 }
 
-void wm_write_last_fields(const struct wm_sample *sample, const struct wm_attr *attr,
-			  const char *arch, uint64_t fields, struct wm_out *out)
+void wm_write_register_fields(const struct wm_sample *sample, const struct wm_attr *attr,
+			      const char *arch, uint64_t fields, struct wm_out *out)
 {
 	if (fields & WM_FIELD(IREGS))
 		write_registers(&sample->regs_intr, attr->sample_regs_intr, arch, out);
 	if (fields & WM_FIELD(UREGS))
 		write_registers(&sample->regs_user, attr->sample_regs_user, arch, out);
-	if (fields & WM_FIELD(BRSTACK))
-		write_branches(&sample->branches, out);
+}
+
+void wm_write_last_fields(const struct wm_sample *sample, const struct wm_attr *attr,
+			  uint64_t fields, struct wm_out *out)
+{
 	if (fields & WM_FIELD(PHYS_ADDR)) {
 		wm_out_char(out, ' ');
 		wm_out_hex(out, sample->phys_addr, COLUMN - 1, ' ');

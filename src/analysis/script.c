@@ -2,6 +2,7 @@
 
 #include "analysis/record_text.h"
 #include "analysis/sample_text.h"
+#include "analysis/script_branches.h"
 #include "analysis/script_frames.h"
 #include "analysis/script_heading.h"
 #include "analysis/script_notes.h"
@@ -116,16 +117,16 @@ static void write_heading(struct script *script, const struct wm_item *item, uin
 {
 	const struct wm_sample *sample = &item->entry.record.sample;
 	struct wm_heading heading = {
-		item->thread ? item->thread->name : ":-1",
-		fields,
-		sample->pid,
-		sample->tid,
-		sample->cpu,
-		above_stack,
-		sample->time,
+		.comm = item->thread ? item->thread->name : ":-1",
+		.fields = fields,
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.cpu = sample->cpu,
+		.misc = fields & WM_FIELD(MISC) ? wm_misc_letters(item->entry.record.header) : 0,
+		.above_stack = above_stack,
 	};
 
-	wm_write_heading(&script->headings, heading, script->out);
+	wm_write_heading(&script->headings, &heading, sample->time, script->out);
 }
 
 static void write_label(const struct script *script, const struct style *style)
@@ -138,7 +139,8 @@ static void write_label(const struct script *script, const struct style *style)
 static int write_stack(struct script *script, uint32_t stack)
 {
 	wm_out_char(script->out, '\n');
-	return wm_frame_texts_write_stack(&script->stack_lines, stack, script->out);
+	return wm_frame_texts_write_stack(&script->stack_lines, stack,
+					  script->options->max_stack ?: UINT64_MAX, script->out);
 }
 
 static int write_ip(struct script *script, const struct wm_item *item, uint64_t fields)
@@ -152,6 +154,27 @@ static int write_ip(struct script *script, const struct wm_item *item, uint64_t 
 	return wm_frame_texts_write(&script->line_ends,
 				    wm_stack_top(&script->profile->stacks, item->stack).location,
 				    script->out);
+}
+
+static int write_ending(struct script *script, const struct wm_item *item,
+			const struct style *style)
+{
+	const struct wm_header *header = script->profile->header;
+	const struct wm_attr *attr = &header->events.items[item->entry.event].attr;
+	const struct wm_sample *sample = &item->entry.record.sample;
+	struct wm_view view = wm_locations_view(&script->profile->tracker.locations,
+						item->thread->process, sample->time);
+
+	wm_write_register_fields(sample, attr, header->arch, style->fields, script->out);
+
+	int rc = wm_write_branches(&sample->branches, style->fields, script->profile, &view,
+				   script->out);
+
+	wm_write_last_fields(sample, attr, style->fields, script->out);
+	/* Other tools know the end of a stack by an empty line. */
+	if (style->has_stack)
+		wm_out_char(script->out, '\n');
+	return rc;
 }
 
 static int write_sample(struct script *script, const struct wm_item *item)
@@ -185,8 +208,8 @@ static int write_sample(struct script *script, const struct wm_item *item)
 	int rc = style->has_stack ? write_stack(script, item->stack)
 				  : write_ip(script, item, style->fields);
 
-	if (style->fields & LAST_FIELDS)
-		wm_write_last_fields(sample, attr, header->arch, style->fields, script->out);
+	if (rc == 0 && style->fields & LAST_FIELDS)
+		rc = write_ending(script, item, style);
 	wm_out_char(script->out, '\n');
 	return rc;
 }
@@ -215,16 +238,15 @@ static int write_signposts_until(struct script *script, uint64_t time)
 	       wm_profile_next_signpost(script->profile, time, &posting)) {
 		const struct wm_poster_key *poster = wm_signposts_poster(signposts, posting.poster);
 		struct wm_heading heading = {
-			poster->comm,
-			script->stack_lines.fields,
-			poster->pid,
-			poster->tid,
-			-1,
-			shows_stack(script, posting.stack),
-			posting.signpost.time,
+			.comm = poster->comm,
+			.fields = script->stack_lines.fields,
+			.pid = poster->pid,
+			.tid = poster->tid,
+			.cpu = -1,
+			.above_stack = shows_stack(script, posting.stack),
 		};
 
-		wm_write_heading(&script->headings, heading, script->out);
+		wm_write_heading(&script->headings, &heading, posting.signpost.time, script->out);
 		wm_write_signpost(signposts, &posting.signpost, script->out);
 		rc = end_note(script, posting.stack);
 	}
@@ -322,7 +344,7 @@ int wm_script_write(struct wm_profile *profile, const struct wm_script_options *
 		.out = out,
 		.batch = { profile, WM_OUT_MEMORY },
 		.next_flush = wm_reader_totals(profile->reader)->size ? 0 : wm_now(),
-		.headings = { options->nanoseconds },
+		.headings = { &profile->header->clock, options->nanoseconds },
 		.stack_lines = { profile, common_fields(options) },
 		.line_ends = { profile, common_fields(options), .on_one_line = true },
 	};
@@ -336,5 +358,9 @@ int wm_script_write(struct wm_profile *profile, const struct wm_script_options *
 
 	int flushed = flush(&script);
 
+	if (common_fields(options) & WM_FIELD(TOD) && !profile->header->clock.wall_time)
+		wm_warn(profile->options.reader.warnings,
+			"%s: it has no time of day; perf records that only with -k",
+			wm_reader_name(profile->reader));
 	return rc < 0 ? rc : flushed;
 }

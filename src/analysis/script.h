@@ -9,6 +9,8 @@ enum wm_field {
 	WM_FIELD_PID,
 	WM_FIELD_TID,
 	WM_FIELD_CPU,
+	WM_FIELD_MISC,
+	WM_FIELD_TOD,
 	WM_FIELD_TIME,
 	WM_FIELD_PERIOD,
 	WM_FIELD_EVENT,
@@ -26,6 +28,8 @@ enum wm_field {
 	WM_FIELD_IREGS,
 	WM_FIELD_UREGS,
 	WM_FIELD_BRSTACK,
+	WM_FIELD_BRSTACKSYM,
+	WM_FIELD_BRSTACKOFF,
 	WM_FIELD_PHYS_ADDR,
 	WM_FIELD_DATA_PAGE_SIZE,
 	WM_FIELD_CODE_PAGE_SIZE,
@@ -64,6 +68,7 @@ struct wm_shown_records {
 struct wm_script_options {
 	struct wm_field_choice fields;
 	struct wm_shown_records show;
+	uint64_t max_stack; /* the innermost addresses of a stack that are shown; 0 for all */
 	bool nanoseconds;
 	bool hide_stacks;
 };

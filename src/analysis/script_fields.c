@@ -11,6 +11,8 @@ static const struct {
 	[WM_FIELD_PID] = { "pid" },
 	[WM_FIELD_TID] = { "tid" },
 	[WM_FIELD_CPU] = { "cpu", WM_SAMPLE_CPU },
+	[WM_FIELD_MISC] = { "misc" },
+	[WM_FIELD_TOD] = { "tod", WM_SAMPLE_TIME },
 	[WM_FIELD_TIME] = { "time", WM_SAMPLE_TIME },
 	[WM_FIELD_PERIOD] = { "period" },
 	[WM_FIELD_EVENT] = { "event" },
@@ -28,6 +30,8 @@ static const struct {
 	[WM_FIELD_IREGS] = { "iregs", WM_SAMPLE_REGS_INTR },
 	[WM_FIELD_UREGS] = { "uregs", WM_SAMPLE_REGS_USER },
 	[WM_FIELD_BRSTACK] = { "brstack", WM_SAMPLE_BRANCH_STACK },
+	[WM_FIELD_BRSTACKSYM] = { "brstacksym", WM_SAMPLE_BRANCH_STACK },
+	[WM_FIELD_BRSTACKOFF] = { "brstackoff", WM_SAMPLE_BRANCH_STACK },
 	[WM_FIELD_PHYS_ADDR] = { "phys_addr", WM_SAMPLE_PHYS_ADDR },
 	[WM_FIELD_DATA_PAGE_SIZE] = { "data_page_size", WM_SAMPLE_DATA_PAGE_SIZE },
 	[WM_FIELD_CODE_PAGE_SIZE] = { "code_page_size", WM_SAMPLE_CODE_PAGE_SIZE },
@@ -85,16 +89,27 @@ int wm_fields_parse(const char *text, struct wm_field_choice *choice, struct wm_
 
 static uint64_t default_fields(const struct wm_attr *attr)
 {
-	uint64_t left_out = WM_FIELD(PID) | WM_FIELD(SRCLINE) | WM_FIELD(RETIRE_LAT) | WM_FIELD(ID);
+	uint64_t left_out = WM_FIELD(PID) | WM_FIELD(MISC) | WM_FIELD(TOD) | WM_FIELD(SRCLINE) |
+			    WM_FIELD(RETIRE_LAT) | WM_FIELD(BRSTACKSYM) | WM_FIELD(BRSTACKOFF) |
+			    WM_FIELD(ID);
+	bool has_stacks = attr->sample_type & WM_SAMPLE_CALLCHAIN;
 
-	/* These registers were recorded for the unwinder, and these counts make the period. */
-	if (wm_has_stack_copies(attr))
+	/*
+	 * perf adds these to any event whose stacks it unwinds, and tools that fold stacks expect
+	 * nothing after the event's name. Only weights show that someone asked for them.
+	 */
+	if (has_stacks && !(attr->sample_type & (WM_SAMPLE_WEIGHT | WM_SAMPLE_WEIGHT_STRUCT)))
+		left_out |= WM_FIELD(ADDR) | WM_FIELD(DATA_SRC);
+	/* These were recorded to make the stack, and these counts to make the period. */
+	if (has_stacks || wm_has_stack_copies(attr))
 		left_out |= WM_FIELD(UREGS);
+	if (has_stacks && attr->branch_sample_type & WM_BRANCH_CALL_STACK)
+		left_out |= WM_FIELD(BRSTACK);
 	if (attr->read_format & WM_READ_ID)
 		left_out |= WM_FIELD(READ);
 	if (attr->type != WM_TYPE_TRACEPOINT)
 		return ~left_out;
-	if (!(attr->sample_type & WM_SAMPLE_CALLCHAIN))
+	if (!has_stacks)
 		left_out |= WM_FIELD(IP) | WM_FIELD(SYM) | WM_FIELD(SYMOFF) | WM_FIELD(DSO);
 	return ~(left_out | WM_FIELD(PERIOD) | WM_FIELD(RAW));
 }
@@ -106,5 +121,8 @@ uint64_t wm_fields_of(struct wm_field_choice choice, const struct wm_attr *attr)
 	for (unsigned field = 0; field < WM_FIELD_COUNT; field++)
 		if (!fields[field].sample_type || attr->sample_type & fields[field].sample_type)
 			present |= WM_BIT(field);
+	/* Branches in another notation replace the default one. */
+	if (chosen & (WM_FIELD(BRSTACKSYM) | WM_FIELD(BRSTACKOFF)))
+		chosen &= ~WM_FIELD(BRSTACK) | choice.added;
 	return chosen & present;
 }

@@ -96,11 +96,12 @@ int wm_frame_texts_write(struct wm_frame_texts *texts, uint32_t location, struct
 	return copy_text(texts, location, out);
 }
 
-int wm_frame_texts_write_stack(struct wm_frame_texts *texts, uint32_t stack, struct wm_out *out)
+int wm_frame_texts_write_stack(struct wm_frame_texts *texts, uint32_t stack, uint64_t limit,
+			       struct wm_out *out)
 {
 	int rc = 0;
 
-	while (stack != WM_EMPTY_STACK && rc == 0) {
+	for (; stack != WM_EMPTY_STACK && limit > 0 && rc == 0; limit--) {
 		struct wm_stack_key top = wm_stack_top(&texts->profile->stacks, stack);
 
 		rc = copy_text(texts, top.location, out);

@@ -18,5 +18,6 @@ struct wm_frame_texts {
 void wm_frame_texts_free(struct wm_frame_texts *texts);
 
 int wm_frame_texts_write(struct wm_frame_texts *texts, uint32_t location, struct wm_out *out);
-/* Each location of the stack, innermost first. */
-int wm_frame_texts_write_stack(struct wm_frame_texts *texts, uint32_t stack, struct wm_out *out);
+/* Each location of the stack, innermost first, up to limit of them. */
+int wm_frame_texts_write_stack(struct wm_frame_texts *texts, uint32_t stack, uint64_t limit,
+			       struct wm_out *out);

@@ -22,6 +22,8 @@ static const struct cli_option options[] = {
 	  parse_fields, FIELD(fields) },
 	{ 'G', "hide-call-graph", NULL, "a line for each sample, without its stack", cli_switch,
 	  FIELD(hide_stacks) },
+	{ 0, "max-stack", "N", "only the innermost N addresses of each stack", cli_positive,
+	  FIELD(max_stack) },
 	{ 0, "ns", NULL, "times in nanoseconds", cli_switch, FIELD(nanoseconds) },
 	{ 0, "show-task-events", NULL, "also forks, exits and thread names", cli_switch,
 	  FIELD(show.tasks) },

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 import specimens
 from support import BUILD, ROOT, WAYMARK, ask, build, need, run, waymark
+from synthetic import USUAL, Recording
 
 
 def script(*argv):
@@ -39,12 +40,54 @@ def test_perf_prints_the_same(flags):
 @pytest.mark.parametrize("big_endian", [False, True])
 def test_every_sample_field(big_endian):
     specimens.every_field(big_endian=big_endian).save()
-    assert squeezed(script("-G", "-F", "+id,+retire_lat")) == (
+    assert squeezed(script("-G", "-F", "+id,+retire_lat,+uregs")) == (
         "main 100 [003] 0.000001: 1000 all: add 10268100142 |OP LOAD|LVL L1 hit|SNP None|LCK No|TLB L1 or L2 hit"
         "|BLK N/A 500 60 7 1100 [unknown] (/made/up) ABI:2 AX:0x1 SP:0x2 R8:0x3 ABI:2 AX:0xa SP:0xb R8:0xc "
         "0x1110/0x1120/M/-/-/9/ f00 2M 4K cgroup:77 transaction:0x6 id:1000 stream_id:5 count:42 raw:cafef00d "
         "aux:0102030405060708"
     )
+
+
+def test_stacks_keep_the_shape_that_other_tools_fold():
+    made = Recording()
+    made.event(fields=USUAL + " addr data_src branches")
+    made.add(made.comm("main"), made.sample(1000, branches=made.words([1, 0x1110, 0x1120, 0]))).save()
+    heading, _, branches, *rest = script().split("\n")
+    assert (heading.endswith("cpu-clock: "), squeezed(branches), rest) == (True, "0x1110/0x1120/-/-/-/0/", ["", ""])
+    assert "|OP" in script("-F", "+data_src")
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ("brstacksym", "outer+0x100/inner+0x0/-/-/-/0/"),
+        ("brstackoff,dso", "(/made/up) 0x800(/made/up)/0x100(/made/up)/-/-/-/0/"),
+    ],
+)
+def test_branches_by_function_and_by_offset(fields, expected):
+    made = specimens.open_calls(1)
+    made.features[128] = specimens.simpleperf().features[128]
+    made.save()
+    assert squeezed(script("-G", "-F", fields)) == expected
+
+
+def test_modes_and_times_of_day(monkeypatch):
+    monkeypatch.setenv("TZ", "UTC")
+    made = specimens.deferred()
+    made.add(made.kernel_record(14, misc=3 << 13, time=4000)).save()
+    assert "no time of day" in waymark("script", "-F", "tod").stderr
+    made.features[29] = made.pack("IIQQ", 1, 1, 86400 * 10**9, 3000)
+    made.save()
+    assert [squeezed(line) for line in script("-F", "misc,tod", "--show-switch-events").splitlines()] == [
+        "K 1970-01-01 23:59:59.999998",
+        "Sp 1970-01-02 00:00:00.000001 PERF_RECORD_SWITCH OUT preempt",
+        "K 1970-01-02 00:00:00.000000",
+    ]
+
+
+def test_stacks_can_be_limited():
+    specimens.open_calls(5).save()
+    assert script("-F", "ip", "--max-stack", "2").split() == ["110", "801"]
 
 
 @pytest.mark.parametrize("big_endian", [False, True])
