@@ -64,6 +64,30 @@ static int parse_ring_size(const char *text, void *field, struct wm_error *err)
 	return 0;
 }
 
+/* RING or [RING],TRACE. */
+static int parse_ring_sizes(const char *text, void *field, struct wm_error *err)
+{
+	struct wm_record_options *options = field;
+	const char *comma = strchr(text, ',');
+	char ring[32];
+
+	snprintf(ring, sizeof(ring), "%.*s", (int)strcspn(text, ","), text);
+	int rc = comma == text ? 0 : parse_ring_size(ring, &options->ring_size, err);
+
+	return rc < 0 || !comma ? rc : parse_ring_size(comma + 1, &options->trace_size, err);
+}
+
+static int parse_trace_sample(const char *text, void *field, struct wm_error *err)
+{
+	uint64_t *size = field;
+
+	*size = WM_KIB(4);
+	if (text && (!(wm_parse_count(text, size) || wm_parse_size(text, size)) || !*size ||
+		     *size > WM_MAX_AUX_SAMPLE))
+		return wm_fail(err, EINVAL, "'%s' is not a size up to 60K", text);
+	return 0;
+}
+
 int cli_cpus(const char *text, void *field, struct wm_error *err)
 {
 	int rc = wm_cpus_parse(text, field);
@@ -237,6 +261,11 @@ const struct cli_option cli_throughput_options[] = {
 	{ 0, "threads", "[N]",
 	  "drain and unwind with N threads, or one for each CPU (default: to suit the rate)",
 	  parse_threads, FIELD(threads) },
+	{ 'S', "snapshot", NULL, "keep only the end of a hardware trace, on SIGUSR2 and at the end",
+	  cli_switch, FIELD(trace_snapshots) },
+	{ 0, "aux-sample", "[SIZE]",
+	  "put the end of a hardware trace (default 4K) into the samples of its group's members",
+	  parse_trace_sample, FIELD(trace_sample_size) },
 	{},
 };
 
@@ -253,9 +282,10 @@ const struct cli_option cli_sampling_options[] = {
 	  "follows frame pointers; none takes no stacks",
 	  parse_call_graph },
 	{ 'g', "call-chains", NULL, NULL, cli_ignore },
-	{ 'm', "mmap-pages", "SIZE",
-	  "each CPU's ring, in pages or as in 16M (default: to suit the rate)", parse_ring_size,
-	  FIELD(ring_size) },
+	{ 'm', "mmap-pages", "SIZE[,SIZE]",
+	  "each CPU's ring, in pages or as in 16M (default: to suit the rate), and its area for a "
+	  "hardware trace (default 4M)",
+	  parse_ring_sizes },
 	{},
 };
 
@@ -299,11 +329,35 @@ static const char *output_conflict(const struct wm_record_options *options)
 	return NULL;
 }
 
+static const char *trace_conflict(const struct wm_record_options *options)
+{
+	const struct wm_output_options *output = &options->output;
+
+	if (!wm_wants_trace(options))
+		return options->trace_snapshots || options->trace_sample_size || options->trace_size
+			       ? "-S, --aux-sample and a second size in -m need a hardware trace, "
+				 "such as -e intel_pt//u"
+			       : NULL;
+	if (output->flight || output->rotate || options->overwrite)
+		return "a hardware trace goes into one file; -S keeps only its end";
+	if (output->writer.compression_level)
+		return "perf cannot read a hardware trace that -z has compressed";
+	wm_vec_each(event, &options->events)
+		if (options->trace_sample_size && wm_tracer_of(event) &&
+		    wm_group_size(&options->events, event) == 1)
+			return "--aux-sample needs a group, as in -e "
+			       "'{intel_pt//u,branch-misses:u}'";
+	return NULL;
+}
+
 void cli_check_record_options(const struct cli_command *command,
 			      const struct wm_record_options *options)
 {
-	const char *conflict = target_conflict(options) ?: output_conflict(options);
+	const char *conflict = target_conflict(options) ?: output_conflict(options) ?: trace_conflict(options);
+	struct wm_error err = {};
 
+	if (wm_check_tracers(&options->events, &err) < 0)
+		cli_usage_error(command, "%s", err.message);
 	if (conflict)
 		cli_usage_error(command, "%s", conflict);
 	if (options->frequency && options->period)

@@ -99,7 +99,10 @@ void cli_say_record_summary(const struct wm_record_options *options,
 			      wm_duration_text(used).text);
 	if (quality.size)
 		cli_say("%s", wm_out_string(&quality));
-	if (summary->signposts)
+	if (summary->trace_size)
+		cli_say("%s of trace: see `waymark export --format aux`",
+			wm_size_text(summary->trace_size).text);
+	else if (summary->signposts)
 		cli_say("%s signpost%s: see `waymark spans`",
 			wm_count_text(summary->signposts).text, summary->signposts == 1 ? "" : "s");
 	else if (!counts->samples && !counts->lost && used)

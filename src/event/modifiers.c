@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/strings.h"
+#include "event/tracers.h"
 
 #define MODES (WM_ATTR_EXCLUDE_USER | WM_ATTR_EXCLUDE_KERNEL | WM_ATTR_EXCLUDE_HV)
 #define HEX_DIGITS "0123456789abcdefABCDEF"
@@ -158,7 +159,7 @@ int wm_apply_common_term(const struct wm_term *term, struct wm_event_spec *spec,
 						"chooses the method");
 	}
 	if (strcmp(term->key, "name") != 0)
-		return 0;
+		return wm_apply_aux_term(term, spec, err);
 	snprintf(spec->name, sizeof(spec->name), "%s", term->value);
 	return term->value[0] ? 1 : wm_fail(err, EINVAL, "name needs a value");
 }

@@ -147,6 +147,13 @@ int wm_event_open(struct wm_opener *opener, struct wm_event_spec *spec,
 	return open_with_fallbacks(opener, spec, target);
 }
 
+void wm_opener_forgo_clock(struct wm_opener *opener)
+{
+	for (size_t i = 0; i < WM_COUNT(ladder); i++)
+		if (ladder[i].flags == WM_ATTR_USE_CLOCKID)
+			opener->missing |= WM_BIT(i);
+}
+
 const char *wm_opener_missing(const struct wm_opener *opener, size_t index)
 {
 	for (size_t i = 0; i < WM_COUNT(ladder); i++)

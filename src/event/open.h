@@ -28,5 +28,8 @@ struct wm_opener {
 int wm_event_open(struct wm_opener *opener, struct wm_event_spec *spec,
 		  struct wm_event_target target);
 
+/* From now on, events keep the kernel's own clock. */
+void wm_opener_forgo_clock(struct wm_opener *opener);
+
 /* The name of the index-th missing feature, or NULL after the last. */
 const char *wm_opener_missing(const struct wm_opener *opener, size_t index);

@@ -262,12 +262,26 @@ static int set_event(const struct wm_pmu *pmu, const struct wm_term *term, const
 	return wm_parse_raw(term->key, &spec->attr) ? 0 : fail_term(pmu, term->key, err);
 }
 
+/* With none of these, Intel PT would trace no branches, and at no known time. */
+static int set_defaults(const struct wm_pmu *pmu, struct wm_event_spec *spec, struct wm_error *err)
+{
+	const char *terms = strcmp(pmu->name, "intel_pt") == 0 ? "pt,branch,tsc" : "";
+	struct wm_term term;
+	int rc = 0;
+
+	while (rc >= 0 && wm_next_term(&terms, &term, err) > 0)
+		rc = set_term(pmu, &term, spec, err);
+	return WM_MIN(rc, 0);
+}
+
 int wm_pmu_configure(const struct wm_pmu *pmu, const char *terms, struct wm_event_spec *spec,
 		     struct wm_error *err)
 {
 	struct wm_term term;
-	int rc;
+	int rc = set_defaults(pmu, spec, err);
 
+	if (rc < 0)
+		return rc;
 	spec->attr.type = pmu->type;
 	for (const char *next = terms; (rc = wm_next_term(&next, &term, err)) > 0;) {
 		rc = set_term(pmu, &term, spec, err);

@@ -25,7 +25,7 @@ static bool is_traced(const struct wm_attr *attr)
 static bool has_unfit_event(const wm_event_specs *events)
 {
 	wm_vec_each(event, events)
-		if (is_traced(&event->attr) || event->cpus[0])
+		if (is_traced(&event->attr) || wm_tracer_of(event) || event->cpus[0])
 			return true;
 	return false;
 }
@@ -63,6 +63,9 @@ static void ask_for_tasks(struct wm_attr *attr, const struct wm_record_options *
 		       WM_ATTR_MMAP2 | WM_ATTR_KSYMBOL;
 	if (options->data_addresses)
 		attr->flags |= WM_ATTR_MMAP_DATA;
+	/* They tell a decoder whose each part of a CPU's trace is. */
+	if (wm_wants_trace(options))
+		attr->flags |= WM_ATTR_CONTEXT_SWITCH;
 	if (target->cpu_wide)
 		attr->flags |=
 			WM_ATTR_NAMESPACES | WM_ATTR_CGROUP | WM_ATTR_BPF_EVENT | WM_ATTR_TEXT_POKE;
@@ -117,6 +120,15 @@ static void ask_for_samples(struct wm_event_spec *spec, const struct wm_record_o
 	ask_for_stacks(spec, options);
 }
 
+/* The kernel gives a stack copy all the room that it asks for, and the trace what is left. */
+static void ask_for_trace_sample(struct wm_attr *attr)
+{
+	uint32_t room = WM_ALIGN_UP(WM_MAX_AUX_SAMPLE + 8 - attr->aux_sample_size, 8);
+
+	attr->sample_type |= WM_SAMPLE_AUX;
+	attr->sample_stack_user = WM_MIN(attr->sample_stack_user, room);
+}
+
 void wm_attr_complete(struct wm_event_spec *spec, enum wm_role role, bool first,
 		      const struct wm_record_options *options, const struct wm_target *target)
 {
@@ -125,8 +137,14 @@ void wm_attr_complete(struct wm_event_spec *spec, enum wm_role role, bool first,
 	ask_to_follow(attr, role != WM_ROLE_TASKS, options, target);
 	if (role == WM_ROLE_TASKS || (first && !wm_needs_task_event(options, target)))
 		ask_for_tasks(attr, options, target);
+	if (wm_tracer_of(spec)) {
+		attr->sample_period = attr->sample_period ?: options->period ?: 1;
+		return;
+	}
 	if (role == WM_ROLE_SAMPLES) {
 		ask_for_samples(spec, options, target);
+		if (attr->aux_sample_size)
+			ask_for_trace_sample(attr);
 		return;
 	}
 	attr->sample_period = 1;
@@ -166,8 +184,15 @@ static void join_group(struct wm_event_spec *leader, size_t size)
 void wm_attrs_complete(wm_event_specs *events, const struct wm_record_options *options,
 		       const struct wm_target *target)
 {
-	wm_vec_each(event, events)
+	const struct wm_event_spec *leader = events->items;
+
+	wm_vec_each(event, events) {
+		if (!event->is_member)
+			leader = event;
+		else if (wm_tracer_of(leader) && !wm_needs_tracer(&event->attr))
+			event->attr.aux_sample_size = (uint32_t)options->trace_sample_size;
 		wm_attr_complete(event, WM_ROLE_SAMPLES, event == events->items, options, target);
+	}
 	wm_vec_each(event, events)
 		if (!event->is_member)
 			join_group(event, wm_group_size(events, event));

@@ -116,6 +116,19 @@ void wm_drain_add(struct wm_drain *drain, struct wm_bytes records)
 	}
 }
 
+bool wm_drain_add_untimed(struct wm_drain *drain, struct wm_out *record)
+{
+	struct wm_queued queued = { 0, (const uint8_t *)record->data, (uint32_t)record->size,
+				    .owned = true };
+
+	if (record->error || !wm_vec_push(&drain->own.records, queued)) {
+		wm_out_free(record);
+		return false;
+	}
+	drain->own.bytes += queued.size;
+	return true;
+}
+
 static void empty_rings(struct wm_drain *drain, size_t least)
 {
 	wm_vec_each(each, &drain->options.rings) {

@@ -29,7 +29,7 @@ struct wm_drain_helper {
 	void *context;
 };
 
-enum { WM_DRAIN_HELPERS = 2 };
+enum { WM_DRAIN_HELPERS = 3 };
 
 struct wm_drain_options {
 	const struct wm_header *events;
@@ -63,6 +63,8 @@ int wm_drain_take(struct wm_drain *drain, struct wm_order *order, struct wm_drai
 void wm_drain_empty_rings(struct wm_drain *drain);
 size_t wm_drain_room(const struct wm_drain *drain);
 void wm_drain_add(struct wm_drain *drain, struct wm_bytes records);
+/* Adds a record that goes into the file as it is, ahead of those that wait. Takes it over. */
+bool wm_drain_add_untimed(struct wm_drain *drain, struct wm_out *record);
 
 /* A copy of a record for an order, with just the used part of its stack. data is NULL on failure.
  */

@@ -80,6 +80,7 @@ int wm_inflow_start(struct wm_inflow *inflow, const struct wm_sampler *sampler,
 	int rc = start_drain(inflow, &first,
 			     add_rings(&first, &sampler->rings[WM_RINGS_TASKS], 0, 1) &&
 				     add_rings(&first, &sampler->rings[WM_RINGS_SWITCHES], 0, 1) &&
+				     add_rings(&first, &sampler->rings[WM_RINGS_TRACE], 0, 1) &&
 				     (parts > 1 || add_sample_rings(&first, sampler, 0, 1)));
 
 	for (size_t part = 0; parts > 1 && part < parts && rc == 0; part++) {

@@ -19,7 +19,7 @@ struct wm_inflow {
 /* How many threads should drain, and how many unwind. */
 size_t wm_threads_wanted(const struct wm_sampler *sampler);
 
-/* The helpers go with the rings that report tasks and switches. Close it even on failure. */
+/* The helpers go with the rings of tasks, switches and a trace. Close it even on failure. */
 int wm_inflow_start(struct wm_inflow *inflow, const struct wm_sampler *sampler,
 		    const struct wm_drain_helper helpers[WM_DRAIN_HELPERS]);
 /* After this, the next gathering settles everything. */

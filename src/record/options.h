@@ -2,6 +2,7 @@
 #pragma once
 
 #include "event/names.h"
+#include "event/tracers.h"
 #include "perfdata/writer.h"
 #include "profile/tracker.h"
 
@@ -91,6 +92,10 @@ struct wm_record_options {
 	bool no_signposts;
 	bool no_waits;
 
+	uint64_t trace_size; /* bytes of a hardware trace's area, for each CPU */
+	bool trace_snapshots;
+	uint64_t trace_sample_size; /* for the members of its group that name none */
+
 	uint64_t ring_size;  /* bytes for each CPU */
 	uint64_t flush_size; /* the least that is worth draining from a ring */
 	bool overwrite;      /* samples stay in the kernel's rings until they are asked for */
@@ -103,15 +108,25 @@ struct wm_record_options {
 	struct wm_lookup lookup; /* its warnings hear of all that goes less than well */
 };
 
-/* Both would keep the recorder awake, which --overwrite is meant to avoid. */
+static inline bool wm_wants_trace(const struct wm_record_options *options)
+{
+	wm_vec_each(event, &options->events)
+		if (wm_tracer_of(event))
+			return true;
+	return false;
+}
+
+/* Both would keep the recorder awake, which --overwrite is meant to avoid. And both need the
+ * monotonic clock, which the times in a hardware trace cannot be set beside. */
 static inline bool wm_wants_waits(const struct wm_record_options *options)
 {
-	return !options->no_waits && !options->overwrite;
+	return !options->no_waits && !options->overwrite && !wm_wants_trace(options);
 }
 
 static inline bool wm_wants_signposts(const struct wm_record_options *options)
 {
-	return !options->no_signposts && (!options->overwrite || options->output.triggers.count);
+	return !options->no_signposts && !wm_wants_trace(options) &&
+	       (!options->overwrite || options->output.triggers.count);
 }
 
 /* Rings that are not drained would hold too few stack copies. */

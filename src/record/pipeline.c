@@ -191,6 +191,10 @@ static int pass_record(struct wm_pipeline *pipeline, const struct wm_queued *que
 {
 	struct wm_arrival arrival;
 
+	if (wm_header_at(queued->data).type == WM_RECORD_AUXTRACE) {
+		wm_out_bytes(&pipeline->scribe.records, queued->data, queued->size);
+		return pipeline->scribe.records.error;
+	}
 	arrival.event = queued->event;
 	arrival.unwound = false;
 	if (!wm_record_decode(&event_of(pipeline, queued->event)->layout, queued->data,

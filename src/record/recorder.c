@@ -9,6 +9,7 @@
 #include "record/pipeline.h"
 #include "record/running.h"
 #include "record/signpost_feed.h"
+#include "record/trace.h"
 #include "record/upkeep.h"
 
 #define BUSY_WAKE (10 * WM_MS)
@@ -24,6 +25,7 @@ struct wm_recorder {
 	struct wm_sampler sampler;
 	struct wm_waits waits;
 	struct wm_signpost_feed signposts;
+	struct wm_trace trace;
 	struct wm_pipeline pipeline;
 	int wishes[WISHES]; /* eventfds */
 
@@ -70,6 +72,7 @@ void wm_recorder_free(struct wm_recorder *recorder)
 		return;
 	wm_pipeline_close(&recorder->pipeline);
 	wm_signpost_feed_close(&recorder->signposts);
+	wm_trace_close(&recorder->trace);
 	wm_waits_free(&recorder->waits);
 	wm_sampler_close(&recorder->sampler);
 	wm_target_free(&recorder->target);
@@ -109,7 +112,8 @@ static int open_events(struct wm_recorder *recorder, struct wm_error *err)
 		return rc;
 	if (wm_wants_waits(options) && wm_sampler_find(sampler, WM_ROLE_CARRIER) != WM_NONE)
 		wm_waits_open(&recorder->waits, sampler);
-	return wm_sampler_catch_up(sampler, err);
+	rc = wm_sampler_catch_up(sampler, err);
+	return rc < 0 ? rc : wm_trace_open(&recorder->trace, sampler, err);
 }
 
 /* Of a whole machine, only the command is asked for its signposts. */
@@ -154,6 +158,7 @@ static int start_inflow(struct wm_recorder *recorder, struct wm_error *err)
 	struct wm_drain_helper helpers[WM_DRAIN_HELPERS] = {
 		wm_watcher_helper(&recorder->waits.watcher),
 		wm_signpost_feed_helper(&recorder->signposts),
+		wm_trace_helper(&recorder->trace),
 	};
 	int rc = 0;
 
@@ -193,6 +198,7 @@ int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
 				   err)) < 0 ||
 	    (rc = open_signposts(recorder)) < 0)
 		return rc;
+	wm_trace_describe(&recorder->trace, &recorder->pipeline.scribe.records);
 	recorder->begin = wm_now() + options->delay;
 	recorder->signposts.not_before = options->delay ? recorder->begin : 0;
 	if ((rc = start_inflow(recorder, err)) < 0 ||
@@ -220,6 +226,13 @@ static bool target_has_ended(struct wm_recorder *recorder, bool command_stirred)
 	return wm_target_has_ended(&recorder->target);
 }
 
+static void ask_for_file(struct wm_recorder *recorder)
+{
+	wm_pipeline_request(&recorder->pipeline, "asked for");
+	if (recorder->sampling)
+		wm_trace_ask_for_snapshot(&recorder->trace);
+}
+
 /* Returns whether to go on. */
 static bool wait_for_records(struct wm_recorder *recorder, bool soon)
 {
@@ -243,7 +256,7 @@ static bool wait_for_records(struct wm_recorder *recorder, bool soon)
 	      &(struct timespec){ .tv_nsec = (long)WM_MIN(next - WM_MIN(next, now), longest) },
 	      NULL);
 	if (waits[WISH_FILE].revents && eventfd_read(waits[WISH_FILE].fd, &(eventfd_t){ 0 }) == 0)
-		wm_pipeline_request(&recorder->pipeline, "asked for");
+		ask_for_file(recorder);
 	if (target_has_ended(recorder, waits[COMMAND].revents)) {
 		recorder->ending = "the target ended";
 		return false;
@@ -339,10 +352,12 @@ int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *s
 	struct stat status = {};
 
 	wm_waits_warn(&recorder->waits, warnings_of(recorder));
+	wm_trace_warn(&recorder->trace, warnings_of(recorder));
 	wm_triggers_warn_of_unused(&pipeline->triggers, warnings_of(recorder));
 	*summary = (struct wm_record_summary){
 		.counts = pipeline->scribe.counts,
 		.signposts = recorder->signposts.totals.signposts,
+		.trace_size = recorder->trace.bytes,
 		.cpu_time = cpu_time_of(recorder),
 		.event = pipeline->scribe.header.events.items[0].name,
 		.kernel_hidden = recorder->sampler.opener.kernel_denied,

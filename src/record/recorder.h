@@ -14,6 +14,7 @@ struct wm_recorder;
 struct wm_record_summary {
 	struct wm_record_counts counts;
 	uint64_t signposts;
+	uint64_t trace_size;         /* bytes of a hardware trace */
 	struct wm_cpu_time cpu_time; /* zeros if it is not known */
 	const char *event;           /* the first; lasts as long as the recorder */
 	bool kernel_hidden;          /* from this user */

@@ -19,9 +19,9 @@ enum {
 	MAX_CATCH_UP_SCANS = 8,
 };
 
-static enum wm_ring_use ring_use_of(enum wm_role role)
+static enum wm_ring_use ring_use_of(const struct wm_event_plan *plan)
 {
-	switch (role) {
+	switch (plan->role) {
 	case WM_ROLE_TASKS:
 		return WM_RINGS_TASKS;
 	case WM_ROLE_SWITCHES:
@@ -30,7 +30,7 @@ static enum wm_ring_use ring_use_of(enum wm_role role)
 	case WM_ROLE_WAKERS:
 		return WM_RINGS_WAIT_STACKS;
 	default:
-		return WM_RINGS_SAMPLES;
+		return wm_tracer_of(&plan->spec) ? WM_RINGS_TRACE : WM_RINGS_SAMPLES;
 	}
 }
 
@@ -121,7 +121,8 @@ static int keep_descriptor(struct wm_sampler *sampler, struct wm_leader_key plac
 			return -ENOMEM;
 		leader->fd = fd;
 	}
-	return wm_vec_push(&sampler->descriptors, (struct wm_descriptor){ fd, place.event })
+	return wm_vec_push(&sampler->descriptors,
+			   (struct wm_descriptor){ fd, place.event, place.cpu })
 		       ? 0
 		       : -ENOMEM;
 }
@@ -163,8 +164,7 @@ static int open_one(struct wm_sampler *sampler, uint32_t event, int tid,
 static int open_on(struct wm_sampler *sampler, uint32_t event, const uint64_t *tids, size_t count,
 		   struct wm_error *err)
 {
-	const struct wm_ring_set *set =
-		&sampler->rings[ring_use_of(wm_sampler_role(sampler, event))];
+	const struct wm_ring_set *set = &sampler->rings[ring_use_of(&sampler->plans.items[event])];
 	size_t needed = sampler->descriptors.count + count * set->rings.count + SPARE_DESCRIPTORS;
 	struct rlimit files;
 	int rc = 0;
@@ -199,7 +199,7 @@ static int register_ids_from(struct wm_sampler *sampler, size_t first, struct wm
 static int open_side_rings(struct wm_sampler *sampler, const struct wm_event_plan *plan,
 			   struct wm_error *err)
 {
-	enum wm_ring_use use = ring_use_of(plan->role);
+	enum wm_ring_use use = ring_use_of(plan);
 	struct wm_ring_request request = {
 		.cpus = use == WM_RINGS_TASKS ? &sampler->target->online_cpus
 					      : &sampler->target->cpus,
@@ -379,6 +379,8 @@ int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *
 	sampler->options = options;
 	sampler->target = target;
 	sampler->permissions = wm_permissions_read();
+	if (wm_wants_trace(options))
+		wm_opener_forgo_clock(&sampler->opener);
 	if (target->cpu_wide ? !wm_vec_push(&sampler->tids, (uint64_t)-1)
 			     : wm_target_list_threads(target, &sampler->tids) < 0)
 		return -ENOMEM;

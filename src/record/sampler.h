@@ -12,6 +12,7 @@ enum wm_ring_use {
 	WM_RINGS_TASKS,
 	WM_RINGS_SWITCHES,
 	WM_RINGS_WAIT_STACKS,
+	WM_RINGS_TRACE, /* each has an AUX area */
 	WM_RING_USES
 };
 
@@ -26,6 +27,7 @@ struct wm_sampler {
 	WM_VEC(struct wm_descriptor {
 		int fd;
 		uint32_t event;
+		uint32_t cpu;
 	}) descriptors;
 	WM_TABLE(struct wm_leader {
 		struct wm_leader_key {

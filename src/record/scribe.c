@@ -300,7 +300,14 @@ static int take_wait(struct wm_scribe *scribe, enum wm_role role, struct wm_arri
 	return rc < 0 ? rc : put(scribe, scribe->carrier, record);
 }
 
-static int take_other(struct wm_scribe *scribe, struct wm_record *record)
+/* A decoder needs to know which event these are from. */
+static bool is_about_trace(uint32_t type)
+{
+	return type == WM_RECORD_AUX || type == WM_RECORD_ITRACE_START ||
+	       type == WM_RECORD_AUX_OUTPUT_HW_ID;
+}
+
+static int take_other(struct wm_scribe *scribe, uint32_t event, struct wm_record *record)
 {
 	uint32_t type = record->header.type;
 	int rc = type == WM_RECORD_MMAP2 ? wm_witness_mapping(&scribe->witness, record)
@@ -313,7 +320,7 @@ static int take_other(struct wm_scribe *scribe, struct wm_record *record)
 	scribe->counts.throttled += type == WM_RECORD_THROTTLE;
 	scribe->counts.tasks +=
 		type == WM_RECORD_FORK && !(record->header.misc & WM_MISC_FORK_EXEC);
-	return rc < 0 ? rc : put(scribe, 0, record);
+	return rc < 0 ? rc : put(scribe, is_about_trace(type) ? event : 0, record);
 }
 
 /* A record that came too late to be ordered is moved up, so that readers see what we saw. */
@@ -328,7 +335,7 @@ int wm_scribe_take(struct wm_scribe *scribe, struct wm_arrival *arrival)
 
 	keep_in_order(scribe, &arrival->record);
 	if (arrival->record.header.type != WM_RECORD_SAMPLE)
-		return take_other(scribe, &arrival->record);
+		return take_other(scribe, arrival->event, &arrival->record);
 	if (role == WM_ROLE_SAMPLES)
 		return take_sample(scribe, arrival);
 	return role == WM_ROLE_CARRIER ? take_carried(scribe, arrival)
@@ -338,7 +345,7 @@ int wm_scribe_take(struct wm_scribe *scribe, struct wm_arrival *arrival)
 static int take_made_up(void *scribe, struct wm_record *record)
 {
 	keep_in_order(scribe, record);
-	return take_other(scribe, record);
+	return take_other(scribe, 0, record);
 }
 
 struct wm_record_taker wm_scribe_taker(struct wm_scribe *scribe)
