@@ -64,13 +64,15 @@ static int take_neighbour(struct wm_cursor *row, void *neighbours)
 static int find_neighbours(const struct attempt *attempt, entered_vec *found, struct wm_error *err)
 {
 	const struct wm_digest *digest = attempt->digest;
+	/* A file without a wall clock is a run of its own, and a copy of it may seem of any day. */
+	uint64_t first_day = digest->run == digest->id ? 0 : digest->first_time / WM_DAY;
 
-	return wm_server_select(attempt->server, take_neighbour, found, err,
-				"id, push, day, samples, spans FROM recordings WHERE run = %" PRIu64
-				" AND (id = %" PRIu64 " OR (first_time <= %" PRIu64
-				" AND last_time >= %" PRIu64
-				")) ORDER BY pushed DESC LIMIT 1 BY id",
-				digest->run, digest->id, digest->last_time, digest->first_time);
+	return wm_server_select(
+		attempt->server, take_neighbour, found, err,
+		"id, push, day, samples, spans FROM recordings WHERE day >= toDate(%" PRIu64
+		") AND run = %" PRIu64 " AND (id = %" PRIu64 " OR (first_time <= %" PRIu64
+		" AND last_time >= %" PRIu64 ")) ORDER BY pushed DESC LIMIT 1 BY id",
+		first_day, digest->run, digest->id, digest->last_time, digest->first_time);
 }
 
 #define OF_PUSH "WHERE day = toDate(%" PRIu64 ") AND push = %" PRIu64

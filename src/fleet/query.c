@@ -7,8 +7,9 @@
 #include "fleet/schema.h"
 #include "fleet/wire.h"
 
-/* So many fit ClickHouse's default limit on a query's size. */
-enum { IDS_AT_ONCE = 10000 };
+/* So many fit ClickHouse's default limit on a query's size, even when it is rewritten for shards.
+ */
+enum { IDS_AT_ONCE = 5000 };
 
 struct query {
 	struct wm_server *server;
@@ -62,7 +63,8 @@ static void write_label_tests(const wm_word_vec *labels, struct wm_out *sql)
 
 static void write_recordings(const struct wm_fleet_filter *filter, struct wm_out *sql)
 {
-	wm_out_printf(sql, "FROM recordings WHERE day >= toDate(%" PRIu64 ") AND last_time >= %" PRIu64,
+	wm_out_printf(sql,
+		      "FROM recordings WHERE day >= toDate(%" PRIu64 ") AND last_time >= %" PRIu64,
 		      WM_MIN(filter->since / WM_DAY, WM_LAST_DAY), filter->since);
 	if (filter->until)
 		wm_out_printf(sql, " AND first_time < %" PRIu64, filter->until);
@@ -110,14 +112,16 @@ static int find_sources(struct query *query, struct wm_error *err)
 	write_recordings(query->filter, &query->recordings);
 
 	const char *recordings = wm_out_string(&query->recordings);
-	int rc = query->recordings.error
-			 ?: wm_server_select(
-				    query->server, take_sources, sources, err,
-				    "count(), uniqExact(h), sum(s), sum(l), min(f), max(t), min(a), "
-				    "max(z) FROM (SELECT argMax(host, pushed) AS h, "
-				    "argMax(samples, pushed) AS s, any(lost) AS l, min(first_time) AS f, "
-				    "max(last_time) AS t, min(day) AS a, max(day) AS z %s)",
-				    recordings);
+	int rc =
+		query->recordings.error
+			?: wm_server_select(
+				   query->server, take_sources, sources, err,
+				   "count(), uniqExact(h), sum(s), sum(l), min(f), max(t), min(a), "
+				   "max(z) FROM (SELECT argMax(host, pushed) AS h, "
+				   "argMax(samples, pushed) AS s, any(lost) AS l, min(first_time) "
+				   "AS f, "
+				   "max(last_time) AS t, min(day) AS a, max(day) AS z %s)",
+				   recordings);
 
 	if (rc == 0 && !sources->recordings)
 		return wm_fail(err, ESRCH, "no recording has these labels and times");
@@ -160,11 +164,12 @@ static int add_up(struct query *query, struct wm_error *err)
 
 	write_sample_tests(query->filter, &tests);
 
-	int rc = tests.error
-			 ?: wm_server_select(query->server, take_sum, merged, err,
-					     "event, comm, stack, count(), sum(period) FROM samples "
-					     "WHERE %s%s GROUP BY event, comm, stack",
-					     pushes, wm_out_string(&tests));
+	int rc =
+		tests.error
+			?: wm_server_select(query->server, take_sum, merged, err,
+					    "event, comm, stack, count(), sum(period) FROM samples "
+					    "WHERE %s%s GROUP BY event, comm, stack",
+					    pushes, wm_out_string(&tests));
 	uint64_t present = merged->samples;
 
 	if (rc == 0 && tests.size)
@@ -277,7 +282,8 @@ static int fetch_names(struct query *query, struct wm_error *err)
 	wm_vec_each(frame, &merged->frames)
 		whole &= frame->dso != NULL;
 	if (rc == 0 && !whole)
-		wm_warn(query->warnings, "the server lacks some stacks or frames; they are [unknown]");
+		wm_warn(query->warnings,
+			"the server lacks some stacks or frames; they are [unknown]");
 	return rc;
 }
 

@@ -75,12 +75,26 @@ static void hide_password(const struct wm_server *server, struct wm_out *answer)
 		memset(at, password[0] == '*' ? '#' : '*', length);
 }
 
-/* Fails with the first line of the exception in an answer, or else of the answer. */
+/* When a shard fails, the cause comes several lines down. */
+static void copy_as_one_line(const char *text, char line[static LONGEST_MESSAGE])
+{
+	size_t length = 0;
+
+	for (; *text && length < LONGEST_MESSAGE - 1; text++)
+		if (!isspace((unsigned char)*text))
+			line[length++] = *text;
+		else if (length && text[1] && !isspace((unsigned char)text[1]))
+			line[length++] = ' ';
+	line[length] = '\0';
+}
+
+/* Fails with the beginning of the exception in an answer, or else of the answer. */
 static int refuse(struct wm_server *server, int status, struct wm_out *answer, struct wm_error *err)
 {
 	static const char prefix[] = "Code: ";
 	const char *text = wm_out_string(answer);
-	const char *found = answer->size ? memmem(text, answer->size, prefix, strlen(prefix)) : NULL;
+	const char *found =
+		answer->size ? memmem(text, answer->size, prefix, strlen(prefix)) : NULL;
 
 	server->exception = found ? (int)strtol(found + strlen(prefix), NULL, 10) : 0;
 	if (answer->size)
@@ -88,10 +102,12 @@ static int refuse(struct wm_server *server, int status, struct wm_out *answer, s
 	if (status == HTTP_OK && !found)
 		return wm_fail(err, EPROTO, "%s: the answer is not ClickHouse's",
 			       server->options.http.url);
-	text = found ? found : text;
+
+	char line[LONGEST_MESSAGE];
+
+	copy_as_one_line(found ? found : text, line);
 	return wm_fail(err, may_pass(status, server->exception) ? EAGAIN : EREMOTEIO,
-		       "%s: HTTP %d: %.*s", server->options.http.url, status,
-		       (int)WM_MIN(strcspn(text, "\r\n"), LONGEST_MESSAGE), text);
+		       "%s: HTTP %d: %s", server->options.http.url, status, line);
 }
 
 static int post(struct wm_server *server, const struct wm_http_request *request,
@@ -129,7 +145,8 @@ int wm_server_run(struct wm_server *server, struct wm_error *err, const char *fo
 	va_end(args);
 	if (!sql)
 		return -ENOMEM;
-	return post_for_silence(server, &(struct wm_http_request){ HOLD_ANSWER, bytes_of(sql) }, err);
+	return post_for_silence(server, &(struct wm_http_request){ HOLD_ANSWER, bytes_of(sql) },
+				err);
 }
 
 static int read_rows(struct wm_server *server, struct wm_out *answer, wm_row_reader *read,
@@ -159,7 +176,8 @@ int wm_server_select(struct wm_server *server, wm_row_reader *read, void *contex
 	const char *sql = wm_arena_vprintf(&arena, format, args);
 	va_end(args);
 	if (sql)
-		sql = wm_arena_printf(&arena, "SELECT toUInt8(%d), %s FORMAT RowBinary", ROW_MARK, sql);
+		sql = wm_arena_printf(&arena, "SELECT toUInt8(%d), %s FORMAT RowBinary", ROW_MARK,
+				      sql);
 	if (!sql || !parameters)
 		return -ENOMEM;
 
@@ -186,7 +204,8 @@ static int compress(const struct wm_out *rows, struct wm_out *packed)
 	void *to = wm_out_claim(packed, bound);
 
 	if (to)
-		packed->size = libdeflate_gzip_compress(compressor, rows->data, rows->size, to, bound);
+		packed->size =
+			libdeflate_gzip_compress(compressor, rows->data, rows->size, to, bound);
 	libdeflate_free_compressor(compressor);
 	return packed->error;
 }
@@ -194,7 +213,8 @@ static int compress(const struct wm_out *rows, struct wm_out *packed)
 /* The columns are named, so that users may add their own to a table. */
 static void write_insert(const struct wm_insert *insert, struct wm_out *parameters)
 {
-	wm_out_printf(parameters, HOLD_ANSWER "&" AWAIT_SHARDS "&database=%s&query=INSERT+INTO+%s+(",
+	wm_out_printf(parameters,
+		      HOLD_ANSWER "&" AWAIT_SHARDS "&database=%s&query=INSERT+INTO+%s+(",
 		      insert->server->options.database, insert->table);
 	for (const char *column = insert->columns; column;) {
 		const char *next = strstr(column, ", ");

@@ -233,6 +233,17 @@ def test_times_choose_samples(fleet, files, monkeypatch):
     assert all(halves) and halves[0] + halves[1] == contents(old)
 
 
+def test_a_file_without_a_clock_is_known_whatever_its_date(fleet, files):
+    data = bytearray(files[0].read_bytes())
+    struct.pack_into("<Q", data, clock_offset(files[0]), 0)
+    Path("perf.data").write_bytes(data)
+    os.utime("perf.data", (0, time.time() - 5 * 86400))
+    assert "no wall clock" in fleet("push").stderr
+    os.utime("perf.data")
+    assert "has it already" in fleet("push").stderr
+    assert fleet.profile("--until", "96h") == contents(files[0])
+
+
 def test_two_shards(shards, files):
     fleet = Fleet(shards[0])
     assert "no cluster named" in fleet("init", "--cluster", "other", status=1).stderr
@@ -249,7 +260,7 @@ def test_two_shards(shards, files):
 
     shards[1].kill()
     try:
-        fleet("query", status=1)
+        assert "refused" in fleet("query", status=1).stderr
         fleet("push", "--retry-for", "1ms", files[0], status=1)
     finally:
         shards[1].start()
