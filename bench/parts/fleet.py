@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from bench import recordings
-from bench.harness import WAYMARK, Failed, Skipped, Table, ask, cost_once
+from bench.harness import WAYMARK, Cost, Failed, Skipped, Table, ask, cost_once
 from tests.cli import clickhouse
 
 
@@ -18,6 +18,11 @@ def totals(path: object) -> tuple[int, int]:
     return event["samples"], event["period"]
 
 
+def bytes_per_row(server: clickhouse.Server, table: str) -> float:
+    parts = f"system.parts WHERE database = 'waymark' AND table = '{table}' AND active"
+    return float(server.sql(f"SELECT sum(bytes_on_disk) / sum(rows) FROM {parts}"))
+
+
 def run() -> Table:
     if not clickhouse.PROGRAM:
         raise Skipped("needs clickhouse-server")
@@ -26,17 +31,17 @@ def run() -> Table:
     table = Table(["Step", "Wall", "CPU of waymark", "CPU of the server", "Memory of waymark", "Result"])
     with clickhouse.servers(Path.cwd(), 1) as (server,):
 
-        def step(name: str, *argv: object) -> float:
+        def step(name: str, *argv: object) -> Cost:
             before = cpu_seconds(server)
             took = cost_once(WAYMARK, "fleet", "--url", server.url, *argv)
             seconds = (took.wall_s, took.cpu_s, cpu_seconds(server) - before)
             table.add(name, *(f"{one:.2f} s" for one in seconds), f"{took.peak_mb:.0f} MB")
-            return took.wall_s
+            return took
 
         cost_once(WAYMARK, "fleet", "--url", server.url, "init")
-        wall_s = step(f"push {samples:,} samples", "push", "--label", "service=bench", path)
-        stored = int(server.sql("SELECT sum(bytes_on_disk) FROM system.parts WHERE database = 'waymark' AND active"))
-        table.rows[-1].append(f"{samples / wall_s / 1e6:.1f}M samples/s; {stored / samples:.1f} bytes each on disk")
+        took = step(f"push {samples:,} samples", "push", "--label", "service=bench", path)
+        sizes = f"{bytes_per_row(server, 'samples'):.1f} bytes a sample, {bytes_per_row(server, 'stacks'):.0f} a stack"
+        table.rows[-1].append(f"{samples / took.cpu_s / 1e6:.1f}M samples per CPU second; on disk, {sizes}")
         step("push them again", "push", path)
         table.rows[-1].append("nothing sent")
         step("query them all", "query", "--label", "service=bench")
