@@ -21,6 +21,7 @@ include(cmake/Flags.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Signpost.cmake)
+include(cmake/Syscalls.cmake)
 
 # Each layer includes only those before it.
 set(layers base abi ring event perfdata object machine unwind symbols profile record stat analysis

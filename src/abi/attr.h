@@ -194,6 +194,7 @@ enum { WM_OPEN_PID_CGROUP = 4, WM_OPEN_CLOEXEC = 8 };
 #define WM_IOC_REFRESH _IO('$', 2)
 #define WM_IOC_RESET _IO('$', 3)
 #define WM_IOC_SET_OUTPUT _IO('$', 5)
+#define WM_IOC_SET_FILTER _IOW('$', 6, char *)
 #define WM_IOC_ID _IOR('$', 7, uint64_t *)
 #define WM_IOC_PAUSE_OUTPUT _IOW('$', 9, uint32_t)
 

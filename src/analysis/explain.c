@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/explain_activity.h"
 #include "analysis/explain_choice.h"
 #include "analysis/explain_parting.h"
 #include "analysis/explain_segments.h"
@@ -48,6 +49,7 @@ void wm_explanation_free(struct wm_explanation *explanation)
 	wm_call_tree_free(&explanation->tree);
 	wm_table_free(&explanation->causes);
 	wm_table_free(&explanation->findings);
+	wm_table_free(&explanation->activity);
 }
 
 static bool gather_stretches(struct explainer *explainer, const struct wm_track *track,
@@ -333,7 +335,8 @@ static int find_causes(struct wm_explanation *explanation, const uint8_t *roles)
 	    gather_portions(&explainer) < 0 || name_stacks(&explainer) < 0 ||
 	    pool(&explainer, &explanation->causes) < 0 ||
 	    wm_find_partings(explanation, home_of(&timeline->profile->signposts, roles)) < 0 ||
-	    pool_findings(&explainer) < 0)
+	    pool_findings(&explainer) < 0 ||
+	    wm_compare_activity(explanation, &explainer.segments) < 0)
 		return -ENOMEM;
 	account_for_the_rest(&explainer);
 	wm_vec_sort(&explanation->causes, most_extra_first);

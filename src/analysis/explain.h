@@ -66,6 +66,13 @@ struct wm_explanation {
 	wm_cause_table causes;    /* one for each distinct stack */
 	wm_cause_table findings;  /* the causes that have one frame, summed; for people */
 
+	/* Means for each span. Sorted like the causes; see explain_activity.h. */
+	WM_TABLE(struct wm_act_difference {
+		struct wm_topic key;
+		double count[WM_SIDES];
+		double time[WM_SIDES];
+	}) activity;
+
 	int64_t unexplained;
 	int64_t unrecorded;      /* its part in which threads' states are not known; the rest ran */
 	bool slowed_by_sampling; /* the slow spans are mostly those that a sample interrupted */

@@ -1,7 +1,7 @@
 /* An explanation for programs: JSON and CSV. */
 #include <inttypes.h>
 
-#include "analysis/explain.h"
+#include "analysis/explain_activity.h"
 #include "base/escape.h"
 #include "base/json.h"
 #include "profile/elapsed.h"
@@ -94,6 +94,7 @@ void wm_explanation_write_json(const struct wm_explanation *explanation, struct 
 	write_pool("typical", &explanation->pools[WM_TYPICAL], &json);
 	write_causes(explanation, "causes", false, &json);
 	write_causes(explanation, "shared", true, &json);
+	wm_activity_differences_json(explanation, &json);
 	wm_json_i64(&json, "unexplained_ns", explanation->unexplained);
 	wm_json_i64(&json, "unrecorded_ns", explanation->unrecorded);
 	wm_json_end_object(&json);

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/explain.h"
+#include "analysis/explain_activity.h"
 #include "base/escape.h"
 #include "base/grid.h"
 #include "base/units.h"
@@ -426,5 +426,6 @@ void wm_explanation_write_text(const struct wm_explanation *explanation, size_t 
 	write_table(&page);
 	for (size_t i = 0; i < page.shown; i++)
 		write_details(&page, &explanation->findings.items[i]);
+	wm_activity_differences_text(explanation, width, out);
 	write_notes(&page);
 }

@@ -132,8 +132,8 @@ static int add_flat_rows(struct wm_report *report)
 static int add_tree_rows(struct wm_report *report)
 {
 	const struct wm_call_tree *tree = &report->tree;
-	bool headed =
-		tree->keys & (WM_BY(COMM) | WM_BY(PID) | WM_BY(TID) | WM_BY(CPU) | WM_BY(CGROUP));
+	bool headed = tree->keys & (WM_BY(COMM) | WM_BY(PID) | WM_BY(TID) | WM_BY(CPU) |
+				    WM_BY(CGROUP) | WM_BY(ACTIVITY) | WM_BY(FILE));
 	uint32_t context = 0;
 
 	for (struct wm_tree_walk walk = { tree, WM_TREE_ROOT }; wm_tree_walk_next(&walk);) {

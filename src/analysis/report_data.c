@@ -1,6 +1,7 @@
 /* A report for programs: JSON and CSV. */
 #include <inttypes.h>
 
+#include "analysis/activity_output.h"
 #include "analysis/report.h"
 #include "base/escape.h"
 #include "base/json.h"
@@ -44,6 +45,9 @@ void wm_report_write_json(const struct wm_report *report, struct wm_out *out)
 		wm_json_u64(&json, "samples", event->total.samples);
 		wm_json_u64(&json, "period", event->total.period);
 		wm_json_u64(&json, "truncated_samples", event->cut_samples);
+		if (wm_act_kind_of(&event->event->attr))
+			wm_write_act_json(&report->profile->ledger,
+					  wm_act_kind_of(&event->event->attr), &json);
 		wm_json_begin_array(&json, "rows");
 		wm_vec_each(row, &event->rows)
 			write_json_row(report, row, &json, &scratch);

@@ -10,7 +10,8 @@ static const struct {
 } key_names[] = {
 	{ "comm", WM_KEY_COMM },       { "pid", WM_KEY_PID },       { "tid", WM_KEY_TID },
 	{ "cpu", WM_KEY_CPU },         { "dso", WM_KEY_DSO },       { "symbol", WM_KEY_SYMBOL },
-	{ "srcline", WM_KEY_SRCLINE }, { "cgroup", WM_KEY_CGROUP }, { "sym", WM_KEY_SYMBOL },
+	{ "srcline", WM_KEY_SRCLINE }, { "cgroup", WM_KEY_CGROUP }, { "activity", WM_KEY_ACTIVITY },
+	{ "file", WM_KEY_FILE },       { "sym", WM_KEY_SYMBOL },    { "syscall", WM_KEY_ACTIVITY },
 };
 
 const char *wm_key_name(enum wm_key key)
@@ -97,6 +98,10 @@ struct wm_key_value wm_report_value(const struct wm_report *report, const struct
 	case WM_KEY_CGROUP:
 		return (struct wm_key_value){ true,
 					      context->cgroup ? context->cgroup : WM_UNKNOWN_NAME };
+	case WM_KEY_ACTIVITY:
+		return (struct wm_key_value){ context->activity, context->activity };
+	case WM_KEY_FILE:
+		return (struct wm_key_value){ context->file, context->file };
 	case WM_KEY_DSO:
 		return (struct wm_key_value){ label, !label          ? NULL
 						     : label->is_cut ? WM_CUT_NAME

@@ -1,6 +1,7 @@
 /* A report for people. */
 #include <inttypes.h>
 
+#include "analysis/activity_output.h"
 #include "analysis/report.h"
 #include "base/escape.h"
 #include "base/units.h"
@@ -15,6 +16,8 @@ static const struct {
 	[WM_KEY_TID] = { "TID", WM_COLUMN_NUMBER },
 	[WM_KEY_CPU] = { "CPU", WM_COLUMN_NUMBER },
 	[WM_KEY_CGROUP] = { "Cgroup", WM_COLUMN_NAME },
+	[WM_KEY_ACTIVITY] = { "Activity", WM_COLUMN_WORD },
+	[WM_KEY_FILE] = { "File", WM_COLUMN_NAME },
 	[WM_KEY_DSO] = { "Object", WM_COLUMN_NAME },
 	[WM_KEY_SYMBOL] = { "Function", WM_COLUMN_NAME },
 	[WM_KEY_SRCLINE] = { "Source line", WM_COLUMN_NAME },
@@ -30,6 +33,12 @@ static void write_amount(const struct wm_report *report, const struct wm_event_r
 	bool is_time = wm_attr_is_clock(&event->event->attr) || wm_event_is_off_cpu(event->event);
 	const char *noun = measure == WM_MEASURE_OFF_CPU ? "wait" : "sample";
 
+	if (wm_act_kind_of(&event->event->attr)) {
+		wm_out_text(out, ": ");
+		wm_write_act_total(wm_act_kind_of(&event->event->attr), event->total.samples,
+				   event->total.period, out);
+		return;
+	}
 	wm_out_printf(out, ": %s %s, ", wm_count_text(event->total.samples).text,
 		      event->total.samples == 1 ? noun : counted[measure]);
 	if (is_time)
@@ -175,6 +184,10 @@ void wm_report_write_text(const struct wm_report *report, size_t width, struct w
 			wm_out_char(out, '\n');
 		first = false;
 		write_heading(report, event, out);
+		if (report->options.sums_acts && wm_act_kind_of(&event->event->attr))
+			wm_write_act_tables(&report->profile->ledger,
+					    wm_act_kind_of(&event->event->attr), width,
+					    report->options.row_limit, out);
 		if (event->rows.count)
 			write_table(report, event, width, out);
 		else if (report->profile->filtered && !event->total.samples)

@@ -1,5 +1,6 @@
 #include "analysis/script.h"
 
+#include "analysis/activity_output.h"
 #include "analysis/record_text.h"
 #include "analysis/sample_text.h"
 #include "analysis/script_branches.h"
@@ -202,6 +203,8 @@ static int write_sample(struct script *script, const struct wm_item *item)
 		if (wm_trace_batch_add(&script->batch, attr, sample->raw) < 0)
 			return -ENOMEM;
 	}
+	if (item->act && style->fields & WM_FIELD(TRACE))
+		wm_write_act(item->act, script->out);
 	if (style->fields & MEMORY_FIELDS)
 		wm_write_memory_fields(sample, attr, style->fields, script->out);
 

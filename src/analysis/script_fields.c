@@ -2,6 +2,7 @@
 
 #include "analysis/script.h"
 #include "base/suggest.h"
+#include "perfdata/activity.h"
 
 static const struct {
 	const char *name;
@@ -107,6 +108,8 @@ static uint64_t default_fields(const struct wm_attr *attr)
 		left_out |= WM_FIELD(BRSTACK);
 	if (attr->read_format & WM_READ_ID)
 		left_out |= WM_FIELD(READ);
+	if (wm_act_kind_of(attr))
+		left_out |= WM_FIELD(RAW);
 	if (attr->type != WM_TYPE_TRACEPOINT)
 		return ~left_out;
 	if (!has_stacks)

@@ -28,7 +28,7 @@ struct cli_group {
 	size_t offset;                    /* of its struct, in the command's settings */
 };
 
-enum { CLI_MAX_GROUPS = 6 };
+enum { CLI_MAX_GROUPS = 8 };
 
 struct cli_command {
 	const char *name;

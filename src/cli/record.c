@@ -87,10 +87,12 @@ const struct cli_command cli_record_command = {
 		    "waymark record -p $(pidof server) --duration 10s\n"
 		    "waymark record --flight 10s --trigger 'request>20ms' -- ./server\n"
 		    "waymark record -e page-faults -c 1 -- ./import big.csv\n"
+		    "sudo waymark record --syscalls --faults -- ./import big.csv\n"
 		    "sudo waymark record --user $USER -- make -j8   # with the kernel's frames",
 	.groups = { { "Options", cli_record_options },
 		    { "Targets", cli_target_options },
 		    { "Sampling", cli_sampling_options },
+		    { "What the target asks of the kernel, with stacks", cli_activity_options },
 		    { "Long recordings", cli_flight_options },
 		    { "From ring to disk", cli_throughput_options } },
 	.runs_command = true,

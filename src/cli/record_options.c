@@ -23,6 +23,16 @@ int cli_events(const char *text, void *field, struct wm_error *err)
 	return rc;
 }
 
+static int parse_filter(const char *text, void *field, struct wm_error *err)
+{
+	wm_event_specs *events = field;
+
+	if (!events->count || wm_vec_last(events)->attr.type != WM_TYPE_TRACEPOINT)
+		return wm_fail(err, EINVAL, "it must follow the -e of a tracepoint or uprobe");
+	wm_vec_last(events)->filter = text;
+	return 0;
+}
+
 static int parse_call_graph(const char *text, void *field, struct wm_error *err)
 {
 	static const char *const names[] = { "dwarf", "fp", "none", NULL };
@@ -269,11 +279,29 @@ const struct cli_option cli_throughput_options[] = {
 	{},
 };
 
+const struct cli_option cli_activity_options[] = {
+	{ 0, "syscalls", NULL, "each system call, with its duration, error and file (needs root)",
+	  cli_switch, FIELD(activity.syscalls) },
+	{ 0, "faults", NULL, "each page fault, with its mapping", cli_switch,
+	  FIELD(activity.faults) },
+	{ 0, "mappings", NULL,
+	  "memory that mmap, munmap, mremap and brk add or take away (needs root)", cli_switch,
+	  FIELD(activity.mappings) },
+	{ 0, "kmem", NULL, "the kernel's kmalloc and kfree for the target (needs root)", cli_switch,
+	  FIELD(activity.kmem) },
+	{ 0, "tasks", NULL, "each start, exec and exit of a process or thread (stacks need root)",
+	  cli_switch, FIELD(activity.tasks) },
+	{},
+};
+
 const struct cli_option cli_sampling_options[] = {
 	{ 'e', "event", "EVENT,...",
-	  "what to sample (default cycles, or cpu-clock without counters), with :u or :k for user "
-	  "or kernel mode alone",
+	  "what to sample, in perf's syntax (default cycles, or cpu-clock without counters); "
+	  "`waymark doctor --events` lists them",
 	  cli_events, FIELD(events) },
+	{ 0, "filter", "CONDITION",
+	  "on the fields of the last tracepoint so far, as in 'count > 4096'", parse_filter,
+	  FIELD(events) },
 	{ 'F', "freq", "HZ", "samples for each second of CPU time (default 999)", cli_positive,
 	  FIELD(frequency) },
 	{ 'c', "count", "N", "a sample every N events instead", cli_positive, FIELD(period) },
@@ -322,6 +350,8 @@ static const char *output_conflict(const struct wm_record_options *options)
 		return "--switch-max-files needs --switch-output or --flight";
 	if (output->rotate_size && options->overwrite)
 		return "with --overwrite, --switch-output takes a time or the signal, not a size";
+	if (options->overwrite && wm_wants_activity(options))
+		return "--overwrite cannot follow calls, faults or tasks; use --flight without it";
 	if (output->writer.pipe && is_numbered)
 		return "--flight and --switch-output write files, not a pipe";
 	if (output->writer.pipe && isatty(STDOUT_FILENO))

@@ -9,6 +9,7 @@ cli_parser cli_cpus;   /* wm_u32_vec */
 
 extern const struct cli_option cli_record_options[];
 extern const struct cli_option cli_target_options[];
+extern const struct cli_option cli_activity_options[];
 extern const struct cli_option cli_sampling_options[];
 extern const struct cli_option cli_flight_options[];
 extern const struct cli_option cli_throughput_options[];

@@ -99,13 +99,20 @@ void cli_say_record_summary(const struct wm_record_options *options,
 			      wm_duration_text(used).text);
 	if (quality.size)
 		cli_say("%s", wm_out_string(&quality));
+	if (summary->acts)
+		cli_say("%s calls, faults and other acts: see `waymark report`",
+			wm_count_text(summary->acts).text);
+	if (summary->acts_without_stacks)
+		cli_say("hint: %s of them came too fast to keep their stacks; --call-graph "
+			"dwarf,8192 or fp copies less",
+			wm_count_text(summary->acts_without_stacks).text);
 	if (summary->trace_size)
 		cli_say("%s of trace: see `waymark export --format aux`",
 			wm_size_text(summary->trace_size).text);
 	else if (summary->signposts)
 		cli_say("%s signpost%s: see `waymark spans`",
 			wm_count_text(summary->signposts).text, summary->signposts == 1 ? "" : "s");
-	else if (!counts->samples && !counts->lost && used)
+	else if (!counts->samples && !counts->lost && !summary->acts && used)
 		cli_say("hint: the target used only %s of CPU time; give it more work, or raise "
 			"-F",
 			wm_duration_text(used).text);

@@ -41,7 +41,8 @@ static int parse_shape(const char *text, void *field, struct wm_error *err)
 
 static const struct cli_option options[] = {
 	{ 's', "sort", "KEY,...",
-	  "what makes a row: comm, pid, tid, cpu, cgroup, dso, symbol, srcline (default "
+	  "what makes a row: comm, pid, tid, cpu, cgroup, activity, file, dso, symbol, srcline "
+	  "(default "
 	  "dso,symbol)",
 	  parse_sort, FIELD(report.sort) },
 	{ 'g', "call-graph", "ORDER",
@@ -73,6 +74,7 @@ static void choose_layout(struct settings *settings)
 	    settings->format == WM_FORMAT_TEXT &&
 	    settings->reading.options.measure != WM_MEASURE_CPU)
 		report->shape = WM_REPORT_TOP_DOWN;
+	report->sums_acts = !report->sort.count && report->shape == WM_REPORT_FLAT;
 	if (!report->sort.count)
 		report->sort = (struct wm_sort){ { WM_KEY_DSO, WM_KEY_SYMBOL }, 2 };
 }

@@ -20,6 +20,7 @@ struct wm_event_spec {
 
 	char system[64]; /* of a tracepoint, with its name there */
 	char tracepoint[128];
+	const char *filter; /* on its fields; borrowed, or NULL */
 
 	char pmu[64];   /* in sysfs; "" for the kernel's generic events */
 	char cpus[256]; /* the only CPUs that it can be opened on, as a list; "" for any */

@@ -17,5 +17,13 @@ int wm_tracefs_read(int tracefs, const char *path, struct wm_out *out);
 long wm_tracepoint_id(const char *format);
 long wm_tracepoint_field_offset(const char *format, const char *field);
 
+/* Whether a tracepoint's data say that it fired in an interrupt, whose work is no task's. */
+static inline bool wm_tracepoint_in_interrupt(struct wm_bytes data)
+{
+	enum { COMMON_FLAGS = 2, IN_INTERRUPT = 0x08 | 0x10 };
+
+	return data.size > COMMON_FLAGS && data.data[COMMON_FLAGS] & IN_INTERRUPT;
+}
+
 /* Closes a tracepoint's descriptor without waiting the 40 to 80 ms that the last one takes. */
 void wm_close_in_background(int fd);

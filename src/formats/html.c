@@ -134,6 +134,9 @@ int wm_html_write(struct wm_profile *profile, const struct wm_html_options *opti
 	WM_CLEANUP(wm_page_free)
 	struct wm_page page = { profile, options, .text = WM_OUT_MEMORY, .columns = WM_OUT_MEMORY };
 	WM_AUTO_OUT struct wm_out title = WM_OUT_MEMORY;
+
+	profile->signposts.wanted |= WM_SIGNPOSTS_OF_ACTS;
+
 	int rc = wm_timeline_read(profile, &page.timeline, err);
 
 	if (rc < 0)

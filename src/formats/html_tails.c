@@ -162,6 +162,13 @@ static int write_tails_of(struct wm_page *page, const struct wm_span_stats *stat
 	return rc;
 }
 
+/* The page draws system calls as spans too, but the time to explain is for the program's own. */
+static bool has_tail(const struct wm_page *page, const struct wm_span_stats *stats)
+{
+	return stats->whole.count &&
+	       !wm_site_is_act(wm_signposts_site(&page->profile->signposts, stats->sites.items[0]));
+}
+
 int wm_page_write_tails(struct wm_page *page, struct wm_error *err)
 {
 	const struct wm_filter *filter = &page->profile->options.filter;
@@ -173,12 +180,15 @@ int wm_page_write_tails(struct wm_page *page, struct wm_error *err)
 	if (!wm_filter_has_spans(filter) && !filter->dsos.count)
 		rc = wm_span_summarise(&page->profile->signposts, &summary);
 
-	size_t names = WM_MIN(summary.spans.count, affordable);
+	size_t names = 0, written = 0;
+
+	wm_vec_each(stats, &summary.spans)
+		names += names < affordable && has_tail(page, stats);
 
 	wm_json_begin_array(&page->json, "tails");
-	for (size_t i = 0; rc == 0 && i < names; i++)
-		if (summary.spans.items[i].whole.count)
-			rc = write_tails_of(page, &summary.spans.items[i],
+	wm_vec_each(stats, &summary.spans)
+		if (rc == 0 && has_tail(page, stats) && written++ < names)
+			rc = write_tails_of(page, stats,
 					    WM_MIN(affordable / names, MOST_TAILS_OF_A_NAME), err);
 	wm_json_end_array(&page->json);
 	return rc;

@@ -155,6 +155,7 @@ static void write_sites(struct wm_page *page)
 		wm_json_i64(json, "name", wm_page_intern(page, span_names, &site->name));
 		wm_json_string(json, "file", site->file);
 		wm_json_u64(json, "line", site->line);
+		wm_json_bool(json, "isAct", wm_site_is_act(site));
 		wm_json_end_object(json);
 	}
 	wm_json_end_array(json);

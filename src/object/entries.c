@@ -79,7 +79,7 @@ int wm_find_entries(struct wm_elf *elf, const struct wm_search *search, const ch
 	struct finder finder = { elf, name, offsets, { .typed = name }, WM_OUT_MEMORY };
 	WM_AUTO_ELF struct wm_elf *debug = NULL;
 
-	if (!wm_elf_section_of_type(elf, SHT_SYMTAB) &&
+	if (search && !wm_elf_section_of_type(elf, SHT_SYMTAB) &&
 	    wm_find_debug_file(elf, search, &debug) == -ENOMEM)
 		return -ENOMEM;
 

@@ -14,6 +14,8 @@ enum wm_key {
 	WM_KEY_TID,
 	WM_KEY_CPU,
 	WM_KEY_CGROUP,
+	WM_KEY_ACTIVITY,
+	WM_KEY_FILE,
 	WM_KEY_DSO,
 	WM_KEY_SYMBOL,
 	WM_KEY_SRCLINE,
@@ -32,6 +34,8 @@ struct wm_context {
 		int32_t tid;
 		int32_t cpu;
 		const char *cgroup;
+		const char *activity; /* an act's name and file */
+		const char *file;
 	} key;
 };
 

@@ -76,6 +76,7 @@ void wm_profile_close(struct wm_profile *profile)
 	wm_table_free(&profile->counts);
 	wm_states_free(&profile->states);
 	wm_span_windows_free(&profile->span_windows);
+	wm_ledger_free(&profile->ledger);
 	wm_signposts_free(&profile->signposts);
 	wm_names_free(&profile->names);
 	wm_stacks_free(&profile->stacks);
@@ -357,6 +358,16 @@ bool wm_profile_next_signpost(struct wm_profile *profile, uint64_t time, struct 
 	return false;
 }
 
+static int take_act(struct wm_profile *profile, const struct wm_attr *attr, struct wm_item *item)
+{
+	struct wm_act act;
+
+	if (!wm_act_decode(attr, &item->entry.record.sample, &act))
+		return 1;
+	item->act = &profile->ledger.last;
+	return wm_ledger_add(&profile->ledger, act) ?: 1;
+}
+
 WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, struct wm_error *err)
 {
 	const struct wm_sample *sample = &item->entry.record.sample;
@@ -380,6 +391,7 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 		wm_machine_thread(&profile->tracker.machine, sample->pid, sample->tid);
 
 	item->thread = thread;
+	item->act = NULL;
 	item->stack = WM_NONE;
 	if (rc < 0 || !thread)
 		return rc < 0 ? rc : -ENOMEM;
@@ -405,7 +417,9 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 	}
 	item->event = item->entry.event;
 	item->weight = attr->sample_type & WM_SAMPLE_PERIOD ? sample->period : attr->sample_period;
-	return item->stack != WM_NONE && takes_event(profile, item->event);
+	if (item->stack == WM_NONE || !takes_event(profile, item->event))
+		return 0;
+	return wm_unlikely(sample->raw.size) ? take_act(profile, attr, item) : 1;
 }
 
 static int take_note(struct wm_profile *profile, struct wm_bytes bytes)

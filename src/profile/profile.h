@@ -12,6 +12,7 @@
 #include "perfdata/reader.h"
 #include "perfdata/sums.h"
 #include "profile/filter.h"
+#include "profile/ledger.h"
 #include "profile/signposts.h"
 #include "profile/stacks.h"
 #include "profile/states.h"
@@ -46,6 +47,7 @@ struct wm_item {
 	uint64_t weight;
 	uint32_t stack;
 	bool cut;
+	const struct wm_act *act; /* what a sample of --syscalls and the like says; else NULL */
 };
 
 struct wm_profile {
@@ -56,6 +58,7 @@ struct wm_profile {
 	struct wm_stacks stacks;
 	struct wm_names names;
 	struct wm_signposts signposts;
+	struct wm_ledger ledger; /* of the acts that have been given */
 
 	/* These are in use only if asked for: see follow.h and elapsed.h. */
 	struct wm_states states;

@@ -1,5 +1,7 @@
 #include "profile/signposts.h"
 
+#include <stdio.h>
+
 void wm_signposts_free(struct wm_signposts *signposts)
 {
 	wm_vec_free(&signposts->spans);
@@ -9,18 +11,23 @@ void wm_signposts_free(struct wm_signposts *signposts)
 	wm_table_free(&signposts->posters);
 	wm_strings_free(&signposts->strings);
 	wm_vec_free(&signposts->site_by_number);
+	wm_table_free(&signposts->act_sites);
 	wm_table_free(&signposts->lone_ends);
 	wm_vec_free(&signposts->upcoming);
 }
 
-static bool add_site(struct wm_signposts *signposts, uint32_t number, struct wm_site site)
+static bool append_site(struct wm_signposts *signposts, struct wm_site site)
 {
 	site.name = wm_strings_intern(&signposts->strings, site.name);
 	site.file = wm_strings_intern(&signposts->strings, site.file);
 	site.function = wm_strings_intern(&signposts->strings, site.function);
-	if (!site.name || !site.file || !site.function ||
-	    !wm_vec_extend_to(&signposts->site_by_number, number + 1) ||
-	    !wm_vec_push(&signposts->sites, site))
+	return site.name && site.file && site.function && wm_vec_push(&signposts->sites, site);
+}
+
+static bool add_site(struct wm_signposts *signposts, uint32_t number, struct wm_site site)
+{
+	if (!wm_vec_extend_to(&signposts->site_by_number, number + 1) ||
+	    !append_site(signposts, site))
 		return false;
 	signposts->site_by_number.items[number] = (uint32_t)signposts->sites.count - 1;
 	return true;
@@ -168,23 +175,76 @@ static int add_batch(struct wm_signposts *signposts, struct wm_cursor *body, uin
 	return rc;
 }
 
+/* WM_NONE when memory runs out. */
+static uint32_t enrol(struct wm_signposts *signposts, struct wm_poster_key poster)
+{
+	const struct wm_poster *known = wm_table_put(&signposts->posters, &poster);
+
+	if (!known || (!signposts->sites.count &&
+		       !add_site(signposts, 0, (struct wm_site){ "[unknown]", "", "" })))
+		return WM_NONE;
+	return wm_table_id(&signposts->posters, known);
+}
+
+/* 0 when memory runs out. */
+static uint32_t site_of_act(struct wm_signposts *signposts, const struct wm_act *act)
+{
+	struct wm_act_site_key key = { act->name, act->file, act->kind };
+	struct wm_act_site *known = wm_table_put(&signposts->act_sites, &key);
+	char name[64];
+
+	if (!known || known->site)
+		return known ? known->site : 0;
+	snprintf(name, sizeof(name), act->kind == WM_ACT_CALL ? "%s()" : "%s", act->name);
+	if (append_site(signposts, (struct wm_site){ name, act->file, WM_SITE_OF_ACT }))
+		known->site = (uint32_t)signposts->sites.count - 1;
+	return known->site;
+}
+
+int wm_signposts_add_act(struct wm_signposts *signposts, const struct wm_act *act, uint64_t time,
+			 struct wm_poster_key poster, uint32_t stack)
+{
+	bool is_common = act->kind == WM_ACT_KMALLOC || act->kind == WM_ACT_KFREE ||
+			 (act->kind == WM_ACT_FAULT && strcmp(act->name, WM_MAJOR_FAULT) != 0);
+
+	if (!(signposts->wanted & WM_SIGNPOSTS_OF_ACTS) || is_common)
+		return 0;
+
+	uint32_t id = enrol(signposts, poster),
+		 site = id == WM_NONE ? 0 : site_of_act(signposts, act);
+	uint64_t result = (uint64_t)act->result;
+	struct wm_paired_span span = { time - WM_MIN(time, act->amount), time, result, site, id,
+				       act->unfinished ? WM_NONE : id };
+	struct wm_instant mark = { time,
+				   { act->kind == WM_ACT_TASK ? result : act->address,
+				     act->amount },
+				   site,
+				   id,
+				   stack };
+
+	if (act->unfinished)
+		span.end = span.begin;
+	return site && (act->kind == WM_ACT_CALL ? wm_vec_push(&signposts->spans, span)
+						 : wm_vec_push(&signposts->marks, mark))
+		       ? 0
+		       : -ENOMEM;
+}
+
 int wm_signposts_add(struct wm_signposts *signposts, struct wm_payload payload,
 		     struct wm_poster_key poster, uint32_t stack)
 {
 	if (payload.kind != WM_PAYLOAD_SITES && payload.kind != WM_PAYLOAD_SIGNPOSTS)
 		return 0;
 
-	const struct wm_poster *known = wm_table_put(&signposts->posters, &poster);
+	uint32_t id = enrol(signposts, poster);
 	int rc = -EBADMSG;
 
-	if (!known || (!signposts->sites.count &&
-		       !add_site(signposts, 0, (struct wm_site){ "[unknown]", "", "" })))
+	if (id == WM_NONE)
 		return -ENOMEM;
 	if (payload.version == WM_SIGNPOSTS_VERSION)
 		rc = payload.kind == WM_PAYLOAD_SITES
 			     ? add_sites(signposts, &payload.body)
-			     : add_batch(signposts, &payload.body,
-					 wm_table_id(&signposts->posters, known), stack);
+			     : add_batch(signposts, &payload.body, id, stack);
 	signposts->unreadable += rc == -EBADMSG;
 	return rc == -EBADMSG ? 0 : rc;
 }

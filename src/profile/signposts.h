@@ -13,11 +13,23 @@
 #pragma once
 
 #include "base/strings.h"
+#include "perfdata/activity.h"
 #include "perfdata/signposts.h"
 #include "profile/filter.h"
 
 /* Each fills in sites, total and dropped; the first, nothing else. */
 enum { WM_SIGNPOSTS_COUNT = 1, WM_SIGNPOSTS_KEEP = 2, WM_SIGNPOSTS_STREAM = 4 };
+
+/* For a timeline that is to be drawn: system calls are kept as spans, and rarer acts as marks. */
+enum { WM_SIGNPOSTS_OF_ACTS = 8 };
+
+/* The function of their sites, whose file is the act's. Their first argument is its result. */
+#define WM_SITE_OF_ACT "[kernel]"
+
+static inline bool wm_site_is_act(const struct wm_site *site)
+{
+	return strcmp(site->function, WM_SITE_OF_ACT) == 0;
+}
 
 /* A thread under one of its names. tid is -1 if the recorder could not tell. */
 struct wm_poster {
@@ -72,6 +84,14 @@ struct wm_signposts {
 
 	struct wm_strings strings;
 	wm_u32_vec site_by_number;
+	WM_TABLE(struct wm_act_site {
+		struct wm_act_site_key {
+			const char *name;
+			const char *file;
+			uint64_t kind;
+		} key;
+		uint32_t site;
+	}) act_sites;
 	WM_TABLE(struct wm_lone_end {
 		struct wm_span_key {
 			uint64_t id;
@@ -87,6 +107,9 @@ void wm_signposts_free(struct wm_signposts *signposts);
 /* Takes in the payload of a carrier's sample, and ignores kinds that are not ours. */
 int wm_signposts_add(struct wm_signposts *signposts, struct wm_payload payload,
 		     struct wm_poster_key poster, uint32_t stack);
+/* Takes in an act that ended at this time, if those are wanted. Its strings must be interned. */
+int wm_signposts_add_act(struct wm_signposts *signposts, const struct wm_act *act, uint64_t time,
+			 struct wm_poster_key poster, uint32_t stack);
 /*
  * Filters and sorts the lists. A span stays if it overlaps the time from start to end, and either
  * of its threads passes the filter.

@@ -158,7 +158,8 @@ int wm_call_tree_fill(struct wm_call_tree *tree, struct wm_profile *profile,
 WM_INLINE bool same_context(struct wm_context_key a, struct wm_context_key b)
 {
 	return a.comm == b.comm && a.event == b.event && a.pid == b.pid && a.tid == b.tid &&
-	       a.cpu == b.cpu && a.cgroup == b.cgroup;
+	       a.cpu == b.cpu && a.cgroup == b.cgroup && a.activity == b.activity &&
+	       a.file == b.file;
 }
 
 static uint32_t find_context(struct wm_call_tree *tree, struct wm_context_key key)
@@ -178,6 +179,8 @@ WM_INLINE uint32_t context_of(struct wm_call_tree *tree, struct wm_context_key k
 	key.comm = tree->keys & WM_BY(COMM) ? key.comm : NULL;
 	key.pid = tree->keys & WM_BY(PID) ? key.pid : 0;
 	key.tid = tree->keys & WM_BY(TID) ? key.tid : 0;
+	key.activity = tree->keys & WM_BY(ACTIVITY) ? key.activity : NULL;
+	key.file = tree->keys & WM_BY(FILE) ? key.file : NULL;
 	key.cpu = tree->keys & WM_BY(CPU) ? key.cpu : 0;
 	key.cgroup = tree->keys & WM_BY(CGROUP) ? key.cgroup : NULL;
 
@@ -196,9 +199,11 @@ uint32_t wm_call_tree_context(struct wm_call_tree *tree, const struct wm_item *i
 {
 	const struct wm_sample *sample = &item->entry.record.sample;
 
-	return context_of(tree, (struct wm_context_key){ item->thread->name, item->event,
-							 sample->pid, sample->tid, sample->cpu,
-							 item->thread->cgroup });
+	return context_of(tree,
+			  (struct wm_context_key){ item->thread->name, item->event, sample->pid,
+						   sample->tid, sample->cpu, item->thread->cgroup,
+						   item->act ? item->act->name : NULL,
+						   item->act ? item->act->file : NULL });
 }
 
 static bool add_batch(struct wm_tally *tally, const struct wm_cell *batch, size_t count)

@@ -7,6 +7,7 @@ void wm_timeline_free(struct wm_timeline *timeline)
 	wm_vec_each(track, &timeline->tracks) {
 		wm_vec_free(&track->samples);
 		wm_vec_free(&track->sums);
+		wm_vec_free(&track->acts);
 		wm_vec_free(&track->stretches);
 	}
 	wm_vec_free(&timeline->tracks);
@@ -35,6 +36,20 @@ static int keep_stretch(void *context, uint32_t life, const struct wm_stretch *s
 	return track && wm_vec_push(&track->stretches, *stretch) ? 0 : -ENOMEM;
 }
 
+static int keep_act(struct wm_profile *profile, struct wm_track *track, const struct wm_item *item,
+		    uint64_t end)
+{
+	const struct wm_thread *thread = item->thread;
+	struct wm_kept_act kept = { end - WM_MIN(end, wm_act_duration(item->act)), end,
+				    profile->ledger.last_row };
+
+	if (!wm_vec_push(&track->acts, kept))
+		return -ENOMEM;
+	return wm_signposts_add_act(
+		&profile->signposts, item->act, end,
+		(struct wm_poster_key){ thread->pid, thread->key, thread->name }, item->stack);
+}
+
 static int keep_sample(struct wm_timeline *timeline, const struct wm_item *item)
 {
 	const struct wm_sample *sample = &item->entry.record.sample;
@@ -57,7 +72,9 @@ static int keep_sample(struct wm_timeline *timeline, const struct wm_item *item)
 	if (sum > 1 && !(wm_vec_extend_to(&track->sums, track->samples.count) &&
 			 wm_vec_push(&track->sums, sum)))
 		return -ENOMEM;
-	return wm_vec_push(&track->samples, kept) ? 0 : -ENOMEM;
+	if (!wm_vec_push(&track->samples, kept))
+		return -ENOMEM;
+	return item->act ? keep_act(profile, track, item, kept.time) : 0;
 }
 
 /* A thread may have left nothing but signposts. */

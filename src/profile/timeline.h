@@ -23,6 +23,12 @@ struct wm_kept_sample {
 	int16_t cpu; /* -1 if it was not recorded */
 };
 
+struct wm_kept_act {
+	uint64_t begin; /* the same as end, but for a system call */
+	uint64_t end;
+	uint32_t row; /* of the profile's ledger */
+};
+
 /* One thread. A track may be empty, as for a waker that the filter leaves out. */
 struct wm_track {
 	int32_t pid;
@@ -30,6 +36,7 @@ struct wm_track {
 	const char *name; /* its last */
 	WM_VEC(struct wm_kept_sample) samples;
 	wm_u64_vec sums; /* beside them, if any stands for several: see wm_track_samples_in */
+	WM_VEC(struct wm_kept_act) acts; /* by their ends; each is a sample too */
 	/* They never overlap. In a gap between them, the state is not known. */
 	WM_VEC(struct wm_stretch) stretches;
 };

@@ -61,7 +61,7 @@ static void ask_for_tasks(struct wm_attr *attr, const struct wm_record_options *
 {
 	attr->flags |= WM_ATTR_TASK | WM_ATTR_COMM | WM_ATTR_COMM_EXEC | WM_ATTR_MMAP |
 		       WM_ATTR_MMAP2 | WM_ATTR_KSYMBOL;
-	if (options->data_addresses)
+	if (wm_wants_data_mappings(options))
 		attr->flags |= WM_ATTR_MMAP_DATA;
 	/* They tell a decoder whose each part of a CPU's trace is. */
 	if (wm_wants_trace(options))
@@ -129,6 +129,18 @@ static void ask_for_trace_sample(struct wm_attr *attr)
 	attr->sample_stack_user = WM_MIN(attr->sample_stack_user, room);
 }
 
+/* The registers say whether the program has 32 bits, and where it is should its stack be lost. */
+static void ask_for_facts(struct wm_attr *attr)
+{
+	enum { X86_IP = 8, ARM64_PC = 32 };
+
+	attr->sample_type |= attr->type == WM_TYPE_TRACEPOINT ? WM_SAMPLE_RAW : WM_SAMPLE_ADDR;
+	if (WM_ARCH_HOST == WM_ARCH_OTHER)
+		return;
+	attr->sample_type |= WM_SAMPLE_REGS_USER;
+	attr->sample_regs_user = WM_BIT(WM_ARCH_HOST == WM_ARCH_ARM64 ? ARM64_PC : X86_IP);
+}
+
 void wm_attr_complete(struct wm_event_spec *spec, enum wm_role role, bool first,
 		      const struct wm_record_options *options, const struct wm_target *target)
 {
@@ -152,7 +164,10 @@ void wm_attr_complete(struct wm_event_spec *spec, enum wm_role role, bool first,
 		attr->flags |= WM_ATTR_CONTEXT_SWITCH;
 	if (role == WM_ROLE_WAKERS)
 		attr->sample_type |= WM_SAMPLE_RAW;
-	if (role == WM_ROLE_STACKS_AT_SWITCH || role == WM_ROLE_WAKERS)
+	if (role == WM_ROLE_FACTS || role == WM_ROLE_STACKS_OF_FACTS)
+		ask_for_facts(attr);
+	if (role == WM_ROLE_STACKS_AT_SWITCH || role == WM_ROLE_WAKERS ||
+	    role == WM_ROLE_STACKS_OF_FACTS)
 		ask_for_stacks(spec, options);
 }
 

@@ -5,10 +5,13 @@
 
 /* What an event is for. */
 enum wm_role {
-	WM_ROLE_SAMPLES, /* the user's */
-	WM_ROLE_CARRIER, /* never opened; see perfdata/carrier.h */
+	WM_ROLE_SAMPLES,  /* the user's */
+	WM_ROLE_ACTIVITY, /* never opened; see activity.h */
+	WM_ROLE_CARRIER,  /* never opened; see perfdata/carrier.h */
 	/* The records of those below are written as another event's. */
 	WM_ROLE_TASKS, /* reports tasks and mappings, where the first event cannot always do so */
+	WM_ROLE_FACTS, /* these two feed activity */
+	WM_ROLE_STACKS_OF_FACTS,
 	WM_ROLE_SWITCHES,
 	WM_ROLE_STACKS_AT_SWITCH,
 	WM_ROLE_WAKERS,

@@ -140,7 +140,9 @@ static void empty_rings(struct wm_drain *drain, size_t least)
 			continue;
 		wm_move_near(&drain->placement, (*each)->cpu);
 		while (wm_ring_next(ring, drain->scratch, &record) > 0) {
-			queue(drain, record, wm_header_at(record.data).type == WM_RECORD_SAMPLE);
+			queue(drain, record,
+			      wm_header_at(record.data).type == WM_RECORD_SAMPLE &&
+				      !(*each)->is_precious);
 			wm_ring_release(ring);
 		}
 	}

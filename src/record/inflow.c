@@ -50,6 +50,8 @@ static bool add_sample_rings(struct wm_drain_options *options, const struct wm_s
 			     size_t part, size_t parts)
 {
 	return add_rings(options, &sampler->rings[WM_RINGS_SAMPLES], part, parts) &&
+	       add_rings(options, &sampler->rings[WM_RINGS_FACTS], part, parts) &&
+	       add_rings(options, &sampler->rings[WM_RINGS_STACKS_OF_FACTS], part, parts) &&
 	       add_rings(options, &sampler->rings[WM_RINGS_WAIT_STACKS], part, parts);
 }
 

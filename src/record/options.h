@@ -76,6 +76,15 @@ struct wm_observer {
 	int (*turn)(void *context, const struct wm_turn *turn);
 };
 
+/* See activity.h. */
+struct wm_activity_options {
+	bool syscalls;
+	bool faults;
+	bool mappings;
+	bool kmem;
+	bool tasks;
+};
+
 struct wm_record_options {
 	char *const *argv; /* the command; may be empty if there is another target */
 	const char *user;  /* to run it as */
@@ -89,6 +98,7 @@ struct wm_record_options {
 	enum wm_call_graph call_graph;
 	uint32_t stack_copy; /* bytes */
 	bool data_addresses;
+	struct wm_activity_options activity;
 	bool no_signposts;
 	bool no_waits;
 
@@ -107,6 +117,18 @@ struct wm_record_options {
 	char *const *own_argv;   /* the recorder's command line, for the header; may be NULL */
 	struct wm_lookup lookup; /* its warnings hear of all that goes less than well */
 };
+
+static inline bool wm_wants_activity(const struct wm_record_options *options)
+{
+	const struct wm_activity_options *asked = &options->activity;
+
+	return asked->syscalls || asked->faults || asked->mappings || asked->kmem || asked->tasks;
+}
+
+static inline bool wm_wants_data_mappings(const struct wm_record_options *options)
+{
+	return options->data_addresses || options->activity.faults || options->activity.mappings;
+}
 
 static inline bool wm_wants_trace(const struct wm_record_options *options)
 {

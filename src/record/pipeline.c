@@ -11,16 +11,19 @@
 #define MAX_HELD WM_MIB(32)
 
 /* A wait without its stack says so itself, so those losses do not count. */
-#define COUNTED_LOSSES (WM_BIT(WM_ROLE_SAMPLES) | WM_BIT(WM_ROLE_TASKS) | WM_BIT(WM_ROLE_SWITCHES))
+#define COUNTED_LOSSES                                                             \
+	(WM_BIT(WM_ROLE_SAMPLES) | WM_BIT(WM_ROLE_TASKS) | WM_BIT(WM_ROLE_FACTS) | \
+	 WM_BIT(WM_ROLE_SWITCHES))
 
 enum { CREW_BATCH = 512 };
 
 int wm_pipeline_open(struct wm_pipeline *pipeline, const struct wm_sampler *sampler,
-		     struct wm_waits *waits, struct wm_owner owner, struct wm_error *err)
+		     struct wm_waits *waits, struct wm_activity *activity, struct wm_owner owner,
+		     struct wm_error *err)
 {
 	struct wm_scribe *scribe = &pipeline->scribe;
 	size_t threads = wm_threads_wanted(sampler);
-	int rc = wm_scribe_begin(scribe, sampler, waits);
+	int rc = wm_scribe_begin(scribe, sampler, waits, activity);
 
 	pipeline->sampler = sampler;
 	pipeline->waits = waits;
@@ -159,7 +162,7 @@ static int meet_stranger(struct wm_pipeline *pipeline, const struct wm_record *r
 	int rc = take_waiting(pipeline);
 
 	if (rc == 0)
-		rc = wm_describe_running(pid, options_of(pipeline)->data_addresses,
+		rc = wm_describe_running(pid, wm_wants_data_mappings(options_of(pipeline)),
 					 wm_scribe_taker(&pipeline->scribe));
 	return rc < 0 || wm_machine_thread(machine, pid, record->sample.tid) ? rc : -ENOMEM;
 }
@@ -349,7 +352,8 @@ int wm_pipeline_flush(struct wm_pipeline *pipeline, struct wm_error *err)
 	    (options_of(pipeline)->overwrite && (rc = dump(pipeline)) < 0) ||
 	    (rc = pass_records(pipeline, UINT64_MAX, 0, err)) < 0 ||
 	    (rc = wm_scribe_take_lost(&pipeline->scribe,
-				      lost - WM_MIN(lost, pipeline->lost_reported))) < 0)
+				      lost - WM_MIN(lost, pipeline->lost_reported))) < 0 ||
+	    (rc = wm_activity_finish(pipeline->scribe.activity, pipeline->scribe.latest)) < 0)
 		return rc;
 	pipeline->archive.flushed_at = 0;
 	return wm_archive_store(&pipeline->archive, err);

@@ -36,7 +36,8 @@ struct wm_pipeline {
 
 /* Opens the scribe and the archive; the caller starts the inflow. Close it even on failure. */
 int wm_pipeline_open(struct wm_pipeline *pipeline, const struct wm_sampler *sampler,
-		     struct wm_waits *waits, struct wm_owner owner, struct wm_error *err);
+		     struct wm_waits *waits, struct wm_activity *activity, struct wm_owner owner,
+		     struct wm_error *err);
 void wm_pipeline_close(struct wm_pipeline *pipeline);
 
 /* Writes down how much of the waits is recorded from this time on. */

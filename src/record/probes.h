@@ -19,5 +19,8 @@ struct wm_probes {
 /* Gives each uprobe among specs its config. Remove them even on failure. */
 int wm_probes_define(struct wm_probes *probes, wm_event_specs *specs,
 		     const struct wm_search *search, struct wm_error *err);
+/* One event on the C library's ways to open a file. Its fields are the path and its address. */
+int wm_probes_define_opens(struct wm_probes *probes, struct wm_event_spec *spec,
+			   struct wm_error *err);
 /* Their descriptors must be closed. */
 void wm_probes_remove(struct wm_probes *probes);

@@ -24,6 +24,7 @@ struct wm_recorder {
 	struct wm_target target;
 	struct wm_sampler sampler;
 	struct wm_waits waits;
+	struct wm_activity activity;
 	struct wm_signpost_feed signposts;
 	struct wm_trace trace;
 	struct wm_pipeline pipeline;
@@ -73,6 +74,7 @@ void wm_recorder_free(struct wm_recorder *recorder)
 	wm_pipeline_close(&recorder->pipeline);
 	wm_signpost_feed_close(&recorder->signposts);
 	wm_trace_close(&recorder->trace);
+	wm_activity_free(&recorder->activity);
 	wm_waits_free(&recorder->waits);
 	wm_sampler_close(&recorder->sampler);
 	wm_target_free(&recorder->target);
@@ -104,11 +106,14 @@ static int open_events(struct wm_recorder *recorder, struct wm_error *err)
 	int rc;
 
 	if ((rc = wm_sampler_open(sampler, options, &recorder->target, err)) < 0 ||
+	    (rc = wm_activity_add_events(&recorder->activity, sampler)) < 0 ||
 	    (rc = add_carrier(recorder)) < 0)
 		return rc;
 	if (wm_needs_task_event(options, &recorder->target) &&
 	    (rc = wm_sampler_add(sampler, wm_software_event("tasks", WM_SW_DUMMY), WM_ROLE_TASKS,
 				 err)) < 0)
+		return rc;
+	if ((rc = wm_activity_open_sources(&recorder->activity, sampler, err)) < 0)
 		return rc;
 	if (wm_wants_waits(options) && wm_sampler_find(sampler, WM_ROLE_CARRIER) != WM_NONE)
 		wm_waits_open(&recorder->waits, sampler);
@@ -148,8 +153,8 @@ static int describe_running(struct wm_recorder *recorder)
 		rc = wm_cgroups_describe(taker);
 	wm_vec_each(pid, &pids)
 		if (rc == 0)
-			rc = wm_describe_running((int32_t)*pid, recorder->options->data_addresses,
-						 taker);
+			rc = wm_describe_running((int32_t)*pid,
+						 wm_wants_data_mappings(recorder->options), taker);
 	return rc;
 }
 
@@ -179,10 +184,14 @@ static int begin_sampling(struct wm_recorder *recorder)
 	/* A command's events come on as it execs. */
 	if (!recorder->target.command || recorder->options->delay)
 		wm_sampler_switch(&recorder->sampler,
-				  WM_BIT(WM_ROLE_SAMPLES) | wm_waits_roles(&recorder->waits), true);
+				  WM_BIT(WM_ROLE_SAMPLES) | WM_BIT(WM_ROLE_FACTS) |
+					  WM_BIT(WM_ROLE_STACKS_OF_FACTS) |
+					  wm_waits_roles(&recorder->waits),
+				  true);
 	wm_target_start_clock(&recorder->target);
 	recorder->sampling = true;
-	return wm_pipeline_note_detail(&recorder->pipeline, recorder->begin);
+	return wm_activity_begin(&recorder->activity, &recorder->target)
+		       ?: wm_pipeline_note_detail(&recorder->pipeline, recorder->begin);
 }
 
 int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
@@ -194,8 +203,8 @@ int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
 
 	if ((rc = wm_target_find(&recorder->target, &options->target, command->pid, err)) < 0 ||
 	    (rc = open_events(recorder, err)) < 0 ||
-	    (rc = wm_pipeline_open(&recorder->pipeline, &recorder->sampler, &recorder->waits, owner,
-				   err)) < 0 ||
+	    (rc = wm_pipeline_open(&recorder->pipeline, &recorder->sampler, &recorder->waits,
+				   &recorder->activity, owner, err)) < 0 ||
 	    (rc = open_signposts(recorder)) < 0)
 		return rc;
 	wm_trace_describe(&recorder->trace, &recorder->pipeline.scribe.records);
@@ -358,6 +367,8 @@ int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *s
 		.counts = pipeline->scribe.counts,
 		.signposts = recorder->signposts.totals.signposts,
 		.trace_size = recorder->trace.bytes,
+		.acts = recorder->activity.acts,
+		.acts_without_stacks = recorder->activity.missing_stacks,
 		.cpu_time = cpu_time_of(recorder),
 		.event = pipeline->scribe.header.events.items[0].name,
 		.kernel_hidden = recorder->sampler.opener.kernel_denied,

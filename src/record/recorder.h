@@ -13,6 +13,8 @@ struct wm_recorder;
 
 struct wm_record_summary {
 	struct wm_record_counts counts;
+	uint64_t acts;
+	uint64_t acts_without_stacks;
 	uint64_t signposts;
 	uint64_t trace_size;         /* bytes of a hardware trace */
 	struct wm_cpu_time cpu_time; /* zeros if it is not known */

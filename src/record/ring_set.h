@@ -12,6 +12,7 @@ struct wm_cpu_ring {
 	struct wm_ring ring;
 	int fd;
 	uint32_t cpu;
+	bool is_precious; /* its samples depend on each other, so they are the last to be dropped */
 };
 
 /* Zero-initialised is closed. */
@@ -26,6 +27,7 @@ struct wm_ring_request {
 	size_t wanted; /* these two are powers of two */
 	size_t least;
 	bool backward;
+	bool is_precious;
 };
 
 /* Makes the rings as large as this user can. */

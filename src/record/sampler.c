@@ -24,6 +24,10 @@ static enum wm_ring_use ring_use_of(const struct wm_event_plan *plan)
 	switch (plan->role) {
 	case WM_ROLE_TASKS:
 		return WM_RINGS_TASKS;
+	case WM_ROLE_FACTS:
+		return WM_RINGS_FACTS;
+	case WM_ROLE_STACKS_OF_FACTS:
+		return WM_RINGS_STACKS_OF_FACTS;
 	case WM_ROLE_SWITCHES:
 		return WM_RINGS_SWITCHES;
 	case WM_ROLE_STACKS_AT_SWITCH:
@@ -36,7 +40,8 @@ static enum wm_ring_use ring_use_of(const struct wm_event_plan *plan)
 
 static bool is_opened(enum wm_role role)
 {
-	return role != WM_ROLE_CARRIER && role != WM_ROLE_STACKS_WHILE_BLOCKED;
+	return role != WM_ROLE_ACTIVITY && role != WM_ROLE_CARRIER &&
+	       role != WM_ROLE_STACKS_WHILE_BLOCKED;
 }
 
 static void close_descriptors_from(struct wm_sampler *sampler, size_t first)
@@ -153,6 +158,11 @@ static int open_one(struct wm_sampler *sampler, uint32_t event, int tid,
 
 	if (rc < 0)
 		return rc;
+	if (spec->filter && ioctl(fd, WM_IOC_SET_FILTER, spec->filter) < 0)
+		return wm_fail(err, EINVAL,
+			       "the kernel refuses the filter '%s' for %s; `waymark script` shows "
+			       "the names of its fields",
+			       spec->filter, spec->name);
 	if (ioctl(fd, WM_IOC_SET_OUTPUT, ring->fd) < 0)
 		return wm_fail_errno(err, "cannot send the event %s to its ring", spec->name);
 	rc = keep_descriptor(sampler, (struct wm_leader_key){ event, tid, ring->cpu }, fd);
@@ -195,6 +205,15 @@ static int register_ids_from(struct wm_sampler *sampler, size_t first, struct wm
 	return 0;
 }
 
+/* With activity, the most that a set of rings takes for each CPU, in eighths of what there is. */
+static size_t share_of_memory(const struct wm_sampler *sampler, unsigned eighths)
+{
+	uint64_t all = WM_MIN(sampler->permissions.locked_bytes, (uint64_t)WM_MIB(2048));
+	uint64_t each = WM_MIN(all / sampler->target->cpus.count, (uint64_t)WM_MIB(64));
+
+	return WM_BIT(63 - __builtin_clzll(each * eighths / 8 | 1));
+}
+
 /* The rings of all but the samples, which come first and take what they can. */
 static int open_side_rings(struct wm_sampler *sampler, const struct wm_event_plan *plan,
 			   struct wm_error *err)
@@ -209,6 +228,9 @@ static int open_side_rings(struct wm_sampler *sampler, const struct wm_event_pla
 
 	if (sampler->rings[use].rings.count)
 		return 0;
+	if (use == WM_RINGS_FACTS || use == WM_RINGS_STACKS_OF_FACTS)
+		request.wanted = share_of_memory(sampler, use == WM_RINGS_FACTS ? 2 : 4);
+	request.is_precious = use == WM_RINGS_FACTS;
 	return wm_ring_set_open(&sampler->rings[use], request, &sampler->opener,
 				&sampler->permissions, err);
 }
@@ -262,7 +284,7 @@ int wm_sampler_add_unopened(struct wm_sampler *sampler, struct wm_attr attr, con
 	if (event < 0)
 		return event;
 	sampler->plans.items[sampler->plans.count++] = (struct wm_event_plan){ .role = role };
-	*id = FIRST_UNOPENED_ID + (uint64_t)role;
+	*id = FIRST_UNOPENED_ID + (uint64_t)event;
 	return wm_header_add_id(&sampler->events, (uint32_t)event, *id);
 }
 
@@ -283,6 +305,9 @@ static int open_sample_rings(struct wm_sampler *sampler, const wm_event_specs *e
 
 	if (set->rings.count)
 		return 0;
+	if (wm_wants_activity(options) && !options->ring_size)
+		request.wanted =
+			WM_MAX(WM_MIN(request.wanted, share_of_memory(sampler, 1)), request.least);
 	if (request.wanted < request.least)
 		return wm_fail(err, EINVAL, "-m is too small for these samples: a ring needs %s",
 			       wm_size_text(request.least).text);

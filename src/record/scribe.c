@@ -86,8 +86,10 @@ static int describe_kernel(struct wm_scribe *scribe)
 	return rc < 0 ? rc : wm_host_kernel_mappings(wm_scribe_taker(scribe));
 }
 
+static int take_act(void *context, struct wm_arrival *arrival);
+
 int wm_scribe_begin(struct wm_scribe *scribe, const struct wm_sampler *sampler,
-		    const struct wm_waits *waits)
+		    const struct wm_waits *waits, struct wm_activity *activity)
 {
 	struct wm_origin origin = { &scribe->header, .live = true };
 	int rc;
@@ -96,12 +98,16 @@ int wm_scribe_begin(struct wm_scribe *scribe, const struct wm_sampler *sampler,
 		.sampler = sampler,
 		.carrier = wm_sampler_find(sampler, WM_ROLE_CARRIER),
 		.waits = waits,
+		.activity = activity,
 		.witness = { &scribe->tracker, &scribe->records },
 		.records = WM_OUT_MEMORY,
 		.sites = WM_OUT_MEMORY,
 		.detail = WM_OUT_MEMORY,
 		.payload = WM_OUT_MEMORY,
 	};
+	activity->machine = &scribe->tracker.machine;
+	activity->write = take_act;
+	activity->context = scribe;
 	if ((rc = describe_events(scribe)) < 0 ||
 	    (rc = wm_host_describe(&scribe->header, sampler->options->own_argv)) < 0 ||
 	    (rc = wm_tracker_init(&scribe->tracker, &origin, &sampler->options->lookup)) < 0)
@@ -204,6 +210,9 @@ static int follow_stack(struct wm_scribe *scribe, struct wm_arrival *arrival)
 
 	if (rc == 0 && arrival->event == scribe->carrier)
 		wm_signpost_trim_chain(&arrival->record);
+	/* Such a stack is located if an act uses it. */
+	if (wm_sampler_role(scribe->sampler, arrival->event) == WM_ROLE_STACKS_OF_FACTS)
+		return rc;
 	return rc < 0 ? rc : locate_all(&tracker->locations, &view, &arrival->record);
 }
 
@@ -217,6 +226,14 @@ static uint64_t cpu_time_of(const struct wm_attr *attr, const struct wm_sample *
 			       (uint32_t)attr->config == WM_HW_CYCLES
 		       ? WM_SECOND / attr->sample_freq
 		       : 0;
+}
+
+static int put_sample(struct wm_scribe *scribe, struct wm_arrival *arrival)
+{
+	if (!scribe->header.first_sample_time)
+		scribe->header.first_sample_time = scribe->latest;
+	scribe->header.last_sample_time = scribe->latest;
+	return put(scribe, arrival->event, &arrival->record);
 }
 
 static int take_sample(struct wm_scribe *scribe, struct wm_arrival *arrival)
@@ -240,10 +257,12 @@ static int take_sample(struct wm_scribe *scribe, struct wm_arrival *arrival)
 	counts->user_stacks += user->count > 0;
 	counts->whole_stacks += user->count && user->end == WM_UNWIND_ROOT;
 	counts->deep_stacks += user->count && user->end == WM_UNWIND_STACK_ENDED;
-	if (!scribe->header.first_sample_time)
-		scribe->header.first_sample_time = scribe->latest;
-	scribe->header.last_sample_time = scribe->latest;
-	return put(scribe, arrival->event, &arrival->record);
+	return put_sample(scribe, arrival);
+}
+
+static int take_act(void *context, struct wm_arrival *arrival)
+{
+	return follow_stack(context, arrival) ?: put_sample(context, arrival);
 }
 
 /* Signposts and notes of detail, which count as no samples. */
@@ -300,6 +319,15 @@ static int take_wait(struct wm_scribe *scribe, enum wm_role role, struct wm_arri
 	return rc < 0 ? rc : put(scribe, scribe->carrier, record);
 }
 
+static int take_stack_of_facts(struct wm_scribe *scribe, struct wm_arrival *arrival)
+{
+	int rc = follow_stack(scribe, arrival);
+
+	if (rc == 0 && !wm_has_stack_copies(attr_of(scribe, arrival)))
+		rc = mark_if_cut(&scribe->tracker.maker.chain, &arrival->record);
+	return rc ?: wm_activity_take(scribe->activity, arrival);
+}
+
 /* A decoder needs to know which event these are from. */
 static bool is_about_trace(uint32_t type)
 {
@@ -310,8 +338,11 @@ static bool is_about_trace(uint32_t type)
 static int take_other(struct wm_scribe *scribe, uint32_t event, struct wm_record *record)
 {
 	uint32_t type = record->header.type;
-	int rc = type == WM_RECORD_MMAP2 ? wm_witness_mapping(&scribe->witness, record)
-					 : wm_machine_apply(&scribe->tracker.machine, record);
+	int rc = wm_activity_follow(scribe->activity, record);
+
+	if (rc == 0)
+		rc = type == WM_RECORD_MMAP2 ? wm_witness_mapping(&scribe->witness, record)
+					     : wm_machine_apply(&scribe->tracker.machine, record);
 
 	if (type == WM_RECORD_LOST || type == WM_RECORD_LOST_SAMPLES) {
 		scribe->counts.lost += record->lost.count;
@@ -338,6 +369,10 @@ int wm_scribe_take(struct wm_scribe *scribe, struct wm_arrival *arrival)
 		return take_other(scribe, arrival->event, &arrival->record);
 	if (role == WM_ROLE_SAMPLES)
 		return take_sample(scribe, arrival);
+	if (role == WM_ROLE_FACTS)
+		return wm_activity_take(scribe->activity, arrival);
+	if (role == WM_ROLE_STACKS_OF_FACTS)
+		return take_stack_of_facts(scribe, arrival);
 	return role == WM_ROLE_CARRIER ? take_carried(scribe, arrival)
 				       : take_wait(scribe, role, arrival);
 }

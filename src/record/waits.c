@@ -18,10 +18,8 @@ enum {
 	/* One worker takes them all. */
 	MOST_CPUS_COUNTED = 8,
 
-	/* The fields that begin every tracepoint's data. */
-	COMMON_FLAGS = 2,
+	/* Where every tracepoint's data have it. */
 	COMMON_PID = 4,
-	IN_INTERRUPT = 0x08 | 0x10,
 };
 
 static int open_wakers(struct wm_waits *waits, struct wm_sampler *sampler, struct wm_error *err)
@@ -197,15 +195,13 @@ static bool note_waking(const struct wm_waits *waits, const struct wm_sample *sa
 	struct wm_cursor common = wm_cursor_over(sample->raw.data, sample->raw.size, false),
 			 own = common;
 
-	wm_cursor_take(&common, COMMON_FLAGS);
-	uint8_t flags = wm_cursor_u8(&common);
-
-	wm_cursor_take(&common, COMMON_PID - COMMON_FLAGS - 1);
+	wm_cursor_take(&common, COMMON_PID);
 	wm_cursor_take(&own, waits->wakee_offset);
 	int32_t waker = (int32_t)wm_cursor_u32(&common), wakee = (int32_t)wm_cursor_u32(&own);
 
-	*note = (struct wm_wait_note){ flags & IN_INTERRUPT ? WM_WAIT_WOKEN_BY_INTERRUPT
-							    : WM_WAIT_WOKEN_BY_THREAD,
+	*note = (struct wm_wait_note){ wm_tracepoint_in_interrupt(sample->raw)
+					       ? WM_WAIT_WOKEN_BY_INTERRUPT
+					       : WM_WAIT_WOKEN_BY_THREAD,
 				       (uint32_t)wakee };
 	/* A tracepoint gives the outermost pid namespace's numbers, which may not be ours. */
 	return !own.overrun && waker == sample->tid && wm_table_get(&machine->threads, &wakee);

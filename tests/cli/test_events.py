@@ -128,3 +128,12 @@ def test_modifiers_that_silence_an_event_are_refused(event):
     need_root()
     need_tracepoints()
     assert "never fire" in waymark("record", "-e", event, "true", status=1).stderr
+
+
+def test_a_filter_chooses_among_a_tracepoints_hits(program):
+    need_tracepoints()
+    argv = ("record", "-e", "syscalls:sys_enter_write", "--filter")
+    waymark(*argv, "count == 100", program, "files", 6)
+    assert list(under("use_files").values()) == [(6, 6)]
+    assert "refuses the filter" in waymark(*argv, "colour == 1", "true", status=1).stderr
+    waymark("record", "--filter", "count == 1", "true", status=2)

@@ -10,6 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef SIGNPOSTS
+#include <waymark/signpost.h>
+#endif
+
 #ifdef __clang__
 #define VISIBLE __attribute__((noinline, disable_tail_calls))
 #else
@@ -21,7 +25,8 @@ volatile long watched;
 static VISIBLE void touch_pages(long count)
 {
 	long size = getpagesize();
-	volatile char *pages = mmap(NULL, count * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	volatile char *pages = mmap(NULL, count * size, PROT_READ | PROT_WRITE,
+				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	madvise((void *)pages, count * size, MADV_NOHUGEPAGE);
 	for (long i = 0; i < count; i++)
@@ -92,7 +97,8 @@ static VISIBLE void use_files(long count)
 static VISIBLE void map_and_unmap(long count)
 {
 	for (long i = 0; i < count; i++)
-		munmap(mmap(NULL, 0x123000, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 0x123000);
+		munmap(mmap(NULL, 0x123000, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+		       0x123000);
 }
 
 /* The kernel takes two blocks from kmalloc for a pipe. */
@@ -111,6 +117,42 @@ static VISIBLE void run_children(long count)
 	}
 }
 
+/* A descriptor's number comes back as a pipe, and then as a file that a child inherits. */
+static VISIBLE void reuse_descriptors(long count)
+{
+	char *name = strdup("heap.txt");
+	int ends[2], fd = open(name, O_WRONLY | O_CREAT, 0666);
+
+	if (write(fd, "1", 1) != 1 || close(fd) != 0 || pipe(ends) != 0 ||
+	    write(ends[1], "22", 2) != 2 || read(ends[0], name, 2) != 2)
+		abort();
+	fd = openat(open("/dev", O_PATH), "null", O_WRONLY);
+	if (fork() == 0) {
+		dup2(fd, STDOUT_FILENO);
+		_exit(execl("/proc/self/exe", "events", "input", "0", NULL));
+	}
+	wait(NULL);
+	free(name);
+	(void)count;
+}
+
+#ifdef SIGNPOSTS
+/* Every tenth request sleeps, and touches new memory. */
+static VISIBLE void serve(long count)
+{
+	for (long i = 0; i < count; i++) {
+		wm_span request = WM_SPAN_BEGIN("request", i);
+
+		ask_for_parent(1);
+		if (i % 10 == 9) {
+			nap(1);
+			touch_pages(20);
+		}
+		WM_SPAN_END(request);
+	}
+}
+#endif
+
 static VISIBLE void await_input(long count)
 {
 	puts("ready");
@@ -125,9 +167,15 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(long count);
 	} actions[] = {
-		{ "faults", touch_pages }, { "calls", call_everywhere }, { "getppid", ask_for_parent },
-		{ "naps", nap }, { "files", use_files }, { "maps", map_and_unmap },
-		{ "pipes", make_pipes }, { "children", run_children }, { "input", await_input },
+		{ "faults", touch_pages },     { "calls", call_everywhere },
+		{ "getppid", ask_for_parent }, { "naps", nap },
+		{ "files", use_files },        { "maps", map_and_unmap },
+		{ "pipes", make_pipes },       { "children", run_children },
+		{ "input", await_input },      { "reuse", reuse_descriptors },
+#ifdef SIGNPOSTS
+		{ "requests", serve },
+#endif
+
 	};
 
 	for (int i = 1; i + 1 < argc; i += 2)

@@ -27,7 +27,7 @@
  * @property {Table<"thread" | "begin" | "length" | "state" | "stack" | "wakerThread" | "wakerStack">} stretches
  *   state is an index of STATES; wakerThread may be INTERRUPT
  * @property {string[]} names of signposts
- * @property {{name: number, file: string, line: number}[]} sites
+ * @property {{name: number, file: string, line: number, isAct: boolean}[]} sites
  * @property {Table<"site" | "thread" | "endThread" | "begin" | "length" | "high" | "low">} spans
  *   thread is -1 if the beginning is missing, and endThread likewise; high and low halve the argument
  * @property {Instants} marks

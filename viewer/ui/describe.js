@@ -89,7 +89,10 @@ export function argumentsOf({ data: { spans, marks, counters } }, kind, i) {
 }
 
 /** @param {{file: string, line: number}} site */
-export const siteOf = ({ file, line }) => file && `${baseName(file)}:${line}`;
+const siteOf = ({ file, line }) => file && `${baseName(file)}:${line}`;
+
+/** @param {{file: string, line: number, isAct: boolean}} site @returns {[string, string]} */
+const originOf = (site) => (site.isAct ? ["Of", site.file] : ["Source", siteOf(site)]);
 
 /** @param {Profile} profile @param {number} span */
 export function describeSpan(profile, span) {
@@ -99,10 +102,10 @@ export function describeSpan(profile, span) {
     heading(names[site.name], spanLength(profile, span)),
     facts([
       [spans.thread[span] < 0 ? "Ended" : "Began", instant(spans.begin[span])],
-      ["Argument", argumentsOf(profile, "spans", span)],
+      [site.isAct ? "Result" : "Argument", argumentsOf(profile, "spans", span)],
       ["Thread", threadName(profile, spans.thread[span])],
       spans.endThread[span] !== spans.thread[span] && ["Ended on", threadName(profile, spans.endThread[span])],
-      ["Source", siteOf(site)],
+      originOf(site),
     ]),
   ];
 }
@@ -116,7 +119,7 @@ export function describeInstant(profile, kind, i, limit = Infinity) {
     facts([
       [kind === "marks" ? "Arguments" : "Value", argumentsOf(profile, kind, i)],
       ["Thread", threadName(profile, instants.thread[i])],
-      ["Source", siteOf(site)],
+      originOf(site),
     ]),
     stackList(profile, instants.stack[i], { limit }),
   ];

@@ -1,0 +1,454 @@
+#include "record/activity.h"
+
+#include "event/tracefs.h"
+#include "record/made_up.h"
+
+enum { SMALLEST_PAGE = 4096 };
+
+static void free_actor(struct wm_actor *actor)
+{
+	for (size_t i = 0; i < WM_SCENES; i++)
+		wm_vec_free(&actor->stacks[i].chain);
+	free(actor->file);
+	free(actor->path);
+}
+
+/* After a loss, an end might be paired with the wrong beginning, or a closed file seem open. */
+static void forget_all(struct wm_activity *activity)
+{
+	wm_vec_each(actor, &activity->actors)
+		free_actor(actor);
+	wm_vec_each(process, &activity->processes)
+		wm_open_files_free(&process->files);
+	wm_table_free(&activity->actors);
+	wm_table_free(&activity->processes);
+	wm_table_free(&activity->blocks);
+}
+
+void wm_activity_free(struct wm_activity *activity)
+{
+	forget_all(activity);
+	wm_out_free(&activity->payload);
+	free(wm_take(activity->syscalls));
+}
+
+int wm_activity_begin(struct wm_activity *activity, const struct wm_target *target)
+{
+	int rc = 0;
+
+	for (size_t i = 0; i <= target->processes.count && rc == 0; i++) {
+		int32_t pid = i ? (int32_t)target->processes.items[i - 1] : target->command;
+
+		if (!pid || !(activity->wanted & WM_BIT(WM_ACT_CALL)))
+			continue;
+
+		struct wm_acting_process *process = wm_table_put(&activity->processes, &pid);
+
+		rc = process ? wm_open_files_survey(&process->files, pid) : -ENOMEM;
+	}
+	return rc;
+}
+
+int wm_activity_write(struct wm_activity *activity, const struct wm_actor *actor,
+		      const struct wm_held_stack *stack, struct wm_act act)
+{
+	struct wm_arrival arrival = {
+		wm_made_up(WM_RECORD_SAMPLE, stack ? stack->mode : WM_MODE_USER, actor->pid,
+			   actor->key, activity->now),
+		activity->events[act.kind],
+	};
+	struct wm_sample *sample = &arrival.record.sample;
+
+	if (!(activity->wanted & WM_BIT(act.kind)))
+		return 0;
+	sample->cpu = actor->cpu;
+	if (stack) {
+		sample->ip = stack->ip;
+		sample->callchain = (struct wm_words){ stack->chain.items, stack->chain.count };
+		activity->missing_stacks += stack->is_missing;
+	}
+	activity->acts++;
+	wm_act_encode(&act, sample, &activity->payload);
+	return activity->payload.error ?: activity->write(activity->context, &arrival);
+}
+
+const char *wm_activity_mapping(const struct wm_activity *activity, const struct wm_actor *actor,
+				uint64_t address)
+{
+	const struct wm_process *process = wm_machine_process(activity->machine, actor->pid);
+	const struct wm_mapping *mapping = process ? wm_space_find(process->space, address) : NULL;
+
+	if (!mapping)
+		return WM_UNKNOWN_FILE;
+
+	const struct wm_dso *dso = wm_machine_dso(activity->machine, mapping->dso);
+
+	return dso->kind == WM_DSO_JIT || strcmp(dso->key.name, "//anon") == 0 ? "[anonymous]"
+									       : dso->key.name;
+}
+
+/* A sample, with what is known of its event. */
+struct report {
+	const struct wm_record *record;
+	enum wm_source source;
+	const long *offsets;
+};
+
+static struct wm_cursor field(const struct report *report, size_t index)
+{
+	struct wm_bytes raw = report->record->sample.raw;
+	struct wm_cursor cur = wm_cursor_over(raw.data, raw.size, false);
+
+	wm_cursor_take(&cur, (uint64_t)report->offsets[index]);
+	return cur;
+}
+
+static uint64_t word(const struct report *report, size_t index)
+{
+	struct wm_cursor cur = field(report, index);
+
+	return wm_cursor_u64(&cur);
+}
+
+static struct wm_thread_call call_of(const struct wm_activity *activity,
+				     const struct report *report)
+{
+	static const struct wm_syscall unknown;
+	struct wm_thread_call call = { &unknown, (int64_t)word(report, 0), .begin = activity->now };
+	struct wm_cursor arguments = field(report, 1);
+
+	wm_cursor_copy(&arguments, &call.arguments[1], WM_CALL_ARGUMENTS * sizeof(uint64_t));
+	/* A 32-bit program has other numbers. */
+	if ((uint64_t)call.number < WM_SYSCALL_NUMBERS &&
+	    report->record->sample.regs_user.abi != WM_REGS_32)
+		call.kind = &activity->syscalls[call.number];
+	return call;
+}
+
+static enum wm_scene scene_of(enum wm_source source)
+{
+	if (source == WM_SOURCE_ENTER || source == WM_SOURCE_CALL_STACK)
+		return WM_IN_CALL;
+	return source == WM_SOURCE_MINOR_FAULT || source == WM_SOURCE_MAJOR_FAULT ||
+			       source == WM_SOURCE_FAULT_STACK
+		       ? WM_IN_FAULT
+		       : WM_IN_KMEM;
+}
+
+/* Both samples of one occurrence have the same. */
+static uint64_t token_of(const struct report *report)
+{
+	const struct wm_sample *sample = &report->record->sample;
+
+	if (scene_of(report->source) == WM_IN_FAULT)
+		return sample->addr / SMALLEST_PAGE;
+
+	struct wm_cursor fields = field(report, 0);
+
+	return wm_hash(fields.at,
+		       scene_of(report->source) == WM_IN_CALL
+			       ? WM_MIN(fields.left, (1 + WM_CALL_ARGUMENTS) * sizeof(uint64_t))
+			       : WM_MIN(fields.left, sizeof(uint64_t)));
+}
+
+/* The first frame of a call's chain is where the program made it. */
+static void point_at_user(struct wm_held_stack *stack)
+{
+	if (stack->chain.count > 1 && stack->chain.items[0] == WM_CONTEXT_USER) {
+		stack->ip = stack->chain.items[1];
+		stack->mode = WM_MODE_USER;
+	}
+}
+
+static int hold_stack(struct wm_actor *actor, const struct report *report)
+{
+	const struct wm_sample *sample = &report->record->sample;
+	struct wm_held_stack *stack = &actor->stacks[scene_of(report->source)];
+
+	*stack = (struct wm_held_stack){ stack->chain, sample->ip, wm_record_mode(report->record),
+					 token_of(report), true };
+	stack->chain.count = 0;
+	if (!wm_vec_append(&stack->chain, sample->callchain.items, sample->callchain.count))
+		return -ENOMEM;
+	point_at_user(stack);
+	return 0;
+}
+
+/* The stack for these facts: the one that came before them, or what they say themselves. */
+static const struct wm_held_stack *claim_stack(const struct wm_activity *activity,
+					       struct wm_actor *actor, const struct report *report)
+{
+	const struct wm_sample *sample = &report->record->sample;
+	enum wm_scene scene = scene_of(report->source);
+	struct wm_held_stack *stack = &actor->stacks[scene];
+	bool has_come = stack->awaits_facts && stack->token == token_of(report);
+	struct wm_words user = sample->regs_user.values;
+	const uint64_t frames[] = { WM_CONTEXT_KERNEL, sample->ip, WM_CONTEXT_USER,
+				    user.count ? user.items[0] : 0, 0 };
+	size_t first =
+		scene == WM_IN_CALL || wm_record_mode(report->record) == WM_MODE_USER ? 2 : 0;
+
+	stack->awaits_facts = false;
+	if (has_come)
+		return stack;
+	*stack = (struct wm_held_stack){ stack->chain, sample->ip, wm_record_mode(report->record),
+					 .is_missing = activity->has_stacks };
+	stack->chain.count = 0;
+	if (!wm_vec_append(&stack->chain, frames + first, WM_COUNT(frames) - first))
+		return NULL;
+	point_at_user(stack);
+	return stack;
+}
+
+/* A path that lies on the stack comes with the copy. */
+static int look_for_path(const struct wm_activity *activity, struct wm_actor *actor,
+			 const struct report *report, uint64_t stack_pointer)
+{
+	const struct wm_sample *sample = &report->record->sample;
+	struct wm_thread_call call = call_of(activity, report);
+	uint64_t address = call.arguments[call.kind->path], offset = address - stack_pointer;
+
+	if (!call.kind->path || !stack_pointer || offset >= sample->stack_used)
+		return 0;
+	return wm_actor_see_path(
+		actor, address,
+		(struct wm_bytes){ sample->stack.data + offset, sample->stack_used - offset });
+}
+
+/* A probe's string is given by its offset and length, in 16 bits each. */
+static int take_path(struct wm_actor *actor, const struct report *report)
+{
+	struct wm_bytes raw = report->record->sample.raw;
+	struct wm_cursor place = field(report, 1), all = wm_cursor_over(raw.data, raw.size, false);
+
+	wm_cursor_take(&all, wm_cursor_u16(&place));
+
+	struct wm_cursor text = wm_cursor_part(&all, wm_cursor_u16(&place));
+
+	return wm_actor_see_path(actor, word(report, 0), (struct wm_bytes){ text.at, text.left });
+}
+
+static int take_fault(struct wm_activity *activity, struct wm_actor *actor,
+		      const struct report *report)
+{
+	const struct wm_held_stack *stack = claim_stack(activity, actor, report);
+	uint64_t address = report->record->sample.addr;
+	struct wm_act act = { WM_ACT_FAULT,
+			      report->source == WM_SOURCE_MAJOR_FAULT ? WM_MAJOR_FAULT
+								      : WM_MINOR_FAULT,
+			      wm_activity_mapping(activity, actor, address), 1, address };
+
+	return stack ? wm_activity_write(activity, actor, stack, act) : -ENOMEM;
+}
+
+/* kfree does not say how much it frees, so only blocks whose kmalloc was seen count. */
+static int take_kmem(struct wm_activity *activity, struct wm_actor *actor,
+		     const struct report *report)
+{
+	const struct wm_held_stack *stack = claim_stack(activity, actor, report);
+	struct wm_act act = { WM_ACT_KMALLOC, "kmalloc", "", .address = word(report, 0) };
+	struct wm_kernel_block *block;
+
+	if (!stack)
+		return -ENOMEM;
+	if (report->source == WM_SOURCE_KFREE) {
+		if (!(block = wm_table_get(&activity->blocks, &act.address)))
+			return 0;
+		act = (struct wm_act){ WM_ACT_KFREE, "kfree", "", block->size, act.address };
+		wm_table_remove(&activity->blocks, block);
+	} else {
+		act.amount = word(report, 1);
+		if (!act.amount || !act.address ||
+		    wm_tracepoint_in_interrupt(report->record->sample.raw))
+			return 0;
+		if (!(block = wm_table_put(&activity->blocks, &act.address)))
+			return -ENOMEM;
+		block->size = act.amount;
+	}
+	return wm_activity_write(activity, actor, stack, act);
+}
+
+static struct wm_actor *actor_of(struct wm_activity *activity, int32_t pid, int32_t tid,
+				 const struct wm_sample *sample)
+{
+	struct wm_actor *actor = wm_table_put(&activity->actors, &tid);
+
+	activity->now = sample->time;
+	if (actor) {
+		actor->pid = pid;
+		actor->cpu = sample->cpu;
+	}
+	return actor;
+}
+
+int wm_activity_take(struct wm_activity *activity, const struct wm_arrival *arrival)
+{
+	const struct wm_sample *sample = &arrival->record.sample;
+	struct report report = { &arrival->record };
+
+	/* Of a whole machine, recording the recorder would only give it more to do. */
+	if (sample->pid == activity->own_pid || sample->tid < 0)
+		return 0;
+	while (activity->sources[report.source].event != arrival->event)
+		report.source++;
+	report.offsets = activity->sources[report.source].offsets;
+
+	struct wm_actor *actor = actor_of(activity, sample->pid, sample->tid, sample);
+
+	if (!actor)
+		return -ENOMEM;
+	switch (report.source) {
+	case WM_SOURCE_ENTER:
+		actor->is_32_bit = sample->regs_user.abi == WM_REGS_32;
+		return claim_stack(activity, actor, &report)
+			       ? wm_activity_enter(activity, actor, call_of(activity, &report))
+			       : -ENOMEM;
+	case WM_SOURCE_LEAVE:
+		/* rt_sigreturn comes back without its number. */
+		if (actor->call.number != (int64_t)word(&report, 0) &&
+		    (int64_t)word(&report, 0) >= 0)
+			actor->call.kind = NULL;
+		return wm_activity_leave(
+			activity, actor,
+			(int64_t)word(&report, 0) < 0 ? 0 : (int64_t)word(&report, 1), false);
+	case WM_SOURCE_PATH:
+		return take_path(actor, &report);
+	case WM_SOURCE_MINOR_FAULT:
+	case WM_SOURCE_MAJOR_FAULT:
+		return take_fault(activity, actor, &report);
+	case WM_SOURCE_KMALLOC:
+	case WM_SOURCE_KMALLOC_NODE:
+	case WM_SOURCE_KFREE:
+		return take_kmem(activity, actor, &report);
+	case WM_SOURCE_CALL_STACK:
+		return look_for_path(activity, actor, &report, arrival->user.sp)
+			       ?: hold_stack(actor, &report);
+	default:
+		return hold_stack(actor, &report);
+	}
+}
+
+static bool is_in(const struct wm_actor *actor, enum wm_call_effect effect)
+{
+	return actor->call.kind && actor->call.kind->effect == effect;
+}
+
+/* cause is the kind of call that does this to a task. */
+static int write_task(struct wm_activity *activity, const struct wm_actor *actor,
+		      enum wm_call_effect cause, struct wm_act act)
+{
+	const struct wm_thread *thread = wm_table_get(&activity->machine->threads, &actor->key);
+
+	act.kind = WM_ACT_TASK;
+	act.amount = 1;
+	if (!act.file)
+		act.file = thread ? thread->name : "";
+	return wm_activity_write(activity, actor,
+				 is_in(actor, cause) ? &actor->stacks[WM_IN_CALL] : NULL, act);
+}
+
+static void forget_process(struct wm_activity *activity, int32_t pid)
+{
+	struct wm_acting_process *process = wm_table_get(&activity->processes, &pid);
+
+	if (process) {
+		wm_open_files_free(&process->files);
+		wm_table_remove(&activity->processes, process);
+	}
+}
+
+static int follow_fork(struct wm_activity *activity, const struct wm_record *record)
+{
+	const struct wm_task *task = &record->task;
+	struct wm_actor *actor = actor_of(activity, task->ppid, task->ptid, &record->sample);
+	bool is_process = task->pid != task->ppid;
+	int rc = actor ? write_task(activity, actor, WM_CALL_CLONE,
+				    (struct wm_act){ .name = is_process ? WM_NEW_PROCESS
+									: WM_NEW_THREAD,
+						     .result = task->tid })
+		       : -ENOMEM;
+
+	if (rc < 0 || !is_process)
+		return rc;
+	forget_process(activity, task->pid);
+
+	struct wm_acting_process *child = wm_table_put(&activity->processes, &task->pid);
+	const struct wm_acting_process *parent = wm_table_get(&activity->processes, &task->ppid);
+
+	if (!child || !parent)
+		return child ? 0 : -ENOMEM;
+	child->heap_end = parent->heap_end;
+	return wm_open_files_inherit(&child->files, &parent->files, activity->now);
+}
+
+/* The call ends here, while its stack still means what it did. */
+static int follow_exec(struct wm_activity *activity, const struct wm_record *record)
+{
+	const struct wm_comm *comm = &record->comm;
+	struct wm_actor *actor = actor_of(activity, comm->pid, comm->tid, &record->sample);
+	struct wm_acting_process *process = wm_table_get(&activity->processes, &comm->pid);
+
+	if (!actor)
+		return -ENOMEM;
+	if (process) {
+		wm_open_files_exec(&process->files);
+		process->heap_end = 0;
+	}
+	return write_task(activity, actor, WM_CALL_EXEC,
+			  (struct wm_act){ .name = WM_NEW_PROGRAM, .file = comm->name })
+		       ?: wm_activity_leave(activity, actor, 0, false);
+}
+
+static int follow_exit(struct wm_activity *activity, const struct wm_record *record)
+{
+	const struct wm_task *task = &record->task;
+	const struct wm_process *process = wm_machine_process(activity->machine, task->pid);
+	struct wm_actor *actor = actor_of(activity, task->pid, task->tid, &record->sample);
+
+	if (!actor)
+		return -ENOMEM;
+
+	struct wm_act act = {
+		.name = task->pid == task->tid ? WM_END_OF_PROCESS : WM_END_OF_THREAD,
+		.result = is_in(actor, WM_CALL_EXIT) ? (uint8_t)actor->call.arguments[1] : -1,
+	};
+	int rc = write_task(activity, actor, WM_CALL_EXIT, act)
+			 ?: wm_activity_leave(activity, actor, 0, act.result < 0);
+
+	free_actor(actor);
+	wm_table_remove(&activity->actors, actor);
+	if (!process || process->live_threads <= 1)
+		forget_process(activity, task->pid);
+	return rc;
+}
+
+int wm_activity_follow(struct wm_activity *activity, const struct wm_record *record)
+{
+	uint16_t misc = record->header.misc;
+
+	switch (activity->wanted ? record->header.type : 0) {
+	case WM_RECORD_FORK:
+		return misc & WM_MISC_FORK_EXEC ? 0 : follow_fork(activity, record);
+	case WM_RECORD_COMM:
+		return misc & WM_MISC_COMM_EXEC ? follow_exec(activity, record) : 0;
+	case WM_RECORD_EXIT:
+		return follow_exit(activity, record);
+	case WM_RECORD_LOST:
+		forget_all(activity);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+int wm_activity_finish(struct wm_activity *activity, uint64_t time)
+{
+	int rc = 0;
+
+	activity->now = WM_MAX(activity->now, time);
+	/* A thread that execs takes its leader's tid, and leaves its call behind. */
+	wm_vec_each(actor, &activity->actors)
+		if (rc == 0 && !is_in(actor, WM_CALL_EXEC))
+			rc = wm_activity_leave(activity, actor, 0, true);
+	return rc;
+}
