@@ -370,6 +370,8 @@ static const char *trace_conflict(const struct wm_record_options *options)
 			       : NULL;
 	if (output->flight || output->rotate || options->overwrite)
 		return "a hardware trace goes into one file; -S keeps only its end";
+	if (wm_wants_activity(options))
+		return "calls, faults and tasks need a clock that a hardware trace cannot use";
 	if (output->writer.compression_level)
 		return "perf cannot read a hardware trace that -z has compressed";
 	wm_vec_each(event, &options->events)

@@ -248,6 +248,9 @@ int wm_export_chrome(struct wm_profile *profile, struct wm_out *out, struct wm_e
 {
 	WM_CLEANUP(exporter_free) struct exporter exporter = { .json = { out } };
 	struct wm_weave *weave = &exporter.weave;
+
+	profile->signposts.wanted |= WM_SIGNPOSTS_OF_ACTS;
+
 	int rc = wm_weave_read(profile, WM_BY(DSO) | WM_BY(SYMBOL), weave, err)
 			 ?: wm_happenings_gather(weave, &exporter.happenings);
 

@@ -145,6 +145,9 @@ int wm_export_firefox(struct wm_profile *profile, struct wm_out *out, struct wm_
 	WM_CLEANUP(firefox_free) struct wm_firefox firefox = { .json = { out } };
 	struct wm_weave *weave = &firefox.weave;
 	struct wm_json *json = &firefox.json;
+
+	profile->signposts.wanted |= WM_SIGNPOSTS_OF_ACTS;
+
 	int rc = wm_weave_read(profile, WM_BY(DSO) | WM_BY(SYMBOL) | WM_BY(SRCLINE), weave, err)
 			 ?: wm_happenings_gather(weave, &firefox.happenings);
 

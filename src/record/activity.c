@@ -28,6 +28,8 @@ static void forget_all(struct wm_activity *activity)
 void wm_activity_free(struct wm_activity *activity)
 {
 	forget_all(activity);
+	if (activity->kallsyms)
+		wm_kallsyms_free(wm_take(activity->kallsyms));
 	wm_out_free(&activity->payload);
 	free(wm_take(activity->syscalls));
 }
@@ -241,6 +243,32 @@ static int take_fault(struct wm_activity *activity, struct wm_actor *actor,
 	return stack ? wm_activity_write(activity, actor, stack, act) : -ENOMEM;
 }
 
+static bool is_tracing_code(const struct wm_kallsyms *kallsyms, uint64_t address)
+{
+	static const char *const prefixes[] = { "perf_event_", "perf_mmap", "inherit_", "uprobe_" };
+	struct wm_kernel_symbol symbol;
+
+	if (!kallsyms || !wm_kallsyms_find(kallsyms, address, &symbol))
+		return false;
+	for (size_t i = 0; i < WM_COUNT(prefixes); i++)
+		if (wm_starts_with(symbol.name, prefixes[i]))
+			return true;
+	return false;
+}
+
+/* To report a mapping or a fork to us, the kernel takes more memory than for the thing itself. */
+static bool is_for_recording(const struct wm_activity *activity, const struct wm_held_stack *stack,
+			     uint64_t call_site)
+{
+	wm_vec_each(address, &stack->chain) {
+		if (*address == WM_CONTEXT_USER)
+			break;
+		if (is_tracing_code(activity->kallsyms, *address))
+			return true;
+	}
+	return is_tracing_code(activity->kallsyms, call_site);
+}
+
 /* kfree does not say how much it frees, so only blocks whose kmalloc was seen count. */
 static int take_kmem(struct wm_activity *activity, struct wm_actor *actor,
 		     const struct report *report)
@@ -259,7 +287,8 @@ static int take_kmem(struct wm_activity *activity, struct wm_actor *actor,
 	} else {
 		act.amount = word(report, 1);
 		if (!act.amount || !act.address ||
-		    wm_tracepoint_in_interrupt(report->record->sample.raw))
+		    wm_tracepoint_in_interrupt(report->record->sample.raw) ||
+		    is_for_recording(activity, stack, word(report, 2)))
 			return 0;
 		if (!(block = wm_table_put(&activity->blocks, &act.address)))
 			return -ENOMEM;

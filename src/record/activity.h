@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "object/kallsyms.h"
 #include "record/crew.h"
 #include "record/open_files.h"
 #include "record/sampler.h"
@@ -27,6 +28,8 @@ enum wm_source {
 	WM_SOURCE_KFREE_STACK,
 	WM_SOURCES,
 };
+
+enum { WM_SOURCE_FIELDS = 3 };
 
 /* These can happen inside each other, so a thread keeps a stack for each. */
 enum wm_scene { WM_IN_CALL, WM_IN_FAULT, WM_IN_KMEM, WM_SCENES };
@@ -62,12 +65,13 @@ struct wm_activity {
 	unsigned wanted;               /* a bit for each wm_act_kind */
 	uint32_t events[WM_ACT_KINDS]; /* where they are written */
 	struct wm_source_event {
-		uint32_t event;  /* 0 if it is not open */
-		long offsets[2]; /* of a tracepoint's fields */
+		uint32_t event;                 /* 0 if it is not open */
+		long offsets[WM_SOURCE_FIELDS]; /* of a tracepoint's fields */
 	} sources[WM_SOURCES];
 	struct wm_syscall *syscalls;
 	char filter[256];
 	bool has_stacks;
+	struct wm_kallsyms *kallsyms; /* for --kmem; may be NULL */
 
 	/* Set these before the first record. */
 	const struct wm_machine *machine;

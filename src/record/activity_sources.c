@@ -15,7 +15,7 @@ enum { STACK_COPY = 32 << 10, STACK_COPY_IN_SMALL_RINGS = 16 << 10 };
 static const struct source {
 	const char *event;
 	unsigned needed_by;
-	const char *fields[2];
+	const char *fields[WM_SOURCE_FIELDS];
 	bool optional;
 } sources[WM_SOURCES] = {
 	[WM_SOURCE_ENTER] = { "raw_syscalls:sys_enter", OF_CALLS, { "id", "args[6]" } },
@@ -23,11 +23,13 @@ static const struct source {
 	[WM_SOURCE_PATH] = { NULL, ACT(CALL), { "address", "path" } },
 	[WM_SOURCE_MINOR_FAULT] = { "minor-faults", ACT(FAULT) },
 	[WM_SOURCE_MAJOR_FAULT] = { "major-faults", ACT(FAULT) },
-	[WM_SOURCE_KMALLOC] = { "kmem:kmalloc", ACT(KMALLOC), { "ptr", "bytes_alloc" } },
+	[WM_SOURCE_KMALLOC] = { "kmem:kmalloc",
+				ACT(KMALLOC),
+				{ "ptr", "bytes_alloc", "call_site" } },
 	/* Since Linux 6.1, kmalloc stands for this too. */
 	[WM_SOURCE_KMALLOC_NODE] = { "kmem:kmalloc_node",
 				     ACT(KMALLOC),
-				     { "ptr", "bytes_alloc" },
+				     { "ptr", "bytes_alloc", "call_site" },
 				     true },
 	[WM_SOURCE_KFREE] = { "kmem:kfree", ACT(KMALLOC), { "ptr" } },
 	[WM_SOURCE_CALL_STACK] = { "raw_syscalls:sys_enter", OF_CALLS, { "id", "args[6]" } },
@@ -92,7 +94,7 @@ static int find_fields(const struct wm_event_spec *spec, const char *const *fiel
 	snprintf(path, sizeof(path), "events/%s/%s/format", spec->system, spec->tracepoint);
 	if (tracefs >= 0)
 		wm_tracefs_read(tracefs, path, &format);
-	for (size_t i = 0; i < 2 && fields[i]; i++)
+	for (size_t i = 0; i < WM_SOURCE_FIELDS && fields[i]; i++)
 		if ((offsets[i] = wm_tracepoint_field_offset(wm_out_string(&format), fields[i])) <
 		    0)
 			return wm_fail(err, EBADMSG, "the format of %s is not understood",
@@ -168,6 +170,10 @@ int wm_activity_open_sources(struct wm_activity *activity, struct wm_sampler *sa
 		return -ENOMEM;
 	wm_syscalls_list(activity->syscalls);
 	choose_calls(activity);
+	if (activity->wanted & ACT(KMALLOC) && sampler->permissions.privileged &&
+	    wm_kallsyms_load("/proc/kallsyms", &activity->kallsyms) < 0)
+		wm_warn(warnings, "--kmem includes what the kernel takes for the recording itself, "
+				  "since /proc/kallsyms cannot be read");
 	for (enum wm_source id = 0; id < (has_stacks ? WM_SOURCES : WM_SOURCE_CALL_STACK); id++) {
 		unsigned needed_by = sources[id].needed_by & activity->wanted;
 		int rc = needed_by ? open_source(activity, sampler, id, err) : 0;

@@ -115,7 +115,7 @@ static void add_change(struct wm_grid *grid, const struct wm_stat_row *before,
 	else if (isnan(difference.margin))
 		wm_grid_printf(grid, "%+.1f%%", difference.change * percent);
 	else
-		wm_grid_printf(grid, "%+.1f%% +-%.1f", difference.change * percent,
+		wm_grid_printf(grid, "%+.1f%% ±%.1f", difference.change * percent,
 			       difference.margin * percent);
 	wm_grid_text(grid, isnan(difference.p)       ? ""
 			   : !difference.significant ? "unclear"

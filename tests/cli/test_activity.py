@@ -105,7 +105,8 @@ def test_mappings_have_sizes_files_and_stacks(program):
 
 def test_kmalloc_and_kfree_balance(program):
     need_tracepoints()
-    waymark("record", "--kmem", program, "pipes", 50)
+    waymark("record", "--kmem", program, "pipes", 50, "children", 1)
+    assert not under("perf_event_mmap", "kmalloc")
     (taken, size) = under("alloc_pipe_info", "kmalloc")["kmalloc"]
     assert taken == 100
     assert size <= under("make_pipes", "kfree")["kfree"][1] <= under("make_pipes", "kmalloc")["kmalloc"][1]
