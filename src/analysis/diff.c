@@ -3,9 +3,13 @@
 #include <math.h>
 
 #include "base/units.h"
+#include "profile/follow.h"
 
 /* With fewer samples than this in all, no change can pass its margin, so there is no risk. */
 enum { FEWEST_THAT_COUNT = 5 };
+
+/* The part of a change in spans that waiting for a CPU must be able to explain, for a warning. */
+#define LOAD_SHARE 0.25
 
 void wm_diff_free(struct wm_diff *diff)
 {
@@ -116,6 +120,16 @@ struct weight_sums {
 	double squared;
 };
 
+static int add_runnable(void *context, uint32_t life, const struct wm_stretch *stretch)
+{
+	struct wm_diff_side *side = context;
+
+	(void)life;
+	if (stretch->state == WM_STATE_RUNNABLE)
+		side->runnable += stretch->end - stretch->begin;
+	return 0;
+}
+
 static int read_side(struct wm_diff *diff, int side, struct wm_call_tree *tree, uint32_t *event,
 		     struct wm_error *err)
 {
@@ -126,6 +140,7 @@ static int read_side(struct wm_diff *diff, int side, struct wm_call_tree *tree, 
 	int rc;
 
 	tree->keys = WM_BY(DSO) | WM_BY(SYMBOL);
+	wm_profile_follow_states(profile, add_runnable, &diff->sides[side]);
 	while ((rc = wm_profile_next(profile, &item, err)) > 0) {
 		struct wm_weight weight = wm_profile_weight(profile, item);
 		uint32_t context = wm_call_tree_context(tree, item);
@@ -213,12 +228,37 @@ static int compare_spans(const void *left, const void *right)
 	return compare_changes(a->mean, b->mean) ?: strcmp(a->name, b->name);
 }
 
+/* Spans take longer on a busy machine, whatever the program does. */
+static void warn_of_load(const struct wm_diff *diff)
+{
+	const struct wm_diff_side *before = &diff->sides[WM_BEFORE],
+				  *after = &diff->sides[WM_AFTER];
+	double extra_wait = (double)after->runnable - (double)before->runnable;
+
+	if (!before->profile->states.has_switches || !after->profile->states.has_switches)
+		return;
+	wm_vec_each(span, &diff->spans) {
+		double extra =
+			wm_change_amount(&span->mean) * (double)span->durations[WM_AFTER].count;
+
+		if (wm_change_is_real(&span->mean) && extra_wait / extra > LOAD_SHARE)
+			wm_warn(before->profile->options.reader.warnings,
+				"threads waited for a CPU for %s before and %s after, so changes "
+				"in "
+				"spans may come from other load",
+				wm_duration_text(before->runnable).text,
+				wm_duration_text(after->runnable).text);
+	}
+}
+
 static void judge(struct wm_diff *diff)
 {
 	diff->deviations = wm_deviations_for(keep_sampled_functions(diff) + diff->spans.count);
 	wm_vec_each(span, &diff->spans)
-		span->mean.margin = wm_margin_of_means(span->durations, diff->deviations);
+		span->mean.margin = fmax(wm_margin_of_means(span->durations, diff->deviations),
+					 wm_margin_of_means(span->batches, diff->deviations));
 	wm_vec_sort(&diff->spans, compare_spans);
+	warn_of_load(diff);
 	if (diff->functions.count)
 		qsort_r(diff->functions.items, diff->functions.count,
 			sizeof(*diff->functions.items), compare_functions, diff);

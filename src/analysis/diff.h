@@ -34,6 +34,7 @@ struct wm_function_change {
 struct wm_span_change {
 	const char *name;
 	struct wm_mean durations[WM_SIDES];
+	struct wm_mean batches[WM_SIDES]; /* of the means of neighbours in time */
 	uint64_t p50[WM_SIDES];
 	uint64_t p99[WM_SIDES];
 	struct wm_change mean;
@@ -44,6 +45,7 @@ struct wm_diff_side {
 	const struct wm_event *event; /* NULL without samples */
 	struct wm_weight total;
 	uint64_t cut_samples;
+	uint64_t runnable; /* nanoseconds that its threads waited for a CPU */
 	WM_VEC(struct wm_path_weight {
 		struct wm_weight self;
 		struct wm_weight total;

@@ -4,14 +4,18 @@
 /* Stands in a label for an object that only one side has. */
 static const char any_object[] = "";
 
+#define UNNAMED "[unnamed]"
+
 struct merger {
 	struct wm_diff *diff;
 	WM_TABLE(struct object {
 		const char *key;
 		bool occurs[WM_SIDES];
+		struct wm_build_id builds[WM_SIDES];
 	}) objects;
-	wm_u32_vec labels; /* the merged one, for each of the current side's */
-	wm_u32_vec nodes;  /* likewise; WM_NONE for those of other events */
+	bool has_ids[WM_SIDES]; /* of builds, as folded stacks have not */
+	wm_u32_vec labels;      /* the merged one, for each of the current side's */
+	wm_u32_vec nodes;       /* likewise; WM_NONE for those of other events */
 };
 
 static void merger_free(struct merger *merger)
@@ -41,6 +45,33 @@ static bool note_objects(struct merger *merger, const struct wm_call_tree *tree,
 	return true;
 }
 
+static bool note_builds(struct merger *merger, int side)
+{
+	const struct wm_dsos *dsos = &merger->diff->sides[side].profile->tracker.machine.dsos;
+
+	wm_vec_each(dso, &dsos->all) {
+		struct object *object = object_of(merger, &(struct wm_label_key){ dso->key.name });
+		struct wm_build_id id = wm_dsos_build_id(dsos, dso, &(bool){ false });
+
+		if (!object)
+			return false;
+		if (id.size)
+			object->builds[side] = id;
+		merger->has_ids[side] |= id.size;
+	}
+	return true;
+}
+
+/* A stripped function is named FILE+0xADDRESS, which in another build is other code or none. */
+static bool has_unstable_name(const struct object *object, const char *function, bool has_ids)
+{
+	const struct wm_build_id *builds = object->builds;
+
+	return has_ids && !wm_build_id_equal(&builds[WM_BEFORE], &builds[WM_AFTER]) &&
+	       wm_starts_with(function, object->key) &&
+	       wm_starts_with(function + strlen(object->key), "+0x");
+}
+
 static bool add_function(struct wm_diff *diff, uint32_t label, const char *object)
 {
 	if (!wm_vec_extend_to(&diff->functions, (size_t)label + 1))
@@ -59,8 +90,15 @@ static bool merge_label(struct merger *merger, struct wm_label_key key)
 	struct wm_diff *diff = merger->diff;
 	const struct object *object = object_of(merger, &key);
 
-	key.function = wm_strings_intern(&diff->strings, key.function);
-	if (!object || !key.function)
+	if (!object)
+		return false;
+	key.function = wm_strings_intern(
+		&diff->strings,
+		has_unstable_name(object, key.function,
+				  merger->has_ids[WM_BEFORE] && merger->has_ids[WM_AFTER])
+			? UNNAMED
+			: key.function);
+	if (!key.function)
 		return false;
 	key.dso = object->occurs[WM_BEFORE] && object->occurs[WM_AFTER] ? object->key : any_object;
 
@@ -116,7 +154,7 @@ int wm_diff_merge(struct wm_diff *diff, const struct wm_call_tree trees[WM_SIDES
 		  wm_call_tree_child(tree, WM_TREE_ROOT, 0) != WM_NONE;
 
 	for (int side = 0; side < WM_SIDES; side++)
-		ok = ok && note_objects(&merger, &trees[side], side);
+		ok = ok && note_objects(&merger, &trees[side], side) && note_builds(&merger, side);
 	for (int side = 0; side < WM_SIDES; side++)
 		ok = ok && merge_side(&merger, &trees[side], events[side], &diff->sides[side]);
 	for (int side = 0; side < WM_SIDES; side++)

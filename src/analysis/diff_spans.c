@@ -2,6 +2,8 @@
 #include "analysis/diff.h"
 #include "analysis/spans.h"
 
+enum { BATCHES = 20 };
+
 static struct wm_span_change *span_named(struct wm_diff *diff, struct wm_strings *names,
 					 const char *name)
 {
@@ -11,6 +13,27 @@ static struct wm_span_change *span_named(struct wm_diff *diff, struct wm_strings
 		return NULL;
 	diff->spans.items[id].name = name;
 	return &diff->spans.items[id];
+}
+
+static int earlier_first(const void *left, const void *right)
+{
+	const struct wm_paired_span *const *a = left, *const *b = right;
+
+	return WM_COMPARE((*a)->begin, (*b)->begin);
+}
+
+/* Slow spans come in bursts, so many of them say less about the mean than their number suggests. */
+static void add_batches(wm_span_refs *spans, struct wm_mean *batches)
+{
+	wm_vec_sort(spans, earlier_first);
+	for (size_t i = 0, next = 0; i < BATCHES; i++) {
+		struct wm_mean batch = {};
+
+		for (; next < spans->count * (i + 1) / BATCHES; next++)
+			wm_mean_add(&batch, (double)wm_span_duration(spans->items[next]));
+		if (batch.count)
+			wm_mean_add(batches, batch.value);
+	}
 }
 
 static int gather_side(struct wm_diff *diff, struct wm_strings *names, int side)
@@ -33,6 +56,7 @@ static int gather_side(struct wm_diff *diff, struct wm_strings *names, int side)
 		change->mean.values[side] = change->durations[side].value;
 		change->p50[side] = wm_span_percentile(stats, 500);
 		change->p99[side] = wm_span_percentile(stats, 990);
+		add_batches(&stats->whole, &change->batches[side]);
 	}
 	return 0;
 }

@@ -35,8 +35,7 @@ static int parse_format(const char *text, void *field, struct wm_error *err)
 static const struct cli_option options[] = {
 	{ 0, "fail-above", "PERCENT",
 	  "exit with 1 if the total or a function grew by more than this share of the total "
-	  "before, "
-	  "or a span's mean by this share of itself, and by more than its error",
+	  "before, or a span's mean by this share of itself, and by more than its error",
 	  cli_percent, FIELD(fail_above) },
 	{ 0, "children", NULL, "compare total time, with callees, not self time", cli_switch,
 	  FIELD(by_total) },

@@ -6,7 +6,8 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import pytest
-from support import ask, waymark
+from scene import PID, Scene
+from support import ask, build, waymark
 from workloads import build_shifts
 
 
@@ -39,7 +40,9 @@ def test_only_the_function_that_grew_has_changed():
     assert "function query grew" in waymark("diff", "--fail-above", "5%", status=1).stderr
 
     waymark("export", "perf.data.old", "-o", "old.folded")
-    assert by_name(ask("diff", "old.folded", "perf.data")["functions"])["query"]["change"] == functions["query"]["change"]
+    assert (
+        by_name(ask("diff", "old.folded", "perf.data")["functions"])["query"]["change"] == functions["query"]["change"]
+    )
     assert "same unit" in waymark("diff", folded("counts", {"query": 7}), "perf.data", status=1).stderr
 
 
@@ -48,6 +51,39 @@ def test_a_span_that_waits_longer_fails_though_no_function_grew():
     waymark("record", "--", program, 500, 0, 0, 0)
     waymark("record", "--", program, 500, 0, 0, 60000)
     assert "span request grew" in waymark("diff", "--fail-above", "50%", status=1).stderr
+
+
+def requests(path, durations, runnable=0):
+    scene, time = Scene(), 10
+    scene.thread(PID, "app")
+    for duration in durations:
+        end = scene.run(time, PID, "main", duration, period=duration)
+        if runnable:
+            end = scene.wait(end, PID, "main", runnable, preempted=True)
+        scene.span("request", time, end, PID)
+        time = end + 10
+    scene.save()
+    return Path("perf.data").rename(path)
+
+
+def test_one_burst_of_slow_spans_is_not_a_change():
+    steady = requests("steady", [100, 102] * 500)
+    assert not ask("diff", steady, requests("burst", [100, 102] * 475 + [400] * 50))["spans"][0]["significant"]
+    assert ask("diff", steady, requests("spread", ([100] * 19 + [400]) * 50))["spans"][0]["significant"]
+
+
+def test_a_busier_machine_is_pointed_out():
+    quiet = requests("quiet", [100, 102] * 50)
+    assert "other load" in waymark("diff", quiet, requests("busy", [100, 102] * 50, runnable=80)).stderr
+    assert "other load" not in waymark("diff", quiet, requests("slower", [180, 182] * 50)).stderr
+
+
+def test_stripped_code_that_moved_is_not_new():
+    for alignment in (64, 4096):
+        waymark("record", "--", build("lines.c", "-s", f"-falign-functions={alignment}"))
+    unnamed = by_name(ask("diff")["functions"])["[unnamed]"]
+    assert min(unnamed[side]["samples"] for side in ("before", "after")) > 50
+    assert any(row["symbol"].startswith("lines+0x") for row in ask("diff", "perf.data", "perf.data")["functions"])
 
 
 def test_chance_is_rarely_taken_for_change():
