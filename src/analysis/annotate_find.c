@@ -2,20 +2,52 @@
 #include "analysis/annotate_output.h"
 #include "base/suggest.h"
 
+/* Past the template arguments that start at name. */
+static const char *skip_arguments(const char *name)
+{
+	int depth = 0;
+
+	do
+		depth += (*name == '<') - (*name == '>');
+	while (*++name && depth);
+	return name;
+}
+
+/* Whether name starts with typed, but for template arguments, and has no more than a suffix. */
+static bool spells(const char *typed, const char *name)
+{
+	for (; *typed; typed++, name++) {
+		if (*name == '<' && *typed == ':')
+			name = skip_arguments(name);
+		if (*name != *typed)
+			return false;
+	}
+	return strchr("(<[ @", *name) && strcmp(name, "@plt") != 0;
+}
+
+/* glibc has a variant of strcmp for each kind of CPU, such as __strcmp_avx2. */
+static bool is_variant(const char *typed, const char *name)
+{
+	return wm_starts_with(name, "__") && wm_starts_with(name + 2, typed) &&
+	       name[2 + strlen(typed)] == '_';
+}
+
 /* Whether typed is all of name but for a scope before it, and arguments or a suffix after it. */
 static bool abbreviates(const char *typed, const char *name)
 {
-	size_t length = strlen(typed);
 	int depth = 0; /* of brackets, inside which lie other names */
 
 	for (const char *at = name; *at; at++) {
-		bool starts = at == name || (depth <= 0 && strchr(":./ ", at[-1]));
-
-		if (starts && strncmp(at, typed, length) == 0 && strchr("(<[ @", at[length]))
+		if ((at == name || (depth <= 0 && strchr(":./ ", at[-1]))) && spells(typed, at))
 			return true;
 		depth += !!strchr("(<", *at) - !!strchr(")>", *at);
 	}
 	return false;
+}
+
+static bool is_exactly(const char *typed, const char *name)
+{
+	return strcmp(typed, name) == 0;
 }
 
 static const char *without_scope(const char *name)
@@ -56,12 +88,12 @@ int wm_annotator_find(const struct wm_annotator *annotator, const char *typed,
 		      const struct wm_filter *filter, wm_function_list *matches,
 		      struct wm_error *err)
 {
-	for (int pass = 0; pass < 2 && !matches->count; pass++) {
+	static bool (*const rules[])(const char *, const char *) = { is_exactly, abbreviates,
+								     is_variant };
+
+	for (size_t i = 0; i < WM_COUNT(rules) && !matches->count; i++) {
 		wm_vec_each(function, &annotator->functions) {
-			const char *name = function->key.name;
-			bool meant = !typed ? !matches->count
-				     : pass ? abbreviates(typed, name)
-					    : strcmp(typed, name) == 0;
+			bool meant = typed ? rules[i](typed, function->key.name) : !matches->count;
 
 			if (meant && wm_filter_takes_dso(filter, function->key.dso) &&
 			    !wm_vec_push(matches, function))

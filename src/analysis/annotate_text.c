@@ -7,7 +7,7 @@
 #include "base/units.h"
 
 /* A listing longer than SHORT_LISTING shows only the rows within CONTEXT of a sample. */
-enum { SHORT_LISTING = 40, CONTEXT = 4, NOTE_COLUMN = 36 };
+enum { SHORT_LISTING = 40, CONTEXT = 4, NOTE_COLUMN = 36, MOST_BODIES = 6 };
 
 struct listing {
 	const struct wm_annotation *annotation;
@@ -128,6 +128,30 @@ static void add_instruction(struct listing *listing, const struct wm_body *body,
 	listing->grid.failed |= text.error;
 }
 
+/* Inlined code lies in many pieces, most of them cold. */
+static bool piece_has_samples_near(const struct wm_body *body, size_t index)
+{
+	const struct wm_code_line *code = body->code.items;
+	size_t first = index, last = index;
+
+	while (index - first < CONTEXT && first > 0 && !code[first].after_gap)
+		first--;
+	while (last - index < CONTEXT && last + 1 < body->code.count && !code[last + 1].after_gap)
+		last++;
+	for (size_t i = first; i <= last; i++)
+		if (code[i].counts.total.samples)
+			return true;
+	return false;
+}
+
+static bool shows_instruction(const struct listing *listing, const struct wm_body *body,
+			      size_t index)
+{
+	if (body->inlined && !listing->options->all && body->code.count > SHORT_LISTING / 2)
+		return piece_has_samples_near(body, index);
+	return is_shown(listing, &body->code, index);
+}
+
 static void write_body(struct listing *listing, const struct wm_body *body)
 {
 	wm_out_text(listing->out, body->inlined ? "\nInlined into " : "\nCode of ");
@@ -142,7 +166,7 @@ static void write_body(struct listing *listing, const struct wm_body *body)
 		    body->problem ? "" : "  Instruction");
 	for (size_t i = 0; i < body->code.count; i++) {
 		const struct wm_code_line *code = &body->code.items[i];
-		bool shown = is_shown(listing, &body->code, i);
+		bool shown = shows_instruction(listing, body, i);
 
 		if (!shown || code->after_gap)
 			add_gap(listing);
@@ -151,6 +175,15 @@ static void write_body(struct listing *listing, const struct wm_body *body)
 					i && !listing->in_gap ? code - 1 : NULL);
 	}
 	end_table(listing);
+}
+
+static const char *how_to_get_lines(const char *dso)
+{
+	if (wm_starts_with(dso, "/tmp/perf-"))
+		return "its runtime gave none";
+	if (dso[0] != '/' || strstr(dso, ".ko"))
+		return "only its name is known";
+	return "build with -g, or install its debug file";
 }
 
 static void write_heading(const struct listing *listing)
@@ -163,18 +196,37 @@ static void write_heading(const struct listing *listing)
 	wm_out_plain(out, annotation->function.name);
 	wm_out_text(out, " in ");
 	wm_out_plain(out, annotation->function.dso);
-	wm_out_printf(
-		out, "\nSelf %.2f%% (%s samples), total %.2f%% (%s) of ",
-		wm_percent(counts.self.period, whole), wm_count_text(counts.self.samples).text,
-		wm_percent(counts.total.period, whole), wm_count_text(counts.total.samples).text);
+	wm_out_printf(out, "\nSelf %.2f%% (%s sample%s), total %.2f%% (%s) of ",
+		      wm_percent(counts.self.period, whole),
+		      wm_count_text(counts.self.samples).text, counts.self.samples == 1 ? "" : "s",
+		      wm_percent(counts.total.period, whole),
+		      wm_count_text(counts.total.samples).text);
 	wm_out_plain(out, listing->options->event->name);
 	wm_out_text(out, ". Shares below are of that total.\n");
 	if (listing->options->lines && !annotation->files.count)
-		wm_out_text(out,
-			    "It has no source lines: build with -g, or install its debug file.\n");
+		wm_out_printf(out, "It has no source lines: %s.\n",
+			      how_to_get_lines(annotation->function.dso));
 	else if (listing->options->lines && annotation->lineless.samples)
 		wm_out_printf(out, "%.1f%% is in code that has no source line.\n",
 			      wm_percent(annotation->lineless.period, counts.total.period));
+}
+
+static void write_bodies(struct listing *listing)
+{
+	const struct wm_annotation *annotation = listing->annotation;
+	uint64_t hidden = 0;
+
+	wm_vec_each(body, &annotation->bodies) {
+		if (listing->options->all || body - annotation->bodies.items < MOST_BODIES)
+			write_body(listing, body);
+		else
+			hidden += body->weight.period;
+	}
+	if (hidden)
+		wm_out_printf(listing->out,
+			      "\n... and %.1f%% in %zu more places; --all shows them\n",
+			      wm_percent(hidden, annotation->counts.total.period),
+			      annotation->bodies.count - MOST_BODIES);
 }
 
 void wm_annotation_write_text(const struct wm_annotation *annotation,
@@ -186,6 +238,5 @@ void wm_annotation_write_text(const struct wm_annotation *annotation,
 	wm_vec_each(file, &annotation->files)
 		if (options->lines)
 			write_file(&listing, file);
-	wm_vec_each(body, &annotation->bodies)
-		write_body(&listing, body);
+	write_bodies(&listing);
 }

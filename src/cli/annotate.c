@@ -31,7 +31,7 @@ static int parse_style(const char *text, void *field, struct wm_error *err)
 
 static const struct cli_option options[] = {
 	{ 's', "symbol", "FUNCTION", NULL, cli_text, FIELD(function) },
-	{ 0, "all", NULL, "list a long function whole, even far from its samples", cli_switch,
+	{ 0, "all", NULL, "list all of the function, even far from its samples", cli_switch,
 	  FIELD(listing.all) },
 	{ 0, "no-source", NULL, "list only instructions", cli_switch, FIELD(no_source) },
 	{ 0, "no-asm", NULL, "list only source lines", cli_switch, FIELD(no_assembly) },
