@@ -1,9 +1,11 @@
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #include "base/file.h"
 #include "profile/tracker.h"
+#include "record/host.h"
 #include "unit.h"
 
 struct rig {
@@ -19,7 +21,8 @@ static int set_up(void **state)
 
 	rig->kallsyms = memfd_create("kallsyms", 0);
 	snprintf(rig->kallsyms_path, sizeof(rig->kallsyms_path), "/proc/self/fd/%d", rig->kallsyms);
-	return wm_tracker_init(&rig->tracker, &(struct wm_origin){ &rig->header }, &(struct wm_lookup){ .kallsyms_path = rig->kallsyms_path });
+	return wm_tracker_init(&rig->tracker, &(struct wm_origin){ &rig->header },
+			       &(struct wm_lookup){ .kallsyms_path = rig->kallsyms_path });
 }
 
 static int tear_down(void **state)
@@ -39,7 +42,11 @@ static uint32_t map(struct rig *rig, enum wm_cpu_mode mode, struct wm_mmap mappe
 	struct wm_record record = { { WM_RECORD_MMAP2, mode }, .mmap = mapped };
 
 	assert_int_equal(wm_machine_apply(machine, &record), 0);
-	return wm_space_find(mode == WM_MODE_KERNEL ? machine->kernel : wm_machine_process(machine, mapped.pid)->space, mapped.start)->dso;
+	return wm_space_find(mode == WM_MODE_KERNEL
+				     ? machine->kernel
+				     : wm_machine_process(machine, mapped.pid)->space,
+			     mapped.start)
+		->dso;
 }
 
 static const struct wm_binary *map_ourselves(struct rig *rig, int32_t pid, const char *path)
@@ -49,7 +56,8 @@ static const struct wm_binary *map_ourselves(struct rig *rig, int32_t pid, const
 	assert_int_equal(stat(path, &status), 0);
 
 	struct wm_inode inode = { major(status.st_dev), minor(status.st_dev), status.st_ino };
-	uint32_t dso = map(rig, WM_MODE_USER, (struct wm_mmap){ pid, pid, 4096, 4096, .inode = inode, .path = path });
+	uint32_t dso = map(rig, WM_MODE_USER,
+			   (struct wm_mmap){ pid, pid, 4096, 4096, .inode = inode, .path = path });
 
 	return wm_binaries_get(&rig->tracker.sources.binaries, dso);
 }
@@ -59,7 +67,9 @@ TEST(a_file_is_parsed_once_for_all_its_processes_and_paths)
 	struct rig *rig = *state;
 
 	for (int32_t pid = 1; pid <= 1000; pid++)
-		assert_non_null(map_ourselves(rig, pid, pid % 2 ? "/proc/self/exe" : "/proc/thread-self/exe")->object);
+		assert_non_null(map_ourselves(rig, pid,
+					      pid % 2 ? "/proc/self/exe" : "/proc/thread-self/exe")
+					->object);
 	assert_int_equal(rig->tracker.sources.binaries.objects.count, 1);
 }
 
@@ -80,7 +90,10 @@ static const char *name_at(struct rig *rig, uint32_t dso, uint64_t address)
 	struct wm_place place;
 	const char *problem;
 
-	assert_int_equal(wm_sources_describe(&rig->tracker.sources, (struct wm_code_point){ dso, address }, false, &place, &problem), 0);
+	assert_int_equal(wm_sources_describe(&rig->tracker.sources,
+					     (struct wm_code_point){ dso, address }, false, &place,
+					     &problem),
+			 0);
 	return place.depth ? place.frames[0].function : "";
 }
 
@@ -91,27 +104,59 @@ TEST(the_kernel_may_have_moved_but_a_module_has_only_its_own_names)
 				      "ffffffff81000200 T _etext\n"
 				      "ffffffffc0100000 t nat_hook\t[nf_nat]\n"
 				      "ffffffffc0200000 t xfs_read\t[xfs]\n";
-	const uint64_t text = 0xffffffff91000000, nat = 0xffffffffc0100000, ext4 = 0xffffffffc0200000;
+	const uint64_t text = 0xffffffff91000000, nat = 0xffffffffc0100000,
+		       ext4 = 0xffffffffc0200000;
 	struct rig *rig = *state;
 
 	assert_int_equal(wm_write_all(rig->kallsyms, listing, strlen(listing)), 0);
 
 	uint32_t dsos[3];
 
-	dsos[0] = map(rig, WM_MODE_KERNEL, (struct wm_mmap){ -1, 0, text, 4096, text, .path = "[kernel.kallsyms]_text" });
-	dsos[1] = map(rig, WM_MODE_KERNEL, (struct wm_mmap){ -1, 0, nat, 4096, .path = "/lib/modules/6.1.0/nf-nat.ko.xz" });
+	dsos[0] =
+		map(rig, WM_MODE_KERNEL,
+		    (struct wm_mmap){ -1, 0, text, 4096, text, .path = "[kernel.kallsyms]_text" });
+	dsos[1] = map(
+		rig, WM_MODE_KERNEL,
+		(struct wm_mmap){ -1, 0, nat, 4096, .path = "/lib/modules/6.1.0/nf-nat.ko.xz" });
 	dsos[2] = map(rig, WM_MODE_KERNEL, (struct wm_mmap){ -1, 0, ext4, 4096, .path = "[ext4]" });
 	assert_string_equal(name_at(rig, dsos[0], text + 0x110), "schedule");
 	assert_string_equal(name_at(rig, dsos[1], nat + 16), "nat_hook");
 	assert_string_equal(name_at(rig, dsos[2], ext4 + 16), "");
 }
 
+static int list_mapping(void *out, struct wm_record *record)
+{
+	const struct wm_mmap *module = &record->mmap;
+
+	wm_out_printf(out, "%s %" PRIx64 "+%" PRIx64 " ", module->path, module->start,
+		      module->length);
+	return 0;
+}
+
+TEST(a_module_ends_where_the_next_begins)
+{
+	char list[] = "new 4096 0 - Live 0xffffffffc0002000 (OE)\n"
+		      "hidden 4096 0 - Live 0x0000000000000000\n"
+		      "old 65536 1 new, Live 0xffffffffc0000000\n";
+	WM_AUTO_OUT struct wm_out out = WM_OUT_MEMORY;
+
+	assert_int_equal(
+		wm_host_module_mappings(list, (struct wm_record_taker){ list_mapping, &out }), 0);
+	assert_string_equal(wm_out_string(&out),
+			    "[old] ffffffffc0000000+2000 [new] ffffffffc0002000+1000 ");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup_teardown(a_file_is_parsed_once_for_all_its_processes_and_paths, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(another_hosts_inode_proves_nothing, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(the_kernel_may_have_moved_but_a_module_has_only_its_own_names, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(
+			a_file_is_parsed_once_for_all_its_processes_and_paths, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(another_hosts_inode_proves_nothing, set_up,
+						tear_down),
+		cmocka_unit_test_setup_teardown(
+			the_kernel_may_have_moved_but_a_module_has_only_its_own_names, set_up,
+			tear_down),
+		cmocka_unit_test(a_module_ends_where_the_next_begins),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
