@@ -2,10 +2,13 @@
 
 #include <dwarf.h>
 
+#include "base/strings.h"
 #include "object/debug_file.h"
 #include "object/dwarf_lines.h"
 #include "object/dwarf_names.h"
 #include "object/dwarf_split.h"
+
+enum { MAX_KEPT = 64 << 20, COST_OF_UNPACKING = 8 };
 
 enum { MAX_DIE_DEPTH = 128, MAX_RANGES = 32 << 20 };
 
@@ -139,6 +142,29 @@ static int open_shared_file(struct wm_dwarf *dwarf, const struct wm_search *sear
 	if (dwarf->shared.handle)
 		dwarf_setalt(dwarf->view.handle, dwarf->shared.handle);
 	return rc;
+}
+
+/* Variables' locations and macros are large, and are never read. */
+static bool names_code(const struct wm_section *section)
+{
+	const char *name = section->name;
+
+	return (wm_starts_with(name, ".debug_") && !wm_starts_with(name, ".debug_loc") &&
+		!wm_starts_with(name, ".debug_mac")) ||
+	       !strcmp(name, ".gnu_debugaltlink");
+}
+
+void wm_dwarf_keep(struct wm_elf *elf)
+{
+	uint64_t cost = 0;
+
+	wm_vec_each(section, &elf->sections)
+		if (names_code(section))
+			cost += WM_MIN(section->header.sh_size, WM_MAX_SECTION_SIZE) *
+				(section->header.sh_flags & SHF_COMPRESSED ? COST_OF_UNPACKING : 1);
+	wm_vec_each(section, &elf->sections)
+		if (cost <= MAX_KEPT && names_code(section))
+			wm_elf_contents(elf, section);
 }
 
 int wm_dwarf_open(struct wm_elf *elf, const char *binary_path, const struct wm_symtab *symtab,

@@ -12,6 +12,9 @@
 
 struct wm_dwarf;
 
+/* Reads all that will be wanted from elf, unless that would hold up a recorder. */
+void wm_dwarf_keep(struct wm_elf *elf);
+
 /*
  * *dwarf is NULL if elf has none. binary_path is where to look for split DWARF. All the arguments
  * must outlive it.

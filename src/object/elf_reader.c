@@ -1,5 +1,6 @@
 #include "object/elf_reader.h"
 
+#include <dwarf.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -284,6 +285,44 @@ static int read_sections(struct wm_elf *elf)
 	return elf->out_of_memory ? -ENOMEM : 0;
 }
 
+static bool add_section(struct wm_elf *elf, const char *name, uint64_t address, uint64_t size)
+{
+	wm_vec_each(segment, &elf->segments) {
+		uint64_t into = address - segment->p_vaddr;
+		GElf_Shdr header = { .sh_type = SHT_PROGBITS,
+				     .sh_flags = SHF_ALLOC,
+				     .sh_addr = address,
+				     .sh_offset = segment->p_offset + into,
+				     .sh_size = WM_MIN(size, segment->p_filesz - into) };
+
+		if (segment->p_type == PT_LOAD && into < segment->p_filesz)
+			return wm_vec_push(&elf->sections, (struct wm_section){ name, header });
+	}
+	return true;
+}
+
+/* Without section headers (sstrip), a segment still leads to the unwind tables. */
+static int find_unwind_tables(struct wm_elf *elf)
+{
+	wm_vec_each(segment, &elf->segments) {
+		uint8_t start[8] = {};
+
+		if (segment->p_type != PT_GNU_EH_FRAME ||
+		    wm_elf_read(elf, segment->p_offset, start, sizeof(start)) < 0 ||
+		    start[1] != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
+			continue;
+
+		struct wm_cursor cur = wm_cursor_over(start + 4, 4, elf->swap);
+		uint64_t tables = segment->p_vaddr + 4 + (uint64_t)(int32_t)wm_cursor_u32(&cur);
+		bool fits =
+			add_section(elf, ".eh_frame_hdr", segment->p_vaddr, segment->p_filesz) &&
+			add_section(elf, ".eh_frame", tables, UINT64_MAX);
+
+		return fits ? 0 : -ENOMEM;
+	}
+	return 0;
+}
+
 static int read_headers(struct wm_elf *elf)
 {
 	elf_version(EV_CURRENT);
@@ -294,7 +333,8 @@ static int read_headers(struct wm_elf *elf)
 	elf->is_64 = elf->header.e_ident[EI_CLASS] == ELFCLASS64;
 	elf->swap = (elf->header.e_ident[EI_DATA] == ELFDATA2MSB) !=
 		    (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
-	if (read_segments(elf) < 0 || read_sections(elf) < 0)
+	if (read_segments(elf) < 0 || read_sections(elf) < 0 ||
+	    (!elf->sections.count && find_unwind_tables(elf) < 0))
 		return -ENOMEM;
 	read_build_id(elf);
 	return wm_elf_unchanged(elf) ? 0 : -ESTALE;

@@ -18,7 +18,7 @@ struct wm_object {
 	struct wm_functions functions;
 	struct wm_go *go;
 	struct wm_dwarf *dwarf;
-	bool sought_debug, loaded_functions, loaded_dwarf;
+	bool kept_symbols, sought_debug, loaded_functions, loaded_dwarf;
 };
 
 static int adopt(struct wm_elf *elf, const struct wm_search *search, struct wm_object **object)
@@ -228,7 +228,11 @@ int wm_object_keep_symbols(struct wm_object *object)
 {
 	struct wm_elf *elf = object->elf;
 
+	if (object->kept_symbols)
+		return 0;
+	object->kept_symbols = true;
 	wm_functions_keep(elf);
+	wm_dwarf_keep(elf);
 	wm_elf_named(elf, ".gnu_debuglink");
 	if (!object->go && wm_go_open(elf, &object->go) < 0)
 		return -ENOMEM;
@@ -281,6 +285,16 @@ static int describe_address(struct wm_object *object, uint64_t address, bool wit
 	return rc;
 }
 
+static bool follows_system_call(struct wm_object *object, uint64_t offset)
+{
+	bool is_x86 = wm_object_machine(object) == EM_X86_64;
+	const char *call = is_x86 ? "\x0f\x05" : "\x01\0\0\xd4"; /* syscall; svc #0 */
+	char code[4];
+	size_t size = is_x86 ? 2 : sizeof(code);
+
+	return wm_object_read(object, offset - size, code, size) == 0 && !memcmp(code, call, size);
+}
+
 int wm_object_describe(struct wm_object *object, uint64_t offset, bool with_source,
 		       struct wm_place *place)
 {
@@ -293,6 +307,11 @@ int wm_object_describe(struct wm_object *object, uint64_t offset, bool with_sour
 
 	int rc = describe_address(object, address, with_source, place);
 
+	/* During a system call that ends a function, such as sigreturn, the PC is past that end. */
+	if (rc == 0 && !place->depth && follows_system_call(object, offset)) {
+		rc = describe_address(object, address - 1, with_source, place);
+		place->function_offset += place->depth > 0;
+	}
 	if (object->elf->out_of_memory || (object->debug && object->debug->out_of_memory))
 		return -ENOMEM;
 	return rc;

@@ -233,7 +233,16 @@ def test_an_overwritten_binary_keeps_its_own_names(replacement):
     Chain("-Douter=wrong", "-Dleaf=fake", output="other")
     Path("empty").touch()
     os.utime(program.path, (0, 0))
-    frames, warnings = program.ask("--overwrite", replacement)
+    program.assert_whole("--overwrite", replacement)
+
+
+def test_an_overwritten_binary_with_much_dwarf_keeps_only_its_functions():
+    program = Chain()
+    with open("filler", "wb") as filler:
+        filler.truncate(65 << 20)
+    run("objcopy", "--add-section", ".debug_names=filler", program.path)
+    Path("empty").touch()
+    frames, warnings = program.ask("--overwrite", "empty")
     assert frames == [("outer", "", 0)]
     assert "prog changed while in use" in warnings
 
@@ -244,6 +253,14 @@ def test_an_overwritten_stripped_binary_keeps_its_functions():
     run("strip", program.path)
     Path("empty").touch()
     assert chains(program.path, [program.offset], "--overwrite", "empty") == {f"prog+{start:#x}"}
+
+
+def test_without_section_headers_code_is_grouped_by_function():
+    need("llvm-objcopy")
+    program = Chain()
+    start = symbols(program.path)["outer"]
+    run("llvm-objcopy", "--strip-sections", program.path)
+    assert chains(program.path, [program.offset]) == {f"prog+{start:#x}"}
 
 
 def test_other_files_are_refused():
