@@ -146,6 +146,7 @@ static int unwind_user_stack(struct wm_tracker *tracker, struct wm_chain_maker *
 		.stack = { sample->stack.data, sample->stack_used },
 		.fp_chain = walked ? walked->addresses : NULL,
 		.fp_chain_count = walked ? walked->count : 0,
+		.time = attr->flags & WM_ATTR_USE_CLOCKID ? sample->time : 0,
 	};
 
 	*user = (struct wm_unwound){ .end = WM_UNWIND_STUCK };

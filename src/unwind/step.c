@@ -141,6 +141,7 @@ static enum wm_outcome by_signal_frame(struct wm_walk *walk, struct wm_frame *ca
 {
 	const struct wm_isa *isa = walk->isa;
 	uint64_t start = walk->frame.sp;
+	size_t size = 0;
 
 	if (walk->frame.sp_vague)
 		return WM_FAILED;
@@ -156,8 +157,12 @@ static enum wm_outcome by_signal_frame(struct wm_walk *walk, struct wm_frame *ca
 		if (outcome)
 			return outcome;
 		walk->registers.known |= WM_BIT(reg->number);
+		size = WM_MAX(size, reg->signal_offset + sizeof(uint64_t));
 	}
 	*caller = wm_walk_frame_from_registers(walk, true);
+	if (walk->interruption && caller->sp - walk->stack.start >= walk->stack.reach)
+		*walk->interruption =
+			(struct wm_interruption){ start, size, walk->count, walk->registers };
 	return WM_STEPPED;
 }
 

@@ -8,6 +8,7 @@ struct wm_unwinder {
 	struct wm_rules rules;
 	struct wm_outer_frames outer[WM_OUTER_SLOTS];
 	uint64_t addresses[WM_MAX_FRAMES];
+	struct wm_resumption resumption;
 };
 
 int wm_unwinder_create(struct wm_unwinder **unwinder)
@@ -70,7 +71,7 @@ static bool start(struct wm_walk *walk, const struct wm_snapshot *snapshot)
 	walk->registers.known = known;
 	walk->frame = wm_walk_frame_from_registers(walk, true);
 	walk->stack = wm_stack_over(snapshot->stack, walk->frame.sp);
-	walk->count = 0;
+	walk->count = walk->interruption->size = 0;
 	return known & WM_BIT(WM_PC) && known & WM_BIT(isa->sp);
 }
 
@@ -81,6 +82,7 @@ int wm_unwind(struct wm_unwinder *unwinder, const struct wm_snapshot *snapshot,
 	struct wm_walk walk = { .isa = isa_of(snapshot->arch),
 				.rules = rules,
 				.outer = unwinder->outer,
+				.interruption = &unwinder->resumption.interruption,
 				.addresses = unwinder->addresses };
 
 	*result = (struct wm_unwound){ .addresses = walk.addresses, .end = WM_UNWIND_STUCK };
@@ -100,7 +102,8 @@ int wm_unwind(struct wm_unwinder *unwinder, const struct wm_snapshot *snapshot,
 		outcome = wm_walk_run(&walk);
 	}
 	bool whole = outcome == WM_AT_ROOT ||
-		     (first.fp_known && wm_walk_follow_chain(&walk, snapshot, first.fp));
+		     (first.fp_known && wm_walk_follow_chain(&walk, snapshot, first.fp)) ||
+		     wm_walk_resume(&walk, &unwinder->resumption, snapshot->time);
 
 	result->count = walk.count;
 	result->sp = first.sp;

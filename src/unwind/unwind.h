@@ -14,6 +14,7 @@ struct wm_snapshot {
 	struct wm_bytes stack; /* from SP upwards */
 	const void *fp_chain;  /* the user part of the kernel's frame-pointer walk, PC first */
 	size_t fp_chain_count; /* 0 without one */
+	uint64_t time;         /* on CLOCK_MONOTONIC, or 0; it matters only for a live thread */
 };
 
 /* What is mapped at an address. */

@@ -20,19 +20,40 @@ struct wm_outer_frames {
 	size_t count;
 };
 
+/* A signal frame whose interrupted frames are not in the copy. */
+struct wm_interruption {
+	uint64_t start;
+	size_t size;  /* as far as the last register; 0 if there is no such frame */
+	size_t depth; /* how many addresses come before the interrupted one */
+	struct wm_registers registers;
+};
+
 struct wm_walk {
 	const struct wm_isa *isa;
 	struct wm_rules *rules;
 	struct wm_outer_frames *outer; /* by address, modulo WM_OUTER_SLOTS */
 	struct wm_stack stack;
 	struct wm_frame frame;
-	struct wm_rule rule;           /* frame's */
-	uint16_t callee_flags;         /* of the rule before it */
-	struct wm_registers registers; /* the others, as far as known */
-	bool thorough;                 /* restore them all, in every frame */
-	bool doubtful;                 /* a frame may have been missed */
+	struct wm_rule rule;                  /* frame's */
+	uint16_t callee_flags;                /* of the rule before it */
+	struct wm_registers registers;        /* the others, as far as known */
+	bool thorough;                        /* restore them all, in every frame */
+	bool doubtful;                        /* a frame may have been missed */
+	struct wm_interruption *interruption; /* may be NULL */
 	uint64_t *addresses;
 	size_t count;
+};
+
+enum { WM_LIVE_STACK_SIZE = 64 << 10, WM_READINGS = 251 };
+
+struct wm_resumption {
+	struct wm_interruption interruption;
+	struct wm_reading {
+		uint64_t signal, callers; /* hashes */
+		uint64_t time;
+	} readings[WM_READINGS];
+	uint8_t stack[WM_LIVE_STACK_SIZE];
+	uint64_t addresses[WM_MAX_FRAMES];
 };
 
 static inline struct wm_frame wm_walk_frame_from_registers(const struct wm_walk *walk, bool exact)
@@ -64,3 +85,9 @@ bool wm_walk_recover_cfa(struct wm_walk *walk, uint64_t *cfa);
  */
 bool wm_walk_follow_chain(struct wm_walk *walk, const struct wm_snapshot *snapshot,
 			  uint64_t first_fp);
+
+/*
+ * resume.c: adds the frames behind resumption's interruption from the live thread, for a sample
+ * that was taken at time. Returns true if that reaches the root, and otherwise changes nothing.
+ */
+bool wm_walk_resume(struct wm_walk *walk, struct wm_resumption *resumption, uint64_t time);

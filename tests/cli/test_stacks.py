@@ -53,11 +53,26 @@ def perf_maps():
         ("in_a_fiber", r"^(?!\[truncated\])[^;]+;fiber;leaf$"),
         ("leaves_first", r"^(?!\[truncated\])[^;]+;[^;]+;survivor;leaf$"),
         ("many_frames", r"^\[truncated\](;dive){50,};leaf$"),
-        ("signalled_on_another_stack", r"^\[truncated\];(.*;)?interrupted[^;]*;[^;]+;on_trap;on_signal;leaf$"),
     ],
 )
 def test_without_frame_pointers(kind, pattern):
     expect(stacks_of(build("stacks.c"), kind), pattern, among="leaf$")
+
+
+def test_a_long_handler_on_an_alternate_stack():
+    stacks = stacks_of(build("stacks.c"), "signalled_on_another_stack")
+    whole, handler = MAIN + ";signalled_on_another_stack", ";interrupted[^;]*;[^;]+;on_trap;on_signal;leaf$"
+    expect(stacks, rf"({whole}|^\[truncated\]){handler}", among="leaf$")
+    assert any(re.search(whole + handler, stack) for stack in stacks)
+
+
+def test_a_short_handler_never_gets_another_signals_callers():
+    stacks = stacks_of(build("stacks.c"), "signalled_in_turns")
+    expect(stacks, r"^\[truncated\]|;(first|second);.*;on_\1$", among=";on_(first|second)$")
+
+
+def test_the_return_from_a_signal_has_a_name():
+    expect(stacks_of(build("stacks.c"), "signalled_often"), r"^(?!.*\[unknown\])", among="signalled_often")
 
 
 def test_debug_frame_alone():

@@ -45,7 +45,8 @@ FRAME void interrupted(void)
 
 static void on_trap(int number)
 {
-	on_signal(number);
+	for (int i = 0; i < 3; i++)
+		on_signal(number);
 	_Exit(0);
 }
 
@@ -56,15 +57,76 @@ FRAME void signalled(void)
 	NOT_A_TAIL_CALL();
 }
 
-FRAME void signalled_on_another_stack(void)
+static void handle_on_another_stack(void (*handler)(int))
 {
-	struct sigaction action = { .sa_handler = on_trap, .sa_flags = SA_ONSTACK };
+	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_ONSTACK };
 
 	memset(other_stack, 0, sizeof(other_stack));
 	sigaltstack(&(stack_t){ .ss_sp = other_stack, .ss_size = sizeof(other_stack) }, NULL);
 	sigaction(SIGILL, &action, NULL);
 	sigaction(SIGTRAP, &action, NULL);
+}
+
+FRAME void signalled_on_another_stack(void)
+{
+	handle_on_another_stack(on_trap);
 	interrupted();
+}
+
+static volatile int turn;
+
+FRAME void on_first(void)
+{
+	BURN(2);
+}
+
+FRAME void on_second(void)
+{
+	BURN(3);
+}
+
+static void on_either(int number)
+{
+	turn ? on_second() : on_first();
+	KEEP(number);
+}
+
+FRAME void first(void)
+{
+	turn = 0;
+	raise(SIGTRAP);
+	NOT_A_TAIL_CALL();
+}
+
+FRAME void second(void)
+{
+	turn = 1;
+	raise(SIGTRAP);
+	NOT_A_TAIL_CALL();
+}
+
+/* Both signals find the same registers, and the callers change faster than they can be read. */
+FRAME void signalled_in_turns(void)
+{
+	static volatile int left = 80;
+
+	handle_on_another_stack(on_either);
+	while (left--) {
+		first();
+		second();
+	}
+}
+
+FRAME void on_nothing(int number)
+{
+	KEEP(number);
+}
+
+FRAME void signalled_often(void)
+{
+	signal(SIGUSR1, on_nothing);
+	for (int i = 0; i < 100000; i++)
+		raise(SIGUSR1);
 }
 
 FRAME void fiber(void)
@@ -163,9 +225,10 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*function)(void);
 	} kinds[] = {
-		KIND(ends_in_a_call),     KIND(signalled),    KIND(signalled_on_another_stack),
-		KIND(in_a_fiber),         KIND(leaves_first), KIND(untouched),
-		KIND(large_frames_twice), KIND(many_frames),  KIND(reads_the_clock)
+		KIND(ends_in_a_call),     KIND(signalled),      KIND(signalled_on_another_stack),
+		KIND(in_a_fiber),         KIND(leaves_first),   KIND(untouched),
+		KIND(large_frames_twice), KIND(many_frames),    KIND(reads_the_clock),
+		KIND(signalled_in_turns), KIND(signalled_often)
 	};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(kinds) / sizeof(*kinds); i++)
