@@ -62,8 +62,7 @@ static bool is_confirmed(struct wm_resumption *resumption, uint64_t signal, uint
 
 	if (first->signal != signal)
 		*first = (struct wm_reading){ signal, callers, wm_now() };
-	/* Two places take signals with the same registers, so no reading tells which one this is.
-	 */
+	/* Signals recur with the same registers, so no reading tells which a sample is in. */
 	if (first->callers != callers)
 		first->time = UINT64_MAX;
 	return first->time < time;

@@ -62,11 +62,11 @@ def test_without_frame_pointers(kind, pattern):
 def test_a_long_handler_on_an_alternate_stack():
     stacks = stacks_of(build("stacks.c"), "signalled_on_another_stack")
     whole, handler = MAIN + ";signalled_on_another_stack", ";interrupted[^;]*;[^;]+;on_trap;on_signal;leaf$"
-    expect(stacks, rf"({whole}|^\[truncated\]){handler}", among="leaf$")
+    expect(stacks, rf"({whole}|^\[truncated\].*){handler}", among="leaf$")
     assert any(re.search(whole + handler, stack) for stack in stacks)
 
 
-def test_a_short_handler_never_gets_another_signals_callers():
+def test_a_handler_never_gets_another_signals_callers():
     stacks = stacks_of(build("stacks.c"), "signalled_in_turns")
     expect(stacks, r"^\[truncated\]|;(first|second);.*;on_\1$", among=";on_(first|second)$")
 

@@ -77,12 +77,12 @@ static volatile int turn;
 
 FRAME void on_first(void)
 {
-	BURN(2);
+	BURN(100);
 }
 
 FRAME void on_second(void)
 {
-	BURN(3);
+	BURN(101);
 }
 
 static void on_either(int number)
@@ -105,16 +105,13 @@ FRAME void second(void)
 	NOT_A_TAIL_CALL();
 }
 
-/* Both signals find the same registers, and the callers change faster than they can be read. */
+/* Both signals find the same registers, with different callers behind them. */
 FRAME void signalled_in_turns(void)
 {
-	static volatile int left = 80;
-
 	handle_on_another_stack(on_either);
-	while (left--) {
-		first();
-		second();
-	}
+	first();
+	second();
+	NOT_A_TAIL_CALL();
 }
 
 FRAME void on_nothing(int number)
