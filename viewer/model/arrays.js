@@ -4,10 +4,17 @@
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
 /** @param {Float64Array} column */
-export function sumOf(column) {
+export function sumOf(column, first = 0, end = column.length) {
   let sum = 0;
-  for (let i = 0; i < column.length; i++) sum += column[i];
+  for (let i = first; i < end; i++) sum += column[i];
   return sum;
+}
+
+/** The index of the greatest. @param {ArrayLike<number>} values */
+export function greatest(values) {
+  let best = 0;
+  for (let i = 1; i < values.length; i++) if (values[i] > values[best]) best = i;
+  return best;
 }
 
 /**
@@ -24,6 +31,22 @@ export function firstFrom(indexes, column, value) {
     else high = middle;
   }
   return low;
+}
+
+/**
+ * The first position from at whose entry is at least value, or limit. It is quick if that is near.
+ * @param {Float64Array} sorted @param {number} value @param {number} at @param {number} limit
+ */
+export function skipBelow(sorted, value, at, limit) {
+  for (let step = 1; step > 0; ) {
+    if (at + step <= limit && sorted[at + step - 1] < value) {
+      at += step;
+      step *= 2;
+    } else {
+      step >>= 1;
+    }
+  }
+  return at;
 }
 
 /**
@@ -44,6 +67,19 @@ export function indexesWhere(length, test) {
   let count = 0;
   for (let i = 0; i < length; i++) if (test(i)) found[count++] = i;
   return found.subarray(0, count);
+}
+
+/** @param {Float64Array} column @param {number} value @param {number} first @param {number} end @param {Uint8Array} marks */
+export function markEqual(column, value, first, end, marks) {
+  for (let i = first; i < end; i++) marks[i] = +(column[i] === value);
+}
+
+/** @param {Uint32Array} indexes @param {Uint8Array} marks */
+export function keepMarked(indexes, marks) {
+  const kept = new Uint32Array(indexes.length);
+  let count = 0;
+  for (let i = 0; i < indexes.length; i++) if (marks[indexes[i]]) kept[count++] = indexes[i];
+  return kept.subarray(0, count);
 }
 
 /**

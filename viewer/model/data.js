@@ -23,7 +23,7 @@
  * @property {number} cpuEvent
  * @property {{pid: number, tid: number, name: string}[]} threads
  * @property {Table<"thread" | "time" | "event" | "count" | "weight" | "cpuTime" | "stack" | "cpu">} samples
- *   count is 1 but for sums, such as the lines of folded stacks
+ *   by thread, then time; count is 1 but for sums, such as the lines of folded stacks
  * @property {Table<"thread" | "begin" | "length" | "state" | "stack" | "wakerThread" | "wakerStack">} stretches
  *   state is an index of STATES; wakerThread may be INTERRUPT
  * @property {string[]} names of signposts

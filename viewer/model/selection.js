@@ -2,7 +2,7 @@
  * The part of the profile that the user has chosen. Whether by range, thread or span, it comes to
  * the same thing: for each thread, some windows of time.
  */
-import { firstFrom, remember } from "#model/arrays.js";
+import { firstFrom, remember, skipBelow, sumOf } from "#model/arrays.js";
 import { BLOCKED, RUNNING } from "#model/data.js";
 
 /** @typedef {import("#model/profile.js").Profile} Profile */
@@ -28,14 +28,21 @@ export class Selection {
     this.weigh = remember((/** @type {Metric} */ metric) => weigh(this, metric));
   }
 
-  /** @param {(sample: number) => void} visit */
-  eachSample(visit) {
+  /**
+   * A thread's samples lie side by side, so each window is a run of them. A call for each sample
+   * would take most of a selection's time.
+   * @param {(first: number, end: number, thread: number) => void} visit
+   */
+  eachRun(visit) {
     const { time } = this.profile.data.samples;
     this.windows.forEach((windows, thread) => {
       const samples = this.profile.samplesOf[thread];
-      for (let w = 0; w < windows.length; w += 2) {
-        let i = firstFrom(samples, time, windows[w]);
-        for (const end = windows[w + 1]; i < samples.length && time[samples[i]] < end; i++) visit(samples[i]);
+      if (!samples.length || !windows.length) return;
+      const limit = samples[0] + samples.length;
+      for (let w = 0, at = samples[0] + firstFrom(samples, time, windows[0]); w < windows.length; w += 2) {
+        const first = skipBelow(time, windows[w], at, limit);
+        at = skipBelow(time, windows[w + 1], first, limit);
+        visit(first, at, thread);
       }
     });
   }
@@ -105,20 +112,13 @@ function findWindows({ data, signposts }, { range, threads, span, within, slower
 /** @param {Selection} selection @param {Metric} metric @returns {Weights} */
 function weigh(selection, metric) {
   const { data, tree, stackNode, functions } = selection.profile;
-  const { event, count, stack } = data.samples;
-  const weight = metric.waits ? data.samples.cpuTime : data.samples.weight;
   const byStack = new Float64Array(stackNode.length);
   const hits = new Float64Array(stackNode.length);
   const self = new Float64Array(tree.size);
   const samples = new Float64Array(functions.length);
   let sampleCount = 0;
 
-  if (metric.event >= 0)
-    selection.eachSample((sample) => {
-      if (event[sample] !== metric.event) return;
-      byStack[stack[sample]] += weight[sample];
-      hits[stack[sample]] += count[sample];
-    });
+  if (metric.event >= 0) selection.eachRun((first, end) => addRun(data.samples, metric, first, end, byStack, hits));
   for (let i = 0; i < hits.length; i++) {
     if (!hits[i]) continue;
     self[stackNode[i]] += byStack[i];
@@ -128,6 +128,19 @@ function weigh(selection, metric) {
   if (metric.waits) addWaits(selection, metric.id === "wall", byStack, self);
   if (metric.id === "wall") self[selection.profile.unsampledNode] = unsampledTime(selection);
   return { byStack, self, total: tree.totals(self), samples, sampleCount };
+}
+
+/**
+ * @param {Profile["data"]["samples"]} samples @param {Metric} metric @param {number} first @param {number} end
+ * @param {Float64Array} byStack @param {Float64Array} hits
+ */
+function addRun({ event, stack, count, cpuTime, weight }, { event: wanted, waits }, first, end, byStack, hits) {
+  const weights = waits ? cpuTime : weight;
+  for (let i = first; i < end; i++) {
+    if (event[i] !== wanted) continue;
+    byStack[stack[i] | 0] += weights[i];
+    hits[stack[i] | 0] += count[i];
+  }
 }
 
 /**
@@ -150,6 +163,6 @@ function unsampledTime(selection) {
   const { stretches, samples, threads } = selection.profile.data;
   const balances = new Float64Array(threads.length);
   selection.eachStretch((i, overlap) => (balances[stretches.thread[i]] += stretches.state[i] === RUNNING ? overlap : 0));
-  selection.eachSample((i) => (balances[samples.thread[i]] -= samples.cpuTime[i]));
+  selection.eachRun((first, end, thread) => (balances[thread] -= sumOf(samples.cpuTime, first, end)));
   return balances.reduce((sum, balance) => sum + Math.max(0, balance), 0);
 }

@@ -1,10 +1,10 @@
 /** One thread's stacks in time order, under the timeline and on its scale. Each pixel shows one moment. */
-import { remember } from "#model/arrays.js";
+import { greatest, remember, sumOf } from "#model/arrays.js";
 import { Moments } from "#model/moments.js";
 import { functionBar, nothingSelected } from "#panels/common.js";
 import { ROW, paintFrame } from "#panels/frames.js";
 import { attachGestures } from "#timeline/gestures.js";
-import { Surface } from "#ui/canvas.js";
+import { Surface, fillColumns } from "#ui/canvas.js";
 import { palette } from "#ui/colors.js";
 import { heading, threadName } from "#ui/describe.js";
 import { emptyState, facts, fill, make } from "#ui/dom.js";
@@ -15,13 +15,13 @@ import { attachTooltip } from "#ui/tooltip.js";
 /** @typedef {import("#timeline/scale.js").Scale} Scale */
 /** @typedef {{node: number, x: number, width: number}} Box */
 
-/** Of the selected threads, the one with the most samples; -1 if none has a sample or a wait. @param {Session["selection"]} selection */
-function busiestThread(selection) {
+/** For each thread, its CPU time in the selection; or a little, if it only waits there. @param {Session["selection"]} selection */
+function scoreThreads(selection) {
   const { threads, samples, stretches } = selection.profile.data;
   const scores = new Float64Array(threads.length);
-  selection.eachStretch((i) => (scores[stretches.thread[i]] = 0.5));
-  selection.eachSample((i) => (scores[samples.thread[i]] += +(samples.cpuTime[i] > 0)));
-  return scores.reduce((best, score, thread) => (score > (scores[best] ?? 0) ? thread : best), -1);
+  selection.eachStretch((i) => (scores[stretches.thread[i]] = 1));
+  selection.eachRun((first, end, thread) => (scores[thread] += sumOf(samples.cpuTime, first, end)));
+  return scores;
 }
 
 /** The boxes of each row. Neighbouring pixels share a box as far down as their stacks agree. @param {Moments} moments @param {Scale} scale */
@@ -82,13 +82,23 @@ export class ChartPanel {
     return this.rows[Math.floor((y + this.scroller.scrollTop) / ROW)]?.find((box) => box.x <= x && x < box.x + box.width);
   }
 
-  #thread = remember(busiestThread);
+  #scores = remember(scoreThreads);
+  /** The busiest. While only the range changes, it stays for as long as it has anything to show. */
+  get thread() {
+    const { selection, state: { threads, span, within, slower } } = this.session;
+    const scores = this.#scores(selection);
+    const choice = [threads, span, within, slower].join(" ");
+    if (choice !== this.#last.choice || !scores[this.#last.thread]) this.#last = { choice, thread: greatest(scores) };
+    return scores[this.#last.thread] ? this.#last.thread : -1;
+  }
+  #last = { choice: "", thread: -1 };
+
   #moments = remember((/** @type {number} */ thread) => new Moments(this.session.profile, thread));
 
   whyEmpty() {
     const { session } = this;
     if (!this.timeline) return emptyState("This recording has no times", "The flame graph has its stacks.");
-    if (this.#thread(session.selection) >= 0) return null;
+    if (this.thread >= 0) return null;
     if (session.isFiltered) return nothingSelected(session, "samples or waits");
     return emptyState("No samples of CPU time", "Other events' samples do not say how long a function ran.");
   }
@@ -96,12 +106,12 @@ export class ChartPanel {
   update() {
     if (!this.timeline) return;
     const { session, timeline: { scale } } = this;
-    const moments = this.#moments(this.#thread(session.selection));
+    const moments = this.#moments(this.thread);
     const perPixel = moments.countSamples(scale.begin, scale.end) / scale.width;
     fill(
       this.caption,
       make("b", "", threadName(session.profile, moments.thread)),
-      session.data.threads.length > 1 && make("p", "muted", "The busiest thread of the selection. Click a name above for another."),
+      session.data.threads.length > 1 && make("p", "muted", "Click a thread's name above to see its stacks."),
       perPixel >= 1.5 && make("p", "muted", `A pixel shows one of about ${count(perPixel)} samples. Zoom in for the rest.`),
     );
     fill(this.bar, ...functionBar(session, "Drag to select a range, or double-click a frame to zoom. w and s zoom; a and d pan."));
@@ -120,8 +130,8 @@ export class ChartPanel {
         paintFrame(pen, session, session.profile.tree.func[node], { x, y: depth * ROW - scrollTop, width });
     pen.fillStyle = palette().surface;
     pen.globalAlpha = 0.65;
-    for (let x = 0; x < scale.width; x++)
-      if (!session.selection.touches(thread, scale.time(x), scale.time(x + 1))) pen.fillRect(x, 0, 1, clientHeight);
+    const isLeftOut = (/** @type {number} */ x) => !session.selection.touches(thread, scale.time(x), scale.time(x + 1));
+    fillColumns(pen, scale.width, 0, (x) => (isLeftOut(x) ? clientHeight : 0));
   }
 }
 

@@ -18,8 +18,10 @@ function listLatencies({ profile, data, state }) {
   const { signposts } = profile;
   const selection = new Selection(profile, { ...state, span: -1, within: -1 });
   const all = signposts.spansNamed.map((spans, name) => {
-    const taken = spans.filter((span) => signposts.isWhole(span) && selection.takesSpan(span));
-    const sorted = new Float64Array(taken).map((span) => data.spans.length[span]).sort();
+    const lengths = new Float64Array(spans.length);
+    let taken = 0;
+    for (const span of spans) if (signposts.isWhole(span) && selection.takesSpan(span)) lengths[taken++] = data.spans.length[span];
+    const sorted = lengths.subarray(0, taken).sort();
     return { name, sorted, total: sumOf(sorted) };
   });
   return all.filter(({ sorted }) => sorted.length).sort((a, b) => b.total - a.total);

@@ -1,5 +1,5 @@
 /** Every sample in time order, or under the off-CPU measure every wait, beside the current one's stack. */
-import { indexesWhere, remember, sortedBy } from "#model/arrays.js";
+import { keepMarked, markEqual, remember, sortedBy } from "#model/arrays.js";
 import { STATES } from "#model/data.js";
 import { nothingFound, whyNoStacks } from "#panels/common.js";
 import { describeSample, describeStretch, functionName, threadName, wakerName } from "#ui/describe.js";
@@ -89,11 +89,10 @@ export class SamplesPanel {
     const { stack } = this.showsWaits ? stretches : samples;
     const wanted = new Uint8Array(stack.length);
     if (this.showsWaits) selection.eachStretch((i) => (wanted[i] = +(profile.waitNode[i] > 0)));
-    else selection.eachSample((i) => (wanted[i] = +(samples.event[i] === metric.event)));
+    else selection.eachRun((first, end) => markEqual(samples.event, metric.event, first, end, wanted));
+    if (matches) for (let i = 0; i < wanted.length; i++) wanted[i] &= matches.nodes[profile.stackNode[stack[i]]];
     const byLength = this.showsWaits && this.longestFirst;
-    const order = this.#order(byLength ? stretches.length : this.showsWaits ? stretches.begin : samples.time);
-    const rows = indexesWhere(order.length, (n) => wanted[order[n]] && (!matches || matches.nodes[profile.stackNode[stack[order[n]]]]))
-      .map((n) => order[n]);
+    const rows = keepMarked(this.#order(byLength ? stretches.length : this.showsWaits ? stretches.begin : samples.time), wanted);
     return byLength ? rows.reverse() : rows;
   });
 

@@ -1,5 +1,5 @@
 /** One function's source lines and instructions, side by side, with the selection's weight on each. */
-import { remember } from "#model/arrays.js";
+import { greatest, remember } from "#model/arrays.js";
 import { countCode, lineKey } from "#model/code.js";
 import { functionBar, whyNoStacks } from "#panels/common.js";
 import { amount } from "#ui/describe.js";
@@ -73,13 +73,6 @@ function assemblyRows(listing, { sites }) {
   });
 }
 
-/** The index of the greatest. @param {ArrayLike<number>} values */
-function greatest(values) {
-  let best = 0;
-  for (let i = 1; i < values.length; i++) if (values[i] > values[best]) best = i;
-  return best;
-}
-
 export class SourcePanel {
   /** The line that stands out on both sides. */
   line = "";
@@ -120,7 +113,7 @@ export class SourcePanel {
     const index = greatest(Array.from(other.rows, (row) => (line && row.line === line ? 1 + row.total : 0)));
     this.line = line;
     if (index) other.reveal(index);
-    other.show(other.rows);
+    other.load(other.rows);
     this.source.draw();
     this.assembly.draw();
   }
@@ -141,8 +134,8 @@ export class SourcePanel {
     const counts = countCode(data, byStack, func);
     const listing = data.listings.find((each) => each.func === func);
     const rows = sourceRows(data, listing, counts);
-    this.source.show(rows.length ? rows : [headingRow("No samples in this selection")]);
-    this.assembly.show(assemblyRows(listing, counts));
+    this.source.load(rows.length ? rows : [headingRow("No samples in this selection")]);
+    this.assembly.load(assemblyRows(listing, counts));
     const hottest = rows[greatest(rows.map(({ total }) => total))];
     this.source.reveal(Math.max(0, rows.indexOf(hottest)));
     this.assembly.reveal(greatest(Array.from(this.assembly.rows, ({ total }) => total)));

@@ -1,9 +1,9 @@
 /** Draws the parts of tracks. Each function draws at the pen's origin, which is its track's corner. */
-import { firstFrom } from "#model/arrays.js";
+import { clamp, firstFrom } from "#model/arrays.js";
 import { BLOCKED, RUNNABLE, RUNNING, STATES } from "#model/data.js";
 import { graphedEvent } from "#timeline/activity.js";
 import { HEIGHTS } from "#timeline/tracks.js";
-import { writeFitted } from "#ui/canvas.js";
+import { fillColumns, writeFitted } from "#ui/canvas.js";
 import { duration } from "#ui/format.js";
 
 /**
@@ -27,9 +27,7 @@ export function paintActivity({ pen, palette }, activity, full, bottom, height) 
   const layers = [[activity.all, palette.cpu], [activity.kernel, palette.kernel], [activity.highlighted, palette.accent]];
   for (const [pixels, color] of layers) {
     pen.fillStyle = color;
-    pixels.forEach((value, x) => {
-      if (value > 0) pen.fillRect(x, bottom, 1, -Math.max(1, Math.min(1, value / full) * height));
-    });
+    fillColumns(pen, pixels.length, bottom, (x) => (pixels[x] > 0 ? -clamp((pixels[x] / full) * height, 1, height) : 0));
   }
 }
 
@@ -66,13 +64,12 @@ function paintStates({ pen, palette, scale, session }, track) {
   for (const i of stretches.subarray(first, firstFrom(stretches, begin, scale.end)))
     scale.cover(shares[state[i]], begin[i], begin[i] + length[i]);
 
-  const used = new Float32Array(scale.width);
-  for (const kind of [RUNNING, RUNNABLE, BLOCKED]) {
+  // Each state is painted over those that lie below it.
+  const layers = [BLOCKED, RUNNABLE, RUNNING].map((kind) => shares[kind]);
+  for (const kind of [BLOCKED, RUNNABLE, RUNNING]) {
     pen.fillStyle = palette.states[STATES[kind]];
-    shares[kind].forEach((share, x) => {
-      if (share) pen.fillRect(x, track.statesAt + 1 + used[x] * HEIGHTS.states, 1, share * HEIGHTS.states);
-      used[x] += share;
-    });
+    fillColumns(pen, scale.width, track.statesAt + 1, (x) => HEIGHTS.states * layers.reduce((sum, layer) => sum + layer[x], 0));
+    layers.shift();
   }
 }
 
@@ -146,5 +143,5 @@ export function paintCounter({ pen, palette, scale, session }, { name, times, va
   const perUnit = (HEIGHTS.counter - 2 * HEIGHTS.margin - 1) / (Math.max(0, high) - base || 1);
   const zero = HEIGHTS.counter - HEIGHTS.margin + base * perUnit;
   pen.fillStyle = palette.ofSignpost(name);
-  highest.forEach((value, x) => value > -Infinity && pen.fillRect(x, zero, 1, -value * perUnit - 1));
+  fillColumns(pen, scale.width, zero, (x) => (highest[x] > -Infinity ? -highest[x] * perUnit - 1 : 0));
 }

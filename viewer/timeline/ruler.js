@@ -1,6 +1,6 @@
 /** Above the tracks: the whole recording in small, with the part in view, and the time axis. */
 import { remember } from "#model/arrays.js";
-import { measureActivity, peakOf } from "#timeline/activity.js";
+import { graphedEvent, measureActivity, peakOf } from "#timeline/activity.js";
 import { paintActivity } from "#timeline/paint.js";
 import { Scale } from "#timeline/scale.js";
 import { Surface } from "#ui/canvas.js";
@@ -67,7 +67,7 @@ export class Ruler {
     const { session } = this;
     const scale = this.wholeScale(view.width);
     const pen = this.overview.begin(scale.width, OVERVIEW_HEIGHT, palette.font);
-    const activity = this.activity(scale.width, session.metric, session.highlighted);
+    const activity = this.activity(scale.width, graphedEvent(session), session.highlighted);
     paintActivity({ pen, palette, scale, session }, activity, peakOf([activity]), OVERVIEW_HEIGHT, OVERVIEW_HEIGHT - 3);
     if (!session.state.view) return;
     const left = Math.floor(scale.x(view.begin));

@@ -115,10 +115,22 @@ export class Timeline {
     labels.forEach((label, i) => label.isConnected || this.labels.insertBefore(label, this.labels.children[i]));
   }
 
+  #activities = remember((/** @type {unknown[]} */ ..._keys) => new Map());
+
+  /** It takes a pass over the samples, so it is kept for as long as only the selection changes. @param {Track} track */
+  activityOf(track) {
+    const { session, scale } = this;
+    /** @type {Map<Track, import("#timeline/activity.js").Activity>} */
+    const known = this.#activities(this.tracks, scale.begin, scale.end, scale.width, graphedEvent(session), session.highlighted);
+    const activity = known.get(track) ?? measureActivity(session, graphedThreads(track), scale);
+    known.set(track, activity);
+    return activity;
+  }
+
   /** @param {import("#timeline/paint.js").Painter} painter @param {Track[]} visible */
   paintTracks(painter, visible) {
     const { pen, palette, scale, session } = painter;
-    const activities = visible.map((track) => measureActivity(session, graphedThreads(track), scale));
+    const activities = visible.map((track) => this.activityOf(track));
     const isCpuTime = graphedEvent(session) === session.data.cpuEvent;
     const full = isCpuTime ? 1 : peakOf(activities);
     const chosen = new Set(session.state.threads);

@@ -2,7 +2,7 @@
 
 export const HEIGHTS = { process: 22, graph: 26, states: 6, marks: 12, lane: 16, counter: 34, margin: 3 };
 const MAX_LANES = 12;
-/** With more processes than this, the busiest come first, so that they are in sight. */
+/** With more processes than this, or more threads in one, the busiest come first, so that they are in sight. */
 const MOST_IN_TIME_ORDER = 6;
 
 /**
@@ -25,12 +25,16 @@ export function groupTracks(profile) {
     if (!byProcess.has(pid)) byProcess.set(pid, []);
     if (lists.some((list) => list[thread].length)) byProcess.get(pid)?.push(thread);
   });
-  const processes = [...byProcess].map(([pid, threads]) => {
-    const samples = threads.reduce((sum, thread) => sum + profile.samplesOf[thread].length, 0);
-    return { pid, threads, samples };
-  });
-  if (processes.length > MOST_IN_TIME_ORDER) processes.sort((a, b) => b.samples - a.samples);
-  return processes.map(({ pid, threads }) => groupOf(profile, pid, threads));
+  /** @param {number[]} threads */
+  const samplesOf = (threads) => threads.reduce((sum, thread) => sum + profile.samplesOf[thread].length, 0);
+  return inOrder([...byProcess], ([, threads]) => samplesOf(threads))
+    .map(([pid, threads]) => groupOf(profile, pid, inOrder(threads, (thread) => samplesOf([thread]))));
+}
+
+/** @template Item @param {Item[]} items @param {(item: Item) => number} samplesOf */
+function inOrder(items, samplesOf) {
+  if (items.length <= MOST_IN_TIME_ORDER) return items;
+  return items.map((item) => ({ item, samples: samplesOf(item) })).sort((a, b) => b.samples - a.samples).map(({ item }) => item);
 }
 
 /** @param {import("#model/profile.js").Profile} profile @param {number} pid @param {number[]} threads @returns {Group} */

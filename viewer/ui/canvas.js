@@ -19,6 +19,8 @@ export class Surface {
     element.style.height = `${height}px`;
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = `11px ${font}`;
+    // No ligatures, which would turn the x of 0x10 into a times sign.
+    pen.textRendering = "optimizeSpeed";
     pen.textBaseline = "middle";
     return pen;
   }
@@ -27,6 +29,21 @@ export class Surface {
   pointOf(event) {
     const box = this.element.getBoundingClientRect();
     return { x: event.clientX - box.left, y: event.clientY - box.top };
+  }
+}
+
+/**
+ * Fills a column for each pixel, downwards from base or, for a negative height, upwards. Heights are
+ * rounded to the screen's pixels, so that many columns go as one.
+ * @param {Pen} pen @param {number} width @param {number} base @param {(x: number) => number} heightAt
+ */
+export function fillColumns(pen, width, base, heightAt) {
+  const ratio = devicePixelRatio;
+  for (let x = 0, left = 0, last = 0; x <= width; x++) {
+    const height = x < width ? Math.round(heightAt(x) * ratio) / ratio : 0;
+    if (height === last) continue;
+    if (last) pen.fillRect(left, base, x - left, last);
+    [left, last] = [x, height];
   }
 }
 

@@ -31,6 +31,7 @@ class Palette {
     this.slow = read("slow");
     /** By the state's name. @type {Record<string, string>} */
     this.states = { running: read("running"), runnable: read("runnable"), blocked: read("blocked") };
+    this.signposts = SPAN_HUES.map((hue) => this.tint(hue, this.dark ? 1.5 : -1, 1.3));
   }
 
   /** @param {number} hue @param {number} shade from -1 to 1 */
@@ -58,7 +59,7 @@ class Palette {
 
   /** @param {number} name an index of the profile's signpost names */
   ofSignpost(name) {
-    return this.tint(SPAN_HUES[name % SPAN_HUES.length], this.dark ? 1.5 : -1, 1.3);
+    return this.signposts[name % SPAN_HUES.length];
   }
 }
 

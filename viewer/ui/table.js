@@ -90,12 +90,17 @@ export class Table {
   /** @param {ArrayLike<Row>} rows */
   show(rows, current = -1) {
     const moved = current !== this.current;
+    this.load(rows, current);
+    if (moved && current >= 0) this.reveal(current);
+    this.draw();
+  }
+
+  /** Without drawing them. @param {ArrayLike<Row>} rows */
+  load(rows, current = -1) {
     this.rows = rows;
     this.current = current;
     this.element.ariaRowCount = String(rows.length);
     this.extent.style.height = `${Math.min(MAX_HEIGHT, rows.length * ROW_HEIGHT)}px`;
-    if (moved && current >= 0) this.reveal(current);
-    this.draw();
   }
 
   /** @param {number} column @param {"ascending" | "descending"} order */
