@@ -289,7 +289,7 @@ static void write_details(const struct page *page, const struct wm_cause *findin
 
 	wm_out_printf(out, "\n%s%s%s", finding->key.shared ? "shared " : "", wm_cause_kind(finding),
 		      name ? " in " : "");
-	wm_out_plain(out, name ?: "");
+	wm_out_plain(out, name ?: " while others had the CPUs");
 	wm_out_printf(out, ": %s %s%s", wm_count_text(finding->seen).text,
 		      finding->key.state == WM_STATE_RUNNING ? "sample" : "wait",
 		      plural(finding->seen));
@@ -351,12 +351,17 @@ static void note_gaps(const struct page *page, struct wm_out *notes)
 			      "%s slow span%s ended on another thread, and it is mostly that "
 			      "thread's time that is shown.\n",
 			      wm_count_text(handed_over).text, plural(handed_over));
-	if ((gaps.stack || gaps.waker) && states->detail_dropped)
+	if (!gaps.stack && !gaps.waker)
+		return;
+	if (!states->has_wakers)
+		wm_out_printf(notes, "Record as root to see %swho woke the threads.\n",
+			      gaps.stack ? "every wait's stack, and " : "");
+	else if (states->detail_dropped)
 		wm_out_text(notes, "While threads switched very often, the recorder left out "
 				   "wakers and short waits' stacks.\n");
-	else if ((gaps.stack || gaps.waker) && !states->has_wakers)
-		wm_out_printf(notes, "Record as root to see %swho woke the threads.\n",
-			      gaps.stack ? "the stacks of short waits, and " : "");
+	else if (gaps.waker)
+		wm_out_text(notes, "A wait without a waker was ended by a timer, a device, or a "
+				   "process that was not recorded.\n");
 }
 
 static void note_unexplained(const struct wm_explanation *explanation, struct wm_out *notes)

@@ -274,6 +274,7 @@ static int take_detail(struct wm_states *states, uint64_t time, unsigned detail)
 
 	states->detail_dropped |= (states->detail & ~detail) != 0;
 	states->detail = detail;
+	states->has_wakers |= (detail & WM_DETAIL_WAKERS) != 0;
 	states->paused = !(detail & WM_DETAIL_SWITCHES);
 	states->has_switches |= !states->paused;
 	return pauses ? stop_following(states, time) : 0;

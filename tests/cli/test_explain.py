@@ -194,6 +194,18 @@ def test_time_without_switches_is_unexplained_and_says_why():
     assert "waits were not recorded" in text(two_causes(switches=False))
 
 
+@pytest.mark.parametrize(
+    ("details", "note"),
+    [([1], "Record as root"), ([7], "a process that was not recorded"), ([7, 1], "the recorder left out wakers")],
+)
+def test_a_missing_waker_is_accounted_for(details, note):
+    scene = start()
+    for bits in details:
+        scene.detail(1, bits)
+    serve(scene, lambda number, time: number == 5 and scene.wait(time, MAIN, "main handle read", 5000), 20)
+    assert note in text(scene)
+
+
 def test_a_wait_is_not_believed_across_lost_records():
     scene = start()
 
