@@ -44,6 +44,7 @@ target_link_libraries(waymark-commands PUBLIC waymark-core)
 add_executable(waymark src/cli/main.c)
 target_link_libraries(waymark PRIVATE waymark-commands)
 
+include(cmake/Heap.cmake)
 include(cmake/Library.cmake)
 include(cmake/Install.cmake)
 

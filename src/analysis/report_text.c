@@ -51,6 +51,35 @@ static void write_amount(const struct wm_report *report, const struct wm_event_r
 		wm_out_printf(out, "%s events", wm_count_text(event->total.period).text);
 }
 
+static struct wm_short_text heap_amount(const struct wm_event_report *event, uint64_t amount)
+{
+	return wm_attr_counts_bytes(&event->event->attr) ? wm_size_text(amount)
+							 : wm_count_text(amount);
+}
+
+static void write_heap_amount(const struct wm_profile *profile, const struct wm_event_report *event,
+			      struct wm_out *out)
+{
+	static const char *const what[] = {
+		[WM_MEASURE_ALLOCATED] = "allocated", [WM_MEASURE_ALLOCATIONS] = "allocations",
+		[WM_MEASURE_LIVE] = "live",           [WM_MEASURE_PEAK] = "live at the peak",
+		[WM_MEASURE_LEAKED] = "never freed",
+	};
+	const struct wm_heap_estimate *estimate = &profile->heap_estimate;
+	uint64_t start = profile->first_sample_time ?: profile->heap.first_time;
+
+	wm_out_printf(out, ": %s", heap_amount(event, event->total.period).text);
+	if (estimate->margin)
+		wm_out_printf(out, " ± %s",
+			      heap_amount(event, (uint64_t)WM_MIN(estimate->margin, 1e19)).text);
+	wm_out_printf(out, " %s", what[profile->options.measure]);
+	if (estimate->moment > start)
+		wm_out_printf(out, ", %s in", wm_duration_text(estimate->moment - start).text);
+	wm_out_printf(out, " (%s %sblock%s)", wm_count_text(event->total.samples).text,
+		      profile->heap.is_sampled ? "sampled " : "",
+		      event->total.samples == 1 ? "" : "s");
+}
+
 static void write_heading(const struct wm_report *report, const struct wm_event_report *event,
 			  struct wm_out *out)
 {
@@ -61,7 +90,10 @@ static void write_heading(const struct wm_report *report, const struct wm_event_
 		wm_attr_is_clock(attr) && report->profile->options.measure == WM_MEASURE_CPU;
 
 	wm_out_plain(out, event->event->name);
-	write_amount(report, event, out);
+	if (wm_measures_heap(report->profile->options.measure))
+		write_heap_amount(report->profile, event, out);
+	else
+		write_amount(report, event, out);
 	if (attr->flags & WM_ATTR_EXCLUDE_KERNEL)
 		wm_out_text(out, " in user space");
 	wm_out_char(out, '\n');
@@ -151,19 +183,25 @@ static void write_table(const struct wm_report *report, const struct wm_event_re
 	const struct wm_sort *sort = &report->options.sort;
 	bool is_tree = report->options.shape != WM_REPORT_FLAT,
 	     total_first = is_tree || report->options.by_total;
+	bool is_heap = wm_measures_heap(report->profile->options.measure);
 
 	wm_grid_column(&grid, total_first ? "Total" : "Self", WM_COLUMN_NUMBER);
 	wm_grid_column(&grid, total_first ? "Self" : "Total", WM_COLUMN_NUMBER);
+	if (is_heap)
+		wm_grid_column(&grid, wm_attr_counts_bytes(&event->event->attr) ? "Bytes" : "Calls",
+			       WM_COLUMN_NUMBER);
 	wm_grid_column(&grid, "Samples", WM_COLUMN_NUMBER);
 	for (size_t i = 0; i < sort->count; i++)
 		wm_grid_column(&grid, key_columns[sort->keys[i]].title,
 			       key_columns[sort->keys[i]].kind);
 	wm_vec_each(row, &event->rows) {
-		add_share(&grid, total_first ? row->total : row->self, event->total);
+		struct wm_weight first = total_first ? row->total : row->self;
+
+		add_share(&grid, first, event->total);
 		add_share(&grid, total_first ? row->self : row->total, event->total);
-		wm_grid_printf(
-			&grid, "%s",
-			wm_count_text(total_first ? row->total.samples : row->self.samples).text);
+		if (is_heap)
+			wm_grid_printf(&grid, "%s", heap_amount(event, first.period).text);
+		wm_grid_printf(&grid, "%s", wm_count_text(first.samples).text);
 		for (size_t i = 0; i < sort->count; i++)
 			add_key_cell(report, row, sort->keys[i], &grid, &scratch);
 		if (is_tree)

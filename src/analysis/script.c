@@ -256,11 +256,31 @@ static int write_signposts_until(struct script *script, uint64_t time)
 	return rc;
 }
 
+static int write_heap_batch(struct script *script, const struct wm_item *item,
+			    struct wm_cursor body)
+{
+	struct wm_heap_item each = {};
+	int rc = 0;
+
+	while (rc == 0 && wm_heap_decode(&body, &each) > 0) {
+		uint32_t stack = each.kind == WM_HEAP_ALLOCATED ? item->stack : WM_EMPTY_STACK;
+
+		write_heading(script, item, script->stack_lines.fields, shows_stack(script, stack));
+		wm_write_heap_item(&each, script->out);
+		rc = end_note(script, stack);
+	}
+	return rc;
+}
+
 static int write_carried(struct script *script, const struct wm_item *item)
 {
+	struct wm_payload payload = wm_payload_of(item->entry.record.sample.raw);
 	struct wm_wait_note note;
 
-	if (!wm_wait_note_decode(wm_payload_of(item->entry.record.sample.raw), &note))
+	if (payload.kind == WM_PAYLOAD_HEAP && payload.version == WM_HEAP_VERSION &&
+	    script->options->show.all)
+		return write_heap_batch(script, item, payload.body);
+	if (!wm_wait_note_decode(payload, &note))
 		return 0;
 	write_heading(script, item, script->stack_lines.fields, shows_stack(script, item->stack));
 	wm_write_wait_note(note, script->out);

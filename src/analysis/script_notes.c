@@ -65,3 +65,26 @@ void wm_write_wait_note(struct wm_wait_note note, struct wm_out *out)
 		wm_out_printf(out, "waymark:wait: kind=%u value=%" PRIu64, note.kind, note.value);
 	}
 }
+
+void wm_write_heap_item(const struct wm_heap_item *item, struct wm_out *out)
+{
+	switch (item->kind) {
+	case WM_HEAP_ALLOCATED:
+		wm_out_printf(out,
+			      "waymark:malloc: ptr=%#" PRIx64 " size=%" PRIu64 " interval=%" PRIu64,
+			      item->address, item->size, item->interval);
+		break;
+	case WM_HEAP_FREED:
+		wm_out_printf(out, "waymark:free: ptr=%#" PRIx64, item->address);
+		break;
+	case WM_HEAP_STARTED:
+		wm_out_text(out, "waymark:heap: started");
+		break;
+	case WM_HEAP_DROPPED:
+		wm_out_printf(out, "waymark:heap: dropped=%" PRIu64, item->size);
+		break;
+	}
+	/* The heading's time is the whole batch's. */
+	wm_out_printf(out, " time=%" PRIu64 ".%09" PRIu64, item->time / WM_SECOND,
+		      item->time % WM_SECOND);
+}

@@ -21,7 +21,9 @@ static int parse_time(const char *text, void *field, struct wm_error *err)
 
 int cli_measure(const char *text, void *field, struct wm_error *err)
 {
-	static const char *const names[] = { "cpu", "off-cpu", "wall", NULL };
+	static const char *const names[] = { "cpu",       "off-cpu",     "wall",
+					     "allocated", "allocations", "live",
+					     "peak",      "leaked",      NULL };
 	int choice = cli_choose(text, names, err);
 
 	if (choice >= 0)

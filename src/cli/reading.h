@@ -37,9 +37,11 @@ cli_parser cli_measure; /* enum wm_measure */
 /* For such a command, if it is built on wm_profile_summarise. */
 #define CLI_MEASURE_OPTION(type)                                                                   \
 	{                                                                                          \
-		0, "measure", "TIME",                                                              \
-			"cpu (the default), off-cpu for the waits, or wall for both", cli_measure, \
-			offsetof(type, reading.options.measure)                                    \
+		0, "measure", "WHAT",                                                              \
+			"cpu (the default), off-cpu for the waits, or wall for both; after "       \
+			"record --heap, allocated, allocations, peak, leaked, or live at the end " \
+			"of --time",                                                               \
+			cli_measure, offsetof(type, reading.options.measure)                       \
 	}
 
 /* Adds what the environment says: perf's build-id cache, and debuginfod. */

@@ -88,6 +88,7 @@ const struct cli_command cli_record_command = {
 		    "waymark record --flight 10s --trigger 'request>20ms' -- ./server\n"
 		    "waymark record -e page-faults -c 1 -- ./import big.csv\n"
 		    "sudo waymark record --syscalls --faults -- ./import big.csv\n"
+		    "waymark record --heap -- ./server   # then: waymark report --measure leaked\n"
 		    "sudo waymark record --user $USER -- make -j8   # with the kernel's frames",
 	.groups = { { "Options", cli_record_options },
 		    { "Targets", cli_target_options },

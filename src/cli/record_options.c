@@ -8,6 +8,7 @@
 #include "cli/values.h"
 #include "event/cpus.h"
 #include "record/triggers.h"
+#include "signpost/protocol.h"
 
 #define FIELD(name) offsetof(struct wm_record_options, name)
 
@@ -182,6 +183,18 @@ static int parse_rotation(const char *text, void *field, struct wm_error *err)
 		       "'%s' is not a time from 100ms up, a size from 1K up, or 'signal'", text);
 }
 
+static int parse_heap(const char *text, void *field, struct wm_error *err)
+{
+	uint64_t *interval = field;
+
+	*interval = text ? 1 : WM_DEFAULT_HEAP_INTERVAL;
+	if (!text || strcmp(text, "exact") == 0 ||
+	    ((wm_parse_count(text, interval) || wm_parse_size(text, interval)) && *interval &&
+	     *interval <= WM_HEAP_INTERVAL_MAX))
+		return 0;
+	return wm_fail(err, EINVAL, "'%s' is not 'exact', or a size up to 1G such as 4K", text);
+}
+
 static int parse_trigger(const char *text, void *field, struct wm_error *err)
 {
 	wm_trigger_rules *rules = field;
@@ -212,6 +225,10 @@ const struct cli_option cli_record_options[] = {
 	  FIELD(no_signposts) },
 	{ 0, "no-waits", NULL, "do not record when threads block, where, and who wakes them",
 	  cli_switch, FIELD(no_waits) },
+	{ 0, "heap", "[SIZE|exact]",
+	  "also record malloc, free, new and delete: a sample for every SIZE bytes (default 64K), "
+	  "or every call",
+	  parse_heap, FIELD(heap_interval) },
 	{},
 };
 
@@ -332,6 +349,11 @@ static const char *target_conflict(const struct wm_record_options *options)
 		return "--no-inherit and --inherit-threads contradict each other";
 	if (options->user && !options->argv[0])
 		return "--user needs a command to run";
+	if (options->heap_interval && (!options->argv[0] || names_tasks))
+		return "--heap preloads a library, so it records a command, not a running process";
+	if (options->heap_interval && (options->no_signposts || options->overwrite))
+		return "--heap needs the signpost rings, so it goes with neither --no-signposts "
+		       "nor --overwrite";
 	return NULL;
 }
 

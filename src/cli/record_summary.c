@@ -70,6 +70,23 @@ static void hint_at_coverage(const struct wm_record_options *options,
 			wm_count_text(summary->counts.tasks).text);
 }
 
+static void say_heap(const struct wm_record_options *options, const struct wm_heap_totals *heap)
+{
+	bool exact = options->heap_interval == 1;
+
+	if (heap->allocations)
+		cli_say("%s allocation%s%s: see `waymark report --measure` with allocated, peak or "
+			"leaked",
+			wm_count_text(heap->allocations).text, heap->allocations == 1 ? "" : "s",
+			exact ? "" : " sampled");
+	else if (!heap->processes)
+		cli_say("no process loaded the heap library; a static or setuid program cannot");
+	else
+		cli_say("no allocation was recorded: the program has its own malloc, or allocates "
+			"%s",
+			exact ? "nothing" : "so little that it needs --heap=exact");
+}
+
 void cli_say_record_summary(const struct wm_record_options *options,
 			    const struct wm_record_summary *summary)
 {
@@ -116,6 +133,8 @@ void cli_say_record_summary(const struct wm_record_options *options,
 		cli_say("hint: the target used only %s of CPU time; give it more work, or raise "
 			"-F",
 			wm_duration_text(used).text);
+	if (options->heap_interval)
+		say_heap(options, &summary->heap);
 	hint_at_losses(summary);
 	hint_at_cut_stacks(counts);
 	hint_at_coverage(options, summary);

@@ -65,7 +65,7 @@ static const struct cli_option options[] = {
 	{},
 };
 
-/* All waits end in the same few functions, so only their callers tell them apart. */
+/* Waits and allocations end in the same few functions, so only their callers tell them apart. */
 static void choose_layout(struct settings *settings)
 {
 	struct wm_report_options *report = &settings->report;
@@ -146,12 +146,14 @@ const struct cli_command cli_report_command = {
 	.description =
 		"Show where the time went. Self is the share of samples taken in a function "
 		"itself; total adds those taken in what it called. Samples are weighted by period.",
-	.examples = "waymark report                      # the hottest functions in perf.data\n"
-		    "waymark report -g top-down          # the call tree\n"
-		    "waymark report -g bottom-up         # who calls the hottest functions\n"
-		    "waymark report --sort srcline       # the hottest lines\n"
-		    "waymark report --measure off-cpu    # where threads waited, as a tree\n"
-		    "waymark report --sort comm,tid --time 2s,3s --format json",
+	.examples =
+		"waymark report                      # the hottest functions in perf.data\n"
+		"waymark report -g top-down          # the call tree\n"
+		"waymark report -g bottom-up         # who calls the hottest functions\n"
+		"waymark report --sort srcline       # the hottest lines\n"
+		"waymark report --measure off-cpu    # where threads waited, as a tree\n"
+		"waymark report --measure peak       # what filled the heap, after record --heap\n"
+		"waymark report --sort comm,tid --time 2s,3s --format json",
 	.groups = { { "Options", options }, CLI_READING_GROUPS(struct settings) },
 	.run = run,
 };

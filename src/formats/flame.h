@@ -24,6 +24,7 @@ struct wm_flame {
 	const struct wm_call_tree *tree;
 	uint32_t event;      /* of the contexts to draw */
 	bool in_nanoseconds; /* what the periods count */
+	bool in_bytes;
 	const char *title;
 	const char *subtitle;
 	const struct wm_flame_legend *legend; /* ends with a NULL text; may be NULL */

@@ -1,6 +1,7 @@
 /* SerenityOS's perfcore: a list of events in the order of time, with addresses and no names. */
 #include "base/units.h"
 #include "formats/export.h"
+#include "formats/perfcore_heap.h"
 #include "formats/perfcore_writer.h"
 #include "profile/follow.h"
 
@@ -29,12 +30,14 @@ struct exporter {
 		struct wm_span_key key;
 		uint64_t argument;
 	}) open_spans;
+	wm_perfcore_blocks blocks;
 };
 
 static void exporter_free(struct exporter *exporter)
 {
 	wm_table_free(&exporter->mark_stacks);
 	wm_table_free(&exporter->open_spans);
+	wm_table_free(&exporter->blocks);
 	wm_table_free(&exporter->writer.processes);
 	wm_table_free(&exporter->writer.threads);
 	wm_strings_free(&exporter->writer.strings);
@@ -155,6 +158,49 @@ static void keep_mark_stack(struct exporter *exporter, const struct wm_item *ite
 		exporter->writer.failed = true;
 }
 
+/* A sampled block has the size that it stands for, so that sums are right. */
+static void write_block(struct exporter *exporter, const struct wm_item *item,
+			const struct wm_heap_item *block, bool allocates)
+{
+	struct wm_perfcore_writer *writer = &exporter->writer;
+	struct wm_perfcore_task task = task_of(item);
+	struct stack stack = {};
+
+	task.tid = item->entry.record.sample.tid < 0 ? task.tid : item->entry.record.sample.tid;
+	wm_perfcore_begin(writer, allocates ? "malloc" : "free", task);
+	wm_json_u64(&writer->json, "ptr", block->address);
+	if (allocates) {
+		wm_json_u64(&writer->json, "size", wm_bytes_sampled(block->size, block->interval));
+		take_stack(exporter, item, &stack);
+	}
+	end_with(exporter, 0, stack);
+}
+
+static void write_heap(struct exporter *exporter, const struct wm_item *item)
+{
+	struct wm_perfcore_writer *writer = &exporter->writer;
+	struct wm_payload payload = wm_payload_of(item->entry.record.sample.raw);
+	struct wm_heap_item block = {};
+
+	if (payload.kind != WM_PAYLOAD_HEAP || payload.version != WM_HEAP_VERSION)
+		return;
+	if (!exporter->blocks.count)
+		wm_warn(writer->profile->options.reader.warnings,
+			"only SerenityOS's Profiler of 2021 loads a file with malloc events");
+	while (!writer->failed && wm_heap_decode(&payload.body, &block) > 0) {
+		if (block.kind == WM_HEAP_ALLOCATED &&
+		    !wm_profile_takes_record(writer->profile, item))
+			continue;
+
+		int events = wm_perfcore_heap_events(&exporter->blocks, item->thread->pid, &block);
+
+		writer->failed = events < 0;
+		for (int event = 1; event <= events; event *= 2)
+			if (events & event)
+				write_block(exporter, item, &block, event == WM_PERFCORE_MALLOC);
+	}
+}
+
 /* The format has one kind of sample: CPU time if that was recorded, else what comes first. */
 static bool takes_as_sample(struct exporter *exporter, uint32_t event)
 {
@@ -222,6 +268,8 @@ static void write_item(struct exporter *exporter, const struct wm_item *item)
 	advance(&exporter->writer, record->sample.time);
 	if (item->is_sample)
 		write_sample(exporter, item);
+	else if (type == WM_RECORD_SAMPLE)
+		write_heap(exporter, item);
 	else if (type != WM_RECORD_SWITCH && type != WM_RECORD_SWITCH_CPU_WIDE)
 		wm_perfcore_follow(&exporter->writer, item);
 	else if (exporter->switches)

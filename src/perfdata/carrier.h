@@ -16,6 +16,7 @@ enum wm_payload_kind {
 	WM_PAYLOAD_SITES = 1, /* see signposts.h for these two */
 	WM_PAYLOAD_SIGNPOSTS = 2,
 	WM_PAYLOAD_WAIT = 3, /* see waits.h */
+	WM_PAYLOAD_HEAP = 4, /* see heap.h */
 };
 
 struct wm_payload {
@@ -37,6 +38,23 @@ static inline struct wm_payload wm_payload_of(struct wm_bytes raw)
 	payload.kind = wm_cursor_u8(&payload.body);
 	payload.version = wm_cursor_u8(&payload.body);
 	return payload;
+}
+
+/* Each item of a list starts with a number that is not 0, so padding ends a payload. */
+static inline uint64_t wm_payload_next(struct wm_cursor *body)
+{
+	return body->left ? wm_cursor_varint(body) : 0;
+}
+
+/* Small negative numbers become small positive ones. */
+static inline uint64_t wm_zigzag(uint64_t value)
+{
+	return value << 1 ^ -(value >> 63);
+}
+
+static inline uint64_t wm_unzigzag(uint64_t value)
+{
+	return value >> 1 ^ -(value & 1);
 }
 
 static inline void wm_payload_begin(struct wm_out *out, enum wm_payload_kind kind, uint8_t version)

@@ -17,17 +17,6 @@ static const struct shape {
 	[WM_SIGNPOST_DROPPED] = { .arg_count = 1 },
 };
 
-/* Zigzag: small negative numbers become small positive ones. */
-static uint64_t fold(uint64_t value)
-{
-	return value << 1 ^ -(value >> 63);
-}
-
-static uint64_t unfold(uint64_t value)
-{
-	return value >> 1 ^ -(value & 1);
-}
-
 static void put_string(struct wm_out *out, const char *text)
 {
 	wm_out_bytes(out, text, strlen(text) + 1);
@@ -42,15 +31,9 @@ void wm_site_encode(struct wm_out *out, uint32_t number, const struct wm_site *s
 	put_string(out, site->function);
 }
 
-/* Each item starts with a number that is not 0, so padding ends a payload. */
-static uint64_t first_number(struct wm_cursor *body)
-{
-	return body->left ? wm_cursor_varint(body) : 0;
-}
-
 int wm_site_decode(struct wm_cursor *body, uint32_t *number, struct wm_site *site)
 {
-	uint64_t first = first_number(body);
+	uint64_t first = wm_payload_next(body);
 
 	if (!first)
 		return body->overrun ? -EBADMSG : 0;
@@ -68,19 +51,20 @@ void wm_signpost_encode(struct wm_out *out, struct wm_batch *batch,
 	struct shape shape = shapes[signpost->kind];
 
 	wm_out_varint(out, signpost->site << KIND_BITS | signpost->kind);
-	wm_out_varint(out, fold(signpost->time - batch->time));
+	wm_out_varint(out, wm_zigzag(signpost->time - batch->time));
 	batch->time = signpost->time;
 	if (shape.has_span) {
-		wm_out_varint(out, fold(signpost->span - batch->span));
+		wm_out_varint(out, wm_zigzag(signpost->span - batch->span));
 		batch->span = signpost->span;
 	}
 	for (size_t i = 0; i < shape.arg_count; i++)
-		wm_out_varint(out, shape.is_signed ? fold(signpost->args[i]) : signpost->args[i]);
+		wm_out_varint(out,
+			      shape.is_signed ? wm_zigzag(signpost->args[i]) : signpost->args[i]);
 }
 
 int wm_signpost_decode(struct wm_cursor *body, struct wm_batch *batch, struct wm_signpost *signpost)
 {
-	uint64_t first = first_number(body), kind = first & KIND_MASK, site = first >> KIND_BITS;
+	uint64_t first = wm_payload_next(body), kind = first & KIND_MASK, site = first >> KIND_BITS;
 
 	if (!first)
 		return body->overrun ? -EBADMSG : 0;
@@ -89,15 +73,15 @@ int wm_signpost_decode(struct wm_cursor *body, struct wm_batch *batch, struct wm
 
 	struct shape shape = shapes[kind];
 
-	batch->time += unfold(wm_cursor_varint(body));
+	batch->time += wm_unzigzag(wm_cursor_varint(body));
 	*signpost =
 		(struct wm_signpost){ .kind = kind, .site = (uint32_t)site, .time = batch->time };
 	if (shape.has_span)
-		signpost->span = batch->span += unfold(wm_cursor_varint(body));
+		signpost->span = batch->span += wm_unzigzag(wm_cursor_varint(body));
 	for (size_t i = 0; i < shape.arg_count; i++) {
 		uint64_t arg = wm_cursor_varint(body);
 
-		signpost->args[i] = shape.is_signed ? unfold(arg) : arg;
+		signpost->args[i] = shape.is_signed ? wm_unzigzag(arg) : arg;
 	}
 	return body->overrun ? -EBADMSG : 1;
 }

@@ -10,6 +10,14 @@
 /* In config1 of a software event: a clock for sums of time, else BPF_OUTPUT. */
 #define WM_SUMS_MAGIC UINT64_C(0x736d75736d77) /* "wmsums" */
 
+/* In config1 of a BPF_OUTPUT event that a view adds, whose periods are bytes. */
+#define WM_BYTES_MAGIC UINT64_C(0x73657479626d77) /* "wmbytes" */
+
+static inline bool wm_attr_counts_bytes(const struct wm_attr *attr)
+{
+	return attr->config1 == WM_BYTES_MAGIC && attr->type == WM_TYPE_SOFTWARE;
+}
+
 static inline bool wm_attr_holds_sums(const struct wm_attr *attr)
 {
 	return attr->config1 == WM_SUMS_MAGIC && attr->type == WM_TYPE_SOFTWARE &&

@@ -52,6 +52,7 @@ int wm_profile_open(const char *path, const struct wm_profile_options *options,
 	profile->options = *options;
 	profile->signposts.wanted = options->signposts;
 	profile->options.reader.rereadable |= wm_filter_has_spans(&options->filter);
+	profile->options.heap |= wm_measures_heap(options->measure);
 	profile->measured_event = WM_NONE;
 
 	int rc = wm_reader_open(path, &profile->options.reader, &profile->reader, err);
@@ -74,6 +75,7 @@ void wm_profile_close(struct wm_profile *profile)
 	if (!profile)
 		return;
 	wm_table_free(&profile->counts);
+	wm_heap_free(&profile->heap);
 	wm_states_free(&profile->states);
 	wm_span_windows_free(&profile->span_windows);
 	wm_ledger_free(&profile->ledger);
@@ -231,10 +233,10 @@ bool wm_profile_takes_dso(const struct wm_profile *profile, uint32_t stack)
 }
 
 /* A program may claim any tid, so we create no thread on its word. */
-static int take_signposts(struct wm_profile *profile, const struct wm_attr *attr,
-			  struct wm_item *item)
+static int take_posted(struct wm_profile *profile, const struct wm_attr *attr, struct wm_item *item)
 {
 	const struct wm_sample *sample = &item->entry.record.sample;
+	struct wm_payload payload = wm_payload_of(sample->raw);
 	struct wm_machine *machine = &profile->tracker.machine;
 	int rc = 0;
 
@@ -249,9 +251,11 @@ static int take_signposts(struct wm_profile *profile, const struct wm_attr *attr
 	item->stack = WM_EMPTY_STACK;
 	if (sample->callchain.count)
 		rc = find_stack(profile, attr, item);
-	return rc < 0 ? rc
-		      : wm_signposts_add(&profile->signposts, wm_payload_of(sample->raw), poster,
-					 item->stack);
+	if (rc < 0)
+		return rc;
+	return payload.kind == WM_PAYLOAD_HEAP
+		       ? wm_heap_add(&profile->heap, payload, poster, item->stack)
+		       : wm_signposts_add(&profile->signposts, payload, poster, item->stack);
 }
 
 static int take_carried(struct wm_profile *profile, const struct wm_attr *attr,
@@ -261,8 +265,10 @@ static int take_carried(struct wm_profile *profile, const struct wm_attr *attr,
 	struct wm_payload payload = wm_payload_of(sample->raw);
 	struct wm_wait_note note;
 
+	if (payload.kind == WM_PAYLOAD_HEAP)
+		return profile->options.heap ? take_posted(profile, attr, item) : 0;
 	if (payload.kind != WM_PAYLOAD_WAIT)
-		return profile->signposts.wanted ? take_signposts(profile, attr, item) : 0;
+		return profile->signposts.wanted ? take_posted(profile, attr, item) : 0;
 	if (!profile->states.sink || !wm_wait_note_decode(payload, &note))
 		return 0;
 	item->thread = wm_machine_thread(&profile->tracker.machine, sample->pid, sample->tid);
@@ -343,6 +349,14 @@ static int finish_signposts(struct wm_profile *profile, struct wm_error *err)
 	if (wm_filter_has_spans(&profile->options.filter))
 		keep_inside_spans(profile);
 	return rc;
+}
+
+static int finish_heap(struct wm_profile *profile, struct wm_error *err)
+{
+	int rc = profile->first_sample_time ? 0
+					    : place_window(profile, profile->heap.first_time, err);
+
+	return rc < 0 ? rc : wm_heap_finish(&profile->heap);
 }
 
 bool wm_profile_next_signpost(struct wm_profile *profile, uint64_t time, struct wm_posting *posting)
@@ -442,6 +456,8 @@ static int take_other(struct wm_profile *profile, struct wm_item *item, struct w
 
 	if (rc == 0 && profile->states.sink)
 		rc = wm_states_apply(&profile->states, machine, record);
+	if (rc == 0 && profile->options.heap)
+		rc = wm_heap_apply(&profile->heap, machine, record);
 	if (rc < 0 || !profile->options.all_records)
 		return rc;
 	item->event = item->entry.event;
@@ -496,6 +512,8 @@ int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, str
 				rc = wm_states_finish(&profile->states);
 			if (rc == 0 && profile->signposts.wanted)
 				rc = finish_signposts(profile, err);
+			if (rc == 0 && profile->options.heap)
+				rc = finish_heap(profile, err);
 			break;
 		}
 		item->is_sample = item->entry.record.header.type == WM_RECORD_SAMPLE;

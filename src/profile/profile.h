@@ -12,6 +12,7 @@
 #include "perfdata/reader.h"
 #include "perfdata/sums.h"
 #include "profile/filter.h"
+#include "profile/heap.h"
 #include "profile/ledger.h"
 #include "profile/signposts.h"
 #include "profile/stacks.h"
@@ -22,7 +23,21 @@
 #include "symbols/names.h"
 
 /* What wm_profile_summarise adds up. */
-enum wm_measure { WM_MEASURE_CPU, WM_MEASURE_OFF_CPU, WM_MEASURE_WALL };
+enum wm_measure {
+	WM_MEASURE_CPU,
+	WM_MEASURE_OFF_CPU,
+	WM_MEASURE_WALL,
+	WM_MEASURE_ALLOCATED, /* this and the rest are of the heap */
+	WM_MEASURE_ALLOCATIONS,
+	WM_MEASURE_LIVE,
+	WM_MEASURE_PEAK,
+	WM_MEASURE_LEAKED,
+};
+
+static inline bool wm_measures_heap(enum wm_measure measure)
+{
+	return measure >= WM_MEASURE_ALLOCATED;
+}
 
 struct wm_profile_options {
 	struct wm_reader_options reader;
@@ -34,6 +49,7 @@ struct wm_profile_options {
 	bool unfiltered_records; /* the filter holds only for samples */
 	bool carriers;           /* the carrier's samples are given too, as records */
 	bool whole_groups;       /* a sample that reads a group is given once, as its leader's */
+	bool heap;               /* its blocks are kept; a measure of the heap implies this */
 	unsigned signposts;      /* WM_SIGNPOSTS_*: what to do with them; they are never items */
 };
 
@@ -65,7 +81,12 @@ struct wm_profile {
 	wm_stretch_sink *stretch_sink;
 	void *stretch_context;
 	size_t events_seen;
-	uint32_t measured_event; /* stands for off-CPU or wall time; else WM_NONE */
+	uint32_t measured_event; /* stands for a measure other than CPU time; else WM_NONE */
+	struct wm_heap heap;
+	struct wm_heap_estimate {
+		uint64_t moment; /* at which the blocks were live */
+		double margin;   /* of the total: two standard errors of sampling */
+	} heap_estimate;
 
 	struct wm_item item;
 	size_t members_left; /* of the group that item's sample read */

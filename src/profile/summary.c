@@ -1,6 +1,7 @@
 #include "profile/summary.h"
 
 #include "profile/elapsed.h"
+#include "profile/heap_summary.h"
 
 struct filler {
 	struct wm_call_tree *tree;
@@ -248,6 +249,8 @@ int wm_profile_summarise(struct wm_profile *profile, unsigned keys, struct wm_ca
 	WM_CLEANUP(wm_tally_free) struct wm_tally tally = {};
 
 	tree->keys = keys;
+	if (wm_measures_heap(profile->options.measure))
+		return wm_profile_summarise_heap(profile, tree, err);
 	if (profile->options.measure != WM_MEASURE_CPU)
 		return wm_profile_summarise_elapsed(profile, tree, err);
 

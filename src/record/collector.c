@@ -220,10 +220,31 @@ static bool accept_rings(struct wm_collector *collector)
 	return all;
 }
 
-/* Each ring in turn, until the pass has done its share: the kernel's rings are waiting. */
+/* False if some of it is left for a later pass. */
+static bool read_ring(struct wm_collector *collector, struct wm_held_ring *held)
+{
+	struct wm_source *source = &held->source;
+	const struct process *process = wm_table_get(&collector->processes, &source->pid);
+
+	source->exec_time = process ? process->exec_time : source->exec_time;
+
+	bool emptied = wm_batcher_read(&collector->batcher, source);
+
+	if (emptied && (!process || process->found_dead || process->exec_time > held->accepted))
+		wm_held_ring_unmap(held, &collector->resident_rings);
+	else
+		wm_held_ring_release(held, &collector->resident_rings);
+	return emptied;
+}
+
+/*
+ * Each ring in turn, until the pass has done its share: the kernel's rings are waiting. The next
+ * pass begins with the first that was left, or else with the oldest, whose sites others may use.
+ */
 static void read_rings(struct wm_collector *collector)
 {
-	size_t count = collector->rings.count;
+	size_t count = collector->rings.count, first = collector->next_ring;
+	bool all_read = true;
 	uint64_t bytes = 0;
 
 	/* The clocks are read after the look, so that they are later than all we are to convert. */
@@ -231,17 +252,17 @@ static void read_rings(struct wm_collector *collector)
 		wm_ring_look(&held->source.ring);
 	wm_batcher_advance(&collector->batcher, wm_anchor_now(), collector->previous_pass_start);
 
-	for (size_t i = 0; i < count && (bytes < BYTES_PER_PASS || collector->finished); i++) {
-		struct wm_held_ring *held = &collector->rings.items[collector->next_ring++ % count];
-		struct wm_source *source = &held->source;
-		const struct process *process = wm_table_get(&collector->processes, &source->pid);
+	collector->next_ring = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct wm_held_ring *held = &collector->rings.items[(first + i) % count];
+		const struct wm_ring *ring = &held->source.ring;
+		bool has_time = bytes < BYTES_PER_PASS || collector->finished;
 
-		bytes += WM_MIN(source->ring.head - source->ring.tail, source->ring.size);
-		wm_batcher_read(&collector->batcher, source);
-		if (!process || process->found_dead || process->exec_time > held->accepted)
-			wm_held_ring_unmap(held, &collector->resident_rings);
-		else
-			wm_held_ring_release(held, &collector->resident_rings);
+		bytes += WM_MIN(ring->head - ring->tail, ring->size);
+		if (!(has_time && read_ring(collector, held)) && all_read) {
+			collector->next_ring = (first + i) % count;
+			all_read = false;
+		}
 	}
 	collector->rings.count = 0;
 	for (size_t i = 0; i < count; i++)
@@ -313,6 +334,9 @@ struct wm_collector_totals wm_collector_finish(struct wm_collector *collector,
 		wm_warn(warnings, "%s of %s signposts were dropped",
 			wm_count_text(batcher->totals.dropped).text,
 			wm_count_text(batcher->totals.dropped + batcher->totals.signposts).text);
+	if (batcher->totals.heap.dropped)
+		wm_warn(warnings, "%s allocations and frees were dropped",
+			wm_count_text(batcher->totals.heap.dropped).text);
 	if (collector->refused_rings)
 		wm_warn(warnings,
 			"the signposts of %zu thread(s) are missing: their rings were invalid, too "

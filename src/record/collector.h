@@ -18,7 +18,7 @@ struct wm_collected {
 	int32_t tid;   /* -1 for a thread in another pid namespace that died too soon to be found */
 	uint64_t time; /* no earlier than the start of the pass before this one */
 	struct wm_bytes payload;
-	/* NULL but for a mark with a stack. Its first frame is the library's: leave that out. */
+	/* NULL but for an allocation, or a mark with a stack. It begins inside the library. */
 	const struct wm_snapshot *snapshot;
 };
 
@@ -26,11 +26,20 @@ struct wm_collector_sink {
 	/* False if there is no room: the signposts then count as dropped. */
 	bool (*take)(void *context, const struct wm_collected *collected);
 	void *context;
+	/* Optional. While it is true, the heap's rings are left to fill: their writers adapt. */
+	bool (*is_crowded)(void *context);
+};
+
+struct wm_heap_totals {
+	uint64_t processes; /* that have the library */
+	uint64_t allocations;
+	uint64_t dropped; /* allocations and frees */
 };
 
 struct wm_collector_totals {
 	uint64_t signposts; /* a span is two */
 	uint64_t dropped;
+	struct wm_heap_totals heap;
 };
 
 int wm_collector_create(struct wm_collector_sink sink, struct wm_collector **collector,

@@ -1,7 +1,7 @@
 #include "record/collector_batch.h"
 
+#include "record/collector_heap.h"
 #include "ring/barrier.h"
-#include "signpost/protocol.h"
 
 /* A payload is sent once it is this large, which leaves room in a record for one more item. */
 #define PAYLOAD_SIZE WM_KIB(48)
@@ -13,7 +13,7 @@ void wm_batcher_init(struct wm_batcher *batcher, struct wm_collector_sink sink,
 {
 	memset(batcher, 0, offsetof(struct wm_batcher, scratch));
 	batcher->sink = sink;
-	batcher->new_sites = batcher->payload = WM_OUT_MEMORY;
+	batcher->new_sites = batcher->payload = batcher->heap.payload = WM_OUT_MEMORY;
 	batcher->started = now.time;
 	wm_batcher_advance(batcher, now, now.time);
 }
@@ -24,6 +24,7 @@ void wm_batcher_free(struct wm_batcher *batcher)
 	wm_table_free(&batcher->sites);
 	wm_out_free(&batcher->new_sites);
 	wm_out_free(&batcher->payload);
+	wm_out_free(&batcher->heap.payload);
 }
 
 void wm_batcher_advance(struct wm_batcher *batcher, struct wm_anchor now, uint64_t floor)
@@ -34,14 +35,14 @@ void wm_batcher_advance(struct wm_batcher *batcher, struct wm_anchor now, uint64
 	batcher->floor = floor;
 }
 
-static void drop(struct wm_batcher *batcher, uint64_t count)
+void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_source *source, uint64_t count)
 {
-	batcher->unreported += count;
-	batcher->totals.dropped += count;
+	*(source->is_heap ? &batcher->heap.unreported : &batcher->unreported) += count;
+	*(source->is_heap ? &batcher->totals.heap.dropped : &batcher->totals.dropped) += count;
 }
 
-static bool send_payload(struct wm_batcher *batcher, const struct wm_source *source,
-			 struct wm_out *payload, uint64_t time, const struct wm_snapshot *snapshot)
+bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_source *source,
+		     struct wm_out *payload, uint64_t time, const struct wm_snapshot *snapshot)
 {
 	size_t unpadded = payload->size;
 	struct wm_collected collected = { source->pid, source->tid, time, wm_payload_end(payload),
@@ -55,7 +56,7 @@ static bool send_payload(struct wm_batcher *batcher, const struct wm_source *sou
 static bool send_sites(struct wm_batcher *batcher, const struct wm_source *source)
 {
 	if (batcher->new_sites.size &&
-	    !send_payload(batcher, source, &batcher->new_sites, batcher->floor, NULL))
+	    !wm_batcher_send(batcher, source, &batcher->new_sites, batcher->floor, NULL))
 		return false;
 	batcher->new_sites.size = 0;
 	return true;
@@ -69,10 +70,10 @@ static void send_batch(struct wm_batcher *batcher, const struct wm_source *sourc
 	if (!batcher->batch_count && !batcher->batch_dropped)
 		return;
 	if (send_sites(batcher, source) &&
-	    send_payload(batcher, source, &batcher->payload, time, snapshot)) {
+	    wm_batcher_send(batcher, source, &batcher->payload, time, snapshot)) {
 		batcher->totals.signposts += batcher->batch_count;
 	} else {
-		drop(batcher, batcher->batch_count);
+		wm_batcher_drop(batcher, source, batcher->batch_count);
 		batcher->unreported += batcher->batch_dropped;
 	}
 	batcher->batch_count = batcher->batch_dropped = 0;
@@ -157,31 +158,38 @@ static bool read_signpost(struct wm_batcher *batcher, const struct wm_source *so
 	return true;
 }
 
+bool wm_read_snapshot(struct wm_cursor *cur, struct wm_snapshot *snapshot)
+{
+	*snapshot = (struct wm_snapshot){ WM_ARCH_HOST, wm_cursor_u64(cur) };
+	snapshot->regs = wm_cursor_take_array(cur, __builtin_popcountll(snapshot->regs_mask),
+					      sizeof(uint64_t));
+	snapshot->stack = (struct wm_bytes){ cur->at, cur->left };
+	return !cur->overrun && snapshot->regs_mask && snapshot->regs_mask == WM_STACK_REGS_MASK;
+}
+
 static bool read_stack_mark(struct wm_batcher *batcher, const struct wm_source *source,
 			    struct wm_cursor *cur)
 {
-	struct wm_snapshot snapshot = { .arch = WM_ARCH_HOST };
+	struct wm_snapshot snapshot;
 
 	send_batch(batcher, source, NULL);
 	if (!read_signpost(batcher, source, WM_SIGNPOST_MARK, cur))
 		return false;
-	snapshot.regs_mask = wm_cursor_u64(cur);
-	snapshot.regs = wm_cursor_take_array(cur, __builtin_popcountll(snapshot.regs_mask),
-					     sizeof(uint64_t));
-	snapshot.stack = (struct wm_bytes){ cur->at, cur->left };
-
-	bool usable =
-		!cur->overrun && snapshot.regs_mask && snapshot.regs_mask == WM_STACK_REGS_MASK;
-
-	send_batch(batcher, source, usable ? &snapshot : NULL);
+	send_batch(batcher, source, wm_read_snapshot(cur, &snapshot) ? &snapshot : NULL);
 	return true;
+}
+
+static void end_batches(struct wm_batcher *batcher, const struct wm_source *source)
+{
+	send_batch(batcher, source, NULL);
+	wm_batcher_end_heap(batcher, source);
 }
 
 static bool read_thread(struct wm_batcher *batcher, struct wm_source *source, struct wm_cursor *cur)
 {
 	int32_t own_tid = (int32_t)wm_cursor_u64(cur);
 
-	send_batch(batcher, source, NULL);
+	end_batches(batcher, source);
 	source->tid = wm_tid_map_find(&batcher->tids, source->pid, source->own_pid, own_tid);
 	return !cur->overrun;
 }
@@ -209,6 +217,11 @@ static bool read_record(struct wm_batcher *batcher, struct wm_source *source,
 		return read_signpost(batcher, source, WM_SIGNPOST_COUNTER, &cur);
 	case WM_RING_STACK_MARK:
 		return read_stack_mark(batcher, source, &cur);
+	case WM_RING_HEAP:
+	case WM_RING_ALLOCATION:
+	case WM_RING_FREE:
+		source->is_heap = true;
+		return wm_batcher_read_heap(batcher, source, header.type, &cur);
 	default:
 		return true; /* from a later library */
 	}
@@ -220,8 +233,9 @@ static void report_drops(struct wm_batcher *batcher, struct wm_source *source)
 		wm_load_acquire(&((struct wm_signpost_page *)source->ring.page)->dropped);
 
 	if (dropped != source->dropped)
-		drop(batcher,
-		     dropped - source->dropped < DROPS_MAX ? dropped - source->dropped : 1);
+		wm_batcher_drop(batcher, source,
+				dropped - source->dropped < DROPS_MAX ? dropped - source->dropped
+								      : 1);
 	source->dropped = dropped;
 	if (batcher->unreported)
 		add(batcher, &(struct wm_signpost){ .kind = WM_SIGNPOST_DROPPED,
@@ -230,17 +244,25 @@ static void report_drops(struct wm_batcher *batcher, struct wm_source *source)
 	batcher->unreported = 0;
 }
 
-void wm_batcher_read(struct wm_batcher *batcher, struct wm_source *source)
+static bool must_wait(const struct wm_batcher *batcher, const struct wm_source *source)
+{
+	return source->is_heap && batcher->sink.is_crowded &&
+	       batcher->sink.is_crowded(batcher->sink.context);
+}
+
+bool wm_batcher_read(struct wm_batcher *batcher, struct wm_source *source)
 {
 	struct wm_bytes record;
-	int rc;
+	int rc = 1;
 
-	while ((rc = wm_ring_next(&source->ring, batcher->scratch, &record)) != 0) {
+	while (!must_wait(batcher, source) &&
+	       (rc = wm_ring_next(&source->ring, batcher->scratch, &record)) != 0) {
 		if (rc < 0 || !read_record(batcher, source, record))
-			drop(batcher, 1);
+			wm_batcher_drop(batcher, source, 1);
 		if (batcher->payload.size >= PAYLOAD_SIZE)
 			send_batch(batcher, source, NULL);
 	}
 	report_drops(batcher, source);
-	send_batch(batcher, source, NULL);
+	end_batches(batcher, source);
+	return rc == 0;
 }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "base/table.h"
+#include "perfdata/heap.h"
 #include "perfdata/signposts.h"
 #include "record/collector.h"
 #include "record/collector_clock.h"
 #include "record/collector_tids.h"
 #include "ring/ring.h"
+#include "signpost/protocol.h"
 
 /* A ring, and whose it is. */
 struct wm_source {
@@ -15,7 +17,17 @@ struct wm_source {
 	int32_t tid;
 	int32_t own_pid; /* as the process knows itself; differs in another pid namespace */
 	bool ticks;      /* its times are the CPU's counter */
+	bool is_heap;    /* it is the heap library's */
 	uint64_t dropped;
+	uint64_t exec_time; /* the process's latest */
+};
+
+struct wm_heap_batch {
+	struct wm_out payload; /* empty between two batches */
+	struct wm_heap_item last;
+	uint64_t count;
+	uint64_t dropped;    /* that it tells of */
+	uint64_t unreported; /* drops that no batch tells of yet */
 };
 
 struct wm_batcher {
@@ -37,6 +49,7 @@ struct wm_batcher {
 	uint64_t batch_earliest;
 
 	uint64_t unreported; /* drops that no stored batch tells of yet */
+	struct wm_heap_batch heap;
 	struct wm_collector_totals totals;
 	uint8_t scratch[WM_RECORD_MAX_SIZE];
 };
@@ -47,5 +60,12 @@ void wm_batcher_free(struct wm_batcher *batcher);
 
 /* Starts a pass, after a look at every ring. */
 void wm_batcher_advance(struct wm_batcher *batcher, struct wm_anchor now, uint64_t floor);
-/* Reads a ring up to the last look, and does not release it. */
-void wm_batcher_read(struct wm_batcher *batcher, struct wm_source *source);
+/* Reads a ring up to the last look, and does not release it. False if it left some for later. */
+bool wm_batcher_read(struct wm_batcher *batcher, struct wm_source *source);
+
+/* These three are for collector_heap.c. */
+bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_source *source,
+		     struct wm_out *payload, uint64_t time, const struct wm_snapshot *snapshot);
+void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_source *source, uint64_t count);
+/* Takes the rest of a record: a register mask, registers and stack. False if they are of no use. */
+bool wm_read_snapshot(struct wm_cursor *cur, struct wm_snapshot *snapshot);

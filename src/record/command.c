@@ -40,13 +40,22 @@ static bool become(const struct passwd *user)
 	       setenv("USER", user->pw_name, 1) == 0 && setenv("LOGNAME", user->pw_name, 1) == 0;
 }
 
-static _Noreturn void run_child(int channel, char *const *argv, const struct passwd *user)
+static bool set_all(char *const *variables)
+{
+	for (; variables && *variables; variables++)
+		if (putenv(*variables) != 0)
+			return false;
+	return true;
+}
+
+static _Noreturn void run_child(int channel, char *const *argv, char *const *variables,
+				const struct passwd *user)
 {
 	char word;
 
 	if (TEMP_FAILURE_RETRY(read(channel, &word, 1)) != 1)
 		_exit(EXIT_FAILURE);
-	if (!user || become(user))
+	if (set_all(variables) && (!user || become(user)))
 		execvp(argv[0], argv);
 
 	int cause = errno;
@@ -55,8 +64,8 @@ static _Noreturn void run_child(int channel, char *const *argv, const struct pas
 	_exit(cause == ENOENT ? NOT_FOUND : NOT_RUNNABLE);
 }
 
-int wm_command_prepare(struct wm_command *command, char *const *argv, const char *user,
-		       struct wm_error *err)
+int wm_command_prepare(struct wm_command *command, char *const *argv, char *const *variables,
+		       const char *user, struct wm_error *err)
 {
 	struct account account;
 	int ends[2], rc = user ? find_account(user, &account, err) : 0;
@@ -73,7 +82,7 @@ int wm_command_prepare(struct wm_command *command, char *const *argv, const char
 	command->pid = fork();
 	if (command->pid == 0) {
 		close(ends[0]);
-		run_child(ends[1], argv, other);
+		run_child(ends[1], argv, variables, other);
 	}
 	rc = command->pid < 0 ? wm_fail_errno(err, "cannot start %s", argv[0]) : 0;
 	close(ends[1]);

@@ -21,9 +21,12 @@ struct wm_command {
 
 #define WM_NO_COMMAND ((struct wm_command){ .channel = -1, .pidfd = -1, .user = -1, .group = -1 })
 
-/* The child has the caller's signal handling and limits as they are now. user may be NULL. */
-int wm_command_prepare(struct wm_command *command, char *const *argv, const char *user,
-		       struct wm_error *err);
+/*
+ * The child has the caller's signal handling and limits as they are now, and its environment with
+ * variables (NAME=VALUE, until a NULL) added. Both that and user may be NULL.
+ */
+int wm_command_prepare(struct wm_command *command, char *const *argv, char *const *variables,
+		       const char *user, struct wm_error *err);
 /* If the exec fails, so does this, and the status is 127 or 126. */
 int wm_command_start(struct wm_command *command, struct wm_error *err);
 /* Waits at most timeout nanoseconds, or without end for UINT64_MAX. Returns ended. */

@@ -74,14 +74,15 @@ struct wm_queued wm_queue_copy(const struct wm_header *events, struct wm_bytes r
 				   (uint32_t)record.size, event, true };
 }
 
-static size_t backlog(const struct wm_drain *drain)
+size_t wm_drain_backlog(const struct wm_drain *drain)
 {
 	return drain->own.bytes + drain->shared_bytes;
 }
 
 size_t wm_drain_room(const struct wm_drain *drain)
 {
-	return drain->options.max_backlog - WM_MIN(backlog(drain), drain->options.max_backlog);
+	return drain->options.max_backlog -
+	       WM_MIN(wm_drain_backlog(drain), drain->options.max_backlog);
 }
 
 static void queue(struct wm_drain *drain, struct wm_bytes record, bool is_expendable)
@@ -89,7 +90,7 @@ static void queue(struct wm_drain *drain, struct wm_bytes record, bool is_expend
 	const struct wm_drain_options *options = &drain->options;
 	struct wm_queued queued = {};
 
-	if (backlog(drain) < (is_expendable ? 1 : 2) * options->max_backlog)
+	if (wm_drain_backlog(drain) < (is_expendable ? 1 : 2) * options->max_backlog)
 		queued = wm_queue_copy(options->events, record, &drain->trimmed);
 	if (!queued.data || !wm_vec_push(&drain->own.records, queued)) {
 		free((void *)queued.data);

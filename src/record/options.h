@@ -25,7 +25,7 @@ enum wm_call_graph {
 	WM_CALL_GRAPH_NONE,
 };
 
-enum { WM_DEFAULT_FREQUENCY = 999, WM_MAX_STACK_COPY = 65528 };
+enum { WM_DEFAULT_FREQUENCY = 999, WM_MAX_STACK_COPY = 65528, WM_DEFAULT_HEAP_INTERVAL = 65536 };
 
 enum wm_affinity { WM_AFFINITY_NONE, WM_AFFINITY_CPU, WM_AFFINITY_NODE };
 
@@ -101,6 +101,7 @@ struct wm_record_options {
 	struct wm_activity_options activity;
 	bool no_signposts;
 	bool no_waits;
+	uint64_t heap_interval; /* bytes between sampled allocations; 1 for all, 0 for none */
 
 	uint64_t trace_size; /* bytes of a hardware trace's area, for each CPU */
 	bool trace_snapshots;

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "record/cgroups.h"
 #include "record/pipeline.h"
+#include "record/preload.h"
 #include "record/running.h"
 #include "record/signpost_feed.h"
 #include "record/trace.h"
@@ -46,6 +47,7 @@ static struct wm_warnings *warnings_of(const struct wm_recorder *recorder)
 int wm_recorder_create(const struct wm_record_options *options, struct wm_recorder **created,
 		       struct wm_error *err)
 {
+	WM_CLEANUP(wm_preload_free) struct wm_preload preload = {};
 	struct wm_recorder *recorder = malloc(sizeof(*recorder));
 	int rc = 0;
 
@@ -58,8 +60,11 @@ int wm_recorder_create(const struct wm_record_options *options, struct wm_record
 		if ((recorder->wishes[i] = eventfd(0, EFD_CLOEXEC)) < 0)
 			rc = wm_fail_errno(err, "cannot start");
 	recorder->command.ended = true;
+	if (rc == 0 && options->heap_interval)
+		rc = wm_preload_heap(&preload, options->heap_interval, err);
 	if (rc == 0 && options->argv && options->argv[0])
-		rc = wm_command_prepare(&recorder->command, options->argv, options->user, err);
+		rc = wm_command_prepare(&recorder->command, options->argv, preload.variables,
+					options->user, err);
 	if (rc < 0)
 		wm_recorder_free(recorder);
 	else
@@ -369,6 +374,7 @@ int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *s
 		.trace_size = recorder->trace.bytes,
 		.acts = recorder->activity.acts,
 		.acts_without_stacks = recorder->activity.missing_stacks,
+		.heap = recorder->signposts.totals.heap,
 		.cpu_time = cpu_time_of(recorder),
 		.event = pipeline->scribe.header.events.items[0].name,
 		.kernel_hidden = recorder->sampler.opener.kernel_denied,

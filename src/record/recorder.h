@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "record/collector.h"
 #include "record/command.h"
 #include "record/scribe.h"
 
@@ -15,6 +16,7 @@ struct wm_record_summary {
 	struct wm_record_counts counts;
 	uint64_t acts;
 	uint64_t acts_without_stacks;
+	struct wm_heap_totals heap;
 	uint64_t signposts;
 	uint64_t trace_size;         /* bytes of a hardware trace */
 	struct wm_cpu_time cpu_time; /* zeros if it is not known */

@@ -7,6 +7,9 @@
 /* Leaves room in a record for its other fields. */
 #define STACK_MAX (WM_KIB(64) - 256)
 
+/* The heap gives way long before samples would be dropped. */
+#define HEAP_BACKLOG WM_MIB(48)
+
 struct wm_attr wm_carrier_attr(void)
 {
 	return (struct wm_attr){
@@ -34,7 +37,7 @@ static bool encode(void *context, const struct wm_collected *collected)
 	};
 
 	if (collected->time < feed->not_before &&
-	    wm_payload_of(collected->payload).kind == WM_PAYLOAD_SIGNPOSTS)
+	    wm_payload_of(collected->payload).kind != WM_PAYLOAD_SITES)
 		return true;
 	if (snapshot) {
 		size_t size = WM_MIN(snapshot->stack.size, STACK_MAX) & ~(size_t)7;
@@ -48,6 +51,13 @@ static bool encode(void *context, const struct wm_collected *collected)
 	return feed->records.size < feed->room &&
 	       wm_out_make_room(&feed->records, WM_RECORD_MAX_SIZE) &&
 	       wm_record_encode(&feed->layout, &record, &feed->records) == 0;
+}
+
+static bool is_crowded(void *context)
+{
+	const struct wm_signpost_feed *feed = context;
+
+	return feed->records.size >= feed->heap_room;
 }
 
 static void warn_if_failed(const struct wm_signpost_feed *feed, int rc, const struct wm_error *err)
@@ -66,7 +76,7 @@ void wm_signpost_feed_open(struct wm_signpost_feed *feed, const struct wm_event 
 					   .id = carrier->ids.items[0],
 					   .records = WM_OUT_MEMORY };
 	warn_if_failed(feed,
-		       wm_collector_create((struct wm_collector_sink){ encode, feed },
+		       wm_collector_create((struct wm_collector_sink){ encode, feed, is_crowded },
 					   &feed->collector, &err),
 		       &err);
 }
@@ -112,6 +122,9 @@ static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 	feed->last_pass = wm_now();
 	feed->records.size = 0;
 	feed->room = wm_drain_room(drain);
+	feed->heap_room = pass == WM_PASS_LAST
+				  ? SIZE_MAX
+				  : HEAP_BACKLOG - WM_MIN(wm_drain_backlog(drain), HEAP_BACKLOG);
 	if (pass == WM_PASS_LAST)
 		feed->totals = wm_collector_finish(feed->collector, feed->warnings);
 	else
@@ -128,17 +141,19 @@ struct wm_drain_helper wm_signpost_feed_helper(struct wm_signpost_feed *feed)
 
 void wm_signpost_trim_chain(struct wm_record *record)
 {
-	enum { CONTEXT, LIBRARY, CALLER };
+	bool is_heap = wm_payload_of(record->sample.raw).kind == WM_PAYLOAD_HEAP;
+	size_t own = is_heap ? WM_HEAP_OWN_FRAMES : WM_MARK_OWN_FRAMES;
+	size_t caller = 1 + own; /* the chain begins with its context */
 	wm_word *chain =
 		(wm_word *)record->sample.callchain.items; /* the unwinder's, not the kernel's */
 	size_t count = record->sample.callchain.count;
 
-	if (count <= CALLER || !chain[CALLER]) {
+	if (count <= caller || !chain[caller]) {
 		record->sample.callchain.count = 0;
 		return;
 	}
 	/* Readers take a chain's first address as exact, so it must lie within the call. */
-	record->sample.ip = --chain[CALLER];
-	chain[LIBRARY] = chain[CONTEXT];
-	record->sample.callchain = (struct wm_words){ chain + LIBRARY, count - 1 };
+	record->sample.ip = --chain[caller];
+	chain[own] = chain[0];
+	record->sample.callchain = (struct wm_words){ chain + own, count - own };
 }

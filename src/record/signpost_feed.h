@@ -17,6 +17,7 @@ struct wm_signpost_feed {
 	uint64_t last_pass;
 	struct wm_out records;
 	size_t room;
+	size_t heap_room;
 	struct wm_collector_totals totals; /* after the last pass */
 };
 
@@ -36,5 +37,5 @@ void wm_signpost_feed_close(struct wm_signpost_feed *feed);
  */
 struct wm_drain_helper wm_signpost_feed_helper(struct wm_signpost_feed *feed);
 
-/* Makes an unwound mark's chain begin in the caller of the library. */
+/* Makes the unwound chain of a mark or an allocation begin in the caller of the library. */
 void wm_signpost_trim_chain(struct wm_record *record);

@@ -53,10 +53,15 @@ static void report_other_drops(struct wm_outlet *outlet)
 			     __atomic_exchange_n(&outlets->dropped, 0, __ATOMIC_RELAXED));
 }
 
+bool wm_outlet_is_neglected(const struct wm_outlet *outlet)
+{
+	return coarse_now() > outlet->seen_at + PATIENCE;
+}
+
 static bool make_room(struct wm_outlet *outlet, size_t size)
 {
 	struct wm_ring_writer *ring = &outlet->ring;
-	uint64_t tail = wm_ring_tail(ring), end = wm_ring_head(ring) + size, now = coarse_now();
+	uint64_t tail = wm_ring_tail(ring), end = wm_ring_head(ring) + size;
 	uint64_t room_end = tail + ring->mask - WM_RING_SLACK;
 
 	if (wm_load_acquire(&wm_outlet_page(outlet)->closed)) {
@@ -66,9 +71,9 @@ static bool make_room(struct wm_outlet *outlet, size_t size)
 	report_other_drops(outlet);
 	if (tail != outlet->tail_seen || end - tail <= UNREAD_MAX) {
 		outlet->tail_seen = tail;
-		outlet->seen_at = now;
+		outlet->seen_at = coarse_now();
 	}
-	if (end > room_end || now > outlet->seen_at + PATIENCE)
+	if (end > room_end || wm_outlet_is_neglected(outlet))
 		return false;
 	ring->limit = WM_MIN(end + STRIDE, room_end);
 	/* A recorder fills a busy ring's pages in advance. A write maps one of them, a read many.

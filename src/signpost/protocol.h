@@ -107,7 +107,20 @@ enum wm_ring_record {
 	WM_RING_END,        /* time, site key, span id */
 	WM_RING_COUNTER,    /* time, site key, value */
 	WM_RING_STACK_MARK, /* as MARK; perf's register mask, the registers; the stack from SP up */
+	/* From the heap library, whose rings hold nothing else. Its times are CLOCK_MONOTONIC. */
+	WM_RING_HEAP,       /* time, interval: the library has started in this process */
+	WM_RING_ALLOCATION, /* time, address, size, interval; then as STACK_MARK, from the mask on
+			     */
+	WM_RING_FREE,       /* time, address */
 };
+
+/* In the environment: the mean bytes between two sampled allocations. 1 takes them all. */
+#define WM_HEAP_VARIABLE "WAYMARK_HEAP"
+#define WM_HEAP_INTERVAL_MAX WM_MIB(1024)
+#define WM_HEAP_STACK_MAX WM_KIB(63)
+
+/* How many frames of a stack are the library's own. */
+enum { WM_MARK_OWN_FRAMES = 1, WM_HEAP_OWN_FRAMES = 2 };
 
 /* The registers of a STACK_MARK, in perf's numbering. */
 #if defined(__x86_64__)

@@ -56,8 +56,9 @@ static int open_events(struct run *run)
 
 static int prepare(struct run *run, char *const *argv)
 {
-	int rc =
-		argv[0] ? wm_command_prepare(&run->command, argv, run->options->user, run->err) : 0;
+	int rc = argv[0] ? wm_command_prepare(&run->command, argv, NULL, run->options->user,
+					      run->err)
+			 : 0;
 
 	run->counts = calloc(run->events->count, sizeof(*run->counts));
 	run->earlier = calloc(run->events->count, sizeof(*run->earlier));

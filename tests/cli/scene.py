@@ -136,6 +136,11 @@ class Scene:
             item = varints(self.sites[name] * 8 + kind, 2 * self.ns(time), 2 * self.spans, *rest)
             self.sample(time, thread, "", event=CARRIER, payload=bytes([2, 1]) + item)
 
+    def heap(self, time, tid, address, size=None, stack="", interval=1, late=0):
+        """An allocation, or without a size a free. It stands in the file as if it came `late` later."""
+        item = varints(2 if size is None else 1, 2 * self.ns(time), 2 * address, *([] if size is None else [size, interval]))
+        self.sample(time + late, tid, stack, event=CARRIER, payload=bytes([4, 1]) + item)
+
     def save(self):
         """Writes perf.data, and gives the flags with which its functions have names."""
         Path("root/tmp").mkdir(parents=True, exist_ok=True)

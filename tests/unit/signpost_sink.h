@@ -24,6 +24,7 @@ struct sink {
 	WM_VEC(struct taken) taken;
 	uint64_t dropped;
 	size_t bytes;
+	uint64_t heap_items[WM_HEAP_DROPPED + 1]; /* by kind; drops are summed */
 };
 
 static inline void take_sites(struct sink *sink, struct wm_cursor *body)
@@ -62,6 +63,16 @@ static inline void take_batch(struct sink *sink, const struct wm_collected *coll
 	REQUIRE(rc == 0);
 }
 
+static inline void take_heap(struct sink *sink, struct wm_cursor *body)
+{
+	struct wm_heap_item item = {};
+	int rc;
+
+	while ((rc = wm_heap_decode(body, &item)) > 0)
+		sink->heap_items[item.kind] += item.kind == WM_HEAP_DROPPED ? item.size : 1;
+	REQUIRE(rc == 0);
+}
+
 static inline bool sink_take(void *context, const struct wm_collected *collected)
 {
 	struct sink *sink = context;
@@ -76,6 +87,8 @@ static inline bool sink_take(void *context, const struct wm_collected *collected
 	if (payload.kind == WM_PAYLOAD_SITES) {
 		sink->latest_sites_time = collected->time;
 		take_sites(sink, &payload.body);
+	} else if (payload.kind == WM_PAYLOAD_HEAP) {
+		take_heap(sink, &payload.body);
 	} else {
 		take_batch(sink, collected, &payload.body);
 	}
@@ -114,6 +127,8 @@ static inline size_t read_as_ring(struct wm_bytes content, uint64_t tail, uint64
 	size_t count = sink.taken.count;
 
 	REQUIRE(count == batcher.totals.signposts && sink.dropped == batcher.totals.dropped);
+	REQUIRE(sink.heap_items[WM_HEAP_ALLOCATED] == batcher.totals.heap.allocations &&
+		sink.heap_items[WM_HEAP_DROPPED] == batcher.totals.heap.dropped);
 	wm_vec_each(taken, &sink.taken)
 		REQUIRE(taken->signpost.time >= 1000 && taken->signpost.time <= 2000);
 	wm_batcher_free(&batcher);

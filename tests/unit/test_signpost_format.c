@@ -89,6 +89,63 @@ TEST(damaged_rings_give_only_well_formed_batches)
 	assert_in_range(survivors, 5000, 5000 * 12);
 }
 
+TEST(stored_heap_items_keep_their_bytes)
+{
+	static const struct wm_heap_item items[] = { { WM_HEAP_FREED, 100, 32 },
+						     { WM_HEAP_DROPPED, 99, 32, 7 },
+						     { WM_HEAP_ALLOCATED, 101, 16, 24, 64 } };
+	WM_AUTO_OUT struct wm_out out = WM_OUT_MEMORY;
+	struct wm_heap_item previous = {}, item = {};
+
+	for (size_t i = 0; i < WM_COUNT(items); i++)
+		wm_heap_encode(&out, &previous, &items[i]);
+	assert_int_equal(out.size, 12);
+	assert_memory_equal(out.data, "\2\310\1\100\4\1\7\1\4\37\30\100", 12);
+
+	struct wm_cursor body = wm_cursor_over(out.data, out.size - 1, false);
+
+	for (size_t i = 0; i < 2; i++) {
+		assert_int_equal(wm_heap_decode(&body, &item), 1);
+		assert_int_equal(item.time, items[i].time);
+		assert_int_equal(item.size, items[i].size);
+	}
+	assert_int_equal(wm_heap_decode(&body, &item), -EBADMSG);
+}
+
+TEST(damaged_heap_rings_give_only_well_formed_batches)
+{
+	static const uint64_t records[] = {
+		WM_RING_HEAP | UINT64_C(24) << 48,
+		1100,
+		1,
+		WM_RING_ALLOCATION | UINT64_C(88) << 48,
+		1200,
+		4096,
+		24,
+		1,
+		WM_STACK_REGS_MASK,
+		1,
+		2,
+		3,
+		4,
+		5,
+		WM_RING_FREE | UINT64_C(24) << 48,
+		1300,
+		4096,
+	};
+
+	for (uint64_t round = 0; round < 5000; round++) {
+		uint64_t seed = round, tail = any_number(&seed) & ~UINT64_C(7);
+		uint8_t bytes[3 * sizeof(records)];
+
+		for (size_t i = 0; i < sizeof(bytes); i++)
+			bytes[i] = wm_random(&seed) % 64 ? ((uint8_t *)records)[i % sizeof(records)]
+							 : (uint8_t)any_number(&seed);
+		/* It aborts unless the batches decode, and agree with the collector's totals. */
+		read_as_ring((struct wm_bytes){ bytes, sizeof(bytes) }, tail, tail + sizeof(bytes));
+	}
+}
+
 TEST(ticks_follow_a_clock_whose_rate_is_being_adjusted)
 {
 	static struct wm_tick_clock clock;
@@ -116,6 +173,8 @@ int main(void)
 		cmocka_unit_test(a_batch_gives_back_its_signposts_and_a_cut_one_no_others),
 		cmocka_unit_test(the_stored_form_never_changes),
 		cmocka_unit_test(damaged_rings_give_only_well_formed_batches),
+		cmocka_unit_test(stored_heap_items_keep_their_bytes),
+		cmocka_unit_test(damaged_heap_rings_give_only_well_formed_batches),
 		cmocka_unit_test(ticks_follow_a_clock_whose_rate_is_being_adjusted),
 	};
 

@@ -9,6 +9,7 @@
  * @property {number} row
  * @property {number} bottom
  * @property {boolean} nanoseconds Whether weights are times.
+ * @property {boolean} bytes Whether they are sizes.
  * @property {boolean} complete Whether no frame was left out.
  * @property {number[][]} frames In depth-first order: depth, start, total, self, samples, colour,
  *   and the name and the note as indices of texts.
@@ -104,9 +105,12 @@ const percent = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFixed(2
 
 /** @param {number} weight */
 function amount(weight) {
-  if (!data.nanoseconds) return weight.toLocaleString("en");
-  const power = Math.min(3, Math.floor(Math.log10(weight || 1) / 3));
-  return `${(weight / 1000 ** power).toFixed(power ? 2 : 0)} ${["ns", "µs", "ms", "s"][power]}`;
+  if (!data.nanoseconds && !data.bytes) return weight.toLocaleString("en");
+  const step = data.bytes ? 1024 : 1000;
+  const units = data.bytes ? ["B", "KiB", "MiB", "GiB"] : ["ns", "µs", "ms", "s"];
+  let power = 0;
+  while (power < 3 && weight >= step ** (power + 1)) power++;
+  return `${(weight / step ** power).toFixed(power ? 2 : 0)} ${units[power]}`;
 }
 
 /**

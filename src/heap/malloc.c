@@ -1,0 +1,127 @@
+/* C's allocation functions. Each passes the call on to the allocator that the program would use. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <malloc.h>
+
+#include "heap/sampling.h"
+
+#define REAL_FUNCTIONS(X)                                                                       \
+	X(free)                                                                                 \
+	X(malloc) X(calloc) X(realloc) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) \
+		X(pvalloc)
+#define DECLARE(name) __typeof__(name) *(name);
+#define LOOK_UP(name) real.name = dlsym(RTLD_NEXT, #name);
+
+static struct {
+	REAL_FUNCTIONS(DECLARE)
+} real;
+
+static enum { UNKNOWN, SOUGHT, KNOWN } state;
+
+/* Starting a thread allocates, so there is only one now. dlsym copes if it gets no memory. */
+static __attribute__((noinline)) bool look_up(void)
+{
+	if (state == UNKNOWN) {
+		state = SOUGHT;
+		REAL_FUNCTIONS(LOOK_UP)
+		state = KNOWN;
+	}
+	return state == KNOWN;
+}
+
+WM_INLINE bool is_ready(void)
+{
+	return wm_likely(state == KNOWN) || look_up();
+}
+
+#define ALLOCATE(call, size)                                             \
+	({                                                               \
+		void *block_ = NULL;                                     \
+		if (is_ready()) {                                        \
+			bool nested_ = wm_allocation_begin();            \
+			block_ = wm_allocation_end(nested_, call, size); \
+		}                                                        \
+		block_;                                                  \
+	})
+
+#pragma GCC visibility push(default)
+
+/* C23 */
+void free_sized(void *block, size_t size);
+void free_aligned_sized(void *block, size_t alignment, size_t size);
+
+void *malloc(size_t size)
+{
+	return ALLOCATE(real.malloc(size), size);
+}
+
+void *calloc(size_t count, size_t size)
+{
+	return ALLOCATE(real.calloc(count, size), count * size);
+}
+
+void *aligned_alloc(size_t alignment, size_t size)
+{
+	return ALLOCATE(real.aligned_alloc(alignment, size), size);
+}
+
+void *memalign(size_t alignment, size_t size)
+{
+	return ALLOCATE(real.memalign(alignment, size), size);
+}
+
+void *valloc(size_t size)
+{
+	return ALLOCATE(real.valloc(size), size);
+}
+
+void *pvalloc(size_t size)
+{
+	return ALLOCATE(real.pvalloc(size), size);
+}
+
+int posix_memalign(void **block, size_t alignment, size_t size)
+{
+	int error = ENOMEM;
+
+	ALLOCATE((error = real.posix_memalign(block, alignment, size)) ? NULL : *block, size);
+	return error;
+}
+
+/* A free and an allocation, even if the block stays where it is. reallocarray comes here too. */
+void *realloc(void *old, size_t size)
+{
+	if (!is_ready())
+		return NULL;
+
+	uint64_t freed_at = wm_block_unmark(old) ? wm_heap_time() : 0;
+	bool nested = wm_allocation_begin();
+	void *block = real.realloc(old, size);
+
+	if (freed_at && !block && size)
+		wm_block_mark(old);
+	else if (freed_at)
+		wm_heap_record_free(old, freed_at);
+	return wm_allocation_end(nested, block, size);
+}
+
+void free(void *block)
+{
+	wm_note_free(block);
+	if (is_ready())
+		real.free(block);
+}
+
+void free_sized(void *block, size_t size)
+{
+	(void)size;
+	free(block);
+}
+
+void free_aligned_sized(void *block, size_t alignment, size_t size)
+{
+	(void)alignment;
+	free_sized(block, size);
+}
+
+#pragma GCC visibility pop

@@ -1,0 +1,185 @@
+#include "profile/heap.h"
+
+#include <errno.h>
+
+void wm_heap_free(struct wm_heap *heap)
+{
+	wm_vec_free(&heap->blocks);
+	wm_table_free(&heap->posters);
+	wm_vec_free(&heap->frees);
+	wm_vec_free(&heap->exits);
+}
+
+static bool add_block(struct wm_heap *heap, const struct wm_heap_item *item,
+		      struct wm_poster_key key, uint32_t stack)
+{
+	const struct wm_poster *poster = wm_table_put(&heap->posters, &key);
+
+	heap->is_sampled |= item->interval > 1;
+	return poster && wm_vec_push(&heap->blocks,
+				     ((struct wm_block){ item->time, UINT64_MAX, item->address,
+							 item->size, item->interval, stack,
+							 wm_table_id(&heap->posters, poster) }));
+}
+
+int wm_heap_add(struct wm_heap *heap, struct wm_payload payload, struct wm_poster_key poster,
+		uint32_t stack)
+{
+	struct wm_heap_item item = {};
+	bool added = true;
+	int rc = -EBADMSG;
+
+	heap->recorded = true;
+	while (added && payload.version == WM_HEAP_VERSION &&
+	       (rc = wm_heap_decode(&payload.body, &item)) > 0) {
+		struct wm_heap_ending freed = { item.time, item.address, poster.pid,
+						WM_BLOCK_FREED };
+
+		heap->first_time = WM_MIN(heap->first_time ?: item.time, item.time);
+		if (item.kind == WM_HEAP_ALLOCATED)
+			added = add_block(heap, &item, poster, stack);
+		else if (item.kind == WM_HEAP_FREED)
+			added = wm_vec_push(&heap->frees, freed);
+		else if (item.kind == WM_HEAP_DROPPED)
+			heap->dropped += item.size;
+	}
+	heap->unreadable += rc < 0;
+	return added ? 0 : -ENOMEM;
+}
+
+int wm_heap_apply(struct wm_heap *heap, const struct wm_machine *machine,
+		  const struct wm_record *record)
+{
+	struct wm_heap_ending ending = { record->sample.time };
+	uint32_t type = record->header.type;
+
+	if (type == WM_RECORD_COMM && record->header.misc & WM_MISC_COMM_EXEC) {
+		ending.pid = record->comm.pid;
+		ending.fate = WM_BLOCK_EXECED;
+	} else if (type == WM_RECORD_EXIT) {
+		const struct wm_process *process = wm_machine_process(machine, record->task.pid);
+
+		ending.pid = record->task.pid;
+		ending.fate = process && process->live_threads ? WM_BLOCK_KEPT : WM_BLOCK_EXITED;
+	}
+	return ending.fate == WM_BLOCK_KEPT || wm_vec_push(&heap->exits, ending) ? 0 : -ENOMEM;
+}
+
+static int by_begin(const void *left, const void *right)
+{
+	const struct wm_block *a = left, *b = right;
+
+	return WM_COMPARE(a->begin, b->begin);
+}
+
+static int by_time(const void *left, const void *right)
+{
+	const struct wm_heap_ending *a = left, *b = right;
+
+	return WM_COMPARE(a->time, b->time);
+}
+
+static int by_process(const void *left, const void *right)
+{
+	const struct wm_heap_ending *a = left, *b = right;
+
+	return WM_COMPARE(a->pid, b->pid) ?: by_time(a, b);
+}
+
+static void end_block(struct wm_block *block, uint64_t time, enum wm_block_fate fate)
+{
+	if (time < block->end) {
+		block->end = time;
+		block->fate = fate;
+	}
+}
+
+/* Pids recur, so it is the first exit or exec of that pid after the block's birth. */
+static void end_with_process(const struct wm_heap *heap, struct wm_block *block, int32_t pid)
+{
+	struct wm_heap_ending birth = { block->begin, .pid = pid };
+	const struct wm_heap_ending *exits = heap->exits.items;
+	size_t low = 0, high = heap->exits.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (by_process(&exits[middle], &birth) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low < heap->exits.count && exits[low].pid == pid)
+		end_block(block, exits[low].time, exits[low].fate);
+}
+
+struct tenant {
+	struct place {
+		uint64_t address;
+		int64_t pid;
+	} key;
+	struct wm_block *block;
+};
+
+typedef WM_TABLE(struct tenant) tenant_table;
+
+/* A free may have no block: one from before the recording, or inherited through fork. */
+static void vacate(tenant_table *tenants, struct place place, uint64_t time)
+{
+	struct tenant *tenant = wm_table_get(tenants, &place);
+
+	if (!tenant)
+		return;
+	end_block(tenant->block, time, WM_BLOCK_FREED);
+	wm_table_remove(tenants, tenant);
+}
+
+static size_t apply_frees(const struct wm_heap *heap, tenant_table *tenants, size_t next,
+			  uint64_t until)
+{
+	for (; next < heap->frees.count && heap->frees.items[next].time <= until; next++) {
+		const struct wm_heap_ending *freed = &heap->frees.items[next];
+
+		vacate(tenants, (struct place){ freed->address, freed->pid }, freed->time);
+	}
+	return next;
+}
+
+static int pair_with_frees(struct wm_heap *heap, tenant_table *tenants)
+{
+	size_t next_free = 0;
+
+	wm_vec_each(block, &heap->blocks) {
+		struct place place = { block->address, wm_block_poster(heap, block)->pid };
+
+		next_free = apply_frees(heap, tenants, next_free, block->begin);
+
+		struct tenant *tenant = wm_table_put(tenants, &place);
+
+		if (!tenant)
+			return -ENOMEM;
+		/* If its address is used again it was freed, though we did not hear of it. */
+		if (tenant->block)
+			end_block(tenant->block, block->begin, WM_BLOCK_FREED);
+		tenant->block = block;
+		end_with_process(heap, block, (int32_t)place.pid);
+	}
+	apply_frees(heap, tenants, next_free, UINT64_MAX);
+	return 0;
+}
+
+int wm_heap_finish(struct wm_heap *heap)
+{
+	tenant_table tenants = {};
+
+	wm_vec_sort(&heap->blocks, by_begin);
+	wm_vec_sort(&heap->frees, by_time);
+	wm_vec_sort(&heap->exits, by_process);
+
+	int rc = pair_with_frees(heap, &tenants);
+
+	wm_table_free(&tenants);
+	wm_vec_free(&heap->frees);
+	wm_vec_free(&heap->exits);
+	return rc;
+}

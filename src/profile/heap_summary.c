@@ -1,0 +1,172 @@
+#include "profile/heap_summary.h"
+
+#include <math.h>
+
+#include "base/random.h"
+#include "base/units.h"
+
+static const char *const event_names[] = {
+	[WM_MEASURE_ALLOCATED] = "heap-allocated", [WM_MEASURE_ALLOCATIONS] = "heap-allocations",
+	[WM_MEASURE_LIVE] = "heap-live",           [WM_MEASURE_PEAK] = "heap-peak",
+	[WM_MEASURE_LEAKED] = "heap-leaked",
+};
+
+/* Filters choose a block by its allocation, whoever frees it. */
+static void filter_blocks(struct wm_profile *profile)
+{
+	const struct wm_filter *filter = &profile->options.filter;
+	struct wm_heap *heap = &profile->heap;
+	size_t kept = 0;
+
+	wm_vec_each(block, &heap->blocks) {
+		const struct wm_poster_key *by = wm_block_poster(heap, block);
+
+		if (block->begin >= profile->window_start && block->begin <= profile->window_end &&
+		    wm_filter_takes_thread(filter, by->pid, by->tid, by->comm) &&
+		    (!wm_filter_has_spans(filter) ||
+		     wm_span_windows_hold(&profile->span_windows, by->tid, block->begin)) &&
+		    (!filter->dsos.count ||
+		     (block->stack && wm_profile_takes_dso(profile, block->stack))))
+			heap->blocks.items[kept++] = *block;
+	}
+	heap->blocks.count = kept;
+}
+
+struct release {
+	uint64_t time;
+	uint64_t bytes;
+};
+
+static int earliest_first(const void *left, const void *right)
+{
+	const struct release *a = left, *b = right;
+
+	return WM_COMPARE(a->time, b->time);
+}
+
+/* The first moment at which the most bytes are live. */
+static int find_peak(const struct wm_heap *heap, uint64_t *moment)
+{
+	WM_AUTO_VEC WM_VEC(struct release) releases = {};
+	uint64_t live = 0, most = 0;
+	size_t next = 0;
+
+	wm_vec_each(block, &heap->blocks)
+		if (block->end > block->begin &&
+		    !wm_vec_push(&releases,
+				 ((struct release){ block->end, wm_block_bytes(block) })))
+			return -ENOMEM;
+	wm_vec_sort(&releases, earliest_first);
+	wm_vec_each(block, &heap->blocks) {
+		for (; next < releases.count && releases.items[next].time <= block->begin; next++)
+			live -= releases.items[next].bytes;
+		live += block->end > block->begin ? wm_block_bytes(block) : 0;
+		if (live > most) {
+			most = live;
+			*moment = block->begin;
+		}
+	}
+	return 0;
+}
+
+static bool counts(const struct wm_block *block, enum wm_measure measure, uint64_t moment)
+{
+	if (measure == WM_MEASURE_LEAKED)
+		return block->fate == WM_BLOCK_KEPT || block->fate == WM_BLOCK_EXITED;
+	if (measure == WM_MEASURE_LIVE || measure == WM_MEASURE_PEAK)
+		return block->begin <= moment && moment < block->end;
+	return true;
+}
+
+/* How many calls a block stands for. A fraction is rounded by chance, which keeps sums unbiased. */
+static uint64_t calls_of(const struct wm_block *block, uint64_t *seed)
+{
+	uint64_t size = WM_MAX(block->size, 1);
+
+	if (size >= block->interval)
+		return 1;
+	return block->interval / size + (wm_random(seed) % size < block->interval % size);
+}
+
+static int tally_blocks(struct wm_profile *profile, struct wm_call_tree *tree,
+			struct wm_tally *tally)
+{
+	enum wm_measure measure = profile->options.measure;
+	bool in_calls = measure == WM_MEASURE_ALLOCATIONS;
+	uint32_t unknown = wm_stacks_push(&profile->stacks, WM_EMPTY_STACK, WM_CUT_LOCATION);
+	double variance = 0;
+	uint64_t seed = 0;
+
+	wm_vec_each(block, &profile->heap.blocks) {
+		if (!counts(block, measure, profile->heap_estimate.moment))
+			continue;
+
+		const struct wm_poster_key *by = wm_block_poster(&profile->heap, block);
+		uint32_t context = wm_call_tree_context_of(
+			tree, (struct wm_context_key){ by->comm, profile->measured_event, by->pid,
+						       by->tid, -1 });
+		uint64_t weight = in_calls ? calls_of(block, &seed) : wm_block_bytes(block);
+
+		if (context == WM_NONE || unknown == WM_NONE ||
+		    !wm_tally_add(tally, context, block->stack ?: unknown,
+				  (struct wm_weight){ 1, weight }))
+			return -ENOMEM;
+		/* Horvitz and Thompson's estimate, since blocks are taken independently. */
+		variance += (double)weight * (double)(weight - (in_calls ? 1 : block->size));
+	}
+	profile->heap_estimate.margin = 2 * sqrt(variance);
+	return 0;
+}
+
+static int check_heap(const struct wm_profile *profile, struct wm_error *err)
+{
+	const char *name = wm_reader_name(profile->reader);
+	struct wm_warnings *warnings = profile->options.reader.warnings;
+
+	if (!profile->heap.recorded)
+		return wm_fail(err, ENODATA, "%s has no allocations: record with --heap", name);
+	if (profile->heap.dropped)
+		wm_warn(warnings,
+			"%s allocations and frees were dropped while recording: totals may be too "
+			"low, and leaks false",
+			wm_count_text(profile->heap.dropped).text);
+	if (profile->heap.unreadable)
+		wm_warn(warnings,
+			"%s: skipped %s batches of allocations that are damaged or need a newer "
+			"waymark",
+			name, wm_count_text(profile->heap.unreadable).text);
+	return 0;
+}
+
+int wm_profile_summarise_heap(struct wm_profile *profile, struct wm_call_tree *tree,
+			      struct wm_error *err)
+{
+	WM_CLEANUP(wm_tally_free) struct wm_tally tally = {};
+	enum wm_measure measure = profile->options.measure;
+	struct wm_attr attr = { .type = WM_TYPE_SOFTWARE,
+				.config = WM_SW_BPF_OUTPUT,
+				.config1 = measure == WM_MEASURE_ALLOCATIONS ? 0 : WM_BYTES_MAGIC };
+	const struct wm_item *item;
+	int rc;
+
+	if (measure == WM_MEASURE_LIVE && !profile->options.filter.time.end.kind)
+		return wm_fail(
+			err, EINVAL,
+			"--measure live needs a moment, as in --time ,2.5s; for the end, see "
+			"--measure leaked");
+	while ((rc = wm_profile_next(profile, &item, err)) > 0)
+		continue;
+	if (rc < 0 || (rc = check_heap(profile, err)) < 0 ||
+	    (rc = wm_reader_add_event(profile->reader, &attr, event_names[measure])) < 0)
+		return rc;
+	profile->measured_event = (uint32_t)rc;
+	if (profile->filtered)
+		filter_blocks(profile);
+	if (measure == WM_MEASURE_LIVE)
+		profile->heap_estimate.moment = profile->window_end;
+	rc = measure == WM_MEASURE_PEAK ? find_peak(&profile->heap, &profile->heap_estimate.moment)
+					: 0;
+	if (rc == 0)
+		rc = tally_blocks(profile, tree, &tally);
+	return rc < 0 ? rc : wm_call_tree_fill(tree, profile, &tally);
+}

@@ -1,0 +1,237 @@
+"""record --heap and the heap's measures, on programs whose sums are known."""
+
+import ctypes.util
+import gzip
+import json
+import os
+import random
+import re
+import shutil
+import signal
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from scene import CARRIER, PID, Scene
+from support import BUILD, ROOT, WAYMARK, as_ordinary_user, ask, build, need, run, waymark
+
+LIBRARY = BUILD / "libwaymark-heap.so"
+FLAGS = f"-I{ROOT}/include", BUILD / "libwaymark-signpost.a", "-ldl", "-w"
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return build("heap.c", *FLAGS, output=tmp_path_factory.mktemp("heap") / "heap")
+
+
+def record(*command, heap="--heap=exact", **options):
+    done = waymark("record", heap, "--", *command, **options)
+    assert "dropped" not in done.stderr
+    return done
+
+
+def stacks(measure, *flags):
+    lines = waymark("export", "--format", "folded", "--measure", measure, *flags).stdout.splitlines()
+    return {tuple(re.sub(r"\.\w+\.\d+", "", stack).split(";")): int(weight) for stack, weight in (line.rsplit(" ", 1) for line in lines)}
+
+
+def under(measure, *flags):
+    """Each function's total, with its callees."""
+    totals = Counter()
+    for stack, weight in stacks(measure, *flags).items():
+        totals.update(dict.fromkeys(stack[1:], weight))
+    return totals
+
+
+def test_every_function_of_the_family_counts_once(program):
+    record(program, "family")
+    names = "whole_family", "through_libc", "grow", "fail", "hold"
+    found = {measure: [under(measure)[name] for name in names] for measure in ("allocated", "allocations", "leaked", "peak")}
+    assert found == {
+        "allocated": [127, 110, 203010, 82, 300000],
+        "allocations": [8, 2, 3, 2, 300],
+        "leaked": [0, 110, 3000, 77, 0],
+        "peak": [0, 110, 3000, 77, 300000],
+    }
+    assert {stack[-2:] for stack in stacks("leaked") if "grow" in stack} == {("main", "grow")}
+    assert re.match(r"heap-peak: 296 KiB live at the peak", waymark("report", "--measure", "peak").stdout)
+
+
+def test_filters_choose_blocks_and_the_moment(program):
+    record(program, "family")
+    full = ask("spans")["marks"][0]["last_ns"]
+    moment = f"{full // 10**9}.{full % 10**9:09}"
+    assert under("live", "--time", f",{moment}")["hold"] == 300000
+    assert under("live", "--time", ",1h") == {}
+    assert sum(stacks("allocated", "--time", f"{moment},").values()) == 4321
+    assert sum(stacks("allocated", "--span", "request").values()) == 4321
+    assert sum(stacks("allocated", "--dso", "libc.so.6").values()) >= 10
+    assert stacks("allocated", "--comm", "other") == {}
+    assert "--time ,2.5s" in waymark("report", "--measure", "live", status=1).stderr
+
+
+def test_sampled_totals_are_unbiased_even_when_thinned(program):
+    record(program, "many", heap="--heap")
+    allocated, leaked = under("allocated"), under("leaked")
+    # Six standard errors each. These come first, and are too few to be thinned.
+    assert allocated["churn"] == pytest.approx(24e6, rel=0.32)
+    assert leaked["leak"] == pytest.approx(24e6, rel=0.32)
+    assert under("allocations")["churn"] == pytest.approx(1e6, rel=0.32)
+    assert leaked["churn"] == leaked["hold"] == leaked["churn_large"] == 0
+    heading = waymark("report", "--measure", "allocated").stdout.splitlines()[0]
+    assert re.fullmatch(r"heap-allocated: .* GiB ± .* allocated \([\d,]+ sampled blocks\)", heading)
+    rows = ask("report", "--measure", "allocated")["events"][0]["rows"]
+    large = max(rows, key=lambda row: row["period"])
+    assert large["samples"] < 100000
+    assert large["period"] == pytest.approx(1e10, rel=0.5)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_measures_agree_with_a_replay_however_late_the_records(seed):
+    draw, scene = random.Random(seed), Scene()
+    live, allocated, history = {}, Counter(), []
+    for time in range(1, 400):
+        address, late = 16 * draw.randrange(30), draw.randrange(100)
+        if address in live or draw.random() < 0.2:
+            live.pop(address, None)
+            scene.heap(time, PID + time % 3, address, late=late)
+        else:
+            name, size = draw.choice("abc"), draw.randrange(1, 200)
+            scene.heap(time, PID + time % 3, address, size, name, interval=100, late=late)
+            live[address] = Counter({name: max(size, 100)})
+            allocated += live[address]
+        history.append(sum(live.values(), Counter()))
+    flags = scene.save()
+    assert under("allocated", *flags) == allocated
+    assert under("leaked", *flags) == history[-1]
+    assert under("peak", *flags) == max(history, key=lambda held: sum(held.values()))
+    assert under("live", "--time", ",1.000200", *flags) == history[199]
+
+
+def test_drops_damage_and_missing_stacks_are_told():
+    scene = Scene()
+    scene.heap(1, PID, 16, 5)
+    for payload in [4, 1, 4, 0, 9], [4, 1, 77], [4, 2, 1]:
+        scene.sample(2, PID, "", event=CARRIER, payload=bytes(payload))
+    done = waymark("export", "--format", "folded", "--measure", "leaked", *scene.save())
+    assert done.stdout.endswith(";[truncated] 5\n")
+    assert "9 allocations and frees were dropped" in done.stderr
+    assert "skipped 2 batches" in done.stderr
+
+
+def test_a_block_may_be_freed_by_another_thread(program):
+    record(program, "threads")
+    assert under("allocated")["fill"] == 8 * 2000 * 48
+    assert (under("leaked")["fill"], under("leaked")["leak"]) == (0, 8 * 3000)
+    assert not any("[truncated]" in stack for stack in stacks("allocated"))
+
+
+def test_each_process_has_its_own_heap_until_it_exits_or_execs(program):
+    record(program, "processes")
+    assert under("allocated")["leak"] == 3000700
+    assert under("leaked")["leak"] == 2000700
+    assert under("leaked")["processes"] == 2000500
+    assert under("peak")["leak"] == 1000000
+
+
+def test_coroutines_and_deep_stacks(program):
+    record(program, "stacks")
+    by_size = {size: stack for stack, size in stacks("leaked").items()}
+    assert by_size[11][-2:] == ("coroutine", "leak")
+    assert by_size[22][1:3] == ("[truncated]", "recurse")
+
+
+@pytest.mark.parametrize("where", ["program", "jemalloc", "plugin"])
+def test_every_form_of_new_counts_once_and_may_throw(program, where, monkeypatch):
+    flags = ["-shared", "-fPIC"] if where == "plugin" else []
+    if where == "jemalloc":
+        flags = [f"-l:{ctypes.util.find_library('jemalloc') or pytest.skip('needs jemalloc')}"]
+    built = build("heap_new.cc", "-std=c++17", "-fsized-deallocation", *flags)
+    record(*([program, "plugin"] if where == "plugin" else []), built)
+    assert {stack[-1]: size for stack, size in stacks("allocated").items() if "every_form" in stack} == {"every_form": 4095}
+    leaked = {stack[-1]: size for stack, size in stacks("leaked").items()}
+    assert "every_form" not in leaked
+    assert leaked["after_failure"] == 99
+
+
+@pytest.mark.parametrize("fate", ["stopped", "killed"])
+def test_exact_waits_for_a_slow_recorder_but_not_for_a_dead_one(program, fate):
+    command = [WAYMARK, "record", "--heap=exact", "--", program, "burst"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        recorder.send_signal(signal.SIGSTOP if fate == "stopped" else signal.SIGKILL)
+        recorder.stdin.close()
+        if fate == "stopped":
+            run("sleep", "0.3")
+            recorder.send_signal(signal.SIGCONT)
+        assert recorder.stdout.read() == "done\n"
+    if fate == "stopped":
+        assert (under("allocations")["churn"], under("leaked")["churn"]) == (30000, 0)
+
+
+def test_an_ordinary_user_with_a_space_in_the_path(scratch):
+    home = scratch / "my tools"
+    home.mkdir()
+    built = build("heap.c", *FLAGS)
+    os.chdir(home)
+    home.chmod(0o777)
+    shutil.copy(LIBRARY, ".")
+    as_ordinary_user("record", "--heap=exact", "--", built)
+    assert under("leaked")["leak"] == 700
+
+
+def test_an_installed_tree_finds_its_library(installed, program):
+    Path("link").symlink_to(installed.prefix / "bin" / "waymark")
+    run("./link", "record", "--heap=exact", "--", program)
+    assert under("leaked")["leak"] == 700
+
+
+def test_the_library_needs_only_libc_and_is_harmless_without_a_recorder(program):
+    assert {name for name in re.findall(r"NEEDED.*\[(lib\w+)", run("readelf", "-d", LIBRARY).stdout)} <= {"libc", "libdl", "libpthread"}
+    assert "wm_" not in run("nm", "-D", LIBRARY).stdout
+    run(program, "family", env=os.environ | {"LD_PRELOAD": str(LIBRARY), "WAYMARK_HEAP": "1"})
+
+
+def test_what_cannot_be_recorded_is_said(program):
+    assert "running process" in waymark("record", "--heap", "-p", os.getpid(), status=2).stderr
+    assert "--no-signposts" in waymark("record", "--heap", "--no-signposts", program, status=2).stderr
+    for size in "0", "2G", "all":
+        assert "up to 1G" in waymark("record", f"--heap={size}", program, status=2).stderr
+    assert "needs libwaymark-heap.so" in run(shutil.copy(WAYMARK, "./alone"), "record", "--heap", program, status=1).stderr
+    assert "static" in record(build("heap.c", *FLAGS, "-static")).stderr
+    assert "record with --heap" in waymark("report", "--measure", "leaked", status=1).stderr
+
+
+def test_exports_count_bytes_and_pair_frees(program):
+    record(program, "threads")
+    leaked = sum(stacks("leaked").values())
+    profiles = json.loads(waymark("export", "--format", "speedscope", "--measure", "leaked").stdout)["profiles"]
+    assert {profile["unit"] for profile in profiles} == {"bytes"}
+    assert sum(sum(profile["weights"]) for profile in profiles) == leaked
+    assert "events: Bytes" in waymark("export", "--format", "callgrind", "--measure", "leaked").stdout
+    waymark("export", "--format", "pprof", "--measure", "leaked", "-o", "out")
+    assert b"bytes" in gzip.decompress(Path("out").read_bytes())
+    live = {}
+    for event in json.loads(waymark("export", "--format", "perfcore").stdout)["events"]:
+        if event["type"] == "malloc":
+            assert event["ptr"] not in live
+            live[event["ptr"]] = event["size"]
+        elif event["type"] == "free":
+            del live[event["ptr"]]
+    assert sum(live.values()) == leaked
+
+
+def test_other_views_and_perf_read_past_the_heap(program):
+    record(program, "family")
+    assert ask("spans")["dropped"] == 0
+    assert "heap" not in ask("report")["events"][0]["name"]
+    printed = waymark("script", "--show-all-events").stdout
+    grown = re.search(r"waymark:malloc: (ptr=\w+) size=200000 interval=1 .*\n.* grow", printed)
+    assert f"waymark:free: {grown[1]} " in printed
+    waymark("export", "--measure", "peak", "-o", "peak.svg")
+    assert "296 KiB" in Path("peak.svg").read_text()
+    waymark("export", "-o", "copy.data")
+    assert stacks("leaked", "copy.data") == stacks("leaked")
+    need("perf")
+    run("perf", "script")
