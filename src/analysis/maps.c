@@ -155,7 +155,7 @@ struct listing {
 	struct wm_maps_process *process;
 };
 
-static int list_mapping(struct wm_mapping *mapping, void *context)
+static int list_mapping(const struct wm_mapping *mapping, void *context)
 {
 	struct listing *listing = context;
 

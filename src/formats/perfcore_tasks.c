@@ -79,7 +79,7 @@ static void write_head(const struct mapper *mapper, const struct wm_mapping *tex
 	end_event(mapper->writer);
 }
 
-static int write_mapping(struct wm_mapping *mapping, void *context)
+static int write_mapping(const struct wm_mapping *mapping, void *context)
 {
 	const struct mapper *mapper = context;
 	struct wm_perfcore_writer *writer = mapper->writer;
@@ -131,7 +131,7 @@ static void tell_of_process(struct wm_perfcore_writer *writer, struct wm_perfcor
 	process->life = ++writer->lives;
 	if (known)
 		wm_space_visit(known->space, write_mapping, &mapper);
-	if (!writer->kernel_told && machine->kernel->tree) {
+	if (!writer->kernel_told && machine->kernel->root) {
 		wm_space_visit(machine->kernel, write_mapping, &mapper);
 		writer->kernel_told = true;
 	}

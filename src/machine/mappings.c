@@ -165,13 +165,19 @@ int wm_machine_map_ksymbol(struct wm_machine *machine, const struct wm_record *r
 	return add(machine, &machine->kernel, &mapping);
 }
 
-static int move_generated_code(struct wm_mapping *mapping, void *from_and_to)
-{
-	const uint32_t *dsos = from_and_to;
+struct move {
+	struct wm_space *space;
+	uint32_t from_dso;
+	uint32_t to_dso;
+};
 
-	if (mapping->dso == dsos[0])
-		mapping->dso = dsos[1];
-	return 0;
+static int move_generated_code(const struct wm_mapping *mapping, void *context)
+{
+	const struct move *move = context;
+	struct wm_mapping moved = *mapping;
+
+	moved.dso = move->to_dso;
+	return mapping->dso == move->from_dso ? wm_space_map(move->space, &moved) : 0;
 }
 
 int wm_machine_inherit(struct wm_machine *machine, struct wm_process *child,
@@ -184,11 +190,12 @@ int wm_machine_inherit(struct wm_machine *machine, struct wm_process *child,
 		return 0;
 
 	/* From here on the two generate different code at the same addresses. */
-	uint32_t dsos[] = { parent->jit_dso, jit_dso_of(machine, child) };
+	uint32_t own = jit_dso_of(machine, child);
 
-	if (dsos[1] == WM_NONE || prepare_change(machine, &child->space) < 0)
+	if (own == WM_NONE || prepare_change(machine, &child->space) < 0)
 		return -ENOMEM;
-	if (dsos[0] < dsos[1])
-		machine->dsos.all.items[dsos[1]].parent = dsos[0];
-	return wm_space_visit(child->space, move_generated_code, dsos);
+	if (parent->jit_dso < own)
+		machine->dsos.all.items[own].parent = parent->jit_dso;
+	return wm_space_visit(parent->space, move_generated_code,
+			      &(struct move){ child->space, parent->jit_dso, own });
 }

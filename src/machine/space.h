@@ -15,12 +15,12 @@ struct wm_mapping {
 };
 
 struct wm_space {
-	void *tree; /* of tsearch */
+	struct wm_space_node *root;
 	uint64_t version;
 	uint32_t references;
 };
 
-/* Both give NULL when memory runs out. */
+/* Both give NULL when memory runs out. A copy takes constant time. */
 struct wm_space *wm_space_create(uint64_t version);
 struct wm_space *wm_space_copy(const struct wm_space *space, uint64_t version);
 void wm_space_release(struct wm_space *space);
@@ -33,4 +33,4 @@ const struct wm_mapping *wm_space_find(const struct wm_space *space, uint64_t ad
 
 /* Visits the mappings from the lowest up, until visit returns non-zero, which is returned. */
 int wm_space_visit(const struct wm_space *space,
-		   int (*visit)(struct wm_mapping *mapping, void *context), void *context);
+		   int (*visit)(const struct wm_mapping *mapping, void *context), void *context);

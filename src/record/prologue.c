@@ -36,7 +36,7 @@ static void tell_notes(const struct teller *teller)
 	}
 }
 
-static int tell_kernel_mapping(struct wm_mapping *mapping, void *context)
+static int tell_kernel_mapping(const struct wm_mapping *mapping, void *context)
 {
 	struct teller *teller = context;
 	const struct wm_dso *dso = wm_machine_dso(teller->machine, mapping->dso);
@@ -56,7 +56,7 @@ static int tell_kernel_mapping(struct wm_mapping *mapping, void *context)
 					 dso->symbol ? dso->load_address : 0);
 }
 
-static int tell_mapping(struct wm_mapping *mapping, void *context)
+static int tell_mapping(const struct wm_mapping *mapping, void *context)
 {
 	struct teller *teller = context;
 	const struct wm_dso *dso = wm_machine_dso(teller->machine, mapping->dso);

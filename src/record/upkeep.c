@@ -1,6 +1,6 @@
 #include "record/upkeep.h"
 
-static int need_mapped(struct wm_mapping *mapping, void *needed)
+static int need_mapped(const struct wm_mapping *mapping, void *needed)
 {
 	((bool *)needed)[mapping->dso] = true;
 	return 0;

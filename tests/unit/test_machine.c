@@ -174,6 +174,41 @@ TEST(overlapping_mappings_agree_with_a_table_of_pages)
 	}
 }
 
+TEST(copies_of_a_space_change_apart)
+{
+	enum { SPACES = 6, PAGES = 200 };
+	struct wm_space *spaces[SPACES];
+	uint32_t dsos[SPACES][PAGES] = {};
+	uint64_t seed = 2;
+
+	for (size_t i = 0; i < SPACES; i++)
+		spaces[i] = wm_space_create(0);
+	for (uint32_t step = 1; step < 3000; step++) {
+		size_t chosen = wm_random(&seed) % SPACES, other = wm_random(&seed) % SPACES;
+		uint64_t start = wm_random(&seed) % PAGES, length = wm_random(&seed) % 9;
+		struct wm_mapping mapping = { start, WM_MIN(start + length, (uint64_t)PAGES),
+					      .dso = step % 5 ? step : 0 };
+
+		if (step % 7 == 0 && other != chosen) {
+			wm_space_release(spaces[chosen]);
+			spaces[chosen] = wm_space_copy(spaces[other], 0);
+			memcpy(dsos[chosen], dsos[other], sizeof(dsos[0]));
+		}
+		assert_int_equal(mapping.dso ? wm_space_map(spaces[chosen], &mapping)
+					     : wm_space_unmap(spaces[chosen], start, mapping.end),
+				 0);
+		for (uint64_t page = start; page < mapping.end; page++)
+			dsos[chosen][page] = mapping.dso;
+		for (size_t page = 0; page < PAGES; page++) {
+			const struct wm_mapping *found = wm_space_find(spaces[other], page);
+
+			assert_int_equal(found ? found->dso : 0, dsos[other][page]);
+		}
+	}
+	for (size_t i = 0; i < SPACES; i++)
+		wm_space_release(spaces[i]);
+}
+
 TEST(a_file_is_known_by_its_identity_and_not_its_path)
 {
 	static const struct wm_inode inodes[] = {
@@ -270,6 +305,7 @@ int main(void)
 			tear_down),
 		cmocka_unit_test_setup_teardown(overlapping_mappings_agree_with_a_table_of_pages,
 						set_up, tear_down),
+		cmocka_unit_test(copies_of_a_space_change_apart),
 		cmocka_unit_test_setup_teardown(a_file_is_known_by_its_identity_and_not_its_path,
 						set_up, tear_down),
 		cmocka_unit_test_setup_teardown(
