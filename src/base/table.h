@@ -77,7 +77,7 @@ WM_INLINE void *wm_table_search(const struct wm_index *index, void *items, size_
 {
 	uint32_t hash = wm_hash(key, key_size), entry;
 
-	for (size_t probe = 0; (entry = wm_index_next(index, hash, &probe)) != WM_NONE;) {
+	for (size_t probe = 0; items && (entry = wm_index_next(index, hash, &probe)) != WM_NONE;) {
 		void *item = (char *)items + entry * item_size;
 
 		if (memcmp(item, key, key_size) == 0)

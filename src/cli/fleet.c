@@ -58,7 +58,8 @@ static int parse_date(const char *text, void *field, struct wm_error *err)
 	if (wm_parse_date(text, wm_clock_ns(CLOCK_REALTIME), field) && *(uint64_t *)field)
 		return 0;
 	return wm_fail(err, EINVAL,
-		       "'%s' is not a time after 1970, such as 15m (ago) or 2026-03-01T14:30", text);
+		       "'%s' is not a time after 1970, such as 15m (ago) or 2026-03-01T14:30",
+		       text);
 }
 
 #define FIELD(name) offsetof(struct settings, name)
@@ -111,8 +112,9 @@ static const struct cli_option query_options[] = {
 	  FIELD(filter.span) },
 	{ 0, "slower-than", "DURATION", "only spans that took longer than this, such as 6ms",
 	  cli_duration, FIELD(filter.slower_than) },
-	{ 'o', "output", "FILE", "where to write (default " DEFAULT_OUTPUT "); - for standard output",
-	  cli_text, FIELD(output) },
+	{ 'o', "output", "FILE",
+	  "where to write (default " DEFAULT_OUTPUT "); - for standard output", cli_text,
+	  FIELD(output) },
 	{},
 };
 
@@ -136,7 +138,8 @@ static void check_options_fit(const struct cli_command *command, enum action act
 		cli_usage_error(command, "--label is for push and query");
 	for (size_t i = 0; action == PUSH && i < filter->labels.count; i++)
 		if (wm_label_named(&filter->labels, filter->labels.items[i]) != i)
-			cli_usage_error(command, "--label %s: a recording has one value for each name",
+			cli_usage_error(command,
+					"--label %s: a recording has one value for each name",
 					filter->labels.items[i]);
 	if (filter->until && filter->since >= filter->until)
 		cli_usage_error(command, "--since must be earlier than --until");
@@ -180,7 +183,8 @@ static void settle_address(const struct cli_command *command, struct wm_http_opt
 
 	http->url = http->url ?: from_environment("WAYMARK_FLEET_URL");
 	if (!http->url)
-		cli_usage_error(command, "give ClickHouse's address, in --url or WAYMARK_FLEET_URL");
+		cli_usage_error(command,
+				"give ClickHouse's address, in --url or WAYMARK_FLEET_URL");
 	if (wm_http_check_url(http->url, &err) < 0)
 		cli_usage_error(command, "%s", err.message);
 }
@@ -241,7 +245,8 @@ static int save(const struct wm_merged *merged, const char *path, struct wm_erro
 {
 	WM_CLEANUP(cli_destination_free) struct cli_destination destination;
 	WM_AUTO_CLOSE int draft = wm_open_temporary();
-	int rc = cli_destination_open(&destination, strcmp(path, "-") != 0 ? path : NULL, true, err);
+	int rc =
+		cli_destination_open(&destination, strcmp(path, "-") != 0 ? path : NULL, true, err);
 
 	if (rc < 0)
 		return rc;
@@ -258,9 +263,10 @@ static void say_merged(const struct wm_merged *merged, const struct wm_fleet_fil
 	const struct wm_merged_sources *sources = &merged->sources;
 
 	cli_say("%s: %s samples from %s recording%s on %s host%s, %s to %s",
-		strcmp(path, "-") != 0 ? path : "standard output", wm_count_text(merged->samples).text,
-		wm_count_text(sources->recordings).text, sources->recordings == 1 ? "" : "s",
-		wm_count_text(sources->hosts).text, sources->hosts == 1 ? "" : "s",
+		strcmp(path, "-") != 0 ? path : "standard output",
+		wm_count_text(merged->samples).text, wm_count_text(sources->recordings).text,
+		sources->recordings == 1 ? "" : "s", wm_count_text(sources->hosts).text,
+		sources->hosts == 1 ? "" : "s",
 		wm_date_text(WM_MAX(sources->first_time, filter->since)).text,
 		wm_date_text(WM_MIN(sources->last_time, filter->until ?: UINT64_MAX)).text);
 }
@@ -287,7 +293,8 @@ static int connect_and_act(enum action action, struct settings *settings, char *
 	WM_AUTO_OUT struct wm_out credentials = WM_OUT_MEMORY;
 	WM_CLEANUP(wm_server_close) struct wm_server server = {};
 	struct wm_error err = {};
-	int rc = find_credentials(settings->credentials, &credentials, &settings->server.http, &err);
+	int rc =
+		find_credentials(settings->credentials, &credentials, &settings->server.http, &err);
 
 	/* A query is silent for as long as it takes, and has someone there to interrupt it. */
 	settings->server.http.patience = action == PUSH ? PUSH_PATIENCE_SECONDS : 0;
@@ -320,15 +327,17 @@ const struct cli_command cli_fleet_command = {
 	.name = "fleet",
 	.summary = "gather many machines' profiles in ClickHouse",
 	.operands = "init|push|query [FILE...]",
-	.description = "Keep many machines' recordings in ClickHouse. init creates the tables. push "
-		       "sends recordings (default perf.data), each of which counts once however "
-		       "often it is sent. query adds them up by time and label, into a profile for "
-		       "report, diff, view and export.",
-	.examples = "export WAYMARK_FLEET_URL=https://clickhouse.example.com:8443\n"
-		    "waymark fleet init --keep-days 30\n"
-		    "waymark fleet push --label service=api --label version=1.4 --watch profiles\n"
-		    "waymark fleet query --label service=api --since 1h && waymark view fleet.data\n"
-		    "waymark fleet query --span request --slower-than 50ms -o slow.data",
+	.description =
+		"Keep many machines' recordings in ClickHouse. init creates the tables. push "
+		"sends recordings (default perf.data), each of which counts once however "
+		"often it is sent. query adds them up by time and label, into a profile for "
+		"report, diff, view and export.",
+	.examples =
+		"export WAYMARK_FLEET_URL=https://clickhouse.example.com:8443\n"
+		"waymark fleet init --keep-days 30\n"
+		"waymark fleet push --label service=api --label version=1.4 --watch profiles\n"
+		"waymark fleet query --label service=api --since 1h && waymark view fleet.data\n"
+		"waymark fleet query --span request --slower-than 50ms -o slow.data",
 	.groups = { { "Server", server_options },
 		    { "init", init_options },
 		    { "push and query", label_options },

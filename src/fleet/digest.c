@@ -113,7 +113,7 @@ static int identify_frames(struct wm_digest *digest)
 		return -ENOMEM;
 	for (uint32_t location = WM_CUT_LOCATION + 1; location < count; location++) {
 		columns.size = 0;
-		if (write_frame(digest->profile, location, &columns) < 0)
+		if (write_frame(digest->profile, location, &columns) < 0 || !columns.data)
 			return -ENOMEM;
 
 		uint64_t id = XXH64(columns.data, columns.size, 0);

@@ -63,7 +63,8 @@ static bool advance(struct wm_thread_spans *thread, uint64_t time)
 	for (size_t i = thread->open.count; i-- > 0;)
 		if (thread->open.items[i].end < time)
 			wm_vec_erase(&thread->open, i, 1);
-	while (thread->begun < thread->all.count && thread->all.items[thread->begun].begin <= time) {
+	while (thread->begun < thread->all.count &&
+	       thread->all.items[thread->begun].begin <= time) {
 		const struct wm_enclosing_span *span = &thread->all.items[thread->begun++];
 
 		if (span->end >= time && !open_span(&thread->open, span))

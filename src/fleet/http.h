@@ -28,7 +28,7 @@ struct wm_http_request {
 int wm_http_check_url(const char *url, struct wm_error *err);
 
 /* Connects to nothing yet. What options point to must outlive the result. */
-int wm_http_open(const struct wm_http_options *options, struct wm_http **http,
+int wm_http_open(const struct wm_http_options *options, struct wm_http **opened,
 		 struct wm_error *err);
 void wm_http_close(struct wm_http *http);
 

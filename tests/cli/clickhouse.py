@@ -40,7 +40,8 @@ USERS = f"""<yandex>
 def free_ports(count: int) -> list[int]:
     with ExitStack() as stack:
         sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [one.getsockname()[1] for one in sockets]
+        ports = [one.getsockname()[1] for one in sockets]
+    return ports
 
 
 def post(url: str, body: bytes, headers: dict[str, str]) -> tuple[int, bytes]:

@@ -250,9 +250,9 @@ def test_two_shards(shards, files):
     for shard in shards:
         fleet("init", "--cluster", clickhouse.CLUSTER, url=shard.url)
     assert "--cluster shards" in fleet("init", status=1).stderr
-    copies = []
+    copies, now = [], time.time()
     while len(copies) < 3 or "0" in [fleet.sql("SELECT count() FROM DB.samples_local", shard) for shard in shards]:
-        copies.append(moved(files[len(copies) % 3], f"{len(copies)}.data", time.time() - len(copies)))
+        copies.append(moved(files[len(copies) % 3], f"{len(copies)}.data", now - len(copies)))
         fleet("push", copies[-1], url=shards[len(copies) % 2].url)
     assert fleet("push", *copies, url=shards[1].url).stderr.count("has it already") == len(copies)
     assert fleet.profile() == contents(*copies)
