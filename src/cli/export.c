@@ -11,7 +11,7 @@ struct settings {
 	struct cli_reading reading;
 	const struct wm_export_format *format;
 	const char *output;
-	bool switches;
+	enum wm_perfcore_types types;
 };
 
 static int parse_format(const char *text, void *field, struct wm_error *err)
@@ -28,6 +28,14 @@ static int parse_format(const char *text, void *field, struct wm_error *err)
 	return WM_MIN(choice, 0);
 }
 
+static int parse_types(const char *text, void *field, struct wm_error *err)
+{
+	int choice = cli_choose(text, (const char *const[]){ "all", "loadable", NULL }, err);
+
+	*(enum wm_perfcore_types *)field = choice ? WM_PERFCORE_LOADABLE : WM_PERFCORE_ALL;
+	return WM_MIN(choice, 0);
+}
+
 static const struct cli_option options[] = {
 	{ 0, "format", "FORMAT", "one of those above (default: by the output's extension)",
 	  parse_format, offsetof(struct settings, format) },
@@ -35,8 +43,10 @@ static const struct cli_option options[] = {
 	  offsetof(struct settings, output) },
 	{ 'C', "cpu", "CPU", "for aux: whose trace to write", cli_ids,
 	  offsetof(struct settings, reading.options.filter.trace_cpus) },
-	{ 0, "switch-events", NULL, "for perfcore: context switches too", cli_switch,
-	  offsetof(struct settings, switches) },
+	{ 0, "types", "WHICH",
+	  "for perfcore: all, with context switches; or loadable, for only those that SerenityOS's "
+	  "Profiler knows",
+	  parse_types, offsetof(struct settings, types) },
 	CLI_MEASURE_OPTION(struct settings),
 	{},
 };
@@ -55,8 +65,8 @@ static void settle_format(const struct cli_command *command, struct settings *se
 	if (settings->reading.options.filter.trace_cpus.count &&
 	    settings->format->write != wm_export_aux)
 		cli_usage_error(command, "--cpu is only for --format aux");
-	if (settings->switches && settings->format->write != wm_export_perfcore)
-		cli_usage_error(command, "--switch-events is only for --format perfcore");
+	if (settings->types && settings->format->write != wm_export_perfcore)
+		cli_usage_error(command, "--types is only for --format perfcore");
 	if (settings->format->binary && !settings->output && isatty(STDOUT_FILENO))
 		cli_usage_error(command, "%s is binary: name a file with -o",
 				settings->format->name);
@@ -68,10 +78,12 @@ static int write_export(struct settings *settings, struct wm_error *err)
 	int rc = cli_destination_open(&destination, settings->output, settings->format->private,
 				      err);
 
-	if (rc == 0)
-		rc = (settings->switches ? wm_export_perfcore_with_switches
-					 : settings->format->write)(settings->reading.profile,
-								    &destination.out, err);
+	if (rc < 0)
+		return rc;
+	rc = settings->types
+		     ? wm_export_perfcore_of(settings->reading.profile, settings->types,
+					     &destination.out, err)
+		     : settings->format->write(settings->reading.profile, &destination.out, err);
 	return rc < 0 ? rc : cli_destination_commit(&destination, err);
 }
 

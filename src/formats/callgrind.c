@@ -181,9 +181,8 @@ static void write_costs(struct exporter *exporter)
 static void write_header(const struct exporter *exporter, const struct wm_profile *profile,
 			 const struct wm_event *event)
 {
-	const char *unit = event && wm_attr_is_clock(&event->attr)       ? "Nanoseconds"
-			   : event && wm_attr_counts_bytes(&event->attr) ? "Bytes"
-									 : "Events";
+	const char *unit =
+		event ? wm_export_unit(event, "Nanoseconds", "Bytes", "Events") : "Events";
 	struct wm_out *out = exporter->out;
 
 	wm_out_text(out, "# callgrind format\nversion: 1\ncreator: waymark " WM_VERSION "\ncmd: ");

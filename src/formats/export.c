@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "perfdata/activity.h"
+
 const struct wm_export_format *wm_export_format(size_t index)
 {
 	static const struct wm_export_format formats[] = {
@@ -84,4 +86,14 @@ int wm_export_need_times(const struct wm_profile *profile, struct wm_error *err)
 	return wm_fail(err, ENODATA,
 		       "%s: it has no times, which this format needs; speedscope and pprof do not",
 		       wm_reader_name(profile->reader));
+}
+
+const char *wm_export_unit(const struct wm_event *event, const char *nanoseconds, const char *bytes,
+			   const char *other)
+{
+	enum wm_act_unit unit = wm_act_unit(wm_act_kind_of(&event->attr));
+
+	if (wm_attr_is_clock(&event->attr) || unit == WM_UNIT_NANOSECONDS)
+		return nanoseconds;
+	return wm_attr_counts_bytes(&event->attr) || unit == WM_UNIT_BYTES ? bytes : other;
 }

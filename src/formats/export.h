@@ -17,10 +17,17 @@ struct wm_export_format {
 	int (*write)(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
 };
 
+/* SerenityOS's Profiler stops at some types of event, and nearly every recording has switches. */
+enum wm_perfcore_types { WM_PERFCORE_BUT_SWITCHES, WM_PERFCORE_ALL, WM_PERFCORE_LOADABLE };
+
 /* The index-th format, or NULL after the last. */
 const struct wm_export_format *wm_export_format(size_t index);
 /* The format that a file's name implies, or NULL. */
 const struct wm_export_format *wm_export_format_of(const char *path);
+
+/* Picks among a format's words for the unit of an event's weights. */
+const char *wm_export_unit(const struct wm_event *event, const char *nanoseconds, const char *bytes,
+			   const char *other);
 
 /* Folded stacks and a fleet's profiles have none. */
 bool wm_export_has_times(const struct wm_profile *profile);
@@ -31,9 +38,8 @@ int wm_export_chrome(struct wm_profile *profile, struct wm_out *out, struct wm_e
 int wm_export_firefox(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
 void wm_export_perfcore_prepare(struct wm_profile_options *options);
 int wm_export_perfcore(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
-/* Nearly every recording has context switches, but they stop SerenityOS's Profiler. */
-int wm_export_perfcore_with_switches(struct wm_profile *profile, struct wm_out *out,
-				     struct wm_error *err);
+int wm_export_perfcore_of(struct wm_profile *profile, enum wm_perfcore_types types,
+			  struct wm_out *out, struct wm_error *err);
 int wm_export_pprof(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
 int wm_export_speedscope(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);
 int wm_export_folded(struct wm_profile *profile, struct wm_out *out, struct wm_error *err);

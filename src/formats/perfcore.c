@@ -5,9 +5,6 @@
 #include "formats/perfcore_writer.h"
 #include "profile/follow.h"
 
-/* The Profiler drops an event with fewer frames. */
-enum { FEWEST_FRAMES = 2 };
-
 struct stack {
 	uint64_t addresses[WM_PERFCORE_MAX_FRAMES];
 	size_t count;
@@ -16,7 +13,6 @@ struct stack {
 struct exporter {
 	struct wm_perfcore_writer writer;
 	uint32_t sampled_event; /* WM_NONE until the first sample */
-	bool switches;
 	uint64_t samples;
 	/* A signpost comes later than the record that holds its addresses. */
 	WM_TABLE(struct mark_stack {
@@ -52,26 +48,32 @@ static void take_stack(struct exporter *exporter, const struct wm_item *item, st
 	struct wm_chain chain;
 
 	wm_chain_parse(record->sample.callchain, wm_record_mode(record), 0, &chain);
-	stack->count = 0;
-	for (size_t i = 0; i < chain.part_count; i++)
-		for (size_t j = 0;
-		     j < chain.parts[i].count && stack->count < WM_PERFCORE_MAX_FRAMES - 1; j++)
-			stack->addresses[stack->count++] = chain.parts[i].addresses[j];
 
-	bool too_deep = stack->count < chain.depth;
+	/* As in a profile's stacks, the ip is the leaf, in place of a first address of its mode. */
+	bool has_ip = record->sample.ip, too_deep = false;
+	size_t replaced =
+		has_ip && chain.part_count && chain.parts[0].mode == wm_record_mode(record);
 
-	if (record->sample.ip && (!stack->count || chain.parts[0].mode == wm_record_mode(record))) {
-		stack->addresses[0] = record->sample.ip;
-		stack->count = WM_MAX(stack->count, 1);
+	stack->addresses[0] = record->sample.ip;
+	stack->count = has_ip;
+	for (size_t i = 0; i < chain.part_count; i++) {
+		for (size_t j = i ? 0 : replaced; j < chain.parts[i].count; j++) {
+			too_deep = stack->count == WM_PERFCORE_MAX_FRAMES - 1;
+			if (!too_deep)
+				stack->addresses[stack->count++] = chain.parts[i].addresses[j];
+		}
 	}
-	if (item->cut || too_deep)
-		stack->addresses[stack->count++] = 0;
+	if (item->cut || too_deep) {
+		do
+			stack->addresses[stack->count++] = 0;
+		while (stack->count <= WM_PERFCORE_FEWEST_FRAMES);
+	}
 	exporter->writer.too_deep += too_deep;
 }
 
 static void end_with(struct exporter *exporter, uint64_t lost, struct stack stack)
 {
-	while (stack.count < FEWEST_FRAMES)
+	while (stack.count < WM_PERFCORE_FEWEST_FRAMES)
 		stack.addresses[stack.count++] = 0;
 	wm_perfcore_end(&exporter->writer, lost, (struct wm_words){ stack.addresses, stack.count });
 }
@@ -167,7 +169,9 @@ static void write_block(struct exporter *exporter, const struct wm_item *item,
 	struct stack stack = {};
 
 	task.tid = item->entry.record.sample.tid < 0 ? task.tid : item->entry.record.sample.tid;
-	wm_perfcore_begin(writer, allocates ? "malloc" : "free", task);
+	if (wm_perfcore_begin_unloadable(writer, allocates ? "malloc" : "free", task) !=
+	    WM_PERFCORE_BEGUN)
+		return;
 	wm_json_u64(&writer->json, "ptr", block->address);
 	if (allocates) {
 		wm_json_u64(&writer->json, "size", wm_bytes_sampled(block->size, block->interval));
@@ -184,9 +188,6 @@ static void write_heap(struct exporter *exporter, const struct wm_item *item)
 
 	if (payload.kind != WM_PAYLOAD_HEAP || payload.version != WM_HEAP_VERSION)
 		return;
-	if (!exporter->blocks.count)
-		wm_warn(writer->profile->options.reader.warnings,
-			"only SerenityOS's Profiler of 2021 loads a file with malloc events");
 	while (!writer->failed && wm_heap_decode(&payload.body, &block) > 0) {
 		if (block.kind == WM_HEAP_ALLOCATED &&
 		    !wm_profile_takes_record(writer->profile, item))
@@ -221,9 +222,15 @@ static void write_sample(struct exporter *exporter, const struct wm_item *item)
 {
 	struct wm_perfcore_writer *writer = &exporter->writer;
 	const struct wm_event *event = &writer->profile->header->events.items[item->event];
-	enum wm_perfcore_fate fate = wm_perfcore_begin_occurrence(writer, item, task_of(item));
 	uint64_t lost = 0;
 	struct stack stack;
+
+	if (wm_perfcore_begin_file_use(writer, item, task_of(item))) {
+		take_stack(exporter, item, &stack);
+		end_with(exporter, 0, stack);
+	}
+
+	enum wm_perfcore_fate fate = wm_perfcore_begin_occurrence(writer, item, task_of(item));
 
 	if (fate == WM_PERFCORE_NO_SUCH_TYPE && takes_as_sample(exporter, item->event)) {
 		wm_perfcore_begin(writer, "sample", task_of(item));
@@ -272,7 +279,7 @@ static void write_item(struct exporter *exporter, const struct wm_item *item)
 		write_heap(exporter, item);
 	else if (type != WM_RECORD_SWITCH && type != WM_RECORD_SWITCH_CPU_WIDE)
 		wm_perfcore_follow(&exporter->writer, item);
-	else if (exporter->switches)
+	else if (exporter->writer.types == WM_PERFCORE_ALL)
 		write_switch(exporter, item);
 }
 
@@ -282,13 +289,12 @@ void wm_export_perfcore_prepare(struct wm_profile_options *options)
 	options->signposts = WM_SIGNPOSTS_STREAM;
 }
 
-static int write_profile(struct wm_profile *profile, bool switches, struct wm_out *out,
-			 struct wm_error *err)
+int wm_export_perfcore_of(struct wm_profile *profile, enum wm_perfcore_types types,
+			  struct wm_out *out, struct wm_error *err)
 {
 	WM_CLEANUP(exporter_free)
-	struct exporter exporter = { { profile, { out }, .scratch = WM_OUT_MEMORY },
-				     WM_NONE,
-				     switches };
+	struct exporter exporter = { { profile, { out }, .scratch = WM_OUT_MEMORY, .types = types },
+				     WM_NONE };
 	struct wm_perfcore_writer *writer = &exporter.writer;
 	const struct wm_item *item;
 	int rc = wm_export_need_times(profile, err);
@@ -317,11 +323,5 @@ static int write_profile(struct wm_profile *profile, bool switches, struct wm_ou
 
 int wm_export_perfcore(struct wm_profile *profile, struct wm_out *out, struct wm_error *err)
 {
-	return write_profile(profile, false, out, err);
-}
-
-int wm_export_perfcore_with_switches(struct wm_profile *profile, struct wm_out *out,
-				     struct wm_error *err)
-{
-	return write_profile(profile, true, out, err);
+	return wm_export_perfcore_of(profile, WM_PERFCORE_BUT_SWITCHES, out, err);
 }

@@ -53,7 +53,6 @@ static uint32_t event_named(struct importer *importer, const char *name, struct 
 	return id < MOST_KINDS && !importer->translation.failed ? id : WM_NONE;
 }
 
-/* Zeros at a stack's end only fill it up, unless they follow a caller: then they say it is cut. */
 static struct wm_words make_chain(struct importer *importer)
 {
 	const wm_u64_vec *stack = &importer->translation.event->stack;
@@ -67,15 +66,16 @@ static struct wm_words make_chain(struct importer *importer)
 		importer->translation.failed = true;
 		return (struct wm_words){};
 	}
-	if (count && wm_perfcore_in_kernel(stack->items[0]))
+	if (count && wm_perfcore_in_kernel(&importer->translation, stack->items[0]))
 		chain->items[chain->count++] = WM_CONTEXT_KERNEL;
-	for (; at < count && wm_perfcore_in_kernel(stack->items[at]); at++)
+	for (; at < count && wm_perfcore_in_kernel(&importer->translation, stack->items[at]); at++)
 		chain->items[chain->count++] = WM_MIN(stack->items[at], WM_CONTEXT_LOWEST - 1);
 	if (at < count)
 		chain->items[chain->count++] = WM_CONTEXT_USER;
 	for (; at < count; at++)
 		chain->items[chain->count++] = WM_MIN(stack->items[at], WM_CONTEXT_LOWEST - 1);
-	if (count > 1 && (count < stack->count || count == WM_PERFCORE_MAX_FRAMES))
+	if (count && stack->count > WM_PERFCORE_FEWEST_FRAMES &&
+	    (count < stack->count || count == WM_PERFCORE_MAX_FRAMES))
 		chain->items[chain->count++] = 0;
 	return (struct wm_words){ chain->items, chain->count };
 }
@@ -199,7 +199,8 @@ static void translate(struct importer *importer, const struct wm_perfcore_event 
 		add_tick(importer);
 	else if (strcmp(event->type, "signpost") == 0)
 		add_signpost(importer);
-	else if (!wm_perfcore_translate_task(translation))
+	else if (!wm_perfcore_translate_task(translation) ||
+		 (event->stack.count && strcmp(event->type, "mmap") == 0))
 		add_occurrence(importer);
 }
 

@@ -94,14 +94,16 @@ static struct wm_build_id parse_build_id(const char *text)
 	return id;
 }
 
-static void add_mapping(struct wm_perfcore_translation *translation, struct wm_mmap map)
+static void add_mapping(struct wm_perfcore_translation *translation, struct wm_mmap map,
+			enum wm_cpu_mode mode)
 {
 	uint16_t misc = (map.build_id.size ? WM_MISC_MMAP_BUILD_ID : 0) |
-			(map.prot & PROT_EXEC ? 0 : WM_MISC_MMAP_DATA) |
-			(wm_perfcore_in_kernel(map.start) ? WM_MODE_KERNEL : WM_MODE_USER);
+			(map.prot & PROT_EXEC ? 0 : WM_MISC_MMAP_DATA) | mode;
 
-	map.pid = map.tid = translation->stamp.tid = translation->stamp.pid;
-	translation->has_unverified_files |= map.prot & PROT_EXEC && !map.build_id.size &&
+	map.pid = translation->stamp.pid;
+	map.tid = translation->stamp.tid;
+	translation->has_unverified_files |= mode == WM_MODE_USER && map.prot & PROT_EXEC &&
+					     !map.build_id.size &&
 					     wm_mapping_kind(map.path, true) == WM_DSO_FILE;
 	add(translation, (struct wm_record){ { WM_RECORD_MMAP2, misc }, .mmap = map });
 }
@@ -155,7 +157,15 @@ static void add_to_object(struct wm_perfcore_translation *translation, struct wm
 	map.length = object->text_size;
 	map.offset = object->text - object->base;
 	map.prot |= PROT_EXEC | WM_PROT_FROM_BASE;
-	add_mapping(translation, map);
+	add_mapping(translation, map, WM_MODE_USER);
+}
+
+static void add_kernel_code(struct wm_perfcore_translation *translation, struct wm_mmap map)
+{
+	if (map.start >= WM_BIT(31) && map.start <= UINT32_MAX)
+		translation->kernel_start =
+			WM_MIN(translation->kernel_start ?: map.start, map.start);
+	add_mapping(translation, map, WM_MODE_KERNEL);
 }
 
 static void add_region(struct wm_perfcore_translation *translation)
@@ -174,8 +184,10 @@ static void add_region(struct wm_perfcore_translation *translation)
 	if (path && !event->has_offset)
 		add_to_object(translation, map,
 			      wm_ends_with(name, WM_PERFCORE_TEXT) || !strstr(name, ": ."));
+	else if (event->has_offset && !path)
+		add_kernel_code(translation, map);
 	else
-		add_mapping(translation, map);
+		add_mapping(translation, map, WM_MODE_USER);
 }
 
 bool wm_perfcore_translate_task(struct wm_perfcore_translation *translation)

@@ -52,6 +52,7 @@ static void write_joined(struct wm_perfcore_writer *writer, const char *key, con
 struct mapper {
 	struct wm_perfcore_writer *writer;
 	int32_t pid;
+	bool in_kernel;
 };
 
 static void begin_region(const struct mapper *mapper, uint64_t start, uint64_t end,
@@ -98,7 +99,7 @@ static int write_mapping(const struct wm_mapping *mapping, void *context)
 		write_head(mapper, mapping, dso);
 	begin_region(mapper, mapping->start, mapping->end,
 		     dso->kind == WM_DSO_JIT ? "//anon" : dso->key.name,
-		     is_kernel ? dso->symbol ?: "" : WM_PERFCORE_TEXT);
+		     mapper->in_kernel ? dso->symbol ?: "" : WM_PERFCORE_TEXT);
 	if (!dso->counts_from_base)
 		wm_json_u64(&writer->json, "offset",
 			    is_kernel ? dso->load_address : mapping->offset);
@@ -132,6 +133,7 @@ static void tell_of_process(struct wm_perfcore_writer *writer, struct wm_perfcor
 	if (known)
 		wm_space_visit(known->space, write_mapping, &mapper);
 	if (!writer->kernel_told && machine->kernel->root) {
+		mapper.in_kernel = true;
 		wm_space_visit(machine->kernel, write_mapping, &mapper);
 		writer->kernel_told = true;
 	}

@@ -30,16 +30,18 @@ struct wm_perfcore_translation {
 		uint64_t text_size;
 	}) objects;
 	uint64_t lives;
+	uint64_t kernel_start; /* of a 32-bit kernel, if the file tells; else 0 */
 
 	bool from_serenity;
 	bool has_unverified_files;
 	bool failed; /* for lack of memory */
 };
 
-/* Whose the address is. Other users than root are shown one stand-in for all of the kernel's. */
-static inline bool wm_perfcore_in_kernel(uint64_t address)
+/* Other users than root are shown one stand-in for all of the kernel's addresses. */
+static inline bool wm_perfcore_in_kernel(const struct wm_perfcore_translation *translation,
+					 uint64_t address)
 {
-	return address >= WM_BIT(53) || address == 0xdeadc0de;
+	return address >= (translation->kernel_start ?: WM_BIT(53)) || address == 0xdeadc0de;
 }
 
 /* False unless the event is one of those about processes, threads and mappings. */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/json.h"
+#include "formats/export.h"
 #include "formats/perfcore.h"
-#include "profile/profile.h"
 
 /* A thread that an event is of. */
 struct wm_perfcore_task {
@@ -25,6 +25,7 @@ struct wm_perfcore_writer {
 	struct wm_json json;
 	struct wm_strings strings;
 	struct wm_out scratch;
+	enum wm_perfcore_types types;
 	uint64_t time; /* of the next event; it never goes back */
 
 	WM_TABLE(struct wm_perfcore_process {
@@ -64,5 +65,12 @@ enum wm_perfcore_fate { WM_PERFCORE_BEGUN, WM_PERFCORE_DONE, WM_PERFCORE_NO_SUCH
 enum wm_perfcore_fate wm_perfcore_begin_occurrence(struct wm_perfcore_writer *writer,
 						   const struct wm_item *item,
 						   struct wm_perfcore_task task);
-void wm_perfcore_begin_switch(struct wm_perfcore_writer *writer, struct wm_perfcore_task task,
-			      int32_t next_pid, int32_t next_tid);
+/* A system call on a file has a second event. False for other samples. */
+bool wm_perfcore_begin_file_use(struct wm_perfcore_writer *writer, const struct wm_item *item,
+				struct wm_perfcore_task task);
+/* These two are for types that today's Profiler stops at, so they may be left out. */
+enum wm_perfcore_fate wm_perfcore_begin_unloadable(struct wm_perfcore_writer *writer,
+						   const char *type, struct wm_perfcore_task task);
+enum wm_perfcore_fate wm_perfcore_begin_switch(struct wm_perfcore_writer *writer,
+					       struct wm_perfcore_task task, int32_t next_pid,
+					       int32_t next_tid);

@@ -134,9 +134,7 @@ static uint32_t write_types(struct exporter *exporter)
 
 		wm_event_choice_offer(&choice, profile, column->key);
 		write_type(exporter, event->name,
-			   wm_attr_is_clock(&event->attr)       ? "nanoseconds"
-			   : wm_attr_counts_bytes(&event->attr) ? "bytes"
-								: "count");
+			   wm_export_unit(event, "nanoseconds", "bytes", "count"));
 	}
 	if (choice.offered)
 		put_string(exporter, &exporter->profile, PROFILE_DEFAULT_SAMPLE_TYPE,

@@ -58,10 +58,7 @@ static int write_thread(struct exporter *exporter, const struct wm_strand *stran
 	wm_json_begin_object(json, NULL);
 	wm_json_string(json, "type", "sampled");
 	wm_json_string(json, "name", wm_out_string(&exporter->name));
-	wm_json_string(json, "unit",
-		       wm_attr_is_clock(&event->attr)       ? "nanoseconds"
-		       : wm_attr_counts_bytes(&event->attr) ? "bytes"
-							    : "none");
+	wm_json_string(json, "unit", wm_export_unit(event, "nanoseconds", "bytes", "none"));
 	wm_json_u64(json, "startValue", 0);
 	wm_json_u64(json, "endValue", total);
 	wm_json_begin_array(json, "samples");

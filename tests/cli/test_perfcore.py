@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import ask, build, need, rows, run, waymark
+from support import ask, build, need, need_root, rows, run, waymark
 from workloads import build_shifts
 
 COMMON = {"type", "pid", "tid", "timestamp", "lost_samples", "stack"}
@@ -17,6 +17,10 @@ LOADABLE = {
     "sample": set(),
     "signpost": {"arg1", "arg2"},
     "mmap": {"ptr", "size", "name"},
+    "munmap": {"ptr", "size"},
+    "kmalloc": {"ptr", "size"},
+    "kfree": {"ptr", "size"},
+    "filesystem": {"durationNs", "fs_event_type", "filename_index"},
     "process_create": {"parent_pid", "executable"},
     "process_exec": {"executable"},
     "process_exit": set(),
@@ -110,10 +114,31 @@ def test_a_binary_that_was_rebuilt_gives_no_names():
 
 
 def test_what_stops_the_profiler_is_written_only_on_request(recording):
-    done = waymark("export", recording, "--format", "perfcore", "--switch-events")
+    done = waymark("export", recording, "--format", "perfcore", "--types", "all")
     switches = [event for event in json.loads(done.stdout)["events"] if event["type"] == "context_switch"]
     assert len(switches) >= 20 and {"next_pid", "next_tid"} <= switches[0].keys()
     assert "cannot load a file with context_switch" in done.stderr
+
+
+def test_what_the_kernel_did():
+    need_root()
+    Path("input").write_text("text")
+    done = waymark("record", "--syscalls", "--faults", "--mappings", "--kmem", "--", "cat", "input", status=None)
+    if done.returncode:
+        pytest.skip(f"needs tracepoints: {done.stderr}")
+    recorded = {found["name"]: found for found in ask("report")["events"]}
+    types = collections.Counter(event["type"] for event in export("perf.data")["events"])
+    for ours, theirs in (("syscalls", "syscall"), ("faults", "page_fault"), ("munmap",) * 2, ("kfree",) * 2):
+        assert types[theirs] == recorded[ours]["samples"] > 0
+    read = {found["name"]: found for found in ask("report", "a.perfcore")["events"]}
+    assert read["perfcore:kmalloc"]["period"] == recorded["kmalloc"]["period"]
+    assert {row["symbol"] for row in rows("symbol", "a.perfcore", "--event", "perfcore:open")} >= {"__libc_start_main"}
+
+    profile = export("perf.data", "--types", "loadable")
+    check_lives(profile["events"])
+    uses = [event for event in profile["events"] if event["type"] == "filesystem"]
+    ours = [use["fs_event_type"] for use in uses if profile["strings"][use["filename_index"]].endswith("input")]
+    assert (ours[0], ours[-1]) == ("open", "close") and "read" in ours
 
 
 def event(kind, timestamp=5, pid=7, tid=7, stack=(), **fields):
