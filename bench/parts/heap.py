@@ -11,7 +11,9 @@ UNITS = {"B": 1, "K": 1e3, "M": 1e6, "G": 1e9}
 
 
 def our_totals(recording: str) -> list[float]:
-    return [ask("report", "--measure", measure, "--sort", "pid", recording)["events"][0]["period"] for measure in MEASURES]
+    return [
+        ask("report", "--measure", measure, "--sort", "pid", recording)["events"][0]["period"] for measure in MEASURES
+    ]
 
 
 def heaptrack_totals(recording: Path) -> list[float]:
@@ -37,7 +39,7 @@ def run() -> Table:
         table.add(name, *costs, f"{calls:,.0f}", *(f"{amount / 1e6:.1f} MB" for amount in amounts))
 
     table.add("The program alone", f"{alone:.2f} s", *[""] * 6)
-    cpu_s = harness.cost("heaptrack", "-o", "theirs", program, runs=3).cpu_s
+    cpu_s = harness.cost("heaptrack", "-o", "theirs", program, runs=1).cpu_s
     theirs = next(Path().glob("theirs.*"))
     add("heaptrack", cpu_s, theirs, heaptrack_totals(theirs))
     for flags, runs in (["--heap"], 5), (["--heap=exact", "-z"], 1):

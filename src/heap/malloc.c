@@ -5,10 +5,10 @@
 
 #include "heap/sampling.h"
 
-#define REAL_FUNCTIONS(X)                                                                       \
-	X(free)                                                                                 \
-	X(malloc) X(calloc) X(realloc) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) \
-		X(pvalloc)
+#define REAL_FUNCTIONS(X) \
+	X(free)           \
+	X(malloc)         \
+	X(calloc) X(realloc) X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc)
 #define DECLARE(name) __typeof__(name) *(name);
 #define LOOK_UP(name) real.name = dlsym(RTLD_NEXT, #name);
 
@@ -47,17 +47,17 @@ WM_INLINE bool is_ready(void)
 #pragma GCC visibility push(default)
 
 /* C23 */
-void free_sized(void *block, size_t size);
-void free_aligned_sized(void *block, size_t alignment, size_t size);
+void free_sized(void *ptr, size_t size);
+void free_aligned_sized(void *ptr, size_t alignment, size_t size);
 
 void *malloc(size_t size)
 {
 	return ALLOCATE(real.malloc(size), size);
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-	return ALLOCATE(real.calloc(count, size), count * size);
+	return ALLOCATE(real.calloc(nmemb, size), nmemb * size);
 }
 
 void *aligned_alloc(size_t alignment, size_t size)
@@ -80,48 +80,48 @@ void *pvalloc(size_t size)
 	return ALLOCATE(real.pvalloc(size), size);
 }
 
-int posix_memalign(void **block, size_t alignment, size_t size)
+int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
 	int error = ENOMEM;
 
-	ALLOCATE((error = real.posix_memalign(block, alignment, size)) ? NULL : *block, size);
+	ALLOCATE((error = real.posix_memalign(memptr, alignment, size)) ? NULL : *memptr, size);
 	return error;
 }
 
 /* A free and an allocation, even if the block stays where it is. reallocarray comes here too. */
-void *realloc(void *old, size_t size)
+void *realloc(void *ptr, size_t size)
 {
 	if (!is_ready())
 		return NULL;
 
-	uint64_t freed_at = wm_block_unmark(old) ? wm_heap_time() : 0;
+	uint64_t freed_at = wm_block_unmark(ptr) ? wm_heap_time() : 0;
 	bool nested = wm_allocation_begin();
-	void *block = real.realloc(old, size);
+	void *block = real.realloc(ptr, size);
 
 	if (freed_at && !block && size)
-		wm_block_mark(old);
+		wm_block_mark(ptr);
 	else if (freed_at)
-		wm_heap_record_free(old, freed_at);
+		wm_heap_record_free(ptr, freed_at);
 	return wm_allocation_end(nested, block, size);
 }
 
-void free(void *block)
+void free(void *ptr)
 {
-	wm_note_free(block);
+	wm_note_free(ptr);
 	if (is_ready())
-		real.free(block);
+		real.free(ptr);
 }
 
-void free_sized(void *block, size_t size)
+void free_sized(void *ptr, size_t size)
 {
 	(void)size;
-	free(block);
+	free(ptr);
 }
 
-void free_aligned_sized(void *block, size_t alignment, size_t size)
+void free_aligned_sized(void *ptr, size_t alignment, size_t size)
 {
 	(void)alignment;
-	free_sized(block, size);
+	free_sized(ptr, size);
 }
 
 #pragma GCC visibility pop

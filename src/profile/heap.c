@@ -2,12 +2,18 @@
 
 #include <errno.h>
 
+static void forget_endings(struct wm_heap *heap)
+{
+	wm_vec_free(&heap->frees);
+	wm_vec_free(&heap->exits);
+	wm_table_free(&heap->tenants);
+}
+
 void wm_heap_free(struct wm_heap *heap)
 {
 	wm_vec_free(&heap->blocks);
 	wm_table_free(&heap->posters);
-	wm_vec_free(&heap->frees);
-	wm_vec_free(&heap->exits);
+	forget_endings(heap);
 }
 
 static bool add_block(struct wm_heap *heap, const struct wm_heap_item *item,
@@ -113,73 +119,49 @@ static void end_with_process(const struct wm_heap *heap, struct wm_block *block,
 		end_block(block, exits[low].time, exits[low].fate);
 }
 
-struct tenant {
-	struct place {
-		uint64_t address;
-		int64_t pid;
-	} key;
-	struct wm_block *block;
-};
-
-typedef WM_TABLE(struct tenant) tenant_table;
-
 /* A free may have no block: one from before the recording, or inherited through fork. */
-static void vacate(tenant_table *tenants, struct place place, uint64_t time)
+static void vacate(struct wm_heap *heap, const struct wm_heap_ending *freed)
 {
-	struct tenant *tenant = wm_table_get(tenants, &place);
+	struct wm_heap_place place = { freed->address, freed->pid };
+	struct wm_heap_tenant *tenant = wm_table_get(&heap->tenants, &place);
 
 	if (!tenant)
 		return;
-	end_block(tenant->block, time, WM_BLOCK_FREED);
-	wm_table_remove(tenants, tenant);
+	end_block(tenant->block, freed->time, WM_BLOCK_FREED);
+	wm_table_remove(&heap->tenants, tenant);
 }
 
-static size_t apply_frees(const struct wm_heap *heap, tenant_table *tenants, size_t next,
-			  uint64_t until)
+static bool move_in(struct wm_heap *heap, struct wm_block *block)
 {
-	for (; next < heap->frees.count && heap->frees.items[next].time <= until; next++) {
-		const struct wm_heap_ending *freed = &heap->frees.items[next];
+	int32_t pid = wm_block_poster(heap, block)->pid;
+	struct wm_heap_place place = { block->address, pid };
+	struct wm_heap_tenant *tenant = wm_table_put(&heap->tenants, &place);
 
-		vacate(tenants, (struct place){ freed->address, freed->pid }, freed->time);
-	}
-	return next;
-}
-
-static int pair_with_frees(struct wm_heap *heap, tenant_table *tenants)
-{
-	size_t next_free = 0;
-
-	wm_vec_each(block, &heap->blocks) {
-		struct place place = { block->address, wm_block_poster(heap, block)->pid };
-
-		next_free = apply_frees(heap, tenants, next_free, block->begin);
-
-		struct tenant *tenant = wm_table_put(tenants, &place);
-
-		if (!tenant)
-			return -ENOMEM;
-		/* If its address is used again it was freed, though we did not hear of it. */
-		if (tenant->block)
-			end_block(tenant->block, block->begin, WM_BLOCK_FREED);
-		tenant->block = block;
-		end_with_process(heap, block, (int32_t)place.pid);
-	}
-	apply_frees(heap, tenants, next_free, UINT64_MAX);
-	return 0;
+	if (!tenant)
+		return false;
+	/* If its address is used again it was freed, though we did not hear of it. */
+	if (tenant->block)
+		end_block(tenant->block, block->begin, WM_BLOCK_FREED);
+	tenant->block = block;
+	end_with_process(heap, block, pid);
+	return true;
 }
 
 int wm_heap_finish(struct wm_heap *heap)
 {
-	tenant_table tenants = {};
+	size_t next = 0;
 
 	wm_vec_sort(&heap->blocks, by_begin);
 	wm_vec_sort(&heap->frees, by_time);
 	wm_vec_sort(&heap->exits, by_process);
-
-	int rc = pair_with_frees(heap, &tenants);
-
-	wm_table_free(&tenants);
-	wm_vec_free(&heap->frees);
-	wm_vec_free(&heap->exits);
-	return rc;
+	wm_vec_each(block, &heap->blocks) {
+		while (next < heap->frees.count && heap->frees.items[next].time <= block->begin)
+			vacate(heap, &heap->frees.items[next++]);
+		if (!move_in(heap, block))
+			return -ENOMEM;
+	}
+	while (next < heap->frees.count)
+		vacate(heap, &heap->frees.items[next++]);
+	forget_endings(heap);
+	return 0;
 }

@@ -47,6 +47,13 @@ struct wm_heap {
 
 	WM_VEC(struct wm_heap_ending) frees;
 	WM_VEC(struct wm_heap_ending) exits;
+	WM_TABLE(struct wm_heap_tenant {
+		struct wm_heap_place {
+			uint64_t address;
+			int64_t pid;
+		} key;
+		struct wm_block *block;
+	}) tenants;
 };
 
 void wm_heap_free(struct wm_heap *heap);

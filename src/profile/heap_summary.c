@@ -5,6 +5,9 @@
 #include "base/random.h"
 #include "base/units.h"
 
+/* With fewer, the margin itself is a poor estimate. */
+enum { ENOUGH_BLOCKS = 20 };
+
 static const char *const event_names[] = {
 	[WM_MEASURE_ALLOCATED] = "heap-allocated", [WM_MEASURE_ALLOCATIONS] = "heap-allocations",
 	[WM_MEASURE_LIVE] = "heap-live",           [WM_MEASURE_PEAK] = "heap-peak",
@@ -95,7 +98,7 @@ static int tally_blocks(struct wm_profile *profile, struct wm_call_tree *tree,
 	bool in_calls = measure == WM_MEASURE_ALLOCATIONS;
 	uint32_t unknown = wm_stacks_push(&profile->stacks, WM_EMPTY_STACK, WM_CUT_LOCATION);
 	double variance = 0;
-	uint64_t seed = 0;
+	uint64_t seed = 0, count = 0;
 
 	wm_vec_each(block, &profile->heap.blocks) {
 		if (!counts(block, measure, profile->heap_estimate.moment))
@@ -111,10 +114,15 @@ static int tally_blocks(struct wm_profile *profile, struct wm_call_tree *tree,
 		    !wm_tally_add(tally, context, block->stack ?: unknown,
 				  (struct wm_weight){ 1, weight }))
 			return -ENOMEM;
+		count++;
 		/* Horvitz and Thompson's estimate, since blocks are taken independently. */
 		variance += (double)weight * (double)(weight - (in_calls ? 1 : block->size));
 	}
 	profile->heap_estimate.margin = 2 * sqrt(variance);
+	if (profile->heap.is_sampled && count < ENOUGH_BLOCKS)
+		wm_warn(profile->options.reader.warnings, "so few blocks were sampled here that "
+							  "small amounts are missed or overstated; "
+							  "record with --heap=4K or --heap=exact");
 	return 0;
 }
 
@@ -125,6 +133,9 @@ static int check_heap(const struct wm_profile *profile, struct wm_error *err)
 
 	if (!profile->heap.recorded)
 		return wm_fail(err, ENODATA, "%s has no allocations: record with --heap", name);
+	if (!profile->heap.blocks.count)
+		wm_warn(warnings, "no allocation was recorded: the program has its own malloc, or "
+				  "allocates too little to be sampled");
 	if (profile->heap.dropped)
 		wm_warn(warnings,
 			"%s allocations and frees were dropped while recording: totals may be too "

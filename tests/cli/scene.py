@@ -66,7 +66,9 @@ class Scene:
     def sample(self, time, tid, stack, period=0, event=CLOCK, payload=None):
         chain = self.chain(stack)
         ip = chain[1] if chain else 0
-        body = struct.pack(f"<QQIIQQQ{len(chain)}Q", event, ip, PID, tid, self.ns(time), period * 1000, len(chain), *chain)
+        body = struct.pack(
+            f"<QQIIQQQ{len(chain)}Q", event, ip, PID, tid, self.ns(time), period * 1000, len(chain), *chain
+        )
         if payload:
             payload = padded(payload, 4)
             body += struct.pack("<I", len(payload)) + payload
@@ -138,7 +140,9 @@ class Scene:
 
     def heap(self, time, tid, address, size=None, stack="", interval=1, late=0):
         """An allocation, or without a size a free. It stands in the file as if it came `late` later."""
-        item = varints(2 if size is None else 1, 2 * self.ns(time), 2 * address, *([] if size is None else [size, interval]))
+        item = varints(
+            2 if size is None else 1, 2 * self.ns(time), 2 * address, *([] if size is None else [size, interval])
+        )
         self.sample(time + late, tid, stack, event=CARRIER, payload=bytes([4, 1]) + item)
 
     def save(self):

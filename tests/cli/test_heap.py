@@ -33,7 +33,10 @@ def record(*command, heap="--heap=exact", **options):
 
 def stacks(measure, *flags):
     lines = waymark("export", "--format", "folded", "--measure", measure, *flags).stdout.splitlines()
-    return {tuple(re.sub(r"\.\w+\.\d+", "", stack).split(";")): int(weight) for stack, weight in (line.rsplit(" ", 1) for line in lines)}
+    return {
+        tuple(re.sub(r"\.\w+\.\d+", "", stack).split(";")): int(weight)
+        for stack, weight in (line.rsplit(" ", 1) for line in lines)
+    }
 
 
 def under(measure, *flags):
@@ -47,7 +50,9 @@ def under(measure, *flags):
 def test_every_function_of_the_family_counts_once(program):
     record(program, "family")
     names = "whole_family", "through_libc", "grow", "fail", "hold"
-    found = {measure: [under(measure)[name] for name in names] for measure in ("allocated", "allocations", "leaked", "peak")}
+    found = {
+        measure: [under(measure)[name] for name in names] for measure in ("allocated", "allocations", "leaked", "peak")
+    }
     assert found == {
         "allocated": [127, 110, 203010, 82, 300000],
         "allocations": [8, 2, 3, 2, 300],
@@ -120,6 +125,14 @@ def test_drops_damage_and_missing_stacks_are_told():
     assert "skipped 2 batches" in done.stderr
 
 
+@pytest.mark.parametrize(("size", "warning"), [(None, "no allocation was recorded"), (5, "so few blocks")])
+def test_no_leak_is_not_claimed_on_too_few_samples(size, warning):
+    scene = Scene()
+    scene.heap(1, PID, 16, size, "main", interval=65536)
+    scene.heap(2, PID, 16)
+    assert warning in waymark("report", "--measure", "leaked", *scene.save()).stderr
+
+
 def test_a_block_may_be_freed_by_another_thread(program):
     record(program, "threads")
     assert under("allocated")["fill"] == 8 * 2000 * 48
@@ -149,7 +162,9 @@ def test_every_form_of_new_counts_once_and_may_throw(program, where, monkeypatch
         flags = [f"-l:{ctypes.util.find_library('jemalloc') or pytest.skip('needs jemalloc')}"]
     built = build("heap_new.cc", "-std=c++17", "-fsized-deallocation", *flags)
     record(*([program, "plugin"] if where == "plugin" else []), built)
-    assert {stack[-1]: size for stack, size in stacks("allocated").items() if "every_form" in stack} == {"every_form": 4095}
+    assert {stack[-1]: size for stack, size in stacks("allocated").items() if "every_form" in stack} == {
+        "every_form": 4095
+    }
     leaked = {stack[-1]: size for stack, size in stacks("leaked").items()}
     assert "every_form" not in leaked
     assert leaked["after_failure"] == 99
@@ -188,7 +203,11 @@ def test_an_installed_tree_finds_its_library(installed, program):
 
 
 def test_the_library_needs_only_libc_and_is_harmless_without_a_recorder(program):
-    assert {name for name in re.findall(r"NEEDED.*\[(lib\w+)", run("readelf", "-d", LIBRARY).stdout)} <= {"libc", "libdl", "libpthread"}
+    assert {name for name in re.findall(r"NEEDED.*\[(lib\w+)", run("readelf", "-d", LIBRARY).stdout)} <= {
+        "libc",
+        "libdl",
+        "libpthread",
+    }
     assert "wm_" not in run("nm", "-D", LIBRARY).stdout
     run(program, "family", env=os.environ | {"LD_PRELOAD": str(LIBRARY), "WAYMARK_HEAP": "1"})
 
@@ -198,7 +217,9 @@ def test_what_cannot_be_recorded_is_said(program):
     assert "--no-signposts" in waymark("record", "--heap", "--no-signposts", program, status=2).stderr
     for size in "0", "2G", "all":
         assert "up to 1G" in waymark("record", f"--heap={size}", program, status=2).stderr
-    assert "needs libwaymark-heap.so" in run(shutil.copy(WAYMARK, "./alone"), "record", "--heap", program, status=1).stderr
+    assert (
+        "needs libwaymark-heap.so" in run(shutil.copy(WAYMARK, "./alone"), "record", "--heap", program, status=1).stderr
+    )
     assert "static" in record(build("heap.c", *FLAGS, "-static")).stderr
     assert "record with --heap" in waymark("report", "--measure", "leaked", status=1).stderr
 
