@@ -139,6 +139,7 @@ static int take_sample(struct wm_maps *maps, const struct wm_filter *mapped,
 		address ? wm_space_find(item->thread->process->space, address) : NULL;
 
 	maps->has_addresses |= address != 0;
+	maps->has_gaps |= address && item->weight > 1;
 	if (!mapping || !is_wanted(maps, mapped, mapping))
 		return 0;
 

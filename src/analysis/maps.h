@@ -62,6 +62,7 @@ struct wm_maps {
 		uint32_t index;
 	}) latest;
 	bool has_addresses; /* the samples have data addresses */
+	bool has_gaps;      /* some of them stand for more than one event */
 
 	WM_TABLE(struct wm_maps_file) files;
 	WM_TABLE(struct wm_use) uses;

@@ -161,4 +161,7 @@ void wm_shared_write_text(const struct wm_maps *maps, size_t width, size_t page_
 	else
 		wm_out_text(out, "\nData files, and the pages that are touched, need `waymark "
 				 "record -d`.\n");
+	if (maps->has_gaps)
+		wm_out_text(out, "Only some accesses were sampled; `waymark record -d -c 1` takes "
+				 "every page fault.\n");
 }

@@ -53,6 +53,12 @@ def test_a_file_is_shared_under_two_paths_but_not_with_its_copy():
     assert max(len(file["processes"]) for file in files) == 4
 
 
+@pytest.mark.parametrize(("period", "warns"), [(1, False), (5, True)])
+def test_it_says_when_faults_were_left_out(period, warns):
+    waymark("record", "-d", "-c", period, "--", "sh", "-c", "/bin/true; /bin/true")
+    assert ("-c 1" in waymark("maps", "--shared").stdout) == warns
+
+
 @pytest.mark.skipif(os.sysconf("SC_PAGESIZE") != PAGE, reason="needs 4 KiB pages")
 def test_pages_are_shared_whatever_their_addresses():
     build("sharing.c")

@@ -12,8 +12,12 @@ int main(int argc, char **argv)
 {
 	int fd = open(argv[1], O_RDWR);
 	void *hint = (void *)((uintptr_t)(getpid() % 4096 + 4096) << 24);
-	volatile char *file = mmap(hint, lseek(fd, 0, SEEK_END), PROT_WRITE, MAP_SHARED, fd, 0);
+	size_t size = lseek(fd, 0, SEEK_END);
+	volatile char *file = mmap(hint, size, PROT_WRITE, MAP_SHARED, fd, 0);
 
-	for (int i = 2; i < argc; i++)
+	for (int i = 2; i < argc; i++) {
 		file[atoi(argv[i]) * 4096L] = 1;
+		/* The fault may have mapped a large folio, with the next page in it. */
+		madvise((void *)file, size, MADV_DONTNEED);
+	}
 }
