@@ -20,7 +20,7 @@ enum cli_key {
 
 enum cli_style { CLI_PLAIN, CLI_BOLD, CLI_REVERSE };
 
-int cli_display_open(struct cli_display **display, struct wm_error *err);
+int cli_display_open(struct cli_display **opened, struct wm_error *err);
 /* Gives the terminal back as it was. */
 void cli_display_close(struct cli_display *display);
 

@@ -47,7 +47,7 @@ int wm_recent_add(struct wm_recent *recent, struct wm_tracker *tracker, const st
 		  const struct wm_record *record);
 /* Names the open slice's samples, and keeps it as the newest. */
 int wm_recent_close(struct wm_recent *recent, struct wm_tracker *tracker,
-		    struct wm_name_options names, uint64_t begin, uint64_t end);
+		    struct wm_name_options options, uint64_t begin, uint64_t end);
 void wm_recent_drop_open(struct wm_recent *recent);
 /* Drops the slices that lie mostly before a time, but never the newest. */
 void wm_recent_trim(struct wm_recent *recent, uint64_t time);
