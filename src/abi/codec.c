@@ -341,7 +341,10 @@ int wm_record_encode(const struct wm_layout *layout, const struct wm_record *rec
 /* Finds time and id by decoding a ruler: words that each hold their distance from an end. */
 static void locate_fields(struct wm_layout *layout)
 {
-	enum { RULER_WORDS = 8 };
+	enum {
+		RULER_WORDS = 8,
+		FIXED_FIELDS = TRAILER_FIELDS | WM_SAMPLE_IP | WM_SAMPLE_ADDR | WM_SAMPLE_PERIOD
+	};
 	uint64_t from_start[RULER_WORDS], from_end[RULER_WORDS];
 	struct wm_sample sample = {}, tail = {};
 
@@ -361,6 +364,12 @@ static void locate_fields(struct wm_layout *layout)
 	trailer(&codec, layout->sample_type, &tail);
 	layout->time = (struct wm_field_place){ (uint32_t)sample.time, (uint32_t)tail.time };
 	layout->id = (struct wm_field_place){ (uint32_t)sample.id, (uint32_t)tail.id };
+	/* One half of that word of the ruler is 0. */
+	layout->pid.in_sample = type & WM_SAMPLE_TID ? (uint32_t)(sample.pid | sample.tid) : 0;
+	if ((layout->sample_type & (WM_SAMPLE_CALLCHAIN | WM_SAMPLE_READ)) == WM_SAMPLE_CALLCHAIN)
+		layout->chain.in_sample =
+			sizeof(struct wm_record_header) +
+			8 * __builtin_popcountll(layout->sample_type & FIXED_FIELDS);
 }
 
 struct wm_layout wm_layout_of(const struct wm_attr *attr)

@@ -12,11 +12,11 @@ struct wm_layout {
 	uint32_t regs_user_count;
 	uint32_t regs_intr_count;
 	uint32_t trailer_size; /* of the sample_id that ends other records; 0 without one */
-	/* Where two fields are, in bytes from a sample's start or another record's end; or 0. */
+	/* Where some fields are, in bytes from a sample's start or another record's end; or 0. */
 	struct wm_field_place {
 		uint32_t in_sample;
 		uint32_t in_trailer;
-	} time, id;
+	} time, id, pid, chain; /* the last two only in samples */
 };
 
 struct wm_layout wm_layout_of(const struct wm_attr *attr);
@@ -31,6 +31,18 @@ WM_INLINE uint64_t wm_record_peek(const uint8_t *record, struct wm_field_place p
 	if (at < sizeof(header) || at > header.size || header.size - at < sizeof(wm_word))
 		return 0;
 	return *(const wm_word *)(record + at);
+}
+
+/* Likewise a sample's call chain. Empty if it has none, or if counts of varying size come first. */
+WM_INLINE struct wm_words wm_record_peek_chain(const uint8_t *record,
+					       const struct wm_layout *layout)
+{
+	uint64_t count = wm_record_peek(record, layout->chain);
+	size_t at = layout->chain.in_sample + sizeof(wm_word);
+
+	if (!count || count > (wm_header_at(record).size - at) / sizeof(wm_word))
+		return (struct wm_words){};
+	return (struct wm_words){ (const wm_word *)(record + at), count };
 }
 
 /*

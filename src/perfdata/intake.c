@@ -92,8 +92,8 @@ static int queue_tool_record(struct wm_reader *reader, struct wm_source *source,
 	else if (rc < 0)
 		return rc;
 	if (!reader->options.file_order &&
-	    (type == WM_RECORD_FINISHED_ROUND ||
-	     type == WM_RECORD_COMPRESSED || type == WM_RECORD_COMPRESSED2))
+	    (type == WM_RECORD_FINISHED_ROUND || type == WM_RECORD_COMPRESSED ||
+	     type == WM_RECORD_COMPRESSED2))
 		return 0;
 
 	struct wm_queued queued = keep(raw, source->stream.swap);
@@ -198,13 +198,24 @@ static void report_progress(const struct wm_reader *reader)
 					 reader->totals.size);
 }
 
+/* Naming comes next, and takes the most memory. */
+static void let_go(struct wm_reader *reader)
+{
+	wm_order_free(&reader->order);
+	wm_vec_each(source, &reader->sources)
+		if (source->stream.fd < 0)
+			wm_input_forget(&reader->input, source->round_starts[0], source->stream.at);
+}
+
 int wm_intake_ordered(struct wm_reader *reader, struct wm_error *err)
 {
 	struct wm_order *order = &reader->order;
 
 	wm_order_discard(order);
-	if (reader->sources_done == reader->sources.count)
+	if (reader->sources_done == reader->sources.count) {
+		let_go(reader);
 		return 0;
+	}
 
 	/* Each release costs as much as the queue is long, so let it grow in proportion first. */
 	size_t enough = order->queue.count + order->queue.count / 2;

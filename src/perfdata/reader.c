@@ -275,6 +275,29 @@ int wm_reader_next(struct wm_reader *reader, struct wm_entry *entry, struct wm_e
 	return rc < 0 ? wm_error_prefix(err, rc, "%s", reader->name) : rc;
 }
 
+struct wm_foresight wm_reader_foresee(const struct wm_reader *reader)
+{
+	/* Fewer than the queue prefetches, so that the record itself has arrived. */
+	enum { AHEAD = 3 };
+	const struct wm_order *order = &reader->order;
+	struct wm_foresight sight = {};
+
+	if (order->popped + AHEAD >= order->released)
+		return sight;
+
+	const struct wm_queued *queued = &order->queue.items[order->popped + AHEAD];
+
+	if (wm_header_at(queued->data).type != WM_RECORD_SAMPLE)
+		return sight;
+
+	const struct wm_layout *layout = &reader->header.events.items[queued->event].layout;
+	uint64_t ids = wm_record_peek(queued->data, layout->pid);
+
+	memcpy(&sight.pid, &ids, sizeof(sight.pid));
+	sight.chain = wm_record_peek_chain(queued->data, layout);
+	return sight;
+}
+
 const struct wm_header *wm_reader_header(const struct wm_reader *reader)
 {
 	return &reader->header;

@@ -55,6 +55,14 @@ void wm_reader_close(struct wm_reader *reader);
 /* 1 for an entry, which borrows from the reader until the next call; 0 at the end. */
 int wm_reader_next(struct wm_reader *reader, struct wm_entry *entry, struct wm_error *err);
 
+/* Of a sample that is soon to be given, what a caller needs to warm its caches. */
+struct wm_foresight {
+	int32_t pid;
+	struct wm_words chain; /* empty if there is nothing to see */
+};
+
+struct wm_foresight wm_reader_foresee(const struct wm_reader *reader);
+
 /* A pipe's header fills as it is read, which moves the events. */
 const struct wm_header *wm_reader_header(const struct wm_reader *reader);
 /* Once the last record has been given: adds an event for derived figures. Returns its index. */

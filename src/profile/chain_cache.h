@@ -22,15 +22,16 @@ struct wm_chain_cache {
 	struct wm_cached_chain slots[1 << WM_CHAIN_CACHE_BITS];
 };
 
-struct wm_chain_hash {
-	uint64_t fingerprint;
-	uint64_t spread;
-};
-
-WM_INLINE void wm_chain_hash_add(struct wm_chain_hash *hash, uint64_t word)
+/* It depends only on what an undecoded sample shows, so that it can be fetched ahead of time. */
+WM_INLINE struct wm_cached_chain *wm_chain_cache_place(struct wm_chain_cache *cache, int32_t pid,
+						       struct wm_words chain)
 {
-	hash->fingerprint = wm_hash_mix(hash->fingerprint, word);
-	hash->spread = (hash->spread + word) * UINT64_C(0xd6e8feb86659fd93);
+	const uint64_t multiplier = UINT64_C(0xd6e8feb86659fd93);
+	uint64_t spread = (uint32_t)pid * multiplier;
+
+	for (size_t i = 0; i < chain.count; i++)
+		spread = (spread + chain.items[i]) * multiplier;
+	return &cache->slots[spread >> (64 - WM_CHAIN_CACHE_BITS)];
 }
 
 /* The slot for a sample's chain: filled if it is known, else emptied for the caller to fill. */
@@ -39,19 +40,17 @@ WM_INLINE struct wm_cached_chain *wm_chain_cache_slot(struct wm_chain_cache *cac
 						      const struct wm_record *record,
 						      uint16_t max_stack)
 {
-	struct wm_words chain = record->sample.callchain;
-	struct wm_chain_hash hash = {};
+	const struct wm_sample *sample = &record->sample;
+	struct wm_words chain = sample->callchain;
+	struct wm_cached_chain *slot = wm_chain_cache_place(
+		cache, sample->pid, chain.count ? chain : (struct wm_words){ &sample->ip, 1 });
+	uint64_t shape = chain.count << 32 | (uint64_t)max_stack << 16 | wm_record_mode(record);
+	uint64_t fingerprint =
+		wm_hash_mix(wm_hash_mix(wm_hash_mix(0, view->id), shape), sample->ip);
 
-	wm_chain_hash_add(&hash, view->id);
-	wm_chain_hash_add(&hash,
-			  chain.count << 32 | (uint64_t)max_stack << 16 | wm_record_mode(record));
-	wm_chain_hash_add(&hash, record->sample.ip);
 	for (size_t i = 0; i < chain.count; i++)
-		wm_chain_hash_add(&hash, chain.items[i]);
-
-	struct wm_cached_chain *slot = &cache->slots[hash.spread >> (64 - WM_CHAIN_CACHE_BITS)];
-
-	if (wm_unlikely(slot->fingerprint != hash.fingerprint))
-		*slot = (struct wm_cached_chain){ hash.fingerprint };
+		fingerprint = wm_hash_mix(fingerprint, chain.items[i]);
+	if (wm_unlikely(slot->fingerprint != fingerprint))
+		*slot = (struct wm_cached_chain){ fingerprint };
 	return slot;
 }

@@ -220,6 +220,11 @@ WM_INLINE int find_stack(struct wm_profile *profile, const struct wm_attr *attr,
 			max_stack = WM_UNWOUND_CHAINS;
 	} else if (wm_unlikely(wm_may_need_mending(attr))) {
 		return intern_mended_stack(profile, &view, attr, item);
+	} else {
+		struct wm_foresight soon = wm_reader_foresee(profile->reader);
+
+		__builtin_prefetch(
+			wm_chain_cache_place(profile->stacks.chains, soon.pid, soon.chain));
 	}
 	return intern_stack(profile, &view, record, max_stack, item);
 }

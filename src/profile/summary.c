@@ -232,6 +232,7 @@ int wm_profile_tally(struct wm_profile *profile, struct wm_call_tree *tree, stru
 
 		if (context == WM_NONE)
 			return -ENOMEM;
+		wm_tally_prefetch(tally, item->stack);
 		batch[count++] = (struct wm_cell){ { context, item->stack },
 						   wm_profile_weight(profile, item) };
 		if (count < WM_COUNT(batch))

@@ -29,6 +29,12 @@ struct wm_tally {
 	}) others;
 };
 
+WM_INLINE void wm_tally_prefetch(const struct wm_tally *tally, uint32_t stack)
+{
+	if (stack < tally->by_stack.count)
+		__builtin_prefetch(&tally->by_stack.items[stack], 1);
+}
+
 /* weight has at least one sample. */
 WM_INLINE bool wm_tally_add(struct wm_tally *tally, uint32_t context, uint32_t stack,
 			    struct wm_weight weight)
