@@ -1,6 +1,6 @@
 #include "profile/mend.h"
 
-enum { ARM64_LR = 30, ARM64_SP, ARM64_PC };
+enum { ARM64_LR = WM_ARM64_LINK_REGISTER, ARM64_SP, ARM64_PC };
 
 static bool records_open_calls(const struct wm_attr *attr)
 {

@@ -6,6 +6,8 @@
 
 #include "profile/tracker.h"
 
+enum { WM_ARM64_LINK_REGISTER = 30 };
+
 /* A quick test, for an event without stack copies. */
 static inline bool wm_may_need_mending(const struct wm_attr *attr)
 {

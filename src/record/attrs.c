@@ -2,6 +2,8 @@
 
 #include <time.h>
 
+#include "profile/mend.h"
+
 enum {
 	/* What a ring should hold, for when the draining thread is kept from running. */
 	RING_MILLISECONDS = 50,
@@ -118,6 +120,12 @@ static void ask_for_samples(struct wm_event_spec *spec, const struct wm_record_o
 	if (target->cpu_wide)
 		attr->sample_type |= WM_SAMPLE_CGROUP;
 	ask_for_stacks(spec, options);
+	/* A leaf keeps its caller in a register, which the kernel's walk leaves out. */
+	if (WM_ARCH_HOST == WM_ARCH_ARM64 && attr->sample_type & WM_SAMPLE_CALLCHAIN &&
+	    !wm_has_stack_copies(attr)) {
+		attr->sample_type |= WM_SAMPLE_REGS_USER;
+		attr->sample_regs_user |= WM_BIT(WM_ARM64_LINK_REGISTER);
+	}
 }
 
 /* The kernel gives a stack copy all the room that it asks for, and the trace what is left. */

@@ -1,6 +1,7 @@
 #include "record/scribe.h"
 
 #include "base/units.h"
+#include "profile/mend.h"
 #include "record/formats.h"
 #include "record/host.h"
 #include "record/prologue.h"
@@ -195,9 +196,20 @@ static int locate_all(struct wm_locations *locations, const struct wm_view *view
 	return failed ? -ENOMEM : 0;
 }
 
+/* A reader will add a caller to this chain, which needs a name too. */
+static int locate_mended(struct wm_tracker *tracker, const struct wm_view *view,
+			 const struct wm_attr *attr, const struct wm_record *record)
+{
+	struct wm_record mended = *record;
+	int rc = wm_mend_chain(tracker, view, attr, record, &mended.sample.callchain);
+
+	return rc > 0 ? locate_all(&tracker->locations, view, &mended) : rc;
+}
+
 static int follow_stack(struct wm_scribe *scribe, struct wm_arrival *arrival)
 {
 	struct wm_tracker *tracker = &scribe->tracker;
+	const struct wm_attr *attr = attr_of(scribe, arrival);
 	const struct wm_sample *sample = &arrival->record.sample;
 	const struct wm_thread *thread =
 		wm_machine_thread(&tracker->machine, sample->pid, sample->tid);
@@ -213,6 +225,8 @@ static int follow_stack(struct wm_scribe *scribe, struct wm_arrival *arrival)
 	/* Such a stack is located if an act uses it. */
 	if (wm_sampler_role(scribe->sampler, arrival->event) == WM_ROLE_STACKS_OF_FACTS)
 		return rc;
+	if (rc == 0 && !wm_has_stack_copies(attr) && wm_may_need_mending(attr))
+		rc = locate_mended(tracker, &view, attr, &arrival->record);
 	return rc < 0 ? rc : locate_all(&tracker->locations, &view, &arrival->record);
 }
 
