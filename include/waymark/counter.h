@@ -57,7 +57,7 @@ struct wm_counters_options {
 	 * Runs in the counted thread after each period of an event, so at each hit of a breakpoint.
 	 * It runs in a handler for SIGTRAP, and must be async-signal-safe; the event pauses
 	 * meanwhile. The handler stays for good, and passes other SIGTRAPs on to the one before it.
-	 * Needs Linux 5.13.
+	 * Needs Linux 5.13. On arm64, a breakpoint with a callback is refused with ENOTSUP.
 	 */
 	void (*callback)(const struct wm_overflow *overflow, void *context);
 	void *context;

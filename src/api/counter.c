@@ -93,6 +93,10 @@ static int ask_for_callbacks(struct part *part, struct wm_attr *attr, struct wm_
 		attr->sample_period = options->period ?: attr->type == WM_TYPE_BREAKPOINT;
 	if (!options->callback || !attr->sample_period)
 		return 0;
+	/* The kernel's step over the access would land in the handler, and the access hit again. */
+	if (WM_ARCH_HOST == WM_ARCH_ARM64 && attr->type == WM_TYPE_BREAKPOINT)
+		return wm_fail(err, ENOTSUP,
+			       "on arm64 a breakpoint can be counted, but cannot call back");
 	part->listener.hear = call_back;
 
 	int rc = wm_traps_add(&part->listener, err);

@@ -105,7 +105,8 @@ static struct wm_counters *open_or_skip(const char *events,
 	struct wm_error err;
 	int rc = wm_counters_open(events, options, &counters, &err);
 
-	if (rc == -EACCES || rc == -EPERM || rc == -ENOENT || rc == -ENOSYS || rc == -ENOSPC) {
+	if (rc == -EACCES || rc == -EPERM || rc == -ENOENT || rc == -ENOSYS || rc == -ENOSPC ||
+	    rc == -ENOTSUP) {
 		print_message("%s\n", err.message);
 		skip();
 	}
@@ -217,8 +218,7 @@ TEST(calls_back_on_a_watchpoint)
 	wm_counters_close(counters);
 	assert_int_equal(calls, 100);
 	assert_int_equal(counts[1].value, 100);
-	/* x86 stops after the write, and arm64 may stop before it. */
-	assert_in_range(sum_seen, 4950, 5050);
+	assert_int_equal(sum_seen, 5050);
 	assert_true(last.index == 1 && last.address == &watched && last.ucontext && !last.late);
 	assert_int_equal(foreign_traps, 1);
 }
