@@ -143,7 +143,8 @@ int wm_explain_refusal(int rc, const struct wm_event_spec *spec,
 		wm_error_set(err, "another program has the counters to itself; try -e cpu-clock");
 	else
 		wm_error_set(err, "%s", strerror(-rc));
-	return wm_error_prefix(err, rc, "cannot open the event %s", spec->name);
+	return spec->name[0] ? wm_error_prefix(err, rc, "cannot open the event %s", spec->name)
+			     : wm_error_prefix(err, rc, "cannot open any event");
 }
 
 int wm_event_check_audible(const struct wm_event_spec *spec,

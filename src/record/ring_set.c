@@ -77,9 +77,7 @@ int wm_ring_set_open(struct wm_ring_set *set, struct wm_ring_request request,
 			return 0;
 		wm_ring_set_close(set);
 		if (rc < 0)
-			return wm_explain_refusal(
-				rc, &(struct wm_event_spec){ .name = "for the rings" }, permissions,
-				err);
+			return wm_explain_refusal(rc, &(struct wm_event_spec){}, permissions, err);
 	}
 	return wm_fail(err, EPERM,
 		       "cannot lock %s for each CPU's ring: this user's allowance is used up. "
