@@ -1,4 +1,7 @@
-"""Runs the named benchmarks, or all, and prints Markdown. Usage: python3 -m bench [PART...]"""
+"""Runs the named benchmarks, or all, and prints Markdown. With --write, it goes into the docs too.
+
+Usage: python3 -m bench [--write] [PART...]
+"""
 
 import importlib
 import os
@@ -10,24 +13,41 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import harness, parts
+from bench import harness, page, parts
+
+
+def busy_share() -> float:
+    """How much of the machine is in use while we sleep."""
+
+    def ticks() -> list[int]:
+        return [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
+
+    before = ticks()
+    time.sleep(1)
+    passed = [now - then for then, now in zip(before, ticks(), strict=True)]
+    idle = passed[3] + passed[4]
+    return 1 - idle / sum(passed)
 
 
 def describe_machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     cpu = model[1] if model else platform.machine()
     user = "an ordinary user" if os.geteuid() else "root"
-    return f"{cpu}, {harness.CORES} cores, Linux {platform.release()}, as {user}; load {os.getloadavg()[0]:.1f}."
+    kernel = platform.release().partition("-")[0]
+    return f"{cpu}, {harness.CORES} cores, Linux {kernel}, as {user}; other work took {busy_share():.0%} of it"
 
 
-def run_part(name: str) -> bool:
+def run_part(name: str, write: bool) -> bool:
     part = importlib.import_module(f"bench.parts.{name}")
     print(f"\n## {str(part.__doc__).splitlines()[0].rstrip('.')}\n", flush=True)
-    start = time.monotonic()
+    start, source = time.monotonic(), f"`make bench PARTS={name}` on {describe_machine()}."
     with tempfile.TemporaryDirectory(prefix="waymark-bench-") as scratch:
         os.chdir(scratch)
         try:
-            print(part.run().markdown(), flush=True)
+            result = f"{part.run().markdown()}\n\n{source}"
+            print(result, flush=True)
+            if write:
+                page.fill(name, str(part.__doc__), result)
         except harness.Skipped as reason:
             print(f"Skipped: {reason}.")
         except harness.Failed as reason:
@@ -39,7 +59,8 @@ def run_part(name: str) -> bool:
     return True
 
 
-def main(wanted: list[str]) -> int:
+def main(arguments: list[str]) -> int:
+    wanted = [word for word in arguments if word != "--write"]
     known = [module.name for module in pkgutil.iter_modules(parts.__path__)]
     if set(wanted) - set(known):
         print(f"The parts are: {' '.join(known)}", file=sys.stderr)
@@ -48,8 +69,7 @@ def main(wanted: list[str]) -> int:
     home = harness.CACHE / "home"
     home.mkdir(parents=True, exist_ok=True)
     os.environ.update(DEBUGINFOD_URLS="", HOME=str(home), PERF_BUILDID_DIR=str(home / ".debug"))
-    print(describe_machine())
-    outcomes = [run_part(name) for name in wanted or known]
+    outcomes = [run_part(name, "--write" in arguments) for name in wanted or known]
     return 0 if all(outcomes) else 1
 
 
