@@ -9,7 +9,7 @@ compile = MAKEFLAGS= cmake --build $(BUILD) --parallel $(JOBS)
 export WAYMARK_BUILD = $(abspath $(BUILD))
 
 .NOTPARALLEL:
-.PHONY: all install deb demo test test-install bench lint clean
+.PHONY: all install deb demo test test-install test-arm64 bench bench-docs lint clean
 
 all:
 	$(configure)
@@ -35,9 +35,21 @@ test: packages-build packages-runner packages-test
 test-install: packages-roots deb
 	@scripts/test-install.sh
 
+# Cross-builds, and tests on Debian's arm64 kernel in QEMU. Quickly compiled, since it is only for that.
+test-arm64: packages-build packages-runner packages-arm64 all
+	@scripts/fetch-arm64.sh $(BUILD)-arm64/root
+	CFLAGS=-O1 cmake -S . -B $(BUILD)-arm64 --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
+		-DCMAKE_TOOLCHAIN_FILE=cmake/arm64.cmake -DWAYMARK_TESTS=ON -DWAYMARK_WERROR=ON
+	MAKEFLAGS= cmake --build $(BUILD)-arm64 --parallel $(JOBS)
+	@scripts/test.sh $(JOBS) tests/arm64
+
 # PARTS selects benchmarks by name, as in: make bench PARTS="reading scale"
 bench: packages-build packages-bench all
 	@python3 -m bench $(PARTS)
+
+# The same, and the results replace those in docs/performance.md.
+bench-docs: packages-build packages-bench all
+	@python3 -m bench --write $(PARTS)
 
 lint: packages-build packages-runner packages-lint
 	$(configure) -DWAYMARK_TESTS=ON
@@ -45,7 +57,7 @@ lint: packages-build packages-runner packages-lint
 	@scripts/lint.sh $(JOBS)
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) $(BUILD)-arm64
 
 packages-%:
 	@scripts/install-packages.sh $*

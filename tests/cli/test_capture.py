@@ -63,12 +63,13 @@ def test_another_process_until_a_signal_handler_stops_it(capture):
     script = "read go; i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done; echo; read end"
     pipe = subprocess.PIPE
     with subprocess.Popen(["sh", "-c", script], stdin=pipe, stdout=pipe, bufsize=0) as target:
-        with subprocess.Popen([capture, "pid", str(target.pid)], stdout=pipe, stderr=pipe) as recorder:
-            assert recorder.stderr.readline() == b"started\n"
-            target.stdin.write(b"\n")
-            target.stdout.readline()
-            recorder.send_signal(signal.SIGUSR1)
-            assert recorder.wait(60) == 0
+        recorder = subprocess.Popen([capture, "pid", str(target.pid)], stdout=pipe, stderr=pipe)
+        assert recorder.stderr.readline() == b"started\n"
+        target.stdin.write(b"\n")
+        target.stdout.readline()
+        recorder.send_signal(signal.SIGUSR1)
+        recorder.communicate(timeout=60)
+        assert recorder.returncode == 0
     assert [row["pid"] for row in rows("pid")] == [target.pid]
 
 
