@@ -119,7 +119,7 @@ void cli_say_record_summary(const struct wm_record_options *options,
 	if (summary->acts)
 		cli_say("%s calls, faults and other acts: see `waymark report`",
 			wm_count_text(summary->acts).text);
-	if (summary->acts_without_stacks)
+	if (summary->acts_without_stacks >= ENOUGH_SAMPLES)
 		cli_say("hint: %s of them came too fast to keep their stacks; --call-graph "
 			"dwarf,8192 or fp copies less",
 			wm_count_text(summary->acts_without_stacks).text);

@@ -122,12 +122,21 @@ static void write_wait(const struct wm_weave *weave, const struct wm_happening *
 		wm_json_string(json, "waker", weave->strands.items[waker].name);
 }
 
+static void write_file_of_act(const struct wm_weave *weave, uint32_t id, struct wm_json *json)
+{
+	const struct wm_site *site = wm_signposts_site(&weave->profile->signposts, id);
+
+	if (wm_site_is_act(site) && site->file[0])
+		wm_json_string(json, "file", site->file);
+}
+
 void wm_happening_write_fields(const struct wm_weave *weave, const struct wm_happening *happening,
 			       struct wm_json *json)
 {
 	switch (happening->kind) {
 	case WM_HAPPENING_SPAN:
 		write_span(happening->span, json);
+		write_file_of_act(weave, happening->span->site, json);
 		break;
 	case WM_HAPPENING_WAIT:
 		write_wait(weave, happening, json);
@@ -135,6 +144,7 @@ void wm_happening_write_fields(const struct wm_weave *weave, const struct wm_hap
 	case WM_HAPPENING_MARK:
 		wm_json_argument(json, "arg1", happening->instant->args[0]);
 		wm_json_argument(json, "arg2", happening->instant->args[1]);
+		write_file_of_act(weave, happening->instant->site, json);
 		break;
 	case WM_HAPPENING_COUNTER:
 		wm_json_i64(json, "value", (int64_t)happening->instant->args[0]);

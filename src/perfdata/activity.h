@@ -62,6 +62,12 @@ static inline enum wm_act_kind wm_act_kind_of(const struct wm_attr *attr)
 						       : WM_NO_ACT;
 }
 
+/* Whether an event's period is nanoseconds, of CPU time or of system calls. */
+static inline bool wm_attr_weighs_time(const struct wm_attr *attr)
+{
+	return wm_attr_is_clock(attr) || wm_act_kind_of(attr) == WM_ACT_CALL;
+}
+
 /* Fills in a sample's period, address and raw data, which lie in scratch. */
 void wm_act_encode(const struct wm_act *act, struct wm_sample *sample, struct wm_out *scratch);
 /* act borrows from the sample. False for other events, damage, and later versions. */

@@ -199,6 +199,8 @@ static const struct wm_held_stack *claim_stack(const struct wm_activity *activit
 	if (!wm_vec_append(&stack->chain, frames + first, WM_COUNT(frames) - first))
 		return NULL;
 	point_at_user(stack);
+	if (!activity->has_stacks)
+		stack->chain.count = 0;
 	return stack;
 }
 

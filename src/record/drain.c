@@ -134,6 +134,7 @@ static void empty_rings(struct wm_drain *drain, size_t least)
 {
 	wm_vec_each(each, &drain->options.rings) {
 		struct wm_ring *ring = &(*each)->ring;
+		enum wm_ring_worth worth = (*each)->worth;
 		struct wm_bytes record;
 
 		/* Half a ring is worth draining, whatever was asked. */
@@ -141,9 +142,11 @@ static void empty_rings(struct wm_drain *drain, size_t least)
 			continue;
 		wm_move_near(&drain->placement, (*each)->cpu);
 		while (wm_ring_next(ring, drain->scratch, &record) > 0) {
-			queue(drain, record,
-			      wm_header_at(record.data).type == WM_RECORD_SAMPLE &&
-				      !(*each)->is_precious);
+			bool is_sample = wm_header_at(record.data).type == WM_RECORD_SAMPLE;
+
+			if (worth != WM_RING_SPARE ||
+			    backlog(drain) < drain->options.max_backlog / 2)
+				queue(drain, record, is_sample && worth != WM_RING_PRECIOUS);
 			wm_ring_release(ring);
 		}
 	}

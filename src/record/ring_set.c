@@ -72,7 +72,7 @@ int wm_ring_set_open(struct wm_ring_set *set, struct wm_ring_request request,
 		int rc = open_all(set, request.cpus, size, opener);
 
 		wm_vec_each(ring, &set->rings)
-			ring->is_precious = request.is_precious;
+			ring->worth = request.worth;
 		if (rc == 0)
 			return 0;
 		wm_ring_set_close(set);

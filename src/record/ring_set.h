@@ -8,11 +8,19 @@
 #include "event/refusal.h"
 #include "ring/ring.h"
 
+/* What becomes of a ring's samples when the recorder falls behind. */
+enum wm_ring_worth {
+	WM_RING_USUAL,
+	WM_RING_PRECIOUS, /* they depend on each other, so they are the last to be dropped */
+	WM_RING_SPARE, /* they go first, uncounted, since other samples show that they are missing
+			*/
+};
+
 struct wm_cpu_ring {
 	struct wm_ring ring;
 	int fd;
 	uint32_t cpu;
-	bool is_precious; /* its samples depend on each other, so they are the last to be dropped */
+	enum wm_ring_worth worth;
 };
 
 /* Zero-initialised is closed. */
@@ -27,7 +35,7 @@ struct wm_ring_request {
 	size_t wanted; /* these two are powers of two */
 	size_t least;
 	bool backward;
-	bool is_precious;
+	enum wm_ring_worth worth;
 };
 
 /* Makes the rings as large as this user can. */

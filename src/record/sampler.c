@@ -228,9 +228,10 @@ static int open_side_rings(struct wm_sampler *sampler, const struct wm_event_pla
 
 	if (sampler->rings[use].rings.count)
 		return 0;
-	if (use == WM_RINGS_FACTS || use == WM_RINGS_STACKS_OF_FACTS)
+	if (use == WM_RINGS_FACTS || use == WM_RINGS_STACKS_OF_FACTS) {
 		request.wanted = share_of_memory(sampler, use == WM_RINGS_FACTS ? 2 : 4);
-	request.is_precious = use == WM_RINGS_FACTS;
+		request.worth = use == WM_RINGS_FACTS ? WM_RING_PRECIOUS : WM_RING_SPARE;
+	}
 	return wm_ring_set_open(&sampler->rings[use], request, &sampler->opener,
 				&sampler->permissions, err);
 }

@@ -1,5 +1,8 @@
 """--syscalls, --faults, --mappings, --kmem and --tasks, against known counts."""
 
+import json
+import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -67,7 +70,9 @@ def test_a_name_follows_its_descriptor_and_no_other(program):
 
 def test_attaching_names_open_files_and_keeps_an_unfinished_call(program):
     need_tracepoints()
-    with subprocess.Popen([program, "input", "9"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as target:
+    with subprocess.Popen(
+        [program, "input", "9999"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as target:
         target.stdout.readline()
         with subprocess.Popen([WAYMARK, "record", "--syscalls", "-p", str(target.pid)]) as recorder:
             wait_until(Path("perf.data").exists)
@@ -157,3 +162,32 @@ def test_perf_reads_activity(program):
     theirs = run("perf", "script", "-F", "event").stdout.split()
     for ours in ask("report")["events"]:
         assert theirs.count(f"{ours['name']}:") == ours["samples"]
+
+
+def test_timelines_show_calls_as_spans_and_tasks_as_marks(program):
+    need_uprobes()
+    waymark("record", "--syscalls", "--tasks", program, "files", 4, "children", 2)
+    events = json.loads(waymark("export", "--format", "chrome").stdout)["traceEvents"]
+    writes = [each["args"] for each in events if each["name"] == "write()"]
+    assert writes == [{"arg": 100, "file": "first.txt"}] * 4 + [{"arg": 7, "file": "second.txt"}]
+    assert [each["name"] for each in events].count("fork") == 2
+
+
+def test_calls_that_a_stopped_recorder_misses_are_counted_as_lost(program):
+    need_tracepoints()
+    need("taskset")
+    one_ring = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    argv = [WAYMARK, "record", "--syscalls", "--call-graph", "none", *one_ring, program]
+    argv += ["input", "1", "getppid", "120000", "input", "1", "naps", "1"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as recorder:
+        recorder.stdout.readline()
+        recorder.send_signal(signal.SIGSTOP)
+        recorder.stdin.write(b"x")
+        recorder.stdout.readline()
+        recorder.send_signal(signal.SIGCONT)
+        wait_until(lambda: "getppid" in waymark("report", status=None).stdout)
+        recorder.stdin.close()
+        recorder.wait()
+    calls, lost = by("activity", "syscalls"), ask("info")["lost"]
+    assert 0 < calls["getppid"]["samples"] < 120000 <= calls["getppid"]["samples"] + (lost + 1) // 2
+    assert calls["clock_nanosleep"]["samples"] == 1

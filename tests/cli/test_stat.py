@@ -38,7 +38,7 @@ def test_it_agrees_with_perf(program):
     need_tracepoints()
     events = "page-faults,raw_syscalls:sys_enter"
     command = (program, "faults", 3000, "getppid", 500, "children", 3)
-    mounted = f"mount -t tracefs none /sys/kernel/tracing; exec perf stat -x, -e {events} \"$@\""
+    mounted = f'mount -t tracefs none /sys/kernel/tracing; exec perf stat -x, -e {events} "$@"'
     lines = run("unshare", "-m", "sh", "-c", mounted, "sh", *command).stderr.splitlines()
     theirs = {fields[2]: int(fields[0]) for fields in csv.reader(lines) if fields[0].isdigit()}
     ours = count(events, *command)
@@ -69,7 +69,9 @@ def test_a_uprobe_counts_calls_and_is_removed(program):
 
 def test_a_running_process(program):
     need_tracepoints()
-    with subprocess.Popen([program, "input", "1", "getppid", "33"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as it:
+    with subprocess.Popen(
+        [program, "input", "1", "getppid", "33"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as it:
         it.stdout.readline()
         argv = [WAYMARK, "stat", "-e", "syscalls:sys_enter_getppid", "-I", "20", "--format", "csv", "-p", str(it.pid)]
         with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as counter:

@@ -40,4 +40,6 @@ def uprobes_left():
 
 def address_of(program, symbol):
     need("nm")
-    return next(int(line.split()[0], 16) for line in run("nm", program).stdout.splitlines() if line.endswith(f" {symbol}"))
+    return next(
+        int(line.split()[0], 16) for line in run("nm", program).stdout.splitlines() if line.endswith(f" {symbol}")
+    )
