@@ -93,7 +93,7 @@ const char *wm_export_unit(const struct wm_event *event, const char *nanoseconds
 {
 	enum wm_act_unit unit = wm_act_unit(wm_act_kind_of(&event->attr));
 
-	if (wm_attr_is_clock(&event->attr) || unit == WM_UNIT_NANOSECONDS)
+	if (wm_attr_weighs_time(&event->attr) || unit == WM_UNIT_NANOSECONDS)
 		return nanoseconds;
 	return wm_attr_counts_bytes(&event->attr) || unit == WM_UNIT_BYTES ? bytes : other;
 }

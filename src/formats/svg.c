@@ -81,7 +81,7 @@ static void write_subtitle(const struct wm_call_tree *tree, uint32_t index,
 			wm_weight_add(&sum, nodes[node].total);
 	wm_out_printf(out, "%s sample%s of %s", wm_count_text(sum.samples).text,
 		      sum.samples == 1 ? "" : "s", event->name);
-	if (wm_attr_is_clock(&event->attr))
+	if (wm_attr_weighs_time(&event->attr))
 		wm_out_printf(out, ", %s", wm_duration_text(sum.period).text);
 	else if (wm_attr_counts_bytes(&event->attr))
 		wm_out_printf(out, ", %s", wm_size_text(sum.period).text);
@@ -117,7 +117,7 @@ int wm_export_svg(struct wm_profile *profile, struct wm_out *out, struct wm_erro
 
 		write_subtitle(&painter.tree, flame.event, event, &subtitle);
 		flame.subtitle = wm_out_string(&subtitle);
-		flame.in_nanoseconds = wm_attr_is_clock(&event->attr);
+		flame.in_nanoseconds = wm_attr_weighs_time(&event->attr);
 		flame.in_bytes = wm_attr_counts_bytes(&event->attr);
 	}
 	return subtitle.error ?: wm_flame_draw(&flame, out);

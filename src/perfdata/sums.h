@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "abi/record.h"
+#include "perfdata/activity.h"
 
 /* In config1 of a software event: a clock for sums of time, else BPF_OUTPUT. */
 #define WM_SUMS_MAGIC UINT64_C(0x736d75736d77) /* "wmsums" */
@@ -15,7 +15,8 @@
 
 static inline bool wm_attr_counts_bytes(const struct wm_attr *attr)
 {
-	return attr->config1 == WM_BYTES_MAGIC && attr->type == WM_TYPE_SOFTWARE;
+	return (attr->config1 == WM_BYTES_MAGIC && attr->type == WM_TYPE_SOFTWARE) ||
+	       wm_act_unit(wm_act_kind_of(attr)) == WM_UNIT_BYTES;
 }
 
 static inline bool wm_attr_holds_sums(const struct wm_attr *attr)
