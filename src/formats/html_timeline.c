@@ -145,6 +145,18 @@ static void write_instants(struct wm_page *page, const char *name, const wm_inst
 	wm_page_add_table(page, name, &table);
 }
 
+static void write_losses(struct wm_page *page)
+{
+	const struct wm_timeline *timeline = &page->timeline;
+	struct wm_page_table table = { { { "time", true }, { "count" } } };
+
+	wm_vec_each(loss, &timeline->losses)
+		if (loss->time >= timeline->begin && loss->time <= timeline->end)
+			wm_page_add_row(&table, (int64_t[]){ page_time(page, loss->time),
+							     bounded(loss->count) });
+	wm_page_add_table(page, "losses", &table);
+}
+
 static void write_sites(struct wm_page *page)
 {
 	struct wm_json *json = &page->json;
@@ -187,6 +199,7 @@ void wm_page_write_timeline(struct wm_page *page)
 	write_spans(page);
 	write_instants(page, "marks", &page->profile->signposts.marks);
 	write_instants(page, "counters", &page->profile->signposts.counters);
+	write_losses(page);
 	write_sites(page);
 	write_threads(page);
 }

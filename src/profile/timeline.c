@@ -11,6 +11,7 @@ void wm_timeline_free(struct wm_timeline *timeline)
 		wm_vec_free(&track->stretches);
 	}
 	wm_vec_free(&timeline->tracks);
+	wm_vec_free(&timeline->losses);
 }
 
 static void widen(struct wm_timeline *timeline, uint64_t begin, uint64_t end)
@@ -77,6 +78,16 @@ static int keep_sample(struct wm_timeline *timeline, const struct wm_item *item)
 	return item->act ? keep_act(profile, track, item, kept.time) : 0;
 }
 
+static int keep_if_loss(struct wm_timeline *timeline, const struct wm_record *record)
+{
+	if (record->header.type != WM_RECORD_LOST || !record->sample.time)
+		return 0;
+
+	struct wm_kept_loss loss = { record->sample.time, record->lost.count };
+
+	return wm_vec_push(&timeline->losses, loss) ? 0 : -ENOMEM;
+}
+
 /* A thread may have left nothing but signposts. */
 static int add_posters(struct wm_timeline *timeline)
 {
@@ -124,7 +135,8 @@ int wm_timeline_read(struct wm_profile *profile, struct wm_timeline *timeline, s
 	profile->signposts.wanted |= WM_SIGNPOSTS_KEEP;
 	wm_profile_follow_states(profile, keep_stretch, timeline);
 	while (rc == 0 && (rc = wm_profile_next(profile, &item, err)) > 0)
-		rc = item->is_sample ? keep_sample(timeline, item) : 0;
+		rc = item->is_sample ? keep_sample(timeline, item)
+				     : keep_if_loss(timeline, &item->entry.record);
 	timeline->cpu_event = wm_profile_cpu_event(profile);
 	if (rc == 0)
 		rc = add_posters(timeline);

@@ -29,6 +29,12 @@ struct wm_kept_act {
 	uint32_t row; /* of the profile's ledger */
 };
 
+/* The records were lost shortly before this time. */
+struct wm_kept_loss {
+	uint64_t time;
+	uint64_t count;
+};
+
 /* One thread. A track may be empty, as for a waker that the filter leaves out. */
 struct wm_track {
 	int32_t pid;
@@ -47,7 +53,8 @@ struct wm_timeline {
 	WM_VEC(struct wm_track) tracks; /* a waker's thread is an index here */
 	uint64_t begin;                 /* of all samples, stretches and signposts; 0 without any */
 	uint64_t end;
-	uint32_t cpu_event; /* whose samples stand for CPU time, or WM_NONE */
+	WM_VEC(struct wm_kept_loss) losses; /* those whose time is known */
+	uint32_t cpu_event;                 /* whose samples stand for CPU time, or WM_NONE */
 };
 
 /*

@@ -26,6 +26,7 @@
  *   by thread, then time; count is 1 but for sums, such as the lines of folded stacks
  * @property {Table<"thread" | "begin" | "length" | "state" | "stack" | "wakerThread" | "wakerStack">} stretches
  *   state is an index of STATES; wakerThread may be INTERRUPT
+ * @property {Table<"time" | "count">} losses of records, each shortly before its time
  * @property {string[]} names of signposts
  * @property {{name: number, file: string, line: number, isAct: boolean}[]} sites
  * @property {Table<"site" | "thread" | "endThread" | "begin" | "length" | "high" | "low">} spans

@@ -31,8 +31,14 @@ test("a hostile name stays text everywhere", async () => {
   await assertStaysText(".empty");
 });
 
-test("lost records are announced", async () => {
+test("lost records are announced, and marked where they were lost", async () => {
   assert.equal(await textOf(".notice"), "5 lost records");
+  const axis = page.getByRole("img", { name: "Time axis" });
+  await show("view=6000000_8000000");
+  await axis.hover();
+  assert.match(await textOf(".tooltip"), /^5 lost records/);
+  await axis.hover({ position: { x: 100, y: 10 } });
+  assert.ok(await page.locator(".tooltip").isHidden());
 });
 
 test("a selection in which threads only wait leads to wall time", async () => {

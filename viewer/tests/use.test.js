@@ -164,6 +164,8 @@ test("the theme follows the system, then the user, on canvases too", async () =>
   assert.ok((await lightness()) < light - 50);
   await press("t");
   assert.equal(await lightness(), light);
+  await page.reload();
+  assert.equal(await lightness(), light);
 });
 
 test("cut stacks are announced, and help opens", async () => {

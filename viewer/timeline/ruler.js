@@ -1,17 +1,23 @@
 /** Above the tracks: the whole recording in small, with the part in view, and the time axis. */
-import { remember } from "#model/arrays.js";
+import { remember, sumOf } from "#model/arrays.js";
 import { graphedEvent, measureActivity, peakOf } from "#timeline/activity.js";
 import { paintActivity } from "#timeline/paint.js";
 import { Scale } from "#timeline/scale.js";
 import { Surface } from "#ui/canvas.js";
+import { heading } from "#ui/describe.js";
 import { drag, make, swatch } from "#ui/dom.js";
-import { instant } from "#ui/format.js";
+import { instant, plural } from "#ui/format.js";
+import { attachTooltip } from "#ui/tooltip.js";
 
 const OVERVIEW_HEIGHT = 22;
 const AXIS_HEIGHT = 20;
+const LOSS_REACH = 3;
 export const TICK_SPACING = 100;
 
 export class Ruler {
+  /** How many records were lost, by pixel of the axis. */
+  lostAt = new Float64Array(0);
+
   /** @param {import("#model/session.js").Session} session */
   constructor(session) {
     this.session = session;
@@ -21,6 +27,7 @@ export class Ruler {
     this.overview.element.title = "The whole recording. Drag to move the view, or to zoom in on a part";
     this.overview.element.addEventListener("pointerdown", (event) => this.dragView(event));
     this.element = make("div", "ruler", legend(session.profile), make("div", "", this.overview.element, this.axis.element));
+    attachTooltip(this.axis.element, (event) => this.describeLosses(this.axis.pointOf(event).x));
     const threads = [...session.data.threads.keys()];
     this.activity = remember((/** @type {number} */ width, /** @type {unknown[]} */ ..._keys) =>
       measureActivity(session, threads, this.wholeScale(width)),
@@ -60,6 +67,22 @@ export class Ruler {
       pen.fillStyle = palette.muted;
       pen.fillText(instant(time, step, scale.end), x + 5, AXIS_HEIGHT / 2 + 1);
     }
+    this.paintLosses(pen, scale, palette);
+  }
+
+  /** Without these marks, a gap in the samples would pass for idleness. @param {import("#ui/canvas.js").Pen} pen @param {Scale} scale @param {import("#ui/colors.js").Colors} palette */
+  paintLosses(pen, scale, palette) {
+    const { time, count } = this.session.data.losses;
+    this.lostAt = new Float64Array(scale.width + 1);
+    time.forEach((when, i) => (this.lostAt[Math.floor(scale.x(when))] += count[i]));
+    pen.fillStyle = palette.slow;
+    this.lostAt.forEach((lost, x) => lost && pen.fillRect(x - LOSS_REACH, AXIS_HEIGHT - 4, 2 * LOSS_REACH, 4));
+  }
+
+  /** @param {number} x */
+  describeLosses(x) {
+    const lost = sumOf(this.lostAt.subarray(Math.max(0, x - LOSS_REACH - 1), x + LOSS_REACH + 2));
+    return lost ? [heading(plural(lost, "lost record")), "Samples or switches are missing shortly before this time."] : null;
   }
 
   /** @param {Scale} view @param {import("#ui/colors.js").Colors} palette */
@@ -84,13 +107,15 @@ export class Ruler {
 
 /** Names only the colours that occur. @param {import("#model/profile.js").Profile} profile */
 function legend({ data, inKernel }) {
-  /** @param {string[]} names */
-  const line = (names) =>
-    make("div", "", ...names.map((name) => make("span", "", swatch(`var(--${name === "samples" ? "cpu" : name})`), name)));
+  /** @type {Record<string, string>} */
+  const colors = { samples: "cpu", lost: "slow" };
+  /** @param {(string | false)[]} names */
+  const line = (...names) =>
+    make("div", "", ...names.map((name) => name && make("span", "", swatch(`var(--${colors[name] ?? name})`), name)));
   return make(
     "div",
     "legend",
-    line(inKernel.includes(1) ? ["samples", "kernel"] : ["samples"]),
-    data.stretches.state.length > 0 && line(["running", "runnable", "blocked"]),
+    line("samples", inKernel.includes(1) && "kernel", data.losses.time.length > 0 && "lost"),
+    data.stretches.state.length > 0 && line("running", "runnable", "blocked"),
   );
 }

@@ -42,8 +42,8 @@ class Palette {
 
   /** @param {import("#model/profile.js").Func} func */
   ofFunction(func) {
-    const color = this.#functions.get(func) ?? this.#choose(func);
-    this.#functions.set(func, color);
+    let color = this.#functions.get(func);
+    if (!color) this.#functions.set(func, (color = this.#choose(func)));
     return color;
   }
 

@@ -1,5 +1,6 @@
 /** Light or dark: as the system has it, until the user says otherwise. */
 
+const STORED_AS = "waymark-theme";
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 let onChange = () => {};
 
@@ -11,11 +12,25 @@ function apply(dark) {
   onChange();
 }
 
-export const toggleTheme = () => apply(theme() !== "dark");
+/** A sandboxed frame, as in a mail client's preview, has no storage. */
+function storage() {
+  try {
+    return sessionStorage;
+  } catch {
+    return null;
+  }
+}
+
+/** The choice outlasts a reload, but is not in the URL: a colleague keeps their own. */
+export function toggleTheme() {
+  apply(theme() !== "dark");
+  storage()?.setItem(STORED_AS, String(theme()));
+}
 
 /** @param {() => void} listener */
 export function followTheme(listener) {
-  apply(systemIsDark.matches);
+  const chosen = storage()?.getItem(STORED_AS);
+  apply(chosen ? chosen === "dark" : systemIsDark.matches);
   onChange = listener;
   systemIsDark.addEventListener("change", () => apply(systemIsDark.matches));
 }
