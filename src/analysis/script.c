@@ -98,7 +98,7 @@ WM_INLINE const struct style *style_of(struct script *script, uint32_t index)
 {
 	const struct wm_header *header = script->profile->header;
 
-	while (wm_unlikely(script->styles.count < header->events.count)) {
+	while (wm_unlikely(script->styles.count < header->events.count || !script->styles.items)) {
 		const struct wm_event *event = &header->events.items[script->styles.count];
 		size_t width = wm_event_is_auxiliary(event) ? 0 : wm_plain_width(event->name);
 

@@ -94,6 +94,7 @@ static char shrunk_message[PATH_MAX];
 static void report_shrunk_file(int number)
 {
 	(void)number;
+	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it only calls write. */
 	wm_write_all(STDERR_FILENO, shrunk_message, strlen(shrunk_message));
 	_exit(CLI_FAILED);
 }

@@ -9,7 +9,12 @@
 
 #include "symbols/locations.h"
 
+/* A fuzzer would spend its time clearing the slots, and never see two chains contend for one. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+enum { WM_CHAIN_CACHE_BITS = 4 };
+#else
 enum { WM_CHAIN_CACHE_BITS = 17 };
+#endif
 
 struct wm_cached_chain {
 	uint64_t fingerprint;
