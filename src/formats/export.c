@@ -91,9 +91,7 @@ int wm_export_need_times(const struct wm_profile *profile, struct wm_error *err)
 const char *wm_export_unit(const struct wm_event *event, const char *nanoseconds, const char *bytes,
 			   const char *other)
 {
-	enum wm_act_unit unit = wm_act_unit(wm_act_kind_of(&event->attr));
-
-	if (wm_attr_weighs_time(&event->attr) || unit == WM_UNIT_NANOSECONDS)
+	if (wm_attr_weighs_time(&event->attr))
 		return nanoseconds;
-	return wm_attr_counts_bytes(&event->attr) || unit == WM_UNIT_BYTES ? bytes : other;
+	return wm_attr_counts_bytes(&event->attr) ? bytes : other;
 }
