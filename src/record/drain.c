@@ -145,7 +145,7 @@ static void empty_rings(struct wm_drain *drain, size_t least)
 			bool is_sample = wm_header_at(record.data).type == WM_RECORD_SAMPLE;
 
 			if (worth != WM_RING_SPARE ||
-			    backlog(drain) < drain->options.max_backlog / 2)
+			    wm_drain_backlog(drain) < drain->options.max_backlog / 2)
 				queue(drain, record, is_sample && worth != WM_RING_PRECIOUS);
 			wm_ring_release(ring);
 		}
