@@ -1,6 +1,7 @@
 # A front for CMake. CMAKE_FLAGS adds settings, as in: make CMAKE_FLAGS=-DCMAKE_C_COMPILER=clang
 BUILD ?= build
 PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 900
 JOBS ?= $(shell nproc)
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
@@ -9,7 +10,7 @@ compile = MAKEFLAGS= cmake --build $(BUILD) --parallel $(JOBS)
 export WAYMARK_BUILD = $(abspath $(BUILD))
 
 .NOTPARALLEL:
-.PHONY: all install deb demo test test-install test-arm64 bench bench-docs lint clean
+.PHONY: all install deb demo test test-install test-arm64 bench bench-docs fuzz lint clean
 
 all:
 	$(configure)
@@ -51,13 +52,20 @@ bench: packages-build packages-bench all
 bench-docs: packages-build packages-bench all
 	@python3 -m bench --write $(PARTS)
 
+# Each target under ASan and UBSan, as in: make fuzz TARGETS="reader object" FUZZ_SECONDS=60
+fuzz: packages-build packages-runner packages-fuzz all
+	CFLAGS="-O1 -g1" cmake -S . -B $(BUILD)-fuzz --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
+		-DCMAKE_C_COMPILER=clang -DWAYMARK_FUZZ=ON -DWAYMARK_SANITIZE=address,undefined
+	$(MAKE) -s -C $(BUILD)-fuzz/fuzz -j $(JOBS)
+	@scripts/fuzz.sh $(FUZZ_SECONDS) $(TARGETS)
+
 lint: packages-build packages-runner packages-lint
 	$(configure) -DWAYMARK_TESTS=ON
 	$(compile) --target waymark
 	@scripts/lint.sh $(JOBS)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-arm64
+	rm -rf $(BUILD) $(BUILD)-arm64 $(BUILD)-fuzz
 
 packages-%:
 	@scripts/install-packages.sh $*

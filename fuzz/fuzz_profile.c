@@ -1,4 +1,5 @@
-/* The model that is built from a recording, through its views. It shares the seeds of fuzz_reader. */
+/* The model that is built from a recording, through its views. It shares the seeds of fuzz_reader.
+ */
 #include "analysis/explain.h"
 #include "analysis/script.h"
 #include "profile/summary.h"

@@ -1,7 +1,4 @@
-/*
- * The file reader, in both of its orders. An input is a whole recording. Seeds come from
- * tests/cli/specimens.py.
- */
+/* The file reader, in both of its orders. An input is a whole recording. */
 #include "analysis/info.h"
 #include "analysis/record_text.h"
 #include "recording.h"

@@ -1,9 +1,5 @@
 """Small recordings of every shape. As a program, writes them to a directory as seeds for fuzz/."""
 
-import struct
-import sys
-from pathlib import Path
-
 from synthetic import DEFERRED, FIELDS, IN_KERNEL, KERNEL, PID, USUAL, Recording
 
 SAMPLES = 30
@@ -181,22 +177,3 @@ def all_files():
         "simpleperf-protobuf": simpleperf(protobuf=True).as_file(),
         "carrier": carrier().as_file(),
     }
-
-
-def write_seeds(directory):
-    for target in ("reader", "codec"):
-        (directory / target).mkdir(parents=True, exist_ok=True)
-    for name, data in all_files().items():
-        (directory / "reader" / name).write_bytes(data)
-    for make in (every_field, every_record, group, deferred, stack_copy):
-        made = make()
-        attr = made.events[0][2]
-        layout = attr[24:28] + struct.pack(
-            "4B", attr[32], 1, 0, (1 << int.from_bytes(attr[80:88], "little").bit_count()) - 1
-        )
-        for index, record in enumerate(made.records):
-            (directory / "codec" / f"{make.__name__}-{index}").write_bytes(layout + record)
-
-
-if __name__ == "__main__":
-    write_seeds(Path(sys.argv[1]))

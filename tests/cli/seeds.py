@@ -1,0 +1,112 @@
+"""Writes the fuzz targets' seeds, a directory for each. Usage: seeds.py DIRECTORY"""
+
+import ctypes
+import os
+import shutil
+import struct
+import sys
+import tempfile
+from pathlib import Path
+
+import specimens
+from scene import PID, Scene, varints
+from support import PROGRAMS, run, waymark
+
+
+def scene():
+    made = Scene()
+    made.thread(PID, "main")
+    for turn in range(12):
+        begin = turn * 10_000
+        end = made.run(begin, PID, "main serve parse", 200)
+        if turn == 7:
+            end = made.wait(end, PID, "main serve lock", 5000, (PID + 1, "flusher flush"))
+        made.span("request", begin, end, PID, turn)
+    made.heap(100, PID, 0x1000, 64, "main grow")
+    made.heap(900, PID, 0x1000)
+    made.save()
+    return Path("perf.data").read_bytes()
+
+
+def recordings():
+    made = [*specimens.all_files().values(), scene()]
+    waymark("export", "--format", "perf", "-o", "named.data")
+    return [*made, Path("named.data").read_bytes()]
+
+
+def records():
+    """Each after the layout of its event, as fuzz_codec takes it."""
+    for name in ("every_field", "every_record", "group", "deferred", "stack_copy"):
+        made = getattr(specimens, name)()
+        attr = made.events[0][2]
+        registers = int.from_bytes(attr[80:88], "little").bit_count()
+        layout = attr[24:28] + struct.pack("4B", attr[32], 1, 0, (1 << registers) - 1)
+        yield from (layout + record for record in made.records)
+
+
+def trailers():
+    """As it is stored, and expanded."""
+    file = recordings()[-1]
+    packed, size = struct.unpack("<QQ", file[-32:-16])
+    stored, expanded = file[-32 - packed :], ctypes.create_string_buffer(size)
+    ctypes.CDLL("libzstd.so.1").ZSTD_decompress(expanded, ctypes.c_size_t(size), stored, ctypes.c_size_t(packed))
+    return [stored, expanded.raw]
+
+
+def imports():
+    scene()
+    texts = [waymark("export", "--format", form, "--time", "0s,1ms").stdout for form in ("folded", "perfcore")]
+    return [text.encode() for text in [*texts, "\ufeffapp;main;parse line 30\r\n\r\nworker;read_[k] 1.5\r\n"]]
+
+
+def objects():
+    small = ["-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro"]
+    for compiler, source, *flags in [
+        ("cc", "chain.c", "-g"),
+        ("cc", "chain.c", "-s"),
+        ("cc", "chain.c", "-gdwarf-4", "-gz", "-fno-asynchronous-unwind-tables"),
+        ("clang", "chain.c", "-gdwarf-5"),
+        ("clang++", "scopes.cc", "-gline-tables-only"),
+        ("aarch64-linux-gnu-gcc", "chain.c", "-g1"),
+    ]:
+        if shutil.which(compiler):
+            run(compiler, "-O2", *small, *flags, PROGRAMS / "names" / source, "-o", "object")
+            yield Path("object").read_bytes()
+
+
+def generated_code():
+    def record(kind, body):
+        return struct.pack("<IIQ", kind, 16 + len(body), 1) + body
+
+    header = struct.pack("<6I2Q", 0x4A695444, 1, 40, 62, 0, 1, 0, 0)
+    lines = record(2, struct.pack("<3Q2I", 0x100, 1, 0x100, 7, 0) + b"a.js\0")
+    load = record(0, struct.pack("<2I4Q", 1, 1, 0x100, 0x100, 4, 1) + b"f\0" + bytes(4))
+    move = record(1, struct.pack("<2I5Q", 1, 1, 0x200, 0x100, 0x200, 4, 1))
+    return [b"100 20 JS:*f a.js:1\n0x110 0x10 g\r\n", header + lines + load + move]
+
+
+def signposts():
+    sites = b"\1\1" + varints(1, 7) + b"request\0a.c\0main\0"
+    batch = b"\2\1" + varints(10, 200, 2, 5, 9, 2, 1, 2, 12, 2, 6, 11, 20, 0, 5, 2, 3)
+    return [b"".join(bytes([len(payload)]) + payload for payload in (sites, batch))]
+
+
+SEEDS = {
+    "codec": records,
+    "import": imports,
+    "jit": generated_code,
+    "object": objects,
+    "profile": recordings,
+    "reader": recordings,
+    "signposts": signposts,
+    "trailer": trailers,
+}
+
+if __name__ == "__main__":
+    root = Path(sys.argv[1]).resolve()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for target, make in SEEDS.items():
+            (root / target).mkdir(parents=True, exist_ok=True)
+            for index, seed in enumerate(make()):
+                (root / target / f"seed-{index}").write_bytes(seed)
