@@ -211,6 +211,12 @@ static inline bool wm_attr_is_clock(const struct wm_attr *attr)
 	return attr->type == WM_TYPE_SOFTWARE && attr->config <= WM_SW_TASK_CLOCK;
 }
 
+/* On any kind of core: the upper half of the config names the PMU. */
+static inline bool wm_attr_is_cycles(const struct wm_attr *attr)
+{
+	return attr->type == WM_TYPE_HARDWARE && (uint32_t)attr->config == WM_HW_CYCLES;
+}
+
 /*
  * A big-endian compiler fills a word's bit fields from the top. Moves them to where ours are.
  * widths lists the first fields and ends with 0; the rest count as single bits.

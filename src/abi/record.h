@@ -265,3 +265,19 @@ static inline enum wm_cpu_mode wm_record_mode(const struct wm_record *record)
 {
 	return record->header.misc & WM_MISC_MODE_MASK;
 }
+
+static inline bool wm_is_switch(struct wm_record_header header)
+{
+	return header.type == WM_RECORD_SWITCH || header.type == WM_RECORD_SWITCH_CPU_WIDE;
+}
+
+static inline bool wm_is_exec(struct wm_record_header header)
+{
+	return header.type == WM_RECORD_COMM && header.misc & WM_MISC_COMM_EXEC;
+}
+
+/* How many events a sample stands for. */
+static inline uint64_t wm_sample_period(const struct wm_attr *attr, const struct wm_sample *sample)
+{
+	return attr->sample_type & WM_SAMPLE_PERIOD ? sample->period : attr->sample_period;
+}

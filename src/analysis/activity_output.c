@@ -66,8 +66,7 @@ void wm_write_act_total(enum wm_act_kind kind, uint64_t count, uint64_t amount, 
 		[WM_ACT_TASK] = "change",
 	};
 
-	wm_out_printf(out, "%s %s%s", wm_count_text(count).text, nouns[kind],
-		      count == 1 ? "" : "s");
+	wm_out_printf(out, "%s %s%s", wm_count_text(count).text, nouns[kind], wm_plural(count));
 	if (wm_act_unit(kind) != WM_UNIT_TIMES)
 		wm_out_printf(out, ", %s in all", amount_text(kind, amount).text);
 }
@@ -82,7 +81,7 @@ static void add_columns(struct wm_grid *grid, const char *const *titles, const c
 static void add_unless_zero(struct wm_grid *grid, uint64_t value,
 			    struct wm_short_text (*text)(uint64_t))
 {
-	wm_grid_printf(grid, "%s", value ? text(value).text : "-");
+	wm_grid_copy(grid, value ? text(value).text : "-");
 }
 
 static void begin_calls(struct wm_grid *grid, bool by_file)
@@ -109,7 +108,7 @@ static void add_notes(struct wm_grid *grid, const struct wm_ledger_sum *sum)
 	if (sum->unfinished)
 		wm_out_printf(&notes, "%s%s unfinished", notes.size ? ", " : "",
 			      wm_count_text(sum->unfinished).text);
-	wm_grid_printf(grid, "%s", wm_out_string(&notes));
+	wm_grid_copy_out(grid, &notes);
 }
 
 static void add_calls(struct wm_grid *grid, const struct wm_ledger_sum *sum, bool by_file)

@@ -102,6 +102,16 @@ static const struct wm_frame *innermost(const struct site *site)
 	return &site->frames.items[site->frames.count - 1];
 }
 
+void wm_place_code_line(const struct wm_frames *frames, const struct wm_frame *frame,
+			struct wm_code_line *line)
+{
+	const struct wm_frame *last = &frames->items[frames->count - 1];
+
+	line->inlined = frame == last ? NULL : last->function;
+	line->file = frame->line ? frame->file : NULL;
+	line->line = frame->line;
+}
+
 static int add_to_body(struct wm_annotation *annotation, const struct site *site)
 {
 	struct wm_body fresh = {
@@ -120,12 +130,10 @@ static int add_to_body(struct wm_annotation *annotation, const struct site *site
 
 	struct wm_code_line line = {
 		.offset = site->frames.function_offset,
-		.inlined = site->frame == innermost(site) ? NULL : innermost(site)->function,
-		.file = site->frame->line ? site->frame->file : NULL,
-		.line = site->frame->line,
 		.counts = { site->self, site->own_total },
 	};
 
+	wm_place_code_line(&site->frames, site->frame, &line);
 	return wm_vec_push(&body->code, line) ? 0 : -ENOMEM;
 }
 
@@ -232,17 +240,4 @@ void wm_annotation_free(struct wm_annotation *annotation)
 	wm_vec_free(&annotation->files);
 	wm_vec_free(&annotation->bodies);
 	wm_arena_free(&annotation->arena);
-}
-
-const struct wm_source_line *wm_annotation_line(const struct wm_annotation *annotation,
-						const char *path, uint32_t number)
-{
-	wm_vec_each(file, &annotation->files) {
-		size_t count =
-			file->path == path ? wm_vec_count_up_to(&file->lines, number, number) : 0;
-
-		if (count && file->lines.items[count - 1].number == number)
-			return &file->lines.items[count - 1];
-	}
-	return NULL;
 }

@@ -116,7 +116,3 @@ struct wm_annotation {
 int wm_annotate(struct wm_annotator *annotator, const struct wm_sampled_function *function,
 		struct wm_annotation *annotation);
 void wm_annotation_free(struct wm_annotation *annotation);
-
-/* The line of that file and number, or NULL. */
-const struct wm_source_line *wm_annotation_line(const struct wm_annotation *annotation,
-						const char *path, uint32_t number);

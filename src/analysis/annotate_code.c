@@ -91,16 +91,6 @@ static void take_samples(struct lister *lister, size_t length, struct wm_code_li
 	}
 }
 
-static void place_line(const struct wm_frames *frames, const struct wm_frame *frame,
-		       struct wm_code_line *line)
-{
-	const struct wm_frame *innermost = &frames->items[frames->count - 1];
-
-	line->inlined = frame == innermost ? NULL : innermost->function;
-	line->file = frame->line ? frame->file : NULL;
-	line->line = frame->line;
-}
-
 /* Returns its length; 0 if it cannot be read. */
 static int list_instruction(struct lister *lister, uint64_t offset, const struct wm_frames *frames)
 {
@@ -115,7 +105,7 @@ static int list_instruction(struct lister *lister, uint64_t offset, const struct
 	if (code.size < length)
 		return 0;
 	if (frame)
-		place_line(frames, frame, &line);
+		wm_place_code_line(frames, frame, &line);
 	take_samples(lister, length, &line);
 	line.after_gap = lister->skipping && body->code.count;
 	lister->skipping = body->inlined && !frame && !line.counts.total.samples;

@@ -6,12 +6,14 @@
 /* The innermost frame that has this name, or NULL. */
 const struct wm_frame *wm_frame_named(const struct wm_frames *frames, const char *name);
 
+/* Gives an instruction its place in the source. frame is the annotated one of its frames. */
+void wm_place_code_line(const struct wm_frames *frames, const struct wm_frame *frame,
+			struct wm_code_line *line);
 /* Completes a body, which so far lists only the sampled offsets, from its binary. */
 int wm_annotate_body(struct wm_annotator *annotator, struct wm_annotation *annotation,
 		     struct wm_body *body);
 
-/* Completes a file, which so far lists only the sampled lines, with its text. dso holds its code.
- */
+/* Adds the text to a file that so far lists only its sampled lines. dso holds its code. */
 int wm_annotate_file(const struct wm_annotator *annotator, struct wm_annotation *annotation,
 		     uint32_t dso, struct wm_source_file *file);
 

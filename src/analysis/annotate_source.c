@@ -11,8 +11,6 @@ enum { LARGEST_SOURCE = 256 << 20, LONGEST_LINE = 1000, TAB_WIDTH = 8 };
 /* Around the lines that have code: enough for a signature and a closing brace. */
 enum { LINES_BEFORE = 2, LINES_AFTER = 1 };
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /* Tries ever shorter tails of path under dir, since the tree may have been anywhere. */
 static int open_under(const char *dir, const char *path, struct stat *status)
 {
@@ -108,8 +106,9 @@ static int add_text(struct wm_annotation *annotation, const char *text, struct w
 	size_t count = file->lines.count, next = 0;
 
 	memset(&file->lines, 0, sizeof(file->lines));
-	if (wm_starts_with(text, BYTE_ORDER_MARK))
-		text += strlen(BYTE_ORDER_MARK);
+	text = (const char *)wm_without_bom(
+		       (struct wm_bytes){ (const uint8_t *)text, strlen(text) })
+		       .data;
 	for (uint32_t number = 1; text[0] && number <= range.last + LINES_AFTER; number++) {
 		size_t length = strcspn(text, "\n");
 		struct wm_source_line line = { number };

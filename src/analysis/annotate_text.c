@@ -46,8 +46,8 @@ static void begin_row(struct listing *listing, struct wm_counts counts)
 {
 	add_share(listing, counts.self);
 	add_share(listing, counts.total);
-	wm_grid_printf(&listing->grid, "%s",
-		       counts.total.samples ? wm_count_text(counts.total.samples).text : "");
+	wm_grid_copy(&listing->grid,
+		     counts.total.samples ? wm_count_text(counts.total.samples).text : "");
 	listing->in_gap = false;
 }
 
@@ -124,8 +124,7 @@ static void add_instruction(struct listing *listing, const struct wm_body *body,
 		if (code->inlined)
 			wm_out_printf(&text, ", in %s", code->inlined);
 	}
-	wm_grid_printf(&listing->grid, "%s", wm_out_string(&text));
-	listing->grid.failed |= text.error;
+	wm_grid_copy_out(&listing->grid, &text);
 }
 
 /* Inlined code lies in many pieces, most of them cold. */
@@ -198,7 +197,7 @@ static void write_heading(const struct listing *listing)
 	wm_out_plain(out, annotation->function.dso);
 	wm_out_printf(out, "\nSelf %.2f%% (%s sample%s), total %.2f%% (%s) of ",
 		      wm_percent(counts.self.period, whole),
-		      wm_count_text(counts.self.samples).text, counts.self.samples == 1 ? "" : "s",
+		      wm_count_text(counts.self.samples).text, wm_plural(counts.self.samples),
 		      wm_percent(counts.total.period, whole),
 		      wm_count_text(counts.total.samples).text);
 	wm_out_plain(out, listing->options->event->name);

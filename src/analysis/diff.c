@@ -259,9 +259,7 @@ static void judge(struct wm_diff *diff)
 					 wm_margin_of_means(span->batches, diff->deviations));
 	wm_vec_sort(&diff->spans, compare_spans);
 	warn_of_load(diff);
-	if (diff->functions.count)
-		qsort_r(diff->functions.items, diff->functions.count,
-			sizeof(*diff->functions.items), compare_functions, diff);
+	wm_vec_sort_with(&diff->functions, compare_functions, diff);
 	for (int side = 0; side < WM_SIDES; side++) {
 		const struct wm_event *event = diff->sides[side].event;
 

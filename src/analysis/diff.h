@@ -33,8 +33,8 @@ struct wm_function_change {
 
 struct wm_span_change {
 	const char *name;
-	struct wm_mean durations[WM_SIDES];
-	struct wm_mean batches[WM_SIDES]; /* of the means of neighbours in time */
+	struct wm_moments durations[WM_SIDES];
+	struct wm_moments batches[WM_SIDES]; /* of the means of neighbours in time */
 	uint64_t p50[WM_SIDES];
 	uint64_t p99[WM_SIDES];
 	struct wm_change mean;

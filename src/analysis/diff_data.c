@@ -47,7 +47,7 @@ static void write_span(const struct wm_span_change *span, struct wm_json *json)
 	for (int side = 0; side < WM_SIDES; side++) {
 		wm_json_begin_object(json, side_names[side]);
 		wm_json_u64(json, "count", span->durations[side].count);
-		write_whole(json, "mean_ns", span->durations[side].value);
+		write_whole(json, "mean_ns", span->durations[side].mean);
 		wm_json_u64(json, "p50_ns", span->p50[side]);
 		wm_json_u64(json, "p99_ns", span->p99[side]);
 		wm_json_end_object(json);

@@ -23,16 +23,16 @@ static int earlier_first(const void *left, const void *right)
 }
 
 /* Slow spans come in bursts, so many of them say less about the mean than their number suggests. */
-static void add_batches(wm_span_refs *spans, struct wm_mean *batches)
+static void add_batches(wm_span_refs *spans, struct wm_moments *batches)
 {
 	wm_vec_sort(spans, earlier_first);
 	for (size_t i = 0, next = 0; i < BATCHES; i++) {
-		struct wm_mean batch = {};
+		struct wm_moments batch = {};
 
 		for (; next < spans->count * (i + 1) / BATCHES; next++)
-			wm_mean_add(&batch, (double)wm_span_duration(spans->items[next]));
+			wm_moments_add(&batch, (double)wm_span_duration(spans->items[next]));
 		if (batch.count)
-			wm_mean_add(batches, batch.value);
+			wm_moments_add(batches, batch.mean);
 	}
 }
 
@@ -52,8 +52,8 @@ static int gather_side(struct wm_diff *diff, struct wm_strings *names, int side)
 		if (!change)
 			return -ENOMEM;
 		wm_vec_each(span, &stats->whole)
-			wm_mean_add(&change->durations[side], (double)wm_span_duration(*span));
-		change->mean.values[side] = change->durations[side].value;
+			wm_moments_add(&change->durations[side], (double)wm_span_duration(*span));
+		change->mean.values[side] = change->durations[side].mean;
 		change->p50[side] = wm_span_percentile(stats, 500);
 		change->p99[side] = wm_span_percentile(stats, 990);
 		add_batches(&stats->whole, &change->batches[side]);

@@ -60,17 +60,17 @@ static void add_change(struct wm_grid *grid, struct wm_change change, bool in_na
 	double amount = wm_change_amount(&change);
 
 	for (int side = 0; side < WM_SIDES; side++)
-		wm_grid_printf(grid, "%s",
-			       change.values[side] == 0
-				       ? "-"
-				       : wm_amount_text(change.values[side], in_nanoseconds).text);
+		wm_grid_copy(grid,
+			     change.values[side] == 0
+				     ? "-"
+				     : wm_amount_text(change.values[side], in_nanoseconds).text);
 	wm_grid_printf(grid, "%s%s", sign_of(amount), wm_amount_text(amount, in_nanoseconds).text);
 	if (isinf(change.margin))
 		wm_grid_text(grid, "-");
 	else
 		wm_grid_printf(grid, "±%s", wm_amount_text(change.margin, in_nanoseconds).text);
 	write_verdict(&change, &verdict);
-	wm_grid_printf(grid, "%s", wm_out_string(&verdict));
+	wm_grid_copy_out(grid, &verdict);
 }
 
 static void write_heading(const struct wm_diff *diff, struct wm_out *out)

@@ -51,8 +51,10 @@ static double extra(const double values[WM_SIDES])
 static int most_extra_first(const void *left, const void *right)
 {
 	const struct wm_act_difference *a = left, *b = right;
+	int by_time = WM_COMPARE(extra(b->time), extra(a->time));
+	int by_name = strcmp(a->key.name, b->key.name) ?: strcmp(a->key.file, b->key.file);
 
-	return WM_COMPARE(extra(b->time), extra(a->time)) ?: WM_COMPARE(extra(b->count), extra(a->count)) ?: strcmp(a->key.name, b->key.name) ?: strcmp(a->key.file, b->key.file);
+	return by_time ?: WM_COMPARE(extra(b->count), extra(a->count)) ?: by_name;
 }
 
 int wm_compare_activity(struct wm_explanation *explanation, const wm_segment_vec *segments)
@@ -77,8 +79,8 @@ static bool stands_out(const struct wm_explanation *explanation,
 
 static void add_row(struct wm_grid *grid, const struct wm_act_difference *difference)
 {
-	wm_grid_printf(
-		grid, "%s",
+	wm_grid_copy(
+		grid,
 		difference->key.kind == WM_ACT_CALL
 			? wm_duration_text((uint64_t)WM_MIN(extra(difference->time), 1e18)).text
 			: "");

@@ -7,14 +7,9 @@ const char *wm_cause_kind(const struct wm_cause *cause)
 	return cause->key.state == WM_STATE_RUNNING ? "cpu" : wm_state_name(cause->key.state);
 }
 
-static bool is_frame(const struct wm_call_tree *tree, uint32_t node)
-{
-	return tree->nodes.items[node].key.parent != WM_TREE_ROOT;
-}
-
 const char *wm_cause_name(const struct wm_explanation *explanation, const struct wm_cause *cause)
 {
-	if (is_frame(&explanation->tree, cause->frame))
+	if (wm_node_is_frame(&explanation->tree, cause->frame))
 		return wm_node_label(&explanation->tree, cause->frame)->function;
 	return cause->key.state == WM_STATE_RUNNABLE ? NULL : WM_NO_STACK_NAME;
 }
@@ -30,11 +25,11 @@ bool wm_explanation_path(const struct wm_explanation *explanation, uint32_t node
 	const struct wm_call_tree *tree = &explanation->tree;
 	size_t depth = 0;
 
-	for (uint32_t at = node; is_frame(tree, at); at = tree->nodes.items[at].key.parent)
+	for (uint32_t at = node; wm_node_is_frame(tree, at); at = wm_node_caller(tree, at))
 		depth++;
 	if (!wm_vec_reserve(path, depth))
 		return false;
-	for (path->count = depth; depth-- > 0; node = tree->nodes.items[node].key.parent)
+	for (path->count = depth; depth-- > 0; node = wm_node_caller(tree, node))
 		path->items[depth] = node;
 	return true;
 }

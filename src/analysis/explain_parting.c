@@ -75,7 +75,7 @@ static bool sum_frames(struct search *search)
 			frames[*wm_vec_last(&search->path)].self.of[side] += cause->mean[side];
 	}
 	for (size_t node = tree->nodes.count; node-- > 1;) {
-		struct frame *caller = &frames[tree->nodes.items[node].key.parent];
+		struct frame *caller = &frames[wm_node_caller(tree, node)];
 
 		for (size_t side = 0; side < WM_SIDES; side++) {
 			frames[node].total.of[side] += frames[node].self.of[side];
@@ -84,7 +84,7 @@ static bool sum_frames(struct search *search)
 	}
 	for (size_t node = 1; node < tree->nodes.count; node++) {
 		struct frame *frame = &frames[node];
-		struct frame *caller = &frames[tree->nodes.items[node].key.parent];
+		struct frame *caller = &frames[wm_node_caller(tree, node)];
 
 		if (is_steady(frame->self, frame->total))
 			frame->steady += frame->self.of[WM_TYPICAL];
@@ -122,7 +122,7 @@ static uint32_t parting_frame(const struct search *search)
 	for (size_t i = home; i < path->count; i++) {
 		uint32_t node = path->items[i];
 
-		if (!stands_out(frames[node].total, &frames[tree->nodes.items[node].key.parent]))
+		if (!stands_out(frames[node].total, &frames[wm_node_caller(tree, node)]))
 			continue;
 		parting = node;
 		if (frames[node].total.of[WM_TYPICAL] >= rare)

@@ -65,9 +65,9 @@ static int outer_first(const void *left, const void *right)
 {
 	const struct leg *a = left, *b = right;
 
-	return WM_COMPARE(a->thread, b->thread)	      ?:
-		       WM_COMPARE(a->begin, b->begin) ?:
-							WM_COMPARE(b->end, a->end);
+	if (a->thread != b->thread)
+		return WM_COMPARE(a->thread, b->thread);
+	return WM_COMPARE(a->begin, b->begin) ?: WM_COMPARE(b->end, a->end);
 }
 
 static int first_to_end(const void *left, const void *right)

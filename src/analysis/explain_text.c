@@ -35,11 +35,6 @@ static struct wm_short_text time_text(int64_t time)
 	return text;
 }
 
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
-
 /* Of the difference, or of the slow spans' time if they were in fact no slower. */
 static double percent_of(const struct wm_explanation *explanation, int64_t time)
 {
@@ -58,7 +53,7 @@ static void write_heading(const struct wm_explanation *explanation, struct wm_ou
 	int64_t difference = wm_explanation_difference(explanation);
 
 	wm_out_plain(out, question->span);
-	wm_out_printf(out, ": %s span%s ", wm_count_text(slow->count).text, plural(slow->count));
+	wm_out_printf(out, ": %s span%s ", wm_count_text(slow->count).text, wm_plural(slow->count));
 	if (question->has_id)
 		wm_out_printf(out, "with the argument %" PRIu64, question->id);
 	else
@@ -72,7 +67,7 @@ static void write_heading(const struct wm_explanation *explanation, struct wm_ou
 		return;
 	}
 	wm_out_printf(out, "%s typical one%s took %s", wm_count_text(typical->count).text,
-		      plural(typical->count), time_text(typical->mean).text);
+		      wm_plural(typical->count), time_text(typical->mean).text);
 	if (difference > 0)
 		wm_out_printf(out, ", so there is %s to explain", time_text(difference).text);
 	else if (slow->count)
@@ -84,7 +79,7 @@ static void begin_row(const struct page *page, struct wm_grid *grid, int64_t ext
 {
 	double percent = percent_of(page->explanation, extra);
 
-	wm_grid_printf(grid, "%s", time_text(extra).text);
+	wm_grid_copy(grid, time_text(extra).text);
 	wm_grid_printf(grid, "%.0f%%", percent < 0 && percent >= -0.5 ? 0 : percent);
 }
 
@@ -99,7 +94,7 @@ static void add_finding(const struct page *page, struct wm_grid *grid,
 	if (finding->key.shared)
 		wm_grid_text(grid, "shared");
 	else
-		wm_grid_printf(grid, "%s", wm_count_text(finding->spans).text);
+		wm_grid_copy(grid, wm_count_text(finding->spans).text);
 	wm_grid_text(grid, wm_cause_kind(finding));
 	wm_grid_text(grid, wm_cause_name(page->explanation, finding) ?: "waiting for a CPU");
 }
@@ -292,7 +287,7 @@ static void write_details(const struct page *page, const struct wm_cause *findin
 	wm_out_plain(out, name ?: " while others had the CPUs");
 	wm_out_printf(out, ": %s %s%s", wm_count_text(finding->seen).text,
 		      finding->key.state == WM_STATE_RUNNING ? "sample" : "wait",
-		      plural(finding->seen));
+		      wm_plural(finding->seen));
 	/* With a sample or so in each, it is not known how many spans have it. */
 	if (finding->spans > 1 && (finding->key.state != WM_STATE_RUNNING ||
 				   finding->seen >= ENOUGH_SAMPLES * finding->spans))
@@ -350,7 +345,7 @@ static void note_gaps(const struct page *page, struct wm_out *notes)
 		wm_out_printf(notes,
 			      "%s slow span%s ended on another thread, and it is mostly that "
 			      "thread's time that is shown.\n",
-			      wm_count_text(handed_over).text, plural(handed_over));
+			      wm_count_text(handed_over).text, wm_plural(handed_over));
 	if (!gaps.stack && !gaps.waker)
 		return;
 	if (!states->has_wakers)

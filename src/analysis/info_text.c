@@ -84,26 +84,17 @@ static void write_machine(const struct wm_header *header, struct wm_out *out)
 	}
 }
 
-static void write_seconds(struct wm_out *out, uint64_t time)
-{
-	wm_out_printf(out, "%" PRIu64 ".%06" PRIu64, time / WM_SECOND, time % WM_SECOND / WM_US);
-}
-
 static void write_clock(const struct wm_header *header, struct wm_out *out)
 {
 	const char *clock = wm_info_clock_name(header);
-	time_t wall = (time_t)(header->clock.wall_time / WM_SECOND);
-	struct tm parts;
-	char date[64];
+	uint64_t wall = header->clock.wall_time;
 
 	label(out, "Clock");
 	wm_out_text(out, clock ? clock : "the kernel's perf clock");
-	if (wall && gmtime_r(&wall, &parts) && strftime(date, sizeof(date), "%F %T", &parts)) {
-		wm_out_text(out, "; ");
-		write_seconds(out, header->clock.sample_time);
-		wm_out_printf(out, " was %s.%06" PRIu64 " UTC", date,
-			      header->clock.wall_time % WM_SECOND / WM_US);
-	}
+	if (wall)
+		wm_out_printf(out, "; %s was %s.%06" PRIu64 " UTC",
+			      wm_seconds_text(header->clock.sample_time).text,
+			      wm_utc_text(wall).text, wall % WM_SECOND / WM_US);
 	wm_out_char(out, '\n');
 }
 
@@ -112,10 +103,8 @@ static void write_sample_times(const struct wm_info *info, struct wm_out *out)
 	if (!info->last_sample_time)
 		return;
 	label(out, "Samples");
-	write_seconds(out, info->first_sample_time);
-	wm_out_text(out, " to ");
-	write_seconds(out, info->last_sample_time);
-	wm_out_printf(out, " (%s)\n",
+	wm_out_printf(out, "%s to %s (%s)\n", wm_seconds_text(info->first_sample_time).text,
+		      wm_seconds_text(info->last_sample_time).text,
 		      wm_duration_text(info->last_sample_time - info->first_sample_time).text);
 }
 
@@ -166,7 +155,7 @@ static void write_events(const struct wm_info *info, struct wm_out *out)
 		wm_out_printf(out, ": %s %s%s\n", wm_count_text(samples).text,
 			      wm_attr_is_carrier(&header->events.items[i].attr) ? "payload"
 										: "sample",
-			      samples == 1 ? "" : "s");
+			      wm_plural(samples));
 		write_attr(&header->events.items[i].attr, out);
 	}
 	if (header->groups.count)

@@ -75,7 +75,7 @@ static int follow(struct wm_maps *maps, const struct wm_record *record,
 
 	if (!process)
 		return -ENOMEM;
-	if (type == WM_RECORD_COMM && record->header.misc & WM_MISC_COMM_EXEC) {
+	if (wm_is_exec(record->header)) {
 		process->chosen = false;
 		if (!copy_space(process, thread))
 			return -ENOMEM;

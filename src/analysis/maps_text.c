@@ -36,8 +36,8 @@ static void write_process(const struct wm_maps *maps, const struct wm_maps_proce
 		struct wm_mapping_facts facts = wm_maps_facts(maps, mapping);
 
 		wm_grid_printf(&grid, "%" PRIx64, mapping->start);
-		wm_grid_printf(&grid, "%s", wm_size_text(mapping->end - mapping->start).text);
-		wm_grid_printf(&grid, "%s", facts.permissions);
+		wm_grid_copy(&grid, wm_size_text(mapping->end - mapping->start).text);
+		wm_grid_copy(&grid, facts.permissions);
 		wm_grid_printf(&grid, "%" PRIx64, facts.offset);
 		add_identity(&grid, &facts.inode, &facts.build_id);
 		wm_grid_text(&grid, facts.name);
@@ -70,7 +70,7 @@ static void add_processes(const struct wm_maps *maps, const struct wm_sharing *s
 		wm_out_printf(&pids, "%s%d", i ? "," : "",
 			      maps->processes.items[sharing->uses[i].key.process].pid);
 	grid->failed |= pids.error != 0;
-	wm_grid_printf(grid, "%s", wm_count_text(sharing->count).text);
+	wm_grid_copy(grid, wm_count_text(sharing->count).text);
 	wm_grid_printf(grid, "%s%s", wm_out_string(&pids),
 		       sharing->count > PIDS_NAMED ? ",..." : "");
 }
@@ -101,9 +101,9 @@ static void write_files(const struct wm_maps *maps, size_t width, struct wm_out 
 		const struct wm_maps_file *file = &maps->files.items[sharing->uses->key.file];
 
 		add_processes(maps, sharing, &grid);
-		wm_grid_printf(&grid, "%s", wm_size_text(sharing->bytes).text);
+		wm_grid_copy(&grid, wm_size_text(sharing->bytes).text);
 		if (maps->has_addresses)
-			wm_grid_printf(&grid, "%s", wm_count_text(sharing->pages).text);
+			wm_grid_copy(&grid, wm_count_text(sharing->pages).text);
 		add_identity(&grid, &file->key.inode, &file->key.build_id);
 		add_path(maps, sharing, &grid);
 	}
@@ -129,7 +129,7 @@ static void write_pages(const struct wm_maps *maps, size_t width, size_t shown, 
 			may_be_copy |= sharing->uses[i].may_be_copy;
 		any_copy |= may_be_copy;
 		add_processes(maps, sharing, &grid);
-		wm_grid_printf(&grid, "%s", wm_count_text(sharing->samples).text);
+		wm_grid_copy(&grid, wm_count_text(sharing->samples).text);
 		wm_grid_printf(&grid, "%" PRIx64 "%c", sharing->uses->key.offset,
 			       may_be_copy ? '*' : ' ');
 		add_path(maps, sharing, &grid);

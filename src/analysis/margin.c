@@ -36,15 +36,6 @@ double wm_sampling_deviation(const uint64_t weights[2], const double periods[2])
 	return sqrt(fmax(apart, pooled));
 }
 
-/* Welford's method. */
-void wm_mean_add(struct wm_mean *mean, double value)
-{
-	double step = value - mean->value;
-
-	mean->value += step / (double)++mean->count;
-	mean->squares += step * (value - mean->value);
-}
-
 /* Student's t for as much risk as so many deviations of a normal distribution, approximately. */
 static double student(double deviations, double freedom)
 {
@@ -52,15 +43,13 @@ static double student(double deviations, double freedom)
 				    ((freedom - 1) * (freedom - 1))));
 }
 
-double wm_margin_of_means(const struct wm_mean means[2], double deviations)
+double wm_margin_of_means(const struct wm_moments means[2], double deviations)
 {
-	uint64_t fewest = WM_MIN(means[0].count, means[1].count);
-	double variance = 0;
+	size_t fewest = WM_MIN(means[0].count, means[1].count);
 
 	if (fewest < FEWEST_VALUES)
 		return INFINITY;
-	for (int i = 0; i < 2; i++)
-		variance +=
-			means[i].squares / (double)(means[i].count - 1) / (double)means[i].count;
-	return student(deviations, (double)(fewest - 1)) * sqrt(variance);
+	return student(deviations, (double)(fewest - 1)) *
+	       sqrt(wm_moments_variance_of_mean(&means[0]) +
+		    wm_moments_variance_of_mean(&means[1]));
 }

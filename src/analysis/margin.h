@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/macros.h"
+#include "base/moments.h"
 
 /* So many standard deviations hold for all of so many comparisons at once, 19 times in 20. */
 double wm_deviations_for(size_t comparisons);
@@ -9,13 +10,5 @@ double wm_deviations_for(size_t comparisons);
 /* The standard deviation of the difference of two sampled weights, if nothing changed. */
 double wm_sampling_deviation(const uint64_t weights[2], const double periods[2]);
 
-/* A mean and what its error is worked out from. */
-struct wm_mean {
-	uint64_t count;
-	double value;
-	double squares; /* the sum of squared distances from value */
-};
-
-void wm_mean_add(struct wm_mean *mean, double value);
 /* The margin of the difference of two means; infinite unless each is of at least three values. */
-double wm_margin_of_means(const struct wm_mean means[2], double deviations);
+double wm_margin_of_means(const struct wm_moments means[2], double deviations);

@@ -101,15 +101,8 @@ static int heaviest_first(const void *left, const void *right, void *by_total)
 
 static void keep_heavy_rows(struct wm_report *report, struct wm_event_report *event)
 {
-	size_t kept = 0;
-
-	wm_vec_each(row, &event->rows)
-		if (is_heavy_enough(report, event, row->total))
-			event->rows.items[kept++] = *row;
-	event->rows.count = kept;
-	if (kept)
-		qsort_r(event->rows.items, kept, sizeof(*event->rows.items), heaviest_first,
-			&report->options.by_total);
+	wm_vec_keep(row, &event->rows, is_heavy_enough(report, event, row->total));
+	wm_vec_sort_with(&event->rows, heaviest_first, &report->options.by_total);
 }
 
 static int add_flat_rows(struct wm_report *report)

@@ -76,8 +76,7 @@ static void write_heap_amount(const struct wm_profile *profile, const struct wm_
 	if (estimate->moment > start)
 		wm_out_printf(out, ", %s in", wm_duration_text(estimate->moment - start).text);
 	wm_out_printf(out, " (%s %sblock%s)", wm_count_text(event->total.samples).text,
-		      profile->heap.is_sampled ? "sampled " : "",
-		      event->total.samples == 1 ? "" : "s");
+		      profile->heap.is_sampled ? "sampled " : "", wm_plural(event->total.samples));
 }
 
 static void write_heading(const struct wm_report *report, const struct wm_event_report *event,
@@ -159,7 +158,7 @@ static void add_key_cell(const struct wm_report *report, const struct wm_row *ro
 	else if (!value.text)
 		wm_grid_printf(grid, "%" PRId64, value.number);
 	else if (key == WM_KEY_SRCLINE)
-		wm_grid_printf(grid, "%s", wm_base_name(value.text));
+		wm_grid_copy(grid, wm_base_name(value.text));
 	else
 		wm_grid_text(grid, key == WM_KEY_DSO ? wm_base_name(value.text) : value.text);
 }
@@ -200,8 +199,8 @@ static void write_table(const struct wm_report *report, const struct wm_event_re
 		add_share(&grid, first, event->total);
 		add_share(&grid, total_first ? row->self : row->total, event->total);
 		if (is_heap)
-			wm_grid_printf(&grid, "%s", heap_amount(event, first.period).text);
-		wm_grid_printf(&grid, "%s", wm_count_text(first.samples).text);
+			wm_grid_copy(&grid, heap_amount(event, first.period).text);
+		wm_grid_copy(&grid, wm_count_text(first.samples).text);
 		for (size_t i = 0; i < sort->count; i++)
 			add_key_cell(report, row, sort->keys[i], &grid, &scratch);
 		if (is_tree)

@@ -21,7 +21,7 @@ static void add_columns(struct wm_grid *grid, const char *name, const char *cons
 static void begin_row(struct wm_grid *grid, const char *name, uint64_t count)
 {
 	wm_grid_text(grid, name);
-	wm_grid_printf(grid, "%s", wm_count_text(count).text);
+	wm_grid_copy(grid, wm_count_text(count).text);
 }
 
 static void end_row(const struct wm_span_report *report, struct wm_grid *grid,
@@ -50,13 +50,12 @@ static void write_span_table(const struct wm_span_report *report, size_t width, 
 		bool any = stats->whole.count;
 
 		begin_row(&grid, stats->key, stats->whole.count);
-		wm_grid_printf(&grid, "%s", any ? wm_duration_text(stats->total).text : "-");
+		wm_grid_copy(&grid, any ? wm_duration_text(stats->total).text : "-");
 		for (size_t i = 0; i < WM_COUNT(thousandths); i++)
-			wm_grid_printf(
-				&grid, "%s",
-				any ? wm_duration_text(wm_span_percentile(stats, thousandths[i]))
-						.text
-				    : "-");
+			wm_grid_copy(&grid, any ? wm_duration_text(
+							  wm_span_percentile(stats, thousandths[i]))
+							    .text
+						: "-");
 		end_row(report, &grid, &stats->sites);
 	}
 	wm_grid_print(&grid, width, out);
@@ -101,8 +100,8 @@ static void write_instance(const struct wm_span_report *report, const struct wm_
 		wm_out_printf(out, "  took %9s", wm_duration_text(wm_span_duration(span)).text);
 	else
 		wm_out_text(out, "  never ended");
-	wm_out_printf(out, ": argument %" PRIu64 ", began at %" PRIu64 ".%06" PRIu64 " on ",
-		      span->arg, span->begin / WM_SECOND, span->begin % WM_SECOND / WM_US);
+	wm_out_printf(out, ": argument %" PRIu64 ", began at %s on ", span->arg,
+		      wm_seconds_text(span->begin).text);
 	wm_out_plain(out, thread->comm);
 	wm_out_printf(out, " %d", thread->tid);
 	if (wm_span_is_whole(span) &&

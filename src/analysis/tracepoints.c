@@ -44,14 +44,6 @@ static struct wm_bytes raw_of(const struct wm_trace_batch *batch, const struct w
 	return (struct wm_bytes){ batch->raws.items + gap->raw_at, gap->raw_size };
 }
 
-static bool has_failed(const struct wm_trace_batch *batch, uint64_t format)
-{
-	wm_vec_each(failed, &batch->failed_formats)
-		if (*failed == format)
-			return true;
-	return false;
-}
-
 /* A failure is to be quiet and quick, and to leave no core file. */
 static void confine(void)
 {
@@ -77,7 +69,7 @@ static _Noreturn void answer(const struct wm_trace_batch *batch, size_t first,
 	     i++) {
 		const struct wm_trace_gap *gap = &batch->gaps.items[i];
 		const char *text =
-			has_failed(batch, gap->format)
+			wm_vec_has(&batch->failed_formats, gap->format)
 				? ""
 				: wm_trace_print(printer, gap->format, raw_of(batch, gap));
 

@@ -25,6 +25,17 @@ void wm_grid_column(struct wm_grid *grid, const char *title, enum wm_column_kind
 	wm_grid_text(grid, title);
 }
 
+void wm_grid_copy(struct wm_grid *grid, const char *text)
+{
+	wm_grid_text(grid, wm_arena_copy(&grid->arena, text, strlen(text)));
+}
+
+void wm_grid_copy_out(struct wm_grid *grid, struct wm_out *text)
+{
+	grid->failed |= text->error != 0;
+	wm_grid_copy(grid, wm_out_string(text));
+}
+
 void wm_grid_printf(struct wm_grid *grid, const char *format, ...)
 {
 	va_list args;

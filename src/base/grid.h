@@ -23,8 +23,7 @@ struct wm_grid {
 		size_t width;
 	}) columns;
 	WM_VEC(struct wm_grid_cell {
-		const char
-			*lead; /* our own text before it, which is never shortened; may be NULL */
+		const char *lead; /* our own text, which is never shortened; or NULL */
 		const char *text;
 	}) cells;
 	struct wm_arena arena;
@@ -36,6 +35,10 @@ void wm_grid_free(struct wm_grid *grid);
 void wm_grid_column(struct wm_grid *grid, const char *title, enum wm_column_kind kind);
 /* text is borrowed until the grid is printed, and may be a user's. */
 void wm_grid_text(struct wm_grid *grid, const char *text);
+/* For text that does not last. */
+void wm_grid_copy(struct wm_grid *grid, const char *text);
+/* The same for what a memory output holds, whose failure becomes the grid's. */
+void wm_grid_copy_out(struct wm_grid *grid, struct wm_out *text);
 WM_PRINTF(2, 3) void wm_grid_printf(struct wm_grid *grid, const char *format, ...);
 /* Puts a copy of lead, such as the branches of a tree, before the last cell's text. */
 void wm_grid_lead(struct wm_grid *grid, const char *lead);

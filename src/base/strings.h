@@ -47,3 +47,13 @@ static inline bool wm_copy_text(char *to, size_t size, const char *text)
 	to[length] = '\0';
 	return !text[length];
 }
+
+/* Text without the byte order mark of UTF-8. */
+static inline struct wm_bytes wm_without_bom(struct wm_bytes text)
+{
+	static const uint8_t mark[] = { 0xef, 0xbb, 0xbf };
+
+	if (text.size < sizeof(mark) || memcmp(text.data, mark, sizeof(mark)) != 0)
+		return text;
+	return (struct wm_bytes){ text.data + sizeof(mark), text.size - sizeof(mark) };
+}

@@ -107,3 +107,23 @@ struct wm_short_text wm_count_text(uint64_t count)
 	}
 	return result;
 }
+
+struct wm_short_text wm_seconds_text(uint64_t ns)
+{
+	struct wm_short_text result;
+
+	snprintf(result.text, sizeof(result.text), "%" PRIu64 ".%06" PRIu64, ns / WM_SECOND,
+		 ns % WM_SECOND / WM_US);
+	return result;
+}
+
+struct wm_short_text wm_utc_text(uint64_t ns)
+{
+	time_t seconds = (time_t)(ns / WM_SECOND);
+	struct wm_short_text result = {};
+	struct tm parts;
+
+	if (gmtime_r(&seconds, &parts))
+		strftime(result.text, sizeof(result.text), "%F %T", &parts);
+	return result;
+}

@@ -1,6 +1,7 @@
 /* Durations, sizes and counts, as people write them. */
 #pragma once
 
+#include <sys/time.h>
 #include <time.h>
 
 #include "base/macros.h"
@@ -23,9 +24,30 @@ struct wm_short_text wm_duration_text(uint64_t ns); /* "1.25 ms" */
 struct wm_short_text wm_size_text(uint64_t bytes);  /* "3.40 MiB" */
 struct wm_short_text wm_count_text(uint64_t count); /* "1,234,567" */
 
+/* A sample's time, as script prints it: "12.000250" */
+struct wm_short_text wm_seconds_text(uint64_t ns);
+/* "2026-03-01 14:30:00" in UTC, from nanoseconds since 1970 */
+struct wm_short_text wm_utc_text(uint64_t ns);
+
+/* The ending of a regular noun. */
+static inline const char *wm_plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static inline struct timespec wm_timespec(uint64_t ns)
+{
+	return (struct timespec){ (time_t)(ns / WM_SECOND), (long)(ns % WM_SECOND) };
+}
+
 static inline uint64_t wm_timespec_ns(struct timespec time)
 {
 	return (uint64_t)time.tv_sec * WM_SECOND + (uint64_t)time.tv_nsec;
+}
+
+static inline uint64_t wm_timeval_ns(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * WM_SECOND + (uint64_t)time.tv_usec * WM_US;
 }
 
 static inline uint64_t wm_clock_ns(clockid_t clock)

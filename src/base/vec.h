@@ -84,6 +84,14 @@ void *wm_vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size
 			qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare); \
 	} while (0)
 
+/* The same, with a context as compare's third argument. */
+#define wm_vec_sort_with(vec, compare, context)                                             \
+	do {                                                                                \
+		if ((vec)->count > 1)                                                       \
+			qsort_r((vec)->items, (vec)->count, sizeof(*(vec)->items), compare, \
+				context);                                                   \
+	} while (0)
+
 /* In a vector sorted by member: how many items have member <= value. */
 #define wm_vec_count_up_to(vec, member, value)                       \
 	({                                                           \
@@ -111,6 +119,16 @@ void *wm_vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size
 #define wm_vec_each(item, vec)                               \
 	for (__typeof__(*(vec)->items) *item = (vec)->items; \
 	     item && item < (vec)->items + (vec)->count; item++)
+
+/* Removes the items for which the condition is false, keeping the order of the rest. */
+#define wm_vec_keep(item, vec, ...)                            \
+	do {                                                   \
+		size_t kept_ = 0;                              \
+		wm_vec_each(item, vec)                         \
+			if (__VA_ARGS__)                       \
+				(vec)->items[kept_++] = *item; \
+		(vec)->count = kept_;                          \
+	} while (0)
 
 #define wm_vec_free(vec)                            \
 	do {                                        \

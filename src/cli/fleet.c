@@ -265,8 +265,8 @@ static void say_merged(const struct wm_merged *merged, const struct wm_fleet_fil
 	cli_say("%s: %s samples from %s recording%s on %s host%s, %s to %s",
 		strcmp(path, "-") != 0 ? path : "standard output",
 		wm_count_text(merged->samples).text, wm_count_text(sources->recordings).text,
-		sources->recordings == 1 ? "" : "s", wm_count_text(sources->hosts).text,
-		sources->hosts == 1 ? "" : "s",
+		wm_plural(sources->recordings), wm_count_text(sources->hosts).text,
+		wm_plural(sources->hosts),
 		wm_date_text(WM_MAX(sources->first_time, filter->since)).text,
 		wm_date_text(WM_MIN(sources->last_time, filter->until ?: UINT64_MAX)).text);
 }

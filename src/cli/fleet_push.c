@@ -28,7 +28,9 @@ enum outcome {
 
 static void pause_for(uint64_t ns)
 {
-	nanosleep(&(struct timespec){ (time_t)(ns / WM_SECOND), (long)(ns % WM_SECOND) }, NULL);
+	struct timespec length = wm_timespec(ns);
+
+	nanosleep(&length, NULL);
 }
 
 /* Pauses are random, so that a fleet does not fall all at once on a server that has come back. */
@@ -113,7 +115,7 @@ static enum outcome push_new_files(struct pusher *pusher, struct wm_watch *watch
 		if (file->missed)
 			cli_say("warning: %s file%s before %s came and went unpushed; keep more "
 				"with --switch-max-files",
-				wm_count_text(file->missed).text, file->missed == 1 ? "" : "s",
+				wm_count_text(file->missed).text, wm_plural(file->missed),
 				file->path);
 		if (push_file(pusher, file->path) == BROKEN)
 			return BROKEN;

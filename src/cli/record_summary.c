@@ -77,7 +77,7 @@ static void say_heap(const struct wm_record_options *options, const struct wm_he
 	if (heap->allocations)
 		cli_say("%s allocation%s%s: see `waymark report --measure` with allocated, peak or "
 			"leaked",
-			wm_count_text(heap->allocations).text, heap->allocations == 1 ? "" : "s",
+			wm_count_text(heap->allocations).text, wm_plural(heap->allocations),
 			exact ? "" : " sampled");
 	else if (!heap->processes)
 		cli_say("no process loaded the heap library; a static or setuid program cannot");
@@ -98,14 +98,14 @@ void cli_say_record_summary(const struct wm_record_options *options,
 	if (summary->numbered_files)
 		wm_out_printf(&written, "%s file%s, out of",
 			      wm_count_text(summary->numbered_files).text,
-			      summary->numbered_files == 1 ? "" : "s");
+			      wm_plural(summary->numbered_files));
 	else
 		wm_out_printf(&written, "%s (%s):",
 			      options->output.writer.pipe ? "to the pipe" : options->output.path,
 			      wm_size_text(summary->size).text);
 	cli_say("wrote %s %s sample%s of %s%s, %s lost", wm_out_string(&written),
-		wm_count_text(counts->samples).text, counts->samples == 1 ? "" : "s",
-		summary->event, options->events.count > 1 ? " and other events" : "",
+		wm_count_text(counts->samples).text, wm_plural(counts->samples), summary->event,
+		options->events.count > 1 ? " and other events" : "",
 		wm_count_text(counts->lost).text);
 	if (counts->user_stacks)
 		wm_out_printf(&quality, "%.1f%% of stacks reach their root",
@@ -128,7 +128,7 @@ void cli_say_record_summary(const struct wm_record_options *options,
 			wm_size_text(summary->trace_size).text);
 	else if (summary->signposts)
 		cli_say("%s signpost%s: see `waymark spans`",
-			wm_count_text(summary->signposts).text, summary->signposts == 1 ? "" : "s");
+			wm_count_text(summary->signposts).text, wm_plural(summary->signposts));
 	else if (!counts->samples && !counts->lost && !summary->acts && used)
 		cli_say("hint: the target used only %s of CPU time; give it more work, or raise "
 			"-F",

@@ -6,12 +6,6 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 
-/* How long a command that was told to stop may take, before the file is finished without waiting.
- */
-#define TIME_TO_EXIT (2 * WM_SECOND)
-
-enum { KILLED = 128 };
-
 static struct wm_recorder *active;
 static volatile sig_atomic_t signal_to_pass_on;
 static volatile sig_atomic_t interrupted;
@@ -94,9 +88,7 @@ int cli_end_command(struct wm_command *command)
 
 	if (wm_command_wait(command, 0))
 		return 0;
-	if (number)
-		kill(command->pid, number);
-	wm_command_wait(command, TIME_TO_EXIT);
+	wm_command_stop(command, number);
 	return interrupted ? 0 : number;
 }
 
@@ -106,5 +98,5 @@ int cli_await_command(struct wm_command *command, int own_signal)
 	if (!wm_command_wait(command, 0))
 		cli_say("waiting for %s to end", command->name);
 	wm_command_wait(command, UINT64_MAX);
-	return own_signal && command->status == KILLED + own_signal ? CLI_DONE : command->status;
+	return own_signal && command->status == WM_KILLED + own_signal ? CLI_DONE : command->status;
 }

@@ -6,6 +6,7 @@
 #include "cli/record_options.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
+#include "record/command.h"
 #include "record/probes.h"
 #include "stat/output.h"
 #include "stat/run.h"
@@ -19,7 +20,7 @@
 	"{L1-dcache-loads,L1-dcache-load-misses},{LLC-loads,LLC-load-misses},{dTLB-loads,dTLB-" \
 	"load-misses}"
 
-enum { MAX_COMMANDS = 26, RUNS_TO_COMPARE = 10, MAX_RUNS = 100000, NOT_RUNNABLE = 126 };
+enum { MAX_COMMANDS = 26, RUNS_TO_COMPARE = 10, MAX_RUNS = 100000 };
 
 struct settings {
 	struct wm_stat_options options;
@@ -319,7 +320,7 @@ static int run(const struct cli_command *command, char **argv)
 	cli_say_warnings(&session.warnings);
 	for (size_t i = 0; i < session.count; i++)
 		if (rc == 0 ||
-		    (!session.series[i].runs && session.series[i].status >= NOT_RUNNABLE))
+		    (!session.series[i].runs && session.series[i].status >= WM_NOT_RUNNABLE))
 			status = status ?: session.series[i].status;
 	if (rc < 0)
 		cli_fail(&err, rc);
@@ -335,7 +336,7 @@ const struct cli_command cli_stat_command = {
 		"processes, or on whole CPUs. "
 		"A count that shared its counter with others is scaled up, and marked. Commands "
 		"with " SEPARATOR " between them run in turns, and are compared with the first. "
-				  "The exit status is the command's.",
+		"The exit status is the command's.",
 	.examples =
 		"waymark stat -- ./import big.csv\n"
 		"waymark stat -e '{cycles,instructions}:u' -r 5 -- ./import big.csv\n"

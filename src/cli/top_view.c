@@ -102,7 +102,7 @@ static void write_heading(const struct cli_top_view *view, struct wm_out *out)
 	uint64_t length = wm_vec_last(&recent->slices)->end - recent->slices.items[0].begin;
 
 	wm_out_printf(out, "%s: %s sample%s in %s", view->event->name,
-		      wm_count_text(all.samples).text, all.samples == 1 ? "" : "s",
+		      wm_count_text(all.samples).text, wm_plural(all.samples),
 		      wm_duration_text(length).text);
 	if (wm_attr_is_clock(&view->event->attr))
 		wm_out_printf(out, ", %.0f%% of a CPU", wm_percent(all.period, length));

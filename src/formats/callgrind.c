@@ -53,7 +53,7 @@ static void exporter_free(struct exporter *exporter)
 
 static struct wm_label_key label_of(const struct wm_call_tree *tree, uint32_t node)
 {
-	if (tree->nodes.items[node].key.parent != WM_TREE_ROOT)
+	if (wm_node_is_frame(tree, node))
 		return *wm_node_label(tree, node);
 	return (struct wm_label_key){ "[thread]", wm_node_context(tree, node)->comm, "[thread]" };
 }
@@ -156,7 +156,9 @@ static int by_place(const void *left, const void *right)
 {
 	const struct cost_key *a = left, *b = right;
 
-	return WM_COMPARE(a->function, b->function) ?: WM_COMPARE(a->line, b->line) ?: WM_COMPARE(a->callee, b->callee);
+	if (a->function != b->function)
+		return WM_COMPARE(a->function, b->function);
+	return WM_COMPARE(a->line, b->line) ?: WM_COMPARE(a->callee, b->callee);
 }
 
 static void write_costs(struct exporter *exporter)

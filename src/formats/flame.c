@@ -139,7 +139,7 @@ static const char *describe(const struct drawing *drawing, const struct frame *f
 		*paint = (struct wm_flame_paint){ ROOT_COLOUR };
 		return "all";
 	}
-	if (flame->tree->nodes.items[frame->node].key.parent == WM_TREE_ROOT) {
+	if (!wm_node_is_frame(flame->tree, frame->node)) {
 		*paint = (struct wm_flame_paint){ THREAD_COLOUR, "thread" };
 		return wm_node_context(flame->tree, frame->node)->comm;
 	}

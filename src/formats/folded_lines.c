@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <iconv.h>
 
+#include "base/strings.h"
 #include "base/units.h"
-#include "formats/import.h"
 
 enum { MAX_WEIGHT_TEXT = 40 };
 

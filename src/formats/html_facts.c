@@ -3,6 +3,8 @@
 #include "formats/html_page.h"
 #include "profile/follow.h"
 
+#include <stdio.h>
+
 static void write_words(const struct wm_header *header, size_t first, struct wm_out *out)
 {
 	for (size_t i = first; i < header->command_line.count; i++) {
@@ -40,16 +42,15 @@ static void write_origin(struct wm_page *page)
 	const struct wm_header *header = page->profile->header;
 	struct wm_json *json = &page->json;
 	WM_AUTO_OUT struct wm_out command = WM_OUT_MEMORY;
-	time_t wall = (time_t)(header->clock.wall_time / WM_SECOND);
-	struct tm parts;
 	char date[64];
 
 	write_words(header, 0, &command);
+	page->exhausted |= command.error != 0;
 	wm_json_begin_array(json, "facts");
 	write_fact(json, "Recording", wm_reader_name(page->profile->reader));
 	write_fact(json, "Command", wm_out_string(&command));
-	if (wall && gmtime_r(&wall, &parts) && strftime(date, sizeof(date), "%F %T UTC", &parts))
-		write_fact(json, "Date", date);
+	snprintf(date, sizeof(date), "%s UTC", wm_utc_text(header->clock.wall_time).text);
+	write_fact(json, "Date", header->clock.wall_time ? date : NULL);
 	write_fact(json, "Recorder", header->tool_version);
 	write_fact(json, "Host", header->hostname);
 	write_fact(json, "Kernel", header->kernel_release);

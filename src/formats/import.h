@@ -15,6 +15,3 @@ bool wm_looks_folded(struct wm_bytes preview);
 wm_importer wm_import_folded;
 bool wm_looks_perfcore(struct wm_bytes preview);
 wm_importer wm_import_perfcore;
-
-/* Text without the byte order mark of UTF-8. */
-struct wm_bytes wm_without_bom(struct wm_bytes text);

@@ -277,7 +277,7 @@ static void write_item(struct exporter *exporter, const struct wm_item *item)
 		write_sample(exporter, item);
 	else if (type == WM_RECORD_SAMPLE)
 		write_heap(exporter, item);
-	else if (type != WM_RECORD_SWITCH && type != WM_RECORD_SWITCH_CPU_WIDE)
+	else if (!wm_is_switch(record->header))
 		wm_perfcore_follow(&exporter->writer, item);
 	else if (exporter->writer.types == WM_PERFCORE_ALL)
 		write_switch(exporter, item);

@@ -270,7 +270,7 @@ void wm_perfcore_follow(struct wm_perfcore_writer *writer, const struct wm_item 
 	if ((type == WM_RECORD_MMAP || type == WM_RECORD_MMAP2) &&
 	    wm_record_mode(record) != WM_MODE_KERNEL)
 		follow_mmap(writer, record);
-	else if (type == WM_RECORD_COMM && record->header.misc & WM_MISC_COMM_EXEC)
+	else if (wm_is_exec(record->header))
 		follow_exec(writer, record->comm.pid);
 	else if (type == WM_RECORD_FORK)
 		follow_fork(writer, record);

@@ -49,16 +49,6 @@ static bool open_span(struct wm_span_sets *sets, const struct wm_paired_span *sp
 	return wm_vec_push(&sets->open, (struct wm_open_span){ name, span->end });
 }
 
-static void close_spans(struct wm_span_sets *sets, uint64_t time)
-{
-	size_t kept = 0;
-
-	wm_vec_each(open, &sets->open)
-		if (open->end >= time)
-			sets->open.items[kept++] = *open;
-	sets->open.count = kept;
-}
-
 uint32_t wm_span_set_at(struct wm_span_sets *sets, size_t strand, uint64_t time)
 {
 	struct wm_span_sweep *sweep = &sets->by_strand.items[strand];
@@ -67,7 +57,7 @@ uint32_t wm_span_set_at(struct wm_span_sets *sets, size_t strand, uint64_t time)
 	if (strand != sets->strand)
 		sets->open.count = 0;
 	sets->strand = strand;
-	close_spans(sets, time);
+	wm_vec_keep(open, &sets->open, open->end >= time);
 	for (; sweep->begun < sweep->spans.count && sweep->spans.items[sweep->begun]->begin <= time;
 	     sweep->begun++) {
 		const struct wm_paired_span *span = sweep->spans.items[sweep->begun];

@@ -80,7 +80,7 @@ static void write_subtitle(const struct wm_call_tree *tree, uint32_t index,
 		if (wm_node_context(tree, node)->event == index)
 			wm_weight_add(&sum, nodes[node].total);
 	wm_out_printf(out, "%s sample%s of %s", wm_count_text(sum.samples).text,
-		      sum.samples == 1 ? "" : "s", event->name);
+		      wm_plural(sum.samples), event->name);
 	if (wm_attr_weighs_time(&event->attr))
 		wm_out_printf(out, ", %s", wm_duration_text(sum.period).text);
 	else if (wm_attr_counts_bytes(&event->attr))

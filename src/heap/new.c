@@ -42,14 +42,16 @@ static void *fail_like_callers_library(const char *name, enum form form, const v
 	static WM_THREAD_LOCAL const void *true_caller;
 	Dl_info object, own;
 
-	/* If its new[] jumps on to new, we seem to be the caller; the true one is still the last. */
+	/* If its new[] jumps on to new, we seem to be the caller; the true one is still the last.
+	 */
 	if (dladdr(caller, &object) && dladdr(&wm_heap_interval, &own) &&
 	    object.dli_fbase != own.dli_fbase)
 		true_caller = caller;
 
 	wm_heap_thread.muted = true;
 
-	void *handle = dladdr(true_caller, &object) ? dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+	bool known = dladdr(true_caller, &object);
+	void *handle = known ? dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 	operator_new *real = handle ? dlsym(handle, name) : NULL;
 
 	if (handle)

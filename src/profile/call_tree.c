@@ -49,7 +49,7 @@ static int sort_children(struct wm_node *nodes, struct wm_node *parent, wm_u32_v
 	for (uint32_t child = parent->first_child; child; child = nodes[child].next_sibling)
 		if (!wm_vec_push(scratch, child))
 			return -ENOMEM;
-	qsort_r(scratch->items, scratch->count, sizeof(*scratch->items), lighter_first, nodes);
+	wm_vec_sort_with(scratch, lighter_first, nodes);
 	parent->first_child = 0;
 	wm_vec_each(child, scratch)
 		link_first(nodes, *child);

@@ -99,6 +99,17 @@ static inline void wm_tree_walk_skip(struct wm_tree_walk *walk)
 	walk->leaving = true;
 }
 
+/* Whether a node other than the root is a frame, and not the context that its stack starts from. */
+static inline bool wm_node_is_frame(const struct wm_call_tree *tree, uint32_t node)
+{
+	return tree->nodes.items[node].key.parent != WM_TREE_ROOT;
+}
+
+static inline uint32_t wm_node_caller(const struct wm_call_tree *tree, uint32_t node)
+{
+	return tree->nodes.items[node].key.parent;
+}
+
 static inline const struct wm_label_key *wm_node_label(const struct wm_call_tree *tree,
 						       uint32_t node)
 {

@@ -79,10 +79,7 @@ int wm_time_range_resolve(const struct wm_time_range *range, const struct wm_hea
 
 static bool has_number(const wm_u64_vec *list, int32_t number)
 {
-	wm_vec_each(item, list)
-		if (*item == (uint64_t)number)
-			return true;
-	return !list->count;
+	return !list->count || wm_vec_has(list, (uint64_t)number);
 }
 
 static bool has_word(const wm_word_vec *list, const char *word)

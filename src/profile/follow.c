@@ -44,8 +44,7 @@ uint32_t wm_profile_cpu_event(const struct wm_profile *profile)
 			continue;
 		if (wm_attr_is_clock(attr))
 			return wm_table_id(&profile->header->events, event);
-		if (cycles == WM_NONE && attr->type == WM_TYPE_HARDWARE &&
-		    (uint32_t)attr->config == WM_HW_CYCLES && attr->flags & WM_ATTR_FREQ)
+		if (cycles == WM_NONE && wm_attr_is_cycles(attr) && attr->flags & WM_ATTR_FREQ)
 			cycles = wm_table_id(&profile->header->events, event);
 	}
 	return cycles;
@@ -59,10 +58,8 @@ bool wm_profile_is_cpu_event(const struct wm_profile *profile, uint32_t cpu_even
 	const struct wm_attr *chosen = &profile->header->events.items[cpu_event].attr;
 	const struct wm_attr *other = &profile->header->events.items[event].attr;
 
-	/* The upper half of the config names the PMU. */
-	return chosen->type == WM_TYPE_HARDWARE && other->type == WM_TYPE_HARDWARE &&
-	       (uint32_t)other->config == WM_HW_CYCLES && other->config != chosen->config &&
-	       other->flags & WM_ATTR_FREQ && other->sample_freq;
+	return wm_attr_is_cycles(chosen) && wm_attr_is_cycles(other) &&
+	       other->config != chosen->config && other->flags & WM_ATTR_FREQ && other->sample_freq;
 }
 
 static void look_for_switches(struct wm_profile *profile)

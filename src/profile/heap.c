@@ -57,12 +57,11 @@ int wm_heap_apply(struct wm_heap *heap, const struct wm_machine *machine,
 		  const struct wm_record *record)
 {
 	struct wm_heap_ending ending = { record->sample.time };
-	uint32_t type = record->header.type;
 
-	if (type == WM_RECORD_COMM && record->header.misc & WM_MISC_COMM_EXEC) {
+	if (wm_is_exec(record->header)) {
 		ending.pid = record->comm.pid;
 		ending.fate = WM_BLOCK_EXECED;
-	} else if (type == WM_RECORD_EXIT) {
+	} else if (record->header.type == WM_RECORD_EXIT) {
 		const struct wm_process *process = wm_machine_process(machine, record->task.pid);
 
 		ending.pid = record->task.pid;

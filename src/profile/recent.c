@@ -48,8 +48,7 @@ int wm_recent_add(struct wm_recent *recent, struct wm_tracker *tracker, const st
 	uint32_t stack =
 		wm_stacks_of_sample(&recent->stacks, &tracker->locations, &view, record, &chain);
 	uint32_t name = function_id(recent, thread->name, NULL);
-	struct wm_weight weight = { 1, attr->sample_type & WM_SAMPLE_PERIOD ? sample->period
-									    : attr->sample_period };
+	struct wm_weight weight = { 1, wm_sample_period(attr, sample) };
 
 	return stack != WM_NONE && name != WM_NONE &&
 			       wm_tally_add(&recent->tally, name, stack, weight)
@@ -194,7 +193,6 @@ int wm_recent_rank(const struct wm_recent *recent, const wm_u32_vec *path, bool 
 		   struct wm_ranking *ranking)
 {
 	struct count count = { ranking, path };
-	size_t kept = 0;
 
 	wm_vec_free(&ranking->rows);
 	*ranking = (struct wm_ranking){};
@@ -206,12 +204,9 @@ int wm_recent_rank(const struct wm_recent *recent, const wm_u32_vec *path, bool 
 		fits = fits && count_slice(&count, slice);
 	wm_vec_free(&count.stack);
 	wm_vec_free(&count.last_leaf);
-	wm_vec_each(row, &ranking->rows) {
+	wm_vec_each(row, &ranking->rows)
 		row->function = wm_table_id(&ranking->rows, row);
-		if (row->total)
-			ranking->rows.items[kept++] = *row;
-	}
-	ranking->rows.count = kept;
+	wm_vec_keep(row, &ranking->rows, row->total);
 	wm_vec_sort(&ranking->rows, by_total ? most_total_first : most_self_first);
 	return fits ? 0 : -ENOMEM;
 }

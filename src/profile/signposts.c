@@ -278,13 +278,9 @@ static int compare_instants(const void *first, const void *second)
 static void finish_instants(const struct wm_signposts *signposts, wm_instant_vec *list,
 			    const struct wm_filter *filter, uint64_t start, uint64_t end)
 {
-	size_t kept = 0;
-
-	wm_vec_each(instant, list)
-		if (instant->time >= start && instant->time <= end &&
-		    wm_filter_takes_poster(filter, signposts, instant->poster))
-			list->items[kept++] = *instant;
-	list->count = kept;
+	wm_vec_keep(instant, list,
+		    instant->time >= start && instant->time <= end &&
+			    wm_filter_takes_poster(filter, signposts, instant->poster));
 	wm_vec_sort(list, compare_instants);
 }
 

@@ -17,11 +17,11 @@
 #include "perfdata/signposts.h"
 #include "profile/filter.h"
 
-/* Each fills in sites, total and dropped; the first, nothing else. */
-enum { WM_SIGNPOSTS_COUNT = 1, WM_SIGNPOSTS_KEEP = 2, WM_SIGNPOSTS_STREAM = 4 };
+/* Either fills in sites, total and dropped. */
+enum { WM_SIGNPOSTS_KEEP = 1, WM_SIGNPOSTS_STREAM = 2 };
 
 /* For a timeline that is to be drawn: system calls are kept as spans, and rarer acts as marks. */
-enum { WM_SIGNPOSTS_OF_ACTS = 8 };
+enum { WM_SIGNPOSTS_OF_ACTS = 4 };
 
 /* The function of their sites, whose file is the act's. Their first argument is its result. */
 #define WM_SITE_OF_ACT "[kernel]"

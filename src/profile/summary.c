@@ -264,9 +264,7 @@ int wm_profile_summarise(struct wm_profile *profile, unsigned keys, struct wm_ca
 static uint64_t rank(const struct wm_profile *profile, uint32_t index)
 {
 	const struct wm_event *event = &profile->header->events.items[index];
-	bool is_cpu_time =
-		wm_attr_is_clock(&event->attr) || (event->attr.type == WM_TYPE_HARDWARE &&
-						   (uint32_t)event->attr.config == WM_HW_CYCLES);
+	bool is_cpu_time = wm_attr_is_clock(&event->attr) || wm_attr_is_cycles(&event->attr);
 
 	return (is_cpu_time ? 0 : WM_BIT(32)) + index;
 }

@@ -41,7 +41,7 @@ static int earlier_first(const void *left, const void *right)
 	return WM_COMPARE(a->begin, b->begin);
 }
 
-void wm_windows_merge(wm_window_vec *windows)
+static void merge_windows(wm_window_vec *windows)
 {
 	size_t kept = 0;
 
@@ -188,6 +188,6 @@ int wm_span_windows_find(struct wm_span_windows *found, const struct wm_reader *
 		wm_warn(warnings, "no such span is slower than %s",
 			wm_duration_text(filter->slower_than).text);
 	wm_vec_each(thread, &found->threads)
-		wm_windows_merge(&thread->windows);
+		merge_windows(&thread->windows);
 	return 0;
 }

@@ -16,8 +16,6 @@ struct wm_window {
 /* Sorted and disjoint, once merged. */
 typedef WM_VEC(struct wm_window) wm_window_vec;
 
-void wm_windows_merge(wm_window_vec *windows);
-
 /* Zero-initialised is empty. */
 struct wm_span_windows {
 	WM_TABLE(struct wm_thread_windows {

@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <poll.h>
 #include <pwd.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -10,7 +11,9 @@
 
 #include "base/units.h"
 
-enum { NOT_FOUND = 127, NOT_RUNNABLE = 126, KILLED = 128, POLL_MS = 10 };
+#define TIME_TO_EXIT (2 * WM_SECOND)
+
+enum { POLL_MS = 10 };
 
 struct account {
 	struct passwd entry;
@@ -61,7 +64,7 @@ static _Noreturn void run_child(int channel, char *const *argv, char *const *var
 	int cause = errno;
 
 	send(channel, &cause, sizeof(cause), MSG_NOSIGNAL);
-	_exit(cause == ENOENT ? NOT_FOUND : NOT_RUNNABLE);
+	_exit(cause == ENOENT ? WM_NOT_FOUND : WM_NOT_RUNNABLE);
 }
 
 int wm_command_prepare(struct wm_command *command, char *const *argv, char *const *variables,
@@ -124,7 +127,7 @@ bool wm_command_wait(struct wm_command *command, uint64_t timeout)
 		if (found > 0 || (found < 0 && errno != EINTR)) {
 			command->ended = true;
 			command->status = found < 0             ? -1
-					  : WIFSIGNALED(status) ? KILLED + WTERMSIG(status)
+					  : WIFSIGNALED(status) ? WM_KILLED + WTERMSIG(status)
 								: WEXITSTATUS(status);
 		} else if (wm_now() - start >= timeout) {
 			break;
@@ -133,6 +136,13 @@ bool wm_command_wait(struct wm_command *command, uint64_t timeout)
 		}
 	}
 	return command->ended;
+}
+
+bool wm_command_stop(struct wm_command *command, int number)
+{
+	if (number && !command->ended)
+		kill(command->pid, number);
+	return wm_command_wait(command, TIME_TO_EXIT);
 }
 
 void wm_command_free(struct wm_command *command)

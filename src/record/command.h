@@ -19,6 +19,9 @@ struct wm_command {
 	struct rusage usage;
 };
 
+/* A shell's statuses. That of a command that a signal ended is WM_KILLED plus its number. */
+enum { WM_NOT_RUNNABLE = 126, WM_NOT_FOUND = 127, WM_KILLED = 128 };
+
 #define WM_NO_COMMAND ((struct wm_command){ .channel = -1, .pidfd = -1, .user = -1, .group = -1 })
 
 /*
@@ -31,5 +34,7 @@ int wm_command_prepare(struct wm_command *command, char *const *argv, char *cons
 int wm_command_start(struct wm_command *command, struct wm_error *err);
 /* Waits at most timeout nanoseconds, or without end for UINT64_MAX. Returns ended. */
 bool wm_command_wait(struct wm_command *command, uint64_t timeout);
+/* Sends a signal, unless that is 0, and gives the command a moment to end. Returns ended. */
+bool wm_command_stop(struct wm_command *command, int number);
 /* A command that was not started exits; one that was runs on. */
 void wm_command_free(struct wm_command *command);

@@ -129,17 +129,11 @@ static int take_waiting(struct wm_pipeline *pipeline)
 	return rc;
 }
 
-static bool is_switch(const struct wm_record *record)
-{
-	return record->header.type == WM_RECORD_SWITCH ||
-	       record->header.type == WM_RECORD_SWITCH_CPU_WIDE;
-}
-
 /* The crew may work ahead only as far as the next record that changes the machine. */
 static int hand_on(struct wm_pipeline *pipeline, struct wm_arrival *arrival)
 {
-	if (pipeline->scribe.crew &&
-	    (arrival->record.header.type == WM_RECORD_SAMPLE || is_switch(&arrival->record))) {
+	if (pipeline->scribe.crew && (arrival->record.header.type == WM_RECORD_SAMPLE ||
+				      wm_is_switch(arrival->record.header))) {
 		if (!wm_vec_push(&pipeline->arrivals, *arrival))
 			return -ENOMEM;
 		return pipeline->arrivals.count < CREW_BATCH ? 0 : take_waiting(pipeline);

@@ -338,11 +338,6 @@ void wm_recorder_ask_for_file(struct wm_recorder *recorder)
 	wish(recorder, WISH_FILE);
 }
 
-static uint64_t nanoseconds(struct timeval time)
-{
-	return (uint64_t)time.tv_sec * WM_SECOND + (uint64_t)time.tv_usec * WM_US;
-}
-
 /* Only where the samples were meant to cover it all. */
 static struct wm_cpu_time cpu_time_of(const struct wm_recorder *recorder)
 {
@@ -353,7 +348,8 @@ static struct wm_cpu_time cpu_time_of(const struct wm_recorder *recorder)
 		return (struct wm_cpu_time){};
 	if (!recorder->target.command)
 		return recorder->cpu_time;
-	return (struct wm_cpu_time){ nanoseconds(usage->ru_utime), nanoseconds(usage->ru_stime) };
+	return (struct wm_cpu_time){ wm_timeval_ns(usage->ru_utime),
+				     wm_timeval_ns(usage->ru_stime) };
 }
 
 int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *summary,

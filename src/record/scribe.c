@@ -236,10 +236,7 @@ static uint64_t cpu_time_of(const struct wm_attr *attr, const struct wm_sample *
 
 	if (wm_attr_is_clock(attr))
 		return by_frequency ? sample->period : attr->sample_period;
-	return by_frequency && attr->type == WM_TYPE_HARDWARE &&
-			       (uint32_t)attr->config == WM_HW_CYCLES
-		       ? WM_SECOND / attr->sample_freq
-		       : 0;
+	return by_frequency && wm_attr_is_cycles(attr) ? WM_SECOND / attr->sample_freq : 0;
 }
 
 static int put_sample(struct wm_scribe *scribe, struct wm_arrival *arrival)

@@ -99,7 +99,7 @@ static void watch(void *context, const struct wm_layout *layout, const uint8_t *
 {
 	struct wm_signpost_feed *feed = context;
 	struct wm_record_header header = wm_header_at(bytes);
-	bool is_exec = header.type == WM_RECORD_COMM && header.misc & WM_MISC_COMM_EXEC;
+	bool is_exec = wm_is_exec(header);
 	struct wm_record record;
 
 	if (!(is_exec || header.type == WM_RECORD_FORK) ||

@@ -81,8 +81,8 @@ static void watch(void *context, const struct wm_layout *layout, const uint8_t *
 	struct wm_record_header header = wm_header_at(bytes);
 	struct wm_record record;
 
-	if ((header.type != WM_RECORD_SWITCH && header.type != WM_RECORD_SWITCH_CPU_WIDE) ||
-	    !wm_record_decode(layout, bytes, &record) || record.sample.tid <= 0)
+	if (!wm_is_switch(header) || !wm_record_decode(layout, bytes, &record) ||
+	    record.sample.tid <= 0)
 		return;
 
 	bool blocks =

@@ -8,9 +8,6 @@
 
 /* How late the end of a process that is not our child may be noticed. */
 #define POLL_INTERVAL (10 * WM_MS)
-#define TIME_TO_EXIT (2 * WM_SECOND)
-
-enum { KILLED = 128 };
 
 struct run {
 	const struct wm_stat_options *options;
@@ -62,9 +59,10 @@ static int prepare(struct run *run, char *const *argv)
 
 	run->counts = calloc(run->events->count, sizeof(*run->counts));
 	run->earlier = calloc(run->events->count, sizeof(*run->earlier));
-	if (rc == 0 && (!run->counts || !run->earlier))
-		return -ENOMEM;
-	return rc ?: wm_target_find(&run->target, &run->options->target, run->command.pid, run->err) ?: open_events(run);
+	if (rc < 0 || !run->counts || !run->earlier)
+		return rc ?: -ENOMEM;
+	rc = wm_target_find(&run->target, &run->options->target, run->command.pid, run->err);
+	return rc ?: open_events(run);
 }
 
 static int end_interval(struct run *run, uint64_t now)
@@ -101,9 +99,9 @@ static void sleep_for(const struct run *run, uint64_t time)
 	bool must_look =
 		run->target.processes.count || (run->command.pid && run->command.pidfd < 0);
 
-	time = WM_MIN(time, must_look ? POLL_INTERVAL : WM_SECOND);
-	ppoll(&(struct pollfd){ run->command.pidfd, POLLIN }, 1,
-	      &(struct timespec){ (time_t)(time / WM_SECOND), (long)(time % WM_SECOND) }, NULL);
+	struct timespec timeout = wm_timespec(WM_MIN(time, must_look ? POLL_INTERVAL : WM_SECOND));
+
+	ppoll(&(struct pollfd){ run->command.pidfd, POLLIN }, 1, &timeout, NULL);
 }
 
 static int wait_for_end(struct run *run)
@@ -129,23 +127,24 @@ static int wait_for_end(struct run *run)
 	return rc;
 }
 
-static double nanoseconds(struct timeval time)
-{
-	return (double)time.tv_sec * WM_SECOND + (double)time.tv_usec * WM_US;
-}
-
 static int add_up(struct run *run, struct wm_stat_series *series)
 {
 	const struct rusage *usage = &run->command.usage;
 	bool has_usage = run->target.command && run->command.ended;
 	uint64_t now = wm_now();
-	const double times[WM_STAT_TIMES] = { (double)(now - run->start),
-					      has_usage ? nanoseconds(usage->ru_utime) : NAN,
-					      has_usage ? nanoseconds(usage->ru_stime) : NAN };
+	const double times[WM_STAT_TIMES] = {
+		(double)(now - run->start),
+		has_usage ? (double)wm_timeval_ns(usage->ru_utime) : NAN,
+		has_usage ? (double)wm_timeval_ns(usage->ru_stime) : NAN
+	};
 
 	wm_counting_switch(&run->counting, false);
-	return wm_counting_read(&run->counting, run->counts, run->err) ?: (run->options->interval ? end_interval(run, now) : 0)
-		?: wm_stat_add_run(series, run->events, run->counts, run->target.cpu_wide, times);
+
+	int rc = wm_counting_read(&run->counting, run->counts, run->err);
+
+	if (rc == 0 && run->options->interval)
+		rc = end_interval(run, now);
+	return rc ?: wm_stat_add_run(series, run->events, run->counts, run->target.cpu_wide, times);
 }
 
 /* Returns its status, which is 0 if it ended only because its time was up. */
@@ -157,14 +156,12 @@ static int end_command(struct run *run)
 
 	if (!command->pid || wm_command_wait(command, 0))
 		return command->status;
-	if (number)
-		kill(command->pid, number);
-	if (!wm_command_wait(command, TIME_TO_EXIT)) {
+	if (!wm_command_stop(command, number)) {
 		wm_warn(run->options->warnings, "%s is still running, as process %d", command->name,
 			command->pid);
-		return KILLED + (number ?: SIGINT);
+		return WM_KILLED + (number ?: SIGINT);
 	}
-	return !interrupted && command->status == KILLED + number ? 0 : command->status;
+	return !interrupted && command->status == WM_KILLED + number ? 0 : command->status;
 }
 
 int wm_stat_run(const struct wm_stat_options *options, wm_counted_events *events, char *const *argv,

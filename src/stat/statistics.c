@@ -2,20 +2,6 @@
 
 #include <math.h>
 
-/* Welford's update, which loses no digits to large values with a small spread. */
-void wm_moments_add(struct wm_moments *moments, double value)
-{
-	double distance = value - moments->mean;
-
-	moments->mean += distance / (double)++moments->count;
-	moments->squares += distance * (value - moments->mean);
-}
-
-double wm_moments_deviation(const struct wm_moments *moments)
-{
-	return moments->count < 2 ? NAN : sqrt(moments->squares / (double)(moments->count - 1));
-}
-
 static double log_gamma(double x)
 {
 	int sign;
@@ -60,16 +46,11 @@ static double critical_t(double freedom)
 	return high;
 }
 
-static double variance_of_mean(const struct wm_moments *moments)
-{
-	return pow(wm_moments_deviation(moments), 2) / (double)moments->count;
-}
-
 struct wm_difference wm_moments_compare(const struct wm_moments *before,
 					const struct wm_moments *after)
 {
 	double change = before->count && after->count ? after->mean - before->mean : NAN;
-	double a = variance_of_mean(before), b = variance_of_mean(after);
+	double a = wm_moments_variance_of_mean(before), b = wm_moments_variance_of_mean(after);
 
 	if (isnan(a + b))
 		return (struct wm_difference){ change, NAN, NAN };

@@ -79,7 +79,7 @@ static void add_value(struct wm_grid *grid, const struct wm_stat_row *row, bool 
 {
 	double deviation = wm_moments_deviation(&row->moments);
 
-	wm_grid_printf(grid, "%s", value_of(row).text);
+	wm_grid_copy(grid, value_of(row).text);
 	if (with_spread && row->moments.mean > 0 && !isnan(deviation))
 		wm_grid_printf(grid, "%.1f%%", 100 * deviation / row->moments.mean);
 	else if (with_spread)
@@ -100,8 +100,17 @@ static void write_single(const struct wm_stat_table *table, size_t count, struct
 			continue;
 		add_value(grid, row, repeated);
 		wm_grid_text(grid, row->name);
-		wm_grid_printf(grid, "%s", remark_on(row).text);
+		wm_grid_copy(grid, remark_on(row).text);
 	}
+}
+
+static const char *verdict_on(struct wm_difference difference)
+{
+	if (isnan(difference.p))
+		return "";
+	if (difference.significant)
+		return difference.change > 0 ? "MORE" : "LESS";
+	return difference.change == 0 && difference.margin == 0 ? "equal" : "unclear";
 }
 
 static void add_change(struct wm_grid *grid, const struct wm_stat_row *before,
@@ -117,12 +126,7 @@ static void add_change(struct wm_grid *grid, const struct wm_stat_row *before,
 	else
 		wm_grid_printf(grid, "%+.1f%% ±%.1f", difference.change * percent,
 			       difference.margin * percent);
-	wm_grid_text(grid, isnan(difference.p)       ? ""
-			   : !difference.significant ? "unclear"
-			   : difference.change > 0   ? "MORE"
-						     : "LESS");
-	if (difference.change == 0 && difference.margin == 0 && !grid->failed)
-		wm_vec_last(&grid->cells)->text = "equal";
+	wm_grid_text(grid, verdict_on(difference));
 }
 
 static void write_side_by_side(const struct wm_stat_table *tables, size_t table_count, size_t count,
