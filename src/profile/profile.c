@@ -463,10 +463,14 @@ static int take_other(struct wm_profile *profile, struct wm_item *item, struct w
 		rc = wm_states_apply(&profile->states, machine, record);
 	if (rc == 0 && profile->options.heap)
 		rc = wm_heap_apply(&profile->heap, machine, record);
-	if (rc < 0 || !profile->options.all_records)
+	if (rc < 0)
 		return rc;
 	item->event = item->entry.event;
 	item->thread = NULL;
+	if (profile->options.losses && record->header.type == WM_RECORD_LOST)
+		return 1;
+	if (!profile->options.all_records)
+		return 0;
 	if (wm_is_kernel_record(record->header.type) && record->sample.tid != -1) {
 		item->thread = wm_machine_thread(machine, record->sample.pid, record->sample.tid);
 		if (!item->thread)

@@ -46,6 +46,7 @@ struct wm_profile_options {
 	struct wm_filter filter;
 	enum wm_measure measure;
 	bool all_records;        /* else only samples are given */
+	bool losses;             /* LOST records are given too, whatever the filter */
 	bool unfiltered_records; /* the filter holds only for samples */
 	bool carriers;           /* the carrier's samples are given too, as records */
 	bool whole_groups;       /* a sample that reads a group is given once, as its leader's */

@@ -132,6 +132,7 @@ int wm_timeline_read(struct wm_profile *profile, struct wm_timeline *timeline, s
 	int rc = 0;
 
 	*timeline = (struct wm_timeline){ profile };
+	profile->options.losses = true;
 	profile->signposts.wanted |= WM_SIGNPOSTS_KEEP;
 	wm_profile_follow_states(profile, keep_stretch, timeline);
 	while (rc == 0 && (rc = wm_profile_next(profile, &item, err)) > 0)

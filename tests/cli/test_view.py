@@ -89,7 +89,7 @@ def test_hostile_names_and_recordings_that_lack_things():
     scene.span(HOSTILE, 0, scene.run(0, MAIN, f"main {HOSTILE}", 1000), MAIN)
     scene.span(HOSTILE, 1000, scene.wait(1000, MAIN, f"main {HOSTILE}", 5000, (HELPER, HOSTILE)), MAIN)
     scene.lose(7000)
-    scene.run(10_000, HELPER, "flush", 1000)
+    scene.run(10_000, HELPER, "flush", 200)
     scene.save()
     Path("hostile.txt").write_text(HOSTILE)
     Path("stacks.txt").write_text("\ufeffapp;main;parse line 30\r\n\r\napp;main;find 60\r\nworker;read_[k] 10\r\n")
