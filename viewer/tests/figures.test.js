@@ -30,9 +30,9 @@ test("a dragged range selects as --time does", async () => {
   await page.mouse.down();
   await page.mouse.move(...(await inTrack("server", 0.55, 50)), { steps: 2 });
   await page.mouse.up();
-  await page.waitForURL(/range=/);
+  const hash = await page.evaluate(() => location.hash);
   // The recording begins at one second.
-  const range = /range=(\d+)_(\d+)/.exec(page.url()).slice(1).map((ns) => (1 + ns / 1e9).toFixed(9));
+  const range = /range=(\d+)_(\d+)/.exec(hash).slice(1).map((ns) => (1 + ns / 1e9).toFixed(9));
   await assertFunctionsEqualReport("--measure", "off-cpu", "--time", range.join());
   await page.getByRole("button", { name: "CPU time" }).click();
   await assertFunctionsEqualReport("--time", range.join());

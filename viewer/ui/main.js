@@ -38,6 +38,7 @@ function linkToUrl(session, redraw) {
     else timer = setTimeout(catchUp, URL_DELAY_MS);
     redraw();
   };
+  addEventListener("pointerup", catchUp);
   addEventListener("popstate", () => {
     clearTimeout(timer);
     hash = location.hash.slice(1);
