@@ -46,16 +46,22 @@ static bool list_thresholds(const struct wm_span_stats *stats, wm_u64_vec *thres
 	return true;
 }
 
+/* Without the C library's insides, as in explain's text. */
 static void write_path(struct wm_page *page, const struct wm_explanation *explanation,
 		       uint32_t node)
 {
 	WM_AUTO_VEC wm_u32_vec path = {};
 
 	page->exhausted |= !wm_explanation_path(explanation, node, &path);
-	wm_json_begin_array(&page->json, "stack");
-	wm_vec_each(frame, &path) {
-		const struct wm_label_key *label = wm_node_label(&explanation->tree, *frame);
 
+	struct wm_path_parts parts = wm_explanation_divide(explanation, &path);
+
+	wm_json_begin_array(&page->json, "stack");
+	for (size_t i = 0; i < path.count; i++) {
+		const struct wm_label_key *label = wm_node_label(&explanation->tree, path.items[i]);
+
+		if (!label->is_cut && (i < parts.first || (i >= parts.end && i < parts.kernel)))
+			continue;
 		wm_json_begin_array(&page->json, NULL);
 		wm_json_string(&page->json, NULL, label->function);
 		wm_json_bool(&page->json, NULL, label->in_kernel);

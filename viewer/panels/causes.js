@@ -30,6 +30,12 @@ function stackLine(stack, stressed) {
   return make("span", { title: stack.map(([name]) => name).join("\n") }, ...parts);
 }
 
+/** Every wake-up ends in the same kernel function. @param {import("#model/data.js").NamedStack} stack */
+function withoutKernel(stack) {
+  const user = stack.filter(([, inKernel]) => !inKernel);
+  return user.length ? user : stack;
+}
+
 /** @param {Session} session @param {Finding} finding */
 function details(session, { kind, name, causes, waker, slowest }) {
   const byInterrupt = waker?.comm === "[interrupt]";
@@ -39,7 +45,7 @@ function details(session, { kind, name, causes, waker, slowest }) {
   return [
     ...distinct.map(({ stack }, i) => make("p", "", make("i", "", i ? "and in" : "chiefly in"), stackLine(stack, name))),
     waker && make("p", "", make("i", "", `${percent(waker.share, 1)} woken by`),
-      byInterrupt ? "an interrupt: a timer, a disk or the network" : make("span", "", "thread ", make("b", "", waker.comm), " in ", stackLine(waker.stack))),
+      byInterrupt ? "an interrupt: a timer, a disk or the network" : make("span", "", "thread ", make("b", "", waker.comm), " in ", stackLine(withoutKernel(waker.stack)))),
     slowest >= 0 && make("p", "", make("i", ""), button("Select the slowest span that has it", "", () => session.goToSpan(slowest), "link")),
   ];
 }

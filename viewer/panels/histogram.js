@@ -4,10 +4,10 @@ import { percentile } from "#model/signposts.js";
 import { Surface } from "#ui/canvas.js";
 import { palette } from "#ui/colors.js";
 import { heading } from "#ui/describe.js";
-import { duration, plural, roundDuration } from "#ui/format.js";
+import { count, duration, plural, roundDuration } from "#ui/format.js";
 import { attachTooltip } from "#ui/tooltip.js";
 
-const [HEIGHT, TOP, BOTTOM, SIDE] = [132, 18, 24, 12];
+const [HEIGHT, TOP, BOTTOM, LEFT, RIGHT] = [132, 18, 24, 56, 12];
 const BAR = 9;
 
 export class Histogram {
@@ -29,7 +29,7 @@ export class Histogram {
 
   /** @param {MouseEvent} event */
   barAt(event) {
-    return clamp(Math.floor((this.surface.pointOf(event).x - SIDE) / BAR), 0, this.counts.length - 1);
+    return clamp(Math.floor((this.surface.pointOf(event).x - LEFT) / BAR), 0, this.counts.length - 1);
   }
 
   /** Where a bar begins. @param {number} bar */
@@ -47,7 +47,7 @@ export class Histogram {
   /** @param {Float64Array} sorted not empty @param {number} threshold @param {number} width */
   draw(sorted, threshold, width) {
     this.range = [Math.log10(Math.max(1, sorted[0])) - 0.05, Math.log10(Math.max(1, sorted[sorted.length - 1])) + 0.05];
-    this.counts = new Uint32Array(Math.max(1, Math.floor((width - 2 * SIDE) / BAR)));
+    this.counts = new Uint32Array(Math.max(1, Math.floor((width - LEFT - RIGHT) / BAR)));
     const slow = new Uint32Array(this.counts.length);
     for (const ns of sorted) {
       const bar = Math.floor(this.placeOf(ns));
@@ -57,14 +57,15 @@ export class Histogram {
     const colors = palette();
     const pen = this.surface.begin(width, HEIGHT, colors.font);
     const scale = (HEIGHT - TOP - BOTTOM) / Math.log1p(Math.max(...this.counts));
-    pen.translate(SIDE, HEIGHT - BOTTOM);
+    pen.translate(LEFT, HEIGHT - BOTTOM);
     this.paintAxis(pen);
-    this.counts.forEach((count, bar) => {
-      const height = Math.log1p(count) * scale;
+    this.paintCounts(pen, scale);
+    this.counts.forEach((spans, bar) => {
+      const height = Math.log1p(spans) * scale;
       pen.fillStyle = colors.cpu;
       pen.fillRect(bar * BAR, 0, BAR - 1, -height);
       pen.fillStyle = colors.slow;
-      if (slow[bar]) pen.fillRect(bar * BAR, 0, BAR - 1, (-height * slow[bar]) / count);
+      if (slow[bar]) pen.fillRect(bar * BAR, 0, BAR - 1, (-height * slow[bar]) / spans);
     });
     this.paintMarkers(pen, [[threshold, `slow: over ${roundDuration(threshold)}`, colors.slow], [percentile(sorted, 500), "median", colors.muted]]);
   }
@@ -87,6 +88,22 @@ export class Histogram {
         pen.fillText(roundDuration(ns), x, 14);
         free = x + 52;
       }
+  }
+
+  /** A line for each power of ten shows that heights are logarithmic. @param {import("#ui/canvas.js").Pen} pen @param {number} scale */
+  paintCounts(pen, scale) {
+    const colors = palette();
+    let free = 0;
+    pen.textAlign = "right";
+    for (let spans = 1; spans <= Math.max(...this.counts); spans *= 10) {
+      const height = Math.round(Math.log1p(spans) * scale);
+      if (height < free) continue;
+      pen.fillStyle = colors.line;
+      pen.fillRect(0, -height, this.counts.length * BAR, 1);
+      pen.fillStyle = colors.muted;
+      pen.fillText(count(spans), -6, -height);
+      free = height + 13;
+    }
   }
 
   /** One that would overlap the first is left out. @param {import("#ui/canvas.js").Pen} pen @param {[number, string, string][]} markers */

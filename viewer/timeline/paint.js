@@ -124,7 +124,9 @@ function paintSpan({ pen, palette, session }, span, faded, x, y, width) {
   if (width > 24) {
     const length = signposts.isWhole(span) ? duration(data.spans.length[span]) : "(incomplete)";
     pen.fillStyle = faded ? palette.muted : palette.text;
-    writeFitted(pen, `${data.names[name]}  ${length}`, Math.max(x, 0) + 4, y + height / 2 + 0.5, width - 8);
+    // Part of a number would mislead.
+    const label = `${data.names[name]}  ${length}`;
+    writeFitted(pen, pen.measureText(label).width <= width - 8 ? label : data.names[name], Math.max(x, 0) + 4, y + height / 2 + 0.5, width - 8);
   }
   if (span === session.state.span) {
     pen.strokeStyle = palette.text;
