@@ -62,6 +62,7 @@ void wm_jit_attach(struct wm_jit *jit, enum wm_jit_format format, int fd)
 	wm_vec_free(&source->unread);
 	*source = (struct source){ .fd = fd };
 	if (format == WM_JIT_DUMP) {
+		wm_table_free(&jit->dump.pending);
 		wm_table_free(&jit->dump.loaded);
 		jit->dump = (struct wm_jit_dump){ .timed = !jit->ignore_times };
 	}
@@ -226,6 +227,8 @@ static const struct wm_jit_line *line_at(const struct wm_jit *jit, const struct 
 {
 	const struct wm_jit_line *best = NULL;
 
+	if (!jit->list.has_early_line)
+		offset += WM_JIT_LINE_BIAS;
 	for (uint32_t i = 0; i < code->line_count; i++) {
 		const struct wm_jit_line *line = &jit->list.lines.items[code->first_line + i];
 

@@ -5,6 +5,12 @@
 #include "base/strings.h"
 #include "object/jit.h"
 
+/*
+ * V8 and LLVM add this to each line's address, to make up for the ELF header that `perf inject`
+ * puts before the code. The format has no word for that, and other runtimes do not.
+ */
+enum { WM_JIT_LINE_BIAS = 64 };
+
 struct wm_jit_line {
 	uint32_t offset; /* from the start of the code; holds up to the next line's */
 	uint32_t line;
@@ -23,6 +29,7 @@ struct wm_jit_code {
 struct wm_jit_list {
 	WM_VEC(struct wm_jit_code) code; /* in the order of arrival */
 	WM_VEC(struct wm_jit_line) lines;
+	bool has_early_line; /* one lies before WM_JIT_LINE_BIAS, so the runtime adds none */
 	struct wm_strings strings;
 };
 
@@ -35,11 +42,16 @@ struct wm_jit_loaded {
 	uint32_t code;
 };
 
+/* Lines come at some time before the code that they describe. */
+struct wm_jit_pending {
+	uint64_t key; /* the code's address */
+	uint32_t first_line, line_count;
+};
+
 /* Where the reading of a jitdump file stands. Zero-initialised is its start. */
 struct wm_jit_dump {
 	bool started, swap, timed;
-	uint64_t lines_for; /* the address of the code to which the pending lines belong */
-	uint32_t pending_lines;
+	WM_TABLE(struct wm_jit_pending) pending;
 	WM_TABLE(struct wm_jit_loaded) loaded;
 };
 

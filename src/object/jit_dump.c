@@ -5,6 +5,7 @@ enum {
 	MAGIC = 0x4a695444,
 	HEADER_SIZE = 40,
 	RECORD_HEADER_SIZE = 16,
+	LINE_NUMBERS_SIZE = 16,  /* address, line and column */
 	FLAG_ARCH_TIMESTAMP = 1, /* times are the processor's ticks */
 };
 
@@ -34,37 +35,66 @@ static ssize_t read_header(struct wm_jit_dump *dump, struct wm_bytes bytes)
 	return size;
 }
 
-/* Lines come before the code that they describe, and wait for it at the end of the list. */
+/*
+ * Whether the entries fill their record, but for zeros. Node.js 20 writes stray memory for some
+ * file names, and then nothing after the first of them can be believed.
+ */
+static bool are_sound(struct wm_cursor entries, uint64_t count)
+{
+	for (; count && !entries.overrun; count--) {
+		wm_cursor_take(&entries, LINE_NUMBERS_SIZE);
+		wm_cursor_string(&entries);
+	}
+	while (entries.left)
+		if (wm_cursor_u8(&entries))
+			return false;
+	return !entries.overrun;
+}
+
+/* line still holds the entry before. */
+static int read_line(struct wm_jit_list *list, struct wm_cursor *cur, uint64_t start,
+		     struct wm_jit_line *line)
+{
+	uint64_t offset = wm_cursor_u64(cur) - start;
+
+	line->offset = (uint32_t)offset;
+	line->line = wm_cursor_u32(cur);
+	wm_cursor_u32(cur); /* column */
+	const char *name = wm_cursor_string(cur);
+
+	if (strcmp(name, "\xff") != 0) { /* which means: as before */
+		uint32_t id = wm_strings_id(&list->strings, name, strnlen(name, WM_JIT_MAX_NAME));
+
+		if (id == WM_NONE)
+			return -ENOMEM;
+		line->file = list->strings.all.items[id];
+	}
+	if (offset >= WM_JIT_MAX_CODE_SIZE)
+		return 0;
+	list->has_early_line |= offset < WM_JIT_LINE_BIAS;
+	return wm_vec_push(&list->lines, *line) ? 0 : -ENOMEM;
+}
+
 static int read_lines(struct wm_jit_dump *dump, struct wm_jit_list *list, struct wm_cursor *cur)
 {
-	dump->lines_for = wm_cursor_u64(cur);
-	dump->pending_lines = 0;
-	const char *file = NULL;
+	uint64_t start = wm_cursor_u64(cur), count = wm_cursor_u64(cur);
+	size_t first = list->lines.count;
+	struct wm_jit_line line = {};
+	int rc = 0;
 
-	for (uint64_t left = wm_cursor_u64(cur); left && list->lines.count < WM_JIT_MAX_LINES;
-	     left--) {
-		uint64_t offset = wm_cursor_u64(cur) - dump->lines_for;
-		uint32_t line = wm_cursor_u32(cur);
+	if (!are_sound(*cur, count))
+		return 0;
+	for (; rc == 0 && count && list->lines.count < WM_JIT_MAX_LINES; count--)
+		rc = read_line(list, cur, start, &line);
+	if (rc < 0 || list->lines.count == first)
+		return rc;
 
-		wm_cursor_u32(cur); /* column */
-		const char *name = wm_cursor_string(cur);
+	struct wm_jit_pending *pending = wm_table_put(&dump->pending, &start);
 
-		if (cur->overrun)
-			break;
-		if (strcmp(name, "\xff") != 0) { /* which means: as before */
-			uint32_t id =
-				wm_strings_id(&list->strings, name, strnlen(name, WM_JIT_MAX_NAME));
-
-			if (id == WM_NONE)
-				return -ENOMEM;
-			file = list->strings.all.items[id];
-		}
-		if (offset >= WM_JIT_MAX_CODE_SIZE)
-			continue;
-		if (!wm_vec_push(&list->lines, (struct wm_jit_line){ offset, line, file }))
-			return -ENOMEM;
-		dump->pending_lines++;
-	}
+	if (!pending)
+		return -ENOMEM;
+	pending->first_line = (uint32_t)first;
+	pending->line_count = (uint32_t)(list->lines.count - first);
 	return 0;
 }
 
@@ -97,10 +127,13 @@ static int read_load(struct wm_jit_dump *dump, struct wm_jit_list *list, struct 
 	if (!name || cur->overrun)
 		return 0;
 	code.name = name;
-	if (dump->lines_for == code.start) {
-		code.line_count = dump->pending_lines;
-		code.first_line = (uint32_t)list->lines.count - code.line_count;
-		dump->pending_lines = 0;
+
+	struct wm_jit_pending *pending = wm_table_get(&dump->pending, &code.start);
+
+	if (pending) {
+		code.first_line = pending->first_line;
+		code.line_count = pending->line_count;
+		wm_table_remove(&dump->pending, pending);
 	}
 	return add_numbered(dump, list, code, size, number);
 }

@@ -170,6 +170,74 @@ TEST(a_jitdump_gives_times_moves_and_lines_in_either_byte_order)
 	}
 }
 
+/* Lines 11 and 12 start at these offsets. The file's name has five bytes, whatever they are. */
+static void write_lines(struct runtime *runtime, uint64_t start, uint64_t first, uint64_t second,
+			const char file[static 5])
+{
+	PUT(runtime, "44888", 2, 32 + 2 * 21 + 6, 100, start, 2);
+	PUT(runtime, "844", start + first, 11, 0);
+	wm_out_bytes(&runtime->unwritten, file, 5);
+	PUT(runtime, "844", start + second, 12, 0);
+	wm_out_bytes(&runtime->unwritten, file, 5);
+	wm_out_repeat(&runtime->unwritten, 0, 6);
+}
+
+static void write_code(struct runtime *runtime, uint64_t start)
+{
+	PUT(runtime, "448448888", 0, 60, 100, 1, 1, start, start, 0x100, start);
+	wm_out_bytes(&runtime->unwritten, "one", 4);
+}
+
+static struct runtime start_dump(void)
+{
+	struct runtime runtime = start(WM_JIT_DUMP);
+
+	PUT(&runtime, "44444488", 0x4a695444, 1, 40, 62, 0, 1, 0, 0);
+	return runtime;
+}
+
+static uint32_t line_at(struct runtime *runtime, uint64_t address)
+{
+	publish(runtime, runtime->unwritten.data, runtime->unwritten.size, 0);
+	runtime->unwritten.size = 0;
+	assert_string_equal(name_at(runtime, address, 100), "one");
+	return runtime->place.frames[0].line;
+}
+
+TEST(a_batch_may_bring_all_its_lines_before_its_code)
+{
+	AUTO_RUNTIME runtime = start_dump();
+
+	write_lines(&runtime, 0x1000, 0, 0x10, "a.js");
+	write_lines(&runtime, 0x2000, 0x50, 0x60, "b.js");
+	write_code(&runtime, 0x1000);
+	write_code(&runtime, 0x2000);
+	assert_int_equal(line_at(&runtime, 0x1010), 12);
+	assert_string_equal(runtime.place.frames[0].file, "a.js");
+	assert_int_equal(line_at(&runtime, 0x205f), 11);
+	assert_string_equal(runtime.place.frames[0].file, "b.js");
+}
+
+TEST(lines_that_allow_for_an_elf_header_are_moved_back)
+{
+	AUTO_RUNTIME runtime = start_dump();
+
+	write_lines(&runtime, 0x1000, 0x40, 0x50, "a.js");
+	write_code(&runtime, 0x1000);
+	assert_int_equal(line_at(&runtime, 0x1000), 11);
+	assert_int_equal(line_at(&runtime, 0x100f), 11);
+	assert_int_equal(line_at(&runtime, 0x1010), 12);
+}
+
+TEST(lines_with_stray_memory_for_a_name_are_left_out)
+{
+	AUTO_RUNTIME runtime = start_dump();
+
+	write_lines(&runtime, 0x1000, 0, 0x10, "\x91\0\x7f\x33");
+	write_code(&runtime, 0x1000);
+	assert_int_equal(line_at(&runtime, 0x1000), 0);
+}
+
 TEST(times_on_another_clock_are_not_believed)
 {
 	for (uint64_t ticks = 0; ticks < 2; ticks++) {
@@ -212,6 +280,9 @@ int main(void)
 		cmocka_unit_test(bad_lines_are_skipped_and_long_names_cut),
 		cmocka_unit_test(overlapping_code_of_any_size_is_found_as_by_a_plain_search),
 		cmocka_unit_test(a_jitdump_gives_times_moves_and_lines_in_either_byte_order),
+		cmocka_unit_test(a_batch_may_bring_all_its_lines_before_its_code),
+		cmocka_unit_test(lines_that_allow_for_an_elf_header_are_moved_back),
+		cmocka_unit_test(lines_with_stray_memory_for_a_name_are_left_out),
 		cmocka_unit_test(times_on_another_clock_are_not_believed),
 		cmocka_unit_test(a_damaged_jitdump_is_no_failure),
 	};
