@@ -130,6 +130,23 @@ static bool keeps_tool_record(uint32_t type)
 	       (type >= WM_RECORD_ID_INDEX && type <= WM_RECORD_TIME_CONV);
 }
 
+/* Old perf wrote some whose size is no multiple of 8, and new perf stops at such a record. */
+static int add_tool_record(struct wm_writer *writer, struct wm_bytes record)
+{
+	struct wm_record_header header = wm_header_at(record.data);
+	size_t size = header.size, padding = -size % sizeof(uint64_t);
+
+	if (size + padding > WM_RECORD_MAX_SIZE)
+		return -E2BIG;
+	header.size = (uint16_t)(size + padding);
+	wm_out_bytes(&writer->out, &header, sizeof(header));
+	wm_out_bytes(&writer->out, record.data + sizeof(header), size - sizeof(header));
+	wm_out_repeat(&writer->out, 0, padding);
+	/* A hardware trace follows its record. */
+	wm_writer_add_bytes(writer, (struct wm_bytes){ record.data + size, record.size - size });
+	return 0;
+}
+
 static int add_item(struct rewrite *rewrite, const struct wm_item *item)
 {
 	struct wm_profile *profile = rewrite->profile;
@@ -139,7 +156,7 @@ static int add_item(struct rewrite *rewrite, const struct wm_item *item)
 	if (wm_is_kernel_record(type))
 		rc = add_kernel_record(rewrite, item);
 	else if (keeps_tool_record(type) && !profile->header->swapped)
-		wm_writer_add_bytes(&rewrite->writer, item->entry.bytes);
+		rc = add_tool_record(&rewrite->writer, item->entry.bytes);
 	else if (keeps_tool_record(type))
 		rc = -ENOTSUP;
 	if (rc == -E2BIG || rc == -ENOTSUP) {

@@ -80,8 +80,8 @@ static int take_feature(struct wm_header *header, struct wm_cursor *cur)
 {
 	uint64_t feature = wm_cursor_u64(cur);
 
-	/* An empty one with the writer's highest number ends the features. */
-	if (feature >= WM_FEATURE_BITS || (!cur->left && !wm_feature_name((uint32_t)feature)))
+	/* An empty one ends the features. Its number is the first that its writer did not know. */
+	if (feature >= WM_FEATURE_BITS || !cur->left)
 		return 0;
 	return wm_feature_decode(header, (uint32_t)feature,
 				 (struct wm_bytes){ cur->at, cur->left });

@@ -6,6 +6,9 @@
 
 enum { COMPRESSION_VERSION = 0, COMPRESSION_ZSTD = 1 };
 
+/* perf's buffer for one piece. It takes that for a ring's size, and refuses all but whole pages. */
+enum { EXPANSION_ROOM = WM_ALIGN_UP(WM_COMPRESSED_PIECE + WM_RECORD_MAX_SIZE, 4096) };
+
 static bool encode_feature(const struct wm_writer *writer, const struct wm_header *header,
 			   uint32_t feature, struct wm_out *out)
 {
@@ -17,7 +20,7 @@ static bool encode_feature(const struct wm_writer *writer, const struct wm_heade
 	wm_out_u32(out, COMPRESSION_ZSTD);
 	wm_out_u32(out, (uint32_t)writer->compression_level);
 	wm_out_u32(out, 0); /* the ratio, which nothing needs */
-	wm_out_u32(out, WM_COMPRESSED_PIECE + WM_RECORD_MAX_SIZE);
+	wm_out_u32(out, EXPANSION_ROOM);
 	return true;
 }
 

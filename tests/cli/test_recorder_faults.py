@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 import signal
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -41,6 +42,14 @@ def test_a_pipe_is_the_recordings_alone(program, flags):
     assert "first" in run("sh", "-c", f"cat piped | {WAYMARK} report -").stdout
     if shutil.which("perf"):
         assert "first" in run("sh", "-c", "cat piped | perf script --no-inline -i -").stdout
+
+
+def test_the_room_for_expanding_is_whole_pages_as_new_perf_demands():
+    waymark("record", "-z", "true")
+    data = Path("perf.data").read_bytes()
+    (start,) = struct.unpack_from("Q", data, 40)
+    kind, _, feature, *_, room = struct.unpack_from("IIQ5I", data, start)
+    assert (kind, feature, room % 4096) == (80, 27, 0)
 
 
 def test_a_closed_pipe_ends_the_recording_but_not_the_command(program):

@@ -42,6 +42,19 @@ def test_a_rewritten_recording_says_the_same(name):
     assert before and before == after
 
 
+def test_an_old_pipe_becomes_a_file_that_new_perf_accepts():
+    made = specimens.plain()
+    end_of_features = made.record(80, made.words([29]))
+    cpu_map = made.pack("IHH3H", 74, 0, 14, 0, 1, 0)
+    made.records[:0] = [end_of_features, cpu_map]
+    Path("perf.data").write_bytes(made.as_pipe())
+    waymark("export", "-o", "new.data")
+    written = Path("new.data").read_bytes()
+    assert made.record(74, cpu_map[8:]) in written
+    assert not int.from_bytes(written[72:104], "little") >> 29
+    assert stacks("new.data") == stacks("perf.data")
+
+
 def test_a_pipe_gets_the_same_bytes_as_a_file():
     specimens.plain().save()
     waymark("export", "-o", "new.data")
