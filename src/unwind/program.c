@@ -202,6 +202,18 @@ static uint64_t load(struct machine *machine, uint64_t address)
 	return word;
 }
 
+/* A quotient is signed, and a remainder is not. */
+static uint64_t divide(struct machine *machine, uint8_t atom, uint64_t a, uint64_t b)
+{
+	if (!b) {
+		fail(machine, WM_FAILED);
+		return 0;
+	}
+	if (atom == DW_OP_mod)
+		return a % b;
+	return (int64_t)b == -1 ? -a : (uint64_t)((int64_t)a / (int64_t)b);
+}
+
 static uint64_t combine(struct machine *machine, uint8_t atom, uint64_t a, uint64_t b)
 {
 	switch (atom) {
@@ -211,6 +223,9 @@ static uint64_t combine(struct machine *machine, uint8_t atom, uint64_t a, uint6
 		return a - b;
 	case DW_OP_mul:
 		return a * b;
+	case DW_OP_div:
+	case DW_OP_mod:
+		return divide(machine, atom, a, b);
 	case DW_OP_and:
 		return a & b;
 	case DW_OP_or:
@@ -241,10 +256,25 @@ static uint64_t combine(struct machine *machine, uint8_t atom, uint64_t a, uint6
 	}
 }
 
+/* Puts the top word under the count words that are below it. */
+static void sink(struct machine *machine, size_t count)
+{
+	uint64_t top = peek(machine, 0);
+
+	peek(machine, count);
+	if (machine->outcome)
+		return;
+
+	uint64_t *place = &machine->words[machine->depth - 1 - count];
+
+	memmove(place + 1, place, count * sizeof(*place));
+	*place = top;
+}
+
 /* The word that an operation leaves on top. */
 static uint64_t result_of(struct machine *machine, const Dwarf_Op *op)
 {
-	uint64_t top, below;
+	uint64_t top;
 
 	switch (op->atom) {
 	case DW_OP_lit0 ... DW_OP_lit31:
@@ -272,6 +302,9 @@ static uint64_t result_of(struct machine *machine, const Dwarf_Op *op)
 		return op->number < 8 ? top & (WM_BIT(8 * op->number) - 1) : top;
 	case DW_OP_neg:
 		return -pop(machine);
+	case DW_OP_abs:
+		top = pop(machine);
+		return (int64_t)top < 0 ? -top : top;
 	case DW_OP_not:
 		return ~pop(machine);
 	case DW_OP_dup:
@@ -280,13 +313,13 @@ static uint64_t result_of(struct machine *machine, const Dwarf_Op *op)
 		return peek(machine, 1);
 	case DW_OP_pick:
 		return peek(machine, op->number);
+	case DW_OP_swap:
+	case DW_OP_rot:
+		sink(machine, op->atom == DW_OP_swap ? 1 : 2);
+		return pop(machine);
 	default:
 		top = pop(machine);
-		below = pop(machine);
-		if (op->atom != DW_OP_swap)
-			return combine(machine, op->atom, below, top);
-		push(machine, top);
-		return below;
+		return combine(machine, op->atom, pop(machine), top);
 	}
 }
 

@@ -7,7 +7,7 @@
 
 typedef void function(void (*callee)(void));
 
-function cfa_in_rbx, cfa_by_expression, cfa_in_red_zone, no_cfi;
+function cfa_in_rbx, cfa_by_expression, cfa_by_arithmetic, cfa_in_red_zone, no_cfi;
 extern const char no_cfi_end[];
 
 /* clang-format off */
@@ -27,6 +27,15 @@ __asm__(".text\n"
 	"call *%rdi\n"
 	"mov 16(%rsp), %rsp; .cfi_def_cfa %rsp, 8\n"
 	"ret; .cfi_endproc; .size cfa_by_expression, . - cfa_by_expression\n"
+
+	/* CFA = RSP + 8, by operations that compilers leave alone. */
+	"cfa_by_arithmetic: .cfi_startproc; .cfi_escape 0x0f, 18\n"
+	".cfi_escape 0x09, -100, 0x33, 0x1b\n" /* -100 / 3 */
+	".cfi_escape 0x19, 0x44, 0x1d\n"       /* |-33| % 20 */
+	".cfi_escape 0x35, 0x77, 0, 0x17\n"    /* 13, 5, RSP, rotated */
+	".cfi_escape 0x16, 0x1c\n"             /* RSP, 5 - 13 */
+	".cfi_escape 0x1f, 0x31, 0x1e, 0x22, 0x96\n" /* RSP + 8 * 1 */
+	"nop; ret; .cfi_endproc\n"
 
 	"cfa_in_red_zone: .cfi_startproc\n"
 	"mov %rsp, %rax; .cfi_def_cfa_register %rax\n"
@@ -70,6 +79,7 @@ int main(int argc, char **argv)
 		raise(SIGTRAP);
 	cfa_in_rbx(middle);
 	if (argc > 1) {
+		cfa_by_arithmetic(NULL);
 		cfa_in_red_zone(NULL);
 		no_cfi(leaf);
 		((function *)generated)(leaf);
