@@ -121,14 +121,6 @@ static bool write_happening(struct exporter *exporter, const struct wm_happening
 }
 
 /* How long a sample stands for. One of an event that is not time is an instant. */
-static uint64_t duration_of(const struct exporter *exporter, const struct wm_point *point)
-{
-	struct wm_kept_sample sample = { .weight = point->weight.period,
-					 .event = (uint16_t)point->event };
-
-	return WM_MAX(wm_timeline_cpu_time(&exporter->weave.timeline, &sample), WM_US);
-}
-
 /* A reader lets a sample last until the next, so time without samples must be said to be idle. */
 static bool plan_steps(struct exporter *exporter)
 {
@@ -138,7 +130,7 @@ static bool plan_steps(struct exporter *exporter)
 	exporter->steps.count = 0;
 	wm_vec_each(point, &strand->points) {
 		uint32_t id = wm_subtree_add(&exporter->subtree, &exporter->weave, point->node);
-		uint64_t duration = duration_of(exporter, point);
+		uint64_t duration = WM_MAX(wm_point_cpu_time(&exporter->weave, point), WM_US);
 		struct step step = { point->time / WM_US, FIRST_FRAME_NODE + id };
 		struct step idle = { (point->time + duration) / WM_US, IDLE_NODE };
 		bool pauses = point == wm_vec_last(&strand->points) ||

@@ -106,9 +106,20 @@ static uint64_t weigh_samples(struct wm_firefox *firefox)
 		return WM_MS;
 	firefox->period = WM_MAX(sum.period / sum.samples, 1);
 
-	struct wm_kept_sample mean = { .weight = firefox->period, .event = (uint16_t)first->event };
+	struct wm_point mean = { .weight.period = firefox->period, .event = first->event };
+	uint64_t interval = wm_point_cpu_time(weave, &mean);
 
-	return wm_timeline_cpu_time(&weave->timeline, &mean) ?: WM_MS;
+	firefox->weighs_cpu_time = interval > 0;
+	return interval ?: WM_MS;
+}
+
+static void write_units(struct wm_json *json)
+{
+	wm_json_begin_object(json, "sampleUnits");
+	wm_json_string(json, "time", "ms");
+	wm_json_string(json, "eventDelay", "ms");
+	wm_json_string(json, "threadCPUDelta", "ns");
+	wm_json_end_object(json);
 }
 
 static void write_meta(struct wm_firefox *firefox)
@@ -132,6 +143,8 @@ static void write_meta(struct wm_firefox *firefox)
 	wm_json_bool(json, "symbolicationNotSupported", true);
 	wm_json_bool(json, "usesOnlyOneStackType", true);
 	wm_json_bool(json, "sourceCodeIsNotOnSearchfox", true);
+	if (firefox->weighs_cpu_time)
+		write_units(json);
 	write_categories(json);
 	wm_json_begin_array(json, "markerSchema");
 	for (enum wm_happening_kind kind = 0; kind < WM_COUNT(schemas); kind++)

@@ -108,6 +108,10 @@ static void write_samples(struct thread *thread)
 	wm_json_begin_object(json, "samples");
 	COLUMN(thread, "stack", point, points, put_index(thread, stack_of(thread, point->node)));
 	COLUMN(thread, "time", point, points, put_time(thread, NULL, point->time));
+	/* Without this, a thread is drawn as busy all the way from one sample to the next. */
+	if (thread->firefox->weighs_cpu_time)
+		COLUMN(thread, "threadCPUDelta", point, points,
+		       wm_json_u64(json, NULL, wm_point_cpu_time(&thread->firefox->weave, point)));
 	wm_json_string(json, "weightType", "samples");
 	if (thread->firefox->uniform)
 		wm_json_string(json, "weight", NULL);

@@ -18,6 +18,7 @@ struct wm_firefox {
 	struct wm_json json;
 	uint64_t period; /* of the mean sample, which weighs 1 */
 	bool uniform;    /* all samples weigh the same */
+	bool weighs_cpu_time;
 };
 
 /* The name of the schema that its marker follows. */

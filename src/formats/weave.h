@@ -44,6 +44,15 @@ const struct wm_event *wm_weave_keep_main_event(struct wm_weave *weave);
 /* When the timeline begins, in nanoseconds since 1970; 0 if that is not known. */
 uint64_t wm_weave_wall_time(const struct wm_weave *weave);
 
+/* In nanoseconds; 0 if its event does not tell. */
+static inline uint64_t wm_point_cpu_time(const struct wm_weave *weave, const struct wm_point *point)
+{
+	struct wm_kept_sample sample = { .weight = point->weight.period,
+					 .event = (uint16_t)point->event };
+
+	return wm_timeline_cpu_time(&weave->timeline, &sample);
+}
+
 /* Whether a node is a frame, and not the context that every stack starts from. */
 static inline bool wm_weave_is_frame(const struct wm_weave *weave, uint32_t node)
 {

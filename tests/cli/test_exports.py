@@ -111,6 +111,7 @@ def test_firefox(recording, scratch):
             assert time.monotonic() < deadline, done.stderr
         functions = json.loads(profiler("thread", "functions", "--json").stdout)["functions"]
         markers = json.loads(profiler("thread", "markers", "--json").stdout)["byType"]
+        (process,) = json.loads(profiler("profile", "info", "--json").stdout)["processes"]
     finally:
         profiler("stop", status=None)
 
@@ -118,6 +119,8 @@ def test_firefox(recording, scratch):
     for function in functions:
         samples[function["name"]] += function["selfSamples"]
     assert +samples == reported(recording, "samples")
+    # It takes no time from the first sample, nor more than has passed since the one before.
+    assert process["cpuMs"] * 1e6 == pytest.approx(sum(reported(recording, "period").values()), rel=0.1)
     markers = {marker["markerName"]: marker for marker in markers}
     assert [markers[name]["count"] for name in ("request", "served", "left")] == [REQUESTS] * 3
     for span in ask("spans", recording)["spans"]:
