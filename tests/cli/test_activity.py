@@ -100,6 +100,14 @@ def test_an_ordinary_user_sees_faults(program):
     assert sum(row["samples"] for row in faults["by_activity"]) == faults["samples"]
 
 
+def test_major_faults_name_their_file(program):
+    waymark("record", "--faults", program, "cold", 100, "usage", 1)
+    if int(Path("usage.txt").read_text().split()[0]) < 100:
+        pytest.skip("needs a file system on a disk")
+    assert under("read_cold_pages", "faults")["major fault"][0] == 100
+    assert under("read_cold_pages", "faults", "file")[str(Path("cold.bin").resolve())][0] == 100
+
+
 def test_mappings_have_sizes_files_and_stacks(program):
     need_tracepoints()
     waymark("record", "--mappings", program, "maps", 25)

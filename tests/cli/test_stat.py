@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import os
 import statistics
 import subprocess
+from pathlib import Path
 
 import pytest
 from support import WAYMARK, as_ordinary_user, build, need, need_root, run, waymark
@@ -31,6 +33,42 @@ def count(events, *argv):
 def test_faults_are_counted(program):
     few, many = (count("page-faults", program, "faults", pages)["page-faults"] for pages in (1, 2001))
     assert many - few == pytest.approx(2000, abs=10)
+
+
+def usage():
+    """What the program's `usage` found: its major faults and its context switches."""
+    return tuple(map(int, Path("usage.txt").read_text().split()))
+
+
+def test_major_faults_are_told_from_minor_ones(program):
+    counts = count("{page-faults,minor-faults,major-faults}", program, "cold", 200, "usage", 1)
+    if usage()[0] < 200:
+        pytest.skip("needs a file system on a disk")
+    assert counts["major-faults"] == pytest.approx(200, abs=5)
+    assert counts["minor-faults"] == pytest.approx(counts["page-faults"] - 200, abs=10)
+
+
+def test_migrations_and_switches_are_counted(program):
+    need_root()
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two CPUs")
+    counts = count("cpu-migrations,context-switches", program, "hops", 100, "usage", 1)
+    assert counts["cpu-migrations"] == pytest.approx(100, abs=5)
+    assert counts["context-switches"] == pytest.approx(usage()[1], abs=15)
+
+
+def test_an_event_of_a_pmu_in_sysfs(program):
+    need_root()
+    if not Path("/sys/bus/event_source/devices/msr/events/tsc").exists():
+        pytest.skip("needs the PMU msr")
+    ticks = stat("-e", "msr/tsc/", program, "ticks", 200)["targets"][0]["events"][0]
+    assert ticks["value"] / ticks["running_ns"] == pytest.approx(float(Path("rate.txt").read_text()), rel=0.1)
+
+
+def test_breakpoints_on_code_and_on_any_access(program):
+    code, data = f"mem:{address_of(program, 'probed'):#x}:x", f"mem:{address_of(program, 'watched'):#x}:rw"
+    counts = count(f"{code}:u,{data}:u", program, "calls", 30)
+    assert (counts[code], counts[data]) == (90, 90)
 
 
 def test_it_agrees_with_perf(program):

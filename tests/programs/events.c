@@ -2,12 +2,15 @@
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #ifdef SIGNPOSTS
@@ -32,6 +35,74 @@ static VISIBLE void touch_pages(long count)
 	for (long i = 0; i < count; i++)
 		pages[i * size] = 1;
 }
+
+/* Pages of a file that is not in memory, with no reading ahead. */
+static VISIBLE void read_cold_pages(long count)
+{
+	long size = getpagesize();
+	int fd = open("cold.bin", O_RDWR | O_CREAT | O_TRUNC, 0666);
+
+	if (ftruncate(fd, count * size) != 0)
+		abort();
+
+	volatile char *pages = mmap(NULL, count * size, PROT_READ, MAP_SHARED, fd, 0);
+
+	madvise((void *)pages, count * size, MADV_RANDOM);
+	for (long i = 0; i < count; i++)
+		(void)pages[i * size];
+}
+
+/* Between the first two CPUs that it may use. */
+static VISIBLE void hop(long count)
+{
+	cpu_set_t allowed, one;
+	int cpus[2] = {};
+
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	for (int cpu = 0, found = 0; cpu < CPU_SETSIZE && found < 2; cpu++)
+		if (CPU_ISSET(cpu, &allowed))
+			cpus[found++] = cpu;
+	for (long i = 0; i < count; i++) {
+		CPU_ZERO(&one);
+		CPU_SET(cpus[i % 2], &one);
+		sched_setaffinity(0, sizeof(one), &one);
+	}
+}
+
+/* The kernel's other account of this process: major faults, and context switches. */
+static void write_usage(long count)
+{
+	FILE *file = fopen("usage.txt", "w");
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	fprintf(file, "%ld %ld\n", usage.ru_majflt, usage.ru_nvcsw + usage.ru_nivcsw);
+	fclose(file);
+	(void)count;
+}
+
+#ifdef __x86_64__
+static double nanoseconds(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+/* Spins for count milliseconds, and writes down the time stamp counter's ticks in a nanosecond. */
+static void write_tick_rate(long count)
+{
+	FILE *file = fopen("rate.txt", "w");
+	double start = nanoseconds(CLOCK_MONOTONIC_RAW), passed = 0;
+	unsigned long long first = __builtin_ia32_rdtsc();
+
+	while (passed < (double)count * 1e6)
+		passed = nanoseconds(CLOCK_MONOTONIC_RAW) - start;
+	fprintf(file, "%f\n", (double)(__builtin_ia32_rdtsc() - first) / passed);
+	fclose(file);
+}
+#endif
 
 static VISIBLE long probed(long number)
 {
@@ -172,10 +243,14 @@ int main(int argc, char **argv)
 		{ "files", use_files },        { "maps", map_and_unmap },
 		{ "pipes", make_pipes },       { "children", run_children },
 		{ "input", await_input },      { "reuse", reuse_descriptors },
+		{ "cold", read_cold_pages },   { "hops", hop },
+		{ "usage", write_usage },
+#ifdef __x86_64__
+		{ "ticks", write_tick_rate },
+#endif
 #ifdef SIGNPOSTS
 		{ "requests", serve },
 #endif
-
 	};
 
 	for (int i = 1; i + 1 < argc; i += 2)
