@@ -118,7 +118,7 @@ static bool rule_from_go(const struct query *query, struct wm_rule *rule)
 		*rule = (struct wm_rule){ size, size ? -size - 8 : 0, -size, WM_RULE_SP };
 	else
 		*rule = (struct wm_rule){ size + 8, size ? -16 : 0, -8, WM_RULE_SP };
-	rule->flags =
+	rule->flags |=
 		frame.switches_stack ? WM_RULE_GUESSED | WM_RULE_NO_FP_IS_ROOT : WM_RULE_SETS_FP;
 	return true;
 }

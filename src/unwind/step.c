@@ -1,7 +1,7 @@
 /* One step from a frame to its caller, by any kind of rule. */
 #include "unwind/walk.h"
 
-enum { RED_ZONE_SEARCH = WM_KIB(4) };
+enum { RED_ZONE_SEARCH = WM_KIB(4), MAX_ADAPTER_SIZE = WM_KIB(4) };
 
 bool wm_rule_keeps_record(const struct wm_isa *isa, struct wm_rule rule)
 {
@@ -68,6 +68,20 @@ static enum wm_outcome by_offsets(struct wm_walk *walk, struct wm_rule rule,
 	return outcome;
 }
 
+/*
+ * HotSpot's interpreter puts its arguments and locals between a compiled caller's frame and the
+ * return address. It keeps that caller's SP just below its own frame record.
+ */
+static void skip_adapter(struct wm_walk *walk, struct wm_frame *caller)
+{
+	uint64_t sp;
+
+	if (wm_stack_read(&walk->stack, walk->frame.fp - 8, &sp) && sp % 16 == 0 &&
+	    sp - caller->sp < MAX_ADAPTER_SIZE &&
+	    wm_rules_find(walk->rules, caller->pc, false).flags & WM_RULE_GENERATED)
+		caller->sp = sp;
+}
+
 static enum wm_outcome by_record(struct wm_walk *walk, struct wm_frame *caller)
 {
 	static const struct wm_rule record = { 16, -16, -8, WM_RULE_FP };
@@ -80,6 +94,8 @@ static enum wm_outcome by_record(struct wm_walk *walk, struct wm_frame *caller)
 	enum wm_outcome outcome = by_offsets(walk, record, caller);
 
 	caller->sp_vague = walk->isa->has_link_register;
+	if (!outcome && walk->rule.flags & WM_RULE_GENERATED)
+		skip_adapter(walk, caller);
 	return outcome;
 }
 
@@ -111,21 +127,27 @@ static bool by_look_of_stack(struct wm_walk *walk, struct wm_frame *caller)
 	       wm_rules_find(walk->rules, caller->pc, false).flags & WM_RULE_PYTHON;
 }
 
+/* Whether clone has just returned in the new thread, given that no caller can be found. */
+static bool is_new_thread(const struct wm_walk *walk)
+{
+	uint8_t result = walk->isa->result;
+
+	return walk->rule.flags & WM_RULE_AFTER_SYSCALL && walk->registers.known & WM_BIT(result) &&
+	       !walk->registers.values[result];
+}
+
 static enum wm_outcome by_guess(struct wm_walk *walk, struct wm_frame *caller)
 {
 	struct wm_rule rule = walk->rule;
-	const struct wm_registers *registers = &walk->registers;
-	uint8_t result = walk->isa->result;
+	enum wm_outcome outcome = rule.kind == WM_RULE_RECORD
+					  ? WM_FAILED
+					  : checked(walk, by_offsets(walk, rule, caller), caller);
 
-	if (rule.kind != WM_RULE_RECORD) {
-		enum wm_outcome outcome = checked(walk, by_offsets(walk, rule, caller), caller);
-
-		if (outcome != WM_FAILED)
-			return outcome;
-	}
-	if (rule.flags & WM_RULE_AFTER_SYSCALL && registers->known & WM_BIT(result) &&
-	    !registers->values[result])
-		return WM_AT_ROOT; /* clone has just returned in the new thread */
+	/* A stack that has yet to be touched is not copied at all. */
+	if (outcome && (outcome == WM_FAILED || !walk->stack.reach) && is_new_thread(walk))
+		return WM_AT_ROOT;
+	if (outcome != WM_FAILED)
+		return outcome;
 	if (rule.flags & WM_RULE_UNSEEN) {
 		if (!(rule.flags & WM_RULE_GENERATED))
 			walk->doubtful =

@@ -170,6 +170,47 @@ TEST(the_kernels_chain_lengthens_a_stack_only_if_it_agrees)
 	assert_int_equal(unwind_records(chain, 8).count, 5);
 }
 
+static uint64_t generate(size_t offset, const char *code)
+{
+	memcpy(world.generated + offset, code, strlen(code) + 1);
+	return GENERATED + offset;
+}
+
+TEST(a_compiled_caller_is_found_behind_an_interpreters_arguments)
+{
+	const struct wm_code_map map = { UINT32_MAX + UINT64_C(1), find, NULL, read_generated };
+	const uint64_t interpreter = generate(0x100, "\xc9\xc3"); /* leave; ret */
+	/* add $16, %rsp; pop %rbp; ret */
+	const uint64_t compiled = generate(0x200, "\x48\x83\xc4\x10\x5d\xc3");
+	const uint64_t caller = generate(0x300, "\xc3"), stale = generate(0x400, "\xc3");
+	const uint64_t regs[] = { STACK + 16, STACK, interpreter }; /* BP, SP, IP */
+	/* The caller's SP, a frame record, two arguments, and the compiled frame. */
+	const uint64_t stack[] = { 0, STACK + 48, 0, compiled, 1, 2, 0, stale, 0, caller };
+	struct wm_snapshot snapshot = {
+		WM_ARCH_X86_64, 7 << 6, regs, { (const uint8_t *)stack, sizeof(stack) }
+	};
+	struct wm_unwound got;
+
+	assert_int_equal(wm_unwind(world.unwinder, &snapshot, &map, &got), 0);
+	assert_int_equal(got.count, 3);
+	assert_int_equal(got.addresses[2], caller);
+}
+
+TEST(a_new_thread_is_at_its_root_before_its_stack_exists)
+{
+	const struct wm_code_map map = { UINT32_MAX + UINT64_C(2), find, NULL, read_generated };
+	/* syscall; test %rax, %rax; ret */
+	uint64_t regs[] = { 0, STACK, generate(0x500, "\x0f\x05\x48\x85\xc0\xc3") + 2 };
+	struct wm_snapshot snapshot = { WM_ARCH_X86_64, 1 | 3 << 7, regs }; /* AX, SP, IP */
+	struct wm_unwound got;
+
+	assert_int_equal(wm_unwind(world.unwinder, &snapshot, &map, &got), 0);
+	assert_int_equal(got.end, WM_UNWIND_ROOT);
+	regs[0] = 4711; /* in its parent */
+	assert_int_equal(wm_unwind(world.unwinder, &snapshot, &map, &got), 0);
+	assert_int_equal(got.end, WM_UNWIND_STACK_ENDED);
+}
+
 TEST(without_sp_and_pc_there_is_no_stack)
 {
 	const struct wm_code_map map = { 1, find };
@@ -187,6 +228,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(random_stacks_give_only_mapped_addresses_and_the_same_when_cached),
 		cmocka_unit_test(the_kernels_chain_lengthens_a_stack_only_if_it_agrees),
+		cmocka_unit_test(a_compiled_caller_is_found_behind_an_interpreters_arguments),
+		cmocka_unit_test(a_new_thread_is_at_its_root_before_its_stack_exists),
 		cmocka_unit_test(without_sp_and_pc_there_is_no_stack),
 	};
 
