@@ -163,6 +163,18 @@ static const char *make_up_name(struct wm_functions *functions, const char *targ
 	return out.error ? NULL : wm_strings_intern(&functions->made_up, wm_out_string(&out));
 }
 
+/* Each of these sections is one function, which never has unwind tables. */
+static int describe_by_section(struct wm_elf *elf, uint64_t address, struct wm_place *place)
+{
+	const struct wm_section *section = wm_elf_section_at(elf, address);
+
+	if (section && strcmp(section->name, ".init") == 0)
+		return set_function(place, "_init", address - section->header.sh_addr);
+	if (section && strcmp(section->name, ".fini") == 0)
+		return set_function(place, "_fini", address - section->header.sh_addr);
+	return 0;
+}
+
 int wm_functions_describe(struct wm_functions *functions, uint64_t address, struct wm_place *place)
 {
 	const struct wm_symbol *symbol = wm_symtab_find(&functions->symtab, address);
@@ -179,5 +191,5 @@ int wm_functions_describe(struct wm_functions *functions, uint64_t address, stru
 	if (unwind_bounds(functions, address, &bounds))
 		return set_function(place, make_up_name(functions, NULL, bounds.start),
 				    address - bounds.start);
-	return 0;
+	return describe_by_section(functions->elf, address, place);
 }

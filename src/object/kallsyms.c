@@ -145,10 +145,15 @@ static bool ends_text(const char *name)
 	return strcmp(name, "_etext") == 0 || strcmp(name, "_einittext") == 0;
 }
 
+static bool is_padding(const char *name)
+{
+	return wm_starts_with(name, "__pfx_") || wm_starts_with(name, "__cfi_");
+}
+
 /* Whether a name stands for a section's edge, or for the padding before a function. */
 static bool is_marker(const char *name)
 {
-	static const char *const prefixes[] = { "__pfx_", "__cfi_", "$", ".L" };
+	static const char *const prefixes[] = { "$", ".L" };
 	static const char *const suffixes[] = { "text_start", "text_end", "thunk_start",
 						"thunk_end" };
 	static const char *const names[] = { "_text", "_stext", "_sinittext", "__init_begin" };
@@ -162,7 +167,7 @@ static bool is_marker(const char *name)
 	for (size_t i = 0; i < WM_COUNT(names); i++)
 		if (strcmp(name, names[i]) == 0)
 			return true;
-	return ends_text(name);
+	return is_padding(name) || ends_text(name);
 }
 
 /* Among aliases the highest is the one that a person would look for. 0: not a function. */
@@ -203,6 +208,12 @@ bool wm_kallsyms_find(const struct wm_kallsyms *kallsyms, uint64_t address,
 	size_t next = wm_vec_count_up_to(&kallsyms->symbols, address, address);
 	unsigned best_merit = 1;
 
+	/* A function that was interrupted at its start is looked up one byte early, as a caller. */
+	if (next && next < kallsyms->symbols.count && all[next].address == address + 1 &&
+	    is_padding(text + all[next - 1].name)) {
+		address++;
+		next = wm_vec_count_up_to(&kallsyms->symbols, address, address);
+	}
 	for (size_t i = next; i-- > 0 && all[i].address == all[next - 1].address;) {
 		unsigned its_merit = merit(&all[i], text + all[i].name);
 

@@ -147,6 +147,8 @@ def test_stripped_code_is_grouped_by_function():
     run("strip", program.path)
     assert chains(program.path, [file_offset(program.path, start), inside]) == {f"prog+{start:#x}"}
     assert chains(program.path, [program.offset]) == {"outer"}
+    for name in "init", "fini":
+        assert chains(program.path, section_offsets(program.path, rf"\.{name}")[0]) == {f"_{name}"}
 
 
 @pytest.mark.parametrize(

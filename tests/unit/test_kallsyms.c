@@ -43,6 +43,7 @@ TEST(names_functions_and_nothing_else)
 		{ 0x10 },
 		{ 0xffffffff81000010, "startup_64" },
 		{ 0xffffffff81000108 },
+		{ 0xffffffff8100010f, "memcpy" },
 		{ 0xffffffff81000110, "memcpy" },
 		{ 0xffffffff810002ff, "__schedule" },
 		{ 0xffffffff81000301, "__x64_sys_getpid" },
