@@ -275,6 +275,17 @@ static void write_waker(const struct page *page, const struct wm_chief_waker *wa
 	wm_out_char(page->out, '\n');
 }
 
+/* Only if its argument picks the span out: those of WM_SCOPE are all 0. */
+static void write_example(const struct wm_signposts *signposts, size_t index, struct wm_out *out)
+{
+	const struct wm_paired_span *example = &signposts->spans.items[index];
+
+	wm_vec_each(span, &signposts->spans)
+		if (span != example && span->site == example->site && span->arg == example->arg)
+			return;
+	wm_out_printf(out, " (as in --id %" PRIu64 ")", example->arg);
+}
+
 static void write_details(const struct page *page, const struct wm_cause *finding)
 {
 	const struct wm_explanation *explanation = page->explanation;
@@ -296,10 +307,7 @@ static void write_details(const struct page *page, const struct wm_cause *findin
 						  (double)finding->spans))
 				      .text);
 	if (finding->spans && slow_spans > 1)
-		wm_out_printf(
-			out, " (as in --id %" PRIu64 ")",
-			explanation->timeline->profile->signposts.spans.items[finding->slowest]
-				.arg);
+		write_example(&explanation->timeline->profile->signposts, finding->slowest, out);
 	wm_out_char(out, '\n');
 	if (finding->key.state == WM_STATE_RUNNING)
 		write_hot_spots(page, finding);
@@ -352,8 +360,10 @@ static void note_gaps(const struct page *page, struct wm_out *notes)
 		wm_out_printf(notes, "Record as root to see %swho woke the threads.\n",
 			      gaps.stack ? "every wait's stack, and " : "");
 	else if (states->detail_dropped)
-		wm_out_text(notes, "While threads switched very often, the recorder left out "
-				   "wakers and short waits' stacks.\n");
+		wm_out_text(
+			notes,
+			"While threads switched very often, the recorder left out "
+			"wakers and short waits' stacks.\nRecord with --all-waits to keep them.\n");
 	else if (gaps.waker)
 		wm_out_text(notes, "A wait without a waker was ended by a timer, a device, or a "
 				   "process that was not recorded.\n");

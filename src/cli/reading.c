@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -8,8 +9,11 @@
 #include "base/file.h"
 #include "cli/values.h"
 #include "formats/import.h"
+#include "record/series.h"
 
 #define FIELD(name) offsetof(struct cli_reading, name)
+
+static const char default_path[] = "perf.data";
 
 static int parse_time(const char *text, void *field, struct wm_error *err)
 {
@@ -129,7 +133,7 @@ void cli_reading_prepare(struct cli_reading *reading, const struct cli_command *
 		cli_usage_error(command, "%s reads one recording, but '%s' is a second",
 				command->name, operands[!reading->path]);
 	if (!reading->path)
-		reading->path = operands[0] ? operands[0] : "perf.data";
+		reading->path = operands[0] ? operands[0] : default_path;
 	options->reader.warnings = &reading->warnings;
 	options->reader.find_importer = wm_find_importer;
 	options->reader.progress = cli_progress_update;
@@ -155,6 +159,21 @@ int cli_reading_open(struct cli_reading *reading, struct wm_error *err)
 	return wm_profile_open(reading->path, &reading->options, &reading->profile, err);
 }
 
+/* The flight recorder writes numbered files, and leaves the default one as it was. */
+static bool mention_newer_file(void)
+{
+	struct stat numbered, plain = {};
+	char path[64];
+
+	snprintf(path, sizeof(path), "%s.%" PRIu64, default_path,
+		 wm_series_highest_number(default_path));
+	if (stat(path, &numbered) < 0 ||
+	    (stat(default_path, &plain) == 0 && plain.st_mtime >= numbered.st_mtime))
+		return false;
+	cli_say("the latest recording here is %s; name it to read it", path);
+	return true;
+}
+
 int cli_reading_finish(struct cli_reading *reading, struct wm_out *out, int rc,
 		       struct wm_error *err)
 {
@@ -172,7 +191,8 @@ int cli_reading_finish(struct cli_reading *reading, struct wm_out *out, int rc,
 		wm_error_prefix(err, rc, "%s", reading->path);
 	if (rc < 0)
 		status = cli_fail(err, rc);
-	if (rc == -ENOENT && !reading->profile && strcmp(reading->path, "perf.data") == 0)
+	if (reading->path == default_path && !mention_newer_file() && rc == -ENOENT &&
+	    !reading->profile)
 		cli_say("make one with 'waymark record -- COMMAND', or name another file");
 	wm_profile_close(wm_take(reading->profile));
 	wm_vec_free(&filter->pids);

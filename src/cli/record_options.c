@@ -225,6 +225,9 @@ const struct cli_option cli_record_options[] = {
 	  FIELD(no_signposts) },
 	{ 0, "no-waits", NULL, "do not record when threads block, where, and who wakes them",
 	  cli_switch, FIELD(no_waits) },
+	{ 0, "all-waits", NULL,
+	  "keep waits, and as root their stacks and wakers, however often threads switch",
+	  cli_switch, FIELD(all_waits) },
 	{ 0, "heap", "[SIZE|exact]",
 	  "also record malloc, free, new and delete: a sample for every SIZE bytes (default 64K), "
 	  "or every call",
@@ -414,6 +417,9 @@ void cli_check_record_options(const struct cli_command *command,
 		cli_usage_error(command, "%s", err.message);
 	if (conflict)
 		cli_usage_error(command, "%s", conflict);
+	if (options->all_waits && !wm_wants_waits(options))
+		cli_usage_error(command, "--all-waits does not go with --no-waits, --overwrite or "
+					 "a hardware trace, which record no waits");
 	if (options->frequency && options->period)
 		cli_usage_error(command, "-F and -c both set the rate; give one");
 }

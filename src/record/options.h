@@ -101,6 +101,7 @@ struct wm_record_options {
 	struct wm_activity_options activity;
 	bool no_signposts;
 	bool no_waits;
+	bool all_waits;         /* keep their detail, whatever it costs */
 	uint64_t heap_interval; /* bytes between sampled allocations; 1 for all, 0 for none */
 
 	uint64_t trace_size; /* bytes of a hardware trace's area, for each CPU */

@@ -10,7 +10,7 @@
 /* Of the records that wait for samples which are still in the kernel's rings. */
 #define MAX_HELD WM_MIB(32)
 
-/* A wait without its stack says so itself, so those losses do not count. */
+/* Lost stacks of waits are counted apart: they take nothing from any total. */
 #define COUNTED_LOSSES                                                             \
 	(WM_BIT(WM_ROLE_SAMPLES) | WM_BIT(WM_ROLE_TASKS) | WM_BIT(WM_ROLE_FACTS) | \
 	 WM_BIT(WM_ROLE_SWITCHES))
@@ -53,23 +53,33 @@ static const struct wm_event *event_of(const struct wm_pipeline *pipeline, uint3
 	return &pipeline->sampler->events.events.items[event];
 }
 
-int wm_pipeline_note_detail(struct wm_pipeline *pipeline, uint64_t time)
+static int note_detail(struct wm_pipeline *pipeline, uint64_t detail, uint64_t time)
 {
 	WM_AUTO_OUT struct wm_out payload = WM_OUT_MEMORY;
 	WM_AUTO_OUT struct wm_out bytes = WM_OUT_MEMORY;
 	struct wm_record record = wm_made_up(WM_RECORD_SAMPLE, WM_MODE_USER, -1, -1, time);
-
-	if (!pipeline->waits->possible)
-		return 0;
-
 	const struct wm_event *carrier = event_of(pipeline, pipeline->scribe.carrier);
 
 	record.sample.id = carrier->ids.items[0];
-	record.sample.raw = wm_wait_note_encode(
-		(struct wm_wait_note){ WM_WAIT_DETAIL, pipeline->waits->detail }, &payload);
+	record.sample.raw =
+		wm_wait_note_encode((struct wm_wait_note){ WM_WAIT_DETAIL, detail }, &payload);
 	int rc = wm_record_encode(&carrier->layout, &record, &bytes);
 
 	return rc < 0 ? rc : wm_inflow_add(&pipeline->inflow, wm_out_contents(&bytes));
+}
+
+int wm_pipeline_note_detail(struct wm_pipeline *pipeline, uint64_t time)
+{
+	struct wm_waits *waits = pipeline->waits;
+	int rc = 0;
+
+	if (!waits->possible)
+		return 0;
+	/* To readers, a loss is a moment without that detail. */
+	if (waits->loss_unnoted)
+		rc = note_detail(pipeline, waits->detail & ~(uint64_t)WM_KERNEL_STACKS, time);
+	waits->loss_unnoted = false;
+	return rc ?: note_detail(pipeline, waits->detail, time);
 }
 
 void wm_pipeline_request(struct wm_pipeline *pipeline, const char *reason)
@@ -171,6 +181,7 @@ static int admit(struct wm_pipeline *pipeline, const struct wm_arrival *arrival)
 	wm_waits_count(pipeline->waits, role, is_loss ? record->lost.count : 1,
 		       record->sample.time);
 	if (is_loss) {
+		wm_waits_count_lost(pipeline->waits, role, record->lost.count);
 		pipeline->lost_reported += COUNTED_LOSSES & WM_BIT(role) ? record->lost.count : 0;
 		return (COUNTED_LOSSES & WM_BIT(role)) != 0;
 	}
@@ -295,7 +306,7 @@ static int adjust_waits(struct wm_pipeline *pipeline)
 {
 	uint64_t before = pipeline->waits->detail, now = wm_now();
 
-	if (!wm_waits_adjust(pipeline->waits, now))
+	if (!wm_waits_adjust(pipeline->waits, now) && !pipeline->waits->loss_unnoted)
 		return 0;
 	/* The note must never promise more than there is. */
 	return wm_pipeline_note_detail(pipeline,

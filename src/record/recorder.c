@@ -314,6 +314,7 @@ int wm_recorder_run(struct wm_recorder *recorder, struct wm_error *err)
 	wm_sampler_switch(&recorder->sampler, UINT64_MAX, false);
 	recorder->cpu_time = wm_target_cpu_time(&recorder->target);
 	wm_inflow_stop(&pipeline->inflow);
+	wm_waits_read_losses(&recorder->waits);
 	/* Nothing else would say how long the waits that go on have lasted. */
 	if (rc >= 0 && recorder->sampling)
 		rc = wm_pipeline_note_detail(pipeline, end);

@@ -276,6 +276,16 @@ static int take_act(void *context, struct wm_arrival *arrival)
 	return follow_stack(context, arrival) ?: put_sample(context, arrival);
 }
 
+static int keep_detail(struct wm_scribe *scribe, struct wm_record *note)
+{
+	scribe->detail.size = scribe->first_detail_size;
+	int rc = encode(scribe, scribe->carrier, note, &scribe->detail);
+
+	if (!scribe->first_detail_size)
+		scribe->first_detail_size = scribe->detail.size;
+	return rc;
+}
+
 /* Signposts and notes of detail, which count as no samples. */
 static int take_carried(struct wm_scribe *scribe, struct wm_arrival *arrival)
 {
@@ -286,10 +296,9 @@ static int take_carried(struct wm_scribe *scribe, struct wm_arrival *arrival)
 	int rc = 0;
 
 	if (kind == WM_PAYLOAD_WAIT)
-		scribe->detail.size = 0;
-	if (kind == WM_PAYLOAD_WAIT || kind == WM_PAYLOAD_SITES)
-		rc = encode(scribe, scribe->carrier, record,
-			    kind == WM_PAYLOAD_WAIT ? &scribe->detail : &scribe->sites);
+		rc = keep_detail(scribe, record);
+	else if (kind == WM_PAYLOAD_SITES)
+		rc = encode(scribe, scribe->carrier, record, &scribe->sites);
 	else if (has_stack)
 		rc = follow_stack(scribe, arrival);
 	return rc < 0 ? rc : put(scribe, scribe->carrier, record);

@@ -39,7 +39,8 @@ struct wm_scribe {
 
 	struct wm_out records; /* for the caller to take and empty */
 	struct wm_out sites;   /* these two hold records that stay true, for prologues */
-	struct wm_out detail;
+	struct wm_out detail;  /* the first note, which says what could be had, and the latest */
+	size_t first_detail_size;
 	struct wm_out payload;
 };
 

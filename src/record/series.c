@@ -25,7 +25,7 @@ static struct path path_of(const struct wm_series *series, uint64_t number, cons
 	return path;
 }
 
-static uint64_t highest_number(const char *path)
+uint64_t wm_series_highest_number(const char *path)
 {
 	const char *name = wm_base_name(path);
 	size_t length = strlen(name);
@@ -55,7 +55,7 @@ int wm_series_init(struct wm_series *series, const struct wm_output_options *opt
 		   struct wm_owner owner, struct wm_warnings *warnings, struct wm_error *err)
 {
 	*series = (struct wm_series){ options, owner, warnings,
-				      .number = highest_number(options->path) };
+				      .number = wm_series_highest_number(options->path) };
 	series->oldest = series->number + 1;
 	series->max_files =
 		options->max_files || !options->flight ? options->max_files : WM_DEFAULT_SNAPSHOTS;

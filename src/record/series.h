@@ -23,6 +23,9 @@ struct wm_series {
 	uint64_t finished;
 };
 
+/* Of the files PATH.N that exist, finished or not; 0 without any. */
+uint64_t wm_series_highest_number(const char *path);
+
 /* Fails if no file could be created. Free it even so. */
 int wm_series_init(struct wm_series *series, const struct wm_output_options *options,
 		   struct wm_owner owner, struct wm_warnings *warnings, struct wm_error *err);

@@ -1,9 +1,8 @@
 #include "record/waits.h"
 
 #include "base/proc.h"
+#include "base/units.h"
 #include "event/tracefs.h"
-
-#define KERNEL_STACKS (WM_DETAIL_STACKS_AT_SWITCH | WM_DETAIL_WAKERS)
 
 /* An allowance may be overdrawn by this much of its time. */
 #define BURST (500 * WM_MS)
@@ -142,11 +141,26 @@ void wm_waits_count(struct wm_waits *waits, enum wm_role role, uint64_t records,
 		role == WM_ROLE_SWITCHES ? &waits->switches : &waits->stacks;
 
 	/* What was under way when detail was dropped must not count against the next try. */
-	if (!(wm_waits_roles(waits) & WM_BIT(role)))
+	if (!(wm_waits_roles(waits) & WM_BIT(role)) || waits->sampler->options->all_waits)
 		return;
 	allowance->spent_until = WM_MAX(allowance->spent_until, time) + records * allowance->cost;
 	if (role == WM_ROLE_SWITCHES)
 		waits->switches_since_change += records;
+}
+
+void wm_waits_count_lost(struct wm_waits *waits, enum wm_role role, uint64_t records)
+{
+	if (roles_for(WM_KERNEL_STACKS) & WM_BIT(role)) {
+		waits->reported_lost += records;
+		waits->loss_unnoted = true;
+	}
+}
+
+void wm_waits_read_losses(struct wm_waits *waits)
+{
+	if (waits->possible)
+		waits->counted_lost = wm_sampler_lost(waits->sampler, roles_for(WM_KERNEL_STACKS));
+	waits->loss_unnoted |= waits->counted_lost > waits->reported_lost;
 }
 
 static uint64_t wanted_detail(struct wm_waits *waits, uint64_t now)
@@ -157,7 +171,7 @@ static uint64_t wanted_detail(struct wm_waits *waits, uint64_t now)
 		return rested >= REST ? WM_DETAIL_SWITCHES : 0;
 	if (waits->switches.spent_until > now + BURST)
 		return 0;
-	if (waits->detail & KERNEL_STACKS)
+	if (waits->detail & WM_KERNEL_STACKS)
 		return waits->stacks.spent_until > now + BURST ? WM_DETAIL_SWITCHES : waits->detail;
 	if (rested < REST)
 		return waits->detail;
@@ -185,7 +199,7 @@ bool wm_waits_adjust(struct wm_waits *waits, uint64_t now)
 	/* With a smaller burst than at the start, a load that is still too high costs little. */
 	waits->switches.spent_until = waits->stacks.spent_until = now + BURST / 2;
 	waits->ever_paused |= !after;
-	waits->ever_reduced |= before & ~after & KERNEL_STACKS;
+	waits->ever_reduced |= before & ~after & WM_KERNEL_STACKS;
 	return true;
 }
 
@@ -221,10 +235,21 @@ bool wm_waits_note_of(const struct wm_waits *waits, enum wm_role role,
 
 void wm_waits_warn(const struct wm_waits *waits, struct wm_warnings *warnings)
 {
+	uint64_t lost = WM_MAX(waits->reported_lost, waits->counted_lost);
+
 	if (waits->ever_paused)
+		wm_warn(warnings, "threads switched so often that waits were recorded only part of "
+				  "the time; --all-waits keeps them, at a cost");
+	else if (waits->ever_reduced)
+		wm_warn(warnings, "threads switched so often that wakers and short waits' stacks "
+				  "were left out at times; --all-waits keeps them, at a cost");
+	if (lost)
 		wm_warn(warnings,
-			"threads switched so often that waits were recorded only part of the time");
-	if (waits->watcher.refused && !waits->watcher.taken && !(waits->possible & KERNEL_STACKS))
+			"stacks of waits and wakers came too fast, and the kernel dropped %s; "
+			"--call-graph dwarf,8192 or fp copies less",
+			wm_count_text(lost).text);
+	if (waits->watcher.refused && !waits->watcher.taken &&
+	    !(waits->possible & WM_KERNEL_STACKS))
 		wm_warn(warnings,
 			"waits have no stacks: this user may not read the target's memory "
 			"(kernel.yama.ptrace_scope, or a seccomp filter); use sudo");

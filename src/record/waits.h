@@ -7,6 +7,8 @@
 #include "perfdata/waits.h"
 #include "record/watcher.h"
 
+#define WM_KERNEL_STACKS (WM_DETAIL_STACKS_AT_SWITCH | WM_DETAIL_WAKERS)
+
 /* A rate that may be exceeded for a moment. */
 struct wm_allowance {
 	uint64_t cost; /* of one, in nanoseconds of the time that there is */
@@ -27,6 +29,12 @@ struct wm_waits {
 	uint64_t switches_since_change;
 	bool ever_reduced;
 	bool ever_paused;
+
+	/* The kernel's stacks of waits and wakers that it lost: by its records, and by its
+	 * counters. */
+	uint64_t reported_lost;
+	uint64_t counted_lost;
+	bool loss_unnoted; /* in the recording */
 };
 
 /* Adds the events to the sampler. Those that cannot be had only cause a warning. */
@@ -41,6 +49,9 @@ uint64_t wm_waits_roles(const struct wm_waits *waits);
 
 /* Counts records of an event with this role, written or lost, against the allowances. */
 void wm_waits_count(struct wm_waits *waits, enum wm_role role, uint64_t records, uint64_t time);
+void wm_waits_count_lost(struct wm_waits *waits, enum wm_role role, uint64_t records);
+/* Once the events are off: the kernel reports a loss only with a next record. */
+void wm_waits_read_losses(struct wm_waits *waits);
 /* Switches events off or on as the rates demand. Returns whether the detail has changed. */
 bool wm_waits_adjust(struct wm_waits *waits, uint64_t now);
 

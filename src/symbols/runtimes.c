@@ -141,8 +141,9 @@ struct wm_runtime *wm_runtimes_get(struct wm_runtimes *runtimes, uint32_t id)
 	*runtime = (struct wm_runtime){
 		.key = id,
 		.jit = jit,
-		.problem = "the runtime wrote no such file (node needs --perf-basic-prof, java "
-			   "-XX:+DumpPerfMapAtExit, python -X perf)",
+		.problem = "the runtime wrote no such file (node needs --perf-basic-prof; python "
+			   "-X perf; java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
+			   "-XX:+DumpPerfMapAtExit)",
 		.root = -1,
 		.own_pid = pid,
 	};

@@ -91,6 +91,16 @@ def test_the_text_sums_causes_by_where_they_part():
     assert "67% in ... > hash" in lines
 
 
+def test_an_example_is_given_only_if_its_argument_picks_it_out():
+    assert "(as in --id " in text(two_causes(), "--slower-than", "1ms")
+    scene = start()
+    for begin in 10, 6000:
+        scene.span("request", begin, scene.wait(begin, MAIN, "main handle read", 5000), MAIN, 0)
+    scene.exit(12000, MAIN)
+    found = text(scene, "--slower-than", "1ms")
+    assert "2 waits" in found and "--id" not in found
+
+
 def test_csv_has_the_same_sum():
     rows = list(csv.DictReader(text(two_causes(), "--slower-than", "1ms", "--format", "csv").splitlines()))
     assert sum(int(row["extra_ns"]) for row in rows) == 6000 * US

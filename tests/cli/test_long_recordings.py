@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from service import build_service, check_perf_reads, is_about, milliseconds, recorded, running, wait_for, wait_for_file
-from support import WAYMARK, ask, waymark
+from support import WAYMARK, ask, need_root, waymark
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +40,26 @@ def test_a_snapshot_holds_the_last_stretch_and_all_that_it_needs(program):
     assert [(span["name"], span["count"]) for span in ask("spans", "perf.data.1")["spans"]] == [("request", 1)]
     assert "stall" in ask("explain", "perf.data.1", "--span", "request", "--slower-than", "40ms")["causes"][0]["stack"]
     assert ask("info", "perf.data.1")["complete"] and Path("perf.data.1").stat().st_mode & 0o077 == 0
+
+
+def test_readers_point_to_a_snapshot_that_is_newer_than_the_default_file():
+    waymark("record", "--flight", "1s", "--", "true")
+    assert "the latest recording here is perf.data.1" in waymark("report", status=1).stderr
+    waymark("record", "--", "true")
+    assert "latest" not in waymark("report").stderr
+    os.utime("perf.data", (0, 0))
+    assert "the latest recording here is perf.data.1" in waymark("report").stderr
+    assert "latest" not in waymark("report", "perf.data").stderr
+
+
+def test_a_snapshot_knows_that_wakers_were_left_out_before_it_began(program):
+    need_root()
+    with recorded(program, "--flight", "200ms") as service:
+        service.do("volley 700", "request 20")
+        summary = service.end()
+    if "no wakers" in summary or "switched so often" not in summary:
+        pytest.skip("needs tracefs, and a CPU to switch on")
+    assert "Record as root" not in waymark("explain", "perf.data.1").stdout
 
 
 def test_a_file_that_is_mapped_again_much_later_has_its_names(program):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from service import build_service, check_perf_reads, is_about, milliseconds, recorded, running, started, wait_for
-from support import WAYMARK, ask, run, waymark
+from support import WAYMARK, ask, need_root, run, waymark
 
 
 @pytest.fixture(scope="module")
@@ -120,6 +120,26 @@ def test_a_stopped_recorder_counts_exactly_what_it_lost():
     assert lost > 15000 and f"{lost:,} lost" in summary
     # Leaving main takes a few more faults, and the exit is a record too.
     assert 20000 <= kept + lost <= 20030
+
+
+def test_lost_stacks_of_waits_are_told(program):
+    need_root()
+    with recorded(program, "--all-waits") as service:
+        service.process.send_signal(signal.SIGSTOP)
+        wait_for(lambda: is_stopped(service.process.pid), "the recorder to stop")
+        service.do(*["helper 0"] * 400, "request 20")
+        service.process.send_signal(signal.SIGCONT)
+        summary = service.end()
+    assert "stacks of waits and wakers came too fast" in summary
+    if "no wakers" not in summary:
+        assert "the recorder left out wakers" in waymark("explain").stdout
+
+
+def test_all_waits_keeps_the_detail_of_frequent_switches(program):
+    with recorded(program, "--all-waits") as service:
+        service.do("volley 300")
+        assert "switched so often" not in service.end()
+    waymark("record", "--all-waits", "--no-waits", "true", status=2)
 
 
 def test_ten_thousand_forks(program):

@@ -22,11 +22,11 @@ static long cpu_milliseconds(void)
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-#define WORK(name)                                                                   \
-	FRAME void name(long milliseconds)                                           \
-	{                                                                            \
+#define WORK(name)                                                                            \
+	FRAME void name(long milliseconds)                                                    \
+	{                                                                                     \
 		for (long end = cpu_milliseconds() + milliseconds; cpu_milliseconds() < end;) \
-			BURN(0.25 + __COUNTER__ * 0.01);                             \
+			BURN(0.25 + __COUNTER__ * 0.01);                                      \
 	}
 
 WORK(first)
@@ -48,7 +48,8 @@ static void *helper_main(void *unused)
 	long milliseconds = 0;
 
 	pthread_setname_np(pthread_self(), "old helper");
-	while (write(from_helper[1], "", 1) == 1 && read(to_helper[0], &milliseconds, sizeof(milliseconds)) > 0)
+	while (write(from_helper[1], "", 1) == 1 &&
+	       read(to_helper[0], &milliseconds, sizeof(milliseconds)) > 0)
 		in_helper(milliseconds);
 	return unused;
 }
@@ -86,6 +87,18 @@ static void map_regions(long count)
 			exit(1);
 }
 
+/* Both threads switch as often as they can. */
+static void volley(long milliseconds)
+{
+	long none = 0;
+	char byte;
+
+	for (long end = cpu_milliseconds() + milliseconds; cpu_milliseconds() < end;)
+		if (write(to_helper[1], &none, sizeof(none)) < 0 ||
+		    read(from_helper[0], &byte, 1) < 0)
+			exit(1);
+}
+
 static void obey(const char *word, long n)
 {
 	pthread_t thread;
@@ -97,8 +110,11 @@ static void obey(const char *word, long n)
 		second(n);
 	else if (!strcmp(word, "thread") && !pthread_create(&thread, NULL, thread_main, (void *)n))
 		pthread_join(thread, NULL);
-	else if (!strcmp(word, "helper") && (write(to_helper[1], &n, sizeof(n)) < 0 || read(from_helper[0], &byte, 1) < 0))
+	else if (!strcmp(word, "helper") &&
+		 (write(to_helper[1], &n, sizeof(n)) < 0 || read(from_helper[0], &byte, 1) < 0))
 		exit(1);
+	else if (!strcmp(word, "volley"))
+		volley(n);
 	else if (!strcmp(word, "idlers"))
 		while (n-- && !pthread_create(&thread, NULL, idle_main, NULL))
 			continue;
@@ -124,7 +140,8 @@ int main(void)
 	char word[16];
 	long n;
 
-	if (pipe(to_helper) || pipe(from_helper) || pthread_create(&helper, NULL, helper_main, NULL) || read(from_helper[0], word, 1) < 0)
+	if (pipe(to_helper) || pipe(from_helper) ||
+	    pthread_create(&helper, NULL, helper_main, NULL) || read(from_helper[0], word, 1) < 0)
 		return 1;
 	printf("%d\n", getpid());
 	for (fflush(stdout); scanf("%15s %ld", word, &n) == 2; fflush(stdout)) {
