@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <locale.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "base/file.h"
 #include "base/strings.h"
@@ -87,19 +88,6 @@ bool wm_pmu_matches(const struct wm_pmu *pmu, const char *pattern)
 		matches_instance(pmu->name + strlen(prefix), pattern));
 }
 
-/* Files such as NAME.scale say more about an event, and are none themselves. */
-static bool read_event(const struct wm_pmu *pmu, const char *name, struct line *terms)
-{
-	return !strchr(name, '.') && read_line(pmu, "events/", name, "", terms);
-}
-
-bool wm_pmu_has_event(const struct wm_pmu *pmu, const char *name)
-{
-	struct line terms;
-
-	return read_event(pmu, name, &terms);
-}
-
 static int list(const struct wm_pmu *pmu, const char *folder, struct wm_directory *names)
 {
 	char path[PATH_MAX];
@@ -111,6 +99,33 @@ static int list(const struct wm_pmu *pmu, const char *folder, struct wm_director
 int wm_pmu_list_events(const struct wm_pmu *pmu, struct wm_directory *names)
 {
 	return list(pmu, "events", names);
+}
+
+struct named_event {
+	char name[NAME_MAX + 1]; /* as the kernel spells it */
+	struct line terms;
+};
+
+/* In any case. Files such as NAME.scale say more about an event, and are none themselves. */
+static bool find_event(const struct wm_pmu *pmu, const char *name, struct named_event *event)
+{
+	WM_AUTO_DIRECTORY struct wm_directory names = {};
+
+	if (strchr(name, '.'))
+		return false;
+	wm_pmu_list_events(pmu, &names);
+	wm_vec_each(entry, &names)
+		if (strcasecmp((*entry)->d_name, name) == 0)
+			return wm_copy_text(event->name, sizeof(event->name), (*entry)->d_name) &&
+			       read_line(pmu, "events/", event->name, "", &event->terms);
+	return false;
+}
+
+bool wm_pmu_has_event(const struct wm_pmu *pmu, const char *name)
+{
+	struct named_event event;
+
+	return find_event(pmu, name, &event);
 }
 
 static uint64_t *config_named(struct wm_attr *attr, const char *name)
@@ -246,7 +261,7 @@ static int set_event(const struct wm_pmu *pmu, const struct wm_term *term, const
 		     struct wm_event_spec *spec, struct wm_error *err)
 {
 	struct wm_attr generic = {};
-	struct line terms;
+	struct named_event event;
 	bool is_cpu = pmu->is_core || pmu->type == WM_TYPE_RAW;
 
 	if (term->has_value)
@@ -257,8 +272,8 @@ static int set_event(const struct wm_pmu *pmu, const struct wm_term *term, const
 		spec->attr.config = generic.config;
 		return 0;
 	}
-	if (read_event(pmu, term->key, &terms))
-		return set_named_event(pmu, term->key, terms.text, own_terms, spec, err);
+	if (find_event(pmu, term->key, &event))
+		return set_named_event(pmu, event.name, event.terms.text, own_terms, spec, err);
 	return wm_parse_raw(term->key, &spec->attr) ? 0 : fail_term(pmu, term->key, err);
 }
 

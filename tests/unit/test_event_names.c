@@ -129,6 +129,7 @@ TEST(single_events)
 		{ "cpu/r1a8/", 4, 0x1a8 },
 		{ "cpu/config=5,config2=0x10/", 4, 5, 0, 0, 16 },
 		{ "cpu/mem-loads/", 4, 0x1cd, 0, 3 },
+		{ "cpu/MEM-Loads/", 4, 0x1cd, 0, 3 },
 		{ "cpu/ldlat=30,mem-loads/", 4, 0x1cd, 0, 30 },
 		{ "cpu/open-ended,umask=2/", 4, 0x201 },
 		{ "sched:sched_switch", 2, 300 },
