@@ -5,6 +5,7 @@ import json
 
 import pytest
 from support import WAYMARK, as_ordinary_user, ask, build, need_to_run, rows, run, waymark, with_least_locked_memory
+from tracing import need_tracepoints
 
 
 def checks(done):
@@ -21,6 +22,25 @@ def test_findings_agree_with_a_recording(user):
     assert (found["kernel-frames"]["status"] == "ok") == bool(kernel)
     assert (found["kernel-frames"]["status"] == found["kernel-names"]["status"] == "ok") == (len(kernel) > 1)
     assert all(bool(check["remedy"]) == (check["status"] != "ok") for check in found.values())
+
+
+@pytest.mark.parametrize("user", [waymark, as_ordinary_user])
+def test_the_events_that_it_offers_are_those_that_count(user):
+    listed = json.loads(user("doctor", "--events", "--format", "json").stdout)["events"]
+    tried = [event for event in listed if event["kind"] in ("software", "hardware") or event["name"] == "msr/tsc/"]
+    assert {"cycles", "page-faults", "context-switches"} <= {event["name"] for event in tried}
+    for event in tried:
+        done = user("stat", "--format", "json", "-e", event["name"], "true", status=None)
+        assert event["available"] == (done.returncode == 0), event
+        assert event["available"] or event["note"]
+
+
+def test_events_are_chosen_by_kind_or_by_name():
+    need_tracepoints()
+    assert {event["kind"] for event in ask("doctor", "--events", "software")["events"]} == {"software"}
+    names = {event["name"] for event in ask("doctor", "--events", "GETPPID")["events"]}
+    assert names == {"syscalls:sys_enter_getppid", "syscalls:sys_exit_getppid"}
+    assert "syscalls:sys_enter_getppid" in waymark("doctor", "--events").stdout
 
 
 def test_an_ordinary_user_is_told_how_to_get_more():
