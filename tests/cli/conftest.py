@@ -1,8 +1,25 @@
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
 from installed import install
+
+LONGEST_TEST_S = 300
+
+# A shell's background job and nohup ignore these, and so would every program that a test starts.
+for number, default in [(signal.SIGINT, signal.default_int_handler), (signal.SIGHUP, lambda *_: None)]:
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, default)
+
+
+@pytest.fixture(autouse=True)
+def watchdog():
+    """Turns a hang into a failure that says where it was."""
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"still running after {LONGEST_TEST_S} s"))
+    signal.alarm(LONGEST_TEST_S)
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture(autouse=True)
