@@ -55,7 +55,7 @@ struct wm_recording_options {
 struct wm_recording_frame {
 	const struct wm_recording_frame *caller; /* NULL at the root */
 	const char *function; /* "[unknown]" if so; "[truncated]" is the root of a cut stack */
-	const char *object;   /* the file's path, or a name such as "[kernel.kallsyms]" */
+	const char *dso;      /* the file's path, or a name such as "[kernel.kallsyms]" */
 	uint64_t offset;      /* of a byte of the instruction in it; without a file, the address */
 	const char *file;     /* NULL if unknown, or not asked for */
 	uint32_t line;
@@ -79,9 +79,9 @@ struct wm_recording_item {
 	/* Only in a sample. */
 	const struct wm_recording_frame *stack; /* the innermost frame */
 	uint64_t period;                        /* its weight; nanoseconds for a clock */
+	uint64_t samples;                       /* that it stands for: 1, but in a fleet's sums */
 
-	/* With its header; maybe unaligned. The kernel's records are in this machine's byte order.
-	 */
+	/* With its header, and maybe unaligned. The kernel's are in this machine's byte order. */
 	const void *bytes;
 	size_t size;
 };
@@ -94,7 +94,7 @@ int wm_recording_open(const char *path, const struct wm_recording_options *optio
 int wm_recording_next(struct wm_recording *recording, const struct wm_recording_item **item,
 		      struct wm_error *err);
 
-/* How many samples the recorder lost. Final at the end. */
+/* How many samples and other records the recorder lost. Final at the end. */
 uint64_t wm_recording_lost(const struct wm_recording *recording);
 
 /*

@@ -25,7 +25,7 @@ static const struct wm_recording_frame *add_location(struct wm_api_frames *frame
 		added[i] = (struct wm_recording_frame){
 			.caller = caller,
 			.function = names->items[i].function,
-			.object = wm_profile_dso_at(profile, location)->key.name,
+			.dso = wm_profile_dso_at(profile, location)->key.name,
 			.offset = location == WM_CUT_LOCATION ? 0 : place.offset,
 			.file = names->items[i].file,
 			.line = names->items[i].line,

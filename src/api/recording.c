@@ -125,6 +125,7 @@ static int read_item(struct wm_recording *recording)
 	if (!from->is_sample)
 		return 1;
 	item->period = from->weight;
+	item->samples = wm_profile_weight(profile, from).samples;
 	item->stack = wm_api_frames_of(&recording->frames, profile, from->stack);
 	return item->stack ? 1 : -ENOMEM;
 }

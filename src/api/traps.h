@@ -2,7 +2,7 @@
  * this. */
 #pragma once
 
-#include <waymark/counter.h>
+#include <waymark/counters.h>
 
 #include "base/error.h"
 

@@ -14,8 +14,8 @@ int wm_count_read(int fd, struct wm_count *count)
 
 double wm_count_between(const struct wm_count *before, const struct wm_count *after)
 {
-	uint64_t enabled = after->time_enabled - before->time_enabled;
-	uint64_t running = after->time_running - before->time_running;
+	uint64_t enabled = after->enabled_ns - before->enabled_ns;
+	uint64_t running = after->running_ns - before->running_ns;
 	double value = (double)(after->value - before->value);
 
 	if (running >= enabled)
@@ -112,7 +112,7 @@ static bool read_once(const volatile struct wm_mmap_page *page, const struct wm_
 	*count = (struct wm_count){ (uint64_t)page->offset + (uint64_t)counter,
 				    page->time_enabled + elapsed, page->time_running + elapsed };
 	/* Times that lag would scale a multiplexed count wrongly. */
-	return capabilities & WM_CAP_USER_TIME || count->time_enabled == count->time_running;
+	return capabilities & WM_CAP_USER_TIME || count->enabled_ns == count->running_ns;
 }
 
 /* The kernel changes the page only while it has interrupted this thread, so no CPU fence is needed.

@@ -1,7 +1,7 @@
 /* An event's count: through read(), or by the counted thread itself from the event's first page. */
 #pragma once
 
-#include <waymark/counter.h>
+#include <waymark/counters.h>
 
 #include "abi/attr.h"
 #include "abi/mmap_page.h"
@@ -15,16 +15,16 @@ int wm_count_read(int fd, struct wm_count *count);
 static inline void wm_count_add(struct wm_count *sum, const struct wm_count *part)
 {
 	sum->value += part->value;
-	sum->time_enabled += part->time_enabled;
-	sum->time_running += part->time_running;
+	sum->enabled_ns += part->enabled_ns;
+	sum->running_ns += part->running_ns;
 }
 
 /* The halves of a hybrid CPU's event are enabled together, and run in turns. */
 static inline void wm_count_add_half(struct wm_count *sum, const struct wm_count *half)
 {
 	sum->value += half->value;
-	sum->time_enabled = WM_MAX(sum->time_enabled, half->time_enabled);
-	sum->time_running = WM_MIN(sum->time_running + half->time_running, sum->time_enabled);
+	sum->enabled_ns = WM_MAX(sum->enabled_ns, half->enabled_ns);
+	sum->running_ns = WM_MIN(sum->running_ns + half->running_ns, sum->enabled_ns);
 }
 
 /* The instructions that the page's protocol needs. Tests have their own. */

@@ -24,7 +24,7 @@ static struct wm_count coverage_of_halves(const wm_counted_events *events,
 	}
 	sum.value = counts[index].value;
 	if (halves < 2)
-		sum.time_enabled = sum.time_running;
+		sum.enabled_ns = sum.running_ns;
 	return sum;
 }
 
@@ -36,13 +36,13 @@ static struct wm_stat_value value_of(const wm_counted_events *events, const stru
 					? coverage_of_halves(events, counts, index)
 					: counts[index];
 	/* A CPU's clock always runs, so there no time means that no chosen CPU has the event. */
-	bool counted = !event->refusal && (count.time_enabled || !cpu_wide || !event->spec.cpus[0]);
+	bool counted = !event->refusal && (count.enabled_ns || !cpu_wide || !event->spec.cpus[0]);
 
 	return (struct wm_stat_value){
 		count,
 		counted ? wm_count_between(&(struct wm_count){}, &count) * (event->spec.scale ?: 1)
 			: NAN,
-		count.time_running && count.time_running < count.time_enabled,
+		count.running_ns && count.running_ns < count.enabled_ns,
 	};
 }
 

@@ -74,8 +74,8 @@ static int end_interval(struct run *run, uint64_t now)
 		struct wm_count total = run->counts[i], *count = &run->earlier[i];
 
 		*count = (struct wm_count){ total.value - count->value,
-					    total.time_enabled - count->time_enabled,
-					    total.time_running - count->time_running };
+					    total.enabled_ns - count->enabled_ns,
+					    total.running_ns - count->running_ns };
 	}
 
 	int rc = wm_stat_add_run(&interval, run->events, run->earlier, run->target.cpu_wide, times);

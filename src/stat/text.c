@@ -50,7 +50,7 @@ static struct phrase remark_on(const struct wm_stat_row *row)
 	if (row->scaled)
 		snprintf(phrase.text + used, sizeof(phrase.text) - (size_t)used,
 			 "%s(scaled up from %.1f%% of the time)", used ? "  " : "",
-			 wm_percent(row->total.time_running, row->total.time_enabled));
+			 wm_percent(row->total.running_ns, row->total.enabled_ns));
 	return phrase;
 }
 

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
-#include <waymark/counter.h>
+#include <waymark/counters.h>
 
 enum { TURNS = 2000000, MAX_EVENTS = 64 };
 
@@ -30,7 +30,7 @@ int main(int argc, char **argv)
 	}
 
 	size_t size = wm_counters_size(counters) % MAX_EVENTS;
-	uint64_t monotonic = now(), clock = wm_counters_time(counters);
+	uint64_t monotonic = now(), clock = wm_counters_time_ns(counters);
 
 	wm_counters_read(counters, before, size);
 	/* With the loop's own two, 100 instructions. */
@@ -39,12 +39,12 @@ int main(int argc, char **argv)
 
 	int calls = wm_counters_read(counters, after, size);
 
-	clock = wm_counters_time(counters) - clock;
+	clock = wm_counters_time_ns(counters) - clock;
 	printf("%d %" PRIu64 " %" PRIu64 "\n", calls, clock, now() - monotonic);
 	for (size_t i = 0; i < size; i++)
 		printf("%.0f %f\n", wm_count_between(&before[i], &after[i]),
-		       (double)(after[i].time_running - before[i].time_running) /
-			       (double)(after[i].time_enabled - before[i].time_enabled));
+		       (double)(after[i].running_ns - before[i].running_ns) /
+			       (double)(after[i].enabled_ns - before[i].enabled_ns));
 	wm_counters_close(counters);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* <waymark/counter.h> on this thread, and the mmap page's protocol on a made-up CPU. */
+/* <waymark/counters.h> on this thread, and the mmap page's protocol on a made-up CPU. */
 #include "unit.h"
 
 #include <errno.h>
@@ -57,7 +57,7 @@ TEST(page_gives_count_and_times)
 	hardware_counter = WM_BIT(48) - 10;
 	hardware_clock = WM_BIT(60) + 40;
 	assert_true(wm_page_count(&page, &fake_cpu, &count));
-	assert_true(count.value == 990 && count.time_enabled == 600 && count.time_running == 300);
+	assert_true(count.value == 990 && count.enabled_ns == 600 && count.running_ns == 300);
 	assert_true(wm_page_time(&page, &fake_cpu, &time));
 	assert_int_equal(time, WM_BIT(59) * 5 + 107);
 
@@ -68,7 +68,7 @@ TEST(page_gives_count_and_times)
 	hardware_counter = 25;
 	interruptions = 1;
 	assert_true(wm_page_count(&page, &fake_cpu, &count));
-	assert_true(count.value == 1025 && count.time_enabled == 600);
+	assert_true(count.value == 1025 && count.enabled_ns == 600);
 }
 
 TEST(page_declines_what_it_cannot_know)
@@ -140,7 +140,7 @@ TEST(counts_the_faults_of_this_thread)
 {
 	struct wm_counters *counters = open_or_skip("{page-faults:u,task-clock}", NULL);
 	struct wm_count before[2], after[2];
-	uint64_t start = wm_counters_time(counters);
+	uint64_t start = wm_counters_time_ns(counters);
 	pthread_t thread;
 	void *agreed;
 	int status;
@@ -158,12 +158,12 @@ TEST(counts_the_faults_of_this_thread)
 	assert_int_equal(wm_counters_read(counters, after, 2), 2);
 	assert_in_range(wm_count_between(&before[0], &after[0]), 700, 710);
 	assert_in_range(wm_count_between(&before[1], &after[1]), 1,
-			2 * (wm_counters_time(counters) - start));
+			2 * (wm_counters_time_ns(counters) - start));
 	assert_non_null(agreed);
 
 	if (fork() == 0)
 		_exit(wm_counters_read(counters, before, 1) != 1 ||
-		      before[0].value != after[0].value || !wm_counters_time(counters));
+		      before[0].value != after[0].value || !wm_counters_time_ns(counters));
 	wait(&status);
 	assert_int_equal(status, 0);
 	wm_counters_close(counters);

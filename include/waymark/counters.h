@@ -16,12 +16,11 @@
  * hardware counters without a system call where the kernel allows it. Any thread may read them
  * through the kernel.
  */
-#ifndef WAYMARK_COUNTER_H
-#define WAYMARK_COUNTER_H
+#ifndef WAYMARK_COUNTERS_H
+#define WAYMARK_COUNTERS_H
 
 #include <stddef.h>
 #include <stdint.h>
-
 #include <waymark/error.h>
 
 #ifdef __cplusplus
@@ -30,7 +29,7 @@ extern "C" {
 
 struct wm_counters;
 
-/* Totals since the counters were opened. */
+/* Totals since the counters were opened. Callers hold arrays of it, so it never grows. */
 struct wm_count {
 	uint64_t value; /* not scaled */
 	/*
@@ -38,8 +37,8 @@ struct wm_count {
 	 * While they are equal, they may lag on a machine that lets programs read counters but no
 	 * clock.
 	 */
-	uint64_t time_enabled;
-	uint64_t time_running;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
 };
 
 /* It lasts until the callback returns. Later versions may add fields. */
@@ -50,7 +49,7 @@ struct wm_overflow {
 	int late;       /* SIGTRAP was blocked, so ucontext is not where the event happened */
 };
 
-/* Set size to the struct's own, and leave the rest zero unless it is wanted. */
+/* Set size to the struct's size. Zero is the default of every other field. */
 struct wm_counters_options {
 	size_t size;
 	/*
@@ -67,7 +66,7 @@ struct wm_counters_options {
 
 /* Starts counting a list of events in perf's syntax. options may be NULL. */
 int wm_counters_open(const char *events, const struct wm_counters_options *options,
-		     struct wm_counters **counters, struct wm_error *err);
+		     struct wm_counters **opened, struct wm_error *err);
 /* Accepts NULL. With a callback, close them in their own thread, or once that has ended. */
 void wm_counters_close(struct wm_counters *counters);
 
@@ -85,9 +84,8 @@ const char *wm_counters_name(const struct wm_counters *counters, size_t index);
 int wm_counters_read(const struct wm_counters *counters, struct wm_count *counts, size_t size);
 /* Pauses them all, or with a nonzero value resumes them. */
 int wm_counters_enable(struct wm_counters *counters, int enabled);
-/* Nanoseconds since some fixed moment: by the kernel's own clock for events where it can be read.
- */
-uint64_t wm_counters_time(const struct wm_counters *counters);
+/* Since some fixed moment: by the kernel's own clock for events, where that can be read. */
+uint64_t wm_counters_time_ns(const struct wm_counters *counters);
 
 /*
  * What happened between two readings. If the event had a counter for only part of that time, this

@@ -1,4 +1,4 @@
-#include <waymark/counter.h>
+#include <waymark/counters.h>
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -215,19 +215,19 @@ static int open_all(struct wm_counters *counters, const char *events, struct wm_
 }
 
 int wm_counters_open(const char *events, const struct wm_counters_options *options,
-		     struct wm_counters **counters, struct wm_error *err)
+		     struct wm_counters **opened, struct wm_error *err)
 {
-	struct wm_counters *opened = calloc(1, sizeof(*opened));
+	struct wm_counters *counters = calloc(1, sizeof(*counters));
 	struct wm_error error = {};
-	int rc = opened ? wm_options_import(&opened->options, sizeof(opened->options), options,
-					    &error)
-			: -ENOMEM;
+	int rc = counters ? wm_options_import(&counters->options, sizeof(counters->options),
+					      options, &error)
+			  : -ENOMEM;
 
 	if (rc == 0)
-		rc = open_all(opened, events, &error);
+		rc = open_all(counters, events, &error);
 	if (rc < 0)
-		wm_counters_close(wm_take(opened));
-	*counters = opened;
+		wm_counters_close(wm_take(counters));
+	*opened = counters;
 	return wm_error_export(err, &error, rc);
 }
 
@@ -277,7 +277,7 @@ int wm_counters_enable(struct wm_counters *counters, int enabled)
 	return 0;
 }
 
-uint64_t wm_counters_time(const struct wm_counters *counters)
+uint64_t wm_counters_time_ns(const struct wm_counters *counters)
 {
 	uint64_t time;
 
