@@ -198,15 +198,12 @@ static void write_json_calls(const struct wm_ledger_sum *sum, bool by_file, stru
 	wm_json_u64(json, "open_ns", sum->amount_by_use[WM_USE_OPEN]);
 	wm_json_u64(json, "read_ns", sum->amount_by_use[WM_USE_READ]);
 	wm_json_u64(json, "write_ns", sum->amount_by_use[WM_USE_WRITE]);
-	wm_json_u64(json, "bytes_read", sum->bytes_by_use[WM_USE_READ]);
-	wm_json_u64(json, "bytes_written", sum->bytes_by_use[WM_USE_WRITE]);
+	wm_json_u64(json, "read_bytes", sum->bytes_by_use[WM_USE_READ]);
+	wm_json_u64(json, "written_bytes", sum->bytes_by_use[WM_USE_WRITE]);
 }
 
 void wm_write_act_json(const struct wm_ledger *ledger, enum wm_act_kind kind, struct wm_json *json)
 {
-	static const char *const units[] = { "", "ns", "bytes" };
-
-	wm_json_string(json, "unit", units[wm_act_unit(kind)]);
 	for (int by_file = 0; by_file <= 1; by_file++) {
 		wm_ledger_sums sums = {};
 

@@ -16,7 +16,7 @@ static void write_json_counts(struct wm_json *json, const struct wm_counts *coun
 static void write_json_file(struct wm_json *json, const struct wm_source_file *file)
 {
 	wm_json_begin_object(json, NULL);
-	wm_json_string(json, "path", file->path);
+	wm_json_string(json, "file", file->path);
 	wm_json_string(json, "problem", file->problem);
 	wm_json_bool(json, "changed", file->changed);
 	wm_json_begin_array(json, "lines");
@@ -35,7 +35,7 @@ static void write_json_body(struct wm_json *json, const struct wm_body *body)
 {
 	wm_json_begin_object(json, NULL);
 	wm_json_string(json, "symbol", body->symbol);
-	wm_json_u64(json, "address", body->address);
+	wm_json_address(json, "address", body->address);
 	wm_json_string(json, "problem", body->problem);
 	wm_json_begin_array(json, "instructions");
 	wm_vec_each(code, &body->code) {
@@ -44,8 +44,8 @@ static void write_json_body(struct wm_json *json, const struct wm_body *body)
 		wm_json_string(json, "text", code->text);
 		wm_json_string(json, "target", code->target);
 		wm_json_string(json, "inlined", code->inlined);
-		wm_json_string(json, "path", code->file);
-		wm_json_u64(json, "line", code->line);
+		wm_json_string(json, "file", code->file);
+		wm_json_u64_if(json, "line", code->line, code->line);
 		write_json_counts(json, &code->counts);
 		wm_json_end_object(json);
 	}
@@ -60,6 +60,7 @@ void wm_annotation_write_json(const struct wm_annotation *annotation,
 
 	wm_json_begin_object(&json, NULL);
 	wm_json_string(&json, "event", options->event->name);
+	wm_json_string(&json, "unit", wm_attr_unit(&options->event->attr));
 	wm_json_string(&json, "symbol", annotation->function.name);
 	wm_json_string(&json, "dso", annotation->function.dso);
 	write_json_counts(&json, &annotation->counts);
@@ -94,7 +95,7 @@ void wm_annotation_write_csv(const struct wm_annotation *annotation,
 {
 	wm_out_text(
 		out,
-		"kind,symbol,offset,path,line,samples,period,total_samples,total_period,text\n");
+		"kind,symbol,offset,file,line,samples,period,total_samples,total_period,text\n");
 	for (size_t i = 0; options->lines && i < annotation->files.count; i++) {
 		const struct wm_source_file *file = &annotation->files.items[i];
 

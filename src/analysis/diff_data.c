@@ -15,10 +15,10 @@ static void write_whole(struct wm_json *json, const char *key, double value)
 		wm_json_double(json, key, value);
 }
 
-static void write_change(struct wm_json *json, struct wm_change change)
+static void write_change(struct wm_json *json, struct wm_change change, bool of_span)
 {
-	write_whole(json, "change", wm_change_amount(&change));
-	write_whole(json, "error", change.margin);
+	write_whole(json, of_span ? "change_ns" : "change", wm_change_amount(&change));
+	write_whole(json, of_span ? "margin_ns" : "margin", change.margin);
 	wm_json_bool(json, "significant", wm_change_is_real(&change));
 }
 
@@ -36,7 +36,7 @@ static void write_function(const struct wm_diff *diff, const struct wm_function_
 		wm_json_u64(json, "total_period", function->total[side].period);
 		wm_json_end_object(json);
 	}
-	write_change(json, wm_diff_function(diff, function));
+	write_change(json, wm_diff_function(diff, function), false);
 	wm_json_end_object(json);
 }
 
@@ -52,23 +52,27 @@ static void write_span(const struct wm_span_change *span, struct wm_json *json)
 		wm_json_u64(json, "p99_ns", span->p99[side]);
 		wm_json_end_object(json);
 	}
-	write_change(json, span->mean);
+	write_change(json, span->mean, true);
 	wm_json_end_object(json);
 }
 
 void wm_diff_write_json(const struct wm_diff *diff, struct wm_out *out)
 {
+	const struct wm_event *event = diff->sides[WM_BEFORE].event ?: diff->sides[WM_AFTER].event;
 	struct wm_json json = { out };
 
 	wm_json_begin_object(&json, NULL);
 	wm_json_string(&json, "event", diff->event_name);
+	wm_json_string(&json, "unit", event ? wm_attr_unit(&event->attr) : NULL);
 	for (int side = 0; side < WM_SIDES; side++) {
 		wm_json_begin_object(&json, side_names[side]);
 		wm_json_u64(&json, "samples", diff->sides[side].total.samples);
 		wm_json_u64(&json, "period", diff->sides[side].total.period);
+		wm_json_u64(&json, "lost",
+			    wm_reader_totals(diff->sides[side].profile->reader)->lost);
 		wm_json_end_object(&json);
 	}
-	write_change(&json, wm_diff_total(diff));
+	write_change(&json, wm_diff_total(diff), false);
 	wm_json_begin_array(&json, "functions");
 	wm_vec_each(function, &diff->functions)
 		write_function(diff, function, &json);
@@ -96,7 +100,7 @@ static void write_row(const char *kind, const char *object, const char *name,
 
 void wm_diff_write_csv(const struct wm_diff *diff, struct wm_out *out)
 {
-	wm_out_text(out, "kind,dso,name,before,after,error,significant\n");
+	wm_out_text(out, "kind,dso,name,before,after,margin,significant\n");
 	if (diff->event_name)
 		write_row("total", "", diff->event_name, wm_diff_total(diff), out);
 	wm_vec_each(function, &diff->functions)

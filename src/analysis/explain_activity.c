@@ -113,8 +113,6 @@ void wm_activity_differences_text(const struct wm_explanation *explanation, size
 
 void wm_activity_differences_json(const struct wm_explanation *explanation, struct wm_json *json)
 {
-	if (!explanation->activity.count)
-		return;
 	wm_json_begin_array(json, "activity");
 	wm_vec_each(difference, &explanation->activity) {
 		wm_json_begin_object(json, NULL);

@@ -45,8 +45,7 @@ static void write_cause(const struct wm_explanation *explanation, const struct w
 	wm_json_i64(json, "slow_ns", cause->mean[WM_SLOW]);
 	wm_json_i64(json, "typical_ns", cause->mean[WM_TYPICAL]);
 	wm_json_u64(json, "seen", cause->seen);
-	if (!cause->key.shared)
-		wm_json_u64(json, "spans", cause->spans);
+	wm_json_u64_if(json, "spans", !cause->key.shared, cause->spans);
 	write_stack(explanation, cause->key.node, "", json);
 	if (cause->waker.comm) {
 		wm_json_begin_object(json, "waker");
@@ -82,14 +81,13 @@ static void write_pool(const char *key, const struct wm_pool *pool, struct wm_js
 void wm_explanation_write_json(const struct wm_explanation *explanation, struct wm_out *out)
 {
 	const struct wm_question *question = &explanation->question;
+	const struct wm_profile *profile = explanation->timeline->profile;
 	struct wm_json json = { out };
 
 	wm_json_begin_object(&json, NULL);
 	wm_json_string(&json, "span", question->span);
-	if (question->has_id)
-		wm_json_u64(&json, "id", question->id);
-	else
-		wm_json_u64(&json, "slower_than_ns", question->slower_than);
+	wm_json_u64_if(&json, "id", question->has_id, question->id);
+	wm_json_u64_if(&json, "slower_than_ns", !question->has_id, question->slower_than);
 	write_pool("slow", &explanation->pools[WM_SLOW], &json);
 	write_pool("typical", &explanation->pools[WM_TYPICAL], &json);
 	write_causes(explanation, "causes", false, &json);
@@ -97,6 +95,8 @@ void wm_explanation_write_json(const struct wm_explanation *explanation, struct 
 	wm_activity_differences_json(explanation, &json);
 	wm_json_i64(&json, "unexplained_ns", explanation->unexplained);
 	wm_json_i64(&json, "unrecorded_ns", explanation->unrecorded);
+	wm_json_u64(&json, "lost", wm_reader_totals(profile->reader)->lost);
+	wm_json_u64(&json, "dropped", profile->signposts.dropped);
 	wm_json_end_object(&json);
 }
 
@@ -119,7 +119,7 @@ static void write_stack_cell(const struct wm_explanation *explanation, uint32_t 
 static void write_row(const struct wm_explanation *explanation, const struct wm_cause *cause,
 		      struct wm_out *out)
 {
-	wm_out_printf(out, "%s,%d,", wm_cause_kind(cause), cause->key.shared);
+	wm_out_printf(out, "%s,%s,", wm_cause_kind(cause), cause->key.shared ? "true" : "false");
 	wm_out_csv(out, wm_cause_name(explanation, cause) ?: "");
 	wm_out_printf(out, ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRIu64 ",",
 		      cause->extra, cause->margin, cause->mean[WM_SLOW], cause->mean[WM_TYPICAL],
@@ -142,5 +142,5 @@ void wm_explanation_write_csv(const struct wm_explanation *explanation, struct w
 			 "waker_comm,waker_stack\n");
 	wm_vec_each(cause, &explanation->causes)
 		write_row(explanation, cause, out);
-	wm_out_printf(out, "unexplained,0,,%" PRId64 ",,,,,,,,\n", explanation->unexplained);
+	wm_out_printf(out, "unexplained,false,,%" PRId64 ",,,,,,,,\n", explanation->unexplained);
 }

@@ -217,7 +217,7 @@ static void describe_build_ids(struct document *doc, const struct wm_info *info)
 	wm_vec_each(note, &wm_reader_header(info->reader)->build_ids) {
 		begin(doc, NULL, wm_json_begin_object);
 		string(doc, "path", note->path);
-		string(doc, "id",
+		string(doc, "build_id",
 		       note->build_id.size ? wm_build_id_text(&note->build_id, id) : NULL);
 		end(doc, wm_json_end_object);
 	}

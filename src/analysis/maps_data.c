@@ -8,28 +8,17 @@
 
 #define IDENTITY_COLUMNS "device,inode,generation,build_id"
 
-/* As a string, since many readers of JSON round numbers of more than 53 bits. */
-static void json_address(struct wm_json *json, const char *key, uint64_t address)
-{
-	char text[24];
-
-	snprintf(text, sizeof(text), "0x%" PRIx64, address);
-	wm_json_string(json, key, text);
-}
-
 static void json_identity(struct wm_json *json, const struct wm_inode *inode,
 			  const struct wm_build_id *id)
 {
+	bool known = wm_inode_is_known(inode);
 	char text[WM_BUILD_ID_TEXT];
 
-	if (wm_inode_is_known(inode)) {
-		snprintf(text, sizeof(text), "%u:%u", inode->major, inode->minor);
-		wm_json_string(json, "device", text);
-		wm_json_u64(json, "inode", inode->number);
-		wm_json_u64(json, "generation", inode->generation);
-	}
-	if (id->size)
-		wm_json_string(json, "build_id", wm_build_id_text(id, text));
+	snprintf(text, sizeof(text), "%u:%u", inode->major, inode->minor);
+	wm_json_string(json, "device", known ? text : NULL);
+	wm_json_u64_if(json, "inode", known, inode->number);
+	wm_json_u64_if(json, "generation", known, inode->generation);
+	wm_json_string(json, "build_id", id->size ? wm_build_id_text(id, text) : NULL);
 }
 
 static void csv_identity(struct wm_out *out, const struct wm_inode *inode,
@@ -64,8 +53,8 @@ static void json_mapping(const struct wm_maps *maps, const struct wm_mapping *ma
 	struct wm_mapping_facts facts = wm_maps_facts(maps, mapping);
 
 	wm_json_begin_object(json, NULL);
-	json_address(json, "start", mapping->start);
-	json_address(json, "end", mapping->end);
+	wm_json_address(json, "start", mapping->start);
+	wm_json_address(json, "end", mapping->end);
 	wm_json_string(json, "mode", facts.permissions);
 	wm_json_u64(json, "offset", facts.offset);
 	json_identity(json, &facts.inode, &facts.build_id);
@@ -130,7 +119,7 @@ static void json_sharing(const struct wm_maps *maps, const struct wm_sharing *sh
 	     use++) {
 		json_begin_process(json, &maps->processes.items[use->key.process]);
 		wm_json_string(json, "path", use->path);
-		json_address(json, "address", use->address);
+		wm_json_address(json, "address", use->address);
 		wm_json_u64(json, "samples", use->samples);
 		wm_json_bool(json, "may_be_copy", use->may_be_copy);
 		wm_json_end_object(json);

@@ -75,13 +75,9 @@ static void write_span(const struct wm_span_report *report, struct wm_json *json
 
 	begin_row(report, json, stats->key, count, &stats->sites);
 	wm_json_u64(json, "total_ns", stats->total);
-	for (size_t i = 0; i < WM_COUNT(percentiles); i++) {
-		if (count)
-			wm_json_u64(json, percentiles[i].key,
-				    wm_span_percentile(stats, percentiles[i].thousandths));
-		else
-			wm_json_string(json, percentiles[i].key, NULL);
-	}
+	for (size_t i = 0; i < WM_COUNT(percentiles); i++)
+		wm_json_u64_if(json, percentiles[i].key, count,
+			       count ? wm_span_percentile(stats, percentiles[i].thousandths) : 0);
 	wm_json_u64(json, "never_ended", stats->never_ended.count);
 	wm_json_u64(json, "never_began", stats->never_began);
 	write_histogram(json, stats);

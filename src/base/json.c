@@ -1,6 +1,8 @@
 #include "base/json.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "base/escape.h"
 
@@ -77,6 +79,22 @@ void wm_json_scaled(struct wm_json *json, const char *key, uint64_t value, unsig
 		wm_out_char(json->out, '.');
 		wm_out_decimal(json->out, value % unit, digits, '0');
 	}
+}
+
+void wm_json_u64_if(struct wm_json *json, const char *key, bool known, uint64_t value)
+{
+	if (known)
+		wm_json_u64(json, key, value);
+	else
+		wm_json_string(json, key, NULL);
+}
+
+void wm_json_address(struct wm_json *json, const char *key, uint64_t address)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "0x%" PRIx64, address);
+	wm_json_string(json, key, text);
 }
 
 void wm_json_i64(struct wm_json *json, const char *key, int64_t value)

@@ -13,8 +13,8 @@ enum { CLI_DONE, CLI_FAILED, CLI_USAGE };
 typedef int cli_parser(const char *text, void *field, struct wm_error *err);
 
 struct cli_option {
-	char letter; /* or 0 */
-	const char *name;
+	char letter;       /* or 0 */
+	const char *name;  /* "" for a hidden switch that has only a letter */
 	const char *value; /* as help calls it; NULL for a switch; in brackets if it is optional */
 	const char *help;  /* NULL hides the option: it is another spelling, or perf's and of no
 			      effect */

@@ -43,8 +43,8 @@ static const struct cli_option options[] = {
 	  offsetof(struct settings, output) },
 	{ 'C', "cpu", "CPU", "for aux: whose trace to write", cli_ids,
 	  offsetof(struct settings, reading.options.filter.trace_cpus) },
-	{ 0, "types", "WHICH",
-	  "for perfcore: all, with context switches; or loadable, for only those that SerenityOS's "
+	{ 0, "perfcore-types", "WHICH",
+	  "all, with context switches; or loadable, for only those that SerenityOS's "
 	  "Profiler knows",
 	  parse_types, offsetof(struct settings, types) },
 	CLI_MEASURE_OPTION(struct settings),
@@ -66,7 +66,7 @@ static void settle_format(const struct cli_command *command, struct settings *se
 	    settings->format->write != wm_export_aux)
 		cli_usage_error(command, "--cpu is only for --format aux");
 	if (settings->types && settings->format->write != wm_export_perfcore)
-		cli_usage_error(command, "--types is only for --format perfcore");
+		cli_usage_error(command, "--perfcore-types is only for --format perfcore");
 	if (settings->format->binary && !settings->output && isatty(STDOUT_FILENO))
 		cli_usage_error(command, "%s is binary: name a file with -o",
 				settings->format->name);

@@ -41,7 +41,8 @@ static struct match find(const struct parser *parser, char letter, const char *n
 	     group < command->groups + CLI_MAX_GROUPS; group++) {
 		for (const struct cli_option *option = group->options; option && option->name;
 		     option++) {
-			if (letter ? option->letter == letter : strcmp(option->name, name) == 0)
+			if (letter ? option->letter == letter
+				   : name[0] && strcmp(option->name, name) == 0)
 				return (struct match){ option, (char *)parser->settings +
 								       group->offset +
 								       option->offset };

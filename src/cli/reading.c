@@ -66,7 +66,7 @@ const struct cli_option cli_filter_options[] = {
 const struct cli_option cli_name_options[] = {
 	{ 0, "no-inline", NULL, "count inlined functions as part of their callers", cli_switch,
 	  FIELD(no_inline) },
-	{ 0, "inline", NULL, NULL, cli_ignore },
+	{ 0, "inline", NULL, NULL, cli_switch_off, FIELD(no_inline) },
 	{ 0, "full-names", NULL, "show C++ and Rust names in full, with their parameters",
 	  cli_switch, FIELD(full_names) },
 	{ 0, "symfs", "DIR", "look for binaries and debug files under this root first",

@@ -108,18 +108,6 @@ int cli_cpus(const char *text, void *field, struct wm_error *err)
 		       : rc;
 }
 
-/* A bare number is milliseconds, as perf has it. */
-static int parse_delay(const char *text, void *field, struct wm_error *err)
-{
-	uint64_t *delay = field;
-
-	if (wm_parse_count(text, delay) && *delay <= UINT32_MAX) {
-		*delay *= WM_MS;
-		return 0;
-	}
-	return cli_duration(text, field, err);
-}
-
 static int parse_bounded(const char *text, uint64_t without_text, uint64_t most, uint64_t *value,
 			 struct wm_error *err)
 {
@@ -210,10 +198,10 @@ const struct cli_option cli_record_options[] = {
 	{ 'o', "output", "FILE",
 	  "the recording (default perf.data), or - for a pipe; the last one becomes FILE.old",
 	  cli_text, FIELD(output.path) },
-	{ 0, "duration", "TIME",
+	{ 0, "duration", "DURATION",
 	  "stop after this long, such as 30s, and end the command with SIGTERM", cli_duration,
 	  FIELD(duration) },
-	{ 'D', "delay", "TIME", "begin only after this long", parse_delay, FIELD(delay) },
+	{ 'D', "delay", "DURATION", "begin only after this long", cli_milliseconds, FIELD(delay) },
 	{ 0, "user", "USER",
 	  "under sudo: run the command as this user, who also gets the recording", cli_text,
 	  FIELD(user) },
@@ -256,7 +244,7 @@ const struct cli_option cli_target_options[] = {
 };
 
 const struct cli_option cli_flight_options[] = {
-	{ 0, "flight", "TIME",
+	{ 0, "flight", "DURATION",
 	  "keep only the last stretch, in memory, and write it as FILE.1, FILE.2, ... on a "
 	  "trigger, on SIGUSR2 and at the end",
 	  cli_duration, FIELD(output.flight) },
@@ -329,7 +317,7 @@ const struct cli_option cli_sampling_options[] = {
 	  "dwarf (the default) copies the stack and unwinds it, and dwarf,BYTES copies less; fp "
 	  "follows frame pointers; none takes no stacks",
 	  parse_call_graph },
-	{ 'g', "call-chains", NULL, NULL, cli_ignore },
+	{ 'g', "", NULL, NULL, cli_ignore },
 	{ 'm', "mmap-pages", "SIZE[,SIZE]",
 	  "each CPU's ring, in pages or as in 16M (default: to suit the rate), and its area for a "
 	  "hardware trace (default 4M)",

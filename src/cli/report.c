@@ -42,8 +42,7 @@ static int parse_shape(const char *text, void *field, struct wm_error *err)
 static const struct cli_option options[] = {
 	{ 's', "sort", "KEY,...",
 	  "what makes a row: comm, pid, tid, cpu, cgroup, activity, file, dso, symbol, srcline "
-	  "(default "
-	  "dso,symbol)",
+	  "(default dso,symbol)",
 	  parse_sort, FIELD(report.sort) },
 	{ 'g', "call-graph", "ORDER",
 	  "a call tree: top-down from the roots, or bottom-up from the hottest functions to their "
@@ -51,7 +50,7 @@ static const struct cli_option options[] = {
 	  parse_shape },
 	{ 0, "children", NULL, "order rows by total time, with callees, not by self time",
 	  cli_switch, FIELD(report.by_total) },
-	{ 0, "no-children", NULL, NULL, cli_ignore },
+	{ 0, "no-children", NULL, NULL, cli_switch_off, FIELD(report.by_total) },
 	{ 0, "stdio", NULL, NULL, cli_ignore },
 	{ 0, "percent-limit", "PERCENT",
 	  "leave out rows whose total is below this (default 0; 0.5 for a tree as text)",

@@ -45,16 +45,12 @@ struct session {
 
 static volatile sig_atomic_t interrupted, signal_to_pass_on;
 
-/* perf takes a bare number as milliseconds. */
 static int parse_interval(const char *text, void *field, struct wm_error *err)
 {
-	uint64_t *interval = field;
-
-	if (wm_parse_count(text, interval))
-		*interval = WM_MIN(*interval, (uint64_t)UINT32_MAX) * WM_MS;
-	else if (cli_duration(text, field, err) < 0)
+	if (cli_milliseconds(text, field, err) < 0)
 		return -EINVAL;
-	return *interval >= WM_MS ? 0 : wm_fail(err, EINVAL, "the shortest interval is 1ms");
+	return *(uint64_t *)field >= WM_MS ? 0
+					   : wm_fail(err, EINVAL, "the shortest interval is 1ms");
 }
 
 static const struct cli_option options[] = {
@@ -66,10 +62,11 @@ static const struct cli_option options[] = {
 	  "run the command N times, and show the mean and spread (default 1, or 10 with " SEPARATOR
 	  ")",
 	  cli_positive, FIELD(runs) },
-	{ 'I', "interval-print", "TIME", "also show the counts of each interval, such as 500ms",
+	{ 'I', "interval-print", "DURATION", "also show the counts of each interval, such as 500ms",
 	  parse_interval, FIELD(options.interval) },
-	{ 0, "duration", "TIME", "stop after this long, and end the command with SIGTERM",
+	{ 0, "duration", "DURATION", "stop after this long, and end the command with SIGTERM",
 	  cli_duration, FIELD(options.duration) },
+	{ 0, "timeout", "DURATION", NULL, cli_milliseconds, FIELD(options.duration) },
 	{ 0, "user", "USER", "under sudo: run the command as this user", cli_text,
 	  FIELD(options.user) },
 	{ 'o', "output", "FILE", "write the results here, apart from the command's output",
@@ -84,9 +81,9 @@ static const struct cli_option target_options[] = {
 	{ 't', "tid", "TID,...", "threads that run already", cli_ids, FIELD(options.target.tids) },
 	{ 'a', "all-cpus", NULL, "all that runs on the machine", cli_switch,
 	  FIELD(options.target.all_cpus) },
-	{ 'C', "cpu", "LIST", "all that runs on these CPUs, as in 0-3,8", cli_cpus,
+	{ 'C', "cpu", "CPU,...", "all that runs on these CPUs, as in 0-3,8", cli_cpus,
 	  FIELD(options.target.cpus) },
-	{ 'G', "cgroup", "NAME", "all that runs in a cgroup", cli_text,
+	{ 'G', "cgroup", "PATH", "all that runs in a cgroup", cli_text,
 	  FIELD(options.target.cgroup) },
 	{ 'i', "no-inherit", NULL, "leave out new threads and child processes", cli_switch,
 	  FIELD(options.target.no_inherit) },

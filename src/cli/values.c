@@ -19,6 +19,12 @@ PARSER(cli_switch)
 	return 0;
 }
 
+PARSER(cli_switch_off)
+{
+	*(bool *)field = false;
+	return 0;
+}
+
 PARSER(cli_ignore)
 {
 	return 0;
@@ -55,6 +61,16 @@ PARSER(cli_duration)
 	if (wm_parse_duration(text, field) && *(uint64_t *)field > 0)
 		return 0;
 	return wm_fail(err, EINVAL, "'%s' is not a duration, such as 250us, 20ms or 2s", text);
+}
+
+PARSER(cli_milliseconds)
+{
+	uint64_t *duration = field;
+
+	if (!wm_parse_count(text, duration) || *duration > UINT32_MAX)
+		return cli_duration(text, field, err);
+	*duration *= WM_MS;
+	return 0;
 }
 
 PARSER(cli_percent)

@@ -12,7 +12,8 @@ enum wm_perfcore_fate wm_perfcore_begin_unloadable(struct wm_perfcore_writer *wr
 		return WM_PERFCORE_DONE;
 	if (!wm_vec_has(&writer->warned_of, type) && wm_vec_push(&writer->warned_of, type))
 		wm_warn(writer->profile->options.reader.warnings,
-			"SerenityOS's Profiler cannot load a file with %s events; --types loadable "
+			"SerenityOS's Profiler cannot load a file with %s events; --perfcore-types "
+			"loadable "
 			"leaves them out",
 			type);
 	wm_perfcore_begin(writer, type, task);

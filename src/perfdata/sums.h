@@ -19,6 +19,14 @@ static inline bool wm_attr_counts_bytes(const struct wm_attr *attr)
 	       wm_act_unit(wm_act_kind_of(attr)) == WM_UNIT_BYTES;
 }
 
+/* Of an event's periods, as JSON names it. NULL if they are counts, or if that is not known. */
+static inline const char *wm_attr_unit(const struct wm_attr *attr)
+{
+	if (wm_attr_weighs_time(attr))
+		return "ns";
+	return wm_attr_counts_bytes(attr) ? "bytes" : NULL;
+}
+
 static inline bool wm_attr_holds_sums(const struct wm_attr *attr)
 {
 	return attr->config1 == WM_SUMS_MAGIC && attr->type == WM_TYPE_SOFTWARE &&

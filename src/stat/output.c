@@ -44,13 +44,11 @@ static void json_rows(struct wm_stat_output *output, const struct wm_stat_table 
 		wm_json_string(json, "name", row->name);
 		wm_json_string(json, "status", status_of(row));
 		wm_json_double(json, "value", mean_of(row));
-		wm_json_string(json, "unit", row->unit);
-		wm_json_u64(json, "enabled_ns", row->total.time_enabled);
-		wm_json_u64(json, "running_ns", row->total.time_running);
-		if (row->ratio_unit) {
-			wm_json_double(json, "ratio", row->ratio);
-			wm_json_string(json, "ratio_unit", row->ratio_unit);
-		}
+		wm_json_string(json, "unit", row->unit[0] ? row->unit : NULL);
+		wm_json_u64(json, "enabled_ns", row->total.enabled_ns);
+		wm_json_u64(json, "running_ns", row->total.running_ns);
+		wm_json_double(json, "ratio", row->ratio_unit ? row->ratio : NAN);
+		wm_json_string(json, "ratio_unit", row->ratio_unit);
 		if (table->series->runs > 1) {
 			wm_json_double(json, "deviation", wm_moments_deviation(&row->moments));
 			wm_json_begin_array(json, "values");
@@ -146,7 +144,7 @@ static void csv_rows(struct wm_stat_output *output, const struct wm_stat_table *
 		csv_text(out, row->unit);
 		csv_number(out, wm_moments_deviation(&row->moments));
 		wm_out_printf(out, "%zu,%" PRIu64 ",%" PRIu64 ",", row->moments.count,
-			      row->total.time_enabled, row->total.time_running);
+			      row->total.enabled_ns, row->total.running_ns);
 		csv_number(out, row->ratio_unit ? row->ratio : NAN);
 		csv_text(out, row->ratio_unit);
 		csv_number(out, difference.change);

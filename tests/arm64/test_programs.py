@@ -53,7 +53,7 @@ def test_system_calls_have_this_architectures_names(guest):
     calls = {row["activity"]: row for row in event["by_activity"]}
     files = {row["file"]: row for row in event["by_file"]}
     assert calls["getppid"]["samples"] == 50
-    assert (files["first.txt"]["bytes_written"], files["absent.txt"]["errors"]) == (1000, 10)
+    assert (files["first.txt"]["written_bytes"], files["absent.txt"]["errors"]) == (1000, 10)
     assert totals(guest, "--event syscalls")["ask_for_parent"][0] == 50
 
 

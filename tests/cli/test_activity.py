@@ -52,8 +52,8 @@ def test_time_and_bytes_by_file(program):
     waymark("record", "--syscalls", program, "files", 10)
     files = by("file", "syscalls")
     first, second, absent = files["first.txt"], files["second.txt"], files["absent.txt"]
-    assert (first["bytes_written"], first["bytes_read"], first["samples"]) == (1000, 0, 13)
-    assert (second["bytes_written"], second["bytes_read"]) == (7, 7)
+    assert (first["written_bytes"], first["read_bytes"], first["samples"]) == (1000, 0, 13)
+    assert (second["written_bytes"], second["read_bytes"]) == (7, 7)
     assert (absent["errors"], absent["open_ns"]) == (10, absent["period"])
     assert 0 < first["open_ns"] + first["write_ns"] < first["period"]
     assert "pread64(3, second.txt) = 7" in waymark("script").stdout
@@ -64,8 +64,8 @@ def test_a_name_follows_its_descriptor_and_no_other(program):
     need_uprobes()
     waymark("record", "--syscalls", program, "reuse", 1)
     files = by("file", "syscalls")
-    assert (files["heap.txt"]["bytes_written"], files["heap.txt"]["bytes_read"]) == (1, 0)
-    assert files["/dev/null"]["bytes_written"] == len("ready\n")
+    assert (files["heap.txt"]["written_bytes"], files["heap.txt"]["read_bytes"]) == (1, 0)
+    assert files["/dev/null"]["written_bytes"] == len("ready\n")
 
 
 def test_attaching_names_open_files_and_keeps_an_unfinished_call(program):

@@ -33,7 +33,7 @@ def disassembled(program, function, objdump="objdump"):
 
 
 def instructions(body):
-    return {body["address"] + code["offset"]: code for code in body["instructions"]}
+    return {int(body["address"], 16) + code["offset"]: code for code in body["instructions"]}
 
 
 def invent(program, stacks, base=0x10000000):

@@ -32,7 +32,7 @@ def test_only_the_function_that_grew_has_changed():
     assert functions["query"]["change"] == pytest.approx(200e6, rel=0.25)
     assert not functions["parse"]["significant"]
     assert functions["parse"]["before"]["samples"] > 100
-    assert spans["query"]["change"] > 0
+    assert spans["query"]["change_ns"] > 0
     for side, path in (("before", "perf.data.old"), ("after", "perf.data")):
         assert diff[side]["period"] == ask("report", path)["events"][0]["period"]
         for span in ask("spans", path)["spans"]:

@@ -185,7 +185,7 @@ def test_another_kernel_is_not_named_from_this_one():
         return {row["symbol"] for row in rows("dso,symbol", *argv) if row["dso"] == "[kernel.kallsyms]"}
 
     names = kernel_names()
-    ids = [note["id"] for note in ask("info")["build_ids"] if note["path"] == "[kernel.kallsyms]"]
+    ids = [note["build_id"] for note in ask("info")["build_ids"] if note["path"] == "[kernel.kallsyms]"]
     if len(names) < 2 or not ids:
         pytest.skip("needs the kernel's symbols and build id")
     shutil.copy("perf.data", "complete.data")

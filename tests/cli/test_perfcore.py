@@ -114,7 +114,7 @@ def test_a_binary_that_was_rebuilt_gives_no_names():
 
 
 def test_what_stops_the_profiler_is_written_only_on_request(recording):
-    done = waymark("export", recording, "--format", "perfcore", "--types", "all")
+    done = waymark("export", recording, "--format", "perfcore", "--perfcore-types", "all")
     switches = [event for event in json.loads(done.stdout)["events"] if event["type"] == "context_switch"]
     assert len(switches) >= 20 and {"next_pid", "next_tid"} <= switches[0].keys()
     assert "cannot load a file with context_switch" in done.stderr
@@ -134,7 +134,7 @@ def test_what_the_kernel_did():
     assert read["perfcore:kmalloc"]["period"] == recorded["kmalloc"]["period"]
     assert {row["symbol"] for row in rows("symbol", "a.perfcore", "--event", "perfcore:open")} >= {"__libc_start_main"}
 
-    profile = export("perf.data", "--types", "loadable")
+    profile = export("perf.data", "--perfcore-types", "loadable")
     check_lives(profile["events"])
     uses = [event for event in profile["events"] if event["type"] == "filesystem"]
     ours = [use["fs_event_type"] for use in uses if profile["strings"][use["filename_index"]].endswith("input")]
