@@ -5,14 +5,10 @@ three outermost user frames is where a process or thread starts.
 """
 
 import re
-import shutil
-import subprocess
-import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
-from bench import harness
-from bench.harness import PERF_RECORD, WAYMARK, WORKLOADS, Failed, Table, have, words
+from bench import harness, redis
+from bench.harness import PERF_RECORD, WAYMARK, WORKLOADS, Table, have, words
 
 START = re.compile(r"_start|__libc_start_main.*|_dl_start.*|start_thread|_*(GI_+)?clone3?")
 PYTHON = "/usr/bin/python3"  # the distribution's: optimised and stripped
@@ -41,23 +37,9 @@ def share_whole(stacks: Iterator[Stack]) -> str:
 
 
 def record_redis(recorder: list[str]) -> None:
-    # Debian's redis-server is a link to redis-check-rdb, whose package starts no service.
-    program = Path("redis-server").absolute()
-    if not program.exists():
-        program.symlink_to(str(shutil.which("redis-server") or shutil.which("redis-check-rdb")))
-    command = words(*recorder, program, "--port", 0, "--unixsocket", SOCKET, "--save", "")
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            while not Path(SOCKET).exists():
-                if server.poll() is not None:
-                    raise Failed("redis-server did not start")
-                time.sleep(0.05)
-            load = "-n", 200_000, "-P", 16, "-r", 100_000, "-t", "set,get,lpush,sadd,zadd,hset"
-            harness.run("redis-benchmark", "-s", SOCKET, "-q", *load)
-            harness.run("redis-cli", "-s", SOCKET, "shutdown")
-        except BaseException:
-            server.terminate()
-            raise
+    with redis.server(SOCKET, recorder):
+        load = "-n", 200_000, "-P", 16, "-r", 100_000, "-t", "set,get,lpush,sadd,zadd,hset"
+        harness.run("redis-benchmark", "-s", SOCKET, "-q", *load)
 
 
 def plainly(*command: object) -> Callable[[list[str]], object]:

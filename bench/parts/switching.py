@@ -6,28 +6,13 @@ server's run beside it.
 
 import random
 import statistics
-import subprocess
-import time
 from contextlib import ExitStack
-from pathlib import Path
 
-from bench import harness
-from bench.harness import WAYMARK, Failed, Table, need, words
+from bench import harness, redis
+from bench.harness import WAYMARK, Table, need, words
 
 TURNS, REQUESTS = 11, 150_000
 PLAIN = "plain"
-
-
-def start_server(stack: ExitStack, socket: str, recorder: list[str]) -> None:
-    server = words("redis-server", "--port", 0, "--unixsocket", socket, "--save", "")
-    process = stack.enter_context(
-        subprocess.Popen([*recorder, *server], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    )
-    stack.callback(process.terminate)
-    while not Path(socket).exists():
-        if process.poll() is not None:
-            raise Failed(f"{process.args!r} ended early")
-        time.sleep(0.01)
 
 
 def requests_a_second(socket: str, clients: int) -> float:
@@ -47,8 +32,8 @@ def slowdowns(sockets: dict[str, str], clients: int) -> dict[str, str]:
 
 
 def run() -> Table:
-    need("redis-server", "redis-benchmark")
-    recorders = {
+    need("redis-benchmark")
+    recorders: dict[str, list[str]] = {
         PLAIN: [],
         "None (a control)": [],
         "`waymark record`": words(WAYMARK, "record", "-o", "default.data", "--"),
@@ -57,7 +42,7 @@ def run() -> Table:
     sockets = {name: f"redis-{number}" for number, name in enumerate(recorders)}
     with ExitStack() as stack:
         for name, recorder in recorders.items():
-            start_server(stack, sockets[name], recorder)
+            stack.enter_context(redis.server(sockets[name], recorder))
         columns = [slowdowns(sockets, clients) for clients in (50, 1)]
     table = Table(["Recorder", "50 clients", "1 client"])
     for name in list(recorders)[1:]:

@@ -12,7 +12,9 @@ SAMPLES, SPANS, RATE = 1_000_000, 100_000, 20_000
 def recording() -> Path:
     program = workload("requests.cc", f"-I{ROOT}/include", BUILD / "libwaymark-signpost.a", "-pthread")
     command = [program, SPANS // 4, 1.05 * SAMPLES / RATE]
-    return cached(f"{program.name}.data", lambda to: harness.run(WAYMARK, "record", "-F", RATE, "-o", to, "--", *command))
+    return cached(
+        f"{program.name}.data", lambda to: harness.run(WAYMARK, "record", "-F", RATE, "-o", to, "--", *command)
+    )
 
 
 def run() -> Table:

@@ -21,15 +21,15 @@
  * Builds in several files of one folder; files is a string that lists them, with commas. The array
  * holds each one's name and then its text, as strings, and ends with an empty name.
  */
-#define WM_EMBED_EACH(name, folder, files)                            \
-	__asm__(".pushsection .rodata\n"                              \
-		".globl " #name "\n"                                  \
-		".hidden " #name "\n" #name ":\n"                     \
-		".irp file," files "\n"                               \
-		".asciz \"\\file\"\n"                                 \
+#define WM_EMBED_EACH(name, folder, files)                           \
+	__asm__(".pushsection .rodata\n"                             \
+		".globl " #name "\n"                                 \
+		".hidden " #name "\n" #name ":\n"                    \
+		".irp file," files "\n"                              \
+		".asciz \"\\file\"\n"                                \
 		".incbin \"" WM_SOURCE_ROOT "/" folder "/\\file\"\n" \
-		".byte 0\n"                                           \
-		".endr\n"                                             \
-		".byte 0\n"                                           \
-		".popsection");                                       \
+		".byte 0\n"                                          \
+		".endr\n"                                            \
+		".byte 0\n"                                          \
+		".popsection");                                      \
 	extern const char name[]

@@ -10,9 +10,10 @@ static void write_tree(struct wm_page *page)
 
 		if (*id != WM_EMPTY_STACK)
 			top = wm_stack_top(&page->profile->stacks, *id);
-		wm_page_add_row(&table,
-				(int64_t[]){ wm_page_number(page, &page->stacks, top.caller),
-					     wm_page_number(page, &page->locations, top.location) });
+		wm_page_add_row(
+			&table,
+			(int64_t[]){ wm_page_number(page, &page->stacks, top.caller),
+				     wm_page_number(page, &page->locations, top.location) });
 	}
 	wm_page_add_table(page, "stacks", &table);
 }

@@ -34,7 +34,7 @@ static int start(struct wm_disassembler *disassembler, enum wm_arch arch, bool i
 		return wm_fail(err, ENOTSUP, LIBRARY " was built without this architecture");
 	if (is_x86 && !intel)
 		WM_LOOK_UP(library, cs_option)
-		(disassembler->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+	(disassembler->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
 	disassembler->instruction = WM_LOOK_UP(library, cs_malloc)(disassembler->handle);
 	return disassembler->instruction ? 0 : -ENOMEM;
 }

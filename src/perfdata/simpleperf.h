@@ -22,7 +22,7 @@ struct wm_stored_file {
 	const char *path;
 	uint32_t kind;
 	uint64_t code_address; /* the lowest, as linked */
-	uint64_t code_offset; /* of that, in the file or the module; or WM_STORED_NO_OFFSET */
+	uint64_t code_offset;  /* of that, in the file or the module; or WM_STORED_NO_OFFSET */
 	WM_VEC(struct wm_stored_symbol {
 		uint64_t address;
 		uint64_t size; /* 0: up to the next */

@@ -108,6 +108,8 @@ def test_waits_in_a_file_of_perfs():
     need("perf")
     program = build("waits.c", "-DWAYMARK_DISABLE", "-I" + str(ROOT / "include"))
     events = "--switch-events", "-e", "cpu-clock/period=1000000/", "-e", "context-switches/period=1/"
-    truth = run("perf", "record", "-o", "perf.data", "-BN", "--no-bpf-event", *events, "--call-graph", "dwarf", program, "lock").stdout
+    truth = run(
+        "perf", "record", "-o", "perf.data", "-BN", "--no-bpf-event", *events, "--call-graph", "dwarf", program, "lock"
+    ).stdout
     waited = sum(time for stack, time in folded("--measure", "off-cpu").items() if ";take_lock;" in stack)
     assert waited == pytest.approx(int(truth) / 1000, rel=0.1)

@@ -147,7 +147,9 @@ def test_java():
 
 @pytest.mark.usefixtures("perf_maps")
 def test_python_with_trampolines():
-    python = next(filter(shutil.which, (f"python3.{minor}" for minor in range(12, 20))), None)
+    # pyenv has a stand-in on PATH for each version that it has installed, chosen or not.
+    found = filter(shutil.which, (f"python3.{minor}" for minor in range(12, 20)))
+    python = next((name for name in found if run(name, "-V", status=None).returncode == 0), None)
     if not python:
         pytest.skip("needs Python 3.12 or later")
     stacks = stacks_of(python, "-X", "perf", PROGRAMS / "stacks.py")

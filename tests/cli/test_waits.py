@@ -8,7 +8,20 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import BUILD, NOBODY, ROOT, WAYMARK, as_ordinary_user, ask, build, need, need_root, run, wait_until, waymark
+from support import (
+    BUILD,
+    NOBODY,
+    ROOT,
+    WAYMARK,
+    as_ordinary_user,
+    ask,
+    build,
+    need,
+    need_root,
+    run,
+    wait_until,
+    waymark,
+)
 
 LIBRARY = f"-I{ROOT}/include", BUILD / "libwaymark-signpost.a"
 UNPRIVILEGED = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
@@ -91,7 +104,9 @@ def test_attaching_turns_signposts_on_and_off_again(program, who):
         assert target.stdout.readline() == "off\n"
         for _ in range(2):
             Path("perf.data").unlink(missing_ok=True)
-            with started(*recorder, "record", "-p", str(target.pid), **({} if who == "root" else UNPRIVILEGED)) as record:
+            with started(
+                *recorder, "record", "-p", str(target.pid), **({} if who == "root" else UNPRIVILEGED)
+            ) as record:
                 wait_until(lambda: "took" in spans_so_far())
                 record.send_signal(signal.SIGINT)
                 assert record.wait(60) == 0
