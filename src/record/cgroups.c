@@ -54,6 +54,11 @@ int wm_cgroup_open(const char *name, struct wm_error *err)
 	return fd < 0 ? wm_fail_errno(err, "cannot record the cgroup %s", path) : fd;
 }
 
+bool wm_cgroup_is_removed(int cgroup)
+{
+	return faccessat(cgroup, "cgroup.procs", F_OK, 0) < 0 && errno == ENOENT;
+}
+
 /* Visits a directory and all below it, with each one's path from there. */
 static int walk(const char *top,
 		int (*visit)(const FTSENT *directory, const char *below, void *context),

@@ -8,6 +8,8 @@
 
 /* name is a path in that hierarchy, or the cgroup's directory. Returns a descriptor. */
 int wm_cgroup_open(const char *name, struct wm_error *err);
+/* For good: a new cgroup at the same path is another one. */
+bool wm_cgroup_is_removed(int cgroup);
 /* Appends the processes in it and in the cgroups below it. */
 int wm_cgroup_list_processes(int cgroup, wm_u64_vec *pids);
 /* Makes up a CGROUP record for each one that exists. */

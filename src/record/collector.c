@@ -28,6 +28,7 @@ struct process {
 	uint64_t found_dead; /* the start of that pass; 0 while it lives */
 	uint64_t exec_time;
 	uint64_t old_limit;
+	bool attached; /* or that was tried */
 };
 
 /* A connection whose ring has yet to be accepted. */
@@ -114,10 +115,19 @@ int wm_collector_attach(struct wm_collector *collector, int32_t pid, struct wm_e
 	struct process *process = admit(collector, pid);
 	int rc = process ? listen_beside(collector, pid) : -ENOMEM;
 
+	if (process)
+		process->attached = true;
 	if (rc < 0)
 		return wm_fail(err, -rc, "cannot listen in the network namespace of process %d: %s",
 			       pid, strerror(-rc));
 	return wm_link_switch_on(pid, collector->token, &process->old_limit, err);
+}
+
+bool wm_collector_lacks(const struct wm_collector *collector, int32_t pid)
+{
+	const struct process *process = wm_table_get(&collector->processes, &pid);
+
+	return !process || !(process->attached || wm_link_has_token(pid, collector->token));
 }
 
 void wm_collector_note_exec(struct wm_collector *collector, int32_t pid, uint64_t time)

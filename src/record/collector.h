@@ -52,6 +52,8 @@ void wm_collector_free(struct wm_collector *collector);
  * that it starts from now on. Having no signposts is no failure.
  */
 int wm_collector_attach(struct wm_collector *collector, int32_t pid, struct wm_error *err);
+/* Whether a process has been neither attached to, nor started by one that was. */
+bool wm_collector_lacks(const struct wm_collector *collector, int32_t pid);
 
 /* For each FORK record of a new process: rings are accepted only from those that are recorded. */
 void wm_collector_admit(struct wm_collector *collector, int32_t pid);

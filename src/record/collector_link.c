@@ -232,6 +232,14 @@ static bool is_taken(int32_t pid, uint32_t token, uint32_t ours)
 	       is_listening(token, pid);
 }
 
+bool wm_link_has_token(int32_t pid, uint32_t token)
+{
+	struct rlimit limit;
+
+	return prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 &&
+	       wm_token_in_limit(limit.rlim_cur) == token;
+}
+
 int wm_link_switch_on(int32_t pid, uint32_t token, uint64_t *old_limit, struct wm_error *err)
 {
 	struct flip flip = { .token = token, .on = true };

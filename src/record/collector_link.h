@@ -22,3 +22,5 @@ int wm_link_receive(int connection, struct wm_signpost_hello *hello, struct wm_r
 int wm_link_switch_on(int32_t pid, uint32_t token, uint64_t *old_limit, struct wm_error *err);
 /* Leaves alone whatever no longer holds the token. */
 void wm_link_switch_off(int32_t pid, uint32_t token, uint64_t old_limit);
+/* Whether a process was given the token, or has inherited it. */
+bool wm_link_has_token(int32_t pid, uint32_t token);

@@ -142,6 +142,8 @@ static int open_signposts(struct wm_recorder *recorder)
 		return -ENOMEM;
 	wm_signpost_feed_open(&recorder->signposts, &recorder->sampler.events.events.items[carrier],
 			      warnings_of(recorder));
+	if (target->cgroup >= 0)
+		recorder->signposts.joinable = target;
 	wm_vec_each(pid, &pids)
 		wm_signpost_feed_attach(&recorder->signposts, (int32_t)*pid);
 	return 0;

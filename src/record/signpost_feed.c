@@ -10,6 +10,8 @@
 /* The heap gives way long before samples would be dropped. */
 #define HEAP_BACKLOG WM_MIB(48)
 
+#define ROLL_CALL_INTERVAL (250 * WM_MS)
+
 struct wm_attr wm_carrier_attr(void)
 {
 	return (struct wm_attr){
@@ -111,6 +113,32 @@ static void watch(void *context, const struct wm_layout *layout, const uint8_t *
 		wm_collector_admit(feed->collector, record.task.pid);
 }
 
+/* No record tells that a process was moved into a cgroup. */
+static void attach_newcomers(struct wm_signpost_feed *feed)
+{
+	WM_AUTO_VEC wm_u64_vec pids = {};
+
+	feed->last_roll_call = feed->last_pass;
+	wm_target_list_running(feed->joinable, &pids);
+	wm_vec_each(pid, &pids) {
+		struct wm_error err = {};
+		int rc = wm_collector_lacks(feed->collector, (int32_t)*pid)
+				 ? wm_collector_attach(feed->collector, (int32_t)*pid, &err)
+				 : 0;
+
+		if (rc < 0 && rc != -ESRCH && !feed->joining_error.message[0])
+			feed->joining_error = err;
+	}
+}
+
+static void finish(struct wm_signpost_feed *feed)
+{
+	if (feed->joining_error.message[0])
+		wm_warn(feed->warnings, "some signposts are not recorded: %s",
+			feed->joining_error.message);
+	feed->totals = wm_collector_finish(feed->collector, feed->warnings);
+}
+
 static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 {
 	struct wm_signpost_feed *feed = context;
@@ -125,8 +153,10 @@ static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 	feed->heap_room = pass == WM_PASS_LAST
 				  ? SIZE_MAX
 				  : HEAP_BACKLOG - WM_MIN(wm_drain_backlog(drain), HEAP_BACKLOG);
+	if (feed->joinable && feed->last_pass - feed->last_roll_call >= ROLL_CALL_INTERVAL)
+		attach_newcomers(feed);
 	if (pass == WM_PASS_LAST)
-		feed->totals = wm_collector_finish(feed->collector, feed->warnings);
+		finish(feed);
 	else
 		wm_collector_pass(feed->collector);
 	wm_drain_add(drain, wm_out_contents(&feed->records));

@@ -6,6 +6,7 @@
 
 #include "record/collector.h"
 #include "record/drain.h"
+#include "record/target.h"
 
 /* Zero-initialised is closed, and every function accepts that. */
 struct wm_signpost_feed {
@@ -15,6 +16,10 @@ struct wm_signpost_feed {
 	uint64_t id;
 	uint64_t not_before; /* earlier signposts are passed over */
 	uint64_t last_pass;
+	const struct wm_target
+		*joinable; /* NULL unless processes can join it, as they can a cgroup */
+	uint64_t last_roll_call;
+	struct wm_error joining_error; /* the first */
 	struct wm_out records;
 	size_t room;
 	size_t heap_room;

@@ -102,6 +102,8 @@ static bool any_lives(const wm_u64_vec *tasks)
 
 bool wm_target_has_ended(const struct wm_target *target)
 {
+	if (target->cgroup >= 0)
+		return wm_cgroup_is_removed(target->cgroup);
 	return target->processes.count && !any_lives(&target->options->pids) &&
 	       !any_lives(&target->options->tids);
 }

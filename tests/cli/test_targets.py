@@ -7,8 +7,18 @@ import time
 from pathlib import Path
 
 import pytest
-from service import attached, build_service, check_perf_reads, is_about, milliseconds, recorded, running
-from support import ask, waymark
+from service import (
+    attached,
+    build_service,
+    check_perf_reads,
+    is_about,
+    milliseconds,
+    recorded,
+    running,
+    started,
+    wait_for,
+)
+from support import WAYMARK, ask, waymark
 
 EVERYTHING = ("first 60", "thread 60", "child 60", "helper 60")
 
@@ -141,6 +151,22 @@ def test_a_cgroup_with_those_below_it_and_those_who_join(program, cgroup):
     assert [row["cgroup"] for row in rows[:2]] == [f"/{cgroup.name}/inner", f"/{cgroup.name}"], json.dumps(rows)
     assert ask("info")["records"]["SWITCH_CPU_WIDE"] and ask("spans")["marks"][0]["count"] == 1
     check_perf_reads("perf.data", "in_helper")
+
+
+def test_a_service_that_joins_a_cgroup_can_trigger_and_the_recording_ends_with_the_cgroup(program, cgroup):
+    own = cgroup / "service"
+    own.mkdir()
+    flags = "--cgroup", own, "-z", "--flight", "1s", "--trigger", "request>5ms"
+    with started(WAYMARK, "record", *flags, "--", "sh", "-c", "echo; exec cat") as recorder:
+        recorder.stdout.readline()
+        try:
+            with running(program) as service:
+                (own / "cgroup.procs").write_text(str(service.pid))
+                wait_for(lambda: service.do("request 10") or Path("perf.data.1").exists(), "a snapshot")
+        finally:
+            own.rmdir()
+        assert recorder.wait(60) == 0
+    assert ask("spans", "perf.data.1")["spans"][0]["name"] == "request"
 
 
 @pytest.mark.parametrize(
