@@ -7,6 +7,8 @@
 #include "base/units.h"
 #include "profile/follow.h"
 
+#define LEAST_PERCENT_EXPLAINED 0.5
+
 static const struct {
 	const char *title;
 	enum wm_column_kind kind;
@@ -210,6 +212,35 @@ static void write_table(const struct wm_report *report, const struct wm_event_re
 	wm_grid_print(&grid, width, out);
 }
 
+static bool is_nameless(const struct wm_label_key *label)
+{
+	const char *file = label->dso ? wm_base_name(label->dso) : NULL;
+
+	return file && label->function && wm_starts_with(label->function, file) &&
+	       wm_starts_with(label->function + strlen(file), "+0x");
+}
+
+/* Says what FILE+0xSTART means, if such a function has much time of its own. */
+static void explain_nameless(const struct wm_report *report, const struct wm_event_report *event,
+			     struct wm_out *out)
+{
+	wm_vec_each(row, &event->rows) {
+		if (row->label == WM_NONE ||
+		    wm_percent(row->self.period, event->total.period) < LEAST_PERCENT_EXPLAINED)
+			continue;
+
+		const struct wm_label_key *label = &report->tree.labels.items[row->label].key;
+
+		if (is_nameless(label)) {
+			wm_out_plain(out, wm_base_name(label->dso));
+			wm_out_text(out,
+				    " is stripped. For its names, install its debug package or "
+				    "set DEBUGINFOD_URLS, and add --symfs /\n");
+			return;
+		}
+	}
+}
+
 void wm_report_write_text(const struct wm_report *report, size_t width, struct wm_out *out)
 {
 	bool first = true;
@@ -233,5 +264,6 @@ void wm_report_write_text(const struct wm_report *report, size_t width, struct w
 		if (event->rows_left_out)
 			wm_out_printf(out, "... and %s more rows; --limit 0 shows all\n",
 				      wm_count_text(event->rows_left_out).text);
+		explain_nameless(report, event, out);
 	}
 }

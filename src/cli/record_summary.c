@@ -96,7 +96,7 @@ void cli_say_record_summary(const struct wm_record_options *options,
 	WM_AUTO_OUT struct wm_out quality = WM_OUT_MEMORY;
 
 	if (summary->numbered_files)
-		wm_out_printf(&written, "%s file%s, out of",
+		wm_out_printf(&written, "%s file%s; the whole run had",
 			      wm_count_text(summary->numbered_files).text,
 			      wm_plural(summary->numbered_files));
 	else

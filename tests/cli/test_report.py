@@ -113,6 +113,12 @@ def test_filters_that_match_nothing_say_so():
     assert "not a range" in waymark("report", "--time", "2s,1s", status=2).stderr
 
 
+def test_a_stripped_file_is_explained():
+    assert "stripped" not in waymark("report").stdout
+    waymark("record", "-o", "bare.data", "--", build("stacks.c", "-s"), "ends_in_a_call")
+    assert "stacks is stripped" in waymark("report", "bare.data").stdout
+
+
 def test_limits():
     assert rows("symbol", "--limit", 2) == rows("symbol")[:2]
     assert min(by("symbol", "total_samples", "--percent-limit", 50).values()) >= total() / 2
