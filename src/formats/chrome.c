@@ -6,6 +6,7 @@
 
 #include "formats/export.h"
 #include "formats/happenings.h"
+#include "formats/subtree.h"
 
 #define PROFILER_CATEGORY "disabled-by-default-v8.cpu_profiler"
 
@@ -129,7 +130,8 @@ static bool plan_steps(struct exporter *exporter)
 	wm_subtree_free(&exporter->subtree);
 	exporter->steps.count = 0;
 	wm_vec_each(point, &strand->points) {
-		uint32_t id = wm_subtree_add(&exporter->subtree, &exporter->weave, point->node);
+		uint32_t id =
+			wm_subtree_add(&exporter->subtree, &exporter->weave.tree, point->node);
 		uint64_t duration = WM_MAX(wm_point_cpu_time(&exporter->weave, point), WM_US);
 		struct step step = { point->time / WM_US, FIRST_FRAME_NODE + id };
 		struct step idle = { (point->time + duration) / WM_US, IDLE_NODE };

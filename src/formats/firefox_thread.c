@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "formats/subtree.h"
+
 enum { PHASE_INSTANT, PHASE_INTERVAL };
 enum { RESOURCE_UNKNOWN_TYPE = 0, MILLISECOND_DIGITS = 6 };
 
@@ -90,7 +92,7 @@ static void put_time(struct thread *thread, const char *key, uint64_t time)
 
 static uint32_t stack_of(struct thread *thread, uint32_t node)
 {
-	return wm_subtree_add(&thread->stacks, &thread->firefox->weave, node);
+	return wm_subtree_add(&thread->stacks, &thread->firefox->weave.tree, node);
 }
 
 static void end_table(struct thread *thread, size_t length)

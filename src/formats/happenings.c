@@ -1,5 +1,8 @@
 #include "formats/happenings.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 void wm_happenings_free(struct wm_happenings *happenings)
 {
 	wm_vec_each(list, &happenings->by_strand)
@@ -80,7 +83,9 @@ static int outer_first(const void *left, const void *right)
 {
 	const struct wm_happening *a = left, *b = right;
 
-	return WM_COMPARE(a->begin, b->begin) ?: WM_COMPARE(b->end, a->end) ?: WM_COMPARE(a->kind, b->kind);
+	if (a->begin != b->begin)
+		return WM_COMPARE(a->begin, b->begin);
+	return WM_COMPARE(b->end, a->end) ?: WM_COMPARE(a->kind, b->kind);
 }
 
 int wm_happenings_gather(const struct wm_weave *weave, struct wm_happenings *happenings)
@@ -98,10 +103,23 @@ int wm_happenings_gather(const struct wm_weave *weave, struct wm_happenings *hap
 	return ok ? 0 : -ENOMEM;
 }
 
+/* A number, or its digits as a string if a double cannot hold it. */
+static void write_argument(struct wm_json *json, const char *key, uint64_t value)
+{
+	char digits[24];
+
+	if (value <= WM_BIT(53)) {
+		wm_json_u64(json, key, value);
+		return;
+	}
+	snprintf(digits, sizeof(digits), "%" PRIu64, value);
+	wm_json_string(json, key, digits);
+}
+
 static void write_span(const struct wm_paired_span *span, struct wm_json *json)
 {
 	if (span->began_on != WM_NONE)
-		wm_json_argument(json, "arg", span->arg);
+		write_argument(json, "arg", span->arg);
 	if (!wm_span_is_whole(span))
 		wm_json_string(json, "incomplete",
 			       span->began_on == WM_NONE ? "its beginning is not in the recording"
@@ -114,9 +132,9 @@ static void write_wait(const struct wm_weave *weave, const struct wm_happening *
 {
 	uint32_t node = happening->node, waker = happening->wait->waker.thread;
 
-	while (wm_weave_is_frame(weave, node) && wm_node_label(&weave->tree, node)->in_kernel)
-		node = wm_weave_caller(weave, node);
-	if (wm_weave_is_frame(weave, node))
+	while (wm_node_is_frame(&weave->tree, node) && wm_node_label(&weave->tree, node)->in_kernel)
+		node = wm_node_caller(&weave->tree, node);
+	if (wm_node_is_frame(&weave->tree, node))
 		wm_json_string(json, "in", wm_node_label(&weave->tree, node)->function);
 	if (happening->wait->state == WM_STATE_BLOCKED && waker < weave->strands.count)
 		wm_json_string(json, "waker", weave->strands.items[waker].name);
@@ -142,8 +160,8 @@ void wm_happening_write_fields(const struct wm_weave *weave, const struct wm_hap
 		write_wait(weave, happening, json);
 		break;
 	case WM_HAPPENING_MARK:
-		wm_json_argument(json, "arg1", happening->instant->args[0]);
-		wm_json_argument(json, "arg2", happening->instant->args[1]);
+		write_argument(json, "arg1", happening->instant->args[0]);
+		write_argument(json, "arg2", happening->instant->args[1]);
 		write_file_of_act(weave, happening->instant->site, json);
 		break;
 	case WM_HAPPENING_COUNTER:

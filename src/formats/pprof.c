@@ -160,8 +160,8 @@ static void write_sample(struct exporter *exporter, const struct row *row, uint3
 	const struct wm_strand *strand = &weave->strands.items[row->key.strand];
 	const struct wm_span_set *sets = exporter->span_sets.all.items;
 
-	for (uint32_t node = row->key.node; wm_weave_is_frame(weave, node);
-	     node = wm_weave_caller(weave, node))
+	for (uint32_t node = row->key.node; wm_node_is_frame(&weave->tree, node);
+	     node = wm_node_caller(&weave->tree, node))
 		wm_out_varint(&exporter->part, weave->tree.nodes.items[node].key.label + 1);
 	put_bytes(&exporter->message, SAMPLE_LOCATIONS, &exporter->part);
 

@@ -38,7 +38,7 @@ static bool write_stack(struct exporter *exporter, uint32_t node)
 	const struct wm_weave *weave = &exporter->weave;
 
 	exporter->frames.count = 0;
-	for (; wm_weave_is_frame(weave, node); node = wm_weave_caller(weave, node))
+	for (; wm_node_is_frame(&weave->tree, node); node = wm_node_caller(&weave->tree, node))
 		if (!wm_vec_push(&exporter->frames, weave->tree.nodes.items[node].key.label))
 			return false;
 	wm_json_begin_array(&exporter->json, NULL);

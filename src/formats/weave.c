@@ -1,8 +1,5 @@
 #include "formats/weave.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "formats/export.h"
 
 void wm_weave_free(struct wm_weave *weave)
@@ -134,14 +131,8 @@ const struct wm_event *wm_weave_keep_main_event(struct wm_weave *weave)
 
 	uint32_t event = wm_event_choice_settle(&choice, weave->profile);
 
-	wm_vec_each(strand, &weave->strands) {
-		size_t kept = 0;
-
-		wm_vec_each(point, &strand->points)
-			if (point->event == event)
-				strand->points.items[kept++] = *point;
-		strand->points.count = kept;
-	}
+	wm_vec_each(strand, &weave->strands)
+		wm_vec_keep(point, &strand->points, point->event == event);
 	return event == WM_NONE ? NULL : &weave->profile->header->events.items[event];
 }
 
@@ -151,47 +142,4 @@ uint64_t wm_weave_wall_time(const struct wm_weave *weave)
 	uint64_t begin = weave->timeline.begin;
 
 	return clock.wall_time && begin ? clock.wall_time + begin - clock.sample_time : 0;
-}
-
-uint32_t wm_subtree_add(struct wm_subtree *subtree, const struct wm_weave *weave, uint32_t node)
-{
-	const struct wm_subtree_node *known = NULL;
-
-	subtree->path.count = 0;
-	for (; wm_weave_is_frame(weave, node) && !(known = wm_table_get(&subtree->nodes, &node));
-	     node = wm_weave_caller(weave, node))
-		subtree->failed |= !wm_vec_push(&subtree->path, node);
-
-	uint32_t id = known ? wm_table_id(&subtree->nodes, known) : WM_NONE;
-
-	for (size_t i = subtree->path.count; i-- > 0;) {
-		struct wm_subtree_node *added =
-			wm_table_put(&subtree->nodes, &subtree->path.items[i]);
-
-		if (!added) {
-			subtree->failed = true;
-			break;
-		}
-		added->caller = id;
-		id = wm_table_id(&subtree->nodes, added);
-	}
-	return id;
-}
-
-void wm_subtree_free(struct wm_subtree *subtree)
-{
-	wm_table_free(&subtree->nodes);
-	wm_vec_free(&subtree->path);
-}
-
-void wm_json_argument(struct wm_json *json, const char *key, uint64_t value)
-{
-	char digits[24];
-
-	if (value <= WM_BIT(53)) {
-		wm_json_u64(json, key, value);
-		return;
-	}
-	snprintf(digits, sizeof(digits), "%" PRIu64, value);
-	wm_json_string(json, key, digits);
 }

@@ -52,31 +52,3 @@ static inline uint64_t wm_point_cpu_time(const struct wm_weave *weave, const str
 
 	return wm_timeline_cpu_time(&weave->timeline, &sample);
 }
-
-/* Whether a node is a frame, and not the context that every stack starts from. */
-static inline bool wm_weave_is_frame(const struct wm_weave *weave, uint32_t node)
-{
-	return weave->tree.nodes.items[node].key.parent != WM_TREE_ROOT;
-}
-
-static inline uint32_t wm_weave_caller(const struct wm_weave *weave, uint32_t node)
-{
-	return weave->tree.nodes.items[node].key.parent;
-}
-
-/* The frames that one thread uses, numbered anew, callers first. Zero-initialised is empty. */
-struct wm_subtree {
-	WM_TABLE(struct wm_subtree_node {
-		uint32_t key;    /* the weave's node */
-		uint32_t caller; /* here; WM_NONE for an outermost frame */
-	}) nodes;
-	wm_u32_vec path;
-	bool failed; /* for lack of memory */
-};
-
-/* A node's number, added with its callers if it is new. WM_NONE for one that is no frame. */
-uint32_t wm_subtree_add(struct wm_subtree *subtree, const struct wm_weave *weave, uint32_t node);
-void wm_subtree_free(struct wm_subtree *subtree);
-
-/* A signpost's argument: a number, or its digits as a string if a double cannot hold it. */
-void wm_json_argument(struct wm_json *json, const char *key, uint64_t value);
