@@ -123,7 +123,7 @@ static int pass_filtered(void *context, uint32_t id, const struct wm_stretch *st
 	part.end = WM_MIN(part.end, window.end);
 	if (part.begin >= part.end ||
 	    !wm_filter_takes_thread(filter, life->pid, life->tid, life->name) ||
-	    (filter->dsos.count && !(part.stack && wm_profile_takes_dso(profile, part.stack))))
+	    !wm_profile_takes_dso(profile, part.stack))
 		return 0;
 	return wm_filter_has_spans(filter)
 		       ? pass_inside_spans(profile, id, &part)

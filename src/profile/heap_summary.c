@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "base/units.h"
+#include "profile/selection.h"
 
 /* With fewer, the margin itself is a poor estimate. */
 enum { ENOUGH_BLOCKS = 20 };
@@ -13,27 +14,6 @@ static const char *const event_names[] = {
 	[WM_MEASURE_LIVE] = "heap-live",           [WM_MEASURE_PEAK] = "heap-peak",
 	[WM_MEASURE_LEAKED] = "heap-leaked",
 };
-
-/* Filters choose a block by its allocation, whoever frees it. */
-static void filter_blocks(struct wm_profile *profile)
-{
-	const struct wm_filter *filter = &profile->options.filter;
-	struct wm_heap *heap = &profile->heap;
-	size_t kept = 0;
-
-	wm_vec_each(block, &heap->blocks) {
-		const struct wm_poster_key *by = wm_block_poster(heap, block);
-
-		if (block->begin >= profile->window_start && block->begin <= profile->window_end &&
-		    wm_filter_takes_thread(filter, by->pid, by->tid, by->comm) &&
-		    (!wm_filter_has_spans(filter) ||
-		     wm_span_windows_hold(&profile->span_windows, by->tid, block->begin)) &&
-		    (!filter->dsos.count ||
-		     (block->stack && wm_profile_takes_dso(profile, block->stack))))
-			heap->blocks.items[kept++] = *block;
-	}
-	heap->blocks.count = kept;
-}
 
 struct release {
 	uint64_t time;
@@ -172,7 +152,7 @@ int wm_profile_summarise_heap(struct wm_profile *profile, struct wm_call_tree *t
 		return rc;
 	profile->measured_event = (uint32_t)rc;
 	if (profile->filtered)
-		filter_blocks(profile);
+		wm_profile_select_blocks(profile);
 	if (measure == WM_MEASURE_LIVE)
 		profile->heap_estimate.moment = profile->window_end;
 	rc = measure == WM_MEASURE_PEAK ? find_peak(&profile->heap, &profile->heap_estimate.moment)

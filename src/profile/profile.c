@@ -1,8 +1,10 @@
 #include "profile/profile.h"
 
 #include "base/units.h"
+#include "profile/carried.h"
 #include "profile/follow.h"
 #include "profile/mend.h"
+#include "profile/selection.h"
 
 static int take_embedded_names(struct wm_profile *profile)
 {
@@ -103,34 +105,6 @@ struct wm_cpu_time wm_profile_cpu_time(const struct wm_profile *profile)
 	return time;
 }
 
-/* Durations in a filter count from the first sample, so until then the window is provisional. */
-static int place_window(struct wm_profile *profile, uint64_t first, struct wm_error *err)
-{
-	return wm_time_range_resolve(&profile->options.filter.time, profile->header, first,
-				     &profile->window_start, &profile->window_end, err);
-}
-
-static bool is_inside_spans(const struct wm_profile *profile, int32_t tid, uint64_t time)
-{
-	return !wm_filter_has_spans(&profile->options.filter) ||
-	       wm_span_windows_hold(&profile->span_windows, tid, time);
-}
-
-static bool takes_thread_and_time(const struct wm_profile *profile, const struct wm_item *item)
-{
-	const struct wm_sample *sample = &item->entry.record.sample;
-
-	return sample->time >= profile->window_start && sample->time <= profile->window_end &&
-	       wm_filter_takes_thread(&profile->options.filter, sample->pid, sample->tid,
-				      item->thread ? item->thread->name : "") &&
-	       is_inside_spans(profile, sample->tid, sample->time);
-}
-
-bool wm_profile_takes_record(const struct wm_profile *profile, const struct wm_item *item)
-{
-	return !profile->filtered || takes_thread_and_time(profile, item);
-}
-
 static bool takes_event(const struct wm_profile *profile, uint32_t event)
 {
 	return !profile->filtered ||
@@ -229,152 +203,10 @@ WM_INLINE int find_stack(struct wm_profile *profile, const struct wm_attr *attr,
 	return intern_stack(profile, &view, record, max_stack, item);
 }
 
-bool wm_profile_takes_dso(const struct wm_profile *profile, uint32_t stack)
+int wm_profile_find_stack(struct wm_profile *profile, const struct wm_attr *attr,
+			  struct wm_item *item)
 {
-	uint32_t leaf = wm_stack_top(&profile->stacks, stack).location;
-
-	return wm_filter_takes_dso(&profile->options.filter,
-				   wm_profile_dso_at(profile, leaf)->key.name);
-}
-
-/* A program may claim any tid, so we create no thread on its word. */
-static int take_posted(struct wm_profile *profile, const struct wm_attr *attr, struct wm_item *item)
-{
-	const struct wm_sample *sample = &item->entry.record.sample;
-	struct wm_payload payload = wm_payload_of(sample->raw);
-	struct wm_machine *machine = &profile->tracker.machine;
-	int rc = 0;
-
-	item->thread = wm_table_get(&machine->threads, &sample->tid);
-	if (!item->thread || item->thread->pid != sample->pid)
-		item->thread = wm_machine_thread(machine, sample->pid, sample->pid);
-	if (!item->thread)
-		return -ENOMEM;
-
-	struct wm_poster_key poster = { sample->pid, sample->tid, item->thread->name };
-
-	item->stack = WM_EMPTY_STACK;
-	if (sample->callchain.count)
-		rc = find_stack(profile, attr, item);
-	if (rc < 0)
-		return rc;
-	return payload.kind == WM_PAYLOAD_HEAP
-		       ? wm_heap_add(&profile->heap, payload, poster, item->stack)
-		       : wm_signposts_add(&profile->signposts, payload, poster, item->stack);
-}
-
-static int take_carried(struct wm_profile *profile, const struct wm_attr *attr,
-			struct wm_item *item)
-{
-	const struct wm_sample *sample = &item->entry.record.sample;
-	struct wm_payload payload = wm_payload_of(sample->raw);
-	struct wm_wait_note note;
-
-	if (payload.kind == WM_PAYLOAD_HEAP)
-		return profile->options.heap ? take_posted(profile, attr, item) : 0;
-	if (payload.kind != WM_PAYLOAD_WAIT)
-		return profile->signposts.wanted ? take_posted(profile, attr, item) : 0;
-	if (!profile->states.sink || !wm_wait_note_decode(payload, &note))
-		return 0;
-	item->thread = wm_machine_thread(&profile->tracker.machine, sample->pid, sample->tid);
-	item->stack = WM_EMPTY_STACK;
-	if (!item->thread || (sample->callchain.count && find_stack(profile, attr, item) < 0))
-		return -ENOMEM;
-	return wm_states_note(&profile->states, item->thread, sample->time, note, item->stack);
-}
-
-/* 1 if a carrier's sample is to be given as it is. */
-static int give_carrier(struct wm_profile *profile, const struct wm_attr *attr,
-			struct wm_item *item)
-{
-	const struct wm_sample *sample = &item->entry.record.sample;
-	bool tid_is_trusted = wm_payload_of(sample->raw).kind == WM_PAYLOAD_WAIT;
-
-	item->is_sample = item->cut = false;
-	item->event = item->entry.event;
-	item->stack = WM_EMPTY_STACK;
-	item->thread = wm_machine_thread(&profile->tracker.machine, sample->pid,
-					 tid_is_trusted ? sample->tid : sample->pid);
-	if (!item->thread || (sample->callchain.count && find_stack(profile, attr, item) < 0))
-		return -ENOMEM;
-	return !profile->filtered || profile->options.unfiltered_records ||
-	       takes_thread_and_time(profile, item);
-}
-
-static bool takes_posting(const struct wm_profile *profile, uint32_t poster, uint64_t time)
-{
-	return poster != WM_NONE &&
-	       is_inside_spans(profile, wm_signposts_poster(&profile->signposts, poster)->tid,
-			       time);
-}
-
-static void keep_instants_inside_spans(const struct wm_profile *profile, wm_instant_vec *instants)
-{
-	size_t kept = 0;
-
-	wm_vec_each(instant, instants)
-		if (takes_posting(profile, instant->poster, instant->time))
-			instants->items[kept++] = *instant;
-	instants->count = kept;
-}
-
-/* The chosen spans stay, with the spans of other names and the instants that lie in them. */
-static void keep_inside_spans(struct wm_profile *profile)
-{
-	const struct wm_filter *filter = &profile->options.filter;
-	struct wm_signposts *signposts = &profile->signposts;
-	size_t kept = 0;
-
-	wm_vec_each(span, &signposts->spans) {
-		const char *name = wm_signposts_site(signposts, span->site)->name;
-
-		if (takes_posting(profile, span->began_on, span->begin) &&
-		    takes_posting(profile, span->ended_on, span->end) &&
-		    (wm_filter_takes_span(filter, name, wm_span_duration(span)) ||
-		     (filter->span && strcmp(name, filter->span) != 0)))
-			signposts->spans.items[kept++] = *span;
-	}
-	signposts->spans.count = kept;
-	keep_instants_inside_spans(profile, &signposts->marks);
-	keep_instants_inside_spans(profile, &signposts->counters);
-}
-
-static int finish_signposts(struct wm_profile *profile, struct wm_error *err)
-{
-	struct wm_signposts *signposts = &profile->signposts;
-	int rc = profile->first_sample_time ? 0 : place_window(profile, signposts->first_time, err);
-
-	if (signposts->unreadable)
-		wm_warn(profile->options.reader.warnings,
-			"%s: skipped %s batches of signposts that are damaged or need a newer "
-			"waymark",
-			wm_reader_name(profile->reader), wm_count_text(signposts->unreadable).text);
-	wm_signposts_finish(signposts, &profile->options.filter, profile->window_start,
-			    profile->window_end);
-	if (wm_filter_has_spans(&profile->options.filter))
-		keep_inside_spans(profile);
-	return rc;
-}
-
-static int finish_heap(struct wm_profile *profile, struct wm_error *err)
-{
-	int rc = profile->first_sample_time ? 0
-					    : place_window(profile, profile->heap.first_time, err);
-
-	return rc < 0 ? rc : wm_heap_finish(&profile->heap);
-}
-
-bool wm_profile_next_signpost(struct wm_profile *profile, uint64_t time, struct wm_posting *posting)
-{
-	while (wm_signposts_next(&profile->signposts, time, posting))
-		if (!profile->filtered ||
-		    (posting->signpost.time >= profile->window_start &&
-		     posting->signpost.time <= profile->window_end &&
-		     takes_posting(profile, posting->poster, posting->signpost.time) &&
-		     wm_filter_takes_poster(&profile->options.filter, &profile->signposts,
-					    posting->poster)))
-			return true;
-	return false;
+	return find_stack(profile, attr, item);
 }
 
 static int take_act(struct wm_profile *profile, const struct wm_attr *attr, struct wm_item *item)
@@ -393,17 +225,14 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 	const struct wm_attr *attr = &profile->header->events.items[item->entry.event].attr;
 	int rc = 0;
 
-	if (wm_unlikely(wm_attr_is_carrier(attr))) {
-		rc = take_carried(profile, attr, item);
-		return rc == 0 && profile->options.carriers ? give_carrier(profile, attr, item)
-							    : rc;
-	}
+	if (wm_unlikely(wm_attr_is_carrier(attr)))
+		return wm_profile_take_carrier(profile, attr, item);
 	if (wm_unlikely(sample->raw.size) &&
 	    wm_event_is_off_cpu(&profile->header->events.items[item->entry.event]))
 		wm_unpack_off_cpu(&item->entry.record);
 	if (wm_unlikely(!profile->first_sample_time)) {
 		profile->first_sample_time = sample->time;
-		rc = place_window(profile, sample->time, err);
+		rc = wm_profile_place_window(profile, sample->time, err);
 	}
 
 	struct wm_thread *thread =
@@ -417,7 +246,7 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 	if (wm_unlikely(sample->cgroup))
 		thread->cgroup = wm_machine_cgroup(&profile->tracker.machine, sample->cgroup);
 
-	bool taken = !profile->filtered || takes_thread_and_time(profile, item);
+	bool taken = !profile->filtered || wm_profile_takes_record(profile, item);
 
 	/* A wait may begin with a sample that the filter drops. */
 	if (taken || profile->states.sink)
@@ -435,7 +264,7 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 		return next_member(profile);
 	}
 	item->event = item->entry.event;
-	item->weight = attr->sample_type & WM_SAMPLE_PERIOD ? sample->period : attr->sample_period;
+	item->weight = wm_sample_period(attr, sample);
 	if (item->stack == WM_NONE || !takes_event(profile, item->event))
 		return 0;
 	return wm_unlikely(sample->raw.size) ? take_act(profile, attr, item) : 1;
@@ -477,11 +306,10 @@ static int take_other(struct wm_profile *profile, struct wm_item *item, struct w
 			return -ENOMEM;
 	}
 	if (profile->filtered && !profile->first_sample_time)
-		rc = place_window(profile, record->sample.time, err);
+		rc = wm_profile_place_window(profile, record->sample.time, err);
 	if (rc < 0)
 		return rc;
-	return !profile->filtered || profile->options.unfiltered_records ||
-	       takes_thread_and_time(profile, item);
+	return profile->options.unfiltered_records || wm_profile_takes_record(profile, item);
 }
 
 /* Without a word, a file of counts or of a trace would pass for one in which nothing happened. */
@@ -504,6 +332,28 @@ static void warn_of_other_contents(const struct wm_profile *profile)
 			name);
 }
 
+static int finish(struct wm_profile *profile, struct wm_error *err)
+{
+	int rc = wm_filter_check_events(&profile->options.filter, profile->header, err);
+
+	warn_of_other_contents(profile);
+	if (profile->signposts.unreadable)
+		wm_warn(profile->options.reader.warnings,
+			"%s: skipped %s batches of signposts that are damaged or need a newer "
+			"waymark",
+			wm_reader_name(profile->reader),
+			wm_count_text(profile->signposts.unreadable).text);
+	if (rc == 0 && profile->states.sink)
+		rc = wm_states_finish(&profile->states);
+	if (rc == 0 && profile->signposts.wanted)
+		rc = wm_profile_select_signposts(profile, err);
+	if (rc < 0 || !profile->options.heap)
+		return rc;
+	if (!profile->first_sample_time)
+		rc = wm_profile_place_window(profile, profile->heap.first_time, err);
+	return rc ?: wm_heap_finish(&profile->heap);
+}
+
 int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, struct wm_error *err)
 {
 	struct wm_item *item = &profile->item;
@@ -515,14 +365,7 @@ int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, str
 		if (wm_unlikely(rc < 0))
 			return rc;
 		if (wm_unlikely(rc == 0)) {
-			warn_of_other_contents(profile);
-			rc = wm_filter_check_events(&profile->options.filter, profile->header, err);
-			if (rc == 0 && profile->states.sink)
-				rc = wm_states_finish(&profile->states);
-			if (rc == 0 && profile->signposts.wanted)
-				rc = finish_signposts(profile, err);
-			if (rc == 0 && profile->options.heap)
-				rc = finish_heap(profile, err);
+			rc = finish(profile, err);
 			break;
 		}
 		item->is_sample = item->entry.record.header.type == WM_RECORD_SAMPLE;

@@ -143,7 +143,7 @@ static inline const struct wm_dso *wm_profile_dso_at(const struct wm_profile *pr
 			      wm_profile_location(profile, location)->key.dso);
 }
 
-/* Whether the filter takes the file that a stack, which is not empty, ends in. */
+/* Whether the filter takes the file that a stack ends in. The empty stack ends in none. */
 bool wm_profile_takes_dso(const struct wm_profile *profile, uint32_t stack);
 
 /* With unfiltered_records: whether the filter would have taken an item's thread and time. */
