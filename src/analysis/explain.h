@@ -111,10 +111,16 @@ static inline int64_t wm_explanation_difference(const struct wm_explanation *exp
 	return pools[WM_SLOW].count ? pools[WM_SLOW].mean - pools[WM_TYPICAL].mean : 0;
 }
 
-/* width is the terminal's, or 0. At most limit findings are shown; 0 chooses those that matter. */
+/* A time's share of the difference, or of the slow spans' time if they were in fact no slower. */
+double wm_explanation_percent(const struct wm_explanation *explanation, int64_t time);
+/* How many of the findings to show: at most limit, or for 0 those that matter. */
+size_t wm_findings_shown(const struct wm_explanation *explanation, size_t limit);
+
+/* width is the terminal's, or 0. limit is as above. */
 void wm_explanation_write_text(const struct wm_explanation *explanation, size_t limit, size_t width,
 			       struct wm_out *out);
 /* Only the remarks that end the text: what is not known, and why. There must be a slow span. */
-void wm_explanation_write_notes(const struct wm_explanation *explanation, struct wm_out *out);
+void wm_explanation_write_notes(const struct wm_explanation *explanation, size_t shown,
+				struct wm_out *out);
 void wm_explanation_write_json(const struct wm_explanation *explanation, struct wm_out *out);
 void wm_explanation_write_csv(const struct wm_explanation *explanation, struct wm_out *out);

@@ -9,9 +9,6 @@
 #include "profile/elapsed.h"
 
 enum {
-	MOST_FINDINGS = 5,
-	LEAST_PERCENT = 2,       /* of the difference, for a finding to be shown */
-	LEAST_PERCENT_NOTED = 5, /* for what is not known to be remarked on */
 	MOST_PARTS = 3,
 	LEAST_PART_PERCENT = 10, /* of its finding */
 	MOST_FRAMES = 8,
@@ -33,16 +30,6 @@ static struct wm_short_text time_text(int64_t time)
 	snprintf(text.text, sizeof(text.text), "%s%.30s", time < 0 ? "-" : "",
 		 wm_duration_text((uint64_t)llabs(time)).text);
 	return text;
-}
-
-/* Of the difference, or of the slow spans' time if they were in fact no slower. */
-static double percent_of(const struct wm_explanation *explanation, int64_t time)
-{
-	int64_t whole = wm_explanation_difference(explanation);
-
-	if (whole <= 0)
-		whole = explanation->pools[WM_SLOW].mean;
-	return whole ? 100 * (double)time / (double)whole : 0;
 }
 
 static void write_heading(const struct wm_explanation *explanation, struct wm_out *out)
@@ -77,7 +64,7 @@ static void write_heading(const struct wm_explanation *explanation, struct wm_ou
 
 static void begin_row(const struct page *page, struct wm_grid *grid, int64_t extra)
 {
-	double percent = percent_of(page->explanation, extra);
+	double percent = wm_explanation_percent(page->explanation, extra);
 
 	wm_grid_copy(grid, time_text(extra).text);
 	wm_grid_printf(grid, "%.0f%%", percent < 0 && percent >= -0.5 ? 0 : percent);
@@ -317,118 +304,10 @@ static void write_details(const struct page *page, const struct wm_cause *findin
 		write_waker(page, &finding->waker);
 }
 
-/* What the findings that are shown lack. */
-struct gaps {
-	bool shared;
-	bool stack;
-	bool waker;
-};
-
-static struct gaps find_gaps(const struct page *page)
-{
-	struct gaps gaps = {};
-
-	for (size_t i = 0; i < page->shown; i++) {
-		const struct wm_cause *finding = &page->explanation->findings.items[i];
-		bool blocked = finding->key.state == WM_STATE_BLOCKED;
-
-		gaps.shared |= finding->key.shared;
-		gaps.waker |= blocked && !finding->waker.comm;
-		gaps.stack |= blocked && strcmp(wm_cause_name(page->explanation, finding),
-						WM_NO_STACK_NAME) == 0;
-	}
-	return gaps;
-}
-
-static void note_gaps(const struct page *page, struct wm_out *notes)
-{
-	const struct wm_states *states = &page->explanation->timeline->profile->states;
-	uint64_t handed_over = page->explanation->pools[WM_SLOW].handed_over;
-	struct gaps gaps = find_gaps(page);
-
-	if (gaps.shared)
-		wm_out_text(notes, "Shared time had overlapping spans open on the thread: the work "
-				   "may have been theirs.\n");
-	if (handed_over)
-		wm_out_printf(notes,
-			      "%s slow span%s ended on another thread, and it is mostly that "
-			      "thread's time that is shown.\n",
-			      wm_count_text(handed_over).text, wm_plural(handed_over));
-	if (!gaps.stack && !gaps.waker)
-		return;
-	if (!states->has_wakers)
-		wm_out_printf(notes, "Record as root to see %swho woke the threads.\n",
-			      gaps.stack ? "every wait's stack, and " : "");
-	else if (states->detail_dropped)
-		wm_out_text(
-			notes,
-			"While threads switched very often, the recorder left out "
-			"wakers and short waits' stacks.\nRecord with --all-waits to keep them.\n");
-	else if (gaps.waker)
-		wm_out_text(notes, "A wait without a waker was ended by a timer, a device, or a "
-				   "process that was not recorded.\n");
-}
-
-static void note_unexplained(const struct wm_explanation *explanation, struct wm_out *notes)
-{
-	const struct wm_timeline *timeline = explanation->timeline;
-	const struct wm_profile *profile = timeline->profile;
-	int64_t unsampled = explanation->unexplained - explanation->unrecorded;
-
-	if (percent_of(explanation, explanation->unrecorded) >= LEAST_PERCENT_NOTED)
-		wm_out_printf(
-			notes, "%s is unexplained because %s.\n",
-			time_text(explanation->unrecorded).text,
-			!profile->states.has_switches ? "waits were not recorded"
-			: profile->states.detail_dropped
-				? "the recorder left out waits while threads switched very often"
-				: "the recording lacks the threads' switches for that time");
-	if (percent_of(explanation, unsampled) < LEAST_PERCENT_NOTED)
-		return;
-	wm_out_printf(notes, "%s is unexplained CPU time that no sample covers",
-		      time_text(unsampled).text);
-	if (timeline->cpu_event == WM_NONE)
-		wm_out_text(notes, ": no recorded event measures CPU time.\n");
-	else if (profile->header->events.items[timeline->cpu_event].attr.flags &
-		 WM_ATTR_EXCLUDE_KERNEL)
-		wm_out_text(notes, ": record as root to sample the kernel, or with a higher -F.\n");
-	else
-		wm_out_text(notes, ": record for longer, or with a higher -F.\n");
-}
-
-static void write_notes(const struct page *page)
-{
-	WM_AUTO_OUT struct wm_out notes = WM_OUT_MEMORY;
-
-	if (page->explanation->slowed_by_sampling)
-		wm_out_text(&notes, "These spans are so short that being sampled is what made them "
-				    "slow: raise --slower-than.\n");
-	note_gaps(page, &notes);
-	note_unexplained(page->explanation, &notes);
-	if (notes.size)
-		wm_out_printf(page->out, "\n%s", wm_out_string(&notes));
-}
-
-static size_t count_shown(const struct wm_explanation *explanation, size_t limit)
-{
-	size_t most = WM_MIN(limit ?: MOST_FINDINGS, explanation->findings.count), shown = 0;
-
-	while (shown < most && explanation->findings.items[shown].extra > 0 &&
-	       (limit ||
-		percent_of(explanation, explanation->findings.items[shown].extra) >= LEAST_PERCENT))
-		shown++;
-	return shown;
-}
-
-void wm_explanation_write_notes(const struct wm_explanation *explanation, struct wm_out *out)
-{
-	write_notes(&(struct page){ explanation, count_shown(explanation, 0), 0, out });
-}
-
 void wm_explanation_write_text(const struct wm_explanation *explanation, size_t limit, size_t width,
 			       struct wm_out *out)
 {
-	struct page page = { explanation, count_shown(explanation, limit), width, out };
+	struct page page = { explanation, wm_findings_shown(explanation, limit), width, out };
 
 	write_heading(explanation, out);
 	if (!explanation->pools[WM_SLOW].count)
@@ -437,5 +316,5 @@ void wm_explanation_write_text(const struct wm_explanation *explanation, size_t 
 	for (size_t i = 0; i < page.shown; i++)
 		write_details(&page, &explanation->findings.items[i]);
 	wm_activity_differences_text(explanation, width, out);
-	write_notes(&page);
+	wm_explanation_write_notes(explanation, page.shown, out);
 }

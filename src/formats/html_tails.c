@@ -134,7 +134,7 @@ static int write_tail(struct wm_page *page, const char *name, uint64_t threshold
 
 	if (rc < 0 || !explanation.pools[WM_SLOW].count)
 		return rc;
-	wm_explanation_write_notes(&explanation, &notes);
+	wm_explanation_write_notes(&explanation, wm_findings_shown(&explanation, 0), &notes);
 	wm_json_begin_object(json, NULL);
 	wm_json_i64(json, "name", wm_page_intern(page, span_names, &name));
 	wm_json_u64(json, "threshold", explanation.question.slower_than);
