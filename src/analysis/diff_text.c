@@ -94,6 +94,7 @@ static void write_heading(const struct wm_diff *diff, struct wm_out *out)
 	}
 	wm_out_printf(out, "Change  %s\n\n",
 		      wm_change_text(&total, diff->in_nanoseconds, &scratch));
+	out->error = out->error ?: scratch.error;
 }
 
 static void write_functions(const struct wm_diff *diff, size_t width, size_t limit,

@@ -137,8 +137,10 @@ static const char *draw_branch(struct branches *branches, const struct wm_row *r
 	struct wm_out *stem = &branches->stem, *lead = &branches->lead;
 	bool forks = row->depth > 0 && !(is_first && row->is_last);
 
-	if (!wm_vec_extend_to(&branches->stem_sizes, row->depth + 1))
+	if (!wm_vec_extend_to(&branches->stem_sizes, row->depth + 1)) {
+		lead->error = -ENOMEM;
 		return "";
+	}
 	stem->size = row->depth ? branches->stem_sizes.items[row->depth - 1] : 0;
 	lead->size = 0;
 	wm_out_bytes(lead, stem->data, stem->size);
@@ -209,6 +211,7 @@ static void write_table(const struct wm_report *report, const struct wm_event_re
 			wm_grid_lead(&grid, draw_branch(&branches, row,
 							row->depth && row[-1].depth < row->depth));
 	}
+	grid.failed |= scratch.error || branches.stem.error || branches.lead.error;
 	wm_grid_print(&grid, width, out);
 }
 

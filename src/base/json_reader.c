@@ -29,6 +29,12 @@ void wm_json_fail(struct wm_json_reader *json, const char *problem)
 	wm_cursor_fail(&json->cur);
 }
 
+void wm_json_exhausted(struct wm_json_reader *json)
+{
+	json->exhausted = true;
+	wm_json_fail(json, "memory ran out");
+}
+
 static void fail_syntax(struct wm_json_reader *json, const char *problem)
 {
 	wm_json_fail(json, json->cur.left ? problem : "it ends too soon");
@@ -163,7 +169,7 @@ const char *wm_json_text(struct wm_json_reader *json)
 	const char *text = wm_out_string(&json->text);
 
 	if (json->text.error)
-		wm_json_fail(json, "a string is too large for memory");
+		wm_json_exhausted(json);
 	return json->problem ? "" : text;
 }
 

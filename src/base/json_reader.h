@@ -24,6 +24,7 @@ struct wm_json_reader {
 	bool at_first;      /* member or element, before which there is no comma */
 	const char *problem;
 	size_t problem_at;
+	bool exhausted; /* the problem is our memory, and not the text */
 };
 
 struct wm_json_reader wm_json_reader_over(struct wm_bytes text);
@@ -31,6 +32,7 @@ void wm_json_reader_free(struct wm_json_reader *json);
 
 /* For a problem of the caller's own, which must be a constant. */
 void wm_json_fail(struct wm_json_reader *json, const char *problem);
+void wm_json_exhausted(struct wm_json_reader *json);
 
 /* The first character of the next value; 0 at the end. */
 char wm_json_peek(struct wm_json_reader *json);

@@ -142,6 +142,6 @@ int wm_html_write(struct wm_profile *profile, const struct wm_html_options *opti
 	if (rc < 0)
 		return rc;
 	wm_page_title(&page, &title);
-	rc = write_data(&page, wm_out_string(&title), err);
+	rc = title.error ?: write_data(&page, wm_out_string(&title), err);
 	return rc < 0 ? rc : write_document(&page, wm_out_string(&title), out);
 }

@@ -209,7 +209,7 @@ static int judge(struct importer *importer, const struct wm_import *import, stru
 	struct wm_perfcore_translation *translation = &importer->translation;
 	const struct wm_json_reader *json = &translation->parser.json;
 
-	if (translation->failed || importer->payload.error)
+	if (translation->failed || json->exhausted || importer->payload.error)
 		return -ENOMEM;
 	if (json->problem && !importer->events)
 		return wm_fail(err, EBADMSG,

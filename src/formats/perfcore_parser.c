@@ -4,7 +4,6 @@
 #include "formats/import.h"
 
 #define FIELD(name) offsetof(struct wm_perfcore_event, name)
-#define NO_MEMORY "it is too large for memory"
 
 /* Some 290 years, so that nanoseconds fit. */
 #define LATEST_TIMESTAMP (INT64_MAX / WM_MS)
@@ -47,7 +46,7 @@ static const char *take_text(struct wm_perfcore_parser *parser)
 
 	if (id != WM_NONE)
 		return parser->texts.all.items[id];
-	wm_json_fail(&parser->json, NO_MEMORY);
+	wm_json_exhausted(&parser->json);
 	return "";
 }
 
@@ -59,7 +58,7 @@ static void take_string(struct wm_perfcore_parser *parser, uint64_t id)
 	if (string)
 		string->text = text;
 	else
-		wm_json_fail(&parser->json, NO_MEMORY);
+		wm_json_exhausted(&parser->json);
 }
 
 /* An array; or in the earliest files, an object whose keys are numbers. */
@@ -88,7 +87,7 @@ static void take_stack(struct wm_perfcore_parser *parser)
 	parser->event.stack.count = 0;
 	for (wm_json_enter(json, '['); wm_json_next_element(json);)
 		if (!wm_vec_push(&parser->event.stack, wm_json_integer(json)))
-			wm_json_fail(json, NO_MEMORY);
+			wm_json_exhausted(json);
 }
 
 static void take_field(struct wm_perfcore_parser *parser, const char *key)

@@ -1,6 +1,7 @@
 #include "perfdata/trailer.h"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/cursor.h"
 
@@ -72,9 +73,14 @@ int wm_trailer_unpack(struct wm_bytes file, struct wm_out *trailer, struct wm_er
 
 	if (!to)
 		return -ENOMEM;
-	if (ZSTD_decompress(to, footer.size, packed, footer.packed_size) == footer.size)
+
+	size_t size = ZSTD_decompress(to, footer.size, packed, footer.packed_size);
+
+	if (size == footer.size)
 		return 0;
 	wm_out_free(trailer);
+	if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation)
+		return -ENOMEM;
 	return wm_fail(err, EBADMSG, "its embedded names are damaged");
 }
 
