@@ -145,8 +145,8 @@ static int judge(const struct survey *survey, const struct wm_import *import, st
 {
 	if (survey->first_fraction)
 		return wm_fail(err, EBADMSG,
-			       "line %zu: its weight has a fraction; folded stacks need whole "
-			       "numbers, so write them in a smaller unit",
+			       "line %zu: its weight has a fraction or a comma; folded stacks need "
+			       "plain whole numbers, in a smaller unit if need be",
 			       survey->first_fraction);
 	if (survey->overflows)
 		return wm_fail(err, EOVERFLOW, "its weights add up to more than 64 bits hold");

@@ -54,12 +54,13 @@ static void parse(struct wm_bytes text, struct wm_folded_line *line)
 		return;
 	memcpy(weight, text.data + start, text.size - start);
 
-	char *fraction = strchrnul(weight, '.');
+	char *rest = weight + strcspn(weight, ".,");
+	bool is_whole = !*rest || (*rest == '.' && !rest[1 + strspn(rest + 1, "0")]);
+	bool is_number = !rest[strspn(rest, "0123456789.,")];
 
-	if (*fraction)
-		*fraction++ = '\0';
-	if (wm_parse_count(weight, &line->weight) && !fraction[strspn(fraction, "0123456789")])
-		line->kind = fraction[strspn(fraction, "0")] ? WM_LINE_FRACTION : WM_LINE_STACK;
+	*rest = '\0';
+	if (is_number && wm_parse_count(weight, &line->weight))
+		line->kind = is_whole ? WM_LINE_STACK : WM_LINE_FRACTION;
 }
 
 bool wm_folded_next_line(struct wm_folded_lines *lines, struct wm_folded_line *line)

@@ -4,6 +4,7 @@
 #include "base/out.h"
 
 struct wm_folded_line {
+	/* A weight such as 1,234 counts as a fraction: it is one in some countries. */
 	enum { WM_LINE_STACK, WM_LINE_FRACTION, WM_LINE_OTHER } kind;
 	size_t number;
 	struct wm_bytes stack;

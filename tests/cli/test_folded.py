@@ -90,6 +90,7 @@ def test_cut_and_very_deep_stacks():
         (STACKS + "app;main;cut of", [], 0, "line 4"),
         ("a;b 1 2\na;c 3 4\n", [], 0, "two numbers"),
         (STACKS + "app;main 0.25\n", [], 1, "line 4: its weight has a fraction"),
+        ("app;main 1,000\napp;run 2,500\n", [], 1, "line 1: its weight has a fraction or a comma"),
         (f"a;b {2**63}\na;c {2**63}\n", [], 1, "64 bits"),
         ("prog 12 3.5: 1001 cpu-clock:\n\t11a0 main (/bin/prog)\n", [], 1, "not folded stacks"),
         (STACKS, ["--time", "1s,2s"], 1, "no times"),
