@@ -147,11 +147,25 @@ static int encode(const struct wm_scribe *scribe, uint32_t index, struct wm_reco
 	return wm_record_encode(&event->layout, record, out);
 }
 
+static int put_loss(struct wm_scribe *scribe, struct wm_record *record)
+{
+	scribe->counts.lost += record->lost.count;
+	record->lost.id = scribe->header.events.items[0].ids.items[0];
+	return encode(scribe, 0, record, &scribe->records);
+}
+
+/* One that is too long is lost only to readers. The activity, which may be our caller, saw it. */
 static int put(struct wm_scribe *scribe, uint32_t event, struct wm_record *record)
 {
 	int rc = encode(scribe, event, record, &scribe->records);
 
-	return rc == -E2BIG ? wm_scribe_take_lost(scribe, 1) : rc;
+	if (rc != -E2BIG)
+		return rc;
+
+	struct wm_record loss = wm_made_up(WM_RECORD_LOST, 0, -1, -1, scribe->latest);
+
+	loss.lost.count = 1;
+	return put_loss(scribe, &loss);
 }
 
 static const struct wm_attr *attr_of(const struct wm_scribe *scribe,
@@ -364,10 +378,8 @@ static int take_other(struct wm_scribe *scribe, uint32_t event, struct wm_record
 		rc = type == WM_RECORD_MMAP2 ? wm_witness_mapping(&scribe->witness, record)
 					     : wm_machine_apply(&scribe->tracker.machine, record);
 
-	if (type == WM_RECORD_LOST || type == WM_RECORD_LOST_SAMPLES) {
-		scribe->counts.lost += record->lost.count;
-		record->lost.id = scribe->header.events.items[0].ids.items[0];
-	}
+	if (type == WM_RECORD_LOST || type == WM_RECORD_LOST_SAMPLES)
+		return rc ?: put_loss(scribe, record);
 	scribe->counts.throttled += type == WM_RECORD_THROTTLE;
 	scribe->counts.tasks +=
 		type == WM_RECORD_FORK && !(record->header.misc & WM_MISC_FORK_EXEC);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import signal
 import subprocess
 from pathlib import Path
@@ -199,3 +200,11 @@ def test_calls_that_a_stopped_recorder_misses_are_counted_as_lost(program):
     calls, lost = by("activity", "syscalls"), ask("info")["lost"]
     assert 0 < calls["getppid"]["samples"] < 120000 <= calls["getppid"]["samples"] + (lost + 1) // 2
     assert calls["clock_nanosleep"]["samples"] == 1
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs frames of 8 bytes")
+def test_an_act_that_is_too_long_for_a_record_costs_no_others(program):
+    need_tracepoints()
+    waymark("record", "--syscalls", "--call-graph", "dwarf,65528", program, "deep", 9000)
+    assert ask("info")["lost"] == 1
+    assert by("file", "syscalls")["/dev/zero"]["samples"] == 2

@@ -232,6 +232,26 @@ static VISIBLE void await_input(long count)
 		getchar();
 }
 
+#ifdef __x86_64__
+/* Calls itself in frames of 8 bytes, and at the bottom close(fd). */
+void plunge(int fd, long depth);
+__asm__(".pushsection .text; .type plunge, @function; plunge: .cfi_startproc; dec %rsi; jz 1f;"
+	"call plunge; ret; 1: mov $3, %eax; syscall; ret; .cfi_endproc; .size plunge, . - plunge;"
+	".popsection");
+
+/* A long name beside a deep stack is more than one record holds. */
+static VISIBLE void close_in_the_deep(long depth)
+{
+	char path[4000];
+	int other = open("/dev/zero", O_RDONLY);
+
+	memset(path, '/', sizeof(path));
+	memcpy(path + sizeof(path) - sizeof("dev/null"), "dev/null", sizeof("dev/null"));
+	plunge(open(path, O_RDONLY), depth);
+	close(other);
+}
+#endif
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -246,7 +266,7 @@ int main(int argc, char **argv)
 		{ "cold", read_cold_pages },   { "hops", hop },
 		{ "usage", write_usage },
 #ifdef __x86_64__
-		{ "ticks", write_tick_rate },
+		{ "ticks", write_tick_rate },  { "deep", close_in_the_deep },
 #endif
 #ifdef SIGNPOSTS
 		{ "requests", serve },
