@@ -208,10 +208,10 @@ static int next_in_window(struct wm_archive *archive, uint64_t time, uint64_t ke
 int wm_archive_next_stretch(struct wm_archive *archive, uint64_t time, uint64_t keep_since,
 			    const char *reason, struct wm_error *err)
 {
-	int rc = explain(archive, take_records(archive), err);
-	/* The scribe moves late records up to its latest time, so no later one is older than that.
-	 */
-	uint64_t begin = archive->scribe->latest = WM_MAX(time, archive->scribe->latest);
+	int rc =
+		explain(archive,
+			wm_scribe_end_stretch(archive->scribe, time) ?: take_records(archive), err);
+	uint64_t begin = archive->scribe->latest;
 
 	schedule_stretch(archive, begin);
 	if (rc < 0)

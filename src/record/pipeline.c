@@ -293,8 +293,9 @@ static int serve_request(struct wm_pipeline *pipeline, uint64_t reached, struct 
 	if (!reason || reached < pipeline->request.due || wm_archive_is_busy(&pipeline->archive))
 		return 0;
 	if (output->flight)
-		rc = wm_archive_snapshot(&pipeline->archive, window_start(pipeline, reached),
-					 reason, err);
+		rc = wm_scribe_end_stretch(&pipeline->scribe, reached)
+			     ?: wm_archive_snapshot(&pipeline->archive,
+						    window_start(pipeline, reached), reason, err);
 	else if (output->rotate)
 		rc = wm_archive_next_stretch(&pipeline->archive, reached, 0, reason, err);
 	pipeline->request.reason = NULL;

@@ -103,7 +103,7 @@ int wm_scribe_begin(struct wm_scribe *scribe, const struct wm_sampler *sampler,
 		.witness = { &scribe->tracker, &scribe->records },
 		.records = WM_OUT_MEMORY,
 		.sites = WM_OUT_MEMORY,
-		.detail = WM_OUT_MEMORY,
+		.ongoing.payload = WM_OUT_MEMORY,
 		.payload = WM_OUT_MEMORY,
 	};
 	activity->machine = &scribe->tracker.machine;
@@ -124,7 +124,7 @@ void wm_scribe_free(struct wm_scribe *scribe)
 	wm_header_free(&scribe->header);
 	wm_out_free(&scribe->records);
 	wm_out_free(&scribe->sites);
-	wm_out_free(&scribe->detail);
+	wm_ongoing_free(&scribe->ongoing);
 	wm_out_free(&scribe->payload);
 }
 
@@ -290,14 +290,19 @@ static int take_act(void *context, struct wm_arrival *arrival)
 	return follow_stack(context, arrival) ?: put_sample(context, arrival);
 }
 
-static int keep_detail(struct wm_scribe *scribe, struct wm_record *note)
+static bool has_stretches(const struct wm_scribe *scribe)
 {
-	scribe->detail.size = scribe->first_detail_size;
-	int rc = encode(scribe, scribe->carrier, note, &scribe->detail);
+	return scribe->sampler->options->output.flight || scribe->sampler->options->output.rotate;
+}
 
-	if (!scribe->first_detail_size)
-		scribe->first_detail_size = scribe->detail.size;
-	return rc;
+static int follow_wait(struct wm_scribe *scribe, const struct wm_record *record)
+{
+	struct wm_wait_note note;
+
+	return has_stretches(scribe) &&
+			       wm_wait_note_decode(wm_payload_of(record->sample.raw), &note)
+		       ? wm_ongoing_note(&scribe->ongoing, record, note)
+		       : 0;
 }
 
 /* Signposts and notes of detail, which count as no samples. */
@@ -310,7 +315,7 @@ static int take_carried(struct wm_scribe *scribe, struct wm_arrival *arrival)
 	int rc = 0;
 
 	if (kind == WM_PAYLOAD_WAIT)
-		rc = keep_detail(scribe, record);
+		rc = follow_wait(scribe, record);
 	else if (kind == WM_PAYLOAD_SITES)
 		rc = encode(scribe, scribe->carrier, record, &scribe->sites);
 	else if (has_stack)
@@ -350,7 +355,7 @@ static int take_wait(struct wm_scribe *scribe, enum wm_role role, struct wm_arri
 		 !wm_has_stack_copies(attr_of(scribe, arrival)))
 		rc = mark_if_cut(&scribe->tracker.maker.chain, record);
 	record->sample.raw = wm_wait_note_encode(note, &scribe->payload);
-	return rc < 0 ? rc : put(scribe, scribe->carrier, record);
+	return rc ?: follow_wait(scribe, record) ?: put(scribe, scribe->carrier, record);
 }
 
 static int take_stack_of_facts(struct wm_scribe *scribe, struct wm_arrival *arrival)
@@ -372,7 +377,8 @@ static bool is_about_trace(uint32_t type)
 static int take_other(struct wm_scribe *scribe, uint32_t event, struct wm_record *record)
 {
 	uint32_t type = record->header.type;
-	int rc = wm_activity_follow(scribe->activity, record);
+	int rc = wm_activity_follow(scribe->activity, record)
+			 ?: wm_ongoing_follow(&scribe->ongoing, record);
 
 	if (rc == 0)
 		rc = type == WM_RECORD_MMAP2 ? wm_witness_mapping(&scribe->witness, record)
@@ -428,29 +434,62 @@ int wm_scribe_take_lost(struct wm_scribe *scribe, uint64_t count)
 	return count ? take_made_up(scribe, &record) : 0;
 }
 
+static int put_note(void *context, struct wm_record *record)
+{
+	struct wm_scribe *scribe = context;
+
+	return put(scribe, scribe->carrier, record);
+}
+
+int wm_scribe_end_stretch(struct wm_scribe *scribe, uint64_t time)
+{
+	scribe->latest = WM_MAX(scribe->latest, time);
+	return wm_ongoing_end(&scribe->ongoing, scribe->latest,
+			      (struct wm_record_taker){ put_note, scribe });
+}
+
 struct retelling {
-	const struct wm_scribe *scribe;
-	struct wm_out records;
+	struct wm_scribe *scribe;
+	struct wm_out *out;
 };
 
 static int retell(void *context, struct wm_record *record)
 {
 	struct retelling *retelling = context;
 
-	return encode(retelling->scribe, 0, record, &retelling->records);
+	return encode(retelling->scribe, 0, record, retelling->out);
+}
+
+static int retell_note(void *context, struct wm_record *record)
+{
+	struct retelling *retelling = context;
+	struct wm_tracker *tracker = &retelling->scribe->tracker;
+	const struct wm_process *process =
+		wm_machine_process(&tracker->machine, record->sample.pid);
+	int rc = 0;
+
+	if (process && record->sample.callchain.count) {
+		struct wm_view view =
+			wm_locations_view(&tracker->locations, process, record->sample.time);
+
+		rc = locate_all(&tracker->locations, &view, record);
+	}
+	return rc ?: encode(retelling->scribe, retelling->scribe->carrier, record, retelling->out);
 }
 
 int wm_scribe_begin_stretch(struct wm_scribe *scribe, struct wm_out *prologue)
 {
-	struct retelling retelling = { scribe, WM_OUT_MEMORY };
+	WM_AUTO_OUT struct wm_out records = WM_OUT_MEMORY;
+	struct retelling retelling = { scribe, &records };
 	int rc = wm_describe_machine(&scribe->tracker.machine, prologue,
 				     (struct wm_record_taker){ retell, &retelling });
 
-	wm_out_bytes(prologue, retelling.records.data, retelling.records.size);
-	wm_out_bytes(prologue, scribe->sites.data, scribe->sites.size);
-	wm_out_bytes(prologue, scribe->detail.data, scribe->detail.size);
-	wm_out_free(&retelling.records);
+	wm_out_bytes(&records, scribe->sites.data, scribe->sites.size);
+	if (rc == 0)
+		rc = wm_ongoing_begin(&scribe->ongoing, &scribe->tracker.machine, scribe->latest,
+				      (struct wm_record_taker){ retell_note, &retelling });
+	wm_out_bytes(prologue, records.data, records.size);
 	scribe->witness.stretch++;
 	scribe->header.first_sample_time = 0;
-	return rc < 0 ? rc : prologue->error;
+	return rc ?: records.error ?: prologue->error;
 }

@@ -8,6 +8,7 @@
 #include "record/activity.h"
 #include "record/crew.h"
 #include "record/made_up.h"
+#include "record/ongoing.h"
 #include "record/stack_pages.h"
 #include "record/waits.h"
 #include "record/witness.h"
@@ -34,13 +35,12 @@ struct wm_scribe {
 	struct wm_crew *crew; /* or NULL */
 	struct wm_witness witness;
 	struct wm_stack_pages stack_pages;
+	struct wm_ongoing ongoing; /* followed only if there are to be several files */
 	struct wm_record_counts counts;
 	uint64_t latest;
 
 	struct wm_out records; /* for the caller to take and empty */
-	struct wm_out sites;   /* these two hold records that stay true, for prologues */
-	struct wm_out detail;  /* the first note, which says what could be had, and the latest */
-	size_t first_detail_size;
+	struct wm_out sites;   /* records that stay true, for prologues */
 	struct wm_out payload;
 };
 
@@ -59,5 +59,7 @@ struct wm_record_taker wm_scribe_taker(struct wm_scribe *scribe);
 /* Writes down losses that the kernel has not. */
 int wm_scribe_take_lost(struct wm_scribe *scribe, uint64_t count);
 
+/* Ends the records so far at this time, which no later record precedes. */
+int wm_scribe_end_stretch(struct wm_scribe *scribe, uint64_t time);
 /* Appends what must come before the next records for them to stand alone. */
 int wm_scribe_begin_stretch(struct wm_scribe *scribe, struct wm_out *prologue);

@@ -42,6 +42,18 @@ def test_a_snapshot_holds_the_last_stretch_and_all_that_it_needs(program):
     assert ask("info", "perf.data.1")["complete"] and Path("perf.data.1").stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.parametrize("flags", [("--flight", "400ms"), ("--switch-output=400ms",)], ids=["flight", "split"])
+def test_a_file_shows_where_threads_slept_right_through_it(program, flags):
+    with recorded(program, *flags) as service:
+        time.sleep(1.3)
+        ask_for_file(service, "perf.data.1" if "--flight" in flags else "perf.data.2")
+        service.end()
+    recording = "perf.data.1" if "--flight" in flags else "perf.data.2"
+    lines = waymark("export", "--format", "folded", "--measure", "off-cpu", recording).stdout.splitlines()
+    waits = [int(line.split()[-1]) for line in lines if line.startswith("old helper;") and ";helper_main;" in line]
+    assert sum(waits) >= 300e6
+
+
 def test_readers_point_to_a_snapshot_that_is_newer_than_the_default_file():
     waymark("record", "--flight", "1s", "--", "true")
     assert "the latest recording here is perf.data.1" in waymark("report", status=1).stderr
@@ -137,7 +149,7 @@ def test_split_files_stand_alone_and_add_up(program, flags):
     assert is_about(sum(part["first"] for part in parts), 300)
     assert not any(part["[unknown]"] > 5 for part in parts)
     total = sum(ask("report", name)["events"][0]["samples"] for name in files())
-    assert f"out of {total:,} samples" in summary
+    assert f"the whole run had {total:,} samples" in summary
 
 
 def test_the_signal_splits_too(program):
