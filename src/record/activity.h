@@ -106,8 +106,11 @@ int wm_activity_follow(struct wm_activity *activity, const struct wm_record *rec
 /* Writes the calls that have not returned by this time. */
 int wm_activity_finish(struct wm_activity *activity, uint64_t time);
 
-/* The rest is shared by activity.c and activity_calls.c. */
+/* The rest is shared by the files behind this header. */
 
+/* A thread as of this sample, which moves the time on. NULL when memory runs out. */
+struct wm_actor *wm_activity_actor(struct wm_activity *activity, int32_t pid, int32_t tid,
+				   const struct wm_sample *sample);
 /* Writes an act of this moment, if its kind is wanted. stack may be NULL. */
 int wm_activity_write(struct wm_activity *activity, const struct wm_actor *actor,
 		      const struct wm_held_stack *stack, struct wm_act act);
