@@ -38,6 +38,7 @@ int wm_proc_read_status(int32_t tid, struct wm_proc_status *status)
 	status->pid = (int32_t)number_after(text, "\nTgid:", 0, -1);
 	status->parent_pid = (int32_t)number_after(text, "\nPPid:", 0, -1);
 	status->own_pid = (int32_t)number_after(text, "\nNStgid:", SIZE_MAX, status->pid);
+	status->own_tid = (int32_t)number_after(text, "\nNSpid:", SIZE_MAX, tid);
 	status->user = (uid_t)number_after(text, "\nUid:", 1, -1);
 	return status->pid < 0 ? -ESRCH : 0;
 }

@@ -9,6 +9,7 @@ struct wm_proc_status {
 	int32_t pid; /* of the task's process */
 	int32_t parent_pid;
 	int32_t own_pid; /* the process's pid in its own namespace */
+	int32_t own_tid; /* the task's, likewise */
 	uid_t user;      /* effective */
 };
 

@@ -184,6 +184,12 @@ int wm_listing_read(struct wm_listing *listing, const char *pattern)
 	lister.has_counters = can_open(&lister, "cycles", &ignored);
 	lister.sees_kernel = can_open(&lister, "context-switches", &ignored);
 	snprintf(breakpoint, sizeof(breakpoint), "mem:%p:w", (void *)listing);
-	return add_generic_events(&lister) ?: add_pmu_events(&lister) ?: (lister.has_counters ? wm_pfm_list(add_cpu_event, &lister) : 0)
-		?: add_tried(&lister, "mem:ADDRESS[/LENGTH][:rwx]", "breakpoint", breakpoint) ?: add_traced_events(&lister);
+
+	int rc = add_generic_events(&lister) ?: add_pmu_events(&lister);
+
+	if (rc == 0 && lister.has_counters)
+		rc = wm_pfm_list(add_cpu_event, &lister);
+	if (rc == 0)
+		rc = add_tried(&lister, "mem:ADDRESS[/LENGTH][:rwx]", "breakpoint", breakpoint);
+	return rc ?: add_traced_events(&lister);
 }

@@ -167,8 +167,11 @@ static int take_item(struct wm_event_lookup *lookup, const char **list)
 
 	skip_spaces(list);
 
-	int rc = **list == '{' ? take_group(lookup, list) : take_event(lookup, list) ?: finish_item(lookup, first, NULL);
+	bool is_group = **list == '{';
+	int rc = is_group ? take_group(lookup, list) : take_event(lookup, list);
 
+	if (rc == 0 && !is_group)
+		rc = finish_item(lookup, first, NULL);
 	skip_spaces(list);
 	if (rc == 0 && **list && **list != ',')
 		return wm_fail(lookup->err, EINVAL, "a comma should come before '%.40s'", *list);

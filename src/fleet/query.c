@@ -293,6 +293,7 @@ int wm_fleet_query(struct wm_server *server, const struct wm_fleet_filter *filte
 	WM_CLEANUP(query_free)
 	struct query query = { server,        filter,        merged,       warnings,
 			       WM_OUT_MEMORY, WM_OUT_MEMORY, WM_OUT_MEMORY };
+	int rc = wm_schema_check(server, err) ?: find_sources(&query, err);
 
-	return wm_schema_check(server, err) ?: find_sources(&query, err) ?: add_up(&query, err) ?: fetch_names(&query, err);
+	return rc ?: add_up(&query, err) ?: fetch_names(&query, err);
 }

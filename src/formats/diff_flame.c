@@ -90,8 +90,9 @@ int wm_diff_draw(const struct wm_diff *diff, struct wm_out *out)
 		.paint = paint_node,
 		.painter = &painter,
 	};
-	int rc = title.error ?: subtitle.error ?: wm_flame_draw(&flame, out) ?: painter.scratch.error;
+	int rc = title.error ?: subtitle.error ?: wm_flame_draw(&flame, out);
 
+	rc = rc ?: painter.scratch.error;
 	wm_out_free(&painter.scratch);
 	return rc;
 }

@@ -274,7 +274,8 @@ int wm_find_shared_debug_file(struct wm_elf *debug, const struct wm_search *sear
 }
 
 /* eu-strip leaves a debug file the binary's program headers, but objcopy rewrites them. */
-bool wm_has_load_layout(struct wm_elf *elf)
+/* Whether file offsets in a mapping of the binary can be turned into addresses with this file. */
+static bool has_load_layout(struct wm_elf *elf)
 {
 	bool lacks_code = false;
 
@@ -292,7 +293,7 @@ int wm_find_binary(const struct wm_build_id *id, const char *path, const struct 
 		   struct wm_elf **found)
 {
 	struct hunt hunt = {
-		.search = search, .owner = path, .id = *id, .is_useful = wm_has_load_layout
+		.search = search, .owner = path, .id = *id, .is_useful = has_load_layout
 	};
 
 	wm_build_id_text(id, hunt.id_text);

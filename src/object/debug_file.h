@@ -21,6 +21,3 @@ int wm_find_shared_debug_file(struct wm_elf *debug, const struct wm_search *sear
 /* The binary with this build id, which was once at path. */
 int wm_find_binary(const struct wm_build_id *id, const char *path, const struct wm_search *search,
 		   struct wm_elf **found);
-
-/* Whether file offsets in a mapping of the binary can be turned into addresses with this file. */
-bool wm_has_load_layout(struct wm_elf *elf);

@@ -105,14 +105,15 @@ static bool read_header(struct wm_go *go, struct wm_section *section)
 	return go->text != 0;
 }
 
-struct wm_section *wm_go_section(struct wm_elf *elf)
+/* The table's section, or NULL. */
+static struct wm_section *table_section(struct wm_elf *elf)
 {
 	return wm_elf_section(elf, ".gopclntab") ?: wm_elf_section(elf, ".data.rel.ro.gopclntab");
 }
 
 int wm_go_open(struct wm_elf *elf, struct wm_go **go)
 {
-	struct wm_section *section = wm_go_section(elf);
+	struct wm_section *section = table_section(elf);
 	struct wm_go opened = { .elf = elf };
 
 	*go = NULL;

@@ -9,9 +9,6 @@
 
 struct wm_go;
 
-/* The table's section, or NULL. */
-struct wm_section *wm_go_section(struct wm_elf *elf);
-
 /* *go is NULL if elf has no table that we understand. elf must outlive it. */
 int wm_go_open(struct wm_elf *elf, struct wm_go **go);
 void wm_go_close(struct wm_go *go);

@@ -63,24 +63,25 @@ int wm_header_name_kind(struct wm_header *header, struct wm_event_kind kind, con
 	return 0;
 }
 
-void wm_header_name_events(struct wm_header *header)
-{
-	wm_vec_each(event, &header->events) {
-		struct wm_event_kind kind = { event->attr.type, event->attr.config };
-		const struct wm_kind_name *given = wm_table_get(&header->kind_names, &kind);
-		const struct wm_trace_format *format = wm_header_trace_format(header, &event->attr);
-
-		if (!event->named && (format || (given && given->name[0])))
-			event->name = format ? format->name : given->name;
-	}
-}
-
-const struct wm_trace_format *wm_header_trace_format(const struct wm_header *header,
+/* NULL unless attr is of a tracepoint that the recording describes. */
+static const struct wm_trace_format *trace_format_of(const struct wm_header *header,
 						     const struct wm_attr *attr)
 {
 	if (attr->type != WM_TYPE_TRACEPOINT)
 		return NULL;
 	return wm_table_get(&header->tracing.formats, &attr->config);
+}
+
+void wm_header_name_events(struct wm_header *header)
+{
+	wm_vec_each(event, &header->events) {
+		struct wm_event_kind kind = { event->attr.type, event->attr.config };
+		const struct wm_kind_name *given = wm_table_get(&header->kind_names, &kind);
+		const struct wm_trace_format *format = trace_format_of(header, &event->attr);
+
+		if (!event->named && (format || (given && given->name[0])))
+			event->name = format ? format->name : given->name;
+	}
 }
 
 uint32_t wm_header_event_with_id(const struct wm_header *header, uint64_t id)

@@ -115,9 +115,5 @@ WM_INLINE uint32_t wm_header_event_of(const struct wm_header *header, const uint
 	return event != WM_NONE || matters ? event : 0;
 }
 
-/* NULL unless attr is of a tracepoint that the recording describes. */
-const struct wm_trace_format *wm_header_trace_format(const struct wm_header *header,
-						     const struct wm_attr *attr);
-
 /* A recording that does not say is taken to be from a machine like this one. */
 enum wm_arch wm_header_arch(const struct wm_header *header);

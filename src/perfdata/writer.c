@@ -162,11 +162,6 @@ void wm_writer_add_bytes(struct wm_writer *writer, struct wm_bytes records)
 	wm_out_bytes(&writer->out, records.data, records.size);
 }
 
-void wm_writer_add_note(struct wm_writer *writer, const struct wm_file_note *note)
-{
-	wm_file_note_encode(note, &writer->out);
-}
-
 static int flush(struct wm_writer *writer, bool ends_round)
 {
 	struct wm_out *out = &writer->out;

@@ -40,7 +40,6 @@ int wm_writer_add(struct wm_writer *writer, const struct wm_layout *layout,
 		  const struct wm_record *record);
 /* Whole records that are encoded already. */
 void wm_writer_add_bytes(struct wm_writer *writer, struct wm_bytes records);
-void wm_writer_add_note(struct wm_writer *writer, const struct wm_file_note *note);
 
 /* Flushes, and promises that no later record is older than the latest of the round before this. */
 int wm_writer_end_round(struct wm_writer *writer);

@@ -249,8 +249,8 @@ int wm_signposts_add(struct wm_signposts *signposts, struct wm_payload payload,
 	return rc == -EBADMSG ? 0 : rc;
 }
 
-bool wm_filter_takes_poster(const struct wm_filter *filter, const struct wm_signposts *signposts,
-			    uint32_t poster)
+static bool takes_poster(const struct wm_filter *filter, const struct wm_signposts *signposts,
+			 uint32_t poster)
 {
 	if (poster == WM_NONE)
 		return false;
@@ -280,7 +280,7 @@ static void finish_instants(const struct wm_signposts *signposts, wm_instant_vec
 {
 	wm_vec_keep(instant, list,
 		    instant->time >= start && instant->time <= end &&
-			    wm_filter_takes_poster(filter, signposts, instant->poster));
+			    takes_poster(filter, signposts, instant->poster));
 	wm_vec_sort(list, compare_instants);
 }
 
@@ -294,8 +294,8 @@ void wm_signposts_finish(struct wm_signposts *signposts, const struct wm_filter 
 	wm_vec_each(span, &signposts->spans) {
 		if ((span->began_on != WM_NONE && span->begin > end) ||
 		    (span->ended_on != WM_NONE && span->end < start) ||
-		    !(wm_filter_takes_poster(filter, signposts, span->began_on) ||
-		      wm_filter_takes_poster(filter, signposts, span->ended_on)))
+		    !(takes_poster(filter, signposts, span->began_on) ||
+		      takes_poster(filter, signposts, span->ended_on)))
 			continue;
 		sorted &= !kept || compare_spans(&signposts->spans.items[kept - 1], span) <= 0;
 		signposts->spans.items[kept++] = *span;

@@ -132,9 +132,6 @@ static inline const struct wm_poster_key *wm_signposts_poster(const struct wm_si
 	return &signposts->posters.items[poster].key;
 }
 
-bool wm_filter_takes_poster(const struct wm_filter *filter, const struct wm_signposts *signposts,
-			    uint32_t poster);
-
 static inline bool wm_span_is_whole(const struct wm_paired_span *span)
 {
 	return span->began_on != WM_NONE && span->ended_on != WM_NONE;

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "base/proc.h"
 #include "record/collector_batch.h"
 #include "record/collector_link.h"
 #include "record/collector_pages.h"
@@ -141,8 +142,10 @@ void wm_collector_note_exec(struct wm_collector *collector, int32_t pid, uint64_
 /* For a process whose FORK record was lost. */
 static bool descends_from_admitted(const struct wm_collector *collector, int32_t pid)
 {
-	for (int i = 0; i < MAX_GENERATIONS && pid > 0; i++) {
-		pid = wm_task_status(pid, pid, "PPid");
+	struct wm_proc_status status;
+
+	for (int i = 0; i < MAX_GENERATIONS && wm_proc_read_status(pid, &status) == 0; i++) {
+		pid = status.parent_pid;
 		if (wm_table_get(&collector->processes, &pid))
 			return true;
 	}
@@ -274,11 +277,7 @@ static void read_rings(struct wm_collector *collector)
 			all_read = false;
 		}
 	}
-	collector->rings.count = 0;
-	for (size_t i = 0; i < count; i++)
-		if (collector->rings.items[i].source.ring.page)
-			collector->rings.items[collector->rings.count++] =
-				collector->rings.items[i];
+	wm_vec_keep(held, &collector->rings, held->source.ring.page);
 }
 
 /* A process that is found dead gets one more pass, for the rings that it left in the queue. */

@@ -1,52 +1,28 @@
 #include "record/collector_tids.h"
 
-#include <dirent.h>
-#include <stdio.h>
-
-#include "base/file.h"
+#include "base/proc.h"
 
 enum { MAX_REMEMBERED = 65536 };
 
-int32_t wm_task_status(int32_t pid, int32_t tid, const char *field)
-{
-	WM_AUTO_OUT struct wm_out status = WM_OUT_MEMORY;
-	char path[64], label[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/status", pid, tid);
-	snprintf(label, sizeof(label), "\n%s:\t", field);
-	if (wm_read_file(path, WM_MIB(1), &status) < 0)
-		return -1;
-
-	const char *line = strstr(wm_out_string(&status), label);
-
-	if (!line)
-		return -1;
-	return (int32_t)strtol(memrchr(line, '\t', 1 + strcspn(line + 1, "\n")), NULL, 10);
-}
-
 static void learn_new_threads(struct wm_tid_map *map, int32_t pid)
 {
-	char path[32];
+	WM_AUTO_VEC wm_u64_vec tids = {};
 
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	wm_proc_list_threads(pid, &tids);
+	wm_vec_each(each, &tids) {
+		int32_t tid = (int32_t)*each;
+		struct wm_proc_status status;
 
-	DIR *tasks = opendir(path);
-
-	if (!tasks)
-		return;
-	for (struct dirent *entry; (entry = readdir(tasks));) {
-		int32_t tid = (int32_t)strtol(entry->d_name, NULL, 10);
-
-		if (!tid || wm_table_get(&map->seen, &tid) || !wm_table_put(&map->seen, &tid))
+		if (wm_table_get(&map->seen, &tid) || !wm_table_put(&map->seen, &tid) ||
+		    wm_proc_read_status(tid, &status) < 0)
 			continue;
 
-		struct wm_own_tid key = { pid, wm_task_status(pid, tid, "NSpid") };
+		struct wm_own_tid key = { status.pid, status.own_tid };
 		struct wm_tid_pair *pair = wm_table_put(&map->pairs, &key);
 
 		if (pair)
 			pair->tid = tid;
 	}
-	closedir(tasks);
 }
 
 int32_t wm_tid_map_find(struct wm_tid_map *map, int32_t pid, int32_t own_pid, int32_t own_tid)

@@ -20,6 +20,3 @@ struct wm_tid_map {
 int32_t wm_tid_map_find(struct wm_tid_map *map, int32_t pid, int32_t own_pid, int32_t own_tid);
 void wm_tid_map_next_pass(struct wm_tid_map *map);
 void wm_tid_map_free(struct wm_tid_map *map);
-
-/* The last number on a line of /proc/PID/task/TID/status, such as "NSpid"; or -1. */
-int32_t wm_task_status(int32_t pid, int32_t tid, const char *field);

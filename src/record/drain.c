@@ -213,7 +213,7 @@ static void *run(void *argument)
 	wm_ask_to_run_promptly();
 	for (uint64_t wait = pass(drain, false);
 	     !__atomic_load_n(&drain->stopping, __ATOMIC_ACQUIRE);) {
-		struct timespec timeout = { (time_t)(wait / WM_SECOND), (long)(wait % WM_SECOND) };
+		struct timespec timeout = wm_timespec(wait);
 
 		if (ppoll(drain->waits, rings + 1, &timeout, NULL) > 0 &&
 		    drain->waits[rings].revents)

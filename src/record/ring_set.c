@@ -17,18 +17,18 @@ void wm_ring_set_close(struct wm_ring_set *set)
 /* Small rings are emptied sooner, to leave as much time as can be before they are full. */
 static struct wm_event_spec owner(const struct wm_ring_set *set, size_t size)
 {
-	return (struct wm_event_spec){
-		.name = "dummy",
-		.modes_given = true,
-		.attr = {
-			.type = WM_TYPE_SOFTWARE,
-			.config = WM_SW_DUMMY,
-			.flags = WM_ATTR_DISABLED | WM_ATTR_EXCLUDE_KERNEL | WM_ATTR_EXCLUDE_HV | WM_ATTR_WATERMARK |
-				 WM_ATTR_USE_CLOCKID | (set->backward ? WM_ATTR_WRITE_BACKWARD : 0),
-			.clockid = CLOCK_MONOTONIC,
-			.wakeup_watermark = (uint32_t)(set->backward ? size : size / (set->limited ? 8 : 4)),
-		},
+	struct wm_attr attr = {
+		.type = WM_TYPE_SOFTWARE,
+		.config = WM_SW_DUMMY,
+		.flags = WM_ATTR_DISABLED | WM_ATTR_EXCLUDE_KERNEL | WM_ATTR_EXCLUDE_HV |
+			 WM_ATTR_WATERMARK | WM_ATTR_USE_CLOCKID |
+			 (set->backward ? WM_ATTR_WRITE_BACKWARD : 0),
+		.clockid = CLOCK_MONOTONIC,
+		.wakeup_watermark =
+			(uint32_t)(set->backward ? size : size / (set->limited ? 8 : 4)),
 	};
+
+	return (struct wm_event_spec){ .name = "dummy", .modes_given = true, .attr = attr };
 }
 
 static int open_all(struct wm_ring_set *set, const wm_u32_vec *cpus, size_t size,
