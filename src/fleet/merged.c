@@ -56,6 +56,7 @@ static int add_event(struct wm_draft *draft, const struct event *event)
 		.type = WM_TYPE_SOFTWARE,
 		.config = is_clock ? WM_SW_CPU_CLOCK : WM_SW_BPF_OUTPUT,
 		.config1 = WM_SUMS_MAGIC,
+		.config2 = WM_SUMS_VERSION,
 		.sample_period = WM_MAX(event->total.period / WM_MAX(event->total.samples, 1), 1),
 		.flags = wm_ends_with(event->key, ":u") ? WM_ATTR_EXCLUDE_KERNEL : 0,
 		.sample_type = WM_SAMPLE_WEIGHT,

@@ -263,6 +263,7 @@ static int begin(struct translation *translation)
 		.type = WM_TYPE_SOFTWARE,
 		.config = WM_SW_BPF_OUTPUT,
 		.config1 = WM_SUMS_MAGIC,
+		.config2 = WM_SUMS_VERSION,
 		.sample_period = divisor >= LEAST_PERIOD ? divisor : 1,
 		.sample_max_stack = WM_UNWOUND_CHAINS,
 	};

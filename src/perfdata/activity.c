@@ -2,8 +2,6 @@
 
 #include "perfdata/carrier.h"
 
-enum { VERSION = 1 };
-
 static const struct {
 	const char *name;
 	enum wm_act_unit unit;
@@ -47,7 +45,7 @@ void wm_act_encode(const struct wm_act *act, struct wm_sample *sample, struct wm
 	uint64_t magnitude = (uint64_t)act->result << 1;
 
 	scratch->size = 0;
-	wm_out_char(scratch, VERSION);
+	wm_out_char(scratch, WM_ACT_VERSION);
 	wm_out_char(scratch, (char)act->use);
 	wm_out_char(scratch, act->unfinished);
 	wm_out_varint(scratch, act->result < 0 ? ~magnitude : magnitude);
@@ -64,7 +62,7 @@ bool wm_act_decode(const struct wm_attr *attr, const struct wm_sample *sample, s
 	struct wm_cursor cur = wm_cursor_over(sample->raw.data, sample->raw.size, false);
 
 	*act = (struct wm_act){ wm_act_kind_of(attr), .amount = sample->period };
-	if (!act->kind || wm_cursor_u8(&cur) != VERSION)
+	if (!act->kind || wm_cursor_u8(&cur) != WM_ACT_VERSION)
 		return false;
 	act->use = wm_cursor_u8(&cur);
 	act->unfinished = wm_cursor_u8(&cur);

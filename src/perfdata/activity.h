@@ -10,6 +10,8 @@
 /* In config1, with the kind in config2. */
 #define WM_ACTIVITY_MAGIC UINT64_C(0x7463616d77) /* "wmact" */
 
+enum { WM_ACT_VERSION = 1 }; /* the raw data's first byte */
+
 enum wm_act_kind {
 	WM_NO_ACT,
 	WM_ACT_CALL,

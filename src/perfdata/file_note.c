@@ -5,6 +5,7 @@
 #include "perfdata/format.h"
 
 #define EXTENSION_MAGIC UINT64_C(0x3145544f4e4d5700) /* "\0WMNOTE1": the digit is the version */
+#define VERSION_MASK (UINT64_C(0xff) << 56)
 
 enum { MISC_HAS_SIZE = 1 << 15, HOST_PID = -1, EXTENSION_SIZE = 48 };
 
@@ -13,7 +14,11 @@ static void decode_extension(struct wm_cursor *cur, struct wm_file_note *note)
 	if (cur->left < EXTENSION_SIZE)
 		return;
 	wm_cursor_take(cur, cur->left - EXTENSION_SIZE);
-	if (wm_cursor_u64(cur) != EXTENSION_MAGIC)
+
+	uint64_t magic = wm_cursor_u64(cur);
+
+	note->too_new = !((magic ^ EXTENSION_MAGIC) & ~VERSION_MASK) && magic > EXTENSION_MAGIC;
+	if (magic != EXTENSION_MAGIC)
 		return;
 	note->verified = true;
 	note->inode.major = wm_cursor_u32(cur);

@@ -15,6 +15,7 @@ struct wm_file_note {
 	struct wm_build_id build_id;
 	enum wm_cpu_mode mode;
 
+	bool too_new;  /* a later waymark added something else after the path */
 	bool verified; /* it has the fields below */
 	struct wm_inode inode;
 	uint64_t since;    /* on the samples' clock */

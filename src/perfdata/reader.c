@@ -2,6 +2,7 @@
 #include "perfdata/carrier.h"
 #include "perfdata/reader_state.h"
 #include "perfdata/sections.h"
+#include "perfdata/versions.h"
 
 enum { MAX_DEFERRED_BYTES = 64 << 20, MISC_DROPPED_BY_FILTER = 1 << 15 };
 
@@ -170,6 +171,21 @@ static void warn_of_damage(struct wm_reader *reader)
 			wm_count_text(unknown).text);
 }
 
+static void warn_of_later_formats(const struct wm_reader *reader)
+{
+	struct wm_warnings *warnings = reader->options.warnings;
+
+	if (reader->too_new)
+		wm_warn(warnings,
+			"%s: %s of its records need a newer waymark; what they add is left out",
+			reader->name, wm_count_text(reader->too_new).text);
+	wm_vec_each(event, &reader->header.events)
+		if (wm_attr_is_too_new(&event->attr))
+			wm_warn(warnings,
+				"%s: its event %s needs a newer waymark, and may be misread",
+				reader->name, event->name);
+}
+
 static int finish(struct wm_reader *reader, struct wm_error *err)
 {
 	struct wm_reader_totals *totals = &reader->totals;
@@ -191,6 +207,7 @@ static int finish(struct wm_reader *reader, struct wm_error *err)
 	totals->lost += WM_MAX(reader->lost_in_rings, reader->lost_at_close);
 	totals->complete = !reader->defect && !reader->damage.message[0];
 	warn_of_damage(reader);
+	warn_of_later_formats(reader);
 	return 0;
 }
 
@@ -207,6 +224,23 @@ WM_INLINE bool decode(struct wm_reader *reader, const struct wm_queued *queued,
 				&entry->record);
 }
 
+static void count_raw(struct wm_reader *reader, const struct wm_entry *entry)
+{
+	const struct wm_attr *attr = &reader->header.events.items[entry->event].attr;
+
+	/* What a carrier holds would pass for samples in the totals. */
+	reader->samples -= wm_attr_is_carrier(attr);
+	reader->too_new += wm_sample_is_too_new(attr, entry->record.sample.raw);
+}
+
+static void count_note(struct wm_reader *reader, struct wm_bytes bytes)
+{
+	struct wm_cursor cur = wm_cursor_over(bytes.data, bytes.size, false);
+	struct wm_file_note note;
+
+	reader->too_new += wm_file_note_decode(&cur, &note) && note.too_new;
+}
+
 /* 1 if the record is for the caller, 0 if it is skipped or held. */
 WM_INLINE int deliver(struct wm_reader *reader, const struct wm_queued *queued,
 		      struct wm_entry *entry)
@@ -220,10 +254,10 @@ WM_INLINE int deliver(struct wm_reader *reader, const struct wm_queued *queued,
 	}
 	if (record->header.type == WM_RECORD_LOST || record->header.type == WM_RECORD_LOST_SAMPLES)
 		count_losses(reader, record);
-	/* What a carrier holds would pass for samples in the totals. */
-	if (wm_unlikely(record->sample.raw.size) &&
-	    wm_attr_is_carrier(&reader->header.events.items[entry->event].attr))
-		reader->samples--;
+	if (wm_unlikely(record->sample.raw.size))
+		count_raw(reader, entry);
+	else if (wm_unlikely(record->header.type == WM_RECORD_HEADER_BUILD_ID))
+		count_note(reader, entry->bytes);
 	if (reader->options.file_order)
 		return 1;
 	if (wm_unlikely(record->header.type == WM_RECORD_CALLCHAIN_DEFERRED))

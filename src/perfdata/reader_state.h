@@ -35,6 +35,7 @@ struct wm_reader {
 	uint64_t samples; /* counted apart from the table of records, for speed */
 	uint64_t lost_in_rings;
 	uint64_t lost_at_close;
+	uint64_t too_new; /* records that only a later waymark can read whole */
 	const char *defect;
 	struct wm_error damage; /* the first that ended a source early */
 };

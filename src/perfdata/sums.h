@@ -9,6 +9,7 @@
 
 /* In config1 of a software event: a clock for sums of time, else BPF_OUTPUT. */
 #define WM_SUMS_MAGIC UINT64_C(0x736d75736d77) /* "wmsums" */
+enum { WM_SUMS_VERSION = 1 };                  /* in config2 */
 
 /* In config1 of a BPF_OUTPUT event that a view adds, whose periods are bytes. */
 #define WM_BYTES_MAGIC UINT64_C(0x73657479626d77) /* "wmbytes" */
