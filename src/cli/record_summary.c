@@ -18,11 +18,16 @@ static double share(uint64_t part, uint64_t whole)
 	return floor(WM_MIN(wm_percent(part, whole), 100) * 10) / 10;
 }
 
+static bool lost_many(const struct wm_record_counts *counts)
+{
+	return wm_percent(counts->lost, counts->lost + counts->samples) >= POOR_LOST_PERCENT;
+}
+
 static void hint_at_losses(const struct wm_record_summary *summary)
 {
 	const struct wm_record_counts *counts = &summary->counts;
 
-	if (wm_percent(counts->lost, counts->lost + counts->samples) >= POOR_LOST_PERCENT)
+	if (lost_many(counts))
 		cli_say("hint: to lose fewer, lower -F%s, or copy less stack with --call-graph "
 			"dwarf,16384",
 			summary->rings_limited ? ", raise `ulimit -l` for larger rings"
@@ -62,12 +67,14 @@ static void hint_at_coverage(const struct wm_record_options *options,
 
 	if (summary->kernel_hidden && 4 * summary->cpu_time.system >= missed)
 		cli_say("hint: %s went to the kernel, which only root may sample: sudo waymark "
-			"record --user $USER ...",
-			wm_duration_text(summary->cpu_time.system).text);
-	if (4 * summary->counts.tasks * period >= missed)
-		cli_say("hint: each of %s short tasks ended part of the way to its next sample; "
-			"raise -F",
-			wm_count_text(summary->counts.tasks).text);
+			"record %s...",
+			wm_duration_text(summary->cpu_time.system).text,
+			options->argv[0] ? "--user $USER " : "");
+	/* After losses, the advice was to lower the rate. */
+	if (4 * summary->counts.tasks * period >= missed && !lost_many(&summary->counts))
+		cli_say("hint: %s tasks began, and none is sampled before it has run for %s; raise "
+			"-F",
+			wm_count_text(summary->counts.tasks).text, wm_duration_text(period).text);
 }
 
 static void say_heap(const struct wm_record_options *options, const struct wm_heap_totals *heap)

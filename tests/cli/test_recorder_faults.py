@@ -145,7 +145,8 @@ def test_all_waits_keeps_the_detail_of_frequent_switches(program):
 def test_ten_thousand_forks(program):
     with recorded(program) as service:
         service.do("forks 10000", "first 50")
-        service.end()
+        summary = service.end()
+    assert ("none is sampled before it has run for 1.00 ms; raise -F" in summary) != ("lower -F" in summary)
     info = ask("info")
     assert info["records"]["FORK"] + info["lost"] > 10000 and is_about(milliseconds()["first"], 50)
 

@@ -377,6 +377,17 @@ TEST(silent_events_are_refused)
 	assert_int_equal(specs.items[0].attr.flags & WM_ATTR_PRECISE(3), WM_ATTR_PRECISE(1));
 }
 
+TEST(lists_of_cpus_may_have_gaps_and_go_beyond_1024)
+{
+	WM_AUTO_VEC wm_u32_vec cpus = {};
+
+	assert_int_equal(wm_cpus_parse("0,2-1500,4095\n", &cpus), 0);
+	assert_int_equal(cpus.count, 1501);
+	assert_int_equal(cpus.items[1], 2);
+	assert_int_equal(*wm_vec_last(&cpus), 4095);
+	assert_int_equal(wm_cpus_parse("4294967296", &cpus), -EINVAL);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -390,6 +401,7 @@ int main(void)
 		cmocka_unit_test(any_text_parses_or_is_refused),
 		cmocka_unit_test(lists_are_the_sum_of_their_items),
 		cmocka_unit_test(silent_events_are_refused),
+		cmocka_unit_test(lists_of_cpus_may_have_gaps_and_go_beyond_1024),
 	};
 
 	return cmocka_run_group_tests(tests, make_machines, remove_machines);
