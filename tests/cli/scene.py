@@ -9,7 +9,7 @@ from pathlib import Path
 PID = 4000
 START = 1_000_000
 CODE = 0x10000
-CLOCK, CARRIER, SWITCHES, OFF_CPU = 1, 2, 3, 4
+CLOCK, CARRIER, SWITCHES, OFF_CPU, SMALL_CORES = 1, 2, 3, 4, 5
 SWITCHES_BIT, STACKS_BIT, WAKERS_BIT = 1, 2, 4
 USER = 2**64 - 512
 
@@ -32,10 +32,12 @@ def record(kind, misc, body):
     return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
 
 
-def attr(event, config, raw=False, switches=False):
+def attr(event, config, raw=False, switches=False, hertz=0):
+    """A software event; or with a frequency, a hardware one."""
     sample_type = 1 | 2 | 4 | 32 | 256 | 1 << 16 | raw << 10  # ip, tid, time, chain, period, identifier
-    flags = 1 << 18 | switches << 26
-    head = struct.pack("<IIQQQQQ8xQ", 1, 128, config, 1, sample_type, 0, flags, (event == CARRIER) * 0x6B72616D796177)
+    flags = 1 << 18 | switches << 26 | bool(hertz) << 10
+    magic = (event == CARRIER) * 0x6B72616D796177
+    head = struct.pack("<IIQQQQQ8xQ", not hertz, 128, config, hertz or 1, sample_type, 0, flags, magic)
     return record(64, 0, head + struct.pack("<44xH18xQ", 0xFFFF, event))
 
 
@@ -46,6 +48,7 @@ class Scene:
         self.functions = {}
         self.sites = {}
         self.spans = 0
+        self.first_attr = attr(CLOCK, 0, switches=switches)
         self.more_attrs = b""
         self.other(0, PID, 1, 2, struct.pack("<IIQQQ", PID, PID, CODE, 1 << 20, CODE) + padded(b"//anon\0"))
 
@@ -88,6 +91,11 @@ class Scene:
         else:
             self.sample(2**53, tid, stack, duration, OFF_CPU)
 
+    def on_hybrid_cpu(self):
+        """Cycles take the clock's place, at 10 kHz, with an event for each kind of core."""
+        self.first_attr = attr(CLOCK, 4 << 32, switches=self.switches, hertz=10_000)
+        self.more_attrs = attr(SMALL_CORES, 8 << 32, hertz=10_000)
+
     def thread(self, tid, name, time=0):
         """It is running from then on."""
         self.other(time, tid, 3, 0, struct.pack("<II", PID, tid) + padded(name.encode() + b"\0"))
@@ -110,9 +118,9 @@ class Scene:
     def detail(self, time, bits):
         self.note(time, PID, 5, bits)
 
-    def run(self, time, tid, stack, duration, period=100):
+    def run(self, time, tid, stack, duration, period=100, event=CLOCK):
         for at in range(time + period // 2, time + duration, period):
-            self.sample(at, tid, stack, period)
+            self.sample(at, tid, stack, period, event)
         return time + duration
 
     def wait(self, time, tid, stack, duration, waker=None, delay=0, preempted=False):
@@ -151,7 +159,7 @@ class Scene:
         Path(f"root/tmp/perf-{PID}.map").write_text(
             "".join(f"{CODE + 16 * index:x} 10 {name}\n" for name, index in self.functions.items())
         )
-        attrs = attr(CLOCK, 0, switches=self.switches) + attr(CARRIER, 10, raw=True) + attr(SWITCHES, 3)
+        attrs = self.first_attr + attr(CARRIER, 10, raw=True) + attr(SWITCHES, 3)
         records = b"".join(data for _, data in sorted(self.records, key=lambda timed: timed[0]))
         Path("perf.data").write_bytes(b"PERFILE2" + struct.pack("<Q", 16) + attrs + self.more_attrs + records)
         return "--symfs", "root"

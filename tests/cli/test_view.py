@@ -4,13 +4,12 @@ import base64
 import fcntl
 import os
 import re
-import time
 import zlib
 from pathlib import Path
 
 import pytest
-from scene import Scene
-from support import ROOT, WAYMARK, build, need, run, waymark
+from scene import SMALL_CORES, Scene
+from support import ROOT, WAYMARK, build, need, run, wait_until, waymark
 from workloads import build_shifts
 
 VIEWER = ROOT / "viewer"
@@ -82,7 +81,18 @@ def test_real_programs():
     in_browser("programs")
 
 
+def save_hybrid():
+    scene = Scene()
+    scene.on_hybrid_cpu()
+    scene.thread(MAIN, "server")
+    now = scene.wait(scene.run(0, MAIN, "main big", 1000), MAIN, "main", 500)
+    scene.exit(scene.run(now, MAIN, "main small", 2000, event=SMALL_CORES), MAIN)
+    scene.save()
+    Path("perf.data").rename("hybrid.data")
+
+
 def test_hostile_names_and_recordings_that_lack_things():
+    save_hybrid()
     scene = Scene()
     scene.thread(MAIN, HOSTILE)
     scene.thread(HELPER, HOSTILE)
@@ -131,9 +141,7 @@ def test_a_browser_starts_only_on_a_desktop(monkeypatch):
     monkeypatch.setenv("DISPLAY", ":none")
     assert "open it in a browser" in waymark("view", "a.txt", "--no-open").stderr
     assert "opening it" in waymark("view", "a.txt", "--output=-b.html").stderr
-    deadline = time.monotonic() + 60
-    while not (Path("opened").exists() and Path("opened").read_text()) and time.monotonic() < deadline:
-        time.sleep(0.01)
+    wait_until(lambda: Path("opened").exists() and Path("opened").read_text())
     assert Path("opened").read_text() == f"{Path.cwd()}/-b.html\n"
     Path("xdg-open").unlink()
     assert "cannot run xdg-open" in waymark("view", "a.txt").stderr

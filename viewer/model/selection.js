@@ -137,7 +137,8 @@ function weigh(selection, metric) {
 function addRun({ event, stack, count, cpuTime, weight }, { event: wanted, waits }, first, end, byStack, hits) {
   const weights = waits ? cpuTime : weight;
   for (let i = first; i < end; i++) {
-    if (event[i] !== wanted) continue;
+    // Each kind of a hybrid CPU's cores has an event of its own, and all of them are wall time.
+    if (waits ? !cpuTime[i] : event[i] !== wanted) continue;
     byStack[stack[i] | 0] += weights[i];
     hits[stack[i] | 0] += count[i];
   }

@@ -74,3 +74,10 @@ test("a page whose data is damaged says so", async () => {
   await page.goto(pathToFileURL("damaged.html").href);
   assert.equal(await textOf(".empty h2"), "This page cannot be shown");
 });
+
+test("wall time has the samples of both kinds of a hybrid CPU's cores", async () => {
+  await open("hybrid.data");
+  await show("tab=functions&metric=wall");
+  const { event } = await assertFunctionsEqualReport("hybrid.data", "--measure", "wall");
+  assert.equal(event.period, 3_500_000);
+});
