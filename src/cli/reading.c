@@ -194,6 +194,9 @@ int cli_reading_finish(struct cli_reading *reading, struct wm_out *out, int rc,
 	if (reading->path == default_path && !mention_newer_file() && rc == -ENOENT &&
 	    !reading->profile)
 		cli_say("make one with 'waymark record -- COMMAND', or name another file");
+	if (rc == -EACCES && !reading->profile)
+		cli_say("recordings are private: read one that sudo made with sudo, or record with "
+			"--user $USER");
 	wm_profile_close(wm_take(reading->profile));
 	wm_vec_free(&filter->pids);
 	wm_vec_free(&filter->tids);

@@ -14,7 +14,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import WAYMARK, ask, build, rows, waymark
+from support import WAYMARK, as_ordinary_user, ask, build, need_root, rows, waymark
 
 WORKER = "a_worker_whose_name_is_far_too_long_for_any_narrow_terminal_to_show"
 
@@ -152,6 +152,12 @@ def test_what_is_no_recording_is_refused_by_name(command):
     for path in ("absent", "empty", "/tmp", WAYMARK):
         done = waymark(command, path, status=1)
         assert (done.stdout, str(path) in done.stderr) == ("", True)
+
+
+def test_another_users_recording_is_explained():
+    need_root()
+    waymark("record", "-o", "roots.data", "--", "true")
+    assert "record with --user" in as_ordinary_user("report", "roots.data", status=1).stderr
 
 
 def test_a_full_disk_is_a_failure():
