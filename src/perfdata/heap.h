@@ -1,8 +1,8 @@
 /*
  * Allocations and frees as they are stored: a kind of payload (see carrier.h), laid out in
- * docs/heap.md. A batch is from one thread and depends on no other. It has at most one allocation,
- * its last item, whose stack is the sample's call chain. Batches of different threads overlap in
- * time, and may come late: only the items' own times give their order.
+ * docs/file-format.md. A batch is from one thread and depends on no other. It has at most one
+ * allocation, its last item, whose stack is the sample's call chain. Batches of different threads
+ * overlap in time, and may come late: only the items' own times give their order.
  */
 #pragma once
 

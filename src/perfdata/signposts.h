@@ -1,6 +1,6 @@
 /*
  * Signposts as they are stored: two kinds of payload (see carrier.h), laid out in
- * docs/signposts.md.
+ * docs/file-format.md.
  *
  * SITES gives numbers to names and call sites, before their first use. SIGNPOSTS is a batch from
  * one thread, the sample's, and depends on no other batch. So any window of a recording is whole
