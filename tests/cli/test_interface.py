@@ -23,7 +23,7 @@ QUESTIONS = {
     "maps --shared": [[ACTS]],
     "report": [["--sort", SORT_KEYS, "-g", "top-down", ACTS]],
     "spans": [[WAITS]],
-    "stat": [["-e", "task-clock", "-r2", "--", "true", "--vs", "true"], ["-e", "task-clock", "-I10", "sleep", "0.05"]],
+    "stat": [["-e", "task-clock", "-r2", "--", "true", "--vs", "true"], ["-e", "task-clock", "-I10", "sleep", "0.3"]],
 }
 
 
