@@ -126,6 +126,9 @@ bool cli_list_choices(const struct cli_option *option, struct wm_out *out)
 	WM_AUTO_FREE void *field = calloc(1, LARGEST_FIELD);
 	size_t before = out->size;
 
+	/* A list's parser has no choices, and would allocate. */
+	if (wm_ends_with(option->value, ",..."))
+		return false;
 	listed_choices = out;
 	if (field)
 		option->parse("", field, &(struct wm_error){});
