@@ -106,6 +106,8 @@ PARSER(cli_words)
 	static struct wm_arena words; /* lasts as long as the arguments do */
 	wm_word_vec *list = field;
 
+	if (!*text)
+		return wm_fail(err, EINVAL, "the list is empty");
 	do {
 		size_t length = strcspn(text, ",");
 		const char *word = wm_arena_copy(&words, text, length);

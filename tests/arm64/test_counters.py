@@ -90,3 +90,11 @@ def test_the_whole_machine(guest, tmp_path):
 
     # Another architecture, without the binaries or the kernel, reads the same from it.
     assert ask("report", guest.fetch("perf.data", tmp_path / "perf.data")) == guest.ask("report")
+
+
+@pytest.mark.parametrize("target", ["", "-a"])
+def test_stat_counts_raw_and_sysfs_events_exactly(guest, target):
+    command = "sh -c 'exec counts task-clock >/dev/null'"
+    done = guest.run(f"waymark stat --format json {target} -e r08:u,inst_retired:u -- {command}")
+    events = json.loads(done.stdout)["targets"][0]["events"][:2]
+    assert [event["value"] for event in events] == [pytest.approx(INSTRUCTIONS, rel=0.03)] * 2
