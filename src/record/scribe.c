@@ -2,61 +2,10 @@
 
 #include "base/units.h"
 #include "profile/mend.h"
-#include "record/formats.h"
+#include "record/description.h"
 #include "record/host.h"
 #include "record/prologue.h"
 #include "record/signpost_feed.h"
-
-/* What helper events report is written as the first event's. */
-#define SIDE_BAND                                                                         \
-	(WM_ATTR_TASK | WM_ATTR_COMM | WM_ATTR_COMM_EXEC | WM_ATTR_MMAP | WM_ATTR_MMAP2 | \
-	 WM_ATTR_MMAP_DATA | WM_ATTR_KSYMBOL | WM_ATTR_NAMESPACES | WM_ATTR_CGROUP |      \
-	 WM_ATTR_BPF_EVENT | WM_ATTR_TEXT_POKE | WM_ATTR_CONTEXT_SWITCH)
-
-/* One id serves all of an event's descriptors, unless its samples hold their running counts. */
-static bool keeps_ids(const struct wm_attr *attr)
-{
-	return attr->sample_type & WM_SAMPLE_READ;
-}
-
-static int describe_event(struct wm_header *header, const struct wm_event *event)
-{
-	struct wm_attr attr = wm_unwound_attr(&event->attr);
-
-	attr.flags &= ~WM_ATTR_WRITE_BACKWARD;
-	int index = wm_header_add_event(header, &attr, event->name), rc = WM_MIN(index, 0);
-
-	for (size_t i = 0; rc == 0 && i < (keeps_ids(&attr) ? event->ids.count : 1); i++)
-		rc = wm_header_add_id(header, (uint32_t)index, event->ids.items[i]);
-	return rc;
-}
-
-static int describe_groups(struct wm_header *header, const struct wm_sampler *sampler)
-{
-	wm_vec_each(plan, &sampler->plans) {
-		struct wm_event_group group = { "{anon_group}", wm_table_id(&sampler->plans, plan),
-						plan->members + 1 };
-
-		if (plan->members && !wm_vec_push(&header->groups, group))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-static int describe_events(struct wm_scribe *scribe)
-{
-	const struct wm_header *kernel = &scribe->sampler->events;
-	int rc = 0;
-
-	for (uint32_t i = 0; i < kernel->events.count && rc == 0; i++) {
-		if (wm_sampler_role(scribe->sampler, i) <= WM_ROLE_CARRIER)
-			rc = describe_event(&scribe->header, &kernel->events.items[i]);
-		else
-			scribe->header.events.items[0].attr.flags |=
-				kernel->events.items[i].attr.flags & SIDE_BAND;
-	}
-	return rc ?: describe_groups(&scribe->header, scribe->sampler) ?: wm_describe_tracepoints(&scribe->header, scribe->sampler);
-}
 
 static int note(struct wm_scribe *scribe, const char *name, struct wm_build_id id,
 		enum wm_cpu_mode mode)
@@ -109,7 +58,7 @@ int wm_scribe_begin(struct wm_scribe *scribe, const struct wm_sampler *sampler,
 	activity->machine = &scribe->tracker.machine;
 	activity->write = take_act;
 	activity->context = scribe;
-	if ((rc = describe_events(scribe)) < 0 ||
+	if ((rc = wm_describe_events(&scribe->header, sampler)) < 0 ||
 	    (rc = wm_host_describe(&scribe->header, sampler->options->own_argv)) < 0 ||
 	    (rc = wm_tracker_init(&scribe->tracker, &origin, &sampler->options->lookup)) < 0)
 		return rc;
@@ -142,7 +91,7 @@ static int encode(const struct wm_scribe *scribe, uint32_t index, struct wm_reco
 {
 	const struct wm_event *event = &scribe->header.events.items[index];
 
-	if (record->header.type != WM_RECORD_SAMPLE || !keeps_ids(&event->attr))
+	if (record->header.type != WM_RECORD_SAMPLE || !wm_keeps_ids(&event->attr))
 		record->sample.id = event->ids.items[0];
 	return wm_record_encode(&event->layout, record, out);
 }
