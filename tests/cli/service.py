@@ -5,26 +5,18 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 from collections import Counter
 from pathlib import Path
 
-from support import BUILD, ROOT, WAYMARK, build, run, waymark
+from support import BUILD, ROOT, WAYMARK, build, run, stack_weights, wait_until
 
 
 def build_service(folder, *flags):
     return build("service.c", f"-I{ROOT}/include", BUILD / "libwaymark-signpost.a", *flags, output=folder / "service")
 
 
-def wait_for(condition, what):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, f"still waiting for {what}"
-        time.sleep(0.02)
-
-
 def wait_for_file(name):
-    wait_for(Path(name).exists, name)
+    wait_until(Path(name).exists, name)
 
 
 @contextlib.contextmanager
@@ -74,7 +66,7 @@ def recorded(program, *flags, **options):
 def attached(*flags):
     """Records for as long as the block lasts."""
     with started(WAYMARK, "record", "-e", "cpu-clock", *flags) as recorder:
-        wait_for(lambda: Path("perf.data").exists() or recorder.poll() is not None, "the recorder")
+        wait_until(lambda: Path("perf.data").exists() or recorder.poll() is not None, "the recorder")
         yield recorder
         recorder.send_signal(signal.SIGINT)
         errors = recorder.communicate(timeout=120)[1]
@@ -84,10 +76,9 @@ def attached(*flags):
 def milliseconds(recording="perf.data"):
     """The CPU time under each function, in stacks that are whole."""
     totals = Counter()
-    for line in waymark("export", "--format", "folded", recording).stdout.splitlines():
-        stack, weight = line.rsplit(" ", 1)
+    for stack, weight in stack_weights(recording).items():
         if "[truncated]" not in stack:
-            totals.update(dict.fromkeys(stack.split(";"), int(weight) / 1e6))
+            totals.update(dict.fromkeys(stack.split(";"), weight / 1e6))
     return totals
 
 

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -92,8 +93,17 @@ def rows(keys, *argv):
     return ask("report", "--sort", keys, *argv)["events"][0]["rows"]
 
 
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+def stack_weights(*argv, **options):
+    """The weight of each folded stack: the thread and its frames, with semicolons between."""
+    weights = Counter()
+    for line in waymark("export", "--format", "folded", *argv, **options).stdout.splitlines():
+        stack, weight = line.rsplit(" ", 1)
+        weights[stack] += int(weight)
+    return weights
+
+
+def wait_until(condition, what="a condition"):
+    deadline = time.monotonic() + 60
     while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
+        assert time.monotonic() < deadline, f"waited in vain for {what}"
+        time.sleep(0.03)

@@ -4,14 +4,13 @@ import os
 
 import pytest
 from scene import SWITCHES, SWITCHES_BIT, Scene
-from support import ROOT, ask, build, need, run, waymark
+from support import ROOT, ask, build, need, run, stack_weights, waymark
 
 MAIN, HELPER = 4000, 4001
 
 
 def folded(*flags, **options):
-    lines = waymark("export", "--format", "folded", *flags, **options).stdout.splitlines()
-    return {stack: int(weight) / 1000 for stack, _, weight in (line.rpartition(" ") for line in lines)}
+    return {stack: weight / 1000 for stack, weight in stack_weights(*flags, **options).items()}
 
 
 def day_of_a_thread():

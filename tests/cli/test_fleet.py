@@ -20,7 +20,7 @@ from pathlib import Path
 
 import clickhouse
 import pytest
-from support import BUILD, ROOT, WAYMARK, ask, build, need, run, waymark
+from support import BUILD, ROOT, WAYMARK, ask, build, need, run, stack_weights, wait_until, waymark
 
 ODD_SPAN = "it's \"odd\" \\'); DROP TABLE spans; --"
 ODD_FUNCTION = "between'\"\\);--"
@@ -94,9 +94,7 @@ def contents(*paths, flags=()):
     """Every stack's weight, and the samples of each function in each file, over all the paths."""
     total = Counter()
     for path in paths:
-        for line in waymark("export", "--format", "folded", *flags, path).stdout.splitlines():
-            stack, weight = line.rsplit(" ", 1)
-            total[stack] += int(weight)
+        total.update(stack_weights(*flags, path))
         for event in ask("report", "--sort", "comm,dso,symbol", *flags, path)["events"]:
             for row in event["rows"]:
                 total[event["name"], row["comm"], row["dso"], row["symbol"]] += row["samples"]
@@ -117,13 +115,6 @@ def moved(path, to, seconds):
     struct.pack_into("<Q", data, clock_offset(path), int(seconds) * 10**9)
     Path(to).write_bytes(data)
     return Path(to)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 @contextmanager
@@ -387,14 +378,14 @@ def test_watch_follows_a_directory_through_an_outage(fleet, files):
     shutil.copy(files[2], "profiles/perf.data.5.part")
     up = threading.Event()
     with relay(fleet.server, lambda _, forward: up.is_set() and forward()) as url, watching(fleet, url) as said:
-        wait_for(lambda: "trying again" in said())
+        wait_until(lambda: "trying again" in said())
         os.remove("profiles/perf.data.1")  # as --switch-max-files does
         publish(files[1], "perf.data.4")
         up.set()
-        wait_for(lambda: said().count(": pushed") == 2)
+        wait_until(lambda: said().count(": pushed") == 2)
         assert fleet.profile() == contents(*files[:2])
         publish(files[2], "perf.data.1")  # the recorder has started again
-        wait_for(lambda: said().count(": pushed") == 3)
+        wait_until(lambda: said().count(": pushed") == 3)
     assert fleet.profile() == contents(*files)
     assert said().count("notes.1") == 1 and "already" not in said()
     assert said().count("came and went") == 1 and "2 files before profiles/perf.data.4" in said()
@@ -405,9 +396,9 @@ def test_watch_waits_for_a_copy_that_has_stalled(fleet, files):
     whole, copy = files[0].read_bytes(), Path("profiles/perf.data.1")
     copy.write_bytes(whole[: len(whole) // 2])
     with watching(fleet) as said:
-        wait_for(lambda: "is not complete" in said())
+        wait_until(lambda: "is not complete" in said())
         copy.write_bytes(whole)
-        wait_for(lambda: ": pushed" in said())
+        wait_until(lambda: ": pushed" in said())
     assert fleet.profile() == contents(files[0])
 
 
@@ -418,7 +409,7 @@ def recorder_with_one_file(program, *mode):
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
         assert recorder.stdout.readline() == b"ready\n"
         recorder.send_signal(signal.SIGUSR2)
-        wait_for(Path("profiles/perf.data.1").exists)
+        wait_until(Path("profiles/perf.data.1").exists)
         yield
         recorder.stdin.write(b"\n")
         recorder.stdin.flush()
@@ -431,8 +422,8 @@ def test_watch_counts_each_of_a_recorders_samples_once(fleet, program, mode):
     os.mkdir("profiles")
     with watching(fleet) as said:
         with recorder_with_one_file(program, *mode):
-            wait_for(lambda: "perf.data.1: pushed" in said())
-        wait_for(lambda: "perf.data.2: pushed" in said())
+            wait_until(lambda: "perf.data.1: pushed" in said())
+        wait_until(lambda: "perf.data.2: pushed" in said())
     # A flight recorder's last snapshot holds the first.
     whole = ["profiles/perf.data.2"] + ([] if "--flight" in mode else ["profiles/perf.data.1"])
     assert ("the rest came with another" in said()) == ("--flight" in mode)
@@ -452,7 +443,7 @@ def test_overlapping_snapshots_that_are_pushed_at_once_count_once(fleet, program
 
 def test_a_recording_under_way_is_refused(fleet, program):
     with subprocess.Popen([WAYMARK, "record", "--", program, "0"], stdin=subprocess.PIPE, stdout=subprocess.PIPE):
-        wait_for(lambda: "request" in waymark("spans", status=None).stdout)
+        wait_until(lambda: "request" in waymark("spans", status=None).stdout)
         assert "still being written" in fleet("push", status=1).stderr
 
 
@@ -481,7 +472,7 @@ def test_retention(fleet, files):
     paths = [moved(files[0], f"{days}.data", time.time() - days * 86400) for days in (2, 9)]
     fleet("push", *paths)
     fleet("init", "--keep-days", 3)
-    wait_for(lambda: fleet.sql("SELECT uniqExact(day) FROM DB.samples") == "1")
+    wait_until(lambda: fleet.sql("SELECT uniqExact(day) FROM DB.samples") == "1")
     assert fleet.profile() == contents(paths[0])
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from scene import CARRIER, PID, Scene
-from support import BUILD, ROOT, WAYMARK, as_ordinary_user, ask, build, need, run, waymark
+from support import BUILD, ROOT, WAYMARK, as_ordinary_user, ask, build, need, run, stack_weights, waymark
 
 LIBRARY = BUILD / "libwaymark-heap.so"
 FLAGS = f"-I{ROOT}/include", BUILD / "libwaymark-signpost.a", "-ldl", "-w"
@@ -32,11 +32,8 @@ def record(*command, heap="--heap=exact", **options):
 
 
 def stacks(measure, *flags):
-    lines = waymark("export", "--format", "folded", "--measure", measure, *flags).stdout.splitlines()
-    return {
-        tuple(re.sub(r"\.\w+\.\d+", "", stack).split(";")): int(weight)
-        for stack, weight in (line.rsplit(" ", 1) for line in lines)
-    }
+    weights = stack_weights("--measure", measure, *flags)
+    return {tuple(re.sub(r"\.\w+\.\d+", "", stack).split(";")): weight for stack, weight in weights.items()}
 
 
 def under(measure, *flags):

@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 import pytest
-from service import build_service, check_perf_reads, is_about, milliseconds, recorded, running, wait_for, wait_for_file
-from support import WAYMARK, ask, need_root, waymark
+from service import build_service, check_perf_reads, is_about, milliseconds, recorded, running, wait_for_file
+from support import WAYMARK, ask, need_root, wait_until, waymark
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +112,7 @@ def switches_of(pid):
 
 def test_with_overwritten_rings_the_recorder_sleeps_until_it_is_asked(program):
     with recorded(program, "--overwrite", "--flight", "30s") as service:
-        wait_for(
+        wait_until(
             lambda: switches_of(service.process.pid) == (time.sleep(0.1) or switches_of(service.process.pid)), "calm"
         )
         start, before = time.monotonic(), switches_of(service.process.pid)
@@ -168,8 +168,8 @@ def test_files_that_no_process_maps_any_more_are_let_go(program):
     script = f"echo $$; read _; {churn}; echo done; read _; true"
     with running(WAYMARK, "record", "--flight", "200ms", "--", "sh", "-c", script) as shell:
         count = lambda: len(os.listdir(f"/proc/{shell.process.pid}/fd"))  # noqa: E731
-        wait_for(lambda: count() == (time.sleep(0.1) or count()), "calm")
+        wait_until(lambda: count() == (time.sleep(0.1) or count()), "calm")
         before = count()
         shell.do("go")
-        wait_for(lambda: count() <= before + 3, "descriptors to be closed")
+        wait_until(lambda: count() <= before + 3, "descriptors to be closed")
         shell.end()

@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 import pytest
-from service import build_service, check_perf_reads, is_about, milliseconds, recorded, running, started, wait_for
-from support import WAYMARK, ask, need_root, run, waymark
+from service import build_service, check_perf_reads, is_about, milliseconds, recorded, running, started
+from support import WAYMARK, ask, need_root, run, wait_until, waymark
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,7 @@ def test_a_closed_pipe_ends_the_recording_but_not_the_command(program):
 def test_a_killed_recorder_leaves_what_it_had(program, flags):
     with recorded(program, *flags) as service:
         service.do("first 100", "request 5")
-        wait_for(lambda: "request" in waymark("spans", status=None).stdout, "the span to be stored")
+        wait_until(lambda: "request" in waymark("spans", status=None).stdout, "the span to be stored")
         service.process.kill()
         service.do("second 1")
     assert not ask("info")["complete"] and is_about(milliseconds()["first"], 100)
@@ -111,7 +111,7 @@ def test_a_stopped_recorder_counts_exactly_what_it_lost():
     flags = ["-e", "page-faults:u", "-c", 1, "--call-graph", "none", "--no-waits", "-m", "64K"]
     with running(WAYMARK, "record", *flags, "--", "./faults") as target:
         target.process.send_signal(signal.SIGSTOP)
-        wait_for(lambda: is_stopped(target.process.pid), "the recorder to stop")
+        wait_until(lambda: is_stopped(target.process.pid), "the recorder to stop")
         target.do("go")
         target.process.send_signal(signal.SIGCONT)
         summary = target.end()
@@ -126,7 +126,7 @@ def test_lost_stacks_of_waits_are_told(program):
     need_root()
     with recorded(program, "--all-waits") as service:
         service.process.send_signal(signal.SIGSTOP)
-        wait_for(lambda: is_stopped(service.process.pid), "the recorder to stop")
+        wait_until(lambda: is_stopped(service.process.pid), "the recorder to stop")
         service.do(*["helper 0"] * 400, "request 20")
         service.process.send_signal(signal.SIGCONT)
         summary = service.end()

@@ -14,7 +14,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import WAYMARK, as_ordinary_user, ask, build, need_root, rows, waymark
+from support import WAYMARK, as_ordinary_user, ask, build, need_root, rows, stack_weights, waymark
 
 WORKER = "a_worker_whose_name_is_far_too_long_for_any_narrow_terminal_to_show"
 
@@ -43,8 +43,7 @@ def by(key, column, *argv):
 
 
 def folded(*argv):
-    lines = waymark("export", "--format", "folded", *argv).stdout.splitlines()
-    return {tuple(stack.split(";")): int(weight) for stack, weight in (line.rsplit(" ", 1) for line in lines)}
+    return {tuple(stack.split(";")): weight for stack, weight in stack_weights(*argv).items()}
 
 
 def on_terminal(columns, lines, *argv):

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import PROGRAMS, build, need, run, waymark
+from support import PROGRAMS, build, need, run, stack_weights, waymark
 
 FRAME_POINTERS = "-fno-omit-frame-pointer"
 MAIN = r"^_start;[^;]+;[^;]+;main"
@@ -16,11 +16,10 @@ def stacks_of(*command):
     """The weight of each user stack of a command, without the thread's name and inlined frames."""
     summary = waymark("record", "-F", 2000, "--", *command).stderr
     stacks = {}
-    for line in waymark("export", "--format", "folded", "--no-inline").stdout.splitlines():
-        stack, weight = line.rsplit(" ", 1)
+    for stack, weight in stack_weights("--no-inline").items():
         frames = ";".join(frame for frame in stack.split(";")[1:] if not frame.endswith("_[k]"))
         if frames:
-            stacks[frames] = stacks.get(frames, 0) + int(weight)
+            stacks[frames] = stacks.get(frames, 0) + weight
     assert stacks, summary
     return stacks
 

@@ -16,9 +16,8 @@ from service import (
     recorded,
     running,
     started,
-    wait_for,
 )
-from support import WAYMARK, ask, waymark
+from support import WAYMARK, ask, wait_until, waymark
 
 EVERYTHING = ("first 60", "thread 60", "child 60", "helper 60")
 
@@ -163,7 +162,7 @@ def test_a_service_that_joins_a_cgroup_can_trigger_and_the_recording_ends_with_t
         try:
             with running(program) as service:
                 (own / "cgroup.procs").write_text(str(service.pid))
-                wait_for(lambda: service.do("request 10") or Path("perf.data.1").exists(), "a snapshot")
+                wait_until(lambda: service.do("request 10") or Path("perf.data.1").exists(), "a snapshot")
         finally:
             own.rmdir()
         assert recorder.wait(60) == 0
