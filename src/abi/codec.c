@@ -314,7 +314,8 @@ bool wm_record_swap(const struct wm_layout *layout, uint8_t *bytes)
 int wm_record_encode(const struct wm_layout *layout, const struct wm_record *record,
 		     struct wm_out *out)
 {
-	/* With room made first, no flush comes between the header and the size that it gets last.
+	/*
+	 * With room made first, no flush comes between the header and the size that it gets last.
 	 */
 	if (out->capacity - out->size <= WM_RECORD_MAX_SIZE + 1 &&
 	    !wm_out_make_room(out, WM_RECORD_MAX_SIZE + 1))

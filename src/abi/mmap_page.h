@@ -1,4 +1,5 @@
-/* The first page of an event's mapping: its counter, the clock's conversion, and the rings' ends.
+/*
+ * The first page of an event's mapping: its counter, the clock's conversion, and the rings' ends.
  */
 #pragma once
 

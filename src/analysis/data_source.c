@@ -1,6 +1,7 @@
 #include "analysis/data_source.h"
 
-/* The kernel's union perf_mem_data_src. The lowest bit of each set of bits means "not available".
+/*
+ * The kernel's union perf_mem_data_src. The lowest bit of each set of bits means "not available".
  */
 struct data_source {
 	uint64_t operation : 5;

@@ -19,7 +19,8 @@ struct wm_trace_printer {
 	const struct wm_tracing *tracing;
 	struct tep_handle *handle;
 	struct trace_seq text;
-	/* A sample with zeros after it, as far as the offset and length of a dynamic field reach.
+	/*
+	 * A sample with zeros after it, as far as the offset and length of a dynamic field reach.
 	 */
 	uint8_t padded[2 * UINT16_MAX + 2];
 };
@@ -90,8 +91,10 @@ const char *wm_trace_print(struct wm_trace_printer *printer, uint64_t format, st
 		return "";
 	memcpy(printer->padded, raw.data, raw.size);
 	printer->trace_seq_reset(&printer->text);
-	/* A print format that is beyond the library still leaves the names and values of the
-	 * fields. */
+	/*
+	 * A print format that is beyond the library still leaves the names and values of the
+	 * fields.
+	 */
 	if (event->flags & TEP_EVENT_FL_FAILED ||
 	    printer->tep_data_type(printer->handle, &record) != event->id)
 		printer->tep_print_fields(&printer->text, record.data, record.size, event);

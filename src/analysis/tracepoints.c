@@ -101,7 +101,8 @@ static void fill_gap(const struct wm_trace_batch *batch, size_t index, const cha
 		wm_write_hex_bytes(raw_of(batch, gap), out);
 }
 
-/* Fills as many gaps from *next on as one child answers. False if no other child would do better.
+/*
+ * Fills as many gaps from *next on as one child answers. False if no other child would do better.
  */
 static bool fill_some(struct wm_trace_batch *batch, size_t *next, struct answers *answers,
 		      struct wm_out *out)

@@ -30,7 +30,8 @@ struct wm_counters {
 	WM_VEC(struct part) parts;
 	WM_VEC(const char *) names;
 	struct wm_arena arena;
-	/* In a page that fork clears, since it takes the events' pages from the child. May be NULL.
+	/*
+	 * In a page that fork clears, since it takes the events' pages from the child. May be NULL.
 	 */
 	pthread_t *owner;
 	volatile bool enabled;

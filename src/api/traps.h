@@ -1,5 +1,7 @@
-/* Passes the SIGTRAPs that events send to their listeners. A signal's handler is global, and so is
- * this. */
+/*
+ * Passes the SIGTRAPs that events send to their listeners. A signal's handler is global, and so is
+ * this.
+ */
 #pragma once
 
 #include <waymark/counters.h>

@@ -39,7 +39,8 @@ struct cli_command {
 	const char *examples;                        /* a line each */
 	struct cli_group groups[CLI_MAX_GROUPS];
 	bool runs_command; /* the first operand ends the options */
-	/* argv is the whole command line, with this command's name second. Returns the exit status.
+	/*
+	 * argv is the whole command line, with this command's name second. Returns the exit status.
 	 */
 	int (*run)(const struct cli_command *command, char **argv);
 };

@@ -1,5 +1,7 @@
-/* Where a command's result goes: standard output, or a file that is replaced only by a whole
- * result. */
+/*
+ * Where a command's result goes: standard output, or a file that is replaced only by a whole
+ * result.
+ */
 #pragma once
 
 #include "cli/command.h"

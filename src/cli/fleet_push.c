@@ -90,7 +90,8 @@ static enum outcome push_file(struct pusher *pusher, const char *path)
 
 	int rc = wm_digest_read(&digest, path, &options, &err);
 
-	/* It may be a copy under way, whose samples would be counted again with the whole file's.
+	/*
+	 * It may be a copy under way, whose samples would be counted again with the whole file's.
 	 */
 	if (rc == 0 && pusher->watching && !wm_reader_totals(digest.profile->reader)->complete)
 		rc = wm_fail(&err, EINVAL,
@@ -131,7 +132,8 @@ static int follow(struct pusher *pusher, const char *directory)
 	struct wm_error err = {};
 	int rc = wm_watch_scan(&watch, &err);
 
-	/* The first file may be hours away, and a wrong password should not take that long to show.
+	/*
+	 * The first file may be hours away, and a wrong password should not take that long to show.
 	 */
 	if (rc == 0)
 		rc = wm_schema_check(pusher->server, &err);

@@ -1,4 +1,5 @@
-/* What all commands that read a recording share: its name, the filters, and where names come from.
+/*
+ * What all commands that read a recording share: its name, the filters, and where names come from.
  */
 #pragma once
 

@@ -54,8 +54,10 @@ static void adapt_process(void)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
-	/* Stack copies come and go by the megabyte; returning that memory each time costs more than
-	 * it. */
+	/*
+	 * Stack copies come and go by the megabyte; returning that memory each time costs more than
+	 * it.
+	 */
 	mallopt(M_TRIM_THRESHOLD, (int)WM_MIB(16));
 }
 

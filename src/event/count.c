@@ -115,7 +115,8 @@ static bool read_once(const volatile struct wm_mmap_page *page, const struct wm_
 	return capabilities & WM_CAP_USER_TIME || count->enabled_ns == count->running_ns;
 }
 
-/* The kernel changes the page only while it has interrupted this thread, so no CPU fence is needed.
+/*
+ * The kernel changes the page only while it has interrupted this thread, so no CPU fence is needed.
  */
 bool wm_page_count(const volatile struct wm_mmap_page *page, const struct wm_cpu_access *cpu,
 		   struct wm_count *count)

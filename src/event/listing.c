@@ -49,7 +49,8 @@ static int add(struct lister *lister, const char *name, const char *kind, bool a
 											: -ENOMEM;
 }
 
-/* It is opened on this thread and never enabled. What only whole CPUs have is judged by privilege.
+/*
+ * It is opened on this thread and never enabled. What only whole CPUs have is judged by privilege.
  */
 static int try_spec(const struct lister *lister, struct wm_event_spec *spec, struct wm_error *err)
 {

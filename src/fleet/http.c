@@ -148,7 +148,8 @@ int wm_http_post(struct wm_http *http, const struct wm_http_request *request, st
 
 	wm_out_printf(&url, "%s?%s", http->url, request->parameters);
 	http->problem[0] = '\0';
-	/* When a connection that it has used before breaks, curl silently sends the request again.
+	/*
+	 * When a connection that it has used before breaks, curl silently sends the request again.
 	 */
 	if (url.error || SET(http, FRESH_CONNECT, (long)request->at_most_once) ||
 	    SET(http, URL, wm_out_string(&url)) || SET(http, WRITEDATA, answer) ||

@@ -7,7 +7,8 @@
 #include "fleet/schema.h"
 #include "fleet/wire.h"
 
-/* So many fit ClickHouse's default limit on a query's size, even when it is rewritten for shards.
+/*
+ * So many fit ClickHouse's default limit on a query's size, even when it is rewritten for shards.
  */
 enum { IDS_AT_ONCE = 5000 };
 

@@ -22,6 +22,7 @@ bool wm_folded_next_line(struct wm_folded_lines *lines, struct wm_folded_line *l
 /* Takes the first name that is not empty off a stack. */
 bool wm_folded_next_name(struct wm_bytes *stack, struct wm_bytes *name);
 
-/* A file's text as UTF-8. That of a UTF-16 file is kept in storage, whose error tells of failure.
+/*
+ * A file's text as UTF-8. That of a UTF-16 file is kept in storage, whose error tells of failure.
  */
 struct wm_bytes wm_folded_text(struct wm_bytes file, struct wm_out *storage);

@@ -190,7 +190,8 @@ static int finish(struct rewrite *rewrite)
 	return wm_writer_finish(&rewrite->writer, &rewrite->header, &trailer);
 }
 
-/* A group's weights are the steps between its counts, so a sample left out would add to the next.
+/*
+ * A group's weights are the steps between its counts, so a sample left out would add to the next.
  */
 static int refuse_filtered_groups(const struct rewrite *rewrite, struct wm_error *err)
 {

@@ -32,8 +32,10 @@ struct wm_weave {
 /* keys are those of the frames. Both read the whole profile; free the weave even on failure. */
 int wm_weave_read(struct wm_profile *profile, unsigned keys, struct wm_weave *weave,
 		  struct wm_error *err);
-/* The same, but for another measure than CPU time, or without times: points are sums, with no
- * timeline. */
+/*
+ * The same, but for another measure than CPU time, or without times: points are sums, with no
+ * timeline.
+ */
 int wm_weave_measure(struct wm_profile *profile, unsigned keys, struct wm_weave *weave,
 		     struct wm_error *err);
 void wm_weave_free(struct wm_weave *weave);

@@ -13,7 +13,8 @@ typedef void operator_delete(void *block, uintptr_t second, uintptr_t third);
 
 enum form { PLAIN = 0, ALIGNED = 1, NOTHROW = 2 };
 
-/* What is found for an operator if the program has no C++ library, though a plugin may bring one.
+/*
+ * What is found for an operator if the program has no C++ library, though a plugin may bring one.
  */
 #define ABSENT ((void *)1)
 
@@ -42,7 +43,8 @@ static void *fail_like_callers_library(const char *name, enum form form, const v
 	static WM_THREAD_LOCAL const void *true_caller;
 	Dl_info object, own;
 
-	/* If its new[] jumps on to new, we seem to be the caller; the true one is still the last.
+	/*
+	 * If its new[] jumps on to new, we seem to be the caller; the true one is still the last.
 	 */
 	if (dladdr(caller, &object) && dladdr(&wm_heap_interval, &own) &&
 	    object.dli_fbase != own.dli_fbase)

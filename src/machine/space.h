@@ -1,5 +1,7 @@
-/* An address space: mappings that never overlap. A forked child shares its parent's until either
- * changes. */
+/*
+ * An address space: mappings that never overlap. A forked child shares its parent's until either
+ * changes.
+ */
 #pragma once
 
 #include "base/macros.h"

@@ -9,7 +9,8 @@
 #include "base/table.h"
 #include "object/dwarf_view.h"
 
-/* DIEs are keyed by where their bytes are, which is unique across files. Zero-initialised is empty.
+/*
+ * DIEs are keyed by where their bytes are, which is unique across files. Zero-initialised is empty.
  */
 struct wm_die_names {
 	WM_TABLE(struct wm_die_name) known;

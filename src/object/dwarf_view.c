@@ -129,8 +129,10 @@ bool wm_die_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
 
 	if (!dwarf_attr(die, name, &attribute))
 		return false;
-	/* libdw follows DWARF 5's forms into the wrong file, but knows GNU's, which is laid out
-	 * alike. */
+	/*
+	 * libdw follows DWARF 5's forms into the wrong file, but knows GNU's, which is laid out
+	 * alike.
+	 */
 	if (attribute.form == DW_FORM_ref_sup4 || attribute.form == DW_FORM_ref_sup8)
 		attribute.form = DW_FORM_GNU_ref_alt;
 	return dwarf_formref_die(&attribute, target);

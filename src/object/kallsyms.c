@@ -11,7 +11,8 @@ enum {
 	MAX_FILE_SIZE = WM_MIB(512),
 	PEEK_LINES = 4096,
 	PAGE = 4096,
-	/* The list gives no sizes. No function is larger than this; a gap between modules may be.
+	/*
+	 * The list gives no sizes. No function is larger than this; a gap between modules may be.
 	 */
 	MAX_FUNCTION_SIZE = WM_KIB(256),
 };

@@ -36,7 +36,8 @@ void wm_object_close(struct wm_object *object);
 
 const struct wm_build_id *wm_object_build_id(const struct wm_object *object);
 
-/* Reads the file's own symbols now, and its DWARF unless large, to survive its being overwritten.
+/*
+ * Reads the file's own symbols now, and its DWARF unless large, to survive its being overwritten.
  */
 int wm_object_keep_symbols(struct wm_object *object);
 

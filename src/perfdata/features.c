@@ -334,8 +334,10 @@ bool wm_feature_encode(const struct wm_header *header, uint32_t feature, struct 
 	}
 	if (encode_numbers(header, feature, out) || encode_lists(header, feature, out))
 		return true;
-	/* The rest pass through as they are, which needs our byte order. Tracing data say their
-	 * own. */
+	/*
+	 * The rest pass through as they are, which needs our byte order. Tracing data say their
+	 * own.
+	 */
 	if (!section.data || (header->swapped && feature != WM_FEATURE_TRACING_DATA))
 		return false;
 	wm_out_bytes(out, section.data, section.size);

@@ -71,8 +71,10 @@ WM_INLINE int queue_kernel_record(struct wm_reader *reader, struct wm_source *so
 		return 0;
 	}
 	queued.event = event;
-	/* Without trailers only samples have times, and sorting would part them from their
-	 * mappings. */
+	/*
+	 * Without trailers only samples have times, and sorting would part them from their
+	 * mappings.
+	 */
 	if (layout->trailer_size)
 		queued.time = wm_record_peek(queued.data, layout->time);
 	if (queued.time == UINT64_MAX)

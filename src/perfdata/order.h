@@ -56,7 +56,8 @@ bool wm_order_release(struct wm_order *order, uint64_t time, size_t least);
 /* Frees the records that were popped. Call it before pushing again. */
 void wm_order_discard(struct wm_order *order);
 
-/* The start of a record has its fields and the top of any stack copy; the end has the copy's size.
+/*
+ * The start of a record has its fields and the top of any stack copy; the end has the copy's size.
  */
 WM_INLINE void wm_queued_prefetch(const struct wm_queued *record)
 {

@@ -7,7 +7,8 @@ enum {
 	READ_STEP = 256 * 1024,
 	MAX_RECORD = 1 << 30, /* with its payload */
 	SHORT_TRACING_RECORD = 16,
-	/* Limits on expansion, for each compressed byte and once. Empty stack copies reach 1,600.
+	/*
+	 * Limits on expansion, for each compressed byte and once. Empty stack copies reach 1,600.
 	 */
 	BYTES_PER_BYTE = 4096,
 	FREE_BYTES = 64 << 20,

@@ -17,7 +17,8 @@ enum wm_wait_note_kind {
 	WM_WAIT_WOKEN_BY_THREAD,
 	/* An interrupt woke the thread whose tid is value. There is no stack. */
 	WM_WAIT_WOKEN_BY_INTERRUPT,
-	/* From now on, value says what is recorded for all threads. It changes to bound the cost.
+	/*
+	 * From now on, value says what is recorded for all threads. It changes to bound the cost.
 	 */
 	WM_WAIT_DETAIL,
 };

@@ -1,5 +1,7 @@
-/* A thread that compresses and writes, so that a slow disk holds up nothing until every buffer is
- * in flight. */
+/*
+ * A thread that compresses and writes, so that a slow disk holds up nothing until every buffer is
+ * in flight.
+ */
 #pragma once
 
 #include "perfdata/store.h"

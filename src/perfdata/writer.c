@@ -111,7 +111,8 @@ static int describe_in_sections(struct wm_writer *writer, const struct wm_header
 	wm_out_bytes(&out, tracing.data, tracing.size);
 	wm_out_repeat(&out, 0, -tracing.size % sizeof(uint64_t));
 	layout->data.offset = sizeof(*layout) + out.size;
-	/* perf cannot expand a record without this feature, and a killed recorder leaves no table.
+	/*
+	 * perf cannot expand a record without this feature, and a killed recorder leaves no table.
 	 */
 	add_feature_record(writer, header, WM_FEATURE_COMPRESSED);
 	return out.error ? out.error
@@ -125,7 +126,8 @@ int wm_writer_begin_with(struct wm_writer *writer, int fd, const struct wm_heade
 		.out = WM_OUT_MEMORY,
 		.store = { fd, options.pipe },
 		.compression_level = options.compression_level,
-		/* A data size of 0 means "unfinished" to every reader, so a round is ended at once.
+		/*
+		 * A data size of 0 means "unfinished" to every reader, so a round is ended at once.
 		 */
 		.round_open = true,
 	};

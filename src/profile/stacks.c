@@ -73,7 +73,8 @@ uint32_t wm_stacks_of_sample(struct wm_stacks *stacks, struct wm_locations *loca
 		return WM_NONE;
 
 	struct descent walk = { stacks, locations, view, recent->frames.items, .stack = root };
-	/* A precise ip is better than the chain's first address, which is where the interrupt came.
+	/*
+	 * A precise ip is better than the chain's first address, which is where the interrupt came.
 	 */
 	bool ip_replaces_first =
 		chain->part_count && chain->parts[0].mode == mode && record->sample.ip;

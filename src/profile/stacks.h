@@ -20,8 +20,10 @@ enum { WM_RECENT_STACKS = 64 };
 
 struct wm_stacks {
 	WM_TABLE(struct wm_stack) all;
-	/* A thread's next stack mostly shares its outer frames with its last, and skips their
-	 * look-up. */
+	/*
+	 * A thread's next stack mostly shares its outer frames with its last, and skips their
+	 * look-up.
+	 */
 	struct wm_recent_stack {
 		uint64_t view;
 		uint32_t root;

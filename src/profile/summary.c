@@ -173,7 +173,8 @@ static uint32_t find_context(struct wm_call_tree *tree, struct wm_context_key ke
 	return tree->last_context;
 }
 
-/* Inlined, the key stays in registers; a call would store it in pieces and stall to load it whole.
+/*
+ * Inlined, the key stays in registers; a call would store it in pieces and stall to load it whole.
  */
 WM_INLINE uint32_t context_of(struct wm_call_tree *tree, struct wm_context_key key)
 {

@@ -1,5 +1,7 @@
-/* The cgroup hierarchy that perf events follow: version 1's perf_event if it is mounted, else
- * version 2. */
+/*
+ * The cgroup hierarchy that perf events follow: version 1's perf_event if it is mounted, else
+ * version 2.
+ */
 #pragma once
 
 #include "base/error.h"

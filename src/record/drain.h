@@ -58,8 +58,10 @@ void wm_drain_hurry(struct wm_drain *drain);
 /* Moves the records drained so far into order. */
 int wm_drain_take(struct wm_drain *drain, struct wm_order *order, struct wm_drained *drained);
 
-/* For helpers, in the thread: a further pass; the bytes that wait for the worker, and that may be
- * added; and whole records to add. */
+/*
+ * For helpers, in the thread: a further pass; the bytes that wait for the worker, and that may be
+ * added; and whole records to add.
+ */
 void wm_drain_empty_rings(struct wm_drain *drain);
 size_t wm_drain_backlog(const struct wm_drain *drain);
 size_t wm_drain_room(const struct wm_drain *drain);
@@ -67,7 +69,8 @@ void wm_drain_add(struct wm_drain *drain, struct wm_bytes records);
 /* Adds a record that goes into the file as it is, ahead of those that wait. Takes it over. */
 bool wm_drain_add_untimed(struct wm_drain *drain, struct wm_out *record);
 
-/* A copy of a record for an order, with just the used part of its stack. data is NULL on failure.
+/*
+ * A copy of a record for an order, with just the used part of its stack. data is NULL on failure.
  */
 struct wm_queued wm_queue_copy(const struct wm_header *events, struct wm_bytes record,
 			       struct wm_out *scratch);

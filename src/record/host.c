@@ -8,8 +8,10 @@
 #include "base/units.h"
 #include "object/kallsyms.h"
 
-/* Finding the true end would take all of kallsyms. Modules are mapped over whatever this
- * overstates. */
+/*
+ * Finding the true end would take all of kallsyms. Modules are mapped over whatever this
+ * overstates.
+ */
 #define KERNEL_TEXT_BOUND WM_MIB(256)
 
 static const char *copy(struct wm_header *header, const char *text)

@@ -1,5 +1,7 @@
-/* All the records that come from the kernel and from signposts, drained by threads and put in one
- * order. */
+/*
+ * All the records that come from the kernel and from signposts, drained by threads and put in one
+ * order.
+ */
 #pragma once
 
 #include "record/drain.h"

@@ -140,8 +140,10 @@ static inline bool wm_wants_trace(const struct wm_record_options *options)
 	return false;
 }
 
-/* Both would keep the recorder awake, which --overwrite is meant to avoid. And both need the
- * monotonic clock, which the times in a hardware trace cannot be set beside. */
+/*
+ * Both would keep the recorder awake, which --overwrite is meant to avoid. And both need the
+ * monotonic clock, which the times in a hardware trace cannot be set beside.
+ */
 static inline bool wm_wants_waits(const struct wm_record_options *options)
 {
 	return !options->no_waits && !options->overwrite && !wm_wants_trace(options);

@@ -36,13 +36,17 @@ int wm_recorder_create(const struct wm_record_options *options, struct wm_record
 /* A command that has begun runs on. */
 void wm_recorder_free(struct wm_recorder *recorder);
 
-/* Opens the events and the file, and lets the command begin. A failure spares the last recording.
+/*
+ * Opens the events and the file, and lets the command begin. A failure spares the last recording.
  */
 int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err);
-/* Records until the target or the command ends, the time is up, a stop is asked for, or writing
- * fails. */
+/*
+ * Records until the target or the command ends, the time is up, a stop is asked for, or writing
+ * fails.
+ */
 int wm_recorder_run(struct wm_recorder *recorder, struct wm_error *err);
-/* Completes the file. A runtime may name its code only as it exits, so let the command end first.
+/*
+ * Completes the file. A runtime may name its code only as it exits, so let the command end first.
  */
 int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *summary,
 		       struct wm_error *err);

@@ -1,5 +1,7 @@
-/* Tells of a process that was running already, from /proc, in the records that it would have
- * caused. */
+/*
+ * Tells of a process that was running already, from /proc, in the records that it would have
+ * caused.
+ */
 #pragma once
 
 #include "record/made_up.h"

@@ -14,8 +14,10 @@
 enum {
 	/* Left for mapped files, signposts and the like. */
 	SPARE_DESCRIPTORS = 256,
-	/* A thread that a covered one starts is covered too, so only a relay of short threads needs
-	   more. */
+	/*
+	 * A thread that a covered one starts is covered too, so only a relay of short threads needs
+	 * more.
+	 */
 	MAX_CATCH_UP_SCANS = 8,
 };
 
@@ -443,7 +445,8 @@ static int catch_up_once(struct wm_sampler *sampler, struct wm_error *err)
 	return rc < 0 ? rc : (int)born;
 }
 
-/* There is no telling which of them inherited the events, so all get them, and repeats are dropped.
+/*
+ * There is no telling which of them inherited the events, so all get them, and repeats are dropped.
  */
 int wm_sampler_catch_up(struct wm_sampler *sampler, struct wm_error *err)
 {

@@ -1,5 +1,7 @@
-/* The kernel's side of a recording: each event opened on each task and CPU, and the rings that they
- * share. */
+/*
+ * The kernel's side of a recording: each event opened on each task and CPU, and the rings that they
+ * share.
+ */
 #pragma once
 
 #include "record/attrs.h"

@@ -272,7 +272,8 @@ static int take_carried(struct wm_scribe *scribe, struct wm_arrival *arrival)
 	return rc < 0 ? rc : put(scribe, scribe->carrier, record);
 }
 
-/* The carrier's chains have no depth limit, so one that met the kernel's must say that it is cut.
+/*
+ * The carrier's chains have no depth limit, so one that met the kernel's must say that it is cut.
  */
 static int mark_if_cut(wm_u64_vec *chain, struct wm_record *record)
 {

@@ -50,7 +50,8 @@ int wm_scribe_begin(struct wm_scribe *scribe, const struct wm_sampler *sampler,
 /* Accepts a scribe that is zeroed. */
 void wm_scribe_free(struct wm_scribe *scribe);
 
-/* Reads what runtimes have said of their code. Call it before records that are no newer than now.
+/*
+ * Reads what runtimes have said of their code. Call it before records that are no newer than now.
  */
 int wm_scribe_refresh(struct wm_scribe *scribe);
 

@@ -1,5 +1,7 @@
-/* Ends a recording so that it is complete in itself: with build ids, and names for all its
- * addresses. */
+/*
+ * Ends a recording so that it is complete in itself: with build ids, and names for all its
+ * addresses.
+ */
 #pragma once
 
 #include "perfdata/writer.h"

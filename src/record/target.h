@@ -22,7 +22,8 @@ int wm_target_find(struct wm_target *target, const struct wm_target_options *opt
 		   struct wm_error *err);
 void wm_target_free(struct wm_target *target);
 
-/* Both append what there is now: threads to open events on, and processes that were there before.
+/*
+ * Both append what there is now: threads to open events on, and processes that were there before.
  */
 int wm_target_list_threads(const struct wm_target *target, wm_u64_vec *tids);
 int wm_target_list_running(const struct wm_target *target, wm_u64_vec *pids);

@@ -1,4 +1,5 @@
-/* Keeps a recorder that runs for days at its size, by letting go of what no coming file can need.
+/*
+ * Keeps a recorder that runs for days at its size, by letting go of what no coming file can need.
  */
 #pragma once
 

@@ -10,7 +10,8 @@
 #define REST (1 * WM_SECOND)
 
 enum {
-	/* For each CPU and second. A stack costs the target about 12 us, a SWITCH record about 0.2.
+	/*
+	 * For each CPU and second. A stack costs the target about 12 us, a SWITCH record about 0.2.
 	 */
 	STACKS_PER_CPU = 1500,
 	SWITCHES_PER_CPU = 50000,

@@ -30,8 +30,10 @@ struct wm_waits {
 	bool ever_reduced;
 	bool ever_paused;
 
-	/* The kernel's stacks of waits and wakers that it lost: by its records, and by its
-	 * counters. */
+	/*
+	 * The kernel's stacks of waits and wakers that it lost: by its records, and by its
+	 * counters.
+	 */
 	uint64_t reported_lost;
 	uint64_t counted_lost;
 	bool loss_unnoted; /* in the recording */

@@ -38,7 +38,8 @@ static WM_PRINTF(2, 3) bool try_path(struct hunt *hunt, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(path, sizeof(path), format, args);
 	va_end(args);
-	/* The look before the open spares the target's other files: closing one drops its leases.
+	/*
+	 * The look before the open spares the target's other files: closing one drops its leases.
 	 */
 	if (stat(path, &hunt->status) < 0 || hunt->status.st_ino != hunt->map->inode.number)
 		return false;
@@ -151,7 +152,8 @@ static int examine(struct wm_witness *witness, const struct wm_record *record,
 	note->modified = WM_MAX(wm_timespec_ns(hunt.status.st_mtim), UINT64_C(1));
 	if (binary->object) {
 		note->build_id = *wm_object_build_id(binary->object);
-		/* perf would take an empty id at its word, but passes over a note without a mode.
+		/*
+		 * perf would take an empty id at its word, but passes over a note without a mode.
 		 */
 		note->mode = note->build_id.size ? WM_MODE_USER : WM_MODE_UNKNOWN;
 	}

@@ -37,6 +37,7 @@ void wm_witness_free(struct wm_witness *witness);
 /* Follows wm_binaries_release: lets go of what has been closed, and of roots that nothing uses. */
 void wm_witness_release(struct wm_witness *witness);
 
-/* Applies an MMAP2 record to the tracker. First it writes down a file that is new or has changed.
+/*
+ * Applies an MMAP2 record to the tracker. First it writes down a file that is new or has changed.
  */
 int wm_witness_mapping(struct wm_witness *witness, const struct wm_record *record);

@@ -6,8 +6,10 @@ struct wm_backward_walk wm_backward_begin(const struct wm_ring *ring, size_t lar
 {
 	uint64_t head = wm_load_acquire(&ring->page->data_head), written = -head;
 
-	/* A write that began before the pause may be tearing the oldest records, just below the
-	 * head. */
+	/*
+	 * A write that began before the pause may be tearing the oldest records, just below the
+	 * head.
+	 */
 	return (struct wm_backward_walk){
 		ring, head, 0, WM_MIN(written, ring->size - WM_MIN(largest, ring->size))
 	};

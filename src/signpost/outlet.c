@@ -76,7 +76,8 @@ static bool make_room(struct wm_outlet *outlet, size_t size)
 	if (end > room_end || wm_outlet_is_neglected(outlet))
 		return false;
 	ring->limit = WM_MIN(end + STRIDE, room_end);
-	/* A recorder fills a busy ring's pages in advance. A write maps one of them, a read many.
+	/*
+	 * A recorder fills a busy ring's pages in advance. A write maps one of them, a read many.
 	 */
 	if (end > UNREAD_MAX && end < ring->mask)
 		(void)*(volatile uint8_t *)&ring->data[ring->limit & ring->mask];

@@ -43,8 +43,10 @@ struct wm_outlet *wm_outlet_get(void);
 uint64_t *wm_outlet_reserve(struct wm_outlet *outlet, enum wm_ring_record type, size_t size,
 			    uint64_t *at);
 
-/* After a reserve has failed: whether the recorder has read nothing for so long that it may be
- * dead. */
+/*
+ * After a reserve has failed: whether the recorder has read nothing for so long that it may be
+ * dead.
+ */
 bool wm_outlet_is_neglected(const struct wm_outlet *outlet);
 
 WM_INLINE struct wm_signpost_page *wm_outlet_page(const struct wm_outlet *outlet)

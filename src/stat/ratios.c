@@ -21,7 +21,8 @@ struct table {
 	const wm_counted_events *events;
 };
 
-/* An event of the same PMU and modes; of several, the nearest, which is likely in the same group.
+/*
+ * An event of the same PMU and modes; of several, the nearest, which is likely in the same group.
  */
 static const struct wm_stat_row *find_base(struct table table, size_t index, uint32_t config)
 {
@@ -73,7 +74,8 @@ static bool relate_hardware(struct table table, size_t index, const struct wm_st
 		if (rule->event == config)
 			return relate(row, find_base(table, index, rule->base), rule->factor,
 				      rule->unit);
-	/* The clock runs in both modes and on all cores, so part of the cycles gives no frequency.
+	/*
+	 * The clock runs in both modes and on all cores, so part of the cycles gives no frequency.
 	 */
 	return config == WM_HW_CYCLES && !(spec->attr.flags & MODES) && !wm_event_is_half(spec) &&
 	       relate(row, clock, 1, "GHz");

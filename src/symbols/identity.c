@@ -22,7 +22,8 @@ bool wm_is_same_inode(int fd, const struct stat *status, const struct wm_inode *
 
 	if (status->st_ino != inode->number)
 		return false;
-	/* A generation is random, so it settles the matter even if a reboot renumbered the device.
+	/*
+	 * A generation is random, so it settles the matter even if a reboot renumbered the device.
 	 */
 	if (inode->generation && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0 && generation)
 		return (uint32_t)generation == (uint32_t)inode->generation;

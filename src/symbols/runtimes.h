@@ -1,4 +1,5 @@
-/* Finds the perf map and jitdump files of each process that generates code, if they can be trusted.
+/*
+ * Finds the perf map and jitdump files of each process that generates code, if they can be trusted.
  */
 #pragma once
 

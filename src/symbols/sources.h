@@ -1,5 +1,7 @@
-/* Asks the right source for the names at an offset of a dso: the trailer, a binary, kallsyms or a
- * runtime. */
+/*
+ * Asks the right source for the names at an offset of a dso: the trailer, a binary, kallsyms or a
+ * runtime.
+ */
 #pragma once
 
 #include "symbols/binaries.h"

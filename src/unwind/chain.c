@@ -15,7 +15,8 @@ static uint64_t chain_at(const struct wm_walk *walk, const struct wm_snapshot *s
 	return address & walk->isa->address_mask;
 }
 
-/* Repeats the kernel's walk within the copy, to find the entry that came from the frame's record.
+/*
+ * Repeats the kernel's walk within the copy, to find the entry that came from the frame's record.
  */
 static size_t find_in_chain(const struct wm_walk *walk, const struct wm_snapshot *snapshot,
 			    uint64_t fp)

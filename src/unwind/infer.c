@@ -110,7 +110,8 @@ static bool conclude(const struct wm_isa *isa, const struct path *path, struct w
 	if (isa->has_link_register)
 		return offset_from(cfa, path->lr.value, (struct value){ FROM_LR },
 				   &rule->ra_offset);
-	/* A call made with no frame at all never returned, and the path ran into another function.
+	/*
+	 * A call made with no frame at all never returned, and the path ran into another function.
 	 */
 	return cfa.offset > 0 && !same(plus(path->sp_at_call, 8), cfa);
 }

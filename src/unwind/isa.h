@@ -66,7 +66,8 @@ struct wm_isa {
 	bool (*in_signal_trampoline)(struct wm_text *text, uint64_t at);
 	/* Whether at is within a few instructions of a system call whose result they test. */
 	bool (*after_syscall)(struct wm_text *text, uint64_t at);
-	/* Whether at is where a C library's start code gets back from main or a thread's function.
+	/*
+	 * Whether at is where a C library's start code gets back from main or a thread's function.
 	 */
 	bool (*after_start_routine)(struct wm_text *text, uint64_t at);
 };

@@ -29,7 +29,8 @@ struct wm_code_map {
 	uint64_t version; /* not 0; equal versions promise equal answers from find */
 	bool (*find)(void *context, uint64_t address, struct wm_code *code);
 	void *context;
-	/* Optional: reads the live process's memory, chiefly to see the frames of generated code.
+	/*
+	 * Optional: reads the live process's memory, chiefly to see the frames of generated code.
 	 */
 	bool (*read)(void *context, uint64_t address, void *to, size_t size);
 };

@@ -12,7 +12,8 @@ struct wm_frame {
 
 enum { WM_OUTER_SLOTS = 61, WM_MAX_OUTER_FRAMES = 2 };
 
-/* The callers of a place in the C library's start code, which are the same for as long as it runs.
+/*
+ * The callers of a place in the C library's start code, which are the same for as long as it runs.
  */
 struct wm_outer_frames {
 	uint64_t address;
