@@ -120,12 +120,15 @@ static int add_to_body(struct wm_annotation *annotation, const struct site *site
 		.dso = site->at.dso,
 		.start = site->at.offset - site->frames.function_offset,
 	};
-	struct wm_body *body = annotation->bodies.count ? wm_vec_last(&annotation->bodies) : NULL;
+	bool is_new = !annotation->bodies.count ||
+		      wm_vec_last(&annotation->bodies)->dso != fresh.dso ||
+		      wm_vec_last(&annotation->bodies)->start != fresh.start;
 
-	if ((!body || body->dso != fresh.dso || body->start != fresh.start) &&
-	    !wm_vec_push(&annotation->bodies, fresh))
+	if (is_new && !wm_vec_push(&annotation->bodies, fresh))
 		return -ENOMEM;
-	body = wm_vec_last(&annotation->bodies);
+
+	struct wm_body *body = wm_vec_last(&annotation->bodies);
+
 	wm_weight_add(&body->weight, site->function_total);
 
 	struct wm_code_line line = {

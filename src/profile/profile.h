@@ -108,11 +108,11 @@ struct wm_profile {
 
 /* What options point to must outlive the profile. */
 int wm_profile_open(const char *path, const struct wm_profile_options *options,
-		    struct wm_profile **profile, struct wm_error *err);
+		    struct wm_profile **opened, struct wm_error *err);
 void wm_profile_close(struct wm_profile *profile);
 
 /* 1 for an item, which borrows from the profile until the next call; 0 at the end. */
-int wm_profile_next(struct wm_profile *profile, const struct wm_item **item, struct wm_error *err);
+int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, struct wm_error *err);
 
 /*
  * With WM_SIGNPOSTS_STREAM: the next signpost that passes the filter, unless it is later than time.
