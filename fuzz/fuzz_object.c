@@ -39,7 +39,9 @@ static void fill_registers(enum wm_arch arch, uint64_t pc, uint64_t *regs)
 	for (uint64_t mask = wm_unwind_regs_mask(arch); mask; mask &= mask - 1) {
 		const char *name = wm_register_name(arch, (unsigned)__builtin_ctzll(mask));
 
-		*regs++ = strcasecmp(name, "ip") && strcasecmp(name, "pc") ? STACK_POINTER : pc;
+		*regs++ = strcasecmp(name, "ip") == 0 || strcasecmp(name, "pc") == 0
+				  ? pc
+				  : STACK_POINTER;
 	}
 }
 

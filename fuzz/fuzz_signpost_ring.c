@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	/* Without a known site to start from, nearly every signpost would be refused at once. */
 	wm_out_bytes(&ring, good, put_good_records(good) * sizeof(*good));
 	wm_out_bytes(&ring, cur.at, cur.left);
-	read_as_ring((struct wm_bytes){ (uint8_t *)ring.data, ring.size }, tail,
-		     tail + ring.size + skew);
+	REQUIRE(ring.data);
+	read_as_ring(wm_out_contents(&ring), tail, tail + ring.size + skew);
 	return 0;
 }

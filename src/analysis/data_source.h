@@ -3,4 +3,4 @@
 
 #include "base/out.h"
 
-void wm_write_data_source(uint64_t source, struct wm_out *out);
+void wm_write_data_source(uint64_t word, struct wm_out *out);

@@ -13,7 +13,7 @@ enum { FEWEST_THAT_COUNT = 5 };
 
 void wm_diff_free(struct wm_diff *diff)
 {
-	for (int side = 0; side < WM_SIDES; side++)
+	for (int side = 0; side < WM_DIFF_SIDES; side++)
 		wm_vec_free(&diff->sides[side].nodes);
 	wm_vec_free(&diff->functions);
 	wm_vec_free(&diff->spans);
@@ -24,7 +24,7 @@ void wm_diff_free(struct wm_diff *diff)
 struct wm_change wm_diff_weigh(const struct wm_diff *diff, struct wm_weight before,
 			       struct wm_weight after)
 {
-	uint64_t weights[WM_SIDES] = { before.period, after.period };
+	uint64_t weights[WM_DIFF_SIDES] = { before.period, after.period };
 
 	return (struct wm_change){ { (double)before.period, (double)after.period },
 				   diff->deviations *
@@ -33,8 +33,8 @@ struct wm_change wm_diff_weigh(const struct wm_diff *diff, struct wm_weight befo
 
 struct wm_change wm_diff_total(const struct wm_diff *diff)
 {
-	uint64_t weights[WM_SIDES] = { diff->sides[WM_BEFORE].total.period,
-				       diff->sides[WM_AFTER].total.period };
+	uint64_t weights[WM_DIFF_SIDES] = { diff->sides[WM_BEFORE].total.period,
+					    diff->sides[WM_AFTER].total.period };
 
 	/* There is one total, however many functions there are. */
 	return (struct wm_change){ { (double)weights[WM_BEFORE], (double)weights[WM_AFTER] },
@@ -94,7 +94,7 @@ static int check_sides(const struct wm_diff *diff, struct wm_error *err)
 	const struct wm_diff_side *before = &diff->sides[WM_BEFORE],
 				  *after = &diff->sides[WM_AFTER];
 
-	for (int side = 0; side < WM_SIDES; side++)
+	for (int side = 0; side < WM_DIFF_SIDES; side++)
 		if (!diff->sides[side].event && (!diff->spans.count || diff->sides[!side].event))
 			return wm_fail(err, ENODATA, "%s: there are no samples%s",
 				       name_of(&diff->sides[side]),
@@ -178,7 +178,7 @@ static int sum_functions(struct wm_diff *diff)
 		struct wm_function_change *function = &diff->functions.items[label];
 
 		open[label] += walk.leaving ? -1 : 1;
-		for (int side = 0; side < WM_SIDES && !walk.leaving; side++) {
+		for (int side = 0; side < WM_DIFF_SIDES && !walk.leaving; side++) {
 			struct wm_path_weight weight = diff->sides[side].nodes.items[walk.node];
 
 			wm_weight_add(&function->self[side], weight.self);
@@ -260,7 +260,7 @@ static void judge(struct wm_diff *diff)
 	wm_vec_sort(&diff->spans, compare_spans);
 	warn_of_load(diff);
 	wm_vec_sort_with(&diff->functions, compare_functions, diff);
-	for (int side = 0; side < WM_SIDES; side++) {
+	for (int side = 0; side < WM_DIFF_SIDES; side++) {
 		const struct wm_event *event = diff->sides[side].event;
 
 		warn_of_side(&diff->sides[side]);
@@ -272,15 +272,15 @@ static void judge(struct wm_diff *diff)
 
 int wm_diff_build(struct wm_diff *diff, struct wm_error *err)
 {
-	struct wm_call_tree trees[WM_SIDES] = {};
-	uint32_t events[WM_SIDES];
+	struct wm_call_tree trees[WM_DIFF_SIDES] = {};
+	uint32_t events[WM_DIFF_SIDES];
 	int rc = 0;
 
-	for (int side = 0; side < WM_SIDES && rc == 0; side++)
+	for (int side = 0; side < WM_DIFF_SIDES && rc == 0; side++)
 		rc = read_side(diff, side, &trees[side], &events[side], err);
 	if (rc == 0)
 		rc = wm_diff_merge(diff, trees, events);
-	for (int side = 0; side < WM_SIDES; side++)
+	for (int side = 0; side < WM_DIFF_SIDES; side++)
 		wm_call_tree_free(&trees[side]);
 	if (rc == 0)
 		rc = wm_diff_gather_spans(diff) ?: check_sides(diff, err) ?: sum_functions(diff);

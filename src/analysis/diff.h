@@ -7,10 +7,10 @@
 #include "analysis/margin.h"
 #include "profile/summary.h"
 
-enum { WM_BEFORE, WM_AFTER, WM_SIDES };
+enum { WM_BEFORE, WM_AFTER, WM_DIFF_SIDES };
 
 struct wm_change {
-	double values[WM_SIDES];
+	double values[WM_DIFF_SIDES];
 	double margin; /* that chance keeps their difference within; may be infinite */
 };
 
@@ -27,16 +27,16 @@ static inline bool wm_change_is_real(const struct wm_change *change)
 struct wm_function_change {
 	const char *name;
 	const char *object; /* a base name */
-	struct wm_weight self[WM_SIDES];
-	struct wm_weight total[WM_SIDES];
+	struct wm_weight self[WM_DIFF_SIDES];
+	struct wm_weight total[WM_DIFF_SIDES];
 };
 
 struct wm_span_change {
 	const char *name;
-	struct wm_moments durations[WM_SIDES];
-	struct wm_moments batches[WM_SIDES]; /* of the means of neighbours in time */
-	uint64_t p50[WM_SIDES];
-	uint64_t p99[WM_SIDES];
+	struct wm_moments durations[WM_DIFF_SIDES];
+	struct wm_moments batches[WM_DIFF_SIDES]; /* of the means of neighbours in time */
+	uint64_t p50[WM_DIFF_SIDES];
+	uint64_t p99[WM_DIFF_SIDES];
 	struct wm_change mean;
 };
 
@@ -54,13 +54,13 @@ struct wm_diff_side {
 
 /* Set the profiles and by_total, and zero the rest. */
 struct wm_diff {
-	struct wm_diff_side sides[WM_SIDES];
+	struct wm_diff_side sides[WM_DIFF_SIDES];
 	bool by_total; /* functions are judged and ordered with their callees */
 
 	const char *event_name; /* NULL if neither side has samples */
 	bool in_nanoseconds;
-	double periods[WM_SIDES]; /* the weight of a typical sample */
-	double deviations;        /* that a margin is */
+	double periods[WM_DIFF_SIDES]; /* the weight of a typical sample */
+	double deviations;             /* that a margin is */
 	/* Real changes first, and in each part the largest. */
 	WM_VEC(struct wm_function_change) functions;
 	WM_VEC(struct wm_span_change) spans;
@@ -83,5 +83,5 @@ struct wm_change wm_diff_function(const struct wm_diff *diff,
 
 /* For wm_diff_build. */
 int wm_diff_gather_spans(struct wm_diff *diff);
-int wm_diff_merge(struct wm_diff *diff, const struct wm_call_tree trees[WM_SIDES],
-		  const uint32_t events[WM_SIDES]);
+int wm_diff_merge(struct wm_diff *diff, const struct wm_call_tree trees[WM_DIFF_SIDES],
+		  const uint32_t events[WM_DIFF_SIDES]);

@@ -5,7 +5,7 @@
 #include "base/escape.h"
 #include "base/json.h"
 
-static const char *const side_names[WM_SIDES] = { "before", "after" };
+static const char *const side_names[WM_DIFF_SIDES] = { "before", "after" };
 
 static void write_whole(struct wm_json *json, const char *key, double value)
 {
@@ -28,7 +28,7 @@ static void write_function(const struct wm_diff *diff, const struct wm_function_
 	wm_json_begin_object(json, NULL);
 	wm_json_string(json, "symbol", function->name);
 	wm_json_string(json, "dso", function->object);
-	for (int side = 0; side < WM_SIDES; side++) {
+	for (int side = 0; side < WM_DIFF_SIDES; side++) {
 		wm_json_begin_object(json, side_names[side]);
 		wm_json_u64(json, "samples", function->self[side].samples);
 		wm_json_u64(json, "period", function->self[side].period);
@@ -44,7 +44,7 @@ static void write_span(const struct wm_span_change *span, struct wm_json *json)
 {
 	wm_json_begin_object(json, NULL);
 	wm_json_string(json, "name", span->name);
-	for (int side = 0; side < WM_SIDES; side++) {
+	for (int side = 0; side < WM_DIFF_SIDES; side++) {
 		wm_json_begin_object(json, side_names[side]);
 		wm_json_u64(json, "count", span->durations[side].count);
 		write_whole(json, "mean_ns", span->durations[side].mean);
@@ -64,7 +64,7 @@ void wm_diff_write_json(const struct wm_diff *diff, struct wm_out *out)
 	wm_json_begin_object(&json, NULL);
 	wm_json_string(&json, "event", diff->event_name);
 	wm_json_string(&json, "unit", event ? wm_attr_unit(&event->attr) : NULL);
-	for (int side = 0; side < WM_SIDES; side++) {
+	for (int side = 0; side < WM_DIFF_SIDES; side++) {
 		wm_json_begin_object(&json, side_names[side]);
 		wm_json_u64(&json, "samples", diff->sides[side].total.samples);
 		wm_json_u64(&json, "period", diff->sides[side].total.period);

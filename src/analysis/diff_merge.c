@@ -10,12 +10,12 @@ struct merger {
 	struct wm_diff *diff;
 	WM_TABLE(struct object {
 		const char *key;
-		bool occurs[WM_SIDES];
-		struct wm_build_id builds[WM_SIDES];
+		bool occurs[WM_DIFF_SIDES];
+		struct wm_build_id builds[WM_DIFF_SIDES];
 	}) objects;
-	bool has_ids[WM_SIDES]; /* of builds, as folded stacks have not */
-	wm_u32_vec labels;      /* the merged one, for each of the current side's */
-	wm_u32_vec nodes;       /* likewise; WM_NONE for those of other events */
+	bool has_ids[WM_DIFF_SIDES]; /* of builds, as folded stacks have not */
+	wm_u32_vec labels;           /* the merged one, for each of the current side's */
+	wm_u32_vec nodes;            /* likewise; WM_NONE for those of other events */
 };
 
 static void merger_free(struct merger *merger)
@@ -142,8 +142,8 @@ static bool merge_side(struct merger *merger, const struct wm_call_tree *tree, u
 	return true;
 }
 
-int wm_diff_merge(struct wm_diff *diff, const struct wm_call_tree trees[WM_SIDES],
-		  const uint32_t events[WM_SIDES])
+int wm_diff_merge(struct wm_diff *diff, const struct wm_call_tree trees[WM_DIFF_SIDES],
+		  const uint32_t events[WM_DIFF_SIDES])
 {
 	WM_CLEANUP(merger_free) struct merger merger = { diff };
 	struct wm_call_tree *tree = &diff->tree;
@@ -153,11 +153,11 @@ int wm_diff_merge(struct wm_diff *diff, const struct wm_call_tree trees[WM_SIDES
 	bool ok = wm_call_tree_context_of(tree, (struct wm_context_key){}) != WM_NONE &&
 		  wm_call_tree_child(tree, WM_TREE_ROOT, 0) != WM_NONE;
 
-	for (int side = 0; side < WM_SIDES; side++)
+	for (int side = 0; side < WM_DIFF_SIDES; side++)
 		ok = ok && note_objects(&merger, &trees[side], side) && note_builds(&merger, side);
-	for (int side = 0; side < WM_SIDES; side++)
+	for (int side = 0; side < WM_DIFF_SIDES; side++)
 		ok = ok && merge_side(&merger, &trees[side], events[side], &diff->sides[side]);
-	for (int side = 0; side < WM_SIDES; side++)
+	for (int side = 0; side < WM_DIFF_SIDES; side++)
 		ok = ok && wm_vec_extend_to(&diff->sides[side].nodes, tree->nodes.count);
 	if (!ok)
 		return -ENOMEM;

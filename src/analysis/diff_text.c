@@ -59,7 +59,7 @@ static void add_change(struct wm_grid *grid, struct wm_change change, bool in_na
 	WM_AUTO_OUT struct wm_out verdict = WM_OUT_MEMORY;
 	double amount = wm_change_amount(&change);
 
-	for (int side = 0; side < WM_SIDES; side++)
+	for (int side = 0; side < WM_DIFF_SIDES; side++)
 		wm_grid_copy(grid,
 			     change.values[side] == 0
 				     ? "-"
@@ -78,7 +78,7 @@ static void write_heading(const struct wm_diff *diff, struct wm_out *out)
 	WM_AUTO_OUT struct wm_out scratch = WM_OUT_MEMORY;
 	struct wm_change total = wm_diff_total(diff);
 
-	for (int i = 0; i < WM_SIDES; i++) {
+	for (int i = 0; i < WM_DIFF_SIDES; i++) {
 		const struct wm_diff_side *side = &diff->sides[i];
 
 		wm_out_text(out, i == WM_BEFORE ? "Before  " : "After   ");

@@ -98,7 +98,7 @@ WM_INLINE const struct style *style_of(struct script *script, uint32_t index)
 {
 	const struct wm_header *header = script->profile->header;
 
-	while (wm_unlikely(script->styles.count < header->events.count || !script->styles.items)) {
+	while (wm_unlikely(script->styles.count < header->events.count)) {
 		const struct wm_event *event = &header->events.items[script->styles.count];
 		size_t width = wm_event_is_auxiliary(event) ? 0 : wm_plain_width(event->name);
 
@@ -107,6 +107,7 @@ WM_INLINE const struct style *style_of(struct script *script, uint32_t index)
 		if (!wm_vec_push(&script->styles, (struct style){}))
 			return NULL;
 	}
+	wm_invariant(script->styles.items);
 	if (wm_unlikely(script->styles.items[index].name != header->events.items[index].name) &&
 	    !make_style(script, index))
 		return NULL;

@@ -31,6 +31,7 @@ WM_INLINE const void *wm_cursor_take(struct wm_cursor *cur, uint64_t size)
 {
 	const uint8_t *start = cur->at;
 
+	wm_invariant(start || !cur->left);
 	if (wm_unlikely(size > cur->left)) {
 		wm_cursor_fail(cur);
 		return NULL;

@@ -26,6 +26,12 @@
 
 #define wm_likely(condition) __builtin_expect(!!(condition), 1)
 #define wm_unlikely(condition) __builtin_expect(!!(condition), 0)
+/* Tells the static analyser an invariant that it cannot see. No code comes of it. */
+#ifdef __clang_analyzer__
+#define wm_invariant(condition) ((condition) ? (void)0 : abort())
+#else
+#define wm_invariant(condition) ((void)0)
+#endif
 #define WM_INLINE static inline __attribute__((always_inline))
 #define WM_PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 

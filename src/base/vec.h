@@ -33,6 +33,7 @@ void *wm_vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size
 		if (wm_unlikely(wanted_ > (vec)->capacity))                                 \
 			(vec)->items = wm_vec_grow((vec)->items, &(vec)->capacity, wanted_, \
 						   sizeof(*(vec)->items));                  \
+		wm_invariant((vec)->items || (wanted_ > (vec)->capacity && !(vec)->count)); \
 		wanted_ <= (vec)->capacity;                                                 \
 	})
 
@@ -116,8 +117,9 @@ void *wm_vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size
 	})
 
 /* Declares item, a pointer to each in turn. Serves tables too. */
-#define wm_vec_each(item, vec)                               \
-	for (__typeof__(*(vec)->items) *item = (vec)->items; \
+#define wm_vec_each(item, vec)                                                    \
+	for (__typeof__(*(vec)->items) *item =                                    \
+		     (wm_invariant((vec)->items || !(vec)->count), (vec)->items); \
 	     item && item < (vec)->items + (vec)->count; item++)
 
 /* Removes the items for which the condition is false, keeping the order of the rest. */

@@ -28,5 +28,6 @@ struct cli_progress {
 	bool shown;
 };
 
-void cli_progress_update(void *progress, uint64_t done, uint64_t total);
+/* context is a struct cli_progress. */
+void cli_progress_update(void *context, uint64_t done, uint64_t total);
 void cli_progress_clear(struct cli_progress *progress);

@@ -108,6 +108,7 @@ static int find_floor(const struct drawing *drawing, size_t limit, uint64_t *flo
 		if (!wm_vec_push(&weights, frame->weight.period))
 			return -ENOMEM;
 	wm_vec_sort(&weights, larger_first);
+	wm_invariant(weights.count > limit);
 	*floor = weights.items[limit];
 	return 0;
 }

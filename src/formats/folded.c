@@ -33,6 +33,7 @@ static int write_stacks(const struct wm_call_tree *tree, uint32_t event, struct 
 		if (walk.depth == 0)
 			continue;
 		if (walk.leaving) {
+			wm_invariant(lengths.count);
 			line.size = lengths.items[--lengths.count];
 			continue;
 		}

@@ -47,9 +47,9 @@ struct wm_reader_totals {
 
 /* path is a file, a directory or "-". Messages name it. */
 int wm_reader_open(const char *path, const struct wm_reader_options *options,
-		   struct wm_reader **reader, struct wm_error *err);
+		   struct wm_reader **opened, struct wm_error *err);
 /* A silent second reader of a rereadable one's input, from its start. Close it first. */
-int wm_reader_twin(const struct wm_reader *reader, struct wm_reader **twin, struct wm_error *err);
+int wm_reader_twin(const struct wm_reader *reader, struct wm_reader **opened, struct wm_error *err);
 void wm_reader_close(struct wm_reader *reader);
 
 /* 1 for an entry, which borrows from the reader until the next call; 0 at the end. */

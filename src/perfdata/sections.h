@@ -12,5 +12,5 @@ struct wm_sections {
 	size_t damaged_features;
 };
 
-int wm_sections_read(struct wm_bytes file, struct wm_header *header, struct wm_sections *sections,
+int wm_sections_read(struct wm_bytes bytes, struct wm_header *header, struct wm_sections *sections,
 		     struct wm_error *err);

@@ -15,7 +15,7 @@ struct wm_arrival {
 
 /* size counts the caller. */
 int wm_crew_start(struct wm_tracker *tracker, const struct wm_header *events, size_t size,
-		  struct wm_crew **crew);
+		  struct wm_crew **started);
 void wm_crew_free(struct wm_crew *crew);
 
 /* Unwinds the samples that have stack copies. Their chains last until the next call. */

@@ -48,7 +48,7 @@ struct wm_drained {
 };
 
 /* The events and rings must stay as they are until the drain is stopped. */
-int wm_drain_start(const struct wm_drain_options *options, struct wm_drain **drain);
+int wm_drain_start(const struct wm_drain_options *options, struct wm_drain **started);
 /* Empties the rings a last time, which settles everything, and ends the thread. */
 void wm_drain_stop(struct wm_drain *drain);
 void wm_drain_free(struct wm_drain *drain);

@@ -31,7 +31,7 @@ struct wm_record_summary {
  * Forks the command, if there is one. It keeps the signal handling and limits that the caller has
  * now, and has not begun. options must outlive the recorder.
  */
-int wm_recorder_create(const struct wm_record_options *options, struct wm_recorder **recorder,
+int wm_recorder_create(const struct wm_record_options *options, struct wm_recorder **created,
 		       struct wm_error *err);
 /* A command that has begun runs on. */
 void wm_recorder_free(struct wm_recorder *recorder);

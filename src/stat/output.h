@@ -14,8 +14,8 @@ struct wm_stat_output {
 	bool begun;
 };
 
-/* Suits wm_stat_options. It flushes. */
-int wm_stat_write_interval(void *output, const struct wm_stat_series *interval, uint64_t time);
+/* Suits wm_stat_options, with a struct wm_stat_output as context. It flushes. */
+int wm_stat_write_interval(void *context, const struct wm_stat_series *interval, uint64_t time);
 /* The first series is what the others are compared with. */
 int wm_stat_write_totals(struct wm_stat_output *output, const struct wm_stat_series *series,
 			 size_t count);

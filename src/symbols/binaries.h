@@ -36,7 +36,7 @@ struct wm_binaries {
 void wm_binaries_free(struct wm_binaries *binaries);
 
 /* Looks for a dso's file the first time. NULL when memory runs out; lasts until the next call. */
-struct wm_binary *wm_binaries_get(struct wm_binaries *binaries, uint32_t dso);
+struct wm_binary *wm_binaries_get(struct wm_binaries *binaries, uint32_t id);
 
 /*
  * For the recorder, which finds and checks files itself. The first takes over fd, and gives a NULL

@@ -33,7 +33,7 @@ struct wm_runtimes {
 void wm_runtimes_free(struct wm_runtimes *runtimes);
 
 /* Looks for the files the first time. NULL when memory runs out; lasts until the next call. */
-struct wm_runtime *wm_runtimes_get(struct wm_runtimes *runtimes, uint32_t dso);
+struct wm_runtime *wm_runtimes_get(struct wm_runtimes *runtimes, uint32_t id);
 
 /* While recording: reads what the files have gained. Returns 1 if there was anything. */
 int wm_runtimes_refresh(struct wm_runtimes *runtimes, uint64_t now);

@@ -53,9 +53,10 @@ def test_the_room_for_expanding_is_whole_pages_as_new_perf_demands():
 
 
 def test_a_closed_pipe_ends_the_recording_but_not_the_command(program):
-    script = f"echo first 600 | {program}; echo finished"
+    script = f"echo > begun; echo first 600 | {program}; echo finished"
     with started(WAYMARK, "record", "-o", "-", "--", "sh", "-c", script, text=False) as recorder:
         assert recorder.stdout.read(8) == b"PERFILE2"
+        wait_until(Path("begun").exists)
         recorder.stdout.close()
         errors = recorder.stderr.read().decode()
         assert recorder.wait() == 1 and "cannot write to the pipe" in errors and "finished" in errors

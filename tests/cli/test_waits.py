@@ -94,7 +94,9 @@ def spans_so_far():
 
 
 @pytest.mark.parametrize("who", ["its user", "its user without ptrace", "root"])
-def test_attaching_turns_signposts_on_and_off_again(program, who):
+def test_attaching_turns_signposts_on_and_off_again(program, who, monkeypatch):
+    if "ptrace" in who:
+        monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # LeakSanitizer works by ptrace
     if who == "root":
         need_root()
     else:

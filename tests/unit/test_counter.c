@@ -142,7 +142,7 @@ TEST(counts_the_faults_of_this_thread)
 	struct wm_count before[2], after[2];
 	uint64_t start = wm_counters_time_ns(counters);
 	pthread_t thread;
-	void *agreed;
+	void *agreed = NULL;
 	int status;
 
 	assert_int_equal(wm_counters_size(counters), 2);

@@ -24,6 +24,7 @@ static void take(struct wm_order *order, uint64_t up_to, struct outcome *outcome
 
 TEST(rings_are_merged_by_time_and_ties_keep_their_order)
 {
+	WM_AUTO_FREE uint8_t *bytes = malloc(8);
 	uint64_t seed = 1;
 
 	for (size_t cpus = 1; cpus <= 17; cpus++) {
@@ -36,8 +37,8 @@ TEST(rings_are_merged_by_time_and_ties_keep_their_order)
 				for (uint64_t time = round + 1;
 				     (time += wm_random(&seed) % 40) < round + 200;)
 					assert_true(wm_order_push(
-						&order,
-						(struct wm_queued){ time, .event = ++pushed }));
+						&order, (struct wm_queued){ time, bytes, 8,
+									    .event = ++pushed }));
 			take(&order, round + 100, &outcome);
 		}
 		take(&order, UINT64_MAX, &outcome);
