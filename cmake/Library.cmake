@@ -13,7 +13,7 @@ target_include_directories(waymark-library PUBLIC "$<BUILD_INTERFACE:${PROJECT_S
 target_link_libraries(waymark-library PRIVATE waymark-core)
 target_link_options(waymark-library PRIVATE ${wanted}
 	"LINKER:--version-script=${version_script},--no-undefined-version,--as-needed")
-# The handler that counters.h installs for SIGTRAP must outlast a dlclose.
+# The handler that counter.h installs for SIGTRAP must outlast a dlclose.
 target_link_options(waymark-library PRIVATE "LINKER:-z,nodelete")
 # Clang leaves a sanitizer's runtime for the program to supply.
 if(NOT WAYMARK_SANITIZE AND NOT WAYMARK_FUZZ)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include <waymark/counters.h>
+#include <waymark/counter.h>
 
 #include "base/error.h"
 

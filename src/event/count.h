@@ -1,7 +1,7 @@
 /* An event's count: through read(), or by the counted thread itself from the event's first page. */
 #pragma once
 
-#include <waymark/counters.h>
+#include <waymark/counter.h>
 
 #include "abi/attr.h"
 #include "abi/mmap_page.h"

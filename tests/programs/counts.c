@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
-#include <waymark/counters.h>
+#include <waymark/counter.h>
 
 enum { TURNS = 2000000, MAX_EVENTS = 64 };
 

@@ -1,4 +1,4 @@
-/* <waymark/counters.h> on this thread, and the mmap page's protocol on a made-up CPU. */
+/* <waymark/counter.h> on this thread, and the mmap page's protocol on a made-up CPU. */
 #include "unit.h"
 
 #include <errno.h>

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include <waymark/capture.h>
-#include <waymark/counters.h>
+#include <waymark/counter.h>
 #include <waymark/recording.h>
 #include <waymark/version.h>
 

@@ -1,4 +1,4 @@
-#include <waymark/counters.h>
+#include <waymark/counter.h>
 
 #include <pthread.h>
 #include <sys/mman.h>
