@@ -348,17 +348,32 @@ int wm_pipeline_round(struct wm_pipeline *pipeline, struct wm_error *err)
 	       pipeline->archive.series.finishers.count;
 }
 
+/*
+ * The kernel reports a loss only with its next record, which may never have come. Its own count has
+ * those, but in some kernels also each tick that a late timer skipped, whose time the next sample
+ * carries. So it is asked only if a ring was left full.
+ */
+static uint64_t unreported_losses(const struct wm_pipeline *pipeline)
+{
+	bool may_owe = false;
+
+	for (size_t set = 0; set < WM_COUNT(pipeline->sampler->rings); set++)
+		wm_vec_each(each, &pipeline->sampler->rings[set].rings)
+			may_owe |= wm_ring_may_owe_loss(&each->ring);
+
+	uint64_t lost = may_owe ? wm_sampler_lost(pipeline->sampler, COUNTED_LOSSES) : 0;
+
+	return lost - WM_MIN(lost, pipeline->lost_reported);
+}
+
 int wm_pipeline_flush(struct wm_pipeline *pipeline, struct wm_error *err)
 {
-	/* The kernel reports a loss only with its next record, which may never have come. */
-	uint64_t lost = wm_sampler_lost(pipeline->sampler, COUNTED_LOSSES);
 	int rc;
 
 	if ((rc = gather(pipeline)) < 0 ||
 	    (options_of(pipeline)->overwrite && (rc = dump(pipeline)) < 0) ||
 	    (rc = pass_records(pipeline, UINT64_MAX, 0, err)) < 0 ||
-	    (rc = wm_scribe_take_lost(&pipeline->scribe,
-				      lost - WM_MIN(lost, pipeline->lost_reported))) < 0 ||
+	    (rc = wm_scribe_take_lost(&pipeline->scribe, unreported_losses(pipeline))) < 0 ||
 	    (rc = wm_activity_finish(pipeline->scribe.activity, pipeline->scribe.latest)) < 0)
 		return rc;
 	pipeline->archive.flushed_at = 0;

@@ -35,8 +35,20 @@ void wm_ring_unmap(struct wm_ring *ring)
 
 uint64_t wm_ring_look(struct wm_ring *ring)
 {
-	ring->head = wm_load_acquire(&ring->page->data_head);
-	return ring->head - ring->tail;
+	uint64_t head = wm_load_acquire(&ring->page->data_head);
+
+	if (head != ring->head)
+		ring->crest = head - ring->tail_at_look;
+	ring->head = head;
+	ring->tail_at_look = ring->tail;
+	return head - ring->tail;
+}
+
+bool wm_ring_may_owe_loss(const struct wm_ring *ring)
+{
+	enum { ROOM_FOR_LOST_RECORD = 128 };
+
+	return ring->crest && ring->crest + WM_RECORD_MAX_SIZE + ROOM_FOR_LOST_RECORD >= ring->size;
 }
 
 static int skip_nonsense(struct wm_ring *ring)

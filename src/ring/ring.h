@@ -18,6 +18,8 @@ struct wm_ring {
 	size_t size;
 	uint64_t head; /* as of the last look */
 	uint64_t tail;
+	uint64_t tail_at_look;
+	uint64_t crest; /* the most that it can have held when it was last written */
 };
 
 /* Maps a page and size bytes, a power of two of pages, of fd. */
@@ -29,6 +31,11 @@ void wm_ring_unmap(struct wm_ring *ring);
 
 /* Takes in what the writer has published. Returns how many bytes wait. */
 uint64_t wm_ring_look(struct wm_ring *ring);
+/*
+ * Whether, as of the last look, the kernel may have dropped records that it has not told of. It
+ * tells with the next record that fits.
+ */
+bool wm_ring_may_owe_loss(const struct wm_ring *ring);
 /*
  * Gives the next record as of the last look: 1, or 0 at the end. It lasts until the release, or
  * until the next call if it wrapped and was joined in scratch (WM_RECORD_MAX_SIZE bytes). Nonsense

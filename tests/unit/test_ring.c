@@ -181,9 +181,25 @@ TEST(nothing_is_lost_or_torn_between_threads)
 	pthread_join(thread, NULL);
 }
 
+TEST(a_loss_can_be_owed_only_until_a_write_that_had_room)
+{
+	struct wm_mmap_page page = {};
+	struct wm_ring ring = { &page, .size = WM_MIB(1) };
+	/* Each step: the bytes written before a look, and whether a loss may be owed after it. */
+	const size_t steps[][2] = { { 0, false }, { WM_KIB(100), false }, { WM_KIB(880), true },
+				    { 0, true },  { WM_KIB(100), false }, { WM_KIB(800), false } };
+
+	for (size_t i = 0; i < WM_COUNT(steps); i++) {
+		page.data_head += steps[i][0];
+		ring.tail += wm_ring_look(&ring);
+		assert_int_equal(wm_ring_may_owe_loss(&ring), steps[i][1]);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_loss_can_be_owed_only_until_a_write_that_had_room),
 		cmocka_unit_test_setup_teardown(records_that_wrap_come_out_whole, set_up,
 						tear_down),
 		cmocka_unit_test_setup_teardown(space_is_the_readers_until_it_is_released, set_up,
