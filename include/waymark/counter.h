@@ -16,8 +16,8 @@
  * hardware counters without a system call where the kernel allows it. Any thread may read them
  * through the kernel.
  */
-#ifndef WAYMARK_COUNTERS_H
-#define WAYMARK_COUNTERS_H
+#ifndef WAYMARK_COUNTER_H
+#define WAYMARK_COUNTER_H
 
 #include <stddef.h>
 #include <stdint.h>
