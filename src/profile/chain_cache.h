@@ -31,12 +31,11 @@ struct wm_chain_cache {
 WM_INLINE struct wm_cached_chain *wm_chain_cache_place(struct wm_chain_cache *cache, int32_t pid,
 						       struct wm_words chain)
 {
-	const uint64_t multiplier = UINT64_C(0xd6e8feb86659fd93);
-	uint64_t spread = (uint32_t)pid * multiplier;
+	uint64_t spread = (uint32_t)pid;
 
 	for (size_t i = 0; i < chain.count; i++)
-		spread = (spread + chain.items[i]) * multiplier;
-	return &cache->slots[spread >> (64 - WM_CHAIN_CACHE_BITS)];
+		spread = (spread << 13 | spread >> 51) + chain.items[i];
+	return &cache->slots[wm_hash_mix(0, spread) >> (64 - WM_CHAIN_CACHE_BITS)];
 }
 
 /* The slot for a sample's chain: filled if it is known, else emptied for the caller to fill. */

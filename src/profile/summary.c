@@ -158,8 +158,10 @@ int wm_call_tree_fill(struct wm_call_tree *tree, struct wm_profile *profile,
 
 WM_INLINE bool same_context(struct wm_context_key a, struct wm_context_key b)
 {
-	return a.comm == b.comm && a.event == b.event && a.pid == b.pid && a.tid == b.tid &&
-	       a.cpu == b.cpu && a.cgroup == b.cgroup && a.activity == b.activity &&
+	/* Compared in pairs, the numbers would go through memory, and stall. */
+	return !((a.event ^ b.event) |
+		 (uint32_t)((a.pid ^ b.pid) | (a.tid ^ b.tid) | (a.cpu ^ b.cpu))) &&
+	       a.comm == b.comm && a.cgroup == b.cgroup && a.activity == b.activity &&
 	       a.file == b.file;
 }
 
