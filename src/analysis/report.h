@@ -61,6 +61,7 @@ struct wm_key_value {
 	bool present;
 	const char *text; /* NULL for a number */
 	int64_t number;
+	bool is_path;
 };
 
 /* A text may lie in scratch, until its next use. */

@@ -70,13 +70,16 @@ int wm_sort_parse(const char *text, struct wm_sort *sort, struct wm_error *err)
 	return 0;
 }
 
-static const char *source_line(const struct wm_label_key *label, struct wm_out *scratch)
+static struct wm_key_value source_line(const struct wm_label_key *label, struct wm_out *scratch)
 {
-	if (!label->file)
-		return label->is_cut ? WM_CUT_NAME : WM_UNKNOWN_NAME;
 	scratch->size = 0;
-	wm_out_printf(scratch, "%s:%u", label->file, label->line);
-	return wm_out_string(scratch);
+	if (label->file)
+		wm_out_printf(scratch, "%s:%u", label->file, label->line);
+	else if (label->is_cut || strcmp(label->function, WM_UNKNOWN_NAME) == 0)
+		wm_out_text(scratch, label->function);
+	else
+		wm_out_printf(scratch, "%s in %s", WM_UNKNOWN_NAME, label->function);
+	return (struct wm_key_value){ true, wm_out_string(scratch), .is_path = label->file };
 }
 
 struct wm_key_value wm_report_value(const struct wm_report *report, const struct wm_row *row,
@@ -103,12 +106,14 @@ struct wm_key_value wm_report_value(const struct wm_report *report, const struct
 	case WM_KEY_FILE:
 		return (struct wm_key_value){ context->file, context->file };
 	case WM_KEY_DSO:
-		return (struct wm_key_value){ label, !label          ? NULL
-						     : label->is_cut ? WM_CUT_NAME
-								     : label->dso };
+		return (struct wm_key_value){ label,
+					      !label          ? NULL
+					      : label->is_cut ? WM_CUT_NAME
+							      : label->dso,
+					      .is_path = true };
 	case WM_KEY_SYMBOL:
 		return (struct wm_key_value){ label, label ? label->function : NULL };
 	default:
-		return (struct wm_key_value){ label, label ? source_line(label, scratch) : NULL };
+		return label ? source_line(label, scratch) : (struct wm_key_value){};
 	}
 }

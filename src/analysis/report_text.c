@@ -161,10 +161,8 @@ static void add_key_cell(const struct wm_report *report, const struct wm_row *ro
 		wm_grid_text(grid, "");
 	else if (!value.text)
 		wm_grid_printf(grid, "%" PRId64, value.number);
-	else if (key == WM_KEY_SRCLINE)
-		wm_grid_copy(grid, wm_base_name(value.text));
 	else
-		wm_grid_text(grid, key == WM_KEY_DSO ? wm_base_name(value.text) : value.text);
+		wm_grid_copy(grid, value.is_path ? wm_base_name(value.text) : value.text);
 }
 
 static void add_share(struct wm_grid *grid, struct wm_weight part, struct wm_weight whole)

@@ -72,6 +72,7 @@ static void write_events(struct wm_page *page)
 		wm_json_begin_object(json, NULL);
 		wm_json_string(json, "name", event->name);
 		wm_json_bool(json, "isTime", wm_attr_weighs_time(&event->attr));
+		wm_json_bool(json, "isBytes", wm_attr_counts_bytes(&event->attr));
 		wm_json_bool(json, "isFolded", wm_attr_is_folded(&event->attr));
 		wm_json_bool(json, "userOnly", event->attr.flags & WM_ATTR_EXCLUDE_KERNEL);
 		wm_json_end_object(json);

@@ -59,6 +59,9 @@ static bool add_labels(struct filler *filler, uint32_t location)
 		if (keys & WM_BY(SRCLINE)) {
 			key.file = frames->items[i].file;
 			key.line = frames->items[i].line;
+			/* Code without lines would otherwise make one great row. */
+			key.function = keys & WM_BY(SYMBOL) || !key.file ? frames->items[i].function
+									 : NULL;
 		}
 		if (!add_label(filler, &key))
 			return false;

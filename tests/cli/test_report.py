@@ -76,6 +76,12 @@ def test_each_sample_is_in_one_row(keys):
     assert len({tuple(row[key] for key in keys.split(",")) for row in table}) == len(table)
 
 
+def test_code_without_lines_is_listed_by_function():
+    Path("stacks.txt").write_text("app;main;parse 3\napp;main;net/http.Get 2\n")
+    lines = waymark("report", "--sort", "srcline", "stacks.txt").stdout
+    assert "[unknown] in parse" in lines and "[unknown] in net/http.Get" in lines
+
+
 def test_threads_and_processes(tids):
     found = {row["comm"]: (row["pid"], row["tid"]) for row in rows("comm,pid,tid") if row["samples"] > 5}
     assert found == {name: (tids["shares" if name == "worker" else name], tid) for name, tid in tids.items()}

@@ -17,6 +17,7 @@ import { FunctionTree, addStacks, countFrames } from "#model/tree.js";
  * @property {string} label
  * @property {string} title
  * @property {boolean} isTime
+ * @property {boolean} [isBytes]
  * @property {number} event whose samples count, or -1
  * @property {boolean} waits whether they count
  */
@@ -132,9 +133,9 @@ export class Profile {
 function listMetrics({ events, cpuEvent, samples }, hasWaits) {
   const occurs = new Uint8Array(events.length);
   for (let i = 0; i < samples.event.length; i++) occurs[samples.event[i]] = 1;
-  const sampled = events.flatMap(({ name, isTime }, event) => {
+  const sampled = events.flatMap(({ name, isTime, isBytes }, event) => {
     const label = isTime && event === cpuEvent ? "CPU time" : name;
-    const metric = { id: `event${event}`, label, title: `Samples of ${name}`, isTime, event, waits: false };
+    const metric = { id: `event${event}`, label, title: `Samples of ${name}`, isTime, isBytes, event, waits: false };
     return occurs[event] ? [metric] : [];
   });
   sampled.sort((a, b) => Number(b.event === cpuEvent) - Number(a.event === cpuEvent));

@@ -2,6 +2,7 @@
 
 /** @type {[number, string][]} */
 const TIME_UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]];
+const SIZE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 
 /** @param {number} value */
@@ -38,8 +39,14 @@ export function percent(part, whole) {
   return share > 0 ? "<0.1%" : "0.0%";
 }
 
-/** @param {number} value @param {{isTime: boolean}} metric */
-export const weight = (value, metric) => (metric.isTime ? duration(value) : count(value));
+/** @param {number} bytes */
+function size(bytes) {
+  const power = Math.min(SIZE_UNITS.length - 1, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
+  return `${Number((bytes / 1024 ** power).toPrecision(3))} ${SIZE_UNITS[power]}`;
+}
+
+/** @param {number} value @param {{isTime: boolean, isBytes?: boolean}} metric */
+export const weight = (value, metric) => (metric.isTime ? duration : metric.isBytes ? size : count)(value);
 
 /** @param {string} path */
 export const baseName = (path) => path.slice(path.lastIndexOf("/", path.length - 2) + 1);

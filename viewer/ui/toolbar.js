@@ -62,7 +62,7 @@ function makeThreadMenu(session) {
 function describeTotal({ weights: { total, sampleCount }, metric, data }) {
   if (metric.waits) return `${weight(total[0], metric)}, summed over threads`;
   const samples = plural(sampleCount, "sample");
-  if (metric.isTime) return `${weight(total[0], metric)} in ${samples}`;
+  if (metric.isTime || metric.isBytes) return `${weight(total[0], metric)} in ${samples}`;
   if (total[0] === sampleCount) return samples;
   return data.events[metric.event].isFolded ? `${samples}, weighing ${count(total[0])}` : `${plural(total[0], "event")} in ${samples}`;
 }
