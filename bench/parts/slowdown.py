@@ -59,6 +59,9 @@ def run() -> Table:
         PLAIN: target,
         "None (a control)": target,
         "`waymark record`": words(WAYMARK, "record", "-o", "waymark.data", "--", *target),
+        "The timer alone: `--call-graph none --no-waits`": words(
+            WAYMARK, "record", "--call-graph", "none", "--no-waits", "-o", "bare.data", "--", *target
+        ),
     }
     if have("perf"):
         flags = "--call-graph", "dwarf", "-F", 999, "--no-buildid", "-o", "perf.data"

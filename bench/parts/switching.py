@@ -9,9 +9,9 @@ import statistics
 from contextlib import ExitStack
 
 from bench import harness, redis
-from bench.harness import WAYMARK, Table, need, words
+from bench.harness import PERF_RECORD, WAYMARK, Table, have, need, words
 
-TURNS, REQUESTS = 11, 150_000
+TURNS, REQUESTS = 11, 60_000
 PLAIN = "plain"
 
 
@@ -39,6 +39,8 @@ def run() -> Table:
         "`waymark record`": words(WAYMARK, "record", "-o", "default.data", "--"),
         "`waymark record --no-waits`": words(WAYMARK, "record", "--no-waits", "-o", "no-waits.data", "--"),
     }
+    if have("perf"):
+        recorders["`perf record -F 999`"] = words(*PERF_RECORD, "-F", 999, "--no-buildid", "-o", "perf.data", "--")
     sockets = {name: f"redis-{number}" for number, name in enumerate(recorders)}
     with ExitStack() as stack:
         for name, recorder in recorders.items():

@@ -6,7 +6,7 @@ from pathlib import Path
 from bench.harness import CORES, WAYMARK, Table, ask, cost_once, on_every_core, words, workload
 
 SECONDS = 3
-OPTIONS = ["", "--call-graph fp", "-z", "--aio", "--mmap-flush 4M", "--affinity cpu", "--threads 2", "--overwrite"]
+OPTIONS = ["", "--call-graph fp", "-z", "--aio", "--mmap-flush 4M", "--affinity cpu", "--threads=2", "--overwrite"]
 STALLED = "{} | (sleep 3; cat >out.data)"
 
 
