@@ -56,9 +56,11 @@ WM_INLINE int wm_stream_next(struct wm_stream *stream, struct wm_raw_record *raw
 		return wm_stream_next_any(stream, raw, err);
 	*raw = (struct wm_raw_record){ header, { stream->at, header.size }, stream->offset, true };
 	/* Each header says where the next is, so unaided their cache misses would come in turn. */
-	if (left > WM_STREAM_LOOKAHEAD * header.size) {
-		__builtin_prefetch(stream->at + WM_STREAM_LOOKAHEAD * header.size);
-		__builtin_prefetch(stream->at + WM_STREAM_LOOKAHEAD * header.size - WM_CACHE_LINE);
+	size_t ahead = WM_MAX(WM_STREAM_LOOKAHEAD * (size_t)header.size, WM_KIB(4));
+
+	if (left > ahead) {
+		__builtin_prefetch(stream->at + ahead);
+		__builtin_prefetch(stream->at + ahead - WM_CACHE_LINE);
 	}
 	stream->at += header.size;
 	stream->offset += header.size;
