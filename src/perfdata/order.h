@@ -73,7 +73,7 @@ WM_INLINE void wm_queued_prefetch(const struct wm_queued *record)
 /* The next ready record, which lasts until the discard; or NULL. */
 WM_INLINE const struct wm_queued *wm_order_pop(struct wm_order *order)
 {
-	enum { AHEAD = 8 };
+	enum { AHEAD = 20 };
 
 	/* A round can be larger than the cache, so by now its records may be cold again. */
 	if (order->popped + AHEAD < order->released)

@@ -312,7 +312,7 @@ int wm_reader_next(struct wm_reader *reader, struct wm_entry *entry, struct wm_e
 struct wm_foresight wm_reader_foresee(const struct wm_reader *reader)
 {
 	/* Fewer than the queue prefetches, so that the record itself has arrived. */
-	enum { AHEAD = 3 };
+	enum { AHEAD = 8 };
 	const struct wm_order *order = &reader->order;
 	struct wm_foresight sight = {};
 

@@ -27,7 +27,7 @@ struct wm_location {
 	uint64_t replaced;    /* when other generated code took the place, as far as is known */
 };
 
-enum { WM_LOCATION_CACHE_BITS = 14 };
+enum { WM_LOCATION_CACHE_BITS = 16 };
 
 struct wm_locations {
 	struct wm_sources *sources;
