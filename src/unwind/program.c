@@ -22,6 +22,9 @@ struct wm_program {
 	struct saved saved[];
 };
 
+/* Stands for an expression that is damaged or too long. Running it fails. */
+static const Dwarf_Op invalid_op = {};
+
 /* libdw gives no operations for a register that is unchanged (ops is NULL) or undefined. */
 static struct expression register_rule(Dwarf_Frame *row, int reg, Dwarf_Op room[3])
 {
@@ -29,7 +32,7 @@ static struct expression register_rule(Dwarf_Frame *row, int reg, Dwarf_Op room[
 	size_t count;
 
 	if (dwarf_frame_register(row, reg, room, &ops, &count) < 0)
-		return (struct expression){};
+		return (struct expression){ &invalid_op, 1 };
 	return (struct expression){ ops, count };
 }
 
@@ -91,13 +94,10 @@ struct wm_rule wm_rule_from_row(const struct wm_isa *isa, Dwarf_Frame *row)
 	return rule;
 }
 
-/* One that is too long is kept as an operation that fails. */
 static bool keep(struct expression *expression, struct wm_arena *arena)
 {
-	static const Dwarf_Op invalid = {};
-
 	if (!expression->count || expression->count > MAX_OPERATIONS)
-		*expression = (struct expression){ &invalid, 1 };
+		*expression = (struct expression){ &invalid_op, 1 };
 	else
 		expression->ops =
 			wm_arena_copy(arena, expression->ops, expression->count * sizeof(Dwarf_Op));

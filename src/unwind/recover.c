@@ -35,7 +35,7 @@ static enum verdict judge(struct wm_walk *walk, struct function function, uint64
 
 bool wm_walk_recover_cfa(struct wm_walk *walk, uint64_t *cfa)
 {
-	const struct wm_frame *frame = &walk->frame;
+	const struct wm_walk_frame *frame = &walk->frame;
 	struct wm_text text;
 	uint64_t at, address, start, end, word;
 

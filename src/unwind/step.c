@@ -24,7 +24,7 @@ static enum wm_outcome read_slot(const struct wm_walk *walk, uint64_t address, u
 
 static enum wm_outcome find_cfa(struct wm_walk *walk, struct wm_rule rule, uint64_t *cfa)
 {
-	const struct wm_frame *frame = &walk->frame;
+	const struct wm_walk_frame *frame = &walk->frame;
 
 	if (rule.kind == WM_RULE_SP && !frame->sp_vague)
 		*cfa = frame->sp + (uint64_t)rule.cfa_offset;
@@ -40,16 +40,16 @@ static enum wm_outcome find_cfa(struct wm_walk *walk, struct wm_rule rule, uint6
 }
 
 static enum wm_outcome by_offsets(struct wm_walk *walk, struct wm_rule rule,
-				  struct wm_frame *caller)
+				  struct wm_walk_frame *caller)
 {
-	const struct wm_frame *frame = &walk->frame;
+	const struct wm_walk_frame *frame = &walk->frame;
 	const struct wm_isa *isa = walk->isa;
 	uint64_t cfa;
 	enum wm_outcome outcome = find_cfa(walk, rule, &cfa);
 
 	if (outcome)
 		return outcome;
-	*caller = (struct wm_frame){ .sp = cfa, .fp = frame->fp, .fp_known = frame->fp_known };
+	*caller = (struct wm_walk_frame){ .sp = cfa, .fp = frame->fp, .fp_known = frame->fp_known };
 	if (cfa < frame->sp + (rule.ra_offset != 0))
 		return WM_FAILED;
 	if (rule.ra_offset)
@@ -72,7 +72,7 @@ static enum wm_outcome by_offsets(struct wm_walk *walk, struct wm_rule rule,
  * HotSpot's interpreter puts its arguments and locals between a compiled caller's frame and the
  * return address. It keeps that caller's SP just below its own frame record.
  */
-static void skip_adapter(struct wm_walk *walk, struct wm_frame *caller)
+static void skip_adapter(struct wm_walk *walk, struct wm_walk_frame *caller)
 {
 	uint64_t sp;
 
@@ -82,10 +82,10 @@ static void skip_adapter(struct wm_walk *walk, struct wm_frame *caller)
 		caller->sp = sp;
 }
 
-static enum wm_outcome by_record(struct wm_walk *walk, struct wm_frame *caller)
+static enum wm_outcome by_record(struct wm_walk *walk, struct wm_walk_frame *caller)
 {
 	static const struct wm_rule record = { 16, -16, -8, WM_RULE_FP };
-	const struct wm_frame *frame = &walk->frame;
+	const struct wm_walk_frame *frame = &walk->frame;
 
 	if (frame->fp_known && !frame->fp && walk->rule.flags & WM_RULE_NO_FP_IS_ROOT)
 		return WM_AT_ROOT;
@@ -100,7 +100,7 @@ static enum wm_outcome by_record(struct wm_walk *walk, struct wm_frame *caller)
 }
 
 static enum wm_outcome checked(struct wm_walk *walk, enum wm_outcome outcome,
-			       const struct wm_frame *caller)
+			       const struct wm_walk_frame *caller)
 {
 	return outcome || wm_rules_is_return_address(walk->rules, caller->pc) ? outcome : WM_FAILED;
 }
@@ -109,9 +109,9 @@ static enum wm_outcome checked(struct wm_walk *walk, enum wm_outcome outcome,
  * Two shapes of generated code on x86-64 show on the stack alone: a prologue that has just pushed
  * FP, and CPython's trampoline, which only aligns SP and calls the interpreter again.
  */
-static bool by_look_of_stack(struct wm_walk *walk, struct wm_frame *caller)
+static bool by_look_of_stack(struct wm_walk *walk, struct wm_walk_frame *caller)
 {
-	const struct wm_frame *frame = &walk->frame;
+	const struct wm_walk_frame *frame = &walk->frame;
 	struct wm_rule rule = { frame->sp % 16 ? 8 : 16, 0, -8, WM_RULE_SP };
 	uint64_t top;
 
@@ -136,7 +136,7 @@ static bool is_new_thread(const struct wm_walk *walk)
 	       !walk->registers.values[result];
 }
 
-static enum wm_outcome by_guess(struct wm_walk *walk, struct wm_frame *caller)
+static enum wm_outcome by_guess(struct wm_walk *walk, struct wm_walk_frame *caller)
 {
 	struct wm_rule rule = walk->rule;
 	enum wm_outcome outcome = rule.kind == WM_RULE_RECORD
@@ -149,9 +149,9 @@ static enum wm_outcome by_guess(struct wm_walk *walk, struct wm_frame *caller)
 	if (outcome != WM_FAILED)
 		return outcome;
 	if (rule.flags & WM_RULE_UNSEEN) {
+		/* Nothing says that a file which cannot be read keeps frame pointers. */
 		if (!(rule.flags & WM_RULE_GENERATED))
-			walk->doubtful =
-				true; /* nothing says that this file keeps frame pointers */
+			walk->doubtful = true;
 		else if (by_look_of_stack(walk, caller))
 			return WM_STEPPED;
 	}
@@ -159,13 +159,13 @@ static enum wm_outcome by_guess(struct wm_walk *walk, struct wm_frame *caller)
 }
 
 /* The interrupted frame may be on another stack, so SP need not rise. */
-static enum wm_outcome by_signal_frame(struct wm_walk *walk, struct wm_frame *caller)
+static enum wm_outcome by_signal_frame(struct wm_walk *walk, struct wm_walk_frame *caller)
 {
 	const struct wm_isa *isa = walk->isa;
 	uint64_t start = walk->frame.sp;
 	size_t size = 0;
 
-	if (walk->frame.sp_vague)
+	if (walk->frame.sp_vague || start < walk->stack.start)
 		return WM_FAILED;
 	walk->registers.known = 0;
 	for (size_t i = 0; i < isa->register_count; i++) {
@@ -189,10 +189,10 @@ static enum wm_outcome by_signal_frame(struct wm_walk *walk, struct wm_frame *ca
 }
 
 static enum wm_outcome by_program(struct wm_walk *walk, const struct wm_program *program,
-				  struct wm_frame *caller)
+				  struct wm_walk_frame *caller)
 {
 	const struct wm_isa *isa = walk->isa;
-	const struct wm_frame *frame = &walk->frame;
+	const struct wm_walk_frame *frame = &walk->frame;
 	struct wm_registers callee = walk->registers;
 
 	callee.values[WM_PC] = frame->pc;
@@ -218,7 +218,7 @@ static enum wm_outcome by_program(struct wm_walk *walk, const struct wm_program 
  */
 static enum wm_outcome by_program_with_red_zone(struct wm_walk *walk,
 						const struct wm_program *program,
-						struct wm_frame *caller)
+						struct wm_walk_frame *caller)
 {
 	const struct wm_registers registers = walk->registers;
 	struct wm_stack *stack = &walk->stack;
@@ -237,7 +237,7 @@ static enum wm_outcome by_program_with_red_zone(struct wm_walk *walk,
 	return outcome;
 }
 
-static enum wm_outcome find_caller(struct wm_walk *walk, struct wm_frame *caller)
+static enum wm_outcome find_caller(struct wm_walk *walk, struct wm_walk_frame *caller)
 {
 	struct wm_rule rule = walk->rule;
 	enum wm_outcome outcome;
@@ -268,7 +268,7 @@ static enum wm_outcome find_caller(struct wm_walk *walk, struct wm_frame *caller
 
 enum wm_outcome wm_walk_step(struct wm_walk *walk)
 {
-	struct wm_frame caller = {};
+	struct wm_walk_frame caller = {};
 	enum wm_outcome outcome = find_caller(walk, &caller);
 
 	if (outcome)

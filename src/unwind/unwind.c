@@ -93,7 +93,7 @@ int wm_unwind(struct wm_unwinder *unwinder, const struct wm_snapshot *snapshot,
 	rules->map = map;
 	rules->stacks++;
 	rules->out_of_memory = false;
-	const struct wm_frame first = walk.frame;
+	const struct wm_walk_frame first = walk.frame;
 	enum wm_outcome outcome = wm_walk_run(&walk);
 
 	/* Few frames need more than SP and FP, so the others are restored only at a second try. */

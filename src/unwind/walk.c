@@ -35,14 +35,14 @@ static void pass_plain_frames(struct wm_walk *walk)
 	}
 	if (pc != walk->frame.pc || sp != walk->frame.sp)
 		walk->registers.known = 0;
-	walk->frame = (struct wm_frame){ .pc = pc, .sp = sp, .fp = fp, .fp_known = true };
+	walk->frame = (struct wm_walk_frame){ .pc = pc, .sp = sp, .fp = fp, .fp_known = true };
 	walk->callee_flags = flags;
 	walk->count = (size_t)(out - walk->addresses);
 }
 
 enum wm_outcome wm_walk_run(struct wm_walk *walk)
 {
-	const struct wm_frame *frame = &walk->frame;
+	const struct wm_walk_frame *frame = &walk->frame;
 	enum wm_outcome outcome;
 
 	do {

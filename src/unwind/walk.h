@@ -3,7 +3,7 @@
 
 #include "unwind/rules.h"
 
-struct wm_frame {
+struct wm_walk_frame {
 	uint64_t pc, sp, fp;
 	bool exact; /* pc is not a return address */
 	bool fp_known;
@@ -34,7 +34,7 @@ struct wm_walk {
 	struct wm_rules *rules;
 	struct wm_outer_frames *outer; /* by address, modulo WM_OUTER_SLOTS */
 	struct wm_stack stack;
-	struct wm_frame frame;
+	struct wm_walk_frame frame;
 	struct wm_rule rule;                  /* frame's */
 	uint16_t callee_flags;                /* of the rule before it */
 	struct wm_registers registers;        /* the others, as far as known */
@@ -57,15 +57,16 @@ struct wm_resumption {
 	uint64_t addresses[WM_MAX_FRAMES];
 };
 
-static inline struct wm_frame wm_walk_frame_from_registers(const struct wm_walk *walk, bool exact)
+static inline struct wm_walk_frame wm_walk_frame_from_registers(const struct wm_walk *walk,
+								bool exact)
 {
 	const struct wm_registers *registers = &walk->registers;
 
-	return (struct wm_frame){ .pc = registers->values[WM_PC],
-				  .sp = registers->values[walk->isa->sp],
-				  .fp = registers->values[walk->isa->fp],
-				  .fp_known = registers->known & WM_BIT(walk->isa->fp),
-				  .exact = exact };
+	return (struct wm_walk_frame){ .pc = registers->values[WM_PC],
+				       .sp = registers->values[walk->isa->sp],
+				       .fp = registers->values[walk->isa->fp],
+				       .fp_known = registers->known & WM_BIT(walk->isa->fp),
+				       .exact = exact };
 }
 
 /* Whether a frame's FP points at its caller's FP and its return address. */

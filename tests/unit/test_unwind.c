@@ -211,6 +211,67 @@ TEST(a_new_thread_is_at_its_root_before_its_stack_exists)
 	assert_int_equal(got.end, WM_UNWIND_STACK_ENDED);
 }
 
+/* How many frames are found from pc, with only SP known. */
+static size_t count_frames(uint64_t pc, const uint64_t *stack, size_t size)
+{
+	const struct wm_code_map map = { UINT32_MAX + UINT64_C(3), find, NULL, read_generated };
+	const uint64_t regs[] = { STACK, pc };
+	struct wm_snapshot snapshot = {
+		WM_ARCH_X86_64, 3 << 7, regs, { (const uint8_t *)stack, size }
+	};
+	struct wm_unwound got;
+
+	assert_int_equal(wm_unwind(world.unwinder, &snapshot, &map, &got), 0);
+	return got.count;
+}
+
+TEST(generated_code_is_followed_past_an_unsigned_conversion)
+{
+	const uint64_t stack[] = { generate(0x600, "\xc3") };
+	/* vcvtusi2sd %rax, %xmm0, %xmm0; vcvtudq2pd %xmm0, %xmm0; ret */
+	uint64_t pc = generate(0x700, "\x62\xf1\xff\x08\x7b\xc0\x62\xf1\x7e\x08\x7a\xc0\xc3");
+
+	assert_int_equal(count_frames(pc, stack, sizeof(stack)), 2);
+}
+
+TEST(a_signal_frame_must_start_within_the_copy)
+{
+	enum { SAVED_SP = 20, SAVED_PC = 21, TRAMPOLINE = GENERATED + 0x800, SHIFT = 2 };
+	static const char sigreturn[] = "\xb8\x0f\0\0\0\x0f\x05";
+	/* The first frame leads to a second, of which only the registers are in the copy. */
+	const uint64_t stack[32] = { [SAVED_SP] = STACK - 8 * SHIFT,
+				     [SAVED_PC] = TRAMPOLINE,
+				     [SAVED_PC - SHIFT] = generate(0x900, "\xc3") };
+
+	memcpy(world.generated + (TRAMPOLINE - GENERATED), sigreturn, sizeof(sigreturn));
+	assert_int_equal(count_frames(TRAMPOLINE, stack, sizeof(stack)), 2);
+}
+
+#ifdef __x86_64__
+/* From the second instruction on, the caller's SP is an expression with an undefined operation. */
+extern const char odd_rule[];
+__asm__(".pushsection .text\n"
+	".globl odd_rule\n"
+	"odd_rule: .cfi_startproc\n"
+	"nop\n"
+	".cfi_escape 0x16, 7, 1, 0x01\n"
+	"ret\n"
+	".cfi_endproc\n"
+	".popsection");
+#endif
+
+TEST(a_rule_that_cannot_be_read_ends_the_stack)
+{
+#ifdef __x86_64__
+	const uint64_t stack[] = { generate(0x600, "\xc3") };
+
+	assert_int_equal(count_frames((uintptr_t)odd_rule, stack, sizeof(stack)), 2);
+	assert_int_equal(count_frames((uintptr_t)odd_rule + 1, stack, sizeof(stack)), 1);
+#else
+	skip();
+#endif
+}
+
 TEST(without_sp_and_pc_there_is_no_stack)
 {
 	const struct wm_code_map map = { 1, find };
@@ -230,6 +291,9 @@ int main(void)
 		cmocka_unit_test(the_kernels_chain_lengthens_a_stack_only_if_it_agrees),
 		cmocka_unit_test(a_compiled_caller_is_found_behind_an_interpreters_arguments),
 		cmocka_unit_test(a_new_thread_is_at_its_root_before_its_stack_exists),
+		cmocka_unit_test(generated_code_is_followed_past_an_unsigned_conversion),
+		cmocka_unit_test(a_signal_frame_must_start_within_the_copy),
+		cmocka_unit_test(a_rule_that_cannot_be_read_ends_the_stack),
 		cmocka_unit_test(without_sp_and_pc_there_is_no_stack),
 	};
 
