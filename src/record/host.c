@@ -7,6 +7,7 @@
 #include "base/strings.h"
 #include "base/units.h"
 #include "object/kallsyms.h"
+#include "object/modules.h"
 
 /*
  * Finding the true end would take all of kallsyms. Modules are mapped over whatever this
@@ -55,45 +56,27 @@ int wm_host_describe(struct wm_header *header, char *const *argv)
 	return header->hostname && header->kernel_release && header->arch ? 0 : -ENOMEM;
 }
 
-struct module {
-	uint64_t start, size;
-	char name[80];
-};
-
-/* A line of /proc/modules: name, size, users, dependants, state, address. */
-static bool parse_module(const char *line, struct module *module)
-{
-	const char *size = strchr(line, ' '), *address = strstr(line, " 0x");
-
-	if (!size || !address)
-		return false;
-	*module = (struct module){ strtoull(address, NULL, 16), strtoull(size, NULL, 10) };
-	snprintf(module->name, sizeof(module->name), "[%.*s]", (int)(size - line), line);
-	return module->start;
-}
-
 static int by_start(const void *a, const void *b)
 {
-	return WM_COMPARE(((const struct module *)a)->start, ((const struct module *)b)->start);
+	return WM_COMPARE(((const struct wm_module *)a)->start,
+			  ((const struct wm_module *)b)->start);
 }
 
 int wm_host_module_mappings(char *list, struct wm_record_taker taker)
 {
-	WM_AUTO_VEC WM_VEC(struct module) modules = {};
-	struct module parsed;
-	int rc = 0;
+	WM_AUTO_VEC wm_module_vec modules = {};
+	int rc = wm_modules_parse(list, &modules);
 
-	for (char *line; (line = strsep(&list, "\n"));)
-		if (parse_module(line, &parsed) && !wm_vec_push(&modules, parsed))
-			return -ENOMEM;
 	wm_vec_sort(&modules, by_start);
 	for (size_t i = 0; i < modules.count && rc == 0; i++) {
-		const struct module *module = &modules.items[i];
+		const struct wm_module *module = &modules.items[i];
 		/* Since Linux 6.4 the size includes data that lies elsewhere. */
 		uint64_t room =
 			i + 1 < modules.count ? module[1].start - module->start : UINT64_MAX;
+		char name[sizeof(module->name) + 2];
 
-		rc = wm_make_up_kernel_mapping(taker, module->name, module->start,
+		snprintf(name, sizeof(name), "[%s]", module->name);
+		rc = wm_make_up_kernel_mapping(taker, name, module->start,
 					       WM_MIN(module->size, room), 0);
 	}
 	return rc;
@@ -114,7 +97,7 @@ int wm_host_kernel_mappings(struct wm_record_taker taker)
 
 	int rc = wm_make_up_kernel_mapping(taker, name, text, KERNEL_TEXT_BOUND, text);
 
-	if (rc < 0 || wm_read_file("/proc/modules", WM_MIB(16), &modules) < 0 || !modules.size)
+	if (rc < 0 || wm_read_file(WM_MODULES_PATH, WM_MIB(16), &modules) < 0 || !modules.size)
 		return rc;
 	return wm_host_module_mappings((char *)wm_out_string(&modules), taker);
 }

@@ -20,6 +20,7 @@ void wm_kernel_names_free(struct wm_kernel_names *names)
 	join_loader(names);
 	wm_kallsyms_free(wm_take(names->kallsyms));
 	wm_kallsyms_free(wm_take(names->cached));
+	wm_vec_free(&names->modules);
 }
 
 static const char *reference_symbol(const struct wm_dso *kernel)
@@ -42,12 +43,18 @@ static bool is_running_kernel(const struct wm_kernel_names *names, const struct 
 	       kernel->load_address == wm_kallsyms_peek(RUNNING_KALLSYMS, reference_symbol(kernel));
 }
 
+/* Whether kallsyms is, by the user's word or by being read now, from the time of the recording. */
+static bool is_contemporary(const struct wm_kernel_names *names)
+{
+	return names->kallsyms_path || names->origin->live;
+}
+
 /* Why the running kernel's symbols are not the recording's; NULL if they are. */
 static const char *objection(const struct wm_kernel_names *names)
 {
 	const struct wm_dso *kernel = wm_machine_dso(names->machine, WM_KERNEL_DSO);
 
-	if (names->kallsyms_path || names->origin->live)
+	if (is_contemporary(names))
 		return NULL;
 	if (!is_running_kernel(names, kernel))
 		return "it is not known to be the running kernel; give its symbols with --kallsyms";
@@ -75,8 +82,7 @@ static bool has_cached_copy(struct wm_kernel_names *names)
 	bool certain;
 	struct wm_build_id id = wm_dsos_build_id(&names->machine->dsos, kernel, &certain);
 
-	if (!names->build_id_cache || names->kallsyms_path || names->origin->live || !id.size ||
-	    !kernel->load_address)
+	if (!names->build_id_cache || is_contemporary(names) || !id.size || !kernel->load_address)
 		return false;
 	wm_build_id_text(&id, text);
 	snprintf(path, sizeof(path), "%s/.build-id/%.2s/%s/kallsyms", names->build_id_cache, text,
@@ -99,6 +105,17 @@ void wm_kernel_names_expect(struct wm_kernel_names *names)
 	names->begun = true;
 	names->loading =
 		!objection(names) && wm_thread_start(&names->loader, "kallsyms", load, names) == 0;
+}
+
+/* A kernel may be built without modules, and so without their list. */
+static int list_modules(struct wm_kernel_names *names)
+{
+	WM_AUTO_OUT struct wm_out list = WM_OUT_MEMORY;
+	int rc = wm_read_file(WM_MODULES_PATH, WM_MIB(16), &list);
+
+	if (rc < 0 || !list.size)
+		return rc == -ENOMEM ? rc : 0;
+	return wm_modules_parse((char *)wm_out_string(&list), &names->modules);
 }
 
 static int make_ready(struct wm_kernel_names *names)
@@ -127,7 +144,7 @@ static int make_ready(struct wm_kernel_names *names)
 
 	if (today && kernel->load_address)
 		names->slide = today - kernel->load_address;
-	return 0;
+	return is_contemporary(names) ? 0 : list_modules(names);
 }
 
 /* "[nf_nat]" and "/lib/modules/.../nf-nat.ko.xz" both give "nf_nat". */
@@ -141,18 +158,28 @@ static void module_name(const struct wm_dso *module, char *name, size_t size)
 		*dash = '_';
 }
 
+/* 0 if it is not loaded. Recorders take a module's address from the same list. */
+static uint64_t start_today(const struct wm_kernel_names *names, const char *name)
+{
+	wm_vec_each(module, &names->modules)
+		if (strcmp(module->name, name) == 0)
+			return module->start;
+	return 0;
+}
+
 /* Modules load anywhere, so one may have moved since, even within a boot. */
 static bool find_in_module(const struct wm_kernel_names *names, const struct wm_dso *module,
 			   uint64_t *address, struct wm_kernel_symbol *symbol)
 {
-	char name[NAME_MAX], path[PATH_MAX], line[32];
+	char name[NAME_MAX];
 
 	module_name(module, name, sizeof(name));
-	if (!names->origin->live && !names->kallsyms_path) {
-		snprintf(path, sizeof(path), "/sys/module/%s/sections/.text", name);
-		if (wm_read_line(path, line, sizeof(line)) < 0)
+	if (!is_contemporary(names)) {
+		uint64_t today = start_today(names, name);
+
+		if (!today)
 			return false;
-		*address += strtoull(line, NULL, 16) - module->load_address;
+		*address += today - module->load_address;
 	}
 	return wm_kallsyms_find(names->kallsyms, *address, symbol) && symbol->module &&
 	       strcmp(symbol->module, name) == 0;
@@ -166,7 +193,7 @@ static bool find_symbol(const struct wm_kernel_names *names, const struct wm_dso
 	*address += names->slide;
 	/* Code outside the kernel proper comes and goes, so today's names fit only today. */
 	return wm_kallsyms_find(names->kallsyms, *address, symbol) &&
-	       (!symbol->module || names->origin->live || names->kallsyms_path);
+	       (!symbol->module || is_contemporary(names));
 }
 
 int wm_kernel_describe(struct wm_kernel_names *names, uint32_t id, uint64_t address,

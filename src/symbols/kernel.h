@@ -5,6 +5,7 @@
 
 #include "machine/machine.h"
 #include "object/kallsyms.h"
+#include "object/modules.h"
 #include "symbols/origin.h"
 
 struct wm_kernel_names {
@@ -24,7 +25,8 @@ struct wm_kernel_names {
 	pthread_t loader;
 	int load_status;
 	struct wm_kallsyms *kallsyms;
-	uint64_t slide; /* from a recorded address of the kernel proper to today's */
+	uint64_t slide;        /* from a recorded address of the kernel proper to today's */
+	wm_module_vec modules; /* today's, for a recording from the past */
 	const char *problem;
 };
 

@@ -124,6 +124,29 @@ TEST(the_kernel_may_have_moved_but_a_module_has_only_its_own_names)
 	assert_string_equal(name_at(rig, dsos[2], ext4 + 16), "");
 }
 
+TEST(a_module_that_has_moved_is_found_through_the_list_of_modules)
+{
+	static const char listing[] = "ffffffffc0100000 t nat_hook\t[nf_nat]\n"
+				      "ffffffffc0100100 t nat_table\t[nf_nat]\n";
+	char list[] = "nf_nat 4096 0 - Live 0xffffffffc0100000\n";
+	const uint64_t then = 0xffffffffc0700000;
+	struct rig *rig = *state;
+	struct wm_kernel_names *kernel = &rig->tracker.sources.kernel;
+
+	/* These two stand in for the running kernel's files. */
+	assert_int_equal(wm_write_all(rig->kallsyms, listing, strlen(listing)), 0);
+	assert_int_equal(wm_kallsyms_load(rig->kallsyms_path, &kernel->kallsyms), 0);
+	assert_int_equal(wm_modules_parse(list, &kernel->modules), 0);
+	kernel->kallsyms_path = NULL;
+	kernel->ready = true;
+
+	uint32_t nat =
+		map(rig, WM_MODE_KERNEL, (struct wm_mmap){ -1, 0, then, 4096, .path = "[nf_nat]" });
+
+	assert_string_equal(name_at(rig, nat, then + 0x10), "nat_hook");
+	assert_string_equal(name_at(rig, nat, then + 0x110), "nat_table");
+}
+
 static int list_mapping(void *out, struct wm_record *record)
 {
 	const struct wm_mmap *module = &record->mmap;
@@ -155,6 +178,9 @@ int main(void)
 						tear_down),
 		cmocka_unit_test_setup_teardown(
 			the_kernel_may_have_moved_but_a_module_has_only_its_own_names, set_up,
+			tear_down),
+		cmocka_unit_test_setup_teardown(
+			a_module_that_has_moved_is_found_through_the_list_of_modules, set_up,
 			tear_down),
 		cmocka_unit_test(a_module_ends_where_the_next_begins),
 	};
