@@ -273,8 +273,10 @@ int wm_find_shared_debug_file(struct wm_elf *debug, const struct wm_search *sear
 	return conclude(&hunt, found);
 }
 
-/* eu-strip leaves a debug file the binary's program headers, but objcopy rewrites them. */
-/* Whether file offsets in a mapping of the binary can be turned into addresses with this file. */
+/*
+ * Whether file offsets in a mapping of the binary can be turned into addresses with this file.
+ * eu-strip leaves a debug file the binary's program headers, but objcopy rewrites them.
+ */
 static bool has_load_layout(struct wm_elf *elf)
 {
 	bool lacks_code = false;

@@ -213,6 +213,26 @@ static void set_build_id(struct wm_elf *elf, const uint8_t *bytes, size_t size)
 		snprintf(elf->id_text + 2 * i, 3, "%02x", bytes[i]);
 }
 
+struct wm_bytes wm_elf_noted_build_id(struct wm_cursor notes, uint64_t alignment)
+{
+	const size_t size = notes.left;
+
+	while (notes.left) {
+		uint32_t name_size = wm_cursor_u32(&notes), data_size = wm_cursor_u32(&notes);
+		uint32_t type = wm_cursor_u32(&notes);
+		const void *name = wm_cursor_take(&notes, name_size);
+
+		wm_cursor_take(&notes, (notes.left - size) % alignment);
+		const void *data = wm_cursor_take(&notes, data_size);
+
+		if (data && !notes.overrun && type == NT_GNU_BUILD_ID &&
+		    name_size == sizeof("GNU") && !memcmp(name, "GNU", sizeof("GNU")))
+			return (struct wm_bytes){ data, data_size };
+		wm_cursor_take(&notes, (notes.left - size) % alignment);
+	}
+	return (struct wm_bytes){};
+}
+
 static void seek_build_id(struct wm_elf *elf, uint64_t offset, uint64_t size, uint64_t alignment)
 {
 	uint8_t notes[MAX_NOTES_SIZE];
@@ -220,21 +240,11 @@ static void seek_build_id(struct wm_elf *elf, uint64_t offset, uint64_t size, ui
 	size = WM_MIN(size, sizeof(notes));
 	if (elf->build_id.size || wm_elf_read(elf, offset, notes, size) < 0)
 		return;
-	for (struct wm_cursor cur = wm_cursor_over(notes, size, elf->swap); cur.left;) {
-		uint32_t name_size = wm_cursor_u32(&cur), data_size = wm_cursor_u32(&cur);
-		uint32_t type = wm_cursor_u32(&cur);
-		const void *name = wm_cursor_take(&cur, name_size);
 
-		wm_cursor_take(&cur, (cur.left - size) % alignment);
-		const void *data = wm_cursor_take(&cur, data_size);
+	struct wm_bytes id =
+		wm_elf_noted_build_id(wm_cursor_over(notes, size, elf->swap), alignment);
 
-		if (data && !cur.overrun && type == NT_GNU_BUILD_ID && name_size == sizeof("GNU") &&
-		    !memcmp(name, "GNU", sizeof("GNU"))) {
-			set_build_id(elf, data, data_size);
-			return;
-		}
-		wm_cursor_take(&cur, (cur.left - size) % alignment);
-	}
+	set_build_id(elf, id.data, id.size);
 }
 
 /* Sections come first: in a debug file, the offsets of segments may mean nothing. */

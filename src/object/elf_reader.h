@@ -98,6 +98,9 @@ WM_INLINE uint64_t wm_elf_word(const struct wm_elf *elf, struct wm_cursor *cur)
 	return elf->is_64 ? wm_cursor_u64(cur) : wm_cursor_u32(cur);
 }
 
+/* The build id in a run of notes; size 0 if there is none. */
+struct wm_bytes wm_elf_noted_build_id(struct wm_cursor notes, uint64_t alignment);
+
 /* The string at offset in a section's contents; "" if offset lies outside. */
 static inline const char *wm_elf_string(struct wm_bytes strings, uint64_t offset)
 {

@@ -122,11 +122,9 @@ static int read_load(struct wm_jit_dump *dump, struct wm_jit_list *list, struct 
 	code.start = wm_cursor_u64(cur);
 	uint64_t size = wm_cursor_u64(cur), number = wm_cursor_u64(cur);
 
-	const char *name = wm_cursor_string(cur);
-
-	if (!name || cur->overrun)
+	code.name = wm_cursor_string(cur);
+	if (cur->overrun)
 		return 0;
-	code.name = name;
 
 	struct wm_jit_pending *pending = wm_table_get(&dump->pending, &code.start);
 

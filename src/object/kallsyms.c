@@ -1,11 +1,10 @@
 #include "object/kallsyms.h"
 
-#include <elf.h>
 #include <stdio.h>
 
-#include "base/cursor.h"
 #include "base/file.h"
 #include "base/strings.h"
+#include "object/elf_reader.h"
 
 enum {
 	MAX_FILE_SIZE = WM_MIB(512),
@@ -269,15 +268,9 @@ struct wm_build_id wm_kernel_build_id(void)
 
 	if (wm_read_file("/sys/kernel/notes", WM_MIB(1), &notes) < 0)
 		return (struct wm_build_id){};
-	for (struct wm_cursor cur = wm_cursor_over(notes.data, notes.size, false); cur.left;) {
-		uint64_t owner_size = wm_cursor_u32(&cur), size = wm_cursor_u32(&cur);
-		uint32_t type = wm_cursor_u32(&cur);
-		const char *owner = wm_cursor_take(&cur, WM_ALIGN_UP(owner_size, 4));
-		const void *contents = wm_cursor_take(&cur, WM_ALIGN_UP(size, 4));
 
-		if (!cur.overrun && type == NT_GNU_BUILD_ID && owner_size == sizeof(ELF_NOTE_GNU) &&
-		    memcmp(owner, ELF_NOTE_GNU, owner_size) == 0)
-			return wm_build_id_from(contents, size);
-	}
-	return (struct wm_build_id){};
+	struct wm_bytes id =
+		wm_elf_noted_build_id(wm_cursor_over(notes.data, notes.size, false), 4);
+
+	return wm_build_id_from(id.data, id.size);
 }

@@ -86,8 +86,7 @@ void wm_object_close(struct wm_object *object)
 	wm_dwarf_close(object->dwarf);
 	wm_go_close(object->go);
 	wm_functions_free(&object->functions);
-	if (object->cfi)
-		wm_cfi_close(object->cfi);
+	wm_cfi_close(object->cfi);
 	wm_elf_close(object->debug);
 	wm_elf_close(object->elf);
 	free(object);
