@@ -1,9 +1,11 @@
 #include "record/recorder.h"
 
 #include <poll.h>
+#include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 
+#include "base/strings.h"
 #include "base/units.h"
 #include "record/cgroups.h"
 #include "record/pipeline.h"
@@ -149,6 +151,18 @@ static int open_signposts(struct wm_recorder *recorder)
 	return 0;
 }
 
+/* Its events come on a moment before its exec names it, and the exec itself is an act. */
+static int name_command(const struct wm_recorder *recorder, struct wm_record_taker taker)
+{
+	pid_t pid = recorder->target.command;
+	struct wm_record record = wm_made_up(WM_RECORD_COMM, 0, pid, pid, 0);
+	char name[16]; /* as the kernel will cut it */
+
+	snprintf(name, sizeof(name), "%s", wm_base_name(recorder->command.name));
+	record.comm = (struct wm_comm){ pid, pid, name };
+	return taker.take(taker.context, &record);
+}
+
 /* With the kernel reporting changes already, so that none falls in between. */
 static int describe_running(struct wm_recorder *recorder)
 {
@@ -156,6 +170,8 @@ static int describe_running(struct wm_recorder *recorder)
 	WM_AUTO_VEC wm_u64_vec pids = {};
 	int rc = wm_target_list_running(&recorder->target, &pids);
 
+	if (rc == 0 && recorder->target.command)
+		rc = name_command(recorder, taker);
 	if (rc == 0 && recorder->target.cpu_wide)
 		rc = wm_cgroups_describe(taker);
 	wm_vec_each(pid, &pids)

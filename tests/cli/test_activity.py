@@ -134,7 +134,9 @@ def test_tasks_have_the_stacks_that_made_and_ended_them(program):
     assert under("run_children", "tasks") == {"fork": (4, 4), "exec": (4, 4)}
     assert under("call_everywhere", "tasks") == {"fork": (1, 1), "thread start": (1, 1), "exit": (1, 1)}
     waymark("record", "--tasks", "sh", "-c", "exit 7", status=7)
-    assert "exit of sh = 7" in waymark("script").stdout
+    lines = waymark("script").stdout
+    assert "exit of sh = 7" in lines
+    assert [line.split()[0] for line in lines.splitlines() if " tasks: " in line] == ["sh", "sh"]
 
 
 def test_an_ordinary_user_gets_tasks_without_stacks(program):
