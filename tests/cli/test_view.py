@@ -78,6 +78,7 @@ def test_pointer_keys_and_url():
 def test_real_programs():
     waymark("record", "-o", "lines.data", "--", build("lines.c"))
     waymark("record", "-o", "shifts.data", "--", build_shifts(), 1000, 2000, 1000)
+    Path("acts.data").symlink_to(VIEWER.parent / "tests/releases/1/acts.data")
     in_browser("programs")
 
 

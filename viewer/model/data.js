@@ -19,7 +19,7 @@
  * @property {boolean} waitsThinned
  * @property {boolean} timed whether samples have times
  * @property {number} duration
- * @property {{name: string, isTime: boolean, isBytes: boolean, isFolded: boolean, userOnly: boolean}[]} events
+ * @property {{name: string, isTime: boolean, isBytes: boolean, isFolded: boolean, isAct: boolean, userOnly: boolean}[]} events
  * @property {number} cpuEvent
  * @property {{pid: number, tid: number, name: string}[]} threads
  * @property {Table<"thread" | "time" | "event" | "count" | "weight" | "cpuTime" | "stack" | "cpu">} samples

@@ -46,3 +46,10 @@ test("marks and counters have their values", async () => {
   assert.deepEqual(values("left"), Array.from({ length: 20 }, (_, i) => `${19 - i}`));
   assert.equal(await textOf(".label.counter"), "left0 to 19");
 });
+
+test("the top bar counts acts apart from samples and spans", async () => {
+  await open("acts.data");
+  const [sampled, ...acted] = ask("report", "acts.data").events.map(({ samples }) => samples);
+  const summary = (await textOf("header .summary")).replaceAll(",", "").split(" · ");
+  assert.deepEqual(summary.slice(2), [`${sampled} samples`, "42 spans", `${acted.reduce((a, b) => a + b)} acts`]);
+});

@@ -35,13 +35,17 @@ function listNotices(profile) {
   return notices.filter((notice) => notice !== false);
 }
 
-/** @param {Profile} profile */
+/** Acts are stored as samples, and calls are shown as spans too, but count as neither. @param {Profile} profile */
 function summarise({ data, sampleCount }) {
+  const { events, samples, sites, spans } = data;
+  const actCount = samples.event.reduce((sum, event) => sum + Number(events[event].isAct), 0);
+  const spanCount = spans.site.reduce((sum, site) => sum + Number(!sites[site].isAct), 0);
   const parts = [
     data.timed && duration(data.duration),
     plural(data.threads.length, "thread"),
-    plural(sampleCount, "sample"),
-    data.spans.begin.length > 0 && plural(data.spans.begin.length, "span"),
+    plural(sampleCount - actCount, "sample"),
+    spanCount > 0 && plural(spanCount, "span"),
+    actCount > 0 && plural(actCount, "act"),
   ];
   return parts.filter(Boolean).join(" · ");
 }
