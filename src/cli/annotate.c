@@ -21,9 +21,11 @@ struct settings {
 	bool no_assembly;
 };
 
+static const char *const styles[] = { "att", "intel", NULL };
+
 static int parse_style(const char *text, void *field, struct wm_error *err)
 {
-	int choice = cli_choose(text, (const char *const[]){ "att", "intel", NULL }, err);
+	int choice = cli_choose(text, CLI_CHOICES(styles), err);
 
 	*(bool *)field = choice == 1;
 	return WM_MIN(choice, 0);
@@ -38,7 +40,7 @@ static const struct cli_option options[] = {
 	{ 0, "source-dir", "DIR", "look for source files in this tree first", cli_existing,
 	  FIELD(annotate.source_dir) },
 	{ 'M', "disassembler-style", "STYLE", "for x86: att (the default) or intel", parse_style,
-	  FIELD(annotate.intel) },
+	  FIELD(annotate.intel), CLI_CHOICES(styles) },
 	{ 0, "stdio", NULL, NULL, cli_ignore },
 	CLI_FORMAT_OPTION(struct settings, format),
 	{},

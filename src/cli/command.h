@@ -12,6 +12,20 @@ enum { CLI_DONE, CLI_FAILED, CLI_USAGE };
 /* Stores an option's text, which is NULL for a switch, in its field. See values.h. */
 typedef int cli_parser(const char *text, void *field, struct wm_error *err);
 
+/* The words that a value may be: an array whose rows each begin with one, the last with NULL. */
+struct cli_choices {
+	const void *rows;
+	size_t row_size;
+};
+
+#define CLI_CHOICES(array) ((struct cli_choices){ array, sizeof(*(array)) })
+
+/* NULL after the last. */
+static inline const char *cli_choice(struct cli_choices choices, size_t index)
+{
+	return *(const char *const *)((const char *)choices.rows + index * choices.row_size);
+}
+
 struct cli_option {
 	char letter;       /* or 0 */
 	const char *name;  /* "" for a hidden switch that has only a letter */
@@ -19,7 +33,8 @@ struct cli_option {
 	const char *help;  /* NULL hides the option: it is another spelling, or perf's and of no
 			      effect */
 	cli_parser *parse;
-	size_t offset; /* of the field, in its group's struct */
+	size_t offset;              /* of the field, in its group's struct */
+	struct cli_choices choices; /* for completion; zeroed unless parse chooses among words */
 };
 
 struct cli_group {

@@ -25,7 +25,7 @@ struct settings {
 
 static int parse_format(const char *text, void *field, struct wm_error *err)
 {
-	int choice = cli_choose(text, format_names, err);
+	int choice = cli_choose(text, CLI_CHOICES(format_names), err);
 
 	if (choice >= 0)
 		*(enum format *)field = (enum format)choice;
@@ -44,7 +44,7 @@ static const struct cli_option options[] = {
 	{ 0, "format", "FORMAT",
 	  "text, json, csv, or svg for a differential flame graph (default: by the output's "
 	  "extension, else text)",
-	  parse_format, FIELD(format) },
+	  parse_format, FIELD(format), CLI_CHOICES(format_names) },
 	{ 'o', "output", "FILE", "where to write (default standard output)", cli_text,
 	  FIELD(output) },
 	{},

@@ -5,8 +5,6 @@
 #include "cli/reading.h"
 #include "cli/values.h"
 
-enum { MAX_FORMATS = 32 };
-
 struct settings {
 	struct cli_reading reading;
 	const struct wm_export_format *format;
@@ -16,21 +14,18 @@ struct settings {
 
 static int parse_format(const char *text, void *field, struct wm_error *err)
 {
-	const char *names[MAX_FORMATS + 1] = {};
-
-	for (size_t i = 0; i < MAX_FORMATS && wm_export_format(i); i++)
-		names[i] = wm_export_format(i)->name;
-
-	int choice = cli_choose(text, names, err);
+	int choice = cli_choose(text, CLI_CHOICES(wm_export_formats), err);
 
 	if (choice >= 0)
-		*(const struct wm_export_format **)field = wm_export_format((size_t)choice);
+		*(const struct wm_export_format **)field = &wm_export_formats[choice];
 	return WM_MIN(choice, 0);
 }
 
+static const char *const perfcore_types[] = { "all", "loadable", NULL };
+
 static int parse_types(const char *text, void *field, struct wm_error *err)
 {
-	int choice = cli_choose(text, (const char *const[]){ "all", "loadable", NULL }, err);
+	int choice = cli_choose(text, CLI_CHOICES(perfcore_types), err);
 
 	*(enum wm_perfcore_types *)field = choice ? WM_PERFCORE_LOADABLE : WM_PERFCORE_ALL;
 	return WM_MIN(choice, 0);
@@ -38,7 +33,7 @@ static int parse_types(const char *text, void *field, struct wm_error *err)
 
 static const struct cli_option options[] = {
 	{ 0, "format", "FORMAT", "one of those above (default: by the output's extension)",
-	  parse_format, offsetof(struct settings, format) },
+	  parse_format, offsetof(struct settings, format), CLI_CHOICES(wm_export_formats) },
 	{ 'o', "output", "FILE", "where to write (default standard output)", cli_text,
 	  offsetof(struct settings, output) },
 	{ 'C', "cpu", "CPU", "for aux: whose trace to write", cli_ids,
@@ -46,7 +41,7 @@ static const struct cli_option options[] = {
 	{ 0, "perfcore-types", "WHICH",
 	  "all, with context switches; or loadable, for only those that SerenityOS's "
 	  "Profiler knows",
-	  parse_types, offsetof(struct settings, types) },
+	  parse_types, offsetof(struct settings, types), CLI_CHOICES(perfcore_types) },
 	CLI_MEASURE_OPTION(struct settings),
 	{},
 };
@@ -121,10 +116,8 @@ static int run(const struct cli_command *command, char **argv)
 
 static void write_formats(struct wm_out *out)
 {
-	const struct wm_export_format *format;
-
 	wm_out_text(out, "\nFormats:\n");
-	for (size_t i = 0; (format = wm_export_format(i)); i++)
+	for (const struct wm_export_format *format = wm_export_formats; format->name; format++)
 		wm_out_printf(out, "  %-12s%-19s%s\n", format->name, format->patterns[0] ?: "",
 			      format->summary);
 }

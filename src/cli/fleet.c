@@ -159,7 +159,7 @@ static enum action settle_action(const struct cli_command *command, char **opera
 		if (strstr(*operand, "://"))
 			cli_usage_error(command, "give the address with --url");
 
-	int action = cli_choose(operands[0], actions, &err);
+	int action = cli_choose(operands[0], CLI_CHOICES(actions), &err);
 
 	if (action < 0)
 		cli_usage_error(command, "%s", err.message);

@@ -23,12 +23,12 @@ static int parse_time(const char *text, void *field, struct wm_error *err)
 		       "'%s' is not a range such as 1s,2.5s or 8231.5,8232 or 10%%-20%%", text);
 }
 
+const char *const cli_measure_names[] = { "cpu",  "off-cpu", "wall",   "allocated", "allocations",
+					  "live", "peak",    "leaked", NULL };
+
 int cli_measure(const char *text, void *field, struct wm_error *err)
 {
-	static const char *const names[] = { "cpu",       "off-cpu",     "wall",
-					     "allocated", "allocations", "live",
-					     "peak",      "leaked",      NULL };
-	int choice = cli_choose(text, names, err);
+	int choice = cli_choose(text, CLI_CHOICES(cli_measure_names), err);
 
 	if (choice >= 0)
 		*(enum wm_measure *)field = (enum wm_measure)choice;

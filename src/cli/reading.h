@@ -34,6 +34,7 @@ extern const struct cli_option cli_name_options[];
 	}
 
 cli_parser cli_measure; /* enum wm_measure */
+extern const char *const cli_measure_names[];
 
 /* For such a command, if it is built on wm_profile_summarise. */
 #define CLI_MEASURE_OPTION(type)                                                                   \
@@ -42,7 +43,8 @@ cli_parser cli_measure; /* enum wm_measure */
 			"cpu (the default), off-cpu for the waits, or wall for both; after "       \
 			"record --heap, allocated, allocations, peak, leaked, or live at the end " \
 			"of --time",                                                               \
-			cli_measure, offsetof(type, reading.options.measure)                       \
+			cli_measure, offsetof(type, reading.options.measure),                      \
+			CLI_CHOICES(cli_measure_names)                                             \
 	}
 
 /* Adds what the environment says: perf's build-id cache, and debuginfod. */

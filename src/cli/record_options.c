@@ -34,16 +34,17 @@ static int parse_filter(const char *text, void *field, struct wm_error *err)
 	return 0;
 }
 
+static const char *const call_graphs[] = { "dwarf", "fp", "none", NULL };
+
 static int parse_call_graph(const char *text, void *field, struct wm_error *err)
 {
-	static const char *const names[] = { "dwarf", "fp", "none", NULL };
 	struct wm_record_options *options = field;
 	const char *size = strchr(text, ',');
 	uint64_t bytes = 0;
 	char method[16];
 
 	snprintf(method, sizeof(method), "%.*s", (int)strcspn(text, ","), text);
-	int choice = cli_choose(method, names, err);
+	int choice = cli_choose(method, CLI_CHOICES(call_graphs), err);
 
 	if (choice < 0)
 		return choice;
@@ -146,10 +147,11 @@ static int parse_flush_size(const char *text, void *field, struct wm_error *err)
 	return wm_fail(err, EINVAL, "'%s' is not a size, such as 64K", text);
 }
 
+static const char *const affinities[] = { "cpu", "node", NULL };
+
 static int parse_affinity(const char *text, void *field, struct wm_error *err)
 {
-	static const char *const names[] = { "cpu", "node", NULL };
-	int choice = cli_choose(text, names, err);
+	int choice = cli_choose(text, CLI_CHOICES(affinities), err);
 
 	*(enum wm_affinity *)field = choice ? WM_AFFINITY_NODE : WM_AFFINITY_CPU;
 	return WM_MIN(choice, 0);
@@ -275,7 +277,7 @@ const struct cli_option cli_throughput_options[] = {
 	  "drain a ring only when it holds this much, or four times a second", parse_flush_size,
 	  FIELD(flush_size) },
 	{ 0, "affinity", "cpu|node", "drain each ring from its own CPU or NUMA node",
-	  parse_affinity, FIELD(affinity) },
+	  parse_affinity, FIELD(affinity), CLI_CHOICES(affinities) },
 	{ 0, "threads", "[N]",
 	  "drain and unwind with N threads, or one for each CPU (default: to suit the rate)",
 	  parse_threads, FIELD(threads) },
@@ -316,7 +318,7 @@ const struct cli_option cli_sampling_options[] = {
 	{ 0, "call-graph", "METHOD",
 	  "dwarf (the default) copies the stack and unwinds it, and dwarf,BYTES copies less; fp "
 	  "follows frame pointers; none takes no stacks",
-	  parse_call_graph },
+	  parse_call_graph, .choices = CLI_CHOICES(call_graphs) },
 	{ 'g', "", NULL, NULL, cli_ignore },
 	{ 'm', "mmap-pages", "SIZE[,SIZE]",
 	  "each CPU's ring, in pages or as in 16M (default: to suit the rate), and its area for a "

@@ -24,13 +24,14 @@ static int parse_sort(const char *text, void *field, struct wm_error *err)
 	return wm_sort_parse(text, field, err);
 }
 
+/* The second three are perf's words for the first. */
+static const char *const shapes[] = { "flat",   "top-down", "bottom-up", "none",
+				      "caller", "callee",   NULL };
+
 static int parse_shape(const char *text, void *field, struct wm_error *err)
 {
-	/* The second three are perf's words for the first. */
-	static const char *const names[] = { "flat",   "top-down", "bottom-up", "none",
-					     "caller", "callee",   NULL };
 	struct settings *settings = field;
-	int choice = cli_choose(text, names, err);
+	int choice = cli_choose(text, CLI_CHOICES(shapes), err);
 
 	if (choice < 0)
 		return choice;
@@ -47,7 +48,7 @@ static const struct cli_option options[] = {
 	{ 'g', "call-graph", "ORDER",
 	  "a call tree: top-down from the roots, or bottom-up from the hottest functions to their "
 	  "callers",
-	  parse_shape },
+	  parse_shape, .choices = CLI_CHOICES(shapes) },
 	{ 0, "children", NULL, "order rows by total time, with callees, not by self time",
 	  cli_switch, FIELD(report.by_total) },
 	{ 0, "no-children", NULL, NULL, cli_switch_off, FIELD(report.by_total) },

@@ -119,37 +119,21 @@ PARSER(cli_words)
 	return 0;
 }
 
-/* While cli_list_choices runs a parser: where cli_choose is to write them. */
-static struct wm_out *listed_choices;
-
-bool cli_list_choices(const struct cli_option *option, struct wm_out *out)
-{
-	enum { LARGEST_FIELD = 65536 };
-	WM_AUTO_FREE void *field = calloc(1, LARGEST_FIELD);
-	size_t before = out->size;
-
-	/* A list's parser has no choices, and would allocate. */
-	if (wm_ends_with(option->value, ",..."))
-		return false;
-	listed_choices = out;
-	if (field)
-		option->parse("", field, &(struct wm_error){});
-	listed_choices = NULL;
-	return out->size > before;
-}
-
-int cli_choose(const char *text, const char *const *choices, struct wm_error *err)
+int cli_choose(const char *text, struct cli_choices choices, struct wm_error *err)
 {
 	WM_AUTO_OUT struct wm_out all = WM_OUT_MEMORY;
 	struct wm_suggestion suggestion = { .typed = text };
+	const char *word;
 
-	for (int i = 0; listed_choices && choices[i]; i++)
-		wm_out_printf(listed_choices, "%s%s", i ? " " : "", choices[i]);
-	for (int i = 0; choices[i]; i++) {
-		if (strcmp(choices[i], text) == 0)
-			return i;
-		wm_suggest(&suggestion, choices[i]);
-		wm_out_printf(&all, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+	for (size_t i = 0; (word = cli_choice(choices, i)); i++) {
+		if (strcmp(word, text) == 0)
+			return (int)i;
+		wm_suggest(&suggestion, word);
+		wm_out_printf(&all, "%s%s",
+			      !i                           ? ""
+			      : cli_choice(choices, i + 1) ? ", "
+							   : " or ",
+			      word);
 	}
 	if (suggestion.best)
 		return wm_fail(err, EINVAL, "unknown value '%s'; did you mean '%s'?", text,
@@ -157,10 +141,11 @@ int cli_choose(const char *text, const char *const *choices, struct wm_error *er
 	return wm_fail(err, EINVAL, "'%s' is not %s", text, wm_out_string(&all));
 }
 
+const char *const cli_format_names[] = { "text", "json", "csv", NULL };
+
 PARSER(cli_format)
 {
-	static const char *const names[] = { "text", "json", "csv", NULL };
-	int choice = cli_choose(text, names, err);
+	int choice = cli_choose(text, CLI_CHOICES(cli_format_names), err);
 
 	if (choice >= 0)
 		*(enum wm_table_format *)field = choice;

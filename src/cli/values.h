@@ -17,13 +17,13 @@ cli_parser cli_ids;          /* wm_u64_vec, from a list with commas */
 cli_parser cli_words;        /* wm_word_vec, from a list with commas */
 cli_parser cli_format;       /* enum wm_table_format */
 
-/* The index of text among choices, which end with NULL. A failure lists them. */
-int cli_choose(const char *text, const char *const *choices, struct wm_error *err);
-/* If an option's parser calls cli_choose, writes the choices with spaces between them. */
-bool cli_list_choices(const struct cli_option *option, struct wm_out *out);
+extern const char *const cli_format_names[];
+
+/* The index of text among choices. A failure lists them. */
+int cli_choose(const char *text, struct cli_choices choices, struct wm_error *err);
 
 #define CLI_FORMAT_OPTION(type, field)                                                \
 	{                                                                             \
 		0, "format", "FORMAT", "text (the default), json or csv", cli_format, \
-			offsetof(type, field)                                         \
+			offsetof(type, field), CLI_CHOICES(cli_format_names)          \
 	}

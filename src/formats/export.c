@@ -4,67 +4,55 @@
 
 #include "perfdata/activity.h"
 
-const struct wm_export_format *wm_export_format(size_t index)
-{
-	static const struct wm_export_format formats[] = {
-		{ "folded",
-		  { "*.folded", "*.collapsed" },
-		  "a line for each stack, with its weight",
-		  .write = wm_export_folded },
-		{ "svg", { "*.svg" }, "a flame graph for a browser", .write = wm_export_svg },
-		{ "pprof",
-		  { "*.pprof", "*.pb.gz" },
-		  "for pprof, with spans as labels",
-		  .binary = true,
-		  .lines = true,
-		  .write = wm_export_pprof },
-		{ "firefox",
-		  { "*.firefox.json" },
-		  "for the Firefox Profiler, with markers",
-		  .lines = true,
-		  .write = wm_export_firefox },
-		{ "chrome",
-		  { "*.trace.json" },
-		  "trace events, for Perfetto",
-		  .write = wm_export_chrome },
-		{ "speedscope",
-		  { "*.speedscope.json" },
-		  "for speedscope",
-		  .write = wm_export_speedscope },
-		{ "callgrind",
-		  { "*.callgrind", "callgrind.out*" },
-		  "for KCachegrind",
-		  .lines = true,
-		  .write = wm_export_callgrind },
-		{ "perfcore",
-		  { "*.perfcore", "perfcore" },
-		  "for SerenityOS's Profiler",
-		  .all_records = true,
-		  .prepare = wm_export_perfcore_prepare,
-		  .write = wm_export_perfcore },
-		{ "perf",
-		  { "*.data" },
-		  "perf.data with call chains and names",
-		  .binary = true,
-		  .private = true,
-		  .prepare = wm_export_perf_prepare,
-		  .write = wm_export_perf },
-		{ "aux",
-		  {},
-		  "one hardware trace's bytes, for a decoder",
-		  .binary = true,
-		  .private = true,
-		  .write = wm_export_aux },
-	};
-
-	return index < WM_COUNT(formats) ? &formats[index] : NULL;
-}
+const struct wm_export_format wm_export_formats[] = {
+	{ "folded",
+	  { "*.folded", "*.collapsed" },
+	  "a line for each stack, with its weight",
+	  .write = wm_export_folded },
+	{ "svg", { "*.svg" }, "a flame graph for a browser", .write = wm_export_svg },
+	{ "pprof",
+	  { "*.pprof", "*.pb.gz" },
+	  "for pprof, with spans as labels",
+	  .binary = true,
+	  .lines = true,
+	  .write = wm_export_pprof },
+	{ "firefox",
+	  { "*.firefox.json" },
+	  "for the Firefox Profiler, with markers",
+	  .lines = true,
+	  .write = wm_export_firefox },
+	{ "chrome", { "*.trace.json" }, "trace events, for Perfetto", .write = wm_export_chrome },
+	{ "speedscope", { "*.speedscope.json" }, "for speedscope", .write = wm_export_speedscope },
+	{ "callgrind",
+	  { "*.callgrind", "callgrind.out*" },
+	  "for KCachegrind",
+	  .lines = true,
+	  .write = wm_export_callgrind },
+	{ "perfcore",
+	  { "*.perfcore", "perfcore" },
+	  "for SerenityOS's Profiler",
+	  .all_records = true,
+	  .prepare = wm_export_perfcore_prepare,
+	  .write = wm_export_perfcore },
+	{ "perf",
+	  { "*.data" },
+	  "perf.data with call chains and names",
+	  .binary = true,
+	  .private = true,
+	  .prepare = wm_export_perf_prepare,
+	  .write = wm_export_perf },
+	{ "aux",
+	  {},
+	  "one hardware trace's bytes, for a decoder",
+	  .binary = true,
+	  .private = true,
+	  .write = wm_export_aux },
+	{},
+};
 
 const struct wm_export_format *wm_export_format_of(const char *path)
 {
-	const struct wm_export_format *format;
-
-	for (size_t i = 0; (format = wm_export_format(i)); i++)
+	for (const struct wm_export_format *format = wm_export_formats; format->name; format++)
 		for (size_t j = 0; j < WM_COUNT(format->patterns) && format->patterns[j]; j++)
 			if (fnmatch(format->patterns[j], wm_base_name(path), 0) == 0)
 				return format;

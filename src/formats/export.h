@@ -4,7 +4,7 @@
 #include "profile/summary.h"
 
 struct wm_export_format {
-	const char *name;
+	const char *name;        /* first, so that the formats serve as an option's choices */
 	const char *patterns[2]; /* of the file names that imply it, as for the shell */
 	const char *summary;
 	bool binary;      /* not for a terminal */
@@ -20,8 +20,8 @@ struct wm_export_format {
 /* SerenityOS's Profiler stops at some types of event, and nearly every recording has switches. */
 enum wm_perfcore_types { WM_PERFCORE_BUT_SWITCHES, WM_PERFCORE_ALL, WM_PERFCORE_LOADABLE };
 
-/* The index-th format, or NULL after the last. */
-const struct wm_export_format *wm_export_format(size_t index);
+/* Ends with a zeroed one. */
+extern const struct wm_export_format wm_export_formats[];
 /* The format that a file's name implies, or NULL. */
 const struct wm_export_format *wm_export_format_of(const char *path);
 

@@ -2,25 +2,17 @@
 #include <stdio.h>
 
 #include "cli/commands.h"
-#include "cli/values.h"
 
 static void list_option(const char *command, const struct cli_option *option)
 {
-	WM_AUTO_OUT struct wm_out choices = WM_OUT_MEMORY;
 	const char *value = !option->value ? "" : option->value[0] == '[' ? " [VALUE]" : " VALUE";
 
 	if (option->letter)
 		printf("%s -%c%s\n", command, option->letter, value);
 	if (option->name[0])
 		printf("%s --%s%s\n", command, option->name, value);
-	if (!option->value || !cli_list_choices(option, &choices))
-		return;
-	for (const char *word = wm_out_string(&choices); *word; word += *word == ' ') {
-		size_t length = strcspn(word, " ");
-
-		printf("%s --%s=%.*s\n", command, option->name, (int)length, word);
-		word += length;
-	}
+	for (size_t i = 0; option->choices.rows && cli_choice(option->choices, i); i++)
+		printf("%s --%s=%s\n", command, option->name, cli_choice(option->choices, i));
 }
 
 int main(void)

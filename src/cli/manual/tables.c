@@ -1,5 +1,4 @@
 #include "cli/manual/manual.h"
-#include "cli/values.h"
 
 const struct cli_option *manual_next_option(const struct cli_command *command,
 					    struct manual_position *position)
@@ -31,7 +30,11 @@ enum manual_value manual_value_of(const struct cli_option *option, struct wm_out
 	for (size_t i = 0; i < WM_COUNT(names); i++)
 		if (strncmp(option->value, names[i].start, strlen(names[i].start)) == 0)
 			return names[i].value;
-	return cli_list_choices(option, words) ? MANUAL_CHOICE : MANUAL_TEXT;
+	if (!option->choices.rows)
+		return MANUAL_TEXT;
+	for (size_t i = 0; cli_choice(option->choices, i); i++)
+		wm_out_printf(words, "%s%s", i ? " " : "", cli_choice(option->choices, i));
+	return MANUAL_CHOICE;
 }
 
 bool manual_verbs_of(const struct cli_command *command, struct wm_out *words)
