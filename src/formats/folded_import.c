@@ -27,8 +27,9 @@ enum {
 struct survey {
 	size_t stacks;
 	size_t others;
-	size_t first_other; /* these two are numbers of lines, or 0 */
+	size_t first_other; /* these three are numbers of lines, or 0 */
 	size_t first_fraction;
+	size_t first_tab; /* within a stack */
 	size_t with_two_weights;
 	uint64_t total;
 	uint64_t divisor;
@@ -116,6 +117,8 @@ static struct survey survey_of(struct wm_bytes text)
 		}
 		if (line.kind == WM_LINE_FRACTION && !survey.first_fraction)
 			survey.first_fraction = line.number;
+		if (!survey.first_tab && memchr(line.stack.data, '\t', line.stack.size))
+			survey.first_tab = line.number;
 		if (survey.with_two_weights == survey.stacks++)
 			survey.with_two_weights += ends_with_weight(line.stack);
 		survey.overflows |=
@@ -156,6 +159,10 @@ static int judge(const struct survey *survey, const struct wm_import *import, st
 		wm_warn(import->warnings,
 			"%s: skipped what is not a stack and its weight: line %zu, and %s more",
 			import->name, survey->first_other, wm_count_text(survey->others - 1).text);
+	if (survey->first_tab)
+		wm_warn(import->warnings,
+			"%s: line %zu has a tab within its stack; only ';' separates frames",
+			import->name, survey->first_tab);
 	if (survey->stacks > 1 && survey->with_two_weights == survey->stacks)
 		wm_warn(import->warnings,
 			"%s: every line ends with two numbers, as in a difference of profiles; the "

@@ -88,6 +88,7 @@ def test_cut_and_very_deep_stacks():
     ("content", "options", "status", "message"),
     [
         (STACKS + "app;main;cut of", [], 0, "line 4"),
+        (STACKS + "app\tmain\tparse\t5\n", [], 0, "line 4 has a tab"),
         ("a;b 1 2\na;c 3 4\n", [], 0, "two numbers"),
         (STACKS + "app;main 0.25\n", [], 1, "line 4: its weight has a fraction"),
         ("app;main 1,000\napp;run 2,500\n", [], 1, "line 1: its weight has a fraction or a comma"),
