@@ -1,9 +1,21 @@
 #include "record/output.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#include "base/strings.h"
+
+/* As /dev/stdout is. Root could replace that, for the whole machine. */
+static bool is_link_to_descriptor(const char *path)
+{
+	char target[PATH_MAX] = "";
+
+	return readlink(path, target, sizeof(target) - 1) > 0 &&
+	       (wm_starts_with(target, "/proc/") || wm_starts_with(target, "fd/"));
+}
 
 int wm_output_create(struct wm_output *output, const char *path, struct wm_error *err)
 {
@@ -16,6 +28,10 @@ int wm_output_create(struct wm_output *output, const char *path, struct wm_error
 			return wm_fail(err, EINVAL, "cannot write %s: it is not a regular file",
 				       path);
 		output->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	} else if (is_link_to_descriptor(path)) {
+		return wm_fail(err, EINVAL,
+			       "cannot write %s: name the file itself, or - for standard output",
+			       path);
 	} else if (asprintf(&output->temporary, "%s.XXXXXX", path) < 0) {
 		output->temporary = NULL;
 		return -ENOMEM;

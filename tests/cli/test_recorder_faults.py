@@ -73,6 +73,13 @@ def test_a_killed_recorder_leaves_what_it_had(program, flags):
     check_perf_reads("perf.data", "first")
 
 
+def test_a_link_like_dev_stdout_is_not_replaced():
+    Path("stdout").symlink_to("/proc/self/fd/1")
+    done = run("sh", "-c", '"$0" record -o stdout true >kept.data', WAYMARK, status=1)
+    assert "- for standard output" in done.stderr
+    assert Path("stdout").is_symlink()
+
+
 def test_sigterm_is_passed_on_and_the_file_completed(program):
     with recorded(program) as service:
         service.do("first 50")
