@@ -256,6 +256,19 @@ static int set_named_event(const struct wm_pmu *pmu, const char *name, const cha
 	return rc;
 }
 
+static bool has_field_of_config(const struct wm_pmu *pmu, const char *terms)
+{
+	struct wm_error ignored;
+	struct wm_term term;
+	struct line format;
+
+	while (wm_next_term(&terms, &term, &ignored) > 0)
+		if (read_line(pmu, "format/", term.key, "", &format) &&
+		    wm_starts_with(format.text, "config:"))
+			return true;
+	return false;
+}
+
 /* A term without a value may name an event: the PMU's own, a raw one, or a generic one. */
 static int set_event(const struct wm_pmu *pmu, const struct wm_term *term, const char *own_terms,
 		     struct wm_event_spec *spec, struct wm_error *err)
@@ -266,14 +279,22 @@ static int set_event(const struct wm_pmu *pmu, const struct wm_term *term, const
 
 	if (term->has_value)
 		return fail_term(pmu, term->key, err);
-	if (is_cpu && wm_generic_event_find(term->key, &generic) &&
-	    wm_is_generic_hardware(&generic)) {
+
+	bool is_generic = is_cpu && wm_generic_event_find(term->key, &generic) &&
+			  wm_is_generic_hardware(&generic);
+
+	/* A generic event's config is the kernel's own number, in which no field has a place. */
+	if (is_generic && !has_field_of_config(pmu, own_terms)) {
 		spec->attr.type = generic.type;
 		spec->attr.config = generic.config;
 		return 0;
 	}
 	if (find_event(pmu, term->key, &event))
 		return set_named_event(pmu, event.name, event.terms.text, own_terms, spec, err);
+	if (is_generic)
+		return wm_fail(err, EINVAL,
+			       "%s takes no fields; use %s's own name for it, or event=", term->key,
+			       pmu->name);
 	return wm_parse_raw(term->key, &spec->attr) ? 0 : fail_term(pmu, term->key, err);
 }
 
