@@ -40,7 +40,8 @@ static uint64_t number_before(const struct wm_watch *watch, const struct wm_watc
 	uint64_t highest = 0;
 
 	wm_vec_each(other, &watch->files)
-		if (other->number < file->number && strncmp(other->path, file->path, stem) == 0)
+		if (other->number < file->number && strncmp(other->path, file->path, stem) == 0 &&
+		    !strchr(other->path + stem, '.'))
 			highest = WM_MAX(highest, other->number);
 	return highest;
 }

@@ -374,7 +374,7 @@ def watching(fleet, url=None):
 def test_watch_follows_a_directory_through_an_outage(fleet, files):
     os.mkdir("profiles")
     publish(files[0], "perf.data.1")
-    Path("profiles/notes.1").write_text("not a recording")
+    Path("profiles/perf.data.notes.1").write_text("not a recording, nor of the series")
     shutil.copy(files[2], "profiles/perf.data.5.part")
     up = threading.Event()
     with relay(fleet.server, lambda _, forward: up.is_set() and forward()) as url, watching(fleet, url) as said:
