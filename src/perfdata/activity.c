@@ -42,13 +42,11 @@ struct wm_attr wm_act_attr(enum wm_act_kind kind)
 
 void wm_act_encode(const struct wm_act *act, struct wm_sample *sample, struct wm_out *scratch)
 {
-	uint64_t magnitude = (uint64_t)act->result << 1;
-
 	scratch->size = 0;
 	wm_out_char(scratch, WM_ACT_VERSION);
 	wm_out_char(scratch, (char)act->use);
 	wm_out_char(scratch, act->unfinished);
-	wm_out_varint(scratch, act->result < 0 ? ~magnitude : magnitude);
+	wm_out_varint(scratch, wm_zigzag((uint64_t)act->result));
 	wm_out_varint(scratch, act->use ? act->address : 0);
 	wm_out_bytes(scratch, act->name, strlen(act->name) + 1);
 	wm_out_bytes(scratch, act->file, strlen(act->file) + 1);
@@ -69,7 +67,7 @@ bool wm_act_decode(const struct wm_attr *attr, const struct wm_sample *sample, s
 
 	uint64_t result = wm_cursor_varint(&cur), descriptor = wm_cursor_varint(&cur);
 
-	act->result = (int64_t)(result & 1 ? ~(result >> 1) : result >> 1);
+	act->result = (int64_t)wm_unzigzag(result);
 	act->address = act->use ? descriptor : sample->addr;
 	act->name = wm_cursor_string(&cur);
 	act->file = wm_cursor_string(&cur);
