@@ -12,7 +12,7 @@
 #include "record/open_files.h"
 #include "record/sampler.h"
 
-enum wm_source {
+enum wm_act_source {
 	WM_SOURCE_ENTER,
 	WM_SOURCE_LEAVE,
 	WM_SOURCE_PATH,

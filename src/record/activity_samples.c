@@ -7,7 +7,7 @@ enum { SMALLEST_PAGE = 4096 };
 /* A sample, with what is known of its event. */
 struct report {
 	const struct wm_record *record;
-	enum wm_source source;
+	enum wm_act_source source;
 	const long *offsets;
 };
 
@@ -42,7 +42,7 @@ static struct wm_thread_call call_of(const struct wm_activity *activity,
 	return call;
 }
 
-static enum wm_scene scene_of(enum wm_source source)
+static enum wm_scene scene_of(enum wm_act_source source)
 {
 	if (source == WM_SOURCE_ENTER || source == WM_SOURCE_CALL_STACK)
 		return WM_IN_CALL;

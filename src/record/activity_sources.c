@@ -117,8 +117,8 @@ static int find_event(struct wm_sampler *sampler, const char *name, struct wm_ev
 	return rc;
 }
 
-static int open_source(struct wm_activity *activity, struct wm_sampler *sampler, enum wm_source id,
-		       struct wm_error *err)
+static int open_source(struct wm_activity *activity, struct wm_sampler *sampler,
+		       enum wm_act_source id, struct wm_error *err)
 {
 	const struct source *source = &sources[id];
 	uint32_t event = (uint32_t)sampler->plans.count;
@@ -174,7 +174,8 @@ int wm_activity_open_sources(struct wm_activity *activity, struct wm_sampler *sa
 	    wm_kallsyms_load("/proc/kallsyms", &activity->kallsyms) < 0)
 		wm_warn(warnings, "--kmem includes what the kernel takes for the recording itself, "
 				  "since /proc/kallsyms cannot be read");
-	for (enum wm_source id = 0; id < (has_stacks ? WM_SOURCES : WM_SOURCE_CALL_STACK); id++) {
+	for (enum wm_act_source id = 0; id < (has_stacks ? WM_SOURCES : WM_SOURCE_CALL_STACK);
+	     id++) {
 		unsigned needed_by = sources[id].needed_by & activity->wanted;
 		int rc = needed_by ? open_source(activity, sampler, id, err) : 0;
 

@@ -236,7 +236,7 @@ static bool accept_rings(struct wm_collector *collector)
 /* False if some of it is left for a later pass. */
 static bool read_ring(struct wm_collector *collector, struct wm_held_ring *held)
 {
-	struct wm_source *source = &held->source;
+	struct wm_target_ring *source = &held->source;
 	const struct process *process = wm_table_get(&collector->processes, &source->pid);
 
 	source->exec_time = process ? process->exec_time : source->exec_time;

@@ -35,13 +35,14 @@ void wm_batcher_advance(struct wm_batcher *batcher, struct wm_anchor now, uint64
 	batcher->floor = floor;
 }
 
-void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_source *source, uint64_t count)
+void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_target_ring *source,
+		     uint64_t count)
 {
 	*(source->is_heap ? &batcher->heap.unreported : &batcher->unreported) += count;
 	*(source->is_heap ? &batcher->totals.heap.dropped : &batcher->totals.dropped) += count;
 }
 
-bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_source *source,
+bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_target_ring *source,
 		     struct wm_out *payload, uint64_t time, const struct wm_snapshot *snapshot)
 {
 	size_t unpadded = payload->size;
@@ -53,7 +54,7 @@ bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_source *source,
 }
 
 /* Sites get a time before that of any batch that is yet to be sent. */
-static bool send_sites(struct wm_batcher *batcher, const struct wm_source *source)
+static bool send_sites(struct wm_batcher *batcher, const struct wm_target_ring *source)
 {
 	if (batcher->new_sites.size &&
 	    !wm_batcher_send(batcher, source, &batcher->new_sites, batcher->floor, NULL))
@@ -62,7 +63,7 @@ static bool send_sites(struct wm_batcher *batcher, const struct wm_source *sourc
 	return true;
 }
 
-static void send_batch(struct wm_batcher *batcher, const struct wm_source *source,
+static void send_batch(struct wm_batcher *batcher, const struct wm_target_ring *source,
 		       const struct wm_snapshot *snapshot)
 {
 	uint64_t time = WM_MAX(batcher->batch_earliest, batcher->floor + 1);
@@ -95,7 +96,7 @@ static void add(struct wm_batcher *batcher, const struct wm_signpost *signpost)
 		batcher->batch_count++;
 }
 
-static bool read_site(struct wm_batcher *batcher, const struct wm_source *source,
+static bool read_site(struct wm_batcher *batcher, const struct wm_target_ring *source,
 		      struct wm_cursor *cur)
 {
 	char texts[WM_SITE_TEXTS][WM_SITE_TEXT_MAX + 1];
@@ -133,7 +134,7 @@ static bool read_site(struct wm_batcher *batcher, const struct wm_source *source
 	return true;
 }
 
-static bool read_signpost(struct wm_batcher *batcher, const struct wm_source *source,
+static bool read_signpost(struct wm_batcher *batcher, const struct wm_target_ring *source,
 			  enum wm_signpost_kind kind, struct wm_cursor *cur)
 {
 	uint64_t time = wm_cursor_u64(cur), key = wm_cursor_u64(cur);
@@ -167,7 +168,7 @@ bool wm_read_snapshot(struct wm_cursor *cur, struct wm_snapshot *snapshot)
 	return !cur->overrun && snapshot->regs_mask && snapshot->regs_mask == WM_STACK_REGS_MASK;
 }
 
-static bool read_stack_mark(struct wm_batcher *batcher, const struct wm_source *source,
+static bool read_stack_mark(struct wm_batcher *batcher, const struct wm_target_ring *source,
 			    struct wm_cursor *cur)
 {
 	struct wm_snapshot snapshot;
@@ -179,13 +180,14 @@ static bool read_stack_mark(struct wm_batcher *batcher, const struct wm_source *
 	return true;
 }
 
-static void end_batches(struct wm_batcher *batcher, const struct wm_source *source)
+static void end_batches(struct wm_batcher *batcher, const struct wm_target_ring *source)
 {
 	send_batch(batcher, source, NULL);
 	wm_batcher_end_heap(batcher, source);
 }
 
-static bool read_thread(struct wm_batcher *batcher, struct wm_source *source, struct wm_cursor *cur)
+static bool read_thread(struct wm_batcher *batcher, struct wm_target_ring *source,
+			struct wm_cursor *cur)
 {
 	int32_t own_tid = (int32_t)wm_cursor_u64(cur);
 
@@ -195,7 +197,7 @@ static bool read_thread(struct wm_batcher *batcher, struct wm_source *source, st
 }
 
 /* False if it makes no sense. The target can still change the bytes: each is read only once. */
-static bool read_record(struct wm_batcher *batcher, struct wm_source *source,
+static bool read_record(struct wm_batcher *batcher, struct wm_target_ring *source,
 			struct wm_bytes record)
 {
 	struct wm_cursor cur = wm_cursor_over(record.data, record.size, false);
@@ -227,7 +229,7 @@ static bool read_record(struct wm_batcher *batcher, struct wm_source *source,
 	}
 }
 
-static void report_drops(struct wm_batcher *batcher, struct wm_source *source)
+static void report_drops(struct wm_batcher *batcher, struct wm_target_ring *source)
 {
 	uint64_t dropped =
 		wm_load_acquire(&((struct wm_signpost_page *)source->ring.page)->dropped);
@@ -244,13 +246,13 @@ static void report_drops(struct wm_batcher *batcher, struct wm_source *source)
 	batcher->unreported = 0;
 }
 
-static bool must_wait(const struct wm_batcher *batcher, const struct wm_source *source)
+static bool must_wait(const struct wm_batcher *batcher, const struct wm_target_ring *source)
 {
 	return source->is_heap && batcher->sink.is_crowded &&
 	       batcher->sink.is_crowded(batcher->sink.context);
 }
 
-bool wm_batcher_read(struct wm_batcher *batcher, struct wm_source *source)
+bool wm_batcher_read(struct wm_batcher *batcher, struct wm_target_ring *source)
 {
 	struct wm_bytes record;
 	int rc = 1;

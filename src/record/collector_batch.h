@@ -11,7 +11,7 @@
 #include "signpost/protocol.h"
 
 /* A ring, and whose it is. */
-struct wm_source {
+struct wm_target_ring {
 	struct wm_ring ring;
 	int32_t pid;
 	int32_t tid;
@@ -61,11 +61,12 @@ void wm_batcher_free(struct wm_batcher *batcher);
 /* Starts a pass, after a look at every ring. */
 void wm_batcher_advance(struct wm_batcher *batcher, struct wm_anchor now, uint64_t floor);
 /* Reads a ring up to the last look, and does not release it. False if it left some for later. */
-bool wm_batcher_read(struct wm_batcher *batcher, struct wm_source *source);
+bool wm_batcher_read(struct wm_batcher *batcher, struct wm_target_ring *source);
 
 /* These three are for collector_heap.c. */
-bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_source *source,
+bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_target_ring *source,
 		     struct wm_out *payload, uint64_t time, const struct wm_snapshot *snapshot);
-void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_source *source, uint64_t count);
+void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_target_ring *source,
+		     uint64_t count);
 /* Takes the rest of a record: a register mask, registers and stack. False if they are of no use. */
 bool wm_read_snapshot(struct wm_cursor *cur, struct wm_snapshot *snapshot);

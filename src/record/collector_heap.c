@@ -4,7 +4,7 @@
 #define BESIDE_STACK_MAX 512
 #define BATCH_SIZE WM_KIB(48)
 
-static void send_batch(struct wm_batcher *batcher, const struct wm_source *source,
+static void send_batch(struct wm_batcher *batcher, const struct wm_target_ring *source,
 		       const struct wm_snapshot *snapshot)
 {
 	struct wm_heap_batch *batch = &batcher->heap;
@@ -38,7 +38,7 @@ static void add(struct wm_heap_batch *batch, const struct wm_heap_item *item)
 		batch->count++;
 }
 
-static bool read_allocation(struct wm_batcher *batcher, const struct wm_source *source,
+static bool read_allocation(struct wm_batcher *batcher, const struct wm_target_ring *source,
 			    struct wm_heap_item *item, struct wm_cursor *cur)
 {
 	struct wm_snapshot snapshot;
@@ -58,7 +58,7 @@ static bool read_allocation(struct wm_batcher *batcher, const struct wm_source *
 	return true;
 }
 
-bool wm_batcher_read_heap(struct wm_batcher *batcher, const struct wm_source *source,
+bool wm_batcher_read_heap(struct wm_batcher *batcher, const struct wm_target_ring *source,
 			  enum wm_ring_record type, struct wm_cursor *cur)
 {
 	struct wm_heap_item item = { .kind = type == WM_RING_ALLOCATION ? WM_HEAP_ALLOCATED
@@ -78,7 +78,7 @@ bool wm_batcher_read_heap(struct wm_batcher *batcher, const struct wm_source *so
 	return true;
 }
 
-void wm_batcher_end_heap(struct wm_batcher *batcher, const struct wm_source *source)
+void wm_batcher_end_heap(struct wm_batcher *batcher, const struct wm_target_ring *source)
 {
 	struct wm_heap_batch *batch = &batcher->heap;
 

@@ -7,7 +7,7 @@
 #include "record/collector_batch.h"
 
 struct wm_held_ring {
-	struct wm_source source;
+	struct wm_target_ring source;
 	uint64_t accepted; /* when */
 	uint64_t released;
 	uint64_t filled; /* how far it has pages */

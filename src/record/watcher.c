@@ -53,10 +53,10 @@ void wm_watcher_free(struct wm_watcher *watcher)
 
 static int note(struct wm_watcher *watcher, int32_t pid, int32_t tid, uint64_t time, bool wanted)
 {
-	struct wm_watched *thread = wm_table_put(&watcher->threads, &tid);
+	struct wm_watched_thread *thread = wm_table_put(&watcher->threads, &tid);
 
 	if (thread && time >= thread->since)
-		*thread = (struct wm_watched){ tid, pid, time, wanted };
+		*thread = (struct wm_watched_thread){ tid, pid, time, wanted };
 	return thread ? 0 : -ENOMEM;
 }
 
@@ -129,7 +129,8 @@ static ssize_t read_stack(int32_t tid, uint64_t sp, uint8_t *stack)
 	return size < 0 ? -errno : size;
 }
 
-static void take_stack(struct wm_watcher *watcher, struct wm_drain *drain, struct wm_watched thread)
+static void take_stack(struct wm_watcher *watcher, struct wm_drain *drain,
+		       struct wm_watched_thread thread)
 {
 	uint64_t registers[2] = {};
 	int rc = read_registers(thread.key, registers);
@@ -149,7 +150,7 @@ static void take_stack(struct wm_watcher *watcher, struct wm_drain *drain, struc
 
 	/* If it has run meanwhile, the copy may be torn, or of another wait. */
 	wm_drain_empty_rings(drain);
-	const struct wm_watched *now = wm_table_get(&watcher->threads, &thread.key);
+	const struct wm_watched_thread *now = wm_table_get(&watcher->threads, &thread.key);
 
 	watcher->record.size = 0;
 	if (now && now->since == thread.since && wm_drain_room(drain) &&
@@ -178,7 +179,7 @@ static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 
 	/* Downwards, since entries come and go at the end. */
 	for (size_t i = watcher->threads.count; i-- > 0;) {
-		struct wm_watched *thread = &watcher->threads.items[i];
+		struct wm_watched_thread *thread = &watcher->threads.items[i];
 		uint64_t age = now - WM_MIN(thread->since, now);
 
 		if (!thread->wanted && age > MEMORY_TIME) {

@@ -9,7 +9,7 @@
 #include "record/sampler.h"
 
 struct wm_watcher {
-	WM_TABLE(struct wm_watched {
+	WM_TABLE(struct wm_watched_thread {
 		int32_t key; /* tid */
 		int32_t pid;
 		uint64_t since; /* its latest switch */

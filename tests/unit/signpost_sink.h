@@ -109,7 +109,7 @@ static inline size_t read_as_ring(struct wm_bytes content, uint64_t tail, uint64
 	static struct wm_batcher batcher;
 	struct wm_signpost_page page = { .ring.data_head = head, .dropped = tail >> 32 };
 	WM_AUTO_FREE uint8_t *data = calloc(1, SIZE);
-	struct wm_source source = {
+	struct wm_target_ring source = {
 		.ring = { .page = &page.ring, .data = data, .size = SIZE, .tail = tail },
 		.ticks = tail & 8,
 	};
