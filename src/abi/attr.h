@@ -13,8 +13,6 @@
 /* The kernel's bit fields appear here as masks, which fixes the order of their bits. */
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "waymark runs on little-endian hosts");
 
-#define WM_BIT(n) (UINT64_C(1) << (n))
-
 enum wm_event_type {
 	WM_TYPE_HARDWARE,
 	WM_TYPE_SOFTWARE,

@@ -15,6 +15,7 @@
 /* unit is a power of two. */
 #define WM_ALIGN_UP(value, unit) (((value) + (unit)-1) & ~((uint64_t)(unit)-1))
 
+#define WM_BIT(n) (UINT64_C(1) << (n))
 #define WM_KIB(n) ((size_t)(n) << 10)
 #define WM_MIB(n) ((size_t)(n) << 20)
 #define WM_US UINT64_C(1000)

@@ -1,5 +1,6 @@
 #include "object/kallsyms.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -262,15 +263,28 @@ uint64_t wm_kallsyms_peek(const char *path, const char *name)
 	return address;
 }
 
-struct wm_build_id wm_kernel_build_id(void)
+static struct wm_build_id noted_in(const char *path)
 {
 	WM_AUTO_OUT struct wm_out notes = WM_OUT_MEMORY;
 
-	if (wm_read_file("/sys/kernel/notes", WM_MIB(1), &notes) < 0)
+	if (wm_read_file(path, WM_MIB(1), &notes) < 0)
 		return (struct wm_build_id){};
 
 	struct wm_bytes id =
 		wm_elf_noted_build_id(wm_cursor_over(notes.data, notes.size, false), 4);
 
 	return wm_build_id_from(id.data, id.size);
+}
+
+struct wm_build_id wm_kernel_build_id(void)
+{
+	return noted_in("/sys/kernel/notes");
+}
+
+struct wm_build_id wm_module_build_id(const char *name)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id", name);
+	return noted_in(path);
 }

@@ -26,3 +26,4 @@ uint64_t wm_kallsyms_address_of(const struct wm_kallsyms *kallsyms, const char *
 uint64_t wm_kallsyms_peek(const char *path, const char *name);
 /* The running kernel's build id; size 0 if it cannot be read. */
 struct wm_build_id wm_kernel_build_id(void);
+struct wm_build_id wm_module_build_id(const char *name);

@@ -1,6 +1,7 @@
 /* Where the running kernel's modules are loaded. */
 #pragma once
 
+#include "base/build_id.h"
 #include "base/vec.h"
 
 #define WM_MODULES_PATH "/proc/modules"
@@ -8,6 +9,7 @@
 struct wm_module {
 	uint64_t start, size;
 	char name[64];
+	struct wm_build_id build_id; /* the list does not give it */
 };
 
 typedef WM_VEC(struct wm_module) wm_module_vec;

@@ -115,7 +115,10 @@ static int list_modules(struct wm_kernel_names *names)
 
 	if (rc < 0 || !list.size)
 		return rc == -ENOMEM ? rc : 0;
-	return wm_modules_parse((char *)wm_out_string(&list), &names->modules);
+	rc = wm_modules_parse((char *)wm_out_string(&list), &names->modules);
+	wm_vec_each(module, &names->modules)
+		module->build_id = wm_module_build_id(module->name);
+	return rc;
 }
 
 static int make_ready(struct wm_kernel_names *names)
@@ -158,11 +161,17 @@ static void module_name(const struct wm_dso *module, char *name, size_t size)
 		*dash = '_';
 }
 
-/* 0 if it is not loaded. Recorders take a module's address from the same list. */
-static uint64_t start_today(const struct wm_kernel_names *names, const char *name)
+/* 0 if it is not loaded, or another build is. Recorders take its address from the same list. */
+static uint64_t start_today(const struct wm_kernel_names *names, const struct wm_dso *dso,
+			    const char *name)
 {
+	bool certain;
+	struct wm_build_id then = wm_dsos_build_id(&names->machine->dsos, dso, &certain);
+
 	wm_vec_each(module, &names->modules)
-		if (strcmp(module->name, name) == 0)
+		if (strcmp(module->name, name) == 0 &&
+		    (!then.size || !module->build_id.size ||
+		     wm_build_id_equal(&then, &module->build_id)))
 			return module->start;
 	return 0;
 }
@@ -175,7 +184,7 @@ static bool find_in_module(const struct wm_kernel_names *names, const struct wm_
 
 	module_name(module, name, sizeof(name));
 	if (!is_contemporary(names)) {
-		uint64_t today = start_today(names, name);
+		uint64_t today = start_today(names, module, name);
 
 		if (!today)
 			return false;

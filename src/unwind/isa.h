@@ -10,8 +10,6 @@ struct wm_registers {
 	uint64_t known; /* a bit for each */
 };
 
-#define WM_BIT(n) (UINT64_C(1) << (n))
-
 enum wm_flow {
 	WM_FLOW_STOP, /* a trap, or no instruction at all */
 	WM_FLOW_NEXT,

@@ -145,6 +145,15 @@ TEST(a_module_that_has_moved_is_found_through_the_list_of_modules)
 
 	assert_string_equal(name_at(rig, nat, then + 0x10), "nat_hook");
 	assert_string_equal(name_at(rig, nat, then + 0x110), "nat_table");
+
+	struct wm_file_note note = { "[nf_nat]", wm_build_id_from((const uint8_t *)"then", 4),
+				     WM_MODE_KERNEL };
+
+	assert_int_equal(wm_dsos_note(&rig->tracker.machine.dsos, &note), 0);
+	kernel->modules.items->build_id = note.build_id;
+	assert_string_equal(name_at(rig, nat, then + 0x10), "nat_hook");
+	kernel->modules.items->build_id = wm_build_id_from((const uint8_t *)"anew", 4);
+	assert_string_equal(name_at(rig, nat, then + 0x10), "");
 }
 
 static int list_mapping(void *out, struct wm_record *record)
