@@ -142,7 +142,8 @@ static int next_inflated(struct wm_inflater *inflater, bool swap, struct wm_raw_
 	}
 }
 
-static int begin_inflating(struct wm_stream *stream, const struct wm_raw_record *raw)
+static int begin_inflating(struct wm_stream *stream, const struct wm_raw_record *raw,
+			   struct wm_error *err)
 {
 	struct wm_cursor cur = wm_cursor_over(raw->bytes.data, raw->bytes.size, stream->swap);
 	struct wm_inflater *inflater = stream->inflater;
@@ -158,6 +159,10 @@ static int begin_inflating(struct wm_stream *stream, const struct wm_raw_record 
 	wm_cursor_take(&cur, sizeof(raw->header));
 	if (raw->header.type == WM_RECORD_COMPRESSED2)
 		cur = wm_cursor_part(&cur, wm_cursor_u64(&cur));
+	if (cur.overrun)
+		return wm_fail(err, EBADMSG,
+			       "a compressed record has an impossible size at offset %" PRIu64,
+			       raw->offset);
 	inflater->input = (ZSTD_inBuffer){ cur.at, cur.left, 0 };
 	inflater->drained = !cur.left;
 	inflater->offset = raw->offset;
@@ -220,6 +225,6 @@ int wm_stream_next_any(struct wm_stream *stream, struct wm_raw_record *raw, stru
 	stream->at += raw->bytes.size;
 	stream->offset += raw->bytes.size;
 	if (raw->header.type == WM_RECORD_COMPRESSED || raw->header.type == WM_RECORD_COMPRESSED2)
-		return begin_inflating(stream, raw);
+		return begin_inflating(stream, raw, err);
 	return 1;
 }

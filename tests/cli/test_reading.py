@@ -256,6 +256,12 @@ def test_other_input_is_told_what_it_is(content, message):
         assert "input" in said and message in said
 
 
+def test_a_compressed_record_that_overstates_its_size_is_damage():
+    made = plain()
+    made.add(made.record(83, made.words([4096]) + bytes(8))).save()
+    assert "impossible size" in waymark("report").stderr and not ask("info")["complete"]
+
+
 def test_a_decompression_bomb_meets_the_limit():
     made = plain()
     made.add(made.compressed(made.record(999, bytes(65000)) * 16, step=60000) * 1000).save()
