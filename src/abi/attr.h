@@ -13,6 +13,9 @@
 /* The kernel's bit fields appear here as masks, which fixes the order of their bits. */
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "waymark runs on little-endian hosts");
 
+/* The largest sample_stack_user. */
+enum { WM_MAX_STACK_COPY = 65528 };
+
 enum wm_event_type {
 	WM_TYPE_HARDWARE,
 	WM_TYPE_SOFTWARE,

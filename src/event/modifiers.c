@@ -8,8 +8,6 @@
 #define MODES (WM_ATTR_EXCLUDE_USER | WM_ATTR_EXCLUDE_KERNEL | WM_ATTR_EXCLUDE_HV)
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 
-enum { LARGEST_STACK_COPY = 65528 };
-
 static const char known_letters[] = "ukhIGHpPSDe:";
 
 char *wm_find_modifiers(char *text)
@@ -146,7 +144,7 @@ int wm_apply_common_term(const struct wm_term *term, struct wm_event_spec *spec,
 	}
 	if (strcmp(term->key, "stack-size") == 0) {
 		uint64_t size = 0;
-		int rc = positive_term(term, LARGEST_STACK_COPY, &size, err);
+		int rc = positive_term(term, WM_MAX_STACK_COPY, &size, err);
 
 		spec->stack_copy = (uint32_t)WM_ALIGN_UP(size, 8);
 		return rc;

@@ -125,6 +125,7 @@ static int open_events(struct wm_recorder *recorder, struct wm_error *err)
 	if (wm_wants_waits(options) && wm_sampler_find(sampler, WM_ROLE_CARRIER) != WM_NONE)
 		wm_waits_open(&recorder->waits, sampler);
 	rc = wm_sampler_catch_up(sampler, err);
+	wm_waits_settle(&recorder->waits);
 	return rc < 0 ? rc : wm_trace_open(&recorder->trace, sampler, err);
 }
 

@@ -173,19 +173,27 @@ static int open_one(struct wm_sampler *sampler, uint32_t event, int tid,
 	return rc;
 }
 
+static int check_descriptors(const struct wm_sampler *sampler, size_t more, struct wm_error *err)
+{
+	size_t needed = sampler->descriptors.count + more + SPARE_DESCRIPTORS;
+	struct rlimit files;
+
+	if (sampler->tids.count <= 1 || getrlimit(RLIMIT_NOFILE, &files) < 0 ||
+	    needed <= files.rlim_cur)
+		return 0;
+	return wm_fail(err, EMFILE,
+		       "%zu threads on %zu CPUs need %zu descriptors, but `ulimit -Hn` "
+		       "allows %" PRIu64 "; raise it, or choose threads with -t",
+		       sampler->tids.count, sampler->target->cpus.count, needed,
+		       (uint64_t)files.rlim_cur);
+}
+
 static int open_on(struct wm_sampler *sampler, uint32_t event, const uint64_t *tids, size_t count,
 		   struct wm_error *err)
 {
 	const struct wm_ring_set *set = &sampler->rings[ring_use_of(&sampler->plans.items[event])];
-	size_t needed = sampler->descriptors.count + count * set->rings.count + SPARE_DESCRIPTORS;
-	struct rlimit files;
-	int rc = 0;
+	int rc = check_descriptors(sampler, count * set->rings.count, err);
 
-	if (count > 1 && getrlimit(RLIMIT_NOFILE, &files) == 0 && needed > files.rlim_cur)
-		return wm_fail(err, EMFILE,
-			       "%zu threads on %zu CPUs need %zu descriptors, but `ulimit -Hn` "
-			       "allows %" PRIu64 "; raise it, or choose threads with -t",
-			       count, set->rings.count, needed, (uint64_t)files.rlim_cur);
 	for (size_t i = 0; i < count; i++)
 		wm_vec_each(ring, &set->rings)
 			if (rc == 0)
@@ -424,11 +432,47 @@ int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *
 	return rc;
 }
 
+static bool is_open(const struct wm_event_plan *plan)
+{
+	return is_opened(plan->role) && !plan->given_up;
+}
+
+/* Closes the last event that a recording can do without. False if there is none. */
+static bool give_up_one(struct wm_sampler *sampler)
+{
+	for (size_t event = sampler->plans.count; event-- > 0;) {
+		struct wm_event_plan *plan = &sampler->plans.items[event];
+
+		if (!is_open(plan) || ring_use_of(plan) != WM_RINGS_WAIT_STACKS)
+			continue;
+		wm_vec_keep(descriptor, &sampler->descriptors,
+			    descriptor->event != event || (close(descriptor->fd), false));
+		return plan->given_up = true;
+	}
+	return false;
+}
+
+static void make_room_for(struct wm_sampler *sampler, size_t threads)
+{
+	struct wm_error shortage = {};
+	size_t each;
+
+	do {
+		each = 0;
+		wm_vec_each(plan, &sampler->plans)
+			each += is_open(plan) ? sampler->rings[ring_use_of(plan)].rings.count : 0;
+	} while (threads && check_descriptors(sampler, threads * each, &shortage) < 0 &&
+		 give_up_one(sampler));
+	if (shortage.message[0])
+		wm_warn(sampler->options->lookup.search.warnings, "waits have less detail: %s",
+			shortage.message);
+}
+
 /* Returns how many threads were new. */
 static int catch_up_once(struct wm_sampler *sampler, struct wm_error *err)
 {
 	WM_AUTO_VEC wm_u64_vec now = {};
-	size_t known = sampler->tids.count, first = sampler->descriptors.count;
+	size_t known = sampler->tids.count;
 	int rc = wm_target_list_threads(sampler->target, &now);
 
 	wm_vec_each(tid, &now)
@@ -437,8 +481,12 @@ static int catch_up_once(struct wm_sampler *sampler, struct wm_error *err)
 
 	size_t born = sampler->tids.count - known;
 
-	for (uint32_t event = 0; event < sampler->plans.count && rc == 0; event++)
-		if (is_opened(wm_sampler_role(sampler, event)))
+	make_room_for(sampler, born);
+
+	size_t first = sampler->descriptors.count;
+
+	for (uint32_t event = 0; born && event < sampler->plans.count && rc == 0; event++)
+		if (is_open(&sampler->plans.items[event]))
 			rc = open_on(sampler, event, sampler->tids.items + known, born, err);
 	if (rc == 0)
 		rc = register_ids_from(sampler, first, err);

@@ -27,6 +27,7 @@ struct wm_sampler {
 		struct wm_event_spec spec;
 		enum wm_role role;
 		uint32_t members; /* of the group that it leads, besides itself */
+		bool given_up;    /* closed again, for want of descriptors */
 	}) plans;                 /* one for each event */
 	WM_VEC(struct wm_descriptor {
 		int fd;
@@ -65,7 +66,8 @@ int wm_sampler_add(struct wm_sampler *sampler, struct wm_event_spec spec, enum w
 /* Adds an event that is never opened, whose samples the recorder makes up, and gives their id. */
 int wm_sampler_add_unopened(struct wm_sampler *sampler, struct wm_attr attr, const char *name,
 			    enum wm_role role, uint64_t *id);
-/* Once all events are there: opens them on the threads that were born meanwhile. */
+/* Once all events are there: opens them on the threads that were born meanwhile. If descriptors run
+ * short, it gives up wakers, and then stacks at switches. */
 int wm_sampler_catch_up(struct wm_sampler *sampler, struct wm_error *err);
 void wm_sampler_close(struct wm_sampler *sampler);
 

@@ -102,6 +102,17 @@ void wm_waits_open(struct wm_waits *waits, struct wm_sampler *sampler)
 		if (WM_ARCH_HOST != WM_ARCH_OTHER && wm_watcher_init(&waits->watcher, sampler) < 0)
 			wm_watcher_free(&waits->watcher);
 	}
+}
+
+void wm_waits_settle(struct wm_waits *waits)
+{
+	if (!waits->sampler)
+		return;
+	wm_vec_each(plan, &waits->sampler->plans)
+		if (plan->given_up)
+			waits->possible &= ~(uint64_t)(plan->role == WM_ROLE_WAKERS
+							       ? WM_DETAIL_WAKERS
+							       : WM_DETAIL_STACKS_AT_SWITCH);
 	waits->detail = waits->possible;
 	wm_watcher_stand_by(&waits->watcher, waits->detail & WM_DETAIL_STACKS_AT_SWITCH);
 }

@@ -41,6 +41,8 @@ struct wm_waits {
 
 /* Adds the events to the sampler. Those that cannot be had only cause a warning. */
 void wm_waits_open(struct wm_waits *waits, struct wm_sampler *sampler);
+/* Once the sampler has caught up, and has given up what it must. */
+void wm_waits_settle(struct wm_waits *waits);
 void wm_waits_free(struct wm_waits *waits);
 
 /* Before draining begins, with switches on: the target's threads may be blocked already. */

@@ -155,7 +155,7 @@ def test_speedscope(recording, scratch):
     totals = reported(recording, "total_period")
     assert rows[0][3] == "query"
     assert float(rows[0][1]) == pytest.approx(reported(recording, "period")["query"] / 1e6, abs=0.01)
-    assert max(float(row[0]) for row in rows) == pytest.approx(max(totals.values()) / 1e6, abs=0.01)
+    assert [float(row[0]) for row in rows if row[3] == "main"] == [pytest.approx(totals["main"] / 1e6, abs=0.01)]
 
 
 @pytest.mark.parametrize("name", FORMATS)

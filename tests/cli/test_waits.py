@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -118,6 +119,18 @@ def test_attaching_turns_signposts_on_and_off_again(program, who, monkeypatch):
         assert target.wait(60) == 0, "the target was stopped"
     cause = ask("explain", "--slower-than", "1ns")["causes"][0]
     assert ("stack unknown" if "ptrace" in who else "epoll_wait") in " ".join(cause["stack"])
+
+
+def test_threads_born_while_attaching_cost_detail_when_descriptors_run_out(program):
+    need_root()
+    with started(program, "multiply") as target:
+        assert target.stdout.readline() == "ready\n"
+        # All four events of each thread fit for a moment; samples and switches fit to the end.
+        limit = (len(os.listdir(f"/proc/{target.pid}/task")) + 80) * os.cpu_count() * 4 + 256
+        if limit > resource.getrlimit(resource.RLIMIT_NOFILE)[1]:
+            pytest.skip(f"needs {limit} descriptors")
+        run("prlimit", f"--nofile={limit}", WAYMARK, "record", "-p", target.pid, "--duration", "200ms")
+    assert "alive" in spans_so_far()
 
 
 def test_attaching_catches_a_crowd_of_threads_and_those_being_born(program):
