@@ -8,16 +8,15 @@ import re
 import signal
 import subprocess
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from bench.harness import WAYMARK, Failed, Table, ask, words
 
 READINGS = 5
-# Each turn runs short processes, and one program that no turn has run before.
-CHURN = """while :; do
-    cp /bin/ls program && ./program -lR /usr/include/linux >/dev/null && rm program
-    seq 3000 | sort -r | wc >/dev/null; sleep 0.05; echo >>turns
-done"""
+TURNS = "while :; do {} -l /usr/include >/dev/null; seq 3000 | sort -r | wc >/dev/null; sleep 0.1; echo >>turns; done"
+# The second has, in each turn, a file that no turn has run before.
+CHURNS = {"same": TURNS.format("ls"), "new": TURNS.format("rm -f program; cp /bin/ls program; ./program")}
 
 
 def read_state(pid: int) -> tuple[str, int]:
@@ -29,17 +28,22 @@ def read_state(pid: int) -> tuple[str, int]:
 
 def run() -> Table:
     seconds = 60 * float(os.environ.get("WAYMARK_BENCH_MINUTES", "0.5"))
-    table = Table(["After", "Turns of 8 processes", "Memory (RssAnon)", "Descriptors"])
-    command = words(WAYMARK, "record", "--flight", "2s", "--", "sh", "-c", CHURN)
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as recorder:
-        try:
-            for reading in range(1, READINGS + 1):
-                time.sleep(seconds / READINGS)
-                turns = Path("turns").stat().st_size
-                table.add(f"{reading * seconds / READINGS:.0f} s", f"{turns:,}", *read_state(recorder.pid))
+    same = ["Turns of 5 processes", "Memory (RssAnon)", "Descriptors"]
+    table = Table(["After", *same, "Turns with a new binary each", "Memory", "Descriptors"])
+    recorders = {}
+    with ExitStack() as stack:
+        for name, churn in CHURNS.items():
+            Path(name).mkdir()
+            command = words(WAYMARK, "record", "--flight", "2s", "--", "sh", "-c", churn)
+            recorders[name] = stack.enter_context(subprocess.Popen(command, cwd=name, stderr=subprocess.DEVNULL))
+            stack.callback(recorders[name].terminate)
+        for reading in range(1, READINGS + 1):
+            time.sleep(seconds / READINGS)
+            cells: list[object] = []
+            for name, recorder in recorders.items():
+                cells += f"{Path(name, 'turns').stat().st_size:,}", *read_state(recorder.pid)
                 recorder.send_signal(signal.SIGUSR2)
-        finally:
-            recorder.terminate()
-    if not ask("report", f"perf.data.{READINGS}")["events"][0]["samples"]:
-        raise Failed("the last snapshot is empty")
+            table.add(f"{reading * seconds / READINGS:.0f} s", *cells)
+    if not all(ask("report", f"{name}/perf.data.{READINGS}")["events"][0]["samples"] for name in CHURNS):
+        raise Failed("a last snapshot is empty")
     return table
