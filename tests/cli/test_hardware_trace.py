@@ -88,7 +88,8 @@ def test_perf_reads_the_packets():
     need("perf")
     begin, end = b"\x02\x82" * 8, b"\x02\x23"
     enter = b"\x99\x01" + b"\x71" + struct.pack("<Q", 0x123456)[:6]
-    record(begin + end + enter + b"\x01", "-e", "intel_pt/tsc=0/u")
+    # The stand-in pauses halfway, where a piece may end. Zeros keep that out of the packets.
+    record((begin + end + enter + b"\x01").ljust(64, b"\0"), "-e", "intel_pt/tsc=0/u")
     assert "TIP.PGE 0x123456" in run("perf", "script", "-D").stdout
     assert " 123456 " in run("perf", "script", "--itrace=b").stdout
 
