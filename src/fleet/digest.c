@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "fleet/schema.h"
 #include "fleet/wire.h"
+#include "profile/follow.h"
 
 static uint64_t hash_pair(uint64_t seed, uint64_t a, uint64_t b)
 {
@@ -49,6 +50,12 @@ static int take_sample(struct wm_digest *digest, const struct wm_item *item, str
 	return 0;
 }
 
+/* perf's off-CPU time is waits, and is mostly sums with invented times. */
+static bool is_for_the_fleet(const struct wm_profile *profile, const struct wm_item *item)
+{
+	return item->is_sample && !wm_event_is_off_cpu(&profile->header->events.items[item->event]);
+}
+
 static int read_samples(struct wm_digest *digest, struct wm_error *err)
 {
 	WM_AUTO_OUT struct wm_out spool = WM_OUT_FD(digest->spool);
@@ -56,7 +63,8 @@ static int read_samples(struct wm_digest *digest, struct wm_error *err)
 	int rc;
 
 	while ((rc = wm_profile_next(digest->profile, &item, err)) > 0)
-		if (item->is_sample && take_sample(digest, item, &spool) < 0)
+		if (is_for_the_fleet(digest->profile, item) &&
+		    take_sample(digest, item, &spool) < 0)
 			return -ENOMEM;
 	return rc == 0 && wm_out_flush(&spool) < 0 ? fail_for_spool(spool.error, err) : rc;
 }
@@ -212,10 +220,14 @@ int wm_digest_read(struct wm_digest *digest, const char *path,
 	/* Its samples would be counted again with the finished file's. */
 	if (growing && !wm_reader_totals(digest->profile->reader)->complete)
 		return wm_fail(err, EBUSY, "%s is still being written", path);
-	wm_vec_each(event, &digest->profile->header->events)
+	wm_vec_each(event, &digest->profile->header->events) {
 		if (wm_attr_holds_sums(&event->attr))
 			return wm_fail(err, EINVAL, "%s holds sums, not samples with their times",
 				       path);
+		if (wm_event_is_off_cpu(event))
+			wm_warn(options->reader.warnings, "%s: its off-CPU time is not pushed",
+				path);
+	}
 	take_spans(digest);
 	if (!digest->sample_count && !digest->span_count)
 		return 0;

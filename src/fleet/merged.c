@@ -27,10 +27,7 @@ struct writing {
 	struct wm_draft draft;
 	WM_TABLE(struct object) objects;
 	wm_u64_vec addresses; /* by frame */
-	WM_TABLE(struct event {
-		const char *key;
-		struct wm_weight total;
-	}) events;
+	wm_u32_vec events;    /* the draft's, by merged's */
 	WM_TABLE(struct thread { const char *key; }) threads;
 	wm_u64_vec chain;
 };
@@ -42,44 +39,51 @@ static void writing_free(struct writing *writing)
 		wm_vec_free(&object->frames);
 	wm_table_free(&writing->objects);
 	wm_vec_free(&writing->addresses);
-	wm_table_free(&writing->events);
+	wm_vec_free(&writing->events);
 	wm_table_free(&writing->threads);
 	wm_vec_free(&writing->chain);
 }
 
-/* Readers ask of an event its name, whether its period is time, and whether it saw the kernel. */
-static int add_event(struct wm_draft *draft, const struct event *event)
+static int add_event(struct wm_draft *draft, const struct wm_merged_event *event)
 {
-	bool is_clock =
-		wm_starts_with(event->key, "cpu-clock") || wm_starts_with(event->key, "task-clock");
 	struct wm_attr attr = {
 		.type = WM_TYPE_SOFTWARE,
-		.config = is_clock ? WM_SW_CPU_CLOCK : WM_SW_BPF_OUTPUT,
+		.config = event->key.kind == WM_KIND_CPU_TIME ? WM_SW_CPU_CLOCK : WM_SW_BPF_OUTPUT,
 		.config1 = WM_SUMS_MAGIC,
 		.config2 = WM_SUMS_VERSION,
 		.sample_period = WM_MAX(event->total.period / WM_MAX(event->total.samples, 1), 1),
-		.flags = wm_ends_with(event->key, ":u") ? WM_ATTR_EXCLUDE_KERNEL : 0,
+		.flags = event->key.user_only ? WM_ATTR_EXCLUDE_KERNEL : 0,
 		.sample_type = WM_SAMPLE_WEIGHT,
 		.sample_max_stack = WM_UNWOUND_CHAINS,
 	};
 
-	return wm_draft_event(draft, attr, event->key);
+	return wm_draft_event(draft, attr, event->key.name);
 }
 
+static int chief_event_first(const void *left, const void *right)
+{
+	const struct wm_merged_event *a = *(const struct wm_merged_event *const *)left;
+	const struct wm_merged_event *b = *(const struct wm_merged_event *const *)right;
+
+	return WM_COMPARE(a->key.kind, b->key.kind)   ?: WM_COMPARE(b->total.samples, a->total.samples) ?: strcmp(a->key.name, b->key.name);
+}
+
+/* The server's order is chance, and must not decide which event an export takes. */
 static int add_events(struct writing *writing)
 {
-	wm_vec_each(sum, &writing->merged->sums) {
-		struct event *event = wm_table_put(&writing->events, &sum->event);
+	const struct wm_merged *merged = writing->merged;
+	WM_AUTO_VEC WM_VEC(const struct wm_merged_event *) sorted = {};
 
-		if (!event)
+	wm_vec_each(event, &merged->events)
+		if (!wm_vec_push(&sorted, event) || !wm_vec_push(&writing->events, WM_NONE))
 			return -ENOMEM;
-		wm_weight_add(&event->total, sum->weight);
-	}
-	wm_vec_each(event, &writing->events) {
-		int rc = add_event(&writing->draft, event);
+	wm_vec_sort(&sorted, chief_event_first);
+	wm_vec_each(event, &sorted) {
+		int rc = add_event(&writing->draft, *event);
 
 		if (rc < 0)
 			return rc;
+		writing->events.items[wm_table_id(&merged->events, *event)] = (uint32_t)rc;
 	}
 	return 0;
 }
@@ -195,7 +199,6 @@ static int add_sums(struct writing *writing)
 	const struct wm_merged *merged = writing->merged;
 
 	wm_vec_each(sum, &merged->sums) {
-		const struct event *event = wm_table_get(&writing->events, &sum->event);
 		int tid = add_thread(writing, sum->comm);
 
 		if (tid < 0 || !make_chain(writing, &merged->stacks.items[sum->stack]))
@@ -209,7 +212,7 @@ static int add_sums(struct writing *writing)
 			.callchain = { writing->chain.items, writing->chain.count },
 		};
 
-		wm_draft_add(&writing->draft, wm_table_id(&writing->events, event),
+		wm_draft_add(&writing->draft, writing->events.items[sum->event],
 			     (struct wm_record){ { WM_RECORD_SAMPLE }, sample });
 	}
 	if (merged->sources.lost)

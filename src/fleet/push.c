@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "fleet/enclosing.h"
+#include "fleet/kinds.h"
 #include "fleet/labels.h"
 #include "fleet/schema.h"
 #include "fleet/wire.h"
@@ -246,6 +247,13 @@ static int add_spans(struct attempt *attempt, struct wm_insert *insert, struct w
 	return rc;
 }
 
+static void write_event(const struct wm_event *event, struct wm_out *row)
+{
+	wm_wire_string(row, event->name);
+	wm_wire_string(row, wm_fleet_kind_name(wm_fleet_kind_of(&event->attr)));
+	wm_out_char(row, (event->attr.flags & WM_ATTR_EXCLUDE_KERNEL) != 0);
+}
+
 static bool write_sample(struct attempt *attempt, const struct wm_digest_sample *sample,
 			 struct wm_enclosing *enclosing, struct wm_out *row)
 {
@@ -258,7 +266,7 @@ static bool write_sample(struct attempt *attempt, const struct wm_digest_sample 
 	if (!begin_timed_row(attempt, &attempt->known_samples, sample->time,
 			     (struct wm_poster_key){ context.pid, context.tid, context.comm }, row))
 		return true;
-	wm_wire_string(row, digest->profile->header->events.items[context.event].name);
+	write_event(&digest->profile->header->events.items[context.event], row);
 	wm_wire_u64(row, sample->period);
 	wm_wire_u64(row, digest->stack_ids.items[sample->stack]);
 	wm_out_varint(row, spans->count);

@@ -32,6 +32,7 @@ static void query_free(struct query *query)
 
 void wm_merged_free(struct wm_merged *merged)
 {
+	wm_table_free(&merged->events);
 	wm_vec_free(&merged->sums);
 	wm_table_free(&merged->stacks);
 	wm_table_free(&merged->frames);
@@ -134,26 +135,72 @@ static int find_sources(struct query *query, struct wm_error *err)
 	return rc ?: query->days.error ?: query->pushes.error;
 }
 
-static int take_sum(struct wm_cursor *row, void *context)
+static int add_sum(struct wm_merged *merged, struct wm_merged_event_key key, uint64_t stack_id,
+		   struct wm_merged_sum sum, double rough_period)
 {
-	struct wm_merged *merged = context;
-	struct wm_merged_sum sum;
+	struct wm_merged_event *event = wm_table_put(&merged->events, &key);
+	const struct wm_merged_stack *stack = wm_table_put(&merged->stacks, &stack_id);
 
-	sum.event = wm_wire_take_string(row, &merged->strings);
-	sum.comm = wm_wire_take_string(row, &merged->strings);
-
-	uint64_t id = wm_cursor_u64(row);
-	const struct wm_merged_stack *stack = wm_table_put(&merged->stacks, &id);
-
-	sum.weight.samples = wm_cursor_u64(row);
-	sum.weight.period = wm_cursor_u64(row);
-	if (!sum.event || !sum.comm || !stack)
+	if (!event || !stack)
 		return -ENOMEM;
-	if (!sum.weight.samples)
-		wm_cursor_fail(row);
+	wm_weight_add(&event->total, sum.weight);
+	event->rough_period += rough_period;
+	sum.event = wm_table_id(&merged->events, event);
 	sum.stack = wm_table_id(&merged->stacks, stack);
 	merged->samples += sum.weight.samples;
 	return wm_vec_push(&merged->sums, sum) ? 0 : -ENOMEM;
+}
+
+static int take_sum(struct wm_cursor *row, void *context)
+{
+	struct wm_merged *merged = context;
+	struct wm_merged_event_key event = { wm_wire_take_string(row, &merged->strings) };
+	const char *kind = wm_wire_take_string(row, &merged->strings);
+
+	event.user_only = wm_cursor_u8(row) != 0;
+
+	struct wm_merged_sum sum = { wm_wire_take_string(row, &merged->strings) };
+	uint64_t stack_id = wm_cursor_u64(row);
+
+	sum.weight.samples = wm_cursor_u64(row);
+	sum.weight.period = wm_cursor_u64(row);
+
+	double rough_period = wm_wire_take_double(row);
+
+	if (!event.name || !kind || !sum.comm)
+		return -ENOMEM;
+	if (!sum.weight.samples)
+		wm_cursor_fail(row);
+	event.kind = wm_fleet_kind_named(kind);
+	if (event.kind != WM_KIND_UNKNOWN)
+		return add_sum(merged, event, stack_id, sum, rough_period);
+	merged->left_out += sum.weight.samples;
+	return 0;
+}
+
+static int check_sums(const struct query *query, struct wm_error *err)
+{
+	const struct wm_merged *merged = query->merged;
+
+	/* A large fleet gets there in a day of cycles. Some exports' numbers are signed. */
+	wm_vec_each(event, &merged->events)
+		if (event->rough_period >= (double)INT64_MAX)
+			return wm_fail(err, EOVERFLOW,
+				       "the sum of %s is too large for a profile; ask for less "
+				       "time or fewer hosts",
+				       event->key.name);
+	if (merged->left_out && !merged->samples)
+		return wm_fail(err, ENOTSUP,
+			       "these samples are of kinds that need a newer waymark");
+	if (merged->left_out)
+		wm_warn(query->warnings, "left out %s samples of kinds that need a newer waymark",
+			wm_count_text(merged->left_out).text);
+	if (!merged->samples)
+		return wm_fail(err, ESRCH, "recordings have these labels, but no samples %s",
+			       query->filter->span || query->filter->slower_than
+				       ? "in such spans"
+				       : "at these times");
+	return 0;
 }
 
 /* A server can lose rows that it has acknowledged: to a power cut, say, or with a disk. */
@@ -165,13 +212,14 @@ static int add_up(struct query *query, struct wm_error *err)
 
 	write_sample_tests(query->filter, &tests);
 
-	int rc =
-		tests.error
-			?: wm_server_select(query->server, take_sum, merged, err,
-					    "event, comm, stack, count(), sum(period) FROM samples "
-					    "WHERE %s%s GROUP BY event, comm, stack",
-					    pushes, wm_out_string(&tests));
-	uint64_t present = merged->samples;
+	int rc = tests.error
+			 ?: wm_server_select(
+				    query->server, take_sum, merged, err,
+				    "event, kind, user_only, comm, stack, count(), sum(period), "
+				    "sum(toFloat64(period)) FROM samples WHERE %s%s "
+				    "GROUP BY event, kind, user_only, comm, stack",
+				    pushes, wm_out_string(&tests));
+	uint64_t present = merged->samples + merged->left_out;
 
 	if (rc == 0 && tests.size)
 		rc = wm_server_select(query->server, wm_read_u64_row, &present, err,
@@ -181,12 +229,7 @@ static int add_up(struct query *query, struct wm_error *err)
 			"the server lacks %s of these recordings' %s samples; push the files again",
 			wm_count_text(merged->sources.samples - present).text,
 			wm_count_text(merged->sources.samples).text);
-	if (rc == 0 && !merged->samples)
-		return wm_fail(err, ESRCH, "recordings have these labels, but no samples %s",
-			       query->filter->span || query->filter->slower_than
-				       ? "in such spans"
-				       : "at these times");
-	return rc;
+	return rc ?: check_sums(query, err);
 }
 
 static int take_stack(struct wm_cursor *row, void *context)

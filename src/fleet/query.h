@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/strings.h"
+#include "fleet/kinds.h"
 #include "fleet/server.h"
 #include "profile/filter.h"
 #include "profile/tally.h"
@@ -36,9 +37,19 @@ struct wm_merged {
 	} sources;
 
 	uint64_t samples;
+	uint64_t left_out; /* samples of unknown kinds */
+	WM_TABLE(struct wm_merged_event {
+		struct wm_merged_event_key {
+			const char *name;
+			uint32_t kind; /* enum wm_fleet_kind */
+			uint32_t user_only;
+		} key;
+		struct wm_weight total;
+		double rough_period; /* does not wrap around */
+	}) events;
 	WM_VEC(struct wm_merged_sum {
-		const char *event;
 		const char *comm;
+		uint32_t event;
 		uint32_t stack;
 		struct wm_weight weight;
 	}) sums;

@@ -23,8 +23,8 @@ static const struct table {
 				   "host String, labels Array(String)" },
 	[WM_SAMPLES] = { "samples", "MergeTree", "(push, time)",
 			 COMMON "time UInt64, pid Int32, tid Int32, comm String, event String, "
-				"period UInt64, stack UInt64, span_names Array(String), "
-				"span_durations Array(UInt64)" },
+				"kind String, user_only UInt8, period UInt64, stack UInt64, "
+				"span_names Array(String), span_durations Array(UInt64)" },
 	[WM_SPANS] = { "spans", "MergeTree", "(push, time)",
 		       COMMON "time UInt64, pid Int32, tid Int32, comm String, name String, "
 			      "duration UInt64, argument UInt64" },
@@ -83,12 +83,15 @@ void wm_schema_write(const char *database, const struct wm_schema_options *optio
 		write_table(database, options, &tables[i], out);
 	wm_out_printf(out,
 		      "CREATE VIEW IF NOT EXISTS `%s`.schema_version\n"
-		      "  AS SELECT toUInt64(%d) AS version, '%s' AS cluster" STATEMENT_END,
-		      database, WM_SCHEMA_VERSION, options->cluster ? options->cluster : "");
+		      "  AS SELECT toUInt64(%d) AS version, toUInt64(%d) AS oldest_client, "
+		      "'%s' AS cluster" STATEMENT_END,
+		      database, WM_SCHEMA_VERSION, WM_SCHEMA_VERSION,
+		      options->cluster ? options->cluster : "");
 }
 
 struct layout {
 	uint64_t version;
+	uint64_t oldest_client; /* a fleet's hosts cannot all be upgraded at once */
 	const char *cluster;
 	struct wm_strings strings;
 };
@@ -103,6 +106,7 @@ static int take_layout(struct wm_cursor *row, void *context)
 	struct layout *layout = context;
 
 	layout->version = wm_cursor_u64(row);
+	layout->oldest_client = wm_cursor_u64(row);
 	layout->cluster = wm_wire_take_string(row, &layout->strings);
 	return layout->cluster ? 0 : -ENOMEM;
 }
@@ -112,7 +116,7 @@ static int read_layout(struct wm_server *server, struct layout *layout, struct w
 {
 	const char *url = server->options.http.url, *database = server->options.database;
 	int rc = wm_server_select(server, take_layout, layout, err,
-				  "version, cluster FROM schema_version");
+				  "version, oldest_client, cluster FROM schema_version");
 
 	if (server->exception == WM_UNKNOWN_TABLE || server->exception == WM_UNKNOWN_DATABASE)
 		return wm_fail(err, ENOENT,
@@ -120,7 +124,8 @@ static int read_layout(struct wm_server *server, struct layout *layout, struct w
 			       url, database);
 	if (rc == 0 && !layout->cluster)
 		return wm_fail(err, EPROTO, "%s: the answer is not ClickHouse's", url);
-	if (rc == 0 && layout->version != WM_SCHEMA_VERSION)
+	if (rc == 0 &&
+	    (layout->version < WM_SCHEMA_VERSION || layout->oldest_client > WM_SCHEMA_VERSION))
 		return wm_fail(err, ENOTSUP,
 			       "%s: database '%s' has schema %" PRIu64
 			       ", but this waymark knows %d",
@@ -178,6 +183,12 @@ static int check_fits(struct wm_server *server, const char *cluster, struct wm_e
 			       server->options.http.url, server->options.database,
 			       layout.cluster[0] ? "with --cluster " : "without --cluster",
 			       layout.cluster);
+	/* Clients may use a later schema, but know neither all its tables nor its retention. */
+	if (rc == 0 && layout.version != WM_SCHEMA_VERSION)
+		return wm_fail(err, ENOTSUP,
+			       "%s: database '%s' has schema %" PRIu64
+			       ", so init needs a newer waymark",
+			       server->options.http.url, server->options.database, layout.version);
 	if (rc != -ENOENT)
 		return rc;
 	*err = (struct wm_error){};

@@ -36,6 +36,15 @@ WM_INLINE struct wm_cursor wm_wire_cursor(const void *data, size_t size)
 	return wm_cursor_over(data, size, BYTE_ORDER == BIG_ENDIAN);
 }
 
+static inline double wm_wire_take_double(struct wm_cursor *cur)
+{
+	uint64_t bits = wm_cursor_u64(cur);
+	double value;
+
+	memcpy(&value, &bits, sizeof(value));
+	return value;
+}
+
 /* A copy in strings, up to any NUL. NULL when memory runs out. */
 static inline const char *wm_wire_take_string(struct wm_cursor *cur, struct wm_strings *strings)
 {

@@ -3,12 +3,15 @@
 To add a release, write its programs in a new directory there, and run as root, with ClickHouse installed:
 
     python3 tests/cli/releases.py tests/releases/N
+
+Until it is released, --fleet before the directory writes only its fleet.sql anew, from the recordings that it has.
 """
 
 import json
 import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import clickhouse
@@ -23,6 +26,7 @@ RECORDINGS = {
     "heap.data": "--heap=exact --no-waits -z",
     "acts.data": f"{ACTS} --no-waits -z19",
 }
+PUSHED = {"waits.data": "service=workload", "acts.data": "service=acts"}
 INFO, SPANS, FOLDED = "info --format json", "spans --format json", "export --format folded"
 QUESTIONS = {
     "waits.data": [
@@ -62,22 +66,30 @@ def record(release):
     run("sh", "-c", "./waymark record -e cpu-clock -o - -- ./workload > pipe.data")
 
 
-def store_in_fleet(release):
-    with clickhouse.servers(NEUTRAL, 1) as (server,):
-        fleet = "./waymark", "fleet", "--url", server.url
+def store_in_fleet(release, recordings, program):
+    with clickhouse.servers(Path.cwd(), 1) as (server,):
+        fleet = program, "fleet", "--url", server.url
         run(*fleet, "init")
-        run(*fleet, "push", "--label", "service=workload", "waits.data")
-        run(*fleet, "query")
+        for name, label in PUSHED.items():
+            run(*fleet, "push", "--label", label, recordings / name)
+        run(*fleet, "query", "--label", PUSHED["waits.data"])
         rows = {table: server.sql(f"SELECT * FROM waymark.{table} FORMAT Values") for table in TABLES}
         inserts = "".join(f"INSERT INTO waymark.{table} VALUES {rows[table]};\n" for table in TABLES)
         (release / "fleet.sql").write_text(run(*fleet, "init", "--print").stdout + inserts)
+
+
+def refreeze_fleet(release):
+    os.environ["DEBUGINFOD_URLS"] = ""
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        store_in_fleet(release, release, BUILD / "waymark")
 
 
 def freeze(release):
     os.environ |= {"DEBUGINFOD_URLS": "", "HOME": str(NEUTRAL)}
     record(release)
     Path("workload").unlink()
-    store_in_fleet(release)
+    store_in_fleet(release, NEUTRAL, "./waymark")
     shutil.copytree(ROOT / "include", release / "include", dirs_exist_ok=True)
     for name in QUESTIONS:
         shutil.copyfile(name, release / name)
@@ -86,6 +98,9 @@ def freeze(release):
 
 
 if __name__ == "__main__":
-    if sys.argv[1] != "--unshared":
+    if sys.argv[1] == "--fleet":
+        refreeze_fleet(Path(sys.argv[2]).resolve())
+    elif sys.argv[1] == "--unshared":
+        freeze(Path(sys.argv[2]).resolve())
+    else:
         os.execvp("unshare", ["unshare", "--uts", "--mount", sys.executable, __file__, "--unshared", sys.argv[1]])
-    freeze(Path(sys.argv[2]).resolve())

@@ -7,7 +7,7 @@ from pathlib import Path
 import clickhouse
 import pytest
 from installed import SANITIZE, STRICT
-from releases import FOLDED, RELEASES, answer
+from releases import FOLDED, PUSHED, RELEASES, answer
 from scene import CARRIER, PID, Scene, attr
 from support import BUILD, ask, run, waymark
 from synthetic import zstd
@@ -75,8 +75,13 @@ def test_fleet_tables_give_the_profile_that_they_gave(release, scratch):
         for statement in (release / "fleet.sql").read_text().split(";\n")[:-1]:
             server.sql(statement)
         waymark("fleet", "--url", server.url, "init")
-        waymark("fleet", "--url", server.url, "query", "--label", "service=workload")
-    assert answer(FOLDED, "fleet.data") == answer(FOLDED, release / "waits.data")
+        for name, label in PUSHED.items():
+            # A recording that came to have another id would count twice.
+            assert "has it already" in waymark("fleet", "--url", server.url, "push", release / name).stderr
+            waymark("fleet", "--url", server.url, "query", "--label", label)
+            for event in ask("report", release / name)["events"]:
+                question = f"{FOLDED} --event {event['name']}"
+                assert answer(question, "fleet.data") == answer(question, release / name)
 
 
 @EACH_RELEASE

@@ -4,6 +4,7 @@ import datetime
 import gzip
 import os
 import random
+import re
 import shutil
 import signal
 import socket
@@ -20,6 +21,7 @@ from pathlib import Path
 
 import clickhouse
 import pytest
+from scene import CLOCK, PID, Scene, attr, padded, record
 from support import BUILD, ROOT, WAYMARK, ask, build, need, run, stack_weights, wait_until, waymark
 
 ODD_SPAN = "it's \"odd\" \\'); DROP TABLE spans; --"
@@ -181,6 +183,69 @@ def test_totals_equal_the_files_and_each_counts_once(fleet, files):
     Path("piped.data").write_bytes(piped.stdout)
     assert contents("piped.data") == contents(*files)
     assert "holds sums" in fleet("push", "fleet.data", status=1).stderr
+
+
+def headings(path):
+    return [line for line in waymark("report", path).stdout.splitlines() if re.match(r"\S+: \d", line)]
+
+
+def named_scene(name):
+    scene = Scene(switches=False)
+    scene.more_attrs = record(78, 0, struct.pack("<QQ", 2, CLOCK) + padded(name.encode() + b"\0"))
+    scene.thread(PID, "server")
+    scene.run(0, PID, "main", 1000)
+    return scene
+
+
+@pytest.mark.parametrize(
+    ("name", "config", "user_only"), [("ticks", 0, False), ("cpu-clock", 2, False), ("cpu-clock:uH", 0, True)]
+)
+def test_an_events_name_does_not_decide_what_it_means(fleet, name, config, user_only):
+    scene = named_scene(name)
+    first = bytearray(scene.first_attr)
+    first[16], first[48] = config, first[48] | user_only << 5
+    scene.first_attr = bytes(first)
+    scene.save()
+    fleet("push")
+    fleet("query")
+    assert headings("fleet.data") == headings("perf.data")[:1]
+
+
+def test_events_of_one_name_and_different_kinds_stay_apart_and_in_order(fleet):
+    for cycles in True, False:
+        scene = named_scene("work")
+        if cycles:
+            scene.first_attr = attr(CLOCK, 0, hertz=10_000)
+            scene.run(1000, PID, "main", 1000)
+        scene.save()
+        fleet("push")
+    fleet("query")
+    assert headings("fleet.data") == ["work: 10 samples, 1.00 ms of CPU time", "work: 20 samples, 2,000,000 events"]
+
+
+def test_perfs_off_cpu_time_stays_in_the_file(fleet):
+    scene = named_scene("cpu-clock")
+    scene.summed_wait(PID, "main read", 5000, packed=False)
+    scene.save()
+    assert "off-CPU time is not pushed" in fleet("push").stderr
+    fleet("query")
+    assert headings("fleet.data") == ["cpu-clock: 10 samples, 1.00 ms of CPU time"]
+
+
+def test_samples_of_a_later_kind_are_left_out_and_not_in_silence(fleet, files):
+    fleet("push", files[0])
+    fleet.sql("INSERT INTO DB.samples (day, push, event, kind) SELECT day, push, 'new', 'joules' FROM DB.recordings")
+    assert "need a newer waymark" in fleet("query").stderr
+    assert contents("fleet.data") == contents(files[0])
+
+
+def test_a_sum_that_wraps_around_gives_no_profile(fleet, files):
+    fleet("push", files[0])
+    for _ in range(4):
+        fleet.sql(
+            f"INSERT INTO DB.samples (day, push, kind, period) SELECT day, push, 'cycles', {2**62} FROM DB.recordings"
+        )
+    assert "too large" in fleet("query", status=1).stderr
 
 
 def test_labels_choose_recordings_and_stay_data(fleet, files):
@@ -483,6 +548,16 @@ def test_the_schema_has_a_version(shards, files):
         fleet.sql(statement)
     for argv in (["init"], ["push", files[0]], ["query"]):
         assert "has schema 2" in fleet(*argv, status=1).stderr
+
+
+def test_a_later_schema_may_still_serve_this_version(shards, files):
+    fleet = Fleet(shards[0])
+    for statement in fleet("init", "--print").stdout.replace("(1) AS version", "(2) AS version").split(";\n")[:-1]:
+        fleet.sql(statement)
+    fleet.sql("ALTER TABLE DB.samples ADD COLUMN cgroup String AFTER comm")
+    fleet("push", files[0])
+    assert fleet.profile() == contents(files[0])
+    assert "newer waymark" in fleet("init", "--keep-days", 1, status=1).stderr
 
 
 def test_credentials_are_used_and_never_shown(fleet, files, monkeypatch):

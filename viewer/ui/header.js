@@ -38,7 +38,7 @@ function listNotices(profile) {
 /** Acts are stored as samples, and calls are shown as spans too, but count as neither. @param {Profile} profile */
 function summarise({ data, sampleCount }) {
   const { events, samples, sites, spans } = data;
-  const actCount = samples.event.reduce((sum, event) => sum + Number(events[event].isAct), 0);
+  const actCount = samples.event.reduce((sum, event, i) => sum + (events[event].isAct ? samples.count[i] : 0), 0);
   const spanCount = spans.site.reduce((sum, site) => sum + Number(!sites[site].isAct), 0);
   const parts = [
     data.timed && duration(data.duration),
