@@ -194,6 +194,7 @@ static void add_portion(const struct explainer *explainer, const struct portion 
 		sums->variance += extra * extra;
 		sums->one_more = each[WM_SLOW];
 	}
+	cause->seen_in_typical += segment->open[WM_TYPICAL] > 0;
 	if (!segment->open[WM_SLOW])
 		return;
 	cause->seen++;

@@ -33,8 +33,9 @@ struct wm_cause {
 
 	int64_t mean[WM_SIDES];
 	int64_t extra;
-	int64_t margin;   /* two standard errors of sampling; 0 for waits, which are measured */
-	uint64_t seen;    /* samples or waits, in slow spans */
+	int64_t margin; /* two standard errors of sampling; 0 for waits, which are measured */
+	uint64_t seen;  /* samples or waits, in slow spans */
+	uint64_t seen_in_typical;
 	uint64_t spans;   /* slow ones that have it; not counted if it is shared */
 	uint32_t slowest; /* of those, in profile->signposts.spans; or WM_NONE */
 
@@ -91,6 +92,12 @@ const char *wm_cause_kind(const struct wm_cause *cause);
 /* The function of its frame. All runnable time is one finding, whose name is NULL. */
 const char *wm_cause_name(const struct wm_explanation *explanation, const struct wm_cause *cause);
 bool wm_finding_has(const struct wm_cause *finding, const struct wm_cause *cause);
+/*
+ * "from a > b": as many callers as tell a finding from others of its kind and name among the first
+ * shown. Nothing if it has no namesake. The names are not escaped.
+ */
+void wm_finding_write_origin(const struct wm_explanation *explanation,
+			     const struct wm_cause *finding, size_t shown, struct wm_out *out);
 
 /* Replaces path with a node's frames, root first: none if the stack is not known. */
 bool wm_explanation_path(const struct wm_explanation *explanation, uint32_t node, wm_u32_vec *path);

@@ -34,6 +34,44 @@ bool wm_explanation_path(const struct wm_explanation *explanation, uint32_t node
 	return true;
 }
 
+/* How many of their innermost frames two stacks name alike. */
+static size_t count_alike(const struct wm_call_tree *tree, uint32_t a, uint32_t b)
+{
+	size_t count = 0;
+
+	for (; wm_node_is_frame(tree, a) && wm_node_is_frame(tree, b) &&
+	       strcmp(wm_node_label(tree, a)->function, wm_node_label(tree, b)->function) == 0;
+	     a = wm_node_caller(tree, a), b = wm_node_caller(tree, b))
+		count++;
+	return count;
+}
+
+void wm_finding_write_origin(const struct wm_explanation *explanation,
+			     const struct wm_cause *finding, size_t shown, struct wm_out *out)
+{
+	const struct wm_call_tree *tree = &explanation->tree;
+	WM_AUTO_VEC wm_u32_vec path = {};
+	size_t callers = 0;
+
+	for (size_t i = 0; i < shown; i++) {
+		const struct wm_cause *other = &explanation->findings.items[i];
+
+		if (other != finding && other->key.state == finding->key.state &&
+		    other->key.shared == finding->key.shared)
+			callers = WM_MAX(callers, count_alike(tree, finding->frame, other->frame));
+	}
+	if (!callers)
+		return;
+	if (!wm_explanation_path(explanation, finding->frame, &path)) {
+		out->error = -ENOMEM;
+		return;
+	}
+	callers = WM_MIN(callers, path.count - 1);
+	for (size_t left = callers; left > 0; left--)
+		wm_out_printf(out, "%s%s", left == callers ? "from " : " > ",
+			      wm_node_label(tree, path.items[path.count - 1 - left])->function);
+}
+
 static bool is_in_libc(const struct wm_call_tree *tree, uint32_t node)
 {
 	static const char *const prefixes[] = { "libc.so", "libc-2.", "libpthread", "ld-musl" };

@@ -4,15 +4,20 @@
 #define RARE 0.05
 /* A frame stands out only if this share of its caller's typical time has not grown. */
 #define ENOUGH_STEADY 0.1
+/* Less than this share of a typical span's time tells nothing of where they go. */
+#define NEGLIGIBLE 0.01
+/* Nor do fewer samples than this, whose margin reaches zero. */
+#define ENOUGH_SIGHTINGS 5.0
 
 struct times {
 	double of[WM_SIDES];
+	double sightings; /* in typical spans */
 };
 
 struct frame {
 	struct times self;
 	struct times total;
-	double steady; /* the typical time of those parts that are no longer in slow spans */
+	struct times steady; /* those parts that take no longer in slow spans */
 };
 
 struct search {
@@ -39,14 +44,41 @@ static bool is_steady(struct times part, struct times whole)
 	return growth(part) - 1 <= WM_MIN((growth(whole) - 1) / 4, 1);
 }
 
-static bool stands_out(struct times part, const struct frame *caller)
+static void add_times(struct times *sum, struct times part)
 {
-	double typical = caller->total.of[WM_TYPICAL];
+	for (size_t side = 0; side < WM_SIDES; side++)
+		sum->of[side] += part.of[side];
+	sum->sightings += part.sightings;
+}
 
-	if (!typical || is_steady(part, caller->total))
+/* A wait is measured, so it is no chance if there is one for each typical span, however few. */
+static struct times times_of(const struct wm_explanation *explanation, const struct wm_cause *cause)
+{
+	double spans = (double)(explanation->pools[WM_TYPICAL].count ?: 1);
+	double worth =
+		cause->key.state == WM_STATE_RUNNING ? 1 : WM_MAX(ENOUGH_SIGHTINGS / spans, 1);
+
+	return (struct times){ { (double)cause->mean[WM_SLOW], (double)cause->mean[WM_TYPICAL] },
+			       worth * (double)cause->seen_in_typical };
+}
+
+/* Whether typical spans are known to spend time there. Only such time may decide a name. */
+static bool is_usual(const struct search *search, struct times times)
+{
+	double typical_span = (double)search->explanation->pools[WM_TYPICAL].mean;
+
+	return times.sightings >= ENOUGH_SIGHTINGS &&
+	       times.of[WM_TYPICAL] > NEGLIGIBLE * typical_span;
+}
+
+static bool stands_out(const struct search *search, struct times part, const struct frame *caller)
+{
+	if (!is_usual(search, caller->total) || is_steady(part, caller->total))
 		return false;
-	return caller->steady >= ENOUGH_STEADY * typical ||
-	       growth(part) > 2 * growth(caller->total);
+	if (growth(part) > 2 * growth(caller->total))
+		return true;
+	return is_usual(search, caller->steady) &&
+	       caller->steady.of[WM_TYPICAL] >= ENOUGH_STEADY * caller->total.of[WM_TYPICAL];
 }
 
 /* The answer lies in the program's own frames, if the stack has any. */
@@ -71,25 +103,21 @@ static bool sum_frames(struct search *search)
 		/* A thread loses the CPU wherever it happens to be. */
 		if (cause->key.state == WM_STATE_RUNNABLE || !search->path.count)
 			continue;
-		for (size_t side = 0; side < WM_SIDES; side++)
-			frames[*wm_vec_last(&search->path)].self.of[side] += cause->mean[side];
+		add_times(&frames[*wm_vec_last(&search->path)].self,
+			  times_of(search->explanation, cause));
 	}
 	for (size_t node = tree->nodes.count; node-- > 1;) {
-		struct frame *caller = &frames[wm_node_caller(tree, node)];
-
-		for (size_t side = 0; side < WM_SIDES; side++) {
-			frames[node].total.of[side] += frames[node].self.of[side];
-			caller->total.of[side] += frames[node].total.of[side];
-		}
+		add_times(&frames[node].total, frames[node].self);
+		add_times(&frames[wm_node_caller(tree, node)].total, frames[node].total);
 	}
 	for (size_t node = 1; node < tree->nodes.count; node++) {
 		struct frame *frame = &frames[node];
 		struct frame *caller = &frames[wm_node_caller(tree, node)];
 
 		if (is_steady(frame->self, frame->total))
-			frame->steady += frame->self.of[WM_TYPICAL];
+			add_times(&frame->steady, frame->self);
 		if (is_steady(frame->total, caller->total))
-			caller->steady += frame->total.of[WM_TYPICAL];
+			add_times(&caller->steady, frame->total);
 	}
 	return true;
 }
@@ -122,15 +150,16 @@ static uint32_t parting_frame(const struct search *search)
 	for (size_t i = home; i < path->count; i++) {
 		uint32_t node = path->items[i];
 
-		if (!stands_out(frames[node].total, &frames[wm_node_caller(tree, node)]))
+		if (!stands_out(search, frames[node].total, &frames[wm_node_caller(tree, node)]))
 			continue;
 		parting = node;
-		if (frames[node].total.of[WM_TYPICAL] >= rare)
+		if (is_usual(search, frames[node].total) &&
+		    frames[node].total.of[WM_TYPICAL] >= rare)
 			continue;
 		return wm_node_label(tree, node)->is_cut && i + 1 < path->count ? path->items[i + 1]
 										: node;
 	}
-	return stands_out(frames[innermost].self, &frames[innermost]) ||
+	return stands_out(search, frames[innermost].self, &frames[innermost]) ||
 			       wm_node_label(tree, parting)->is_cut
 		       ? innermost
 		       : parting;

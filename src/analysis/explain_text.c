@@ -5,6 +5,7 @@
 #include "analysis/explain_activity.h"
 #include "base/escape.h"
 #include "base/grid.h"
+#include "base/strings.h"
 #include "base/units.h"
 #include "profile/elapsed.h"
 
@@ -70,9 +71,26 @@ static void begin_row(const struct page *page, struct wm_grid *grid, int64_t ext
 	wm_grid_printf(grid, "%.0f%%", percent < 0 && percent >= -0.5 ? 0 : percent);
 }
 
+/* Not yet escaped. */
+static const char *title_of(const struct page *page, const struct wm_cause *finding,
+			    struct wm_out *title)
+{
+	WM_AUTO_OUT struct wm_out origin = WM_OUT_MEMORY;
+
+	wm_finding_write_origin(page->explanation, finding, page->shown, &origin);
+	wm_out_text(title, wm_cause_name(page->explanation, finding) ?: "waiting for a CPU");
+	if (origin.size)
+		wm_out_printf(title, " (%s)", wm_out_string(&origin));
+	if (origin.error || title->error)
+		page->out->error = -ENOMEM;
+	return wm_out_string(title);
+}
+
 static void add_finding(const struct page *page, struct wm_grid *grid,
 			const struct wm_cause *finding)
 {
+	WM_AUTO_OUT struct wm_out title = WM_OUT_MEMORY;
+
 	begin_row(page, grid, finding->extra);
 	if (finding->key.state == WM_STATE_RUNNING)
 		wm_grid_printf(grid, "±%s", time_text(finding->margin).text);
@@ -83,7 +101,7 @@ static void add_finding(const struct page *page, struct wm_grid *grid,
 	else
 		wm_grid_copy(grid, wm_count_text(finding->spans).text);
 	wm_grid_text(grid, wm_cause_kind(finding));
-	wm_grid_text(grid, wm_cause_name(page->explanation, finding) ?: "waiting for a CPU");
+	wm_grid_copy(grid, title_of(page, finding, &title));
 }
 
 static void add_remainder(const struct page *page, struct wm_grid *grid, int64_t extra,
@@ -175,71 +193,85 @@ static void write_stack(const struct page *page, const struct wm_cause *cause, u
 	wm_out_char(page->out, '\n');
 }
 
-static double share_of(int64_t time, const struct wm_cause *finding)
+/* Work spreads over many stacks, so it goes by the function that did it. */
+static void write_hot_spot(const struct page *page, const struct wm_cause *cause)
 {
-	return wm_percent((uint64_t)time, (uint64_t)finding->mean[WM_SLOW]);
+	const struct wm_label_key *label = wm_node_label(&page->explanation->tree, cause->key.node);
+
+	wm_out_text(page->out, label->in_kernel ? "... > [kernel] " : "... > ");
+	wm_out_plain(page->out, label->function);
+	wm_out_char(page->out, '\n');
 }
 
-static void write_wait_stacks(const struct page *page, const struct wm_cause *finding)
-{
-	size_t written = 0;
-
-	wm_vec_each(cause, &page->explanation->causes) {
-		double percent = share_of(cause->mean[WM_SLOW], finding);
-
-		if (!wm_finding_has(finding, cause))
-			continue;
-		if (written && (written == MOST_PARTS || percent < LEAST_PART_PERCENT))
-			break;
-		wm_out_printf(page->out, "  %3.0f%% in ", percent);
-		write_stack(page, cause, cause->key.node);
-		written++;
-	}
-}
-
-struct hot_spot {
-	uint32_t label;
-	int64_t time;
+/* A finding's causes, summed by their lines: what a line leaves out must not split it. */
+struct parts {
+	struct wm_strings lines;
+	WM_VEC(struct part {
+		const char *line;
+		int64_t time; /* in a slow span */
+		int64_t rank;
+	}) all;
 };
 
-static int hottest_first(const void *left, const void *right)
+static void parts_free(struct parts *parts)
 {
-	const struct hot_spot *a = left, *b = right;
-
-	return WM_COMPARE(b->time, a->time) ?: WM_COMPARE(a->label, b->label);
+	wm_strings_free(&parts->lines);
+	wm_vec_free(&parts->all);
 }
 
-/* Work spreads over many stacks, so it is summed by the function that did it. */
-static void write_hot_spots(const struct page *page, const struct wm_cause *finding)
+static bool sum_parts(const struct page *page, const struct wm_cause *finding, struct parts *parts)
 {
-	const struct wm_call_tree *tree = &page->explanation->tree;
-	WM_AUTO_VEC WM_VEC(struct hot_spot) spots = {};
+	WM_AUTO_OUT struct wm_out line = WM_OUT_MEMORY;
+	struct page draft = { page->explanation, .out = &line };
+	bool is_work = finding->key.state == WM_STATE_RUNNING;
 
-	wm_out_text(page->out, "  100% in ");
-	write_stack(page, finding, finding->frame);
-	if (!wm_vec_extend_to(&spots, tree->labels.count)) {
+	wm_vec_each(cause, &page->explanation->causes) {
+		if (!wm_finding_has(finding, cause) ||
+		    (is_work && cause->key.node == finding->frame))
+			continue;
+		line.size = 0;
+		if (is_work)
+			write_hot_spot(&draft, cause);
+		else
+			write_stack(&draft, cause, cause->key.node);
+
+		uint32_t id =
+			line.error ? WM_NONE : wm_strings_id(&parts->lines, line.data, line.size);
+
+		if (id == WM_NONE || !wm_vec_extend_to(&parts->all, (size_t)id + 1))
+			return false;
+		parts->all.items[id].line = parts->lines.all.items[id];
+		parts->all.items[id].time += cause->mean[WM_SLOW];
+		parts->all.items[id].rank += is_work ? cause->mean[WM_SLOW] : cause->extra;
+	}
+	return true;
+}
+
+static int highest_rank_first(const void *left, const void *right)
+{
+	const struct part *a = left, *b = right;
+
+	return WM_COMPARE(b->rank, a->rank) ?: strcmp(a->line, b->line);
+}
+
+static void write_parts(const struct page *page, const struct wm_cause *finding)
+{
+	WM_CLEANUP(parts_free) struct parts parts = {};
+	/* A wait has no other line to say where it was. */
+	size_t fewest = finding->key.state != WM_STATE_RUNNING;
+
+	if (!sum_parts(page, finding, &parts)) {
 		page->out->error = -ENOMEM;
 		return;
 	}
-	wm_vec_each(cause, &page->explanation->causes) {
-		uint32_t label = tree->nodes.items[cause->key.node].key.label;
+	wm_vec_sort(&parts.all, highest_rank_first);
+	for (size_t i = 0; i < WM_MIN(parts.all.count, MOST_PARTS); i++) {
+		const struct part *part = &parts.all.items[i];
+		double percent = wm_percent((uint64_t)part->time, (uint64_t)finding->mean[WM_SLOW]);
 
-		if (wm_finding_has(finding, cause) && cause->key.node != finding->frame) {
-			spots.items[label].label = label;
-			spots.items[label].time += cause->mean[WM_SLOW];
-		}
-	}
-	wm_vec_sort(&spots, hottest_first);
-	wm_vec_each(spot, &spots) {
-		const struct wm_label_key *label = &tree->labels.items[spot->label].key;
-		double percent = share_of(spot->time, finding);
-
-		if (spot - spots.items == MOST_PARTS || percent < LEAST_PART_PERCENT)
+		if (i >= fewest && percent < LEAST_PART_PERCENT)
 			break;
-		wm_out_printf(page->out, "  %3.0f%% in ... > %s", percent,
-			      label->in_kernel ? "[kernel] " : "");
-		wm_out_plain(page->out, label->function);
-		wm_out_char(page->out, '\n');
+		wm_out_printf(page->out, "  %3.0f%% in %s", percent, part->line);
 	}
 }
 
@@ -278,11 +310,12 @@ static void write_details(const struct page *page, const struct wm_cause *findin
 	const struct wm_explanation *explanation = page->explanation;
 	const char *name = wm_cause_name(explanation, finding);
 	double slow_spans = (double)explanation->pools[WM_SLOW].count;
+	WM_AUTO_OUT struct wm_out title = WM_OUT_MEMORY;
 	struct wm_out *out = page->out;
 
 	wm_out_printf(out, "\n%s%s%s", finding->key.shared ? "shared " : "", wm_cause_kind(finding),
 		      name ? " in " : "");
-	wm_out_plain(out, name ?: " while others had the CPUs");
+	wm_out_plain(out, name ? title_of(page, finding, &title) : " while others had the CPUs");
 	wm_out_printf(out, ": %s %s%s", wm_count_text(finding->seen).text,
 		      finding->key.state == WM_STATE_RUNNING ? "sample" : "wait",
 		      wm_plural(finding->seen));
@@ -296,10 +329,11 @@ static void write_details(const struct page *page, const struct wm_cause *findin
 	if (finding->spans && slow_spans > 1)
 		write_example(&explanation->timeline->profile->signposts, finding->slowest, out);
 	wm_out_char(out, '\n');
-	if (finding->key.state == WM_STATE_RUNNING)
-		write_hot_spots(page, finding);
-	else
-		write_wait_stacks(page, finding);
+	if (finding->key.state == WM_STATE_RUNNING) {
+		wm_out_text(out, "  100% in ");
+		write_stack(page, finding, finding->frame);
+	}
+	write_parts(page, finding);
 	if (finding->waker.comm)
 		write_waker(page, &finding->waker);
 }

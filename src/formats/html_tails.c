@@ -90,12 +90,27 @@ static void write_causes(struct wm_page *page, const struct wm_explanation *expl
 	wm_json_end_array(json);
 }
 
+/* Those that the page gets, which come first. */
+static size_t count_findings(const struct wm_explanation *explanation)
+{
+	size_t count = 0;
+
+	while (count < WM_MIN(explanation->findings.count, MOST_FINDINGS) &&
+	       explanation->findings.items[count].extra > 0)
+		count++;
+	return count;
+}
+
 static void write_finding(struct wm_page *page, const struct wm_explanation *explanation,
 			  const struct wm_cause *finding)
 {
+	WM_AUTO_OUT struct wm_out origin = WM_OUT_MEMORY;
 	struct wm_json *json = &page->json;
 
+	wm_finding_write_origin(explanation, finding, count_findings(explanation), &origin);
+	page->exhausted |= origin.error != 0;
 	wm_json_begin_object(json, NULL);
+	wm_json_string(json, "origin", wm_out_string(&origin));
 	wm_json_string(json, "kind", wm_cause_kind(finding));
 	wm_json_string(json, "name", wm_cause_name(explanation, finding) ?: "waiting for a CPU");
 	wm_json_i64(json, "extra", finding->extra);
@@ -144,9 +159,8 @@ static int write_tail(struct wm_page *page, const char *name, uint64_t threshold
 	wm_json_i64(json, "unexplained", explanation.unexplained);
 	wm_json_string(json, "notes", wm_out_string(&notes));
 	wm_json_begin_array(json, "findings");
-	for (size_t i = 0; i < WM_MIN(explanation.findings.count, MOST_FINDINGS); i++)
-		if (explanation.findings.items[i].extra > 0)
-			write_finding(page, &explanation, &explanation.findings.items[i]);
+	for (size_t i = 0; i < count_findings(&explanation); i++)
+		write_finding(page, &explanation, &explanation.findings.items[i]);
 	wm_json_end_array(json);
 	wm_json_end_object(json);
 	return notes.error;

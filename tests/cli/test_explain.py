@@ -164,6 +164,67 @@ def test_a_cause_is_named_where_slow_and_typical_part_ways(usual, more, frames, 
     assert {cause["frame"] for cause in explain(scene)["causes"] if cause["extra_ns"]} == frames
 
 
+@pytest.mark.parametrize("usual", ["", "main handle parse", "main handle take_lock mutex_lock"])
+@pytest.mark.parametrize("where", ["", " take_lock", " take_lock now", " take_lock mutex_lock", " other"])
+@pytest.mark.parametrize("chance", ["sample", "wait"])
+def test_one_chance_sighting_in_a_typical_span_does_not_move_the_name(usual, where, chance):
+    scene = start()
+    for number in range(100):
+        begin = 10_000 * number + 10
+        end = begin + 20
+        if number == 50:
+            end = scene.wait(begin, MAIN, "main handle take_lock mutex_lock", 5000)
+        elif number == 7 and chance == "sample":
+            scene.sample(begin + 5, MAIN, "main handle" + where, 100)
+        elif number == 7:
+            end = scene.wait(begin, MAIN, "main handle" + where, 100)
+        elif number > 93 and usual:
+            scene.sample(begin + 5, MAIN, usual, 100)
+        scene.span("request", begin, end, MAIN, number, function="handle")
+    scene.exit(1_000_000, MAIN)
+    assert explain(scene)["causes"][0]["frame"] == "take_lock"
+
+
+@pytest.mark.parametrize(("usual_wait", "frame"), [(5, "get"), (500, "lock")])
+def test_one_typical_spans_waits_count_unless_they_are_negligible(usual_wait, frame):
+    scene = start()
+    for begin, more in (10, 0), (10_000, 5000):
+        end = scene.wait(begin, MAIN, "main handle get read", usual_wait) + 1000
+        end = scene.wait(end, MAIN, "main handle get lock", more) if more else end
+        scene.span("request", begin, end, MAIN, function="handle")
+    scene.exit(20_000, MAIN)
+    assert explain(scene)["causes"][0]["frame"] == frame
+
+
+@pytest.mark.parametrize("preempted", [True, False])
+def test_stacks_that_differ_only_in_what_is_not_shown_are_one_line(preempted):
+    scene = start()
+
+    def extra(number, time):
+        for hidden in "xyz" * (number == 5):
+            stack = f"main handle a b c d e f g {hidden} h i j"
+            time = scene.wait(time, MAIN, stack, 1000, preempted=preempted)
+        return time
+
+    serve(scene, extra, 20)
+    assert [line.split()[0] for line in text(scene).splitlines() if "% in " in line] == ["100%"]
+
+
+def test_causes_of_one_name_are_told_apart_by_their_callers():
+    scene = start()
+
+    def extra(number, time):
+        for caller in "get", "put":
+            time = scene.run(time, MAIN, f"main handle {caller} table find", 100)
+            if number == 5:
+                time = scene.wait(time, MAIN, f"main handle {caller} table lock", 1000)
+        return time
+
+    serve(scene, extra, 20)
+    shown = text(scene)
+    assert shown.count("lock (from get > table)") == shown.count("lock (from put > table)") == 2
+
+
 def test_waits_without_a_whole_stack_say_so():
     scene = start()
 

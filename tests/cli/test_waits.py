@@ -39,10 +39,6 @@ def program(built):
     return Path(shutil.copy(built, ".")).resolve()
 
 
-# One chance sample in a typical take_lock would rightly move the parting to the lock's own call.
-UNSAMPLED = "-F", 1
-
-
 def lock_waits(done):
     """The causes under take_lock, once they have been checked against what the program measured."""
     found = ask("explain", "--slower-than", "20ms")
@@ -56,7 +52,7 @@ def lock_waits(done):
 
 def test_root_sees_a_waits_stack_and_who_ended_it(program):
     need_root()
-    done = waymark("record", *UNSAMPLED, "--", program, "lock")
+    done = waymark("record", "--", program, "lock")
     if "no wakers" in done.stderr:
         pytest.skip("needs tracefs")
     waker = lock_waits(done)[0]["waker"]
@@ -65,7 +61,7 @@ def test_root_sees_a_waits_stack_and_who_ended_it(program):
 
 @pytest.mark.parametrize("flags", [(), ("-fno-omit-frame-pointer",), ("-O0", "-fno-omit-frame-pointer")])
 def test_an_ordinary_user_sees_the_stacks_of_long_waits(flags):
-    done = as_ordinary_user("record", *UNSAMPLED, "--", build("waits.c", *LIBRARY, *flags), "lock")
+    done = as_ordinary_user("record", "--", build("waits.c", *LIBRARY, *flags), "lock")
     cause = lock_waits(done)[0]
     assert cause["waker"] is None
     assert " main contend handle take_lock " in " ".join(cause["stack"])

@@ -64,6 +64,7 @@
  * @typedef {object} Finding
  * @property {string} kind
  * @property {string} name
+ * @property {string} origin its callers, if another finding has its name
  * @property {number} extra
  * @property {number} margin
  * @property {boolean} shared

@@ -59,9 +59,9 @@ function line(extra, whole, color, ...label) {
 
 /** @param {Session} session @param {Finding} finding @param {number} whole @param {boolean} open */
 function findingItem(session, finding, whole, open) {
-  const { kind, name, extra, margin, shared, spans } = finding;
+  const { kind, name, origin, extra, margin, shared, spans } = finding;
   const color = { cpu: "var(--running)", runnable: "var(--runnable)" }[kind] ?? "var(--muted)";
-  const remarks = [kind === "cpu" && `± ${duration(margin)}`, shared ? "shared with overlapping spans" : `in ${plural(spans, "span")}`];
+  const remarks = [origin, kind === "cpu" && `± ${duration(margin)}`, shared ? "shared with overlapping spans" : `in ${plural(spans, "span")}`];
   const label = [swatch(color), `${kind} `, make("b", "", name), make("small", "", remarks.filter(Boolean).join(", "))];
   return make("details", { open }, make("summary", "cause", ...line(extra, whole, color, ...label)), ...details(session, finding));
 }
