@@ -3,6 +3,7 @@
 #include "formats/html_page.h"
 #include "profile/follow.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 static void write_words(const struct wm_header *header, size_t first, struct wm_out *out)
@@ -103,9 +104,56 @@ static void write_gaps(struct wm_page *page)
 	wm_json_end_array(json);
 }
 
+/* As text, since JavaScript's numbers have 53 bits. */
+static void write_moment(struct wm_json *json, const char *key, bool exists, uint64_t time)
+{
+	struct wm_short_text digits;
+
+	snprintf(digits.text, sizeof(digits.text), "%" PRIu64, time);
+	wm_json_string(json, key, exists ? digits.text : NULL);
+}
+
+static void write_ids(struct wm_json *json, const char *key, const wm_u64_vec *ids)
+{
+	wm_json_begin_array(json, key);
+	wm_vec_each(id, ids)
+		wm_json_i64(json, NULL, (int64_t)*id);
+	wm_json_end_array(json);
+}
+
+static void write_list(struct wm_json *json, const char *key, const wm_word_vec *words)
+{
+	wm_json_begin_array(json, key);
+	wm_vec_each(word, words)
+		wm_json_string(json, NULL, *word);
+	wm_json_end_array(json);
+}
+
+/* What a command needs in order to read the same part of the same recording. */
+static void write_scope(struct wm_page *page)
+{
+	const struct wm_profile *profile = page->profile;
+	const struct wm_filter *filter = &profile->options.filter;
+	const char *name = wm_reader_name(profile->reader);
+	struct wm_json *json = &page->json;
+
+	wm_json_begin_object(json, "scope");
+	wm_json_string(json, "path", strcmp(name, "standard input") != 0 ? name : NULL);
+	write_moment(json, "origin", true, page->timeline.begin);
+	write_moment(json, "start", filter->time.start.kind, profile->window_start);
+	write_moment(json, "end", filter->time.end.kind && profile->window_end != UINT64_MAX,
+		     profile->window_end);
+	write_ids(json, "pids", &filter->pids);
+	write_ids(json, "tids", &filter->tids);
+	write_list(json, "comms", &filter->comms);
+	write_list(json, "events", &filter->events);
+	wm_json_end_object(json);
+}
+
 void wm_page_write_facts(struct wm_page *page)
 {
 	write_origin(page);
+	write_scope(page);
 	write_events(page);
 	write_gaps(page);
 }

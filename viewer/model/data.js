@@ -16,6 +16,7 @@
  * @property {number} dropped signposts
  * @property {number} cpuUsed by the recorded command in all, or 0
  * @property {boolean} filtered by the command line
+ * @property {Scope} scope
  * @property {boolean} waitsThinned
  * @property {boolean} timed whether samples have times
  * @property {number} duration
@@ -42,6 +43,20 @@
  * @property {string[]} files
  * @property {Listing[]} listings
  * @property {boolean} hasSource whether --source was given
+ */
+
+/**
+ * The recording, and the filters that the page was written with. Its times are the recording's own,
+ * in decimal.
+ * @typedef {object} Scope
+ * @property {string | null} path null for standard input
+ * @property {string} origin the page's time 0
+ * @property {string | null} start
+ * @property {string | null} end
+ * @property {number[]} pids
+ * @property {number[]} tids
+ * @property {string[]} comms
+ * @property {string[]} events
  */
 
 /** @typedef {Table<"site" | "thread" | "time" | "stack" | "high" | "low" | "high2" | "low2">} Instants */

@@ -1,5 +1,6 @@
 /** For each span name: its latencies, and why those in the chosen tail were slow. */
 import { remember, sumOf } from "#model/arrays.js";
+import { explainCommand } from "#model/command.js";
 import { Selection } from "#model/selection.js";
 import { percentile } from "#model/signposts.js";
 import { describeTail } from "#panels/causes.js";
@@ -39,6 +40,14 @@ function columns({ profile }) {
     quantile("p99", 990),
     quantile("Max", 1000),
   ];
+}
+
+/** The histogram follows the selection, but causes were worked out with the page. @param {Session} session @param {import("#model/data.js").Tail} tail */
+function scopeNotice({ data, state }, tail) {
+  const whole = data.filtered ? "all that this page holds" : "the whole recording";
+  return make("div", "scope",
+    make("p", "", make("b", "", `The causes below are for ${whole}.`), ` For the spans ${state.range ? "that lie wholly in the selection" : "of the selected threads"}, run:`),
+    make("code", "", explainCommand(data, state, tail)));
 }
 
 export class LatencyPanel {
@@ -118,7 +127,7 @@ export class LatencyPanel {
     const { range, threads } = session.state;
     if (!tail) return [make("p", "muted note", "The page has no causes for these spans; ", make("code", "", "waymark explain"), " finds them.")];
     return [
-      (range || threads.length > 0) && make("p", "warning note", "These causes are for all spans of this name, not only the selected range or threads."),
+      (range || threads.length > 0) && scopeNotice(session, tail),
       ...describeTail(session, tail),
     ];
   }

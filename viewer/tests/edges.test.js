@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { assertFunctionsEqualReport, inFlame, inTrack, open, page, press, show, textOf, write } from "./support.js";
+import { askShell, assertFunctionsEqualReport, inFlame, inTrack, open, page, press, show, textOf, write } from "./support.js";
 
 const HOSTILE = readFileSync("hostile.txt", "utf8");
 
@@ -27,6 +27,8 @@ test("a hostile name stays text everywhere", async () => {
     await assertStaysText("main");
   }
   await assertStaysText(".causes");
+  await show("tab=latency&threads=0");
+  assert.equal(askShell(await textOf(".scope code")).span, HOSTILE);
   await show(`tab=tree&search=${encodeURIComponent(`${HOSTILE}?`)}`);
   await assertStaysText(".empty");
 });

@@ -1,7 +1,7 @@
 /** The page's figures are the commands', to the nanosecond. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { ask, assertFunctionsEqualReport, chips, inTrack, open, page, press, rowsOf, show, textOf } from "./support.js";
+import { ask, askShell, assertFunctionsEqualReport, chips, inTrack, open, page, press, rowsOf, show, textOf } from "./support.js";
 
 await open();
 
@@ -91,4 +91,26 @@ test("the slow tail has explain's causes, and selects as --slower-than does", as
 
   await press("3", "m", "m");
   await assertFunctionsEqualReport("--measure", "wall", "--span", "request", "--slower-than", "500us");
+});
+
+test("causes say that they ignore the selection, and give a command that does not", async () => {
+  const commandFor = async (state) => {
+    await show(`tab=latency&${state}`);
+    return textOf(".scope code");
+  };
+  await open();
+  await show("tab=latency");
+  assert.equal(await page.locator(".scope").count(), 0);
+  const { slow } = ask("explain", "--span", "request");
+  assert.match(await commandFor("threads=0"), /^waymark explain -i perf.data --span request --tid 4000$/);
+  assert.match(await textOf(".scope"), /for the whole recording\. For the spans of the selected threads/);
+  assert.deepEqual(askShell(await commandFor("threads=0")).slow, slow);
+
+  const inRange = ask("explain", "--span", "request", "--slower-than", "500us", "--time", "1.02,1.11");
+  assert.ok(inRange.slow.count > 0);
+  assert.deepEqual(askShell(await commandFor("slower=500000&range=20000000_110000000")), inRange);
+
+  await open("--comm", "server", "--time", ",1.05");
+  assert.match(await commandFor("threads=0"), / --time ,1.050000000 --tid 4000 --comm server$/);
+  assert.match(await textOf(".scope"), /for all that this page holds/);
 });

@@ -24,6 +24,12 @@ after(() => browser.close());
 const waymark = (...words) => execFileSync(process.env.WAYMARK, [...words, ...NAMES], { encoding: "utf8", stdio: "pipe" });
 export const ask = (...words) => JSON.parse(waymark(...words, "--format", "json"));
 
+/** The same for a command line that the page shows, as a shell takes it. */
+export function askShell(command) {
+  const script = `waymark() { "$WAYMARK" "$@"; }; ${command} ${NAMES.join(" ")} --format json`;
+  return JSON.parse(execFileSync("sh", ["-c", script], { encoding: "utf8", stdio: "pipe" }));
+}
+
 /** Writes a page, and gives its file's name. */
 export function write(...flags) {
   const name = `page${pages++}.html`;
