@@ -8,6 +8,8 @@
 #define TRAILER_FIELDS                                                                         \
 	(WM_SAMPLE_TID | WM_SAMPLE_TIME | WM_SAMPLE_ID | WM_SAMPLE_STREAM_ID | WM_SAMPLE_CPU | \
 	 WM_SAMPLE_IDENTIFIER)
+/* Those of a word each, with which a sample starts. */
+#define FIXED_FIELDS (TRAILER_FIELDS | WM_SAMPLE_IP | WM_SAMPLE_ADDR | WM_SAMPLE_PERIOD)
 
 WM_INLINE void u64_if(struct codec *codec, uint64_t present, uint64_t *value)
 {
@@ -122,6 +124,8 @@ WM_INLINE void sample_body(struct codec *codec, const struct wm_layout *layout,
 		read_values(codec, layout->read_format, &sample->read);
 	if (type & WM_SAMPLE_CALLCHAIN)
 		counted_words(codec, &sample->callchain);
+	if (wm_likely(!(type & ~(FIXED_FIELDS | WM_SAMPLE_CALLCHAIN))))
+		return;
 	if (type & WM_SAMPLE_RAW)
 		raw_data(codec, &sample->raw);
 	if (type & WM_SAMPLE_BRANCH_STACK)
@@ -342,10 +346,7 @@ int wm_record_encode(const struct wm_layout *layout, const struct wm_record *rec
 /* Finds time and id by decoding a ruler: words that each hold their distance from an end. */
 static void locate_fields(struct wm_layout *layout)
 {
-	enum {
-		RULER_WORDS = 8,
-		FIXED_FIELDS = TRAILER_FIELDS | WM_SAMPLE_IP | WM_SAMPLE_ADDR | WM_SAMPLE_PERIOD
-	};
+	enum { RULER_WORDS = 8 };
 	uint64_t from_start[RULER_WORDS], from_end[RULER_WORDS];
 	struct wm_sample sample = {}, tail = {};
 

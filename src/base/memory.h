@@ -19,9 +19,12 @@ static inline void *wm_alloc_huge(size_t size)
 	return data;
 }
 
-/* Hides the size from GCC, which would clear a few hundred bytes with the slow `rep stos`. */
+/* For a few hundred bytes, which GCC would clear with the slow `rep stos`. size is a constant. */
 WM_INLINE void wm_clear(void *object, size_t size)
 {
-	__asm__("" : "+r"(size));
-	memset(object, 0, size);
+	char *at = object;
+
+#pragma GCC unroll 16
+	for (size_t done = 0; done < size; done += WM_CACHE_LINE)
+		memset(at + done, 0, WM_MIN(size - done, (size_t)WM_CACHE_LINE));
 }

@@ -7,6 +7,7 @@
 
 #include "base/escape.h"
 #include "base/file.h"
+#include "cli/allocator.h"
 #include "cli/values.h"
 #include "formats/import.h"
 #include "record/series.h"
@@ -143,6 +144,7 @@ void cli_reading_prepare(struct cli_reading *reading, const struct cli_command *
 	cli_complete_lookup(&options->lookup, &reading->warnings);
 	find_kernel_symbols(reading->path, &options->lookup);
 	expect_shrinking(reading->path);
+	cli_put_heap_in_huge_pages();
 }
 
 void cli_reading_streams_output(struct cli_reading *reading)

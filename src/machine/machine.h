@@ -54,6 +54,21 @@ int wm_machine_apply(struct wm_machine *machine, const struct wm_record *record)
 
 /* Creates the thread if it is new; NULL when memory runs out. Lasts until the next change. */
 struct wm_thread *wm_machine_thread(struct wm_machine *machine, int32_t pid, int32_t tid);
+
+/* The same, but quicker if the thread is the one whose id is in *guess, which is then updated. */
+WM_INLINE struct wm_thread *wm_machine_likely_thread(struct wm_machine *machine, int32_t pid,
+						     int32_t tid, uint32_t *guess)
+{
+	struct wm_thread *thread =
+		*guess < machine->threads.count ? &machine->threads.items[*guess] : NULL;
+
+	if (wm_likely(thread && thread->key == tid && thread->pid == pid))
+		return thread;
+	thread = wm_machine_thread(machine, pid, tid);
+	*guess = thread ? wm_table_id(&machine->threads, thread) : 0;
+	return thread;
+}
+
 /* The path of a cgroup, or NULL if no record has given it. */
 const char *wm_machine_cgroup(const struct wm_machine *machine, uint64_t id);
 /* The latest process with this pid, or NULL. */

@@ -4,12 +4,13 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/line_reader.h"
 #include "base/strings.h"
 #include "object/elf_reader.h"
 
 enum {
 	MAX_FILE_SIZE = WM_MIB(512),
-	PEEK_LINES = 4096,
+	PEEK_SIZE = WM_KIB(256),
 	PAGE = 4096,
 	/*
 	 * The list gives no sizes. No function is larger than this; a gap between modules may be.
@@ -17,7 +18,9 @@ enum {
 	MAX_FUNCTION_SIZE = WM_KIB(256),
 };
 
-/* Strings are offsets into the text. */
+/* Strings are offsets into the text, which starts with one name for all padding. */
+enum { PADDING_NAME };
+
 struct symbol {
 	uint64_t address;
 	uint32_t name;
@@ -26,7 +29,7 @@ struct symbol {
 };
 
 struct wm_kallsyms {
-	struct wm_out text; /* the file, with a NUL after each name */
+	struct wm_out text; /* the names, each with its NUL */
 	WM_VEC(struct symbol) symbols;
 };
 
@@ -43,25 +46,54 @@ static int hex_digit(char c)
 	return successors[(uint8_t)c] - 1;
 }
 
-/* Takes apart "ADDRESS TYPE NAME\t[MODULE]" in place. *end is a NUL. */
-static bool parse_line(const char *text, char *line, char *end, struct symbol *symbol)
+struct line {
+	uint64_t address;
+	char type;
+	const char *name;
+	const char *module; /* or NULL */
+};
+
+/* Takes apart "ADDRESS TYPE NAME\t[MODULE]" in place. */
+static bool parse_line(char *text, size_t size, struct line *line)
 {
 	uint64_t address = 0;
-	char *at = line;
+	char *at = text, *end = text + size;
 
 	for (int digit; (digit = hex_digit(*at)) >= 0; at++)
 		address = address << 4 | (unsigned)digit;
-	*symbol = (struct symbol){ address };
-	if (at == line || at - line > 16 || end - at < 4 || at[0] != ' ' || at[2] != ' ')
+	if (at == text || at - text > 16 || end - at < 4 || at[0] != ' ' || at[2] != ' ')
 		return false;
-	symbol->type = at[1];
-	symbol->name = (uint32_t)(at + 3 - text);
+	*line = (struct line){ address, at[1], at + 3 };
 	if (end[-1] == ']' && (at = strpbrk(at + 3, "\t ")) && at[1] == '[') {
 		*at = '\0';
 		at[2 + strcspn(at + 2, "]")] = '\0';
-		symbol->module = (uint32_t)(at + 2 - text);
+		line->module = at + 2;
 	}
-	return text[symbol->name];
+	return line->name[0];
+}
+
+static bool is_padding(const char *name)
+{
+	return wm_starts_with(name, "__pfx_") || wm_starts_with(name, "__cfi_");
+}
+
+static uint32_t keep_text(struct wm_kallsyms *kallsyms, const char *text)
+{
+	size_t offset = kallsyms->text.size;
+
+	wm_out_bytes(&kallsyms->text, text, strlen(text) + 1);
+	return (uint32_t)offset;
+}
+
+static int add_symbol(struct wm_kallsyms *kallsyms, const struct line *line)
+{
+	struct symbol symbol = { line->address, .type = line->type };
+
+	/* Half of the names are those of padding, and are never shown. */
+	symbol.name = is_padding(line->name) ? PADDING_NAME : keep_text(kallsyms, line->name);
+	if (line->module)
+		symbol.module = keep_text(kallsyms, line->module);
+	return wm_vec_push(&kallsyms->symbols, symbol) ? kallsyms->text.error : -ENOMEM;
 }
 
 static int by_address(const void *left, const void *right)
@@ -91,22 +123,23 @@ static void sort_symbols(struct wm_kallsyms *kallsyms)
 	qsort(all + sorted, count - sorted, sizeof(*all), by_address);
 }
 
-static int parse(struct wm_kallsyms *kallsyms)
+static int read_symbols(struct wm_kallsyms *kallsyms, const char *path)
 {
-	char *text = kallsyms->text.data, *stop = text + kallsyms->text.size, *end;
+	WM_CLEANUP(wm_line_reader_close) struct wm_line_reader reader;
+	int rc = wm_line_reader_open(&reader, path, MAX_FILE_SIZE);
 	bool hidden = false;
+	struct line line;
+	size_t size;
 
-	for (char *line = text; (end = memchr(line, '\n', (size_t)(stop - line))); line = end + 1) {
-		struct symbol symbol;
-
-		*end = '\0';
-		if (!parse_line(text, line, end, &symbol))
+	keep_text(kallsyms, "__pfx_");
+	for (char *text; rc == 0 && (text = wm_line_reader_next(&reader, &size));) {
+		if (!parse_line(text, size, &line))
 			continue;
-		if (!symbol.address)
-			hidden = true;
-		else if (!wm_vec_push(&kallsyms->symbols, symbol))
-			return -ENOMEM;
+		hidden |= !line.address;
+		rc = line.address ? add_symbol(kallsyms, &line) : 0;
 	}
+	if (rc < 0 || reader.error)
+		return rc ?: reader.error;
 	if (!kallsyms->symbols.count)
 		return hidden ? -EPERM : -ENODATA;
 	sort_symbols(kallsyms);
@@ -120,11 +153,9 @@ int wm_kallsyms_load(const char *path, struct wm_kallsyms **kallsyms)
 	if (!loaded)
 		return -ENOMEM;
 	loaded->text = WM_OUT_MEMORY;
-	int rc = wm_read_file(path, MAX_FILE_SIZE, &loaded->text);
 
-	wm_out_char(&loaded->text, '\n');
-	if (rc >= 0)
-		rc = loaded->text.error ? loaded->text.error : parse(loaded);
+	int rc = read_symbols(loaded, path);
+
 	if (rc < 0)
 		wm_kallsyms_free(loaded);
 	else
@@ -144,11 +175,6 @@ void wm_kallsyms_free(struct wm_kallsyms *kallsyms)
 static bool ends_text(const char *name)
 {
 	return strcmp(name, "_etext") == 0 || strcmp(name, "_einittext") == 0;
-}
-
-static bool is_padding(const char *name)
-{
-	return wm_starts_with(name, "__pfx_") || wm_starts_with(name, "__cfi_");
 }
 
 /* Whether a name stands for a section's edge, or for the padding before a function. */
@@ -241,26 +267,16 @@ uint64_t wm_kallsyms_address_of(const struct wm_kallsyms *kallsyms, const char *
 
 uint64_t wm_kallsyms_peek(const char *path, const char *name)
 {
-	WM_AUTO_CLOSE int fd = wm_open_regular(path, NULL);
-	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
-	uint64_t address = 0;
-	char line[1024];
+	WM_CLEANUP(wm_line_reader_close) struct wm_line_reader reader;
+	struct line line;
+	size_t size;
 
-	if (!file)
+	if (wm_line_reader_open(&reader, path, PEEK_SIZE) < 0)
 		return 0;
-	wm_take_fd(&fd);
-	for (int i = 0; i < PEEK_LINES && fgets(line, sizeof(line), file); i++) {
-		char *end = line + strcspn(line, "\n");
-		struct symbol symbol;
-
-		*end = '\0';
-		if (parse_line(line, line, end, &symbol) && strcmp(line + symbol.name, name) == 0) {
-			address = symbol.address;
-			break;
-		}
-	}
-	fclose(file);
-	return address;
+	for (char *text; (text = wm_line_reader_next(&reader, &size));)
+		if (parse_line(text, size, &line) && strcmp(line.name, name) == 0)
+			return line.address;
+	return 0;
 }
 
 static struct wm_build_id noted_in(const char *path)

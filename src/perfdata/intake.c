@@ -12,15 +12,8 @@ enum {
 	FORGET_STEP = 1 << 20,
 };
 
-static int count(struct wm_reader *reader, uint32_t type)
+static int count_other(struct wm_reader *reader, uint32_t type)
 {
-	if (wm_likely(type == WM_RECORD_SAMPLE)) {
-		if (wm_unlikely(!reader->events_named))
-			wm_header_name_events(&reader->header);
-		reader->events_named = true;
-		reader->samples++;
-		return 0;
-	}
 	if (reader->totals.records.count >= MAX_RECORD_TYPES && !wm_record_name(type))
 		type = 0;
 
@@ -30,6 +23,29 @@ static int count(struct wm_reader *reader, uint32_t type)
 		return -ENOMEM;
 	entry->count++;
 	return 0;
+}
+
+WM_INLINE int count(struct wm_reader *reader, uint32_t type)
+{
+	if (wm_unlikely(type != WM_RECORD_SAMPLE))
+		return count_other(reader, type);
+	if (wm_unlikely(!reader->events_named)) {
+		wm_header_name_events(&reader->header);
+		reader->events_named = true;
+	}
+	reader->samples++;
+	return 0;
+}
+
+/* 0 for a sample whose chain takes decoding to find. */
+WM_INLINE uint64_t digest_of(const uint8_t *sample, const struct wm_layout *layout)
+{
+	struct wm_words chain = wm_record_peek_chain(sample, layout);
+	uint64_t ids = wm_record_peek(sample, layout->pid);
+	int32_t pid;
+
+	memcpy(&pid, &ids, sizeof(pid));
+	return chain.count ? wm_chain_digest(pid, chain) : 0;
 }
 
 /* A record to keep, with its header in our byte order. data is NULL if memory ran out. */
@@ -79,6 +95,8 @@ WM_INLINE int queue_kernel_record(struct wm_reader *reader, struct wm_source *so
 		queued.time = wm_record_peek(queued.data, layout->time);
 	if (queued.time == UINT64_MAX)
 		queued.time = 0;
+	if (raw->header.type == WM_RECORD_SAMPLE && !reader->options.file_order)
+		queued.digest = digest_of(queued.data, layout);
 	source->latest = WM_MAX(source->latest, queued.time);
 	return wm_order_push(&reader->order, queued) ? 0 : -ENOMEM;
 }

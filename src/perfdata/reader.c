@@ -216,12 +216,17 @@ WM_INLINE bool decode(struct wm_reader *reader, const struct wm_queued *queued,
 {
 	entry->event = queued->event;
 	entry->bytes = (struct wm_bytes){ queued->data, queued->size };
+	entry->digest = queued->digest;
 	if (wm_unlikely(!wm_is_kernel_record(wm_header_at(queued->data).type))) {
 		entry->record = (struct wm_record){ .header = wm_header_at(queued->data) };
 		return true;
 	}
-	return wm_record_decode(&reader->header.events.items[queued->event].layout, queued->data,
-				&entry->record);
+
+	bool whole = wm_record_decode(&reader->header.events.items[queued->event].layout,
+				      queued->data, &entry->record);
+
+	entry->digested = entry->record.sample.callchain.items;
+	return whole;
 }
 
 static void count_raw(struct wm_reader *reader, const struct wm_entry *entry)
@@ -248,6 +253,7 @@ WM_INLINE int deliver(struct wm_reader *reader, const struct wm_queued *queued,
 	struct wm_deferred *deferred = &reader->deferred;
 	const struct wm_record *record = &entry->record;
 
+	entry->coming_digest = wm_order_coming_digest(&reader->order);
 	if (wm_unlikely(!decode(reader, queued, entry))) {
 		reader->totals.unreadable++;
 		return 0;
@@ -307,29 +313,6 @@ int wm_reader_next(struct wm_reader *reader, struct wm_entry *entry, struct wm_e
 			break;
 	}
 	return rc < 0 ? wm_error_prefix(err, rc, "%s", reader->name) : rc;
-}
-
-struct wm_foresight wm_reader_foresee(const struct wm_reader *reader)
-{
-	/* Fewer than the queue prefetches, so that the record itself has arrived. */
-	enum { AHEAD = 8 };
-	const struct wm_order *order = &reader->order;
-	struct wm_foresight sight = {};
-
-	if (order->popped + AHEAD >= order->released)
-		return sight;
-
-	const struct wm_queued *queued = &order->queue.items[order->popped + AHEAD];
-
-	if (wm_header_at(queued->data).type != WM_RECORD_SAMPLE)
-		return sight;
-
-	const struct wm_layout *layout = &reader->header.events.items[queued->event].layout;
-	uint64_t ids = wm_record_peek(queued->data, layout->pid);
-
-	memcpy(&sight.pid, &ids, sizeof(sight.pid));
-	sight.chain = wm_record_peek_chain(queued->data, layout);
-	return sight;
 }
 
 const struct wm_header *wm_reader_header(const struct wm_reader *reader)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "perfdata/digest.h"
 #include "perfdata/header.h"
 #include "perfdata/importer.h"
 #include "perfdata/trailer.h"
@@ -28,7 +29,19 @@ struct wm_entry {
 	/* With any payload. Tools' records keep their writer's byte order. */
 	struct wm_bytes bytes;
 	uint64_t offset; /* with file_order */
+	/* See wm_entry_digest. */
+	const wm_word *digested;
+	uint64_t digest;
+	uint64_t coming_digest; /* of a record that is soon to be given, to warm caches with */
 };
+
+/* The digest of an entry's chain, or of another that has been put in its place. */
+WM_INLINE uint64_t wm_entry_digest(const struct wm_entry *entry, struct wm_words chain)
+{
+	if (wm_likely(entry->digest && chain.items == entry->digested))
+		return entry->digest;
+	return wm_chain_digest(entry->record.sample.pid, chain);
+}
 
 /* What reading found. Final once the last record has been given. */
 struct wm_reader_totals {
@@ -54,14 +67,6 @@ void wm_reader_close(struct wm_reader *reader);
 
 /* 1 for an entry, which borrows from the reader until the next call; 0 at the end. */
 int wm_reader_next(struct wm_reader *reader, struct wm_entry *entry, struct wm_error *err);
-
-/* Of a sample that is soon to be given, what a caller needs to warm its caches. */
-struct wm_foresight {
-	int32_t pid;
-	struct wm_words chain; /* empty if there is nothing to see */
-};
-
-struct wm_foresight wm_reader_foresee(const struct wm_reader *reader);
 
 /* A pipe's header fills as it is read, which moves the events. */
 const struct wm_header *wm_reader_header(const struct wm_reader *reader);

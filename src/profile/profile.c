@@ -142,8 +142,9 @@ static int next_member(struct wm_profile *profile)
 WM_INLINE int intern_stack(struct wm_profile *profile, const struct wm_view *view,
 			   const struct wm_record *record, uint16_t max_stack, struct wm_item *item)
 {
+	uint64_t digest = wm_entry_digest(&item->entry, record->sample.callchain);
 	struct wm_cached_chain *known =
-		wm_chain_cache_slot(profile->stacks.chains, view, record, max_stack);
+		wm_chain_cache_slot(profile->stacks.chains, view, record, digest, max_stack);
 
 	if (wm_unlikely(!known->filled)) {
 		struct wm_chain chain;
@@ -195,10 +196,8 @@ WM_INLINE int find_stack(struct wm_profile *profile, const struct wm_attr *attr,
 	} else if (wm_unlikely(wm_may_need_mending(attr))) {
 		return intern_mended_stack(profile, &view, attr, item);
 	} else {
-		struct wm_foresight soon = wm_reader_foresee(profile->reader);
-
 		__builtin_prefetch(
-			wm_chain_cache_place(profile->stacks.chains, soon.pid, soon.chain));
+			wm_chain_cache_set(profile->stacks.chains, item->entry.coming_digest));
 	}
 	return intern_stack(profile, &view, record, max_stack, item);
 }
@@ -235,8 +234,10 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 		rc = wm_profile_place_window(profile, sample->time, err);
 	}
 
-	struct wm_thread *thread =
-		wm_machine_thread(&profile->tracker.machine, sample->pid, sample->tid);
+	struct wm_thread *thread = wm_machine_likely_thread(
+		&profile->tracker.machine, sample->pid, sample->tid,
+		&profile->likely_threads[(uint32_t)sample->tid %
+					 WM_COUNT(profile->likely_threads)]);
 
 	item->thread = thread;
 	item->act = NULL;

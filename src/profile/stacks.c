@@ -9,7 +9,7 @@ int wm_stacks_init(struct wm_stacks *stacks)
 	*stacks = (struct wm_stacks){ .chains = wm_alloc_huge(sizeof(*stacks->chains)) };
 	if (!stacks->chains || !wm_table_put(&stacks->all, &empty))
 		return -ENOMEM;
-	wm_clear(stacks->chains, sizeof(*stacks->chains));
+	memset(stacks->chains, 0, sizeof(*stacks->chains));
 	return 0;
 }
 

@@ -202,15 +202,24 @@ uint32_t wm_call_tree_context_of(struct wm_call_tree *tree, struct wm_context_ke
 	return context_of(tree, key);
 }
 
-uint32_t wm_call_tree_context(struct wm_call_tree *tree, const struct wm_item *item)
+WM_INLINE uint32_t context_of_item(struct wm_call_tree *tree, const struct wm_item *item)
 {
+	const unsigned frame_keys = WM_BY(DSO) | WM_BY(SYMBOL) | WM_BY(SRCLINE);
 	const struct wm_sample *sample = &item->entry.record.sample;
 
+	if (!(tree->keys & ~frame_keys) && tree->contexts.count &&
+	    tree->contexts.items[tree->last_context].key.event == item->event)
+		return tree->last_context;
 	return context_of(tree,
 			  (struct wm_context_key){ item->thread->name, item->event, sample->pid,
 						   sample->tid, sample->cpu, item->thread->cgroup,
 						   item->act ? item->act->name : NULL,
 						   item->act ? item->act->file : NULL });
+}
+
+uint32_t wm_call_tree_context(struct wm_call_tree *tree, const struct wm_item *item)
+{
+	return context_of_item(tree, item);
 }
 
 static bool add_batch(struct wm_tally *tally, const struct wm_cell *batch, size_t count)
@@ -234,7 +243,7 @@ int wm_profile_tally(struct wm_profile *profile, struct wm_call_tree *tree, stru
 		if (!item->is_sample)
 			continue;
 
-		uint32_t context = wm_call_tree_context(tree, item);
+		uint32_t context = context_of_item(tree, item);
 
 		if (context == WM_NONE)
 			return -ENOMEM;
