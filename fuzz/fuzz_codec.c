@@ -24,6 +24,17 @@ static struct wm_layout take_layout(struct wm_cursor *cur)
 	return wm_layout_of(&attr);
 }
 
+static void check_trim(const struct wm_layout *layout, const uint8_t *bytes,
+		       const struct wm_sample *whole)
+{
+	WM_AUTO_FREE uint8_t *copy = wm_record_copy_trimmed(layout, bytes);
+	struct wm_record trimmed;
+
+	require(copy && wm_record_decode(layout, copy, &trimmed));
+	require(trimmed.sample.stack_used == whole->stack_used);
+	require(trimmed.sample.cgroup == whole->cgroup);
+}
+
 static void check_round_trip(const struct wm_layout *layout, const uint8_t *bytes)
 {
 	WM_AUTO_OUT struct wm_out first = WM_OUT_MEMORY;
@@ -34,6 +45,7 @@ static void check_round_trip(const struct wm_layout *layout, const uint8_t *byte
 	wm_record_peek(bytes, layout->id);
 	if (!wm_record_decode(layout, bytes, &record) || !wm_is_kernel_record(record.header.type))
 		return;
+	check_trim(layout, bytes, &record.sample);
 	for (size_t i = 0; i < record.sample.read.count; i++)
 		wm_read_value(&record.sample.read, layout->read_format, i);
 	if (wm_record_encode(layout, &record, &first) < 0)

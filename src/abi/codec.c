@@ -343,6 +343,46 @@ int wm_record_encode(const struct wm_layout *layout, const struct wm_record *rec
 	return 0;
 }
 
+/* In what stack_copy describes, the part that a record can do without. */
+static struct wm_bytes unused_stack(const struct wm_sample *sample)
+{
+	size_t used = WM_ALIGN_UP(sample->stack_used, sizeof(wm_word));
+
+	if (used >= sample->stack.size)
+		return (struct wm_bytes){};
+	/* An empty copy is not followed by the count of its used bytes. */
+	return (struct wm_bytes){ sample->stack.data + used,
+				  sample->stack.size - used + (used ? 0 : sizeof(wm_word)) };
+}
+
+/* Encoding would do the same, but with a second copy of the stack. */
+uint8_t *wm_record_copy_trimmed(const struct wm_layout *layout, const uint8_t *bytes)
+{
+	struct wm_record_header header = wm_header_at(bytes);
+	struct wm_bytes gap = {};
+	struct wm_record record;
+
+	if (header.type == WM_RECORD_SAMPLE && layout->sample_type & WM_SAMPLE_STACK_USER &&
+	    wm_record_decode(layout, bytes, &record))
+		gap = unused_stack(&record.sample);
+	header.size -= (uint16_t)gap.size;
+
+	uint8_t *copy = malloc(header.size);
+	size_t before = gap.size ? (size_t)(gap.data - bytes) : header.size;
+
+	if (copy)
+		memcpy(copy, bytes, before);
+	if (!copy || !gap.size)
+		return copy;
+
+	uint64_t kept = (uint64_t)(gap.data - record.sample.stack.data);
+
+	memcpy(copy + before, gap.data + gap.size, header.size - before);
+	memcpy(copy + before - kept - sizeof(kept), &kept, sizeof(kept));
+	memcpy(copy, &header, sizeof(header));
+	return copy;
+}
+
 /* Finds time and id by decoding a ruler: words that each hold their distance from an end. */
 static void locate_fields(struct wm_layout *layout)
 {

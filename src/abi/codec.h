@@ -57,6 +57,12 @@ int wm_record_encode(const struct wm_layout *layout, const struct wm_record *rec
 		     struct wm_out *out);
 
 /*
+ * A copy from malloc of a whole record, with just the used part of any stack copy, since the kernel
+ * leaves room for all that was asked for. NULL when memory runs out.
+ */
+uint8_t *wm_record_copy_trimmed(const struct wm_layout *layout, const uint8_t *bytes);
+
+/*
  * Turns the body of a record from a writer of the other byte order into ours, in place. The header
  * must be ours already. Raw data stay as they are, since only their consumer knows their fields.
  */

@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/vec.h"
+#include "object/dwarf_shell.h"
 #include "object/elf_file.h"
 
 struct range {
@@ -30,10 +31,7 @@ struct wm_cfi {
 	size_t index_count;
 	uint64_t index_base;
 
-	/* What shows .debug_frame to libdw */
-	struct wrapper *wrapper;
-	Elf *wrapper_elf;
-	Dwarf *wrapper_dwarf;
+	struct wm_dwarf_shell shell; /* of .debug_frame */
 };
 
 enum { INDEX_PAIR_SIZE = 8, ENCODING_FORMAT = 0x0f, ENCODING_BASE = 0x70 };
@@ -55,9 +53,7 @@ void wm_cfi_close(struct wm_cfi *cfi)
 		return;
 	if (cfi->tables[WM_EH_FRAME].rows)
 		dwarf_cfi_end(cfi->tables[WM_EH_FRAME].rows);
-	dwarf_end(cfi->wrapper_dwarf);
-	elf_end(cfi->wrapper_elf);
-	free(cfi->wrapper);
+	wm_dwarf_shell_close(&cfi->shell);
 	for (size_t i = 0; i < WM_COUNT(cfi->tables); i++)
 		wm_vec_free(&cfi->tables[i].functions);
 	free(cfi);
@@ -111,52 +107,15 @@ static void load_linker_index(struct wm_cfi *cfi)
 		cfi->index_count = count;
 }
 
-#define WRAPPER_NAMES "\0.debug_frame"
-
-/*
- * libdw gives out .debug_frame only after reading and decompressing all of a file's DWARF, so it
- * gets an ELF image that holds nothing else.
- */
-struct wrapper {
-	Elf64_Ehdr header;
-	Elf64_Shdr sections[3];
-	char names[WM_ALIGN_UP(sizeof(WRAPPER_NAMES), 8)];
-	uint8_t contents[];
-};
-
 static Dwarf_CFI *open_debug_frame(struct wm_cfi *cfi, struct wm_bytes bytes)
 {
-	if (!bytes.size || cfi->header.e_ident[EI_CLASS] != ELFCLASS64 ||
-	    cursor_over(cfi, NULL, 0).swap)
-		return NULL;
-	struct wrapper *image = cfi->wrapper = malloc(sizeof(*image) + bytes.size);
+	static const char name[][WM_SHELL_NAME_SIZE] = { ".debug_frame" };
 
-	if (!image)
+	if (!bytes.size || cfi->header.e_ident[EI_CLASS] != ELFCLASS64 ||
+	    wm_dwarf_shell_open(&cfi->shell,
+				(struct wm_shell_contents){ &cfi->header, name, &bytes, 1 }) < 0)
 		return NULL;
-	*image = (struct wrapper){
-		.header = { .e_type = ET_DYN,
-			    .e_machine = cfi->header.e_machine,
-			    .e_version = EV_CURRENT,
-			    .e_ehsize = sizeof(Elf64_Ehdr),
-			    .e_shoff = offsetof(struct wrapper, sections),
-			    .e_shentsize = sizeof(Elf64_Shdr),
-			    .e_shnum = WM_COUNT(image->sections),
-			    .e_shstrndx = 1 },
-		.sections[1] = { .sh_type = SHT_STRTAB,
-				 .sh_offset = offsetof(struct wrapper, names),
-				 .sh_size = sizeof(WRAPPER_NAMES) },
-		.sections[2] = { .sh_name = 1,
-				 .sh_type = SHT_PROGBITS,
-				 .sh_offset = offsetof(struct wrapper, contents),
-				 .sh_size = bytes.size },
-		.names = WRAPPER_NAMES,
-	};
-	memcpy(image->header.e_ident, cfi->header.e_ident, EI_NIDENT);
-	memcpy(image->contents, bytes.data, bytes.size);
-	cfi->wrapper_elf = elf_memory((char *)image, sizeof(*image) + bytes.size);
-	if (cfi->wrapper_elf)
-		cfi->wrapper_dwarf = dwarf_begin_elf(cfi->wrapper_elf, DWARF_C_READ, NULL);
-	return dwarf_getcfi(cfi->wrapper_dwarf);
+	return dwarf_getcfi(cfi->shell.handle);
 }
 
 static struct table *load(struct wm_cfi *cfi, enum wm_cfi_table which)

@@ -139,8 +139,8 @@ static int open_shared_file(struct wm_dwarf *dwarf, const struct wm_search *sear
 	wm_dwarf_view_read(&dwarf->shared, dwarf->shared_file, "");
 	wm_elf_park(dwarf->shared_file);
 	rc = wm_dwarf_view_open(&dwarf->shared);
-	if (dwarf->shared.handle)
-		dwarf_setalt(dwarf->view.handle, dwarf->shared.handle);
+	if (dwarf->shared.shell.handle)
+		dwarf_setalt(dwarf->view.shell.handle, dwarf->shared.shell.handle);
 	return rc;
 }
 
@@ -186,9 +186,9 @@ int wm_dwarf_open(struct wm_elf *elf, const char *binary_path, const struct wm_s
 
 	int rc = wm_dwarf_view_open(&opened->view);
 
-	if (rc == 0 && opened->view.handle)
+	if (rc == 0 && opened->view.shell.handle)
 		rc = open_shared_file(opened, search) ?: read_aranges(opened, elf);
-	if (rc == 0 && opened->view.handle)
+	if (rc == 0 && opened->view.shell.handle)
 		*dwarf = opened;
 	else
 		wm_dwarf_close(opened);

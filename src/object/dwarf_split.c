@@ -58,7 +58,7 @@ static int try_split(struct wm_splits *splits, struct wm_split **split, struct w
 	if (wm_dwarf_view_open(&(*split)->view) < 0 ||
 	    !wm_vec_reserve(&splits->opened, splits->opened.count + 1))
 		return -ENOMEM;
-	if (!(*split)->view.handle || !join(unit, &(*split)->view))
+	if (!(*split)->view.shell.handle || !join(unit, &(*split)->view))
 		return -ENOENT;
 	splits->opened.items[splits->opened.count++] = wm_take(*split);
 	return 0;

@@ -71,9 +71,9 @@ bool wm_unit_read(const struct wm_dwarf_view *view, uint64_t offset, struct wm_u
 	size_t header_size;
 
 	*unit = (struct wm_unit){ .main = view, .view = view };
-	if (dwarf_next_unit(view->handle, offset, &next, &header_size, &unit->version, NULL,
+	if (dwarf_next_unit(view->shell.handle, offset, &next, &header_size, &unit->version, NULL,
 			    &unit->address_size, &unit->offset_size, NULL, NULL) != 0 ||
-	    !dwarf_offdie(view->handle, offset + header_size, root))
+	    !dwarf_offdie(view->shell.handle, offset + header_size, root))
 		return false;
 	unit->addresses_base = wm_unit_offset(
 		unit, root, unit->version < 5 ? DW_AT_GNU_addr_base : DW_AT_addr_base, 0);

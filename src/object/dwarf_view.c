@@ -3,91 +3,38 @@
 #include <dwarf.h>
 #include <stdio.h>
 
-enum { NAME_SIZE = 24, FIRST_SECTION = 2 /* after the null section and the names */ };
+_Static_assert((int)WM_DEBUG_SECTIONS <= (int)WM_SHELL_SECTIONS, "a shell holds all the sections");
 
-static const char section_names[WM_DEBUG_SECTIONS][NAME_SIZE] = {
+static const char section_names[WM_DEBUG_SECTIONS][WM_SHELL_NAME_SIZE] = {
 	[WM_DEBUG_INFO] = ".debug_info",         [WM_DEBUG_ABBREV] = ".debug_abbrev",
 	[WM_DEBUG_STR] = ".debug_str",           [WM_DEBUG_STR_OFFSETS] = ".debug_str_offsets",
 	[WM_DEBUG_LINE_STR] = ".debug_line_str", [WM_DEBUG_ADDR] = ".debug_addr",
 	[WM_DEBUG_RANGES] = ".debug_ranges",     [WM_DEBUG_RNGLISTS] = ".debug_rnglists",
 };
 
-struct shell_image {
-	Elf64_Ehdr header;
-	Elf64_Shdr sections[FIRST_SECTION + WM_DEBUG_SECTIONS];
-	char names[1 + WM_DEBUG_SECTIONS][NAME_SIZE];
-};
-
 void wm_dwarf_view_read(struct wm_dwarf_view *view, struct wm_elf *elf, const char *suffix)
 {
 	*view = (struct wm_dwarf_view){ .elf = elf };
 	for (size_t i = 0; i < WM_DEBUG_SECTIONS; i++) {
-		char name[2 * NAME_SIZE];
+		char name[2 * WM_SHELL_NAME_SIZE];
 
-		snprintf(name, sizeof(name), "%.*s%s", NAME_SIZE, section_names[i], suffix);
+		snprintf(name, sizeof(name), "%.*s%s", WM_SHELL_NAME_SIZE, section_names[i],
+			 suffix);
 		view->sections[i] = wm_elf_named(elf, name);
 	}
 }
 
-static void put_in_order(void *data, size_t size, Elf_Type type, unsigned byte_order)
-{
-	Elf_Data part = { .d_buf = data, .d_size = size, .d_type = type, .d_version = EV_CURRENT };
-
-	elf64_xlatetof(&part, &part, byte_order);
-}
-
-/* libdw takes the byte order from the shell. */
-static void build_shell(struct shell_image *image, unsigned char byte_order)
-{
-	*image = (struct shell_image){
-		.header = {
-			.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, byte_order, EV_CURRENT },
-			.e_type = ET_DYN,
-			.e_version = EV_CURRENT,
-			.e_shoff = offsetof(struct shell_image, sections),
-			.e_ehsize = sizeof(Elf64_Ehdr),
-			.e_shentsize = sizeof(Elf64_Shdr),
-			.e_shnum = WM_COUNT(image->sections),
-			.e_shstrndx = 1,
-		},
-		.sections[1] = {
-			.sh_type = SHT_STRTAB,
-			.sh_offset = offsetof(struct shell_image, names),
-			.sh_size = sizeof(image->names),
-		},
-	};
-	memcpy(&image->names[1], section_names, sizeof(section_names));
-	for (size_t i = 0; i < WM_DEBUG_SECTIONS; i++)
-		image->sections[FIRST_SECTION + i] =
-			(Elf64_Shdr){ .sh_name = (1 + i) * NAME_SIZE, .sh_type = SHT_PROGBITS };
-	put_in_order(&image->header, sizeof(image->header), ELF_T_EHDR, byte_order);
-	put_in_order(image->sections, sizeof(image->sections), ELF_T_SHDR, byte_order);
-}
-
 int wm_dwarf_view_open(struct wm_dwarf_view *view)
 {
-	view->image = malloc(sizeof(struct shell_image));
-	if (!view->image || view->elf->out_of_memory)
-		return -ENOMEM;
-	build_shell(view->image, view->elf->header.e_ident[EI_DATA]);
-	view->shell = elf_memory(view->image, sizeof(struct shell_image));
-	for (size_t i = 0; i < WM_DEBUG_SECTIONS; i++) {
-		Elf_Data *data = elf_getdata(elf_getscn(view->shell, FIRST_SECTION + i), NULL);
+	struct wm_shell_contents contents = { &view->elf->header, section_names, view->sections,
+					      WM_DEBUG_SECTIONS };
 
-		if (!data)
-			return -ENOMEM;
-		data->d_buf = (void *)view->sections[i].data;
-		data->d_size = view->sections[i].size;
-	}
-	view->handle = dwarf_begin_elf(view->shell, DWARF_C_READ, NULL);
-	return 0;
+	return view->elf->out_of_memory ? -ENOMEM : wm_dwarf_shell_open(&view->shell, contents);
 }
 
 void wm_dwarf_view_close(struct wm_dwarf_view *view)
 {
-	dwarf_end(view->handle);
-	elf_end(view->shell);
-	free(view->image);
+	wm_dwarf_shell_close(&view->shell);
 	*view = (struct wm_dwarf_view){};
 }
 

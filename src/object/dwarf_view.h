@@ -1,14 +1,11 @@
 /*
- * libdw over sections that we have read. Left to itself it would inflate every section with zlib,
- * know neither zstd nor .dwp packages (before 0.191), and open whatever paths the file names.
- *
- * That last holds for a view too if libdw is asked to look through a skeleton unit, as
- * dwarf_attr_integrate, dwarf_diename and dwarf_ranges do. Use the readers below instead.
+ * The sections that name code, in a shell. libdw still opens whatever paths a file names if it is
+ * asked to look through a skeleton unit, as dwarf_attr_integrate, dwarf_diename and dwarf_ranges
+ * do. Use the readers below instead.
  */
 #pragma once
 
-#include <elfutils/libdw.h>
-
+#include "object/dwarf_shell.h"
 #include "object/elf_reader.h"
 
 enum wm_debug_section {
@@ -27,14 +24,12 @@ enum wm_debug_section {
 struct wm_dwarf_view {
 	struct wm_bytes sections[WM_DEBUG_SECTIONS];
 	struct wm_elf *elf;
-	Dwarf *handle;
-	Elf *shell; /* an ELF file of headers alone, whose sections point at ours */
-	void *image;
+	struct wm_dwarf_shell shell;
 };
 
 /* Fills in sections from elf. suffix is "" or ".dwo". */
 void wm_dwarf_view_read(struct wm_dwarf_view *view, struct wm_elf *elf, const char *suffix);
-/* Starts libdw on the sections. handle stays NULL if they are of no use. */
+/* Starts libdw on the sections. The shell's handle stays NULL if they are of no use. */
 int wm_dwarf_view_open(struct wm_dwarf_view *view);
 void wm_dwarf_view_close(struct wm_dwarf_view *view);
 

@@ -35,9 +35,11 @@ struct wm_entry {
 	uint64_t coming_digest; /* of a record that is soon to be given, to warm caches with */
 };
 
-/* The digest of an entry's chain, or of another that has been put in its place. */
-WM_INLINE uint64_t wm_entry_digest(const struct wm_entry *entry, struct wm_words chain)
+/* The digest of an entry's chain, even if that has taken the place of the recorded one. */
+WM_INLINE uint64_t wm_entry_digest(const struct wm_entry *entry)
 {
+	struct wm_words chain = entry->record.sample.callchain;
+
 	if (wm_likely(entry->digest && chain.items == entry->digested))
 		return entry->digest;
 	return wm_chain_digest(entry->record.sample.pid, chain);

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "profile/carried.h"
 #include "profile/follow.h"
-#include "profile/mend.h"
+#include "profile/sample_stack.h"
 #include "profile/selection.h"
 
 static int take_embedded_names(struct wm_profile *profile)
@@ -139,67 +139,15 @@ static int next_member(struct wm_profile *profile)
 	return 0;
 }
 
-WM_INLINE int intern_stack(struct wm_profile *profile, const struct wm_view *view,
-			   const struct wm_record *record, uint16_t max_stack, struct wm_item *item)
-{
-	uint64_t digest = wm_entry_digest(&item->entry, record->sample.callchain);
-	struct wm_cached_chain *known =
-		wm_chain_cache_slot(profile->stacks.chains, view, record, digest, max_stack);
-
-	if (wm_unlikely(!known->filled)) {
-		struct wm_chain chain;
-
-		wm_chain_parse(record->sample.callchain, wm_record_mode(record), max_stack, &chain);
-		known->stack = wm_stacks_of_sample(&profile->stacks, &profile->tracker.locations,
-						   view, record, &chain);
-		known->cut = chain.cut;
-		known->filled = known->stack != WM_NONE;
-	}
-	item->stack = known->stack;
-	item->cut = known->cut;
-	return item->stack == WM_NONE ? -ENOMEM : 0;
-}
-
-/* The item keeps its own chain, so that a rewritten file is what perf expects. */
-static int intern_mended_stack(struct wm_profile *profile, const struct wm_view *view,
-			       const struct wm_attr *attr, struct wm_item *item)
-{
-	struct wm_record record = item->entry.record;
-	struct wm_words mended;
-	int rc = wm_mend_chain(&profile->tracker, view, attr, &record, &mended);
-
-	if (rc < 0)
-		return rc;
-	if (rc > 0)
-		record.sample.callchain = mended;
-	return intern_stack(profile, view, &record,
-			    rc > 0 ? WM_UNWOUND_CHAINS : attr->sample_max_stack, item);
-}
-
 WM_INLINE int find_stack(struct wm_profile *profile, const struct wm_attr *attr,
 			 struct wm_item *item)
 {
-	struct wm_tracker *tracker = &profile->tracker;
-	struct wm_record *record = &item->entry.record;
-	struct wm_view view =
-		wm_locations_view(&tracker->locations, item->thread->process, record->sample.time);
-	uint16_t max_stack = attr->sample_max_stack;
+	struct wm_found_stack found = wm_find_stack(&profile->stacks, &profile->tracker,
+						    item->thread->process, attr, &item->entry);
 
-	if (wm_has_stack_copies(attr)) {
-		struct wm_unwound user;
-		int rc = wm_tracker_unwind(tracker, &view, attr, record, &user);
-
-		if (rc < 0)
-			return rc;
-		if (user.count)
-			max_stack = WM_UNWOUND_CHAINS;
-	} else if (wm_unlikely(wm_may_need_mending(attr))) {
-		return intern_mended_stack(profile, &view, attr, item);
-	} else {
-		__builtin_prefetch(
-			wm_chain_cache_set(profile->stacks.chains, item->entry.coming_digest));
-	}
-	return intern_stack(profile, &view, record, max_stack, item);
+	item->stack = found.stack;
+	item->cut = found.cut;
+	return found.stack == WM_NONE ? -ENOMEM : 0;
 }
 
 int wm_profile_find_stack(struct wm_profile *profile, const struct wm_attr *attr,

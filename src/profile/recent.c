@@ -1,5 +1,7 @@
 #include "profile/recent.h"
 
+#include "profile/sample_stack.h"
+
 static void slice_free(struct wm_slice *slice)
 {
 	wm_vec_free(&slice->calls);
@@ -38,15 +40,13 @@ int wm_recent_add(struct wm_recent *recent, struct wm_tracker *tracker, const st
 	const struct wm_sample *sample = &record->sample;
 	const struct wm_thread *thread =
 		wm_machine_thread(&tracker->machine, sample->pid, sample->tid);
-	struct wm_chain chain;
+	struct wm_entry entry = { *record };
 
 	if (!thread || (!recent->stacks.all.count && wm_stacks_init(&recent->stacks) < 0))
 		return -ENOMEM;
-	wm_chain_parse(sample->callchain, wm_record_mode(record), attr->sample_max_stack, &chain);
 
-	struct wm_view view = wm_locations_view(&tracker->locations, thread->process, sample->time);
 	uint32_t stack =
-		wm_stacks_of_sample(&recent->stacks, &tracker->locations, &view, record, &chain);
+		wm_find_stack(&recent->stacks, tracker, thread->process, attr, &entry).stack;
 	uint32_t name = function_id(recent, thread->name, NULL);
 	struct wm_weight weight = { 1, wm_sample_period(attr, sample) };
 

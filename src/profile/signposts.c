@@ -249,6 +249,20 @@ int wm_signposts_add(struct wm_signposts *signposts, struct wm_payload payload,
 	return rc == -EBADMSG ? 0 : rc;
 }
 
+int wm_signposts_keep_only_open(struct wm_signposts *signposts)
+{
+	WM_AUTO_VEC WM_VEC(struct wm_paired_span) open = {};
+
+	if (!wm_vec_reserve(&open, signposts->lone_ends.count))
+		return -ENOMEM;
+	wm_vec_each(lone, &signposts->lone_ends) {
+		open.items[open.count] = signposts->spans.items[lone->span];
+		lone->span = open.count++;
+	}
+	signposts->spans.count = signposts->marks.count = signposts->counters.count = 0;
+	return wm_vec_append(&signposts->spans, open.items, open.count) ? 0 : -ENOMEM;
+}
+
 static bool takes_poster(const struct wm_filter *filter, const struct wm_signposts *signposts,
 			 uint32_t poster)
 {

@@ -110,6 +110,8 @@ int wm_signposts_add(struct wm_signposts *signposts, struct wm_payload payload,
 /* Takes in an act that ended at this time, if those are wanted. Its strings must be interned. */
 int wm_signposts_add_act(struct wm_signposts *signposts, const struct wm_act *act, uint64_t time,
 			 struct wm_poster_key poster, uint32_t stack);
+/* Empties the lists of all but the spans that wait for their other end. */
+int wm_signposts_keep_only_open(struct wm_signposts *signposts);
 /*
  * Filters and sorts the lists. A span stays if it overlaps the time from start to end, and either
  * of its threads passes the filter.

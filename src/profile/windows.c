@@ -4,17 +4,14 @@
 #include "base/units.h"
 #include "profile/signposts.h"
 
-enum { MOST_NAMES_LISTED = 8 };
+enum { MOST_NAMES_LISTED = 8, HARVEST = 1024 };
 
 struct search {
 	struct wm_span_windows *found;
 	const struct wm_filter *filter;
 	struct wm_reader *reader;
 	struct wm_signposts signposts;
-	WM_TABLE(struct half_span {
-		struct wm_span_key key;
-		struct wm_posting posting;
-	}) halves;
+	size_t open_spans; /* after the last harvest */
 	WM_TABLE(struct seen_name { const char *key; }) names;
 	bool name_occurs;
 };
@@ -23,7 +20,6 @@ static void search_free(struct search *search)
 {
 	wm_reader_close(search->reader);
 	wm_signposts_free(&search->signposts);
-	wm_table_free(&search->halves);
 	wm_table_free(&search->names);
 }
 
@@ -78,59 +74,43 @@ static bool add_window(struct search *search, uint32_t poster, struct wm_window 
 	return thread && wm_vec_push(&thread->windows, window);
 }
 
-static bool take_span(struct search *search, const struct wm_posting *begin,
-		      const struct wm_posting *end)
+static bool take_span(struct search *search, const struct wm_paired_span *span)
 {
-	const char *name = wm_signposts_site(&search->signposts, begin->signpost.site)->name;
-	struct wm_window window = { begin->signpost.time,
-				    WM_MAX(begin->signpost.time, end->signpost.time) };
+	const char *name = wm_signposts_site(&search->signposts, span->site)->name;
+	struct wm_window window = { span->begin, span->end };
 
 	search->name_occurs |= wm_filter_takes_span(search->filter, name, UINT64_MAX);
 	if (!wm_filter_takes_span(search->filter, name, window.end - window.begin))
 		return wm_table_put(&search->names, &name);
-	return add_window(search, begin->poster, window) &&
-	       (end->poster == begin->poster || add_window(search, end->poster, window));
+	return add_window(search, span->began_on, window) &&
+	       (span->ended_on == span->began_on || add_window(search, span->ended_on, window));
 }
 
-/* A span's end comes first if the recorder took its beginning late. */
-static bool take_half(struct search *search, const struct wm_posting *posting)
+/* Takes the spans that have both ends, and forgets them. */
+static int harvest(struct search *search)
 {
-	struct wm_span_key key = { posting->signpost.span,
-				   wm_signposts_poster(&search->signposts, posting->poster)->pid };
-	struct half_span *half = wm_table_put(&search->halves, &key);
-
-	if (!half)
-		return false;
-
-	struct wm_posting other = half->posting;
-
-	if (!other.signpost.kind || other.signpost.kind == posting->signpost.kind) {
-		half->posting = *posting;
-		return true;
-	}
-	wm_table_remove(&search->halves, half);
-	return other.signpost.kind == WM_SIGNPOST_BEGIN ? take_span(search, &other, posting)
-							: take_span(search, posting, &other);
+	wm_vec_each(span, &search->signposts.spans)
+		if (wm_span_is_whole(span) &&
+		    !take_span(search, span))
+			return -ENOMEM;
+	search->open_spans = search->signposts.lone_ends.count;
+	return wm_signposts_keep_only_open(&search->signposts);
 }
 
 static int take_entry(struct search *search, const struct wm_entry *entry)
 {
 	const struct wm_sample *sample = &entry->record.sample;
-	struct wm_posting posting;
+	struct wm_signposts *signposts = &search->signposts;
 
 	if (entry->record.header.type != WM_RECORD_SAMPLE ||
 	    !wm_attr_is_carrier(&wm_reader_header(search->reader)->events.items[entry->event].attr))
 		return 0;
 
-	int rc = wm_signposts_add(&search->signposts, wm_payload_of(sample->raw),
+	int rc = wm_signposts_add(signposts, wm_payload_of(sample->raw),
 				  (struct wm_poster_key){ sample->pid, sample->tid }, 0);
+	size_t held = signposts->spans.count + signposts->marks.count + signposts->counters.count;
 
-	while (rc == 0 && wm_signposts_next(&search->signposts, UINT64_MAX, &posting))
-		if ((posting.signpost.kind == WM_SIGNPOST_BEGIN ||
-		     posting.signpost.kind == WM_SIGNPOST_END) &&
-		    !take_half(search, &posting))
-			rc = -ENOMEM;
-	return rc;
+	return rc == 0 && held >= HARVEST + 2 * search->open_spans ? harvest(search) : rc;
 }
 
 int wm_fail_for_span_name(const char *typed, const wm_word_vec *names, struct wm_error *err)
@@ -174,13 +154,13 @@ int wm_span_windows_find(struct wm_span_windows *found, const struct wm_reader *
 			 struct wm_error *err)
 {
 	WM_CLEANUP(search_free)
-	struct search search = { found, filter, .signposts.wanted = WM_SIGNPOSTS_STREAM };
+	struct search search = { found, filter, .signposts.wanted = WM_SIGNPOSTS_KEEP };
 	struct wm_entry entry;
 	int rc = wm_reader_twin(reader, &search.reader, err);
 
 	while (rc == 0 && (rc = wm_reader_next(search.reader, &entry, err)) > 0)
 		rc = take_entry(&search, &entry);
-	if (rc < 0)
+	if (rc < 0 || (rc = harvest(&search)) < 0)
 		return rc;
 	if (!search.name_occurs)
 		return fail_for_name(&search, err);

@@ -1,5 +1,6 @@
 #include "record/collector.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -200,6 +201,9 @@ static bool serve(struct wm_collector *collector, const struct caller *caller)
 /* True if nobody is left in the queue. */
 static bool accept_callers(struct wm_collector *collector, int listener)
 {
+	/* An accept makes a socket before it looks, which is dear for every pass. */
+	if (poll(&(struct pollfd){ listener, POLLIN }, 1, 0) == 0)
+		return true;
 	for (int i = 0; i < ACCEPTS_PER_PASS && collector->callers.count < MAX_CALLERS; i++) {
 		int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 		struct ucred peer = {};

@@ -36,42 +36,21 @@ struct wm_drain {
 	uint64_t latest;
 	uint64_t marked_at;
 	uint64_t mark;
-	struct wm_out trimmed;
 	uint8_t scratch[WM_RECORD_MAX_SIZE];
 };
 
-static struct wm_bytes trim_stack(const struct wm_layout *layout, struct wm_bytes whole,
-				  struct wm_out *trimmed)
+struct wm_queued wm_queue_copy(const struct wm_header *events, const uint8_t *record)
 {
-	struct wm_record record;
-
-	if (wm_header_at(whole.data).type != WM_RECORD_SAMPLE ||
-	    !(layout->sample_type & WM_SAMPLE_STACK_USER) ||
-	    !wm_record_decode(layout, whole.data, &record) ||
-	    record.sample.stack.size == record.sample.stack_used)
-		return whole;
-	trimmed->size = 0;
-	record.sample.stack.size = WM_ALIGN_UP(record.sample.stack_used, 8);
-	return wm_record_encode(layout, &record, trimmed) < 0 ? whole : wm_out_contents(trimmed);
-}
-
-struct wm_queued wm_queue_copy(const struct wm_header *events, struct wm_bytes record,
-			       struct wm_out *scratch)
-{
-	uint32_t event = wm_header_event_of(events, record.data, false);
+	uint32_t event = wm_header_event_of(events, record, false);
 
 	if (event == WM_NONE)
 		return (struct wm_queued){};
 
 	const struct wm_layout *layout = &events->events.items[event].layout;
+	const uint8_t *copy = wm_record_copy_trimmed(layout, record);
 
-	record = trim_stack(layout, record, scratch);
-	uint8_t *copy = malloc(record.size);
-
-	if (copy)
-		memcpy(copy, record.data, record.size);
-	return (struct wm_queued){ wm_record_peek(record.data, layout->time), copy,
-				   (uint32_t)record.size, event, true };
+	return (struct wm_queued){ wm_record_peek(record, layout->time), copy,
+				   copy ? wm_header_at(copy).size : 0, event, true };
 }
 
 size_t wm_drain_backlog(const struct wm_drain *drain)
@@ -91,7 +70,7 @@ static void queue(struct wm_drain *drain, struct wm_bytes record, bool is_expend
 	struct wm_queued queued = {};
 
 	if (wm_drain_backlog(drain) < (is_expendable ? 1 : 2) * options->max_backlog)
-		queued = wm_queue_copy(options->events, record, &drain->trimmed);
+		queued = wm_queue_copy(options->events, record.data);
 	if (!queued.data || !wm_vec_push(&drain->own.records, queued)) {
 		free((void *)queued.data);
 		drain->own.state.dropped++;
@@ -254,7 +233,6 @@ int wm_drain_start(const struct wm_drain_options *options, struct wm_drain **sta
 		return -ENOMEM;
 	}
 	drain->options = *options;
-	drain->trimmed = WM_OUT_MEMORY;
 	pthread_mutex_init(&drain->lock, NULL);
 
 	int rc = prepare(drain);
@@ -290,7 +268,6 @@ void wm_drain_free(struct wm_drain *drain)
 	wm_queued_free(&drain->shared.records);
 	wm_vec_free(&drain->options.rings);
 	wm_placement_free(&drain->placement);
-	wm_out_free(&drain->trimmed);
 	wm_close_at(&drain->wake_fd);
 	pthread_mutex_destroy(&drain->lock);
 	free(drain->waits);

@@ -72,5 +72,4 @@ bool wm_drain_add_untimed(struct wm_drain *drain, struct wm_out *record);
 /*
  * A copy of a record for an order, with just the used part of its stack. data is NULL on failure.
  */
-struct wm_queued wm_queue_copy(const struct wm_header *events, struct wm_bytes record,
-			       struct wm_out *scratch);
+struct wm_queued wm_queue_copy(const struct wm_header *events, const uint8_t *record);

@@ -63,8 +63,7 @@ int wm_inflow_start(struct wm_inflow *inflow, const struct wm_sampler *sampler,
 			       ? 1
 			       : WM_MIN(wm_threads_wanted(sampler), sampler->target->cpus.count);
 
-	*inflow = (struct wm_inflow){ sampler, .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-				      .scratch = WM_OUT_MEMORY };
+	*inflow = (struct wm_inflow){ sampler, .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
 	if (inflow->ready_fd < 0)
 		return wm_negative(-errno);
 
@@ -106,7 +105,6 @@ void wm_inflow_close(struct wm_inflow *inflow)
 		wm_drain_free(*drain);
 	wm_vec_free(&inflow->drains);
 	wm_order_free(&inflow->order);
-	wm_out_free(&inflow->scratch);
 	wm_close_at(&inflow->ready_fd);
 }
 
@@ -134,7 +132,7 @@ int wm_inflow_gather(struct wm_inflow *inflow)
 
 int wm_inflow_add(struct wm_inflow *inflow, struct wm_bytes record)
 {
-	struct wm_queued queued = wm_queue_copy(&inflow->sampler->events, record, &inflow->scratch);
+	struct wm_queued queued = wm_queue_copy(&inflow->sampler->events, record.data);
 
 	return queued.data && wm_order_push(&inflow->order, queued) ? 0 : -ENOMEM;
 }
@@ -150,8 +148,7 @@ static int dump_ring(struct wm_inflow *inflow, const struct wm_ring *ring, size_
 
 	while (fits && wm_backward_next(&walk, joined, &record) &&
 	       (fits = wm_vec_reserve(&newest_first, newest_first.count + 1))) {
-		struct wm_queued queued =
-			wm_queue_copy(&inflow->sampler->events, record, &inflow->scratch);
+		struct wm_queued queued = wm_queue_copy(&inflow->sampler->events, record.data);
 
 		if (queued.data && queued.time > after)
 			newest_first.items[newest_first.count++] = queued;

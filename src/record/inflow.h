@@ -15,7 +15,6 @@ struct wm_inflow {
 	struct wm_order order;
 	uint64_t settled; /* no record up to this time is still to come */
 	uint64_t dropped; /* for the caller to count and clear */
-	struct wm_out scratch;
 };
 
 /* How many threads should drain, and how many unwind. */

@@ -82,7 +82,7 @@ static bool has_cached_copy(struct wm_kernel_names *names)
 	bool certain;
 	struct wm_build_id id = wm_dsos_build_id(&names->machine->dsos, kernel, &certain);
 
-	if (!names->build_id_cache || is_contemporary(names) || !id.size || !kernel->load_address)
+	if (!names->build_id_cache || names->kallsyms_path || !id.size || !kernel->load_address)
 		return false;
 	wm_build_id_text(&id, text);
 	snprintf(path, sizeof(path), "%s/.build-id/%.2s/%s/kallsyms", names->build_id_cache, text,
@@ -205,18 +205,27 @@ static bool find_symbol(const struct wm_kernel_names *names, const struct wm_dso
 	       (!symbol->module || is_contemporary(names));
 }
 
+static bool find_in_cached_copy(const struct wm_kernel_names *names, uint64_t *address,
+				struct wm_kernel_symbol *symbol)
+{
+	bool found = wm_kallsyms_find(names->cached, *address + names->cached_slide, symbol) &&
+		     !symbol->module;
+
+	*address += found ? names->cached_slide : 0;
+	return found;
+}
+
 int wm_kernel_describe(struct wm_kernel_names *names, uint32_t id, uint64_t address,
 		       struct wm_place *place, const char **problem)
 {
 	const struct wm_dso *dso = wm_machine_dso(names->machine, id);
 	struct wm_kernel_symbol symbol;
-	bool found;
+	bool has_copy = dso->kind != WM_DSO_MODULE && has_cached_copy(names);
+	bool found = has_copy && find_in_cached_copy(names, &address, &symbol);
 
-	if (dso->kind != WM_DSO_MODULE && has_cached_copy(names)) {
-		*problem = NULL;
-		address += names->cached_slide;
-		found = wm_kallsyms_find(names->cached, address, &symbol) && !symbol.module;
-	} else {
+	*problem = NULL;
+	/* Only today's list has the code that the kernel has made or loaded since the copy. */
+	if (!found && (!has_copy || is_contemporary(names))) {
 		if (!names->ready && make_ready(names) < 0)
 			return -ENOMEM;
 		names->ready = true;

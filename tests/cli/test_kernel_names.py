@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support import ask, need, run
+from support import ask, need, run, waymark
 
 
 def kernel_functions():
@@ -29,3 +29,12 @@ def test_a_copy_from_another_boot_serves_and_a_useless_one_does_not():
     moved = ((int(at, 16) + (2 << 20), kind, f"{name}_then" if name == hottest else name) for at, kind, name in lines)
     copy.write_text("".join(f"{at:016x} {kind} {name}\n" for at, kind, name in moved))
     assert kernel_functions()[f"{hottest}_then"] == running[hottest]
+
+    def recorded():
+        waymark("record", "-e", "cpu-clock:k", "--", *work)
+        return kernel_functions()
+
+    assert f"{hottest}_then" in recorded()
+    # The running kernel names what the copy lacks.
+    copy.write_text("".join(" ".join(line) + "\n" for line in lines if line[2] == "_text"))
+    assert hottest in recorded()

@@ -42,6 +42,23 @@ TEST(every_record_decodes_to_its_fields_and_encodes_to_its_bytes)
 	for_each_specimen(check_round_trip);
 }
 
+static void check_trim(struct specimen *s, const struct wm_layout *layout)
+{
+	WM_AUTO_OUT struct wm_out out = WM_OUT_MEMORY;
+	WM_AUTO_FREE uint8_t *copy = wm_record_copy_trimmed(layout, s->bytes);
+	struct wm_record record = s->wanted;
+
+	record.sample.stack.size = WM_ALIGN_UP(record.sample.stack_used, 8);
+	assert_int_equal(wm_record_encode(layout, &record, &out), 0);
+	assert_int_equal(wm_header_at(copy).size, out.size);
+	assert_memory_equal(copy, out.data, out.size);
+}
+
+TEST(a_trimmed_copy_is_the_record_without_its_unused_stack)
+{
+	for_each_specimen(check_trim);
+}
+
 static void check_swap(struct specimen *s, const struct wm_layout *layout)
 {
 	assert_true(wm_record_swap(layout, s->big_endian));
@@ -153,6 +170,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_record_decodes_to_its_fields_and_encodes_to_its_bytes),
+		cmocka_unit_test(a_trimmed_copy_is_the_record_without_its_unused_stack),
 		cmocka_unit_test(every_record_is_swapped_from_the_other_byte_order),
 		cmocka_unit_test(damaged_records_are_not_read_past_their_end),
 		cmocka_unit_test(a_groups_values_are_found_in_every_format),

@@ -1,0 +1,41 @@
+#include "profile/sample_stack.h"
+
+static const struct wm_found_stack out_of_memory = { WM_NONE };
+
+void wm_fill_cached_chain(const struct wm_stack_search *search, const struct wm_record *record,
+			  uint16_t max_stack, struct wm_cached_chain *slot)
+{
+	struct wm_chain chain;
+
+	wm_chain_parse(record->sample.callchain, wm_record_mode(record), max_stack, &chain);
+	slot->stack = wm_stacks_of_sample(search->stacks, &search->tracker->locations,
+					  &search->view, record, &chain);
+	slot->cut = chain.cut;
+	slot->filled = slot->stack != WM_NONE;
+}
+
+struct wm_found_stack wm_find_unwound_stack(const struct wm_stack_search *search,
+					    struct wm_entry *entry)
+{
+	const struct wm_attr *attr = search->attr;
+	struct wm_unwound user;
+
+	if (wm_tracker_unwind(search->tracker, &search->view, attr, &entry->record, &user) < 0)
+		return out_of_memory;
+	return wm_find_plain_stack(search, entry,
+				   user.count ? WM_UNWOUND_CHAINS : attr->sample_max_stack);
+}
+
+/* The entry keeps its own chain, so that a rewritten file is what perf expects. */
+struct wm_found_stack wm_find_mended_stack(const struct wm_stack_search *search,
+					   const struct wm_entry *entry)
+{
+	struct wm_entry mended = *entry;
+	int rc = wm_mend_chain(search->tracker, &search->view, search->attr, &entry->record,
+			       &mended.record.sample.callchain);
+
+	if (rc < 0)
+		return out_of_memory;
+	return rc > 0 ? wm_find_plain_stack(search, &mended, WM_UNWOUND_CHAINS)
+		      : wm_find_plain_stack(search, entry, search->attr->sample_max_stack);
+}
