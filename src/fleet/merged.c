@@ -46,11 +46,12 @@ static void writing_free(struct writing *writing)
 
 static int add_event(struct wm_draft *draft, const struct wm_merged_event *event)
 {
+	enum wm_act_kind act = wm_fleet_kind_act(event->key.kind);
 	struct wm_attr attr = {
 		.type = WM_TYPE_SOFTWARE,
 		.config = event->key.kind == WM_KIND_CPU_TIME ? WM_SW_CPU_CLOCK : WM_SW_BPF_OUTPUT,
-		.config1 = WM_SUMS_MAGIC,
-		.config2 = WM_SUMS_VERSION,
+		.config1 = act ? WM_ACTIVITY_MAGIC : WM_SUMS_MAGIC,
+		.config2 = act ? (uint64_t)act : WM_SUMS_VERSION,
 		.sample_period = WM_MAX(event->total.period / WM_MAX(event->total.samples, 1), 1),
 		.flags = event->key.user_only ? WM_ATTR_EXCLUDE_KERNEL : 0,
 		.sample_type = WM_SAMPLE_WEIGHT,

@@ -2,6 +2,7 @@
 
 import datetime
 import gzip
+import json
 import os
 import random
 import re
@@ -187,6 +188,32 @@ def test_totals_equal_the_files_and_each_counts_once(fleet, files):
 
 def headings(path):
     return [line for line in waymark("report", path).stdout.splitlines() if re.match(r"\S+: \d", line)]
+
+
+def test_acts_come_back_with_their_units(fleet):
+    acts = ROOT / "tests/releases/1/acts.data"
+    fleet("push", acts)
+    fleet("query")
+
+    def meanings(path):
+        found = {"headings": sorted(headings(path))}
+        for event in ask("report", path)["events"]:
+            exported = {
+                form: waymark("export", "--format", form, "--event", event["name"], path).stdout
+                for form in ("speedscope", "callgrind", "svg")
+            }
+            waymark("export", "--format", "pprof", "--event", event["name"], path, "-o", "out.pb.gz")
+            found[event["name"]] = (
+                [event[key] for key in ("unit", "samples", "period")],
+                {profile["unit"] for profile in json.loads(exported["speedscope"])["profiles"]},
+                re.search(r"^events: .*", exported["callgrind"], re.M)[0],
+                re.search(r"[\d,]+ samples? of [^<]*", exported["svg"])[0],
+                set(re.findall(rb"\x0bnanoseconds|\x05bytes", gzip.decompress(Path("out.pb.gz").read_bytes()))),
+            )
+        return found
+
+    assert meanings("fleet.data") == meanings(acts)
+    assert "holds sums" in fleet("push", "fleet.data", status=1).stderr
 
 
 def named_scene(name):
