@@ -40,6 +40,8 @@ def expect_whole(stacks, share):
 def perf_maps():
     """Removes the maps that the test's runtimes leave in /tmp."""
     yield
+    if not Path("perf.data").exists():
+        return
     for pid in set(re.findall(r"/tmp/perf-(\d+)\.map", waymark("report", "--sort", "dso", "--format", "json").stdout)):
         Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
 
