@@ -60,7 +60,7 @@ void wm_annotation_write_json(const struct wm_annotation *annotation,
 
 	wm_json_begin_object(&json, NULL);
 	wm_json_string(&json, "event", options->event->name);
-	wm_json_string(&json, "unit", wm_attr_unit(&options->event->attr));
+	wm_json_string(&json, "unit", wm_unit_name(wm_attr_unit(&options->event->attr)));
 	wm_json_string(&json, "symbol", annotation->function.name);
 	wm_json_string(&json, "dso", annotation->function.dso);
 	write_json_counts(&json, &annotation->counts);

@@ -264,9 +264,10 @@ static void judge(struct wm_diff *diff)
 		const struct wm_event *event = diff->sides[side].event;
 
 		warn_of_side(&diff->sides[side]);
-		if (event && (!diff->event_name || !wm_attr_is_folded(&event->attr)))
+		if (event && (!diff->event_name || !wm_attr_is_folded(&event->attr))) {
 			diff->event_name = event->name;
-		diff->in_nanoseconds |= event && wm_attr_is_clock(&event->attr);
+			diff->unit = wm_attr_unit(&event->attr);
+		}
 	}
 }
 

@@ -58,7 +58,7 @@ struct wm_diff {
 	bool by_total; /* functions are judged and ordered with their callees */
 
 	const char *event_name; /* NULL if neither side has samples */
-	bool in_nanoseconds;
+	enum wm_unit unit;
 	double periods[WM_DIFF_SIDES]; /* the weight of a typical sample */
 	double deviations;             /* that a margin is */
 	/* Real changes first, and in each part the largest. */

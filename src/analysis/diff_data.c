@@ -58,12 +58,11 @@ static void write_span(const struct wm_span_change *span, struct wm_json *json)
 
 void wm_diff_write_json(const struct wm_diff *diff, struct wm_out *out)
 {
-	const struct wm_event *event = diff->sides[WM_BEFORE].event ?: diff->sides[WM_AFTER].event;
 	struct wm_json json = { out };
 
 	wm_json_begin_object(&json, NULL);
 	wm_json_string(&json, "event", diff->event_name);
-	wm_json_string(&json, "unit", event ? wm_attr_unit(&event->attr) : NULL);
+	wm_json_string(&json, "unit", wm_unit_name(diff->unit));
 	for (int side = 0; side < WM_DIFF_SIDES; side++) {
 		wm_json_begin_object(&json, side_names[side]);
 		wm_json_u64(&json, "samples", diff->sides[side].total.samples);

@@ -5,8 +5,8 @@
 #include "base/units.h"
 
 /* "1.25 ms" or "1,250"; and "+1.25 ms ± 0.4 ms (+12.5%)", into a memory output. */
-struct wm_short_text wm_amount_text(double amount, bool in_nanoseconds);
-const char *wm_change_text(const struct wm_change *change, bool in_nanoseconds,
+struct wm_short_text wm_amount_text(double amount, enum wm_unit unit);
+const char *wm_change_text(const struct wm_change *change, enum wm_unit unit,
 			   struct wm_out *scratch);
 
 /* width is the terminal's, or 0 to shorten nothing. limit is of functions, or 0 for all. */

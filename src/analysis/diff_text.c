@@ -5,11 +5,13 @@
 #include "base/escape.h"
 #include "base/grid.h"
 
-struct wm_short_text wm_amount_text(double amount, bool in_nanoseconds)
+struct wm_short_text wm_amount_text(double amount, enum wm_unit unit)
 {
 	uint64_t whole = (uint64_t)fmin(round(fabs(amount)), nextafter(0x1p64, 0));
 
-	return in_nanoseconds && whole ? wm_duration_text(whole) : wm_count_text(whole);
+	if (!whole || unit == WM_UNIT_TIMES)
+		return wm_count_text(whole);
+	return unit == WM_UNIT_BYTES ? wm_size_text(whole) : wm_duration_text(whole);
 }
 
 static const char *sign_of(double amount)
@@ -32,15 +34,14 @@ static void write_verdict(const struct wm_change *change, struct wm_out *out)
 			      100 * wm_change_amount(change) / change->values[WM_BEFORE]);
 }
 
-const char *wm_change_text(const struct wm_change *change, bool in_nanoseconds,
+const char *wm_change_text(const struct wm_change *change, enum wm_unit unit,
 			   struct wm_out *scratch)
 {
 	double amount = wm_change_amount(change);
 
 	scratch->size = 0;
-	wm_out_printf(scratch, "%s%s ± %s (", sign_of(amount),
-		      wm_amount_text(amount, in_nanoseconds).text,
-		      wm_amount_text(change->margin, in_nanoseconds).text);
+	wm_out_printf(scratch, "%s%s ± %s (", sign_of(amount), wm_amount_text(amount, unit).text,
+		      wm_amount_text(change->margin, unit).text);
 	write_verdict(change, scratch);
 	wm_out_char(scratch, ')');
 	return wm_out_string(scratch);
@@ -54,21 +55,20 @@ static void add_change_columns(struct wm_grid *grid, const char *before, const c
 		wm_grid_column(grid, titles[i], WM_COLUMN_NUMBER);
 }
 
-static void add_change(struct wm_grid *grid, struct wm_change change, bool in_nanoseconds)
+static void add_change(struct wm_grid *grid, struct wm_change change, enum wm_unit unit)
 {
 	WM_AUTO_OUT struct wm_out verdict = WM_OUT_MEMORY;
 	double amount = wm_change_amount(&change);
 
 	for (int side = 0; side < WM_DIFF_SIDES; side++)
-		wm_grid_copy(grid,
-			     change.values[side] == 0
-				     ? "-"
-				     : wm_amount_text(change.values[side], in_nanoseconds).text);
-	wm_grid_printf(grid, "%s%s", sign_of(amount), wm_amount_text(amount, in_nanoseconds).text);
+		wm_grid_copy(grid, change.values[side] == 0
+					   ? "-"
+					   : wm_amount_text(change.values[side], unit).text);
+	wm_grid_printf(grid, "%s%s", sign_of(amount), wm_amount_text(amount, unit).text);
 	if (isinf(change.margin))
 		wm_grid_text(grid, "-");
 	else
-		wm_grid_printf(grid, "±%s", wm_amount_text(change.margin, in_nanoseconds).text);
+		wm_grid_printf(grid, "±%s", wm_amount_text(change.margin, unit).text);
 	write_verdict(&change, &verdict);
 	wm_grid_copy_out(grid, &verdict);
 }
@@ -83,8 +83,7 @@ static void write_heading(const struct wm_diff *diff, struct wm_out *out)
 
 		wm_out_text(out, i == WM_BEFORE ? "Before  " : "After   ");
 		wm_out_plain(out, wm_reader_name(side->profile->reader));
-		wm_out_printf(out, ": %s of ",
-			      wm_amount_text(total.values[i], diff->in_nanoseconds).text);
+		wm_out_printf(out, ": %s of ", wm_amount_text(total.values[i], diff->unit).text);
 		wm_out_plain(out, diff->event_name);
 		wm_out_printf(out, " in %s samples", wm_count_text(side->total.samples).text);
 		if (diff->by_total && side->cut_samples)
@@ -92,8 +91,7 @@ static void write_heading(const struct wm_diff *diff, struct wm_out *out)
 				      wm_percent(side->cut_samples, side->total.samples));
 		wm_out_char(out, '\n');
 	}
-	wm_out_printf(out, "Change  %s\n\n",
-		      wm_change_text(&total, diff->in_nanoseconds, &scratch));
+	wm_out_printf(out, "Change  %s\n\n", wm_change_text(&total, diff->unit, &scratch));
 	out->error = out->error ?: scratch.error;
 }
 
@@ -115,7 +113,7 @@ static void write_functions(const struct wm_diff *diff, size_t width, size_t lim
 			hidden_changes += wm_change_is_real(&change);
 			continue;
 		}
-		add_change(&grid, change, diff->in_nanoseconds);
+		add_change(&grid, change, diff->unit);
 		wm_grid_text(&grid, function->object);
 		wm_grid_text(&grid, function->name);
 	}
@@ -135,7 +133,7 @@ static void write_spans(const struct wm_diff *diff, size_t width, struct wm_out 
 	wm_grid_column(&grid, "Count", WM_COLUMN_NUMBER);
 	wm_grid_column(&grid, "Span", WM_COLUMN_NAME);
 	wm_vec_each(span, &diff->spans) {
-		add_change(&grid, span->mean, true);
+		add_change(&grid, span->mean, WM_UNIT_NANOSECONDS);
 		wm_grid_printf(&grid, "%s → %s",
 			       wm_amount_text((double)span->p99[WM_BEFORE], true).text,
 			       wm_amount_text((double)span->p99[WM_AFTER], true).text);

@@ -42,7 +42,7 @@ void wm_report_write_json(const struct wm_report *report, struct wm_out *out)
 			continue;
 		wm_json_begin_object(&json, NULL);
 		wm_json_string(&json, "name", event->event->name);
-		wm_json_string(&json, "unit", wm_attr_unit(&event->event->attr));
+		wm_json_string(&json, "unit", wm_unit_name(wm_attr_unit(&event->event->attr)));
 		wm_json_u64(&json, "samples", event->total.samples);
 		wm_json_u64(&json, "period", event->total.period);
 		wm_json_u64(&json, "truncated_samples", event->cut_samples);

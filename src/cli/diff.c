@@ -98,14 +98,14 @@ static int write_diff(const struct settings *settings, const struct wm_diff *dif
 }
 
 /* Says so if a change is real and more than allowed. */
-static bool exceeds(struct wm_change change, double allowed, bool in_nanoseconds, const char *kind,
+static bool exceeds(struct wm_change change, double allowed, enum wm_unit unit, const char *kind,
 		    const char *name)
 {
 	WM_AUTO_OUT struct wm_out text = WM_OUT_MEMORY;
 
 	if (!wm_change_is_real(&change) || wm_change_amount(&change) <= allowed)
 		return false;
-	cli_say("%s %s grew: %s", kind, name, wm_change_text(&change, in_nanoseconds, &text));
+	cli_say("%s %s grew: %s", kind, name, wm_change_text(&change, unit, &text));
 	return true;
 }
 
@@ -113,14 +113,14 @@ static int check_growth(struct settings *settings, const struct wm_diff *diff, s
 {
 	struct wm_change total = wm_diff_total(diff);
 	double share = settings->fail_above / 100, allowed = share * total.values[WM_BEFORE];
-	bool grew = exceeds(total, allowed, diff->in_nanoseconds, "total", diff->event_name);
+	bool grew = exceeds(total, allowed, diff->unit, "total", diff->event_name);
 
 	wm_vec_each(function, &diff->functions)
-		grew |= exceeds(wm_diff_function(diff, function), allowed, diff->in_nanoseconds,
-				"function", function->name);
+		grew |= exceeds(wm_diff_function(diff, function), allowed, diff->unit, "function",
+				function->name);
 	wm_vec_each(span, &diff->spans)
-		grew |= exceeds(span->mean, share * span->mean.values[WM_BEFORE], true, "span",
-				span->name);
+		grew |= exceeds(span->mean, share * span->mean.values[WM_BEFORE],
+				WM_UNIT_NANOSECONDS, "span", span->name);
 	if (grew)
 		return wm_fail(err, ERANGE, "%s: more than %g%% above %s", settings->reading.path,
 			       settings->fail_above, settings->before);

@@ -35,8 +35,8 @@ static void paint_node(void *context, uint32_t node, struct wm_flame_paint *pain
 					       amount > 0 ? MUCH_MORE : MUCH_LESS,
 					       (uint8_t)(UINT8_MAX * fabs(amount) / larger));
 	snprintf(paint->note, sizeof(paint->note), "was %s: %s",
-		 wm_amount_text(change.values[WM_BEFORE], diff->in_nanoseconds).text,
-		 wm_change_text(&change, diff->in_nanoseconds, &painter->scratch));
+		 wm_amount_text(change.values[WM_BEFORE], diff->unit).text,
+		 wm_change_text(&change, diff->unit, &painter->scratch));
 }
 
 /* What has no width in the picture. */
@@ -61,10 +61,10 @@ static void write_subtitle(struct painter *painter, struct wm_out *out)
 		return;
 	}
 	wm_out_printf(out, "%s: %s; widths are those of after", diff->event_name,
-		      wm_change_text(&total, diff->in_nanoseconds, &painter->scratch));
+		      wm_change_text(&total, diff->unit, &painter->scratch));
 	if (gone > 0)
 		wm_out_printf(out, "; %s was in calls that are gone",
-			      wm_amount_text(gone, diff->in_nanoseconds).text);
+			      wm_amount_text(gone, diff->unit).text);
 }
 
 int wm_diff_draw(const struct wm_diff *diff, struct wm_out *out)
@@ -83,7 +83,7 @@ int wm_diff_draw(const struct wm_diff *diff, struct wm_out *out)
 
 	struct wm_flame flame = {
 		.tree = &diff->tree,
-		.in_nanoseconds = diff->in_nanoseconds,
+		.unit = diff->unit,
 		.title = wm_out_string(&title),
 		.subtitle = wm_out_string(&subtitle),
 		.legend = legend,

@@ -267,8 +267,8 @@ static int write_data(struct drawing *drawing)
 	wm_json_u64(&json, "top", TOP);
 	wm_json_u64(&json, "row", ROW);
 	wm_json_u64(&json, "bottom", BOTTOM);
-	wm_json_bool(&json, "nanoseconds", drawing->flame->in_nanoseconds);
-	wm_json_bool(&json, "bytes", drawing->flame->in_bytes);
+	wm_json_bool(&json, "nanoseconds", drawing->flame->unit == WM_UNIT_NANOSECONDS);
+	wm_json_bool(&json, "bytes", drawing->flame->unit == WM_UNIT_BYTES);
 	wm_json_bool(&json, "complete", !drawing->left_out);
 	if (write_frames(drawing, &json) < 0)
 		return -ENOMEM;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/out.h"
+#include "perfdata/activity.h"
 #include "profile/call_tree.h"
 
 /* Colours are 0xRRGGBB, and light enough to take dark text. */
@@ -22,9 +23,8 @@ struct wm_flame_legend {
 struct wm_flame {
 	/* Finished, with functions among its keys. Contexts are frames if they have a comm. */
 	const struct wm_call_tree *tree;
-	uint32_t event;      /* of the contexts to draw */
-	bool in_nanoseconds; /* what the periods count */
-	bool in_bytes;
+	uint32_t event;    /* of the contexts to draw */
+	enum wm_unit unit; /* of the periods */
 	const char *title;
 	const char *subtitle;
 	const struct wm_flame_legend *legend; /* ends with a NULL text; may be NULL */

@@ -117,8 +117,7 @@ int wm_export_svg(struct wm_profile *profile, struct wm_out *out, struct wm_erro
 
 		write_subtitle(&painter.tree, flame.event, event, &subtitle);
 		flame.subtitle = wm_out_string(&subtitle);
-		flame.in_nanoseconds = wm_attr_weighs_time(&event->attr);
-		flame.in_bytes = wm_attr_counts_bytes(&event->attr);
+		flame.unit = wm_attr_unit(&event->attr);
 	}
 	return subtitle.error ?: wm_flame_draw(&flame, out);
 }

@@ -4,7 +4,7 @@
 
 static const struct {
 	const char *name;
-	enum wm_act_unit unit;
+	enum wm_unit unit;
 } kinds[WM_ACT_KINDS] = {
 	[WM_ACT_CALL] = { "syscalls", WM_UNIT_NANOSECONDS },
 	[WM_ACT_FAULT] = { "faults", WM_UNIT_TIMES },
@@ -20,7 +20,7 @@ const char *wm_act_kind_name(enum wm_act_kind kind)
 	return kinds[kind].name;
 }
 
-enum wm_act_unit wm_act_unit(enum wm_act_kind kind)
+enum wm_unit wm_act_unit(enum wm_act_kind kind)
 {
 	return kinds[kind].unit;
 }

@@ -24,7 +24,7 @@ enum wm_act_kind {
 	WM_ACT_KINDS,
 };
 
-enum wm_act_unit { WM_UNIT_TIMES, WM_UNIT_NANOSECONDS, WM_UNIT_BYTES };
+enum wm_unit { WM_UNIT_TIMES, WM_UNIT_NANOSECONDS, WM_UNIT_BYTES };
 
 /* What a system call did with its file. */
 enum wm_file_use { WM_USE_NONE, WM_USE_OPEN, WM_USE_READ, WM_USE_WRITE, WM_USE_OTHER, WM_USES };
@@ -53,7 +53,7 @@ struct wm_act {
 
 /* The name of a kind's event. */
 const char *wm_act_kind_name(enum wm_act_kind kind);
-enum wm_act_unit wm_act_unit(enum wm_act_kind kind);
+enum wm_unit wm_act_unit(enum wm_act_kind kind);
 struct wm_attr wm_act_attr(enum wm_act_kind kind);
 
 static inline enum wm_act_kind wm_act_kind_of(const struct wm_attr *attr)

@@ -20,17 +20,28 @@ static inline bool wm_attr_counts_bytes(const struct wm_attr *attr)
 	       wm_act_unit(wm_act_kind_of(attr)) == WM_UNIT_BYTES;
 }
 
-/* Of an event's periods, as JSON names it. NULL if they are counts, or if that is not known. */
-static inline const char *wm_attr_unit(const struct wm_attr *attr)
+/* Of an event's periods. They pass for counts if it is not known. */
+static inline enum wm_unit wm_attr_unit(const struct wm_attr *attr)
 {
 	if (wm_attr_weighs_time(attr))
-		return "ns";
-	return wm_attr_counts_bytes(attr) ? "bytes" : NULL;
+		return WM_UNIT_NANOSECONDS;
+	return wm_attr_counts_bytes(attr) ? WM_UNIT_BYTES : WM_UNIT_TIMES;
+}
+
+/* As JSON has it: NULL for counts. */
+static inline const char *wm_unit_name(enum wm_unit unit)
+{
+	return unit == WM_UNIT_NANOSECONDS ? "ns" : unit == WM_UNIT_BYTES ? "bytes" : NULL;
 }
 
 static inline bool wm_attr_holds_sums(const struct wm_attr *attr)
 {
-	return attr->config1 == WM_SUMS_MAGIC && attr->type == WM_TYPE_SOFTWARE &&
+	/* Sums of acts keep their kind's attr, with a weight in place of the raw data. */
+	bool of_acts =
+		(attr->sample_type & (WM_SAMPLE_WEIGHT | WM_SAMPLE_RAW)) == WM_SAMPLE_WEIGHT &&
+		wm_act_kind_of(attr);
+
+	return (attr->config1 == WM_SUMS_MAGIC || of_acts) && attr->type == WM_TYPE_SOFTWARE &&
 	       attr->sample_period;
 }
 

@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import signal
+import re
 import subprocess
 from pathlib import Path
 
@@ -46,6 +47,14 @@ def test_calls_have_names_counts_errors_and_durations(program, method):
         assert under("ask_for_parent", "syscalls")["getppid"][0] == 200
         assert under("nap", "syscalls") == {"clock_nanosleep": (3, calls["clock_nanosleep"]["period"])}
     assert "10 ENOENT" in waymark("report").stdout
+
+
+def test_a_diff_of_calls_is_in_time(program):
+    need_tracepoints()
+    for naps in (2, 4):
+        waymark("record", "--syscalls", "-o", f"{naps}.data", program, "naps", naps)
+    text = waymark("diff", "2.data", "4.data", "--event", "syscalls").stdout
+    assert re.search(r"Before .*: [\d.]+ m?s of syscalls", text)
 
 
 def test_time_and_bytes_by_file(program):
