@@ -263,6 +263,15 @@ bool wm_jit_describe(struct wm_jit *jit, uint64_t address, uint64_t time, struct
 	return false;
 }
 
+struct wm_jit_arrival wm_jit_first_arrival(struct wm_jit *jit, uint64_t address)
+{
+	search(jit, address);
+	const struct wm_jit_code *first = holder_at(jit, 0);
+
+	return first ? (struct wm_jit_arrival){ first->since, first->timed }
+		     : (struct wm_jit_arrival){ UINT64_MAX };
+}
+
 uint64_t wm_jit_replaced_at(struct wm_jit *jit, uint64_t address, uint64_t time)
 {
 	uint64_t next = UINT64_MAX;

@@ -43,5 +43,12 @@ void wm_jit_detach(struct wm_jit *jit);
  * functions had the address and nothing tells their times apart.
  */
 bool wm_jit_describe(struct wm_jit *jit, uint64_t address, uint64_t time, struct wm_place *place);
+struct wm_jit_arrival {
+	uint64_t since; /* UINT64_MAX if there has been none */
+	bool timed;     /* since is exact; otherwise the code came at some time after it */
+};
+
+/* When the first code came to address. */
+struct wm_jit_arrival wm_jit_first_arrival(struct wm_jit *jit, uint64_t address);
 /* The first time after time at which other code took address; UINT64_MAX if none did. */
 uint64_t wm_jit_replaced_at(struct wm_jit *jit, uint64_t address, uint64_t time);

@@ -84,11 +84,11 @@ static bool attach(const struct wm_runtimes *runtimes, struct wm_runtime *runtim
 	return fd < 0;
 }
 
-static int refresh(const struct wm_runtimes *runtimes, struct wm_runtime *runtime)
+/* since: what is new was not there at that time. */
+static int refresh(const struct wm_runtimes *runtimes, struct wm_runtime *runtime, uint64_t since)
 {
 	const struct wm_dso *dso = wm_machine_dso(runtimes->machine, runtime->key);
 	const struct wm_process *process = wm_machine_process(runtimes->machine, dso->pid);
-	uint64_t since = runtime->has_map ? runtimes->last_refresh : 0;
 	char map_name[32];
 
 	snprintf(map_name, sizeof(map_name), "/tmp/perf-%d.map", runtime->own_pid);
@@ -96,6 +96,7 @@ static int refresh(const struct wm_runtimes *runtimes, struct wm_runtime *runtim
 		runtime->has_map = attach(runtimes, runtime, WM_JIT_PERF_MAP, map_name);
 	if (!runtime->has_dump && dso->dump_path)
 		runtime->has_dump = attach(runtimes, runtime, WM_JIT_DUMP, dso->dump_path);
+	runtime->sought_dump = dso->dump_path;
 	if (runtime->has_map || runtime->has_dump)
 		runtime->problem = NULL;
 
@@ -123,10 +124,14 @@ static bool shares_the_runtimes_clock(const struct wm_origin *origin)
 struct wm_runtime *wm_runtimes_get(struct wm_runtimes *runtimes, uint32_t id)
 {
 	struct wm_runtime *runtime = wm_table_get(&runtimes->all, &id);
-	int32_t pid = wm_machine_dso(runtimes->machine, id)->pid;
+	const struct wm_dso *dso = wm_machine_dso(runtimes->machine, id);
+	int32_t pid = dso->pid;
 	struct wm_proc_status status;
 	struct wm_jit *jit;
 
+	/* A forked child runs generated code before it announces a file of its own. */
+	if (runtime && runtime->closed && dso->dump_path && !runtime->sought_dump)
+		return refresh(runtimes, runtime, 0) < 0 ? NULL : runtime;
 	if (runtime)
 		return runtime;
 	if (wm_jit_create(&jit) < 0)
@@ -152,7 +157,7 @@ struct wm_runtime *wm_runtimes_get(struct wm_runtimes *runtimes, uint32_t id)
 		runtime->own_pid = status.own_pid;
 		runtime->user = status.user;
 	}
-	return refresh(runtimes, runtime) < 0 ? NULL : runtime;
+	return refresh(runtimes, runtime, 0) < 0 ? NULL : runtime;
 }
 
 int wm_runtimes_refresh(struct wm_runtimes *runtimes, uint64_t now)
@@ -160,7 +165,7 @@ int wm_runtimes_refresh(struct wm_runtimes *runtimes, uint64_t now)
 	int changed = 0;
 
 	wm_vec_each(runtime, &runtimes->all) {
-		int rc = runtime->closed ? 0 : refresh(runtimes, runtime);
+		int rc = runtime->closed ? 0 : refresh(runtimes, runtime, runtimes->last_refresh);
 
 		if (rc < 0)
 			return rc;

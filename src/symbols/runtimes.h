@@ -12,6 +12,7 @@ struct wm_runtime {
 	struct wm_jit *jit;
 	bool has_map;
 	bool has_dump;
+	bool sought_dump;
 	bool closed; /* nothing more will be written */
 	const char *problem;
 

@@ -43,27 +43,87 @@ static int describe_file(struct wm_sources *sources, struct wm_code_point point,
 	return rc;
 }
 
-/* Code from before a fork is described only by the parent, as it was then. */
-static int describe_generated(struct wm_sources *sources, struct wm_code_point point,
-			      struct wm_place *place, const char **problem)
+/* Who generated the code at a point: the process itself, or one that it was forked from. */
+struct author {
+	struct wm_jit *jit;         /* NULL if none describes it */
+	struct wm_code_point point; /* for an ancestor, at the time of the fork */
+	struct wm_jit_arrival first;
+};
+
+static struct wm_code_point before_fork(const struct wm_sources *sources,
+					struct wm_code_point point)
 {
-	for (bool own = true; point.dso != WM_NONE && !place->depth; own = false) {
-		const struct wm_dso *dso = wm_machine_dso(sources->machine, point.dso);
+	const struct wm_dso *dso = wm_machine_dso(sources->machine, point.dso);
+
+	return (struct wm_code_point){ dso->parent, point.offset, dso->key.since };
+}
+
+/*
+ * The nearest whose code had come by then. Failing that, the nearest that tells of code later, as
+ * runtimes may; but not of code that is known to have come after the fork.
+ */
+static int find_author(struct wm_sources *sources, struct wm_code_point point,
+		       struct author *author, const char **problem)
+{
+	*author = (struct author){};
+	for (bool own = true; point.dso != WM_NONE; own = false) {
 		const struct wm_runtime *runtime = wm_runtimes_get(&sources->runtimes, point.dso);
 
 		if (!runtime)
 			return -ENOMEM;
 		if (own || !runtime->problem)
 			*problem = runtime->problem;
-		if (wm_jit_describe(runtime->jit, point.offset, point.time, place))
-			wm_warn(sources->search.warnings,
-				"%s: addresses were reused and the file has no times, so some "
-				"names are guesses",
-				dso->key.name);
-		point.dso = dso->parent;
-		point.time = dso->key.since;
+
+		struct wm_jit_arrival first = wm_jit_first_arrival(runtime->jit, point.offset);
+		bool had_come = first.since <= point.time;
+
+		if (first.since != UINT64_MAX &&
+		    (had_come || (!author->jit && (own || !first.timed))))
+			*author = (struct author){ runtime->jit, point, first };
+		if (had_come)
+			break;
+		point = before_fork(sources, point);
 	}
 	return 0;
+}
+
+/* Returns 1 if the author inherited other code there, and nothing tells when its own came. */
+static int may_be_inherited(struct wm_sources *sources, const struct author *author,
+			    const char *name)
+{
+	struct wm_code_point at_fork = before_fork(sources, author->point);
+	struct author earlier;
+	struct wm_place place;
+	const char *problem;
+
+	if (author->first.timed || author->first.since > at_fork.time)
+		return 0;
+
+	int rc = find_author(sources, at_fork, &earlier, &problem);
+
+	if (rc < 0 || !earlier.jit || earlier.first.since > earlier.point.time)
+		return rc;
+	wm_jit_describe(earlier.jit, earlier.point.offset, earlier.point.time, &place);
+	return strcmp(place.frames[0].function, name) != 0;
+}
+
+static int describe_generated(struct wm_sources *sources, struct wm_code_point point,
+			      struct wm_place *place, const char **problem)
+{
+	struct author author;
+	int rc = find_author(sources, point, &author, problem);
+
+	if (rc < 0 || !author.jit)
+		return rc;
+	rc = wm_jit_describe(author.jit, point.offset, author.point.time, place);
+	if (rc == 0)
+		rc = may_be_inherited(sources, &author, place->frames[0].function);
+	if (rc > 0)
+		wm_warn(sources->search.warnings,
+			"%s: addresses were reused and the file has no times, so some names are "
+			"guesses",
+			wm_machine_dso(sources->machine, author.point.dso)->key.name);
+	return WM_MIN(rc, 0);
 }
 
 static int describe_afresh(struct wm_sources *sources, struct wm_code_point point, bool with_source,
@@ -136,10 +196,14 @@ int wm_sources_replaced_at(struct wm_sources *sources, struct wm_code_point poin
 	if (dso && wm_embedded_find(dso, point.offset, point.time, until))
 		return 0;
 
-	const struct wm_runtime *runtime = wm_runtimes_get(&sources->runtimes, point.dso);
+	struct author author;
+	const char *problem;
+	int rc = find_author(sources, point, &author, &problem);
+	const struct wm_runtime *own = wm_runtimes_get(&sources->runtimes, point.dso);
 
-	if (!runtime)
+	if (rc < 0 || !own)
 		return -ENOMEM;
-	*until = wm_jit_replaced_at(runtime->jit, point.offset, point.time);
+	*until = author.jit == own->jit ? wm_jit_replaced_at(own->jit, point.offset, point.time)
+					: wm_jit_first_arrival(own->jit, point.offset).since;
 	return 0;
 }

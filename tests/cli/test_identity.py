@@ -217,6 +217,26 @@ def test_a_jitdump_tells_functions_at_one_address_apart_by_time():
     assert warnings() == ""
 
 
+def test_a_forked_child_runs_inherited_code_until_its_own_replaces_it():
+    build("runtime.c")
+    record("./runtime dump fork")
+    assert (functions(), warnings()) == (["early+late"], "")
+    drop_embedded_names()
+    assert (functions(), warnings()) == (["early+late"], "")
+
+
+def test_a_forked_childs_perf_map_counts_from_when_it_appears():
+    build("runtime.c")
+    try:
+        assert "guesses" not in record("./runtime map fork")
+        assert functions() == ["early+late"]
+        drop_embedded_names()
+        assert "some names are guesses" in warnings()
+    finally:
+        for pid in re.findall(r"FORK\((\d+):", waymark("script", "--show-task-events").stdout):
+            Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+
+
 def test_a_jitdumps_times_count_only_on_the_recordings_clock():
     build("runtime.c")
     perf_record("-k", "monotonic", "./runtime", "dump")

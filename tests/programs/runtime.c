@@ -1,6 +1,7 @@
 /*
  * A tiny JIT. With "map" it runs code that a perf map calls early; with "dump", a jitdump file
  * calls it early and then late. Then it waits for a byte of input, or for its end.
+ * With a second argument a grandchild runs the code, and calls it late in a file of its own.
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -8,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -60,25 +62,51 @@ static void dump(int fd, const char *code, size_t size, const char *name, uint64
 	write(fd, code, size);
 }
 
+static void write_map(const char *code, size_t size, const char *name)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	dprintf(creat(path, 0644), "%lx %zx %s\n", (uintptr_t)code, size, name);
+}
+
+/* Returns in the child. */
+static void hand_down(void)
+{
+	if (fork() > 0)
+		_exit(wait(NULL) < 0);
+}
+
 int main(int argc, char **argv)
 {
 	char *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	size_t size = __stop_pattern - __start_pattern;
-	char path[32];
+	int forks = argc > 2, has_map = strcmp(argv[1], "map") == 0,
+	    fd = has_map ? -1 : open_dump();
+	void (*run)(void) = (void (*)(void))code;
+	char byte;
 
 	memcpy(code, __start_pattern, size);
 	__builtin___clear_cache(code, code + size);
-	if (strcmp(argv[argc - 1], "map") == 0) {
-		snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
-		dprintf(creat(path, 0644), "%lx %zx early\n", (uintptr_t)code, size);
-	} else {
-		int fd = open_dump();
-
+	if (has_map)
+		write_map(code, size, "early");
+	else
 		dump(fd, code, size, "early", 1);
-		((void (*)(void))code)();
-		dump(fd, code, size, "late", 2);
+	if (forks) {
+		hand_down();
+		hand_down();
 	}
-	((void (*)(void))code)();
-	return read(STDIN_FILENO, path, 1) < 0;
+	run();
+	if (!has_map) {
+		dump(forks ? open_dump() : fd, code, size, "late", 2);
+		run();
+	}
+	if (read(STDIN_FILENO, &byte, 1) < 0)
+		return 1;
+	if (has_map && forks) {
+		write_map(code, size, "late");
+		run();
+	}
+	return 0;
 }
