@@ -6,6 +6,7 @@
 #include "event/tracers.h"
 
 #define MODES (WM_ATTR_EXCLUDE_USER | WM_ATTR_EXCLUDE_KERNEL | WM_ATTR_EXCLUDE_HV)
+#define SIDES (WM_ATTR_EXCLUDE_HOST | WM_ATTR_EXCLUDE_GUEST)
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 
 static const char known_letters[] = "ukhIGHpPSDe:";
@@ -30,8 +31,8 @@ int wm_apply_modifiers(const char *letters, struct wm_event_spec *spec, struct w
 	uint64_t modes = if_has(letters, 'u', WM_ATTR_EXCLUDE_USER) |
 			 if_has(letters, 'k', WM_ATTR_EXCLUDE_KERNEL) |
 			 if_has(letters, 'h', WM_ATTR_EXCLUDE_HV);
-	uint64_t sides = if_has(letters, 'G', WM_ATTR_EXCLUDE_HOST) |
-			 if_has(letters, 'H', WM_ATTR_EXCLUDE_GUEST);
+	uint64_t sides = if_has(letters, 'G', WM_ATTR_EXCLUDE_GUEST) |
+			 if_has(letters, 'H', WM_ATTR_EXCLUDE_HOST);
 	uint64_t precise = (*flags & WM_ATTR_PRECISE(3)) / WM_ATTR_PRECISE(1);
 
 	for (const char *letter = letters; *letter; letter++)
@@ -43,8 +44,8 @@ int wm_apply_modifiers(const char *letters, struct wm_event_spec *spec, struct w
 		*flags = (*flags | (spec->modes_given ? 0 : MODES)) & ~modes;
 		spec->modes_given = true;
 	}
-	if (sides != (WM_ATTR_EXCLUDE_HOST | WM_ATTR_EXCLUDE_GUEST))
-		*flags |= sides;
+	if (sides)
+		*flags = (*flags | (*flags & SIDES ? 0 : SIDES)) & ~sides;
 	*flags = (*flags & ~WM_ATTR_PRECISE(3)) | WM_ATTR_PRECISE(precise);
 	*flags |= if_has(letters, 'I', WM_ATTR_EXCLUDE_IDLE);
 	/* The kernel takes these from a group's leader alone. */

@@ -128,16 +128,39 @@ bool wm_pmu_has_event(const struct wm_pmu *pmu, const char *name)
 	return find_event(pmu, name, &event);
 }
 
-static uint64_t *config_named(struct wm_attr *attr, const char *name)
-{
-	static const char *const names[] = { "config", "config1", "config2", "config3", "config4" };
-	uint64_t *configs[] = { &attr->config, &attr->config1, &attr->config2, &attr->config3,
-				&attr->config4 };
+enum { CONFIGS = 5 };
 
-	for (size_t i = 0; i < WM_COUNT(names); i++)
+/* An event while its terms are read. Fields go in last, so that no whole config overwrites them. */
+struct draft {
+	const struct wm_pmu *pmu;
+	const char *own_terms;
+	struct wm_event_spec *spec;
+	struct wm_error *err;
+	bool has_named_event;
+	bool fields_replace; /* what is in their place; otherwise they only set bits, as in perf */
+	struct config_change {
+		uint64_t cleared, set;
+	} changes[CONFIGS];
+};
+
+static uint64_t *config_at(struct wm_attr *attr, int index)
+{
+	uint64_t *configs[CONFIGS] = { &attr->config, &attr->config1, &attr->config2,
+				       &attr->config3, &attr->config4 };
+
+	return configs[index];
+}
+
+/* -1 for any other name. */
+static int config_index(const char *name)
+{
+	static const char *const names[CONFIGS] = { "config", "config1", "config2", "config3",
+						    "config4" };
+
+	for (int i = 0; i < CONFIGS; i++)
 		if (strcmp(names[i], name) == 0)
-			return configs[i];
-	return NULL;
+			return i;
+	return -1;
 }
 
 /* From "0-7,32-35". 0 if it is no such list. */
@@ -158,25 +181,40 @@ static uint64_t mask_of(const char *ranges)
 }
 
 /* format is as in "config:0-7,32-35". The value's bits go to those places, from the lowest up. */
-static int set_field(char *format, const struct wm_term *term, struct wm_attr *attr,
-		     struct wm_error *err)
+static int set_field(struct draft *draft, char *format, const struct wm_term *term)
 {
-	const char *name = strsep(&format, ":");
-	uint64_t *config = config_named(attr, name), mask = format ? mask_of(format) : 0, value;
-	int rc = wm_term_number(term, &value, err);
+	int index = config_index(strsep(&format, ":"));
+	uint64_t mask = format ? mask_of(format) : 0, value;
+	int rc = wm_term_number(term, &value, draft->err);
 
 	if (rc < 0)
 		return rc;
-	if (!config || !mask)
-		return wm_fail(err, EBADMSG, "the kernel's format of %s is not understood",
+	if (index < 0 || !mask)
+		return wm_fail(draft->err, EBADMSG, "the kernel's format of %s is not understood",
 			       term->key);
-	*config &= ~mask;
+
+	struct config_change *change = &draft->changes[index];
+
+	if (draft->fields_replace) {
+		change->cleared |= mask;
+		change->set &= ~mask;
+	}
 	for (uint64_t left = mask; left; left &= left - 1, value >>= 1)
-		*config |= value & 1 ? left & -left : 0;
+		change->set |= value & 1 ? left & -left : 0;
 	if (value)
-		return wm_fail(err, EINVAL, "%s is too large for the %d bits of %s", term->value,
-			       __builtin_popcountll(mask), term->key);
+		return wm_fail(draft->err, EINVAL, "%s is too large for the %d bits of %s",
+			       term->value, __builtin_popcountll(mask), term->key);
 	return 0;
+}
+
+static void apply_fields(struct draft *draft)
+{
+	for (int i = 0; i < CONFIGS; i++) {
+		uint64_t *config = config_at(&draft->spec->attr, i);
+
+		*config = (*config & ~draft->changes[i].cleared) | draft->changes[i].set;
+		draft->changes[i] = (struct config_change){};
+	}
 }
 
 static int fail_term(const struct wm_pmu *pmu, const char *key, struct wm_error *err)
@@ -194,29 +232,38 @@ static int fail_term(const struct wm_pmu *pmu, const char *key, struct wm_error 
 }
 
 /* Returns 1, or 0 for a term that sets no part of the attr. */
-static int set_term(const struct wm_pmu *pmu, const struct wm_term *term,
-		    struct wm_event_spec *spec, struct wm_error *err)
+static int set_term(struct draft *draft, const struct wm_term *term)
 {
-	uint64_t *config = config_named(&spec->attr, term->key);
+	int index = config_index(term->key), rc;
 	struct line format;
-	int rc;
 
-	if (config)
-		rc = wm_term_number(term, config, err);
-	else if (read_line(pmu, "format/", term->key, "", &format))
-		rc = set_field(format.text, term, &spec->attr, err);
+	if (index >= 0)
+		rc = wm_term_number(term, config_at(&draft->spec->attr, index), draft->err);
+	else if (read_line(draft->pmu, "format/", term->key, "", &format))
+		rc = set_field(draft, format.text, term);
 	else
-		return wm_apply_common_term(term, spec, err);
+		return wm_apply_common_term(term, draft->spec, draft->err);
 	return rc < 0 ? rc : 1;
 }
 
-static bool has_term(const char *terms, const char *key)
+/* One name for the terms that set the same thing. "read" may be an event, and not 0xead. */
+static const char *meaning_of(const struct wm_pmu *pmu, const struct wm_term *term)
+{
+	if (strcmp(term->key, "freq") == 0)
+		return "period";
+	return !term->has_value && wm_parse_raw(term->key, &(struct wm_attr){}) &&
+			       !wm_pmu_has_event(pmu, term->key)
+		       ? "config"
+		       : term->key;
+}
+
+static bool is_overridden(const struct draft *draft, const struct wm_term *term)
 {
 	struct wm_error ignored;
-	struct wm_term term;
+	struct wm_term own;
 
-	while (wm_next_term(&terms, &term, &ignored) > 0)
-		if (strcmp(term.key, key) == 0)
+	for (const char *terms = draft->own_terms; wm_next_term(&terms, &own, &ignored) > 0;)
+		if (strcmp(meaning_of(draft->pmu, &own), meaning_of(draft->pmu, term)) == 0)
 			return true;
 	return false;
 }
@@ -233,100 +280,113 @@ static double parse_scale(const char *text)
 }
 
 /* The user's own terms win over those of the named event, wherever they stand. */
-static int set_named_event(const struct wm_pmu *pmu, const char *name, const char *terms,
-			   const char *own_terms, struct wm_event_spec *spec, struct wm_error *err)
+static int set_named_event(struct draft *draft, const struct named_event *event)
 {
+	const char *terms = event->terms.text;
 	struct wm_term term;
 	struct line line;
 	int rc;
 
-	while ((rc = wm_next_term(&terms, &term, err)) > 0) {
-		if (has_term(own_terms, term.key))
+	if (draft->has_named_event)
+		return wm_fail(draft->err, EINVAL,
+			       "%s is a second event; give each its own %s/.../", event->name,
+			       draft->pmu->name);
+	draft->has_named_event = true;
+	while ((rc = wm_next_term(&terms, &term, draft->err)) > 0) {
+		if (is_overridden(draft, &term))
 			continue;
 		if (strcmp(term.value, "?") == 0)
-			return wm_fail(err, EINVAL, "%s needs a value for %s", name, term.key);
-		rc = set_term(pmu, &term, spec, err);
+			return wm_fail(draft->err, EINVAL, "%s needs a value for %s", event->name,
+				       term.key);
+		rc = set_term(draft, &term);
 		if (rc <= 0)
-			return rc < 0 ? rc : fail_term(pmu, term.key, err);
+			return rc < 0 ? rc : fail_term(draft->pmu, term.key, draft->err);
 	}
-	if (read_line(pmu, "events/", name, ".scale", &line))
-		spec->scale = parse_scale(line.text);
-	if (read_line(pmu, "events/", name, ".unit", &line))
-		wm_copy_text(spec->unit, sizeof(spec->unit), line.text);
+	if (read_line(draft->pmu, "events/", event->name, ".scale", &line))
+		draft->spec->scale = parse_scale(line.text);
+	if (read_line(draft->pmu, "events/", event->name, ".unit", &line))
+		wm_copy_text(draft->spec->unit, sizeof(draft->spec->unit), line.text);
 	return rc;
 }
 
-static bool has_field_of_config(const struct wm_pmu *pmu, const char *terms)
+static bool find_generic(const struct wm_pmu *pmu, const char *name, struct wm_attr *attr)
 {
-	struct wm_error ignored;
-	struct wm_term term;
+	return (pmu->is_core || pmu->type == WM_TYPE_RAW) && wm_generic_event_find(name, attr) &&
+	       wm_is_generic_hardware(attr);
+}
+
+static bool sets_config(const struct wm_pmu *pmu, const struct wm_term *term)
+{
 	struct line format;
 
-	while (wm_next_term(&terms, &term, &ignored) > 0)
-		if (read_line(pmu, "format/", term.key, "", &format) &&
-		    wm_starts_with(format.text, "config:"))
+	if (read_line(pmu, "format/", term->key, "", &format))
+		return wm_starts_with(format.text, "config:");
+	return strcmp(meaning_of(pmu, term), "config") == 0 || wm_pmu_has_event(pmu, term->key) ||
+	       find_generic(pmu, term->key, &(struct wm_attr){});
+}
+
+static bool shares_config(const struct draft *draft, const struct wm_term *term)
+{
+	struct wm_error ignored;
+	struct wm_term other;
+
+	for (const char *terms = draft->own_terms; wm_next_term(&terms, &other, &ignored) > 0;)
+		if (strcmp(other.key, term->key) != 0 && sets_config(draft->pmu, &other))
 			return true;
 	return false;
 }
 
 /* A term without a value may name an event: the PMU's own, a raw one, or a generic one. */
-static int set_event(const struct wm_pmu *pmu, const struct wm_term *term, const char *own_terms,
-		     struct wm_event_spec *spec, struct wm_error *err)
+static int set_event(struct draft *draft, const struct wm_term *term)
 {
-	struct wm_attr generic = {};
+	const struct wm_pmu *pmu = draft->pmu;
+	struct wm_attr generic = {}, *attr = &draft->spec->attr;
 	struct named_event event;
-	bool is_cpu = pmu->is_core || pmu->type == WM_TYPE_RAW;
 
 	if (term->has_value)
-		return fail_term(pmu, term->key, err);
+		return fail_term(pmu, term->key, draft->err);
 
-	bool is_generic = is_cpu && wm_generic_event_find(term->key, &generic) &&
-			  wm_is_generic_hardware(&generic);
+	bool is_generic = find_generic(pmu, term->key, &generic);
 
-	/* A generic event's config is the kernel's own number, in which no field has a place. */
-	if (is_generic && !has_field_of_config(pmu, own_terms)) {
-		spec->attr.type = generic.type;
-		spec->attr.config = generic.config;
+	/* A generic event's config is the kernel's own number, in which nothing else has a place.
+	 */
+	if (is_generic && !shares_config(draft, term)) {
+		attr->type = generic.type;
+		attr->config = generic.config;
 		return 0;
 	}
 	if (find_event(pmu, term->key, &event))
-		return set_named_event(pmu, event.name, event.terms.text, own_terms, spec, err);
+		return set_named_event(draft, &event);
 	if (is_generic)
-		return wm_fail(err, EINVAL,
-			       "%s takes no fields; use %s's own name for it, or event=", term->key,
-			       pmu->name);
-	return wm_parse_raw(term->key, &spec->attr) ? 0 : fail_term(pmu, term->key, err);
+		return wm_fail(
+			draft->err, EINVAL,
+			"%s takes no fields and no other event; use %s's own name for it, or "
+			"event=",
+			term->key, pmu->name);
+	return wm_parse_raw(term->key, attr) ? 0 : fail_term(pmu, term->key, draft->err);
 }
 
-/* With none of these, Intel PT would trace no branches, and at no known time. */
-static int set_defaults(const struct wm_pmu *pmu, struct wm_event_spec *spec, struct wm_error *err)
+static int set_terms(struct draft *draft, const char *terms)
 {
-	const char *terms = strcmp(pmu->name, "intel_pt") == 0 ? "pt,branch,tsc" : "";
 	struct wm_term term;
-	int rc = 0;
+	int rc;
 
-	while (rc >= 0 && wm_next_term(&terms, &term, err) > 0)
-		rc = set_term(pmu, &term, spec, err);
-	return WM_MIN(rc, 0);
+	while ((rc = wm_next_term(&terms, &term, draft->err)) > 0)
+		if ((rc = set_term(draft, &term) ?: set_event(draft, &term)) < 0)
+			return rc;
+	apply_fields(draft);
+	return rc;
 }
 
 int wm_pmu_configure(const struct wm_pmu *pmu, const char *terms, struct wm_event_spec *spec,
 		     struct wm_error *err)
 {
-	struct wm_term term;
-	int rc = set_defaults(pmu, spec, err);
+	/* With none of these, Intel PT would trace no branches, and at no known time. */
+	const char *defaults = strcmp(pmu->name, "intel_pt") == 0 ? "pt,branch,tsc" : "";
+	struct draft draft = { pmu, terms, spec, err, .fields_replace = defaults[0] };
 
-	if (rc < 0)
-		return rc;
 	spec->attr.type = pmu->type;
-	for (const char *next = terms; (rc = wm_next_term(&next, &term, err)) > 0;) {
-		rc = set_term(pmu, &term, spec, err);
-		if (rc == 0)
-			rc = set_event(pmu, &term, terms, spec, err);
-		if (rc < 0)
-			break;
-	}
-	return rc;
+	return set_terms(&draft, defaults) ?: set_terms(&draft, terms);
 }
 
 void wm_pmu_bind(const struct wm_pmu *pmu, bool hybrid, struct wm_event_spec *spec)

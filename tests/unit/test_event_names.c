@@ -27,6 +27,11 @@ static const char *const files[][2] = {
 	{ "plain/cpu/events/instructions", "event=0xc0" },
 	{ "plain/cpu/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3" },
 	{ "plain/cpu/events/open-ended", "event=1,umask=?" },
+	{ "plain/cpu/events/whole", "config=0x1234,period=9" },
+	{ "plain/intel_pt/type", "8" },
+	{ "plain/intel_pt/format/pt", "config:0" },
+	{ "plain/intel_pt/format/tsc", "config:10" },
+	{ "plain/intel_pt/format/branch", "config:13" },
 	{ "plain/power/type", "9" },
 	{ "plain/power/cpumask", "0,8" },
 	{ "plain/power/format/event", "config:0-7" },
@@ -151,6 +156,41 @@ TEST(single_events)
 	}
 }
 
+TEST(terms_mean_the_same_in_either_order)
+{
+	static const struct {
+		const char *pmu, *terms[2];
+		uint64_t config, config1, period;
+	} cases[] = {
+		{ "cpu", { "inv", "r3c" }, 0x80003c },
+		{ "cpu", { "inv", "config=0x3c" }, 0x80003c },
+		{ "cpu", { "ldlat=3", "config1=0x10000" }, 0, 0x10003 },
+		{ "cpu", { "umask=2", "r13c" }, 0x33c },
+		{ "cpu", { "umask=2", "umask=1" }, 0x300 },
+		{ "cpu", { "mem-loads", "r800000" }, 0x8001cd, 3 },
+		{ "cpu", { "instructions", "r800000" }, 0x8000c0 },
+		{ "cpu", { "instructions", "config=0x800000" }, 0x8000c0 },
+		{ "cpu", { "inv", "whole" }, 0x801234, 0, 9 },
+		{ "cpu", { "r3c", "whole" }, 0x3c, 0, 9 },
+		{ "cpu", { "freq=5", "whole" }, 0x1234, 0, 5 },
+		{ "intel_pt", { "branch=0", "period=1" }, 0x401, 0, 1 },
+		{ "intel_pt", { "branch=0", "config=0x2001" }, 1 },
+	};
+
+	for (size_t i = 0; i < 2 * WM_COUNT(cases); i++) {
+		const typeof(*cases) *each = &cases[i / 2];
+		char text[64];
+
+		snprintf(text, sizeof(text), "%s/%s,%s/", each->pmu, each->terms[i % 2],
+			 each->terms[1 - i % 2]);
+		const struct wm_event_spec *spec = parse(&plain, text, 1);
+
+		expect(spec, text, strcmp(each->pmu, "cpu") == 0 ? 4 : 8, each->config);
+		assert_int_equal(spec->attr.config1, each->config1);
+		assert_int_equal(spec->attr.sample_period, each->period);
+	}
+}
+
 TEST(terms_units_and_wildcards)
 {
 	struct wm_event_spec *spec = parse(
@@ -185,6 +225,11 @@ TEST(groups)
 	assert_int_equal(spec[1].attr.flags, ONLY_USER | WM_ATTR_PINNED);
 	assert_int_equal(spec[2].attr.flags, WM_ATTR_EXCLUDE_HV);
 	assert_true(spec[1].read_in_sample && !spec[3].read_in_sample);
+
+	spec = parse(&plain, "{cycles:G,cycles:H,cycles}:H", 3);
+	assert_int_equal(spec[0].attr.flags, 0);
+	assert_int_equal(spec[1].attr.flags, WM_ATTR_EXCLUDE_GUEST);
+	assert_int_equal(spec[2].attr.flags, WM_ATTR_EXCLUDE_GUEST);
 }
 
 TEST(both_halves_of_a_hybrid)
@@ -247,6 +292,10 @@ TEST(mistakes_are_explained)
 		{ "cpu/event=1x/", "needs a number" },
 		{ "cpu/config=0x10000000000000000/", "needs a number" },
 		{ "cpu/inv,cycles/", "takes no fields" },
+		{ "cpu/cycles,r3c/", "takes no fields" },
+		{ "cpu/config=5,cycles/", "takes no fields" },
+		{ "cpu/cycles,branches/", "takes no fields" },
+		{ "cpu/instructions,mem-loads/", "a second event" },
 		{ "cpu/broken=1/", "not understood" },
 		{ "cpu/open-ended/", "needs a value for umask" },
 		{ "cs/period=0/", "goes from 1" },
@@ -397,6 +446,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(single_events),
+		cmocka_unit_test(terms_mean_the_same_in_either_order),
 		cmocka_unit_test(terms_units_and_wildcards),
 		cmocka_unit_test(groups),
 		cmocka_unit_test(both_halves_of_a_hybrid),
