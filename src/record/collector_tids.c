@@ -1,28 +1,39 @@
 #include "record/collector_tids.h"
 
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/directory.h"
 #include "base/proc.h"
 
 enum { MAX_REMEMBERED = 65536 };
 
+static void learn(struct wm_tid_map *map, int32_t tid, uint64_t inode)
+{
+	struct wm_seen_tid *seen = wm_table_put(&map->seen, &tid);
+	struct wm_proc_status status;
+
+	if (!seen || seen->inode == inode || wm_proc_read_status(tid, &status) < 0)
+		return;
+
+	struct wm_own_tid key = { status.pid, status.own_tid };
+	struct wm_tid_pair *pair = wm_table_put(&map->pairs, &key);
+
+	if (!pair)
+		return;
+	pair->tid = tid;
+	seen->inode = inode;
+}
+
 static void learn_new_threads(struct wm_tid_map *map, int32_t pid)
 {
-	WM_AUTO_VEC wm_u64_vec tids = {};
+	WM_AUTO_DIRECTORY struct wm_directory threads = {};
+	char path[32];
 
-	wm_proc_list_threads(pid, &tids);
-	wm_vec_each(each, &tids) {
-		int32_t tid = (int32_t)*each;
-		struct wm_proc_status status;
-
-		if (wm_table_get(&map->seen, &tid) || !wm_table_put(&map->seen, &tid) ||
-		    wm_proc_read_status(tid, &status) < 0)
-			continue;
-
-		struct wm_own_tid key = { status.pid, status.own_tid };
-		struct wm_tid_pair *pair = wm_table_put(&map->pairs, &key);
-
-		if (pair)
-			pair->tid = tid;
-	}
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	wm_directory_read(AT_FDCWD, path, &threads);
+	wm_vec_each(entry, &threads)
+		learn(map, (int32_t)strtol((*entry)->d_name, NULL, 10), (*entry)->d_ino);
 }
 
 int32_t wm_tid_map_find(struct wm_tid_map *map, int32_t pid, int32_t own_pid, int32_t own_tid)

@@ -12,7 +12,10 @@ struct wm_tid_map {
 		} key;
 		int32_t tid;
 	}) pairs;
-	WM_TABLE(struct wm_seen_tid { int32_t key; }) seen;
+	WM_TABLE(struct wm_seen_tid {
+		int32_t key;
+		uint64_t inode; /* in /proc, where each thread that has this tid gets another */
+	}) seen;
 	int32_t scanned_pid; /* in this pass */
 };
 
