@@ -1,6 +1,5 @@
 #include "record/waits.h"
 
-#include "base/proc.h"
 #include "base/units.h"
 #include "event/tracefs.h"
 
@@ -114,6 +113,8 @@ void wm_waits_settle(struct wm_waits *waits)
 							       ? WM_DETAIL_WAKERS
 							       : WM_DETAIL_STACKS_AT_SWITCH);
 	waits->detail = waits->possible;
+	if (waits->watcher.stack && wm_watcher_follow(&waits->watcher) < 0)
+		wm_watcher_free(&waits->watcher);
 	wm_watcher_stand_by(&waits->watcher, waits->detail & WM_DETAIL_STACKS_AT_SWITCH);
 }
 
@@ -124,15 +125,7 @@ void wm_waits_free(struct wm_waits *waits)
 
 int wm_waits_expect_running(struct wm_waits *waits)
 {
-	struct wm_proc_status status;
-	int rc = 0;
-
-	if (!waits->watcher.stack || !waits->sampler->target->processes.count)
-		return 0;
-	wm_vec_each(tid, &waits->sampler->tids)
-		if (rc == 0 && wm_proc_read_status((int32_t)*tid, &status) == 0)
-			rc = wm_watcher_expect(&waits->watcher, status.pid, (int32_t)*tid);
-	return rc;
+	return waits->watcher.stack ? wm_watcher_look_at_all(&waits->watcher) : 0;
 }
 
 static uint64_t roles_for(uint64_t detail)
@@ -165,6 +158,9 @@ void wm_waits_count_lost(struct wm_waits *waits, enum wm_role role, uint64_t rec
 	if (roles_for(WM_KERNEL_STACKS) & WM_BIT(role)) {
 		waits->reported_lost += records;
 		waits->loss_unnoted = true;
+	} else {
+		/* Readers forget who was blocked. More work now would only cause more losses. */
+		waits->look_due = wm_now() + REST;
 	}
 }
 
@@ -196,12 +192,24 @@ static uint64_t wanted_detail(struct wm_waits *waits, uint64_t now)
 	return calm ? waits->possible : waits->detail;
 }
 
+static void look_if_due(struct wm_waits *waits, uint64_t now)
+{
+	if (waits->look_due && now >= waits->look_due && waits->detail & WM_DETAIL_SWITCHES &&
+	    wm_waits_expect_running(waits) == 0)
+		waits->look_due = 0;
+}
+
 bool wm_waits_adjust(struct wm_waits *waits, uint64_t now)
 {
 	uint64_t before = waits->detail, after = waits->possible ? wanted_detail(waits, now) : 0;
 
-	if (after == before)
+	if (after == before) {
+		look_if_due(waits, now);
 		return false;
+	}
+	/* Not yet: readers ignore a stack that comes before the note of this change. */
+	if (!before)
+		waits->look_due = now;
 	wm_sampler_switch(waits->sampler, roles_for(before & ~after), false);
 	wm_sampler_switch(waits->sampler, roles_for(after & ~before), true);
 	wm_watcher_stand_by(&waits->watcher, after & WM_DETAIL_STACKS_AT_SWITCH);

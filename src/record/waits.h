@@ -27,6 +27,7 @@ struct wm_waits {
 	struct wm_allowance stacks;
 	uint64_t changed_at;
 	uint64_t switches_since_change;
+	uint64_t look_due; /* for threads that blocked during a gap; 0 if there was none */
 	bool ever_reduced;
 	bool ever_paused;
 
@@ -45,7 +46,7 @@ void wm_waits_open(struct wm_waits *waits, struct wm_sampler *sampler);
 void wm_waits_settle(struct wm_waits *waits);
 void wm_waits_free(struct wm_waits *waits);
 
-/* Before draining begins, with switches on: the target's threads may be blocked already. */
+/* Once switches have come on: the target's threads may be blocked already. */
 int wm_waits_expect_running(struct wm_waits *waits);
 
 /* The roles of the events that should be on now. */

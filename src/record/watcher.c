@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/units.h"
 
 /* Together these catch every wait of over 3 ms or so. */
@@ -44,8 +45,17 @@ int wm_watcher_init(struct wm_watcher *watcher, struct wm_sampler *sampler)
 				       &watcher->id);
 }
 
+static void free_request(struct wm_followed *request)
+{
+	if (request)
+		wm_followed_free(request);
+	free(request);
+}
+
 void wm_watcher_free(struct wm_watcher *watcher)
 {
+	free_request(wm_take(watcher->asked));
+	wm_followed_free(&watcher->followed);
 	wm_table_free(&watcher->threads);
 	wm_out_free(&watcher->record);
 	free(wm_take(watcher->stack));
@@ -60,9 +70,37 @@ static int note(struct wm_watcher *watcher, int32_t pid, int32_t tid, uint64_t t
 	return thread ? 0 : -ENOMEM;
 }
 
-int wm_watcher_expect(struct wm_watcher *watcher, int32_t pid, int32_t tid)
+int wm_watcher_follow(struct wm_watcher *watcher)
 {
-	return note(watcher, pid, tid, 0, true);
+	const struct wm_sampler *sampler = watcher->sampler;
+
+	return sampler->target->cpu_wide ? 0 : wm_followed_add(&watcher->followed, &sampler->tids);
+}
+
+/* No record tells who joins a cgroup. With only some CPUs, the end of a wait may go unseen. */
+static int list_cgroup(const struct wm_target *target, struct wm_followed *members)
+{
+	WM_AUTO_VEC wm_u64_vec pids = {}, tids = {};
+
+	if (target->cgroup < 0 || target->cpus.count < target->online_cpus.count)
+		return 0;
+	if (wm_target_list_running(target, &pids) == -ENOMEM)
+		return -ENOMEM;
+	wm_vec_each(pid, &pids)
+		if (wm_proc_list_threads((int32_t)*pid, &tids) == -ENOMEM)
+			return -ENOMEM;
+	return wm_followed_add(members, &tids);
+}
+
+int wm_watcher_look_at_all(struct wm_watcher *watcher)
+{
+	struct wm_followed *request = calloc(1, sizeof(*request));
+	int rc = request ? list_cgroup(watcher->sampler->target, request) : -ENOMEM;
+
+	if (rc == 0)
+		request = __atomic_exchange_n(&watcher->asked, request, __ATOMIC_ACQ_REL);
+	free_request(request);
+	return rc;
 }
 
 void wm_watcher_stand_by(struct wm_watcher *watcher, bool kernel_has_stacks)
@@ -78,9 +116,13 @@ static bool is_standing_by(const struct wm_watcher *watcher)
 static void watch(void *context, const struct wm_layout *layout, const uint8_t *bytes)
 {
 	struct wm_watcher *watcher = context;
+	const struct wm_target *target = watcher->sampler->target;
 	struct wm_record_header header = wm_header_at(bytes);
 	struct wm_record record;
 
+	if (wm_changes_followed(header) && !target->cpu_wide &&
+	    wm_record_decode(layout, bytes, &record))
+		wm_followed_apply(&watcher->followed, target->options, &record);
 	if (!wm_is_switch(header) || !wm_record_decode(layout, bytes, &record) ||
 	    record.sample.tid <= 0)
 		return;
@@ -94,11 +136,11 @@ static void watch(void *context, const struct wm_layout *layout, const uint8_t *
 }
 
 /* The line ends with SP and PC, unless it is "running". */
-static int read_registers(int32_t tid, uint64_t registers[2])
+static int read_registers(int32_t pid, int32_t tid, uint64_t registers[2])
 {
 	char path[48], line[256];
 
-	snprintf(path, sizeof(path), "/proc/%d/syscall", tid);
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/syscall", pid, tid);
 	int rc = wm_read_line(path, line, sizeof(line));
 
 	for (size_t i = 2; rc == 0 && i-- > 0;) {
@@ -133,10 +175,12 @@ static void take_stack(struct wm_watcher *watcher, struct wm_drain *drain,
 		       struct wm_watched_thread thread)
 {
 	uint64_t registers[2] = {};
-	int rc = read_registers(thread.key, registers);
+	int rc = read_registers(thread.pid, thread.key, registers);
 	ssize_t size = rc < 0 ? rc : read_stack(thread.key, registers[0], watcher->stack);
 
 	watcher->refused += size == -EPERM || size == -EACCES;
+	if (rc == -ENOENT && !thread.since)
+		wm_followed_forget(&watcher->followed, thread.key);
 	if (size <= 0)
 		return;
 
@@ -171,12 +215,32 @@ static bool can_afford(struct wm_watcher *watcher, uint64_t waited, uint64_t now
 	return true;
 }
 
+/* A switch that has been seen lately says more, and so prevails. */
+static void expect(struct wm_watcher *watcher, const struct wm_followed *followed)
+{
+	wm_vec_each(thread, &followed->threads)
+		if (!thread->exited)
+			note(watcher, thread->pid, thread->key, 0, true);
+}
+
+static void serve_request(struct wm_watcher *watcher)
+{
+	struct wm_followed *request = __atomic_exchange_n(&watcher->asked, NULL, __ATOMIC_ACQ_REL);
+
+	if (!request)
+		return;
+	expect(watcher, &watcher->followed);
+	expect(watcher, request);
+	free_request(request);
+}
+
 static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 {
 	struct wm_watcher *watcher = context;
 	uint64_t now = wm_now();
 	size_t left = pass == WM_PASS_LAST ? 0 : STACKS_PER_PASS;
 
+	serve_request(watcher);
 	/* Downwards, since entries come and go at the end. */
 	for (size_t i = watcher->threads.count; i-- > 0;) {
 		struct wm_watched_thread *thread = &watcher->threads.items[i];

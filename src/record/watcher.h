@@ -6,6 +6,7 @@
 #pragma once
 
 #include "record/drain.h"
+#include "record/followed.h"
 #include "record/sampler.h"
 
 struct wm_watcher {
@@ -15,6 +16,8 @@ struct wm_watcher {
 		uint64_t since; /* its latest switch */
 		bool wanted;    /* it is blocked, and its stack has not been taken */
 	}) threads;
+	struct wm_followed followed; /* empty for whole CPUs and cgroups */
+	struct wm_followed *asked;   /* by another thread: a look at those, and at these too */
 	const struct wm_sampler *sampler;
 	uint32_t event;
 	uint64_t id;
@@ -31,8 +34,10 @@ struct wm_watcher {
 int wm_watcher_init(struct wm_watcher *watcher, struct wm_sampler *sampler);
 void wm_watcher_free(struct wm_watcher *watcher);
 
-/* Before draining begins: a thread that may have been blocked since before the recording. */
-int wm_watcher_expect(struct wm_watcher *watcher, int32_t pid, int32_t tid);
+/* Before draining begins, once the sampler has all its threads. */
+int wm_watcher_follow(struct wm_watcher *watcher);
+/* With switches on, from any thread: some may have blocked while none were recorded. */
+int wm_watcher_look_at_all(struct wm_watcher *watcher);
 /* Safe from any thread. */
 void wm_watcher_stand_by(struct wm_watcher *watcher, bool kernel_has_stacks);
 

@@ -1,3 +1,4 @@
+import os
 import signal
 import tempfile
 from pathlib import Path
@@ -32,6 +33,21 @@ def scratch(monkeypatch):
         monkeypatch.setenv("DEBUGINFOD_URLS", "")
         monkeypatch.setenv("PERF_BUILDID_DIR", str(path / "build-id-cache"))
         yield path
+
+
+@pytest.fixture
+def cgroup():
+    """A new cgroup, with one called inner below it."""
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    roots = [path for _, path, kind, options, *_ in mounts if kind == "cgroup" and "perf_event" in options]
+    roots += [path for _, path, kind, *_ in mounts if kind == "cgroup2"]
+    if not roots or not os.access(roots[0], os.W_OK):
+        pytest.skip("needs the right to make a cgroup")
+    top = Path(roots[0], f"waymark-test-{os.getpid()}")
+    (top / "inner").mkdir(parents=True)
+    yield top
+    (top / "inner").rmdir()
+    top.rmdir()
 
 
 @pytest.fixture(scope="session")

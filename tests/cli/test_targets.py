@@ -1,8 +1,10 @@
 """Whom record follows: processes and threads that run already, cgroups, and parts of a command."""
 
+import csv
 import json
 import os
 import resource
+import signal
 import time
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from service import (
     recorded,
     running,
     started,
+    wait_for_file,
 )
 from support import WAYMARK, ask, wait_until, waymark
 
@@ -123,20 +126,6 @@ def test_a_process_on_chosen_cpus(program):
     assert who_ran() == ["first"] and not milliseconds()["second"]
 
 
-@pytest.fixture
-def cgroup():
-    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    roots = [path for _, path, kind, options, *_ in mounts if kind == "cgroup" and "perf_event" in options]
-    roots += [path for _, path, kind, *_ in mounts if kind == "cgroup2"]
-    if not roots or not os.access(roots[0], os.W_OK):
-        pytest.skip("needs the right to make a cgroup")
-    top = Path(roots[0], f"waymark-test-{os.getpid()}")
-    (top / "inner").mkdir(parents=True)
-    yield top
-    (top / "inner").rmdir()
-    top.rmdir()
-
-
 def test_a_cgroup_with_those_below_it_and_those_who_join(program, cgroup):
     with running(program) as early, running(program) as late, running(program) as outsider:
         (cgroup / "cgroup.procs").write_text(str(early.pid))
@@ -167,6 +156,58 @@ def test_a_service_that_joins_a_cgroup_can_trigger_and_the_recording_ends_with_t
             own.rmdir()
         assert recorder.wait(60) == 0
     assert ask("spans", "perf.data.1")["spans"][0]["name"] == "request"
+
+
+def sleepers(since=0):
+    """How many threads have waited in each of the service's places, since a monotonic time."""
+    flags = "--measure", "off-cpu", "--time", f"{since:.6f},", "--sort", "tid,symbol", "--children", "--format", "csv"
+    places = [row["symbol"] for row in csv.DictReader(waymark("report", *flags, status=None).stdout.splitlines())]
+    return tuple(map(places.count, ("main", "helper_main", "idle_main")))
+
+
+def wait_for_sleepers(service, since, expected):
+    """Each order moves the recording's end on."""
+    wait_until(lambda: service.do("request 5") or sleepers(since) == expected, "the sleeping threads")
+
+
+def test_threads_of_a_cgroup_that_were_blocked_before(program, cgroup):
+    with running(program) as member, running(program) as outsider:
+        (cgroup / "inner/cgroup.procs").write_text(str(member.pid))
+        outsider.do("idlers 1")
+        with attached("--cgroup", cgroup.name):
+            wait_for_sleepers(member, 0, (1, 1, 0))
+    assert sleepers() == (1, 1, 0)
+
+
+def flood_loses_records(service, recorder):
+    recorder.send_signal(signal.SIGSTOP)
+    service.do("volley 500")
+    recorder.send_signal(signal.SIGCONT)
+    service.do("request 200", "volley 1", "request 200")
+    return ask("info")["lost"]
+
+
+@pytest.mark.parametrize(("flags", "idlers"), [([], 3), (["--no-inherit"], 1)])
+def test_threads_that_sleep_through_lost_switches(program, flags, idlers):
+    with running(program) as service:
+        service.do("idlers 1")
+        with attached("-p", service.pid, "--all-waits", *flags) as recorder:
+            service.do("idlers 2")
+            wait_until(lambda: flood_loses_records(service, recorder), "a loss")
+            wait_for_sleepers(service, time.monotonic(), (1, 1, idlers))
+
+
+def test_threads_that_sleep_through_dropped_switches(program):
+    with running(program) as service, started(WAYMARK, "record", "-p", service.pid) as recorder:
+        wait_for_file("perf.data")
+        service.do("idlers 2")
+        for tid in os.listdir(f"/proc/{service.pid}/task"):
+            os.sched_setaffinity(int(tid), {max(os.sched_getaffinity(0))})
+        service.do("volley 1500")
+        wait_for_sleepers(service, time.monotonic(), (1, 1, 2))
+        service.end()
+        if "only part of the time" not in recorder.communicate(timeout=120)[1]:
+            pytest.skip("the threads switched too slowly")
 
 
 @pytest.mark.parametrize(
