@@ -57,6 +57,40 @@ def test_migrations_and_switches_are_counted(program):
     assert counts["context-switches"] == pytest.approx(usage()[1], abs=15)
 
 
+def count_in(cgroup, events, *argv, flags=()):
+    """Runs the program in the cgroup below, while an outsider does the same."""
+    script = f'mkdir -p outside; (cd outside; "$@"); echo $$ >{cgroup}/inner/cgroup.procs; exec "$@"'
+    return count(events, "-G", cgroup.name, *flags, "--", "sh", "-ec", script, "sh", *argv)
+
+
+def test_a_cgroup_counts_its_members_and_nobody_else(program, cgroup):
+    few, many = (count_in(cgroup, "page-faults", program, "faults", pages)["page-faults"] for pages in (1, 2001))
+    assert many - few == pytest.approx(2000, abs=20)
+    assert count("page-faults", "-G", cgroup.name, program, "faults", 2000)["page-faults"] == 0
+
+
+def test_chosen_cpus_count_only_what_ran_on_them(program, cgroup):
+    cpus = sorted(os.sched_getaffinity(0))[:2]
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    script = f'taskset -c {cpus[0]} "$0" faults 2000; exec taskset -c {cpus[1]} "$0" faults 6000'
+    found = [count_in(cgroup, "page-faults", "sh", "-c", script, program, flags=("-C", cpu)) for cpu in cpus]
+    # Starting the programs takes a few hundred more.
+    assert [counts["page-faults"] for counts in found] == [pytest.approx(n + 400, abs=400) for n in (2000, 6000)]
+
+
+def test_only_switches_to_another_cgroup_are_cgroup_switches(program, cgroup):
+    script = f'echo $$ >{cgroup}/inner/cgroup.procs; exec "$@"'
+    events = "cgroup-switches,context-switches"
+    # Each nap leaves the CPU to the idle task or to a stranger, as does each preemption.
+    counts = count(events, "sh", "-ec", script, "sh", program, "naps", 100, "usage", 1)
+    assert 100 <= counts["cgroup-switches"] <= usage()[1] + 15
+    # Two members that share a CPU hand it to each other.
+    counts = count(events, "sh", "-ec", script, "sh", program, "volleys", 2000)
+    assert counts["context-switches"] >= 4000 - 10
+    assert counts["cgroup-switches"] < 1000
+
+
 def test_an_event_of_a_pmu_in_sysfs(program):
     need_root()
     if not Path("/sys/bus/event_source/devices/msr/events/tsc").exists():

@@ -1,14 +1,13 @@
 """Waits and attaching, from a real program to the answer."""
 
-import contextlib
 import os
 import resource
 import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
+from service import started
 from support import (
     BUILD,
     NOBODY,
@@ -79,15 +78,6 @@ def test_perf_reads_past_waits_and_wakers(program):
     done = run("perf", "script", "--show-switch-events", "--no-inline")
     assert done.stdout.count("PERF_RECORD_SWITCH") == ask("info")["records"]["SWITCH"] > 8
     assert "out of order" not in done.stderr
-
-
-@contextlib.contextmanager
-def started(*argv, **options):
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def spans_so_far():

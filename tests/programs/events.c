@@ -69,6 +69,26 @@ static VISIBLE void hop(long count)
 	}
 }
 
+/* A byte goes to a child on the same CPU and back: two switches each time. */
+static VISIBLE void volley(long count)
+{
+	int there[2], back[2];
+	char byte = 0;
+
+	hop(1);
+	if (pipe(there) != 0 || pipe(back) != 0)
+		abort();
+	if (fork() == 0) {
+		while (count-- > 0 && read(there[0], &byte, 1) == 1 &&
+		       write(back[1], &byte, 1) == 1)
+			continue;
+		_exit(0);
+	}
+	while (count-- > 0 && write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1)
+		continue;
+	wait(NULL);
+}
+
 /* The kernel's other account of this process: major faults, and context switches. */
 static void write_usage(long count)
 {
@@ -264,7 +284,7 @@ int main(int argc, char **argv)
 		{ "pipes", make_pipes },       { "children", run_children },
 		{ "input", await_input },      { "reuse", reuse_descriptors },
 		{ "cold", read_cold_pages },   { "hops", hop },
-		{ "usage", write_usage },
+		{ "usage", write_usage },      { "volleys", volley },
 #ifdef __x86_64__
 		{ "ticks", write_tick_rate },  { "deep", close_in_the_deep },
 #endif
