@@ -198,11 +198,11 @@ def test_threads_that_sleep_through_lost_switches(program, flags, idlers):
 
 
 def test_threads_that_sleep_through_dropped_switches(program):
-    with running(program) as service, started(WAYMARK, "record", "-p", service.pid) as recorder:
+    cpu = max(os.sched_getaffinity(0))  # the bound is for each CPU that is recorded
+    pinned = running("taskset", "-c", cpu, program)
+    with pinned as service, started(WAYMARK, "record", "-p", service.pid, "-C", cpu) as recorder:
         wait_for_file("perf.data")
         service.do("idlers 2")
-        for tid in os.listdir(f"/proc/{service.pid}/task"):
-            os.sched_setaffinity(int(tid), {max(os.sched_getaffinity(0))})
         service.do("volley 1500")
         wait_for_sleepers(service, time.monotonic(), (1, 1, 2))
         service.end()
