@@ -165,16 +165,25 @@ struct sums {
 	double variance;
 	double one_more; /* what one more sample in a slow span would add */
 	uint32_t last_owner;
+	uint64_t in_last_owner;
+	uint64_t in_example;
 };
 
-static void count_span(const struct wm_explanation *explanation, struct wm_cause *cause,
-		       uint32_t span)
+/* The slowest span that has a cause would be a poor example: it may be slow for another. */
+static void add_to_owner(const struct portion *portion, struct wm_cause *cause, struct sums *sums)
 {
-	const struct wm_paired_span *spans = explanation->timeline->profile->signposts.spans.items;
+	uint32_t owner = portion->segment->owner;
 
-	if (!cause->spans++ ||
-	    wm_span_duration(&spans[span]) > wm_span_duration(&spans[cause->slowest]))
-		cause->slowest = span;
+	if (!cause->spans || owner != sums->last_owner) {
+		cause->spans++;
+		sums->last_owner = owner;
+		sums->in_last_owner = 0;
+	}
+	sums->in_last_owner += portion->duration;
+	if (sums->in_last_owner > sums->in_example || cause->spans == 1) {
+		sums->in_example = sums->in_last_owner;
+		cause->example = owner;
+	}
 }
 
 static void add_portion(const struct explainer *explainer, const struct portion *portion,
@@ -198,9 +207,8 @@ static void add_portion(const struct explainer *explainer, const struct portion 
 	if (!segment->open[WM_SLOW])
 		return;
 	cause->seen++;
-	if (segment->owner != WM_NONE && (!cause->spans || segment->owner != sums->last_owner))
-		count_span(explainer->explanation, cause, segment->owner);
-	sums->last_owner = segment->owner;
+	if (segment->owner != WM_NONE)
+		add_to_owner(portion, cause, sums);
 }
 
 static void settle(struct wm_cause *cause, const struct sums *sums)
@@ -213,7 +221,7 @@ static void settle(struct wm_cause *cause, const struct sums *sums)
 	cause->extra = cause->mean[WM_SLOW] - cause->mean[WM_TYPICAL];
 	cause->margin = wm_whole_ns(2 * sqrt(variance));
 	if (!cause->spans)
-		cause->slowest = WM_NONE;
+		cause->example = WM_NONE;
 }
 
 /* Wakers are told apart by their stacks, since the threads of a pool do the same things. */

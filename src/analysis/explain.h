@@ -37,7 +37,7 @@ struct wm_cause {
 	uint64_t seen;  /* samples or waits, in slow spans */
 	uint64_t seen_in_typical;
 	uint64_t spans;   /* slow ones that have it; not counted if it is shared */
-	uint32_t slowest; /* of those, in profile->signposts.spans; or WM_NONE */
+	uint32_t example; /* the one with most of it, in profile->signposts.spans; or WM_NONE */
 
 	/* Who ended most of it in slow spans. */
 	struct wm_chief_waker {

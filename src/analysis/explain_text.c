@@ -327,7 +327,7 @@ static void write_details(const struct page *page, const struct wm_cause *findin
 						  (double)finding->spans))
 				      .text);
 	if (finding->spans && slow_spans > 1)
-		write_example(&explanation->timeline->profile->signposts, finding->slowest, out);
+		write_example(&explanation->timeline->profile->signposts, finding->example, out);
 	wm_out_char(out, '\n');
 	if (finding->key.state == WM_STATE_RUNNING) {
 		wm_out_text(out, "  100% in ");

@@ -117,7 +117,7 @@ static void write_finding(struct wm_page *page, const struct wm_explanation *exp
 	wm_json_i64(json, "margin", finding->margin);
 	wm_json_bool(json, "shared", finding->key.shared);
 	wm_json_u64(json, "spans", finding->spans);
-	wm_json_i64(json, "slowest", finding->slowest == WM_NONE ? -1 : (int64_t)finding->slowest);
+	wm_json_i64(json, "example", finding->example == WM_NONE ? -1 : (int64_t)finding->example);
 	write_causes(page, explanation, finding);
 	if (finding->waker.comm) {
 		wm_json_begin_object(json, "waker");

@@ -373,3 +373,20 @@ def test_names_cannot_drive_the_terminal():
     scene.span("\x1b]0;", 10, scene.wait(10, MAIN, "=a\x1bb", 500, (HELPER, "c\x1bd")), MAIN)
     shown = text(scene)
     assert "\x1b" not in shown and shown.count("\\x1b") >= 4
+
+
+def test_the_example_of_a_cause_is_the_span_with_most_of_it():
+    scene = start()
+
+    def extra(number, time):
+        if number == 7:
+            time = scene.wait(time, MAIN, "main handle lock", 20_000)
+            return scene.run(time, MAIN, "main handle sort", 100)
+        return scene.run(time, MAIN, "main handle sort", 5000) if number == 9 else None
+
+    serve(scene, extra)
+    details = [line for line in text(scene, "--slower-than", "1ms").splitlines() if "as in" in line]
+    assert [(line.split(":")[0], line.split()[-1]) for line in details] == [
+        ("blocked in lock", "7)"),
+        ("cpu in sort", "9)"),
+    ]

@@ -84,7 +84,7 @@
  * @property {number} margin
  * @property {boolean} shared
  * @property {number} spans how many slow ones have it
- * @property {number} slowest of those
+ * @property {number} example the one of those that has most of it
  * @property {{stack: NamedStack}[]} causes only the greatest
  * @property {{comm: string, share: number, stack: NamedStack}} [waker]
  */

@@ -37,7 +37,7 @@ function withoutKernel(stack) {
 }
 
 /** @param {Session} session @param {Finding} finding */
-function details(session, { kind, name, causes, waker, slowest }) {
+function details(session, { kind, name, causes, waker, example }) {
   const byInterrupt = waker?.comm === "[interrupt]";
   const lines = causes.map(({ stack }) => String(shorten(stack, name)));
   // A thread loses the CPU wherever it happens to be, so that stack says nothing.
@@ -46,7 +46,7 @@ function details(session, { kind, name, causes, waker, slowest }) {
     ...distinct.map(({ stack }, i) => make("p", "", make("i", "", i ? "and in" : "chiefly in"), stackLine(stack, name))),
     waker && make("p", "", make("i", "", `${percent(waker.share, 1)} woken by`),
       byInterrupt ? "an interrupt: a timer, a disk or the network" : make("span", "", "thread ", make("b", "", waker.comm), " in ", stackLine(withoutKernel(waker.stack)))),
-    slowest >= 0 && make("p", "", make("i", ""), button("Select the slowest span that has it", "", () => session.goToSpan(slowest), "link")),
+    example >= 0 && make("p", "", make("i", ""), button("Select the span with most of it", "", () => session.goToSpan(example), "link")),
   ];
 }
 
