@@ -1,5 +1,6 @@
 /* Lays two call trees over each other. */
 #include "analysis/diff.h"
+#include "analysis/sums.h"
 
 /* Stands in a label for an object that only one side has. */
 static const char any_object[] = "";
@@ -77,7 +78,9 @@ static bool add_function(struct wm_diff *diff, uint32_t label, const char *objec
 	if (!wm_vec_extend_to(&diff->functions, (size_t)label + 1))
 		return false;
 	diff->functions.items[label].name = diff->tree.labels.items[label].key.function;
-	diff->functions.items[label].object = object;
+	/* Folded stacks know no files, so the other side's is the better name. */
+	if (!diff->functions.items[label].object || strcmp(object, WM_FOLDED_OBJECT_NAME) != 0)
+		diff->functions.items[label].object = object;
 	return true;
 }
 

@@ -7,7 +7,18 @@
 
 enum { SPANS_FOR_EACH_SLOW_ONE = 100 };
 
-static const struct wm_span_stats *find_stats(const struct wm_span_summary *summary,
+/* The recording may well have spans that these took away. */
+static bool filters_spans(const struct wm_profile *profile)
+{
+	const struct wm_filter *filter = &profile->options.filter;
+
+	return profile->signposts.total &&
+	       (filter->pids.count || filter->tids.count || filter->comms.count ||
+		filter->time.start.kind || filter->time.end.kind);
+}
+
+static const struct wm_span_stats *find_stats(const struct wm_profile *profile,
+					      const struct wm_span_summary *summary,
 					      const char *name, int *rc, struct wm_error *err)
 {
 	WM_AUTO_VEC wm_word_vec names = {};
@@ -22,7 +33,13 @@ static const struct wm_span_stats *find_stats(const struct wm_span_summary *summ
 			return NULL;
 		}
 	}
-	*rc = wm_fail_for_span_name(name, &names, err);
+	if (!filters_spans(profile))
+		*rc = wm_fail_for_span_name(name, &names, err);
+	else if (names.count)
+		*rc = wm_error_prefix(err, wm_fail_for_span_name(name, &names, err),
+				      "within the filters");
+	else
+		*rc = wm_fail(err, ESRCH, "no finished span passes the filters");
 	return NULL;
 }
 
@@ -92,19 +109,22 @@ int wm_choose_spans(struct wm_explanation *explanation, uint8_t *roles, struct w
 	WM_AUTO_VEC wm_span_refs spans = {};
 	int rc = wm_span_summarise(&profile->signposts, &summary);
 	const struct wm_span_stats *stats =
-		rc < 0 ? NULL : find_stats(&summary, question->span, &rc, err);
+		rc < 0 ? NULL : find_stats(profile, &summary, question->span, &rc, err);
 
 	if (!stats)
 		return rc;
 	if (!keep_inside_window(profile, &stats->whole, &spans))
 		return -ENOMEM;
+	if (!spans.count)
+		return wm_fail(err, ESRCH, "no span '%s' lies wholly inside --time", stats->key);
 	question->span = stats->key;
 	memset(roles, WM_OF_ANOTHER_NAME, profile->signposts.spans.count);
 	wm_vec_each(span, &stats->whole)
 		roles[*span - profile->signposts.spans.items] = WM_ON_NEITHER_SIDE;
 	take_sides(explanation, &spans, roles);
 	if (question->has_id && !explanation->pools[WM_SLOW].count)
-		return wm_fail(err, ESRCH, "no finished span '%s' has the argument %" PRIu64,
-			       question->span, question->id);
+		return wm_fail(err, ESRCH, "no finished span '%s' has the argument %" PRIu64 "%s",
+			       question->span, question->id,
+			       filters_spans(profile) ? " within the filters" : "");
 	return 0;
 }

@@ -1,5 +1,6 @@
 #include "analysis/report.h"
 
+#include "analysis/sums.h"
 #include "base/units.h"
 
 void wm_report_free(struct wm_report *report)
@@ -125,8 +126,7 @@ static int add_flat_rows(struct wm_report *report)
 static int add_tree_rows(struct wm_report *report)
 {
 	const struct wm_call_tree *tree = &report->tree;
-	bool headed = tree->keys & (WM_BY(COMM) | WM_BY(PID) | WM_BY(TID) | WM_BY(CPU) |
-				    WM_BY(CGROUP) | WM_BY(ACTIVITY) | WM_BY(FILE));
+	bool headed = wm_sort_keys(&report->options.sort) & ~WM_FRAME_KEYS;
 	uint32_t context = 0;
 
 	for (struct wm_tree_walk walk = { tree, WM_TREE_ROOT }; wm_tree_walk_next(&walk);) {
@@ -165,7 +165,9 @@ int wm_report_build(struct wm_profile *profile, const struct wm_report_options *
 {
 	*report = (struct wm_report){ .options = *options, .profile = profile };
 
-	int rc = wm_profile_summarise(profile, wm_sort_keys(&options->sort), &report->tree, err);
+	unsigned made_up = wm_holds_sums(profile) ? WM_BY(PID) | WM_BY(TID) : 0;
+	int rc = wm_profile_summarise(profile, wm_sort_keys(&options->sort) & ~made_up,
+				      &report->tree, err);
 
 	if (rc == 0)
 		rc = list_events(report);

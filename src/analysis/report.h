@@ -46,6 +46,14 @@ struct wm_report {
 	events; /* as in the header; event is NULL for one not shown */
 };
 
+#define WM_FRAME_KEYS (WM_BY(DSO) | WM_BY(SYMBOL) | WM_BY(SRCLINE))
+
+/* The other keys are of a whole sample. */
+static inline bool wm_key_is_of_frames(enum wm_key key)
+{
+	return WM_FRAME_KEYS & 1U << key;
+}
+
 const char *wm_key_name(enum wm_key key);
 /* "comm,dso", with perf's other spellings too. */
 int wm_sort_parse(const char *text, struct wm_sort *sort, struct wm_error *err);
@@ -67,6 +75,8 @@ struct wm_key_value {
 /* A text may lie in scratch, until its next use. */
 struct wm_key_value wm_report_value(const struct wm_report *report, const struct wm_row *row,
 				    enum wm_key key, struct wm_out *scratch);
+
+void wm_report_warn_of_empty_keys(const struct wm_report *report);
 
 /* width is the terminal's, or 0 to shorten nothing. */
 void wm_report_write_text(const struct wm_report *report, size_t width, struct wm_out *out);

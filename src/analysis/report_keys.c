@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "analysis/report.h"
+#include "analysis/sums.h"
 #include "base/suggest.h"
 
 /* The first name of a key is its own. */
@@ -75,11 +76,50 @@ static struct wm_key_value source_line(const struct wm_label_key *label, struct 
 	scratch->size = 0;
 	if (label->file)
 		wm_out_printf(scratch, "%s:%u", label->file, label->line);
+	else if (!label->function) /* a thread's state, where it has no stack */
+		wm_out_text(scratch, WM_UNKNOWN_NAME);
 	else if (label->is_cut || strcmp(label->function, WM_UNKNOWN_NAME) == 0)
 		wm_out_text(scratch, label->function);
 	else
 		wm_out_printf(scratch, "%s in %s", WM_UNKNOWN_NAME, label->function);
 	return (struct wm_key_value){ true, wm_out_string(scratch), .is_path = label->file };
+}
+
+static bool has_value(const struct wm_report *report, enum wm_key key)
+{
+	wm_vec_each(context, &report->tree.contexts) {
+		struct wm_row row = { wm_table_id(&report->tree.contexts, context), WM_NONE };
+
+		if (wm_report_value(report, &row, key, NULL).present)
+			return true;
+	}
+	return false;
+}
+
+static const char *why_no_value(const struct wm_profile *profile, enum wm_key key)
+{
+	if (wm_holds_sums(profile))
+		return "it has only sums by thread name and stack";
+	if (key == WM_KEY_CGROUP)
+		return "only recordings of CPUs or cgroups note it";
+	if (key == WM_KEY_CPU && wm_measures_heap(profile->options.measure))
+		return "allocations do not note it";
+	if (key == WM_KEY_CPU)
+		return "its samples do not note it, as perf's do with --sample-cpu";
+	return "only system calls, faults and the like have one, as after record --syscalls";
+}
+
+void wm_report_warn_of_empty_keys(const struct wm_report *report)
+{
+	const struct wm_profile *profile = report->profile;
+	const struct wm_sort *sort = &report->options.sort;
+
+	for (size_t i = 0; report->tree.contexts.count && i < sort->count; i++)
+		if (!wm_key_is_of_frames(sort->keys[i]) && !has_value(report, sort->keys[i]))
+			wm_warn(profile->options.reader.warnings,
+				"%s: no row has a value for --sort %s: %s",
+				wm_reader_name(profile->reader), wm_key_name(sort->keys[i]),
+				why_no_value(profile, sort->keys[i]));
 }
 
 struct wm_key_value wm_report_value(const struct wm_report *report, const struct wm_row *row,
@@ -93,14 +133,15 @@ struct wm_key_value wm_report_value(const struct wm_report *report, const struct
 	case WM_KEY_COMM:
 		return (struct wm_key_value){ true, context->comm };
 	case WM_KEY_PID:
-		return (struct wm_key_value){ true, .number = context->pid };
+		return (struct wm_key_value){ report->tree.keys & WM_BY(PID),
+					      .number = context->pid };
 	case WM_KEY_TID:
-		return (struct wm_key_value){ true, .number = context->tid };
+		return (struct wm_key_value){ report->tree.keys & WM_BY(TID),
+					      .number = context->tid };
 	case WM_KEY_CPU:
-		return (struct wm_key_value){ true, .number = context->cpu };
+		return (struct wm_key_value){ context->cpu >= 0, .number = context->cpu };
 	case WM_KEY_CGROUP:
-		return (struct wm_key_value){ true,
-					      context->cgroup ? context->cgroup : WM_UNKNOWN_NAME };
+		return (struct wm_key_value){ context->cgroup, context->cgroup };
 	case WM_KEY_ACTIVITY:
 		return (struct wm_key_value){ context->activity, context->activity };
 	case WM_KEY_FILE:

@@ -12,14 +12,15 @@
 static const struct {
 	const char *title;
 	enum wm_column_kind kind;
+	const char *absent; /* stands for no value; NULL for a blank */
 } key_columns[WM_KEY_COUNT] = {
 	[WM_KEY_COMM] = { "Thread", WM_COLUMN_NAME },
-	[WM_KEY_PID] = { "PID", WM_COLUMN_NUMBER },
-	[WM_KEY_TID] = { "TID", WM_COLUMN_NUMBER },
-	[WM_KEY_CPU] = { "CPU", WM_COLUMN_NUMBER },
-	[WM_KEY_CGROUP] = { "Cgroup", WM_COLUMN_NAME },
-	[WM_KEY_ACTIVITY] = { "Activity", WM_COLUMN_WORD },
-	[WM_KEY_FILE] = { "File", WM_COLUMN_NAME },
+	[WM_KEY_PID] = { "PID", WM_COLUMN_NUMBER, WM_UNKNOWN_NAME },
+	[WM_KEY_TID] = { "TID", WM_COLUMN_NUMBER, WM_UNKNOWN_NAME },
+	[WM_KEY_CPU] = { "CPU", WM_COLUMN_NUMBER, WM_UNKNOWN_NAME },
+	[WM_KEY_CGROUP] = { "Cgroup", WM_COLUMN_NAME, WM_UNKNOWN_NAME },
+	[WM_KEY_ACTIVITY] = { "Activity", WM_COLUMN_WORD, "[none]" },
+	[WM_KEY_FILE] = { "File", WM_COLUMN_NAME, "[none]" },
 	[WM_KEY_DSO] = { "Object", WM_COLUMN_NAME },
 	[WM_KEY_SYMBOL] = { "Function", WM_COLUMN_NAME },
 	[WM_KEY_SRCLINE] = { "Source line", WM_COLUMN_NAME },
@@ -158,7 +159,7 @@ static void add_key_cell(const struct wm_report *report, const struct wm_row *ro
 	struct wm_key_value value = wm_report_value(report, row, key, scratch);
 
 	if (!value.present)
-		wm_grid_text(grid, "");
+		wm_grid_text(grid, key_columns[key].absent ?: "");
 	else if (!value.text)
 		wm_grid_printf(grid, "%" PRId64, value.number);
 	else
@@ -262,6 +263,9 @@ void wm_report_write_text(const struct wm_report *report, size_t width, struct w
 		else if (report->profile->filtered && !event->total.samples)
 			wm_out_text(out, "Nothing passes the filters. Without them, --sort "
 					 "comm,pid,tid,dso lists what there is.\n");
+		else if (event->total.samples && report->options.least_percent > 0)
+			wm_out_printf(out, "No row reaches %g%%; --percent-limit 0 shows all.\n",
+				      report->options.least_percent);
 		if (event->rows_left_out)
 			wm_out_printf(out, "... and %s more rows; --limit 0 shows all\n",
 				      wm_count_text(event->rows_left_out).text);

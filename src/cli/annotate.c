@@ -37,7 +37,7 @@ static const struct cli_option options[] = {
 	  FIELD(listing.all) },
 	{ 0, "no-source", NULL, "list only instructions", cli_switch, FIELD(no_source) },
 	{ 0, "no-asm", NULL, "list only source lines", cli_switch, FIELD(no_assembly) },
-	{ 0, "source-dir", "DIR", "look for source files in this tree first", cli_existing,
+	{ 0, "source-dir", "DIR", "look for source files in this tree first", cli_directory,
 	  FIELD(annotate.source_dir) },
 	{ 'M', "disassembler-style", "STYLE", "for x86: att (the default) or intel", parse_style,
 	  FIELD(annotate.intel), CLI_CHOICES(styles) },
@@ -109,11 +109,17 @@ static int write_annotation(struct settings *settings, struct wm_out *out, struc
 	return 0;
 }
 
+/* A function is often named as a program or a folder is, but hardly ever as perf.data.1 is. */
+static bool names_recording(const char *operand)
+{
+	return strcmp(operand, "-") == 0 || (strpbrk(operand, "./") && access(operand, F_OK) == 0);
+}
+
 static void settle(const struct cli_command *command, char **operands, struct settings *settings)
 {
 	struct wm_profile_options *profile = &settings->reading.options;
 	bool only_names_file = operands[0] && !operands[1] && !settings->reading.path &&
-			       wm_ends_with(operands[0], ".data") && access(operands[0], F_OK) == 0;
+			       names_recording(operands[0]);
 
 	if (!settings->function && operands[0] && !only_names_file)
 		settings->function = *operands++;

@@ -1,6 +1,7 @@
 #include "analysis/diff_output.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
+#include "cli/filter_checks.h"
 #include "cli/reading.h"
 #include "cli/values.h"
 #include "formats/diff_flame.h"
@@ -160,7 +161,11 @@ static int run(const struct cli_command *command, char **argv)
 	if (rc == 0)
 		rc = wm_profile_open(settings.before, &settings.reading.options, &before, &err);
 	if (rc == 0)
+		rc = cli_check_filters(before, &err);
+	if (rc == 0)
 		rc = compare(&settings, before, &err);
+	if (before)
+		cli_warn_of_filters(before);
 	wm_profile_close(before);
 	return cli_reading_finish(&settings.reading, NULL, rc, &err);
 }

@@ -2,6 +2,7 @@
 #include "base/grid.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/filter_checks.h"
 #include "cli/reading.h"
 #include "cli/values.h"
 
@@ -72,6 +73,7 @@ static int write_explanation(struct settings *settings, struct wm_out *out, stru
 	if (rc < 0 || (rc = wm_explain(&timeline, &settings->question, &explanation, err)) < 0)
 		return rc;
 	warn_of_losses(&settings->reading);
+	cli_warn_of_hidden_cpu_time(settings->reading.profile);
 	if (settings->format == WM_FORMAT_TEXT)
 		wm_explanation_write_text(&explanation, settings->limit, cli_screen().columns, out);
 	else if (settings->format == WM_FORMAT_JSON)

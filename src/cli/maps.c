@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analysis/sums.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/values.h"
@@ -32,13 +33,14 @@ static int parse_moment(const char *text, void *field, struct wm_error *err)
 static const struct cli_option options[] = {
 	{ 0, "shared", NULL, "the files, and pages of them, that several processes use", cli_switch,
 	  FIELD(shared) },
-	{ 0, "limit", "PAGES", "list at most this many pages as text; 0 for all (default 20)",
-	  cli_count, FIELD(limit) },
+	{ 0, "limit", "PAGES",
+	  "with --shared, list at most this many pages as text; 0 for all (default 20)", cli_count,
+	  FIELD(limit) },
 	CLI_FORMAT_OPTION(struct settings, format),
 	/* These take the place of the filters of the same names. */
 	{ 0, "time", "TIME", NULL, parse_moment, FIELD(reading.options.filter.time) },
-	{ 0, "dso", "NAME,...", NULL, cli_words, FIELD(mapped.dsos) },
-	{ 0, "dsos", "NAME,...", NULL, cli_words, FIELD(mapped.dsos) },
+	{ 0, "dso", "NAME,...", NULL, cli_names, FIELD(mapped.dsos) },
+	{ 0, "dsos", "NAME,...", NULL, cli_names, FIELD(mapped.dsos) },
 	{},
 };
 
@@ -66,15 +68,22 @@ static int write_maps(struct settings *settings, struct wm_out *out, struct wm_e
 static int run(const struct cli_command *command, char **argv)
 {
 	struct settings settings = { .limit = DEFAULT_PAGES };
+	const struct wm_filter *filter = &settings.reading.options.filter;
 	WM_AUTO_OUT struct wm_out out = WM_OUT_FD(STDOUT_FILENO);
 	struct wm_error err = {};
 
 	cli_reading_prepare(&settings.reading, command, cli_parse(command, argv, &settings));
+	if (!settings.shared && (filter->events.count || wm_filter_has_spans(filter)))
+		cli_say("--event, --span and --slower-than choose the samples for --shared, and "
+			"leave mappings as they are");
 	settings.reading.options.all_records = true;
 	settings.reading.options.unfiltered_records = true;
 
 	int rc = cli_reading_open(&settings.reading, &err);
 
+	if (rc == 0 && wm_holds_sums(settings.reading.profile))
+		rc = wm_fail(&err, ENODATA, "%s: it has only sums by stack, and no mappings",
+			     wm_reader_name(settings.reading.profile->reader));
 	if (rc == 0)
 		rc = write_maps(&settings, &out, &err);
 	wm_vec_free(&settings.mapped.dsos);

@@ -8,6 +8,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "cli/allocator.h"
+#include "cli/filter_checks.h"
 #include "cli/values.h"
 #include "formats/import.h"
 #include "record/series.h"
@@ -46,13 +47,14 @@ const struct cli_option cli_input_options[] = {
 const struct cli_option cli_filter_options[] = {
 	{ 0, "pid", "PID,...", "only these processes", cli_ids, FIELD(options.filter.pids) },
 	{ 0, "tid", "TID,...", "only these threads", cli_ids, FIELD(options.filter.tids) },
-	{ 0, "comm", "NAME,...", "only threads with these names", cli_words,
+	{ 0, "comm", "NAME,...", "only threads with these names", cli_names,
 	  FIELD(options.filter.comms) },
-	{ 0, "comms", "NAME,...", NULL, cli_words, FIELD(options.filter.comms) },
+	{ 0, "comms", "NAME,...", NULL, cli_names, FIELD(options.filter.comms) },
 	{ 0, "dso", "NAME,...", "only samples taken in these files, by path or base name",
-	  cli_words, FIELD(options.filter.dsos) },
-	{ 0, "dsos", "NAME,...", NULL, cli_words, FIELD(options.filter.dsos) },
-	{ 0, "event", "NAME,...", "only these events", cli_words, FIELD(options.filter.events) },
+	  cli_names, FIELD(options.filter.dsos) },
+	{ 0, "dsos", "NAME,...", NULL, cli_names, FIELD(options.filter.dsos) },
+	{ 0, "event", "NAME,...", "only these events", cli_event_names,
+	  FIELD(options.filter.events) },
 	{ 0, "time", "START,END",
 	  "only this range: durations from the first sample (1s,2.5s), times as script prints "
 	  "them, or 10%-20%. Either end may be empty",
@@ -71,7 +73,7 @@ const struct cli_option cli_name_options[] = {
 	{ 0, "full-names", NULL, "show C++ and Rust names in full, with their parameters",
 	  cli_switch, FIELD(full_names) },
 	{ 0, "symfs", "DIR", "look for binaries and debug files under this root first",
-	  cli_existing, FIELD(options.lookup.search.symfs) },
+	  cli_directory, FIELD(options.lookup.search.symfs) },
 	{ 0, "kallsyms", "FILE", "a copy of the recorded machine's /proc/kallsyms", cli_existing,
 	  FIELD(options.lookup.kallsyms_path) },
 	{},
@@ -158,7 +160,9 @@ void cli_reading_streams_output(struct cli_reading *reading)
 
 int cli_reading_open(struct cli_reading *reading, struct wm_error *err)
 {
-	return wm_profile_open(reading->path, &reading->options, &reading->profile, err);
+	int rc = wm_profile_open(reading->path, &reading->options, &reading->profile, err);
+
+	return rc < 0 ? rc : cli_check_filters(reading->profile, err);
 }
 
 /* The flight recorder writes numbered files, and leaves the default one as it was. */
@@ -188,6 +192,8 @@ int cli_reading_finish(struct cli_reading *reading, struct wm_out *out, int rc,
 	    reading->profile->measured_event == WM_NONE)
 		wm_warn(&reading->warnings,
 			"this output holds samples as they were taken; --measure had no effect");
+	if (reading->profile)
+		cli_warn_of_filters(reading->profile);
 	cli_say_warnings(&reading->warnings);
 	if (rc < 0 && !err->message[0])
 		wm_error_prefix(err, rc, "%s", reading->path);

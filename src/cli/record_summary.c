@@ -1,9 +1,11 @@
 #include "cli/record_summary.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/units.h"
 #include "cli/terminal.h"
+#include "record/series.h"
 
 #define POOR_WHOLE_PERCENT 95
 #define POOR_COVER_PERCENT 90
@@ -38,7 +40,7 @@ static void hint_at_losses(const struct wm_record_summary *summary)
 			wm_count_text(counts->throttled).text);
 }
 
-static void hint_at_cut_stacks(const struct wm_record_counts *counts)
+static void hint_at_cut_stacks(const struct wm_record_counts *counts, const char *operand)
 {
 	if (counts->user_stacks < ENOUGH_SAMPLES ||
 	    share(counts->whole_stacks, counts->user_stacks) >= POOR_WHOLE_PERCENT)
@@ -48,7 +50,8 @@ static void hint_at_cut_stacks(const struct wm_record_counts *counts)
 			"-fno-omit-frame-pointer lets them be followed further");
 	else
 		cli_say("hint: most cut stacks end in code without unwind tables; `waymark report "
-			"-g top-down` shows it under [truncated]");
+			"-g top-down%s` shows it under [truncated]",
+			operand);
 }
 
 static void hint_at_coverage(const struct wm_record_options *options,
@@ -77,21 +80,40 @@ static void hint_at_coverage(const struct wm_record_options *options,
 			wm_count_text(summary->counts.tasks).text, wm_duration_text(period).text);
 }
 
-static void say_heap(const struct wm_record_options *options, const struct wm_heap_totals *heap)
+static void say_heap(const struct wm_record_options *options, const struct wm_heap_totals *heap,
+		     const char *operand)
 {
 	bool exact = options->heap_interval == 1;
 
 	if (heap->allocations)
-		cli_say("%s allocation%s%s: see `waymark report --measure` with allocated, peak or "
+		cli_say("%s allocation%s%s: see `waymark report%s --measure` with allocated, peak "
+			"or "
 			"leaked",
 			wm_count_text(heap->allocations).text, wm_plural(heap->allocations),
-			exact ? "" : " sampled");
+			exact ? "" : " sampled", operand);
 	else if (!heap->processes)
 		cli_say("no process loaded the heap library; a static or setuid program cannot");
 	else
 		cli_say("no allocation was recorded: the program has its own malloc, or allocates "
 			"%s",
 			exact ? "nothing" : "so little that it needs --heap=exact");
+}
+
+/* What a suggested command needs after it, so as not to read an older perf.data. */
+static const char *name_recording(const struct wm_record_options *options,
+				  const struct wm_record_summary *summary, struct wm_out *operand)
+{
+	const char *path = options->output.path;
+	const char *quote = path[strcspn(path, " \t\"$&()*;<>?[\\`|")] ? "'" : "";
+
+	if (options->output.writer.pipe)
+		wm_out_text(operand, " -");
+	else if (summary->numbered_files)
+		wm_out_printf(operand, " %s%s.%" PRIu64 "%s", quote, path,
+			      wm_series_highest_number(path), quote);
+	else if (strcmp(path, "perf.data") != 0)
+		wm_out_printf(operand, " %s%s%s", quote, path, quote);
+	return wm_out_string(operand);
 }
 
 void cli_say_record_summary(const struct wm_record_options *options,
@@ -101,6 +123,8 @@ void cli_say_record_summary(const struct wm_record_options *options,
 	uint64_t used = summary->cpu_time.user + summary->cpu_time.system;
 	WM_AUTO_OUT struct wm_out written = WM_OUT_MEMORY;
 	WM_AUTO_OUT struct wm_out quality = WM_OUT_MEMORY;
+	WM_AUTO_OUT struct wm_out name = WM_OUT_MEMORY;
+	const char *operand = name_recording(options, summary, &name);
 
 	if (summary->numbered_files)
 		wm_out_printf(&written, "%s file%s; the whole run had",
@@ -124,25 +148,26 @@ void cli_say_record_summary(const struct wm_record_options *options,
 	if (quality.size)
 		cli_say("%s", wm_out_string(&quality));
 	if (summary->acts)
-		cli_say("%s calls, faults and other acts: see `waymark report`",
-			wm_count_text(summary->acts).text);
+		cli_say("%s calls, faults and other acts: see `waymark report%s`",
+			wm_count_text(summary->acts).text, operand);
 	if (summary->acts_without_stacks >= ENOUGH_SAMPLES)
 		cli_say("hint: %s of them came too fast to keep their stacks; --call-graph "
 			"dwarf,8192 or fp copies less",
 			wm_count_text(summary->acts_without_stacks).text);
 	if (summary->trace_size)
-		cli_say("%s of trace: see `waymark export --format aux`",
-			wm_size_text(summary->trace_size).text);
+		cli_say("%s of trace: see `waymark export --format aux%s`",
+			wm_size_text(summary->trace_size).text, operand);
 	else if (summary->signposts)
-		cli_say("%s signpost%s: see `waymark spans`",
-			wm_count_text(summary->signposts).text, wm_plural(summary->signposts));
+		cli_say("%s signpost%s: see `waymark spans%s`",
+			wm_count_text(summary->signposts).text, wm_plural(summary->signposts),
+			operand);
 	else if (!counts->samples && !counts->lost && !summary->acts && used)
 		cli_say("hint: the target used only %s of CPU time; give it more work, or raise "
 			"-F",
 			wm_duration_text(used).text);
 	if (options->heap_interval)
-		say_heap(options, &summary->heap);
+		say_heap(options, &summary->heap, operand);
 	hint_at_losses(summary);
-	hint_at_cut_stacks(counts);
+	hint_at_cut_stacks(counts, operand);
 	hint_at_coverage(options, summary);
 }

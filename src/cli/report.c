@@ -89,7 +89,7 @@ static void apply_defaults(struct settings *settings, struct cli_screen screen)
 	     is_tree = report->shape != WM_REPORT_FLAT;
 	unsigned keys = wm_sort_keys(&report->sort);
 
-	if (is_tree && !(keys & (WM_BY(DSO) | WM_BY(SYMBOL) | WM_BY(SRCLINE))))
+	if (is_tree && !(keys & WM_FRAME_KEYS))
 		report->sort.keys[report->sort.count++] = WM_KEY_SYMBOL;
 	if (report->least_percent < 0)
 		report->least_percent = is_text && is_tree ? TREE_LEAST_PERCENT : 0;
@@ -110,6 +110,7 @@ static int write_report(struct settings *settings, size_t width, struct wm_out *
 	cli_progress_clear(&settings->reading.progress);
 	if (rc < 0)
 		return rc;
+	wm_report_warn_of_empty_keys(&report);
 	if (settings->format == WM_FORMAT_TEXT)
 		wm_report_write_text(&report, width, out);
 	else if (settings->format == WM_FORMAT_JSON)

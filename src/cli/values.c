@@ -1,5 +1,7 @@
 #include "cli/values.h"
 
+#include <sys/stat.h>
+
 #include <stdio.h>
 
 #include "base/grid.h"
@@ -39,6 +41,15 @@ PARSER(cli_text)
 PARSER(cli_existing)
 {
 	return access(text, R_OK) < 0 ? wm_fail_errno(err, "%s", text) : cli_text(text, field, err);
+}
+
+PARSER(cli_directory)
+{
+	struct stat status;
+
+	if (stat(text, &status) == 0 && !S_ISDIR(status.st_mode))
+		return wm_fail(err, ENOTDIR, "%s is not a directory", text);
+	return cli_existing(text, field, err);
 }
 
 PARSER(cli_count)
@@ -101,15 +112,15 @@ PARSER(cli_ids)
 	}
 }
 
-PARSER(cli_words)
+static int split(const char *text, size_t (*first_length)(const char *), wm_word_vec *list,
+		 struct wm_error *err)
 {
 	static struct wm_arena words; /* lasts as long as the arguments do */
-	wm_word_vec *list = field;
 
 	if (!*text)
 		return wm_fail(err, EINVAL, "the list is empty");
 	do {
-		size_t length = strcspn(text, ",");
+		size_t length = first_length(text);
 		const char *word = wm_arena_copy(&words, text, length);
 
 		if (!word || !wm_vec_push(list, word))
@@ -117,6 +128,32 @@ PARSER(cli_words)
 		text += length;
 	} while (*text++);
 	return 0;
+}
+
+static size_t word_length(const char *text)
+{
+	return strcspn(text, ",");
+}
+
+PARSER(cli_names)
+{
+	if (strchr(text, ',') && !wm_vec_push((wm_word_vec *)field, text))
+		return -ENOMEM;
+	return split(text, word_length, field, err);
+}
+
+/* As in cpu/event=0x3c,umask=0/u. After a colon, as in mem:0x1000/8, a slash opens no terms. */
+static size_t event_length(const char *text)
+{
+	const char *open = text + strcspn(text, ",/:"),
+		   *close = *open == '/' ? strchr(open + 1, '/') : NULL;
+
+	return close ? (size_t)(close - text) + word_length(close) : word_length(text);
+}
+
+PARSER(cli_event_names)
+{
+	return split(text, event_length, field, err);
 }
 
 int cli_choose(const char *text, struct cli_choices choices, struct wm_error *err)

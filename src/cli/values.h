@@ -8,13 +8,15 @@ cli_parser cli_switch_off;   /* bool, cleared */
 cli_parser cli_ignore;       /* none */
 cli_parser cli_text;         /* const char * */
 cli_parser cli_existing;     /* const char *, a path that can be read */
+cli_parser cli_directory;    /* the same, of a directory */
 cli_parser cli_count;        /* uint64_t */
 cli_parser cli_positive;     /* uint64_t */
 cli_parser cli_duration;     /* uint64_t, in nanoseconds */
 cli_parser cli_milliseconds; /* the same; a bare number is milliseconds, as perf has it */
 cli_parser cli_percent;      /* double */
 cli_parser cli_ids;          /* wm_u64_vec, from a list with commas */
-cli_parser cli_words;        /* wm_word_vec, from a list with commas */
+cli_parser cli_names;        /* wm_word_vec likewise, and the whole: a name may hold commas */
+cli_parser cli_event_names;  /* wm_word_vec likewise, but for commas in a PMU's terms */
 cli_parser cli_format;       /* enum wm_table_format */
 
 extern const char *const cli_format_names[];

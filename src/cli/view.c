@@ -24,7 +24,7 @@ static const struct cli_option options[] = {
 	  cli_text, offsetof(struct settings, output) },
 	{ 0, "source", NULL, "put the sampled functions' source text in the page", cli_switch,
 	  offsetof(struct settings, html.source) },
-	{ 0, "source-dir", "DIR", "the same, looking for source files here first", cli_existing,
+	{ 0, "source-dir", "DIR", "the same, looking for source files here first", cli_directory,
 	  offsetof(struct settings, html.source_dir) },
 	{ 0, "no-open", NULL, "do not start a browser", cli_switch,
 	  offsetof(struct settings, no_open) },

@@ -2,6 +2,7 @@
  * Folded stacks as a recording: each line becomes one record of sums (perfdata/sums.h), and each
  * distinct name an address of its own, which the trailer names.
  */
+#include "analysis/sums.h"
 #include "base/units.h"
 #include "formats/draft.h"
 #include "formats/folded_lines.h"
@@ -10,7 +11,6 @@
 #include "profile/chain.h"
 #include "symbols/names.h"
 
-#define OBJECT_NAME "[folded]"
 #define KERNEL_SUFFIX "_[k]"
 #define USER_BASE WM_BIT(32)
 #define KERNEL_BASE (UINT64_MAX << 48)
@@ -274,7 +274,8 @@ static int begin(struct translation *translation)
 		.sample_period = divisor >= LEAST_PERIOD ? divisor : 1,
 		.sample_max_stack = WM_UNWOUND_CHAINS,
 	};
-	struct wm_mmap map = { PID, PID, USER_BASE, UINT64_C(1) << 40, .path = OBJECT_NAME };
+	struct wm_mmap map = { PID, PID, USER_BASE, UINT64_C(1) << 40,
+			       .path = WM_FOLDED_OBJECT_NAME };
 	int rc = wm_draft_event(&translation->draft, attr, "folded");
 
 	if (rc == 0)
@@ -303,7 +304,7 @@ static int finish(struct translation *translation, const struct wm_import *impor
 	if (translation->too_deep)
 		wm_warn(import->warnings, "%s: stacks were cut to their innermost %d frames",
 			import->name, WM_DRAFT_MAX_DEPTH);
-	embed(&embedder, OBJECT_NAME, 0, &translation->functions[0]);
+	embed(&embedder, WM_FOLDED_OBJECT_NAME, 0, &translation->functions[0]);
 	embed(&embedder, "[kernel.kallsyms]", KERNEL_BASE, &translation->functions[1]);
 	return wm_embedder_finish(&embedder, &translation->draft.names)
 		       ?: wm_draft_write(&translation->draft, import->fd);

@@ -204,6 +204,18 @@ static int refuse_filtered_groups(const struct rewrite *rewrite, struct wm_error
 	return 0;
 }
 
+/* Else the new file would pass for a recording of only the chosen threads or time. */
+static void warn_of_unfiltered_records(const struct wm_profile *profile)
+{
+	wm_vec_each(event, &profile->header->events)
+		if (profile->filtered && (wm_attr_is_carrier(&event->attr) ||
+					  event->attr.flags & WM_ATTR_CONTEXT_SWITCH))
+			wm_warn(profile->options.reader.warnings,
+				"filters choose only the samples; the new file keeps all waits, "
+				"signposts and allocations, so give the same filters when you read "
+				"those");
+}
+
 static int write_records(struct rewrite *rewrite, int fd, struct wm_error *err)
 {
 	const struct wm_item *item;
@@ -220,6 +232,7 @@ static int write_records(struct rewrite *rewrite, int fd, struct wm_error *err)
 	}
 	if (rc == 0)
 		rc = finish(rewrite);
+	warn_of_unfiltered_records(rewrite->profile);
 	return rc < 0 ? wm_error_prefix(err, rc, "cannot write the new recording") : 0;
 }
 

@@ -213,6 +213,8 @@ def test_acts_come_back_with_their_units(fleet):
         return found
 
     assert meanings("fleet.data") == meanings(acts)
+    said = waymark("report", "fleet.data", "--sort", "activity,file,pid").stderr
+    assert said.count("it has only sums by thread name and stack") == 3
     assert "holds sums" in fleet("push", "fleet.data", status=1).stderr
 
 

@@ -1,0 +1,15 @@
+/* What a view must know of folded stacks and a fleet's profiles. */
+#pragma once
+
+#include "profile/profile.h"
+
+#define WM_FOLDED_OBJECT_NAME "[folded]"
+
+/* Then its process ids, thread ids and mappings are made up, to fit the form of a recording. */
+static inline bool wm_holds_sums(const struct wm_profile *profile)
+{
+	wm_vec_each(event, &profile->header->events)
+		if (wm_attr_holds_sums(&event->attr))
+			return true;
+	return false;
+}
