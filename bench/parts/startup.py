@@ -1,29 +1,28 @@
 """The fixed cost of recording `true`."""
 
 import statistics
-import time
+import tempfile
 
 from bench.harness import PERF_RECORD, WAYMARK, Table, cost_once, have
 
-RUNS, PAUSE_S = 9, 0.2
+RUNS = 15
 
 
-def medians(recorder: list[str], pause_s: float) -> tuple[float, float]:
-    """Wall and CPU time."""
-    costs = []
-    for _ in range(RUNS):
-        time.sleep(pause_s)
-        costs.append(cost_once(*recorder, "-o", "out.data", "--", "true"))
-    return statistics.median(one.wall_s for one in costs), statistics.median(one.cpu_s for one in costs)
+def add_row(table: Table, name: str, cache: str, *recorder: object) -> None:
+    command = "env", f"PERF_BUILDID_DIR={cache}", *recorder, "-o", "out.data", "--", "true"
+    costs = [cost_once(*command) for _ in range(RUNS)]
+    walls, cpus = [one.wall_s for one in costs], [one.cpu_s for one in costs]
+    times = statistics.median(walls), statistics.median(cpus), min(walls), max(walls)
+    table.add(name, *(f"{seconds * 1000:,.0f} ms" for seconds in times))
 
 
 def run() -> Table:
-    table = Table(["Recorder", "Wall", "CPU", "Wall, straight after another"])
-    recorders = {"`waymark record`": [str(WAYMARK), "record"]}
-    recorders["`waymark record --no-waits`"] = [str(WAYMARK), "record", "--no-waits"]
-    if have("perf"):
-        recorders |= {"`perf record --no-bpf-event`": PERF_RECORD, "`perf record`": ["perf", "record"]}
-    for name, recorder in recorders.items():
-        times = *medians(recorder, PAUSE_S), medians(recorder, 0)[0]
-        table.add(name, *(f"{seconds * 1000:,.0f} ms" for seconds in times))
+    table = Table(["Recorder", "Wall", "CPU", "Least wall", "Most wall"])
+    with tempfile.TemporaryDirectory() as cache:
+        add_row(table, "`waymark record`", cache, WAYMARK, "record")
+        add_row(table, "`waymark record --no-waits`", cache, WAYMARK, "record", "--no-waits")
+        if have("perf"):
+            add_row(table, "`perf record --no-bpf-event`", cache, *PERF_RECORD)
+            add_row(table, "`perf record`", cache, "perf", "record")
+            add_row(table, "`waymark record`, once perf has cached kallsyms", cache, WAYMARK, "record")
     return table
