@@ -78,6 +78,9 @@ WM_INLINE void branch_stack(struct codec *codec, uint64_t type, struct wm_branch
 WM_INLINE void registers(struct codec *codec, uint32_t count, struct wm_regs *regs)
 {
 	u64(codec, &regs->abi);
+	/* Later bits announce more registers, which would be taken for the next fields. */
+	if (regs->abi > WM_REGS_64)
+		wm_cursor_fail(&codec->cur);
 	if (regs->abi != WM_REGS_NONE)
 		words(codec, &regs->values, count, 1);
 }

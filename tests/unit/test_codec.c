@@ -145,6 +145,21 @@ TEST(a_record_that_is_too_large_leaves_nothing_behind)
 	assert_int_equal(out.size, sizeof(chain));
 }
 
+TEST(registers_of_a_later_kind_are_not_taken_for_the_next_fields)
+{
+	struct wm_layout layout = wm_layout_of(&(struct wm_attr){
+		.sample_type = WM_SAMPLE_REGS_USER | WM_SAMPLE_CGROUP, .sample_regs_user = 1 });
+	struct {
+		struct wm_record_header header;
+		uint64_t abi, value, rest;
+	} sample = { { WM_RECORD_SAMPLE, .size = sizeof(sample) }, WM_REGS_64 };
+	struct wm_record record;
+
+	assert_true(wm_record_decode(&layout, (const uint8_t *)&sample, &record));
+	sample.abi |= 4;
+	assert_false(wm_record_decode(&layout, (const uint8_t *)&sample, &record));
+}
+
 TEST(attrs_of_any_age_are_read)
 {
 	uint32_t words[64];
@@ -175,6 +190,7 @@ int main(void)
 		cmocka_unit_test(damaged_records_are_not_read_past_their_end),
 		cmocka_unit_test(a_groups_values_are_found_in_every_format),
 		cmocka_unit_test(a_record_that_is_too_large_leaves_nothing_behind),
+		cmocka_unit_test(registers_of_a_later_kind_are_not_taken_for_the_next_fields),
 		cmocka_unit_test(attrs_of_any_age_are_read),
 	};
 
