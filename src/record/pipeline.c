@@ -68,6 +68,11 @@ static int note_detail(struct wm_pipeline *pipeline, uint64_t detail, uint64_t t
 	return rc < 0 ? rc : wm_inflow_add(&pipeline->inflow, wm_out_contents(&bytes));
 }
 
+int wm_pipeline_note_delay(struct wm_pipeline *pipeline, uint64_t time)
+{
+	return pipeline->waits->possible ? note_detail(pipeline, 0, time) : 0;
+}
+
 int wm_pipeline_note_detail(struct wm_pipeline *pipeline, uint64_t time)
 {
 	struct wm_waits *waits = pipeline->waits;

@@ -42,6 +42,8 @@ void wm_pipeline_close(struct wm_pipeline *pipeline);
 
 /* Writes down how much of the waits is recorded from this time on. */
 int wm_pipeline_note_detail(struct wm_pipeline *pipeline, uint64_t time);
+/* Notes that there are no switches yet, or a thread born meanwhile would seem to stay runnable. */
+int wm_pipeline_note_delay(struct wm_pipeline *pipeline, uint64_t time);
 /* Asks for a snapshot, the next file, or the contents of overwritten rings. reason must last. */
 void wm_pipeline_request(struct wm_pipeline *pipeline, const char *reason);
 

@@ -189,24 +189,21 @@ static int start_inflow(struct wm_recorder *recorder, struct wm_error *err)
 		wm_signpost_feed_helper(&recorder->signposts),
 		wm_trace_helper(&recorder->trace),
 	};
-	int rc = 0;
 
-	if (!recorder->target.command) {
-		wm_sampler_switch(&recorder->sampler,
-				  WM_BIT(WM_ROLE_TASKS) |
-					  (recorder->options->delay ? 0 : WM_BIT(WM_ROLE_SWITCHES)),
-				  true);
-		rc = recorder->options->delay ? 0 : wm_waits_expect_running(&recorder->waits);
-	}
-	if (rc == 0)
-		rc = wm_inflow_start(&recorder->pipeline.inflow, &recorder->sampler, helpers);
+	if (!recorder->target.command)
+		wm_sampler_switch(&recorder->sampler, WM_BIT(WM_ROLE_TASKS), true);
+
+	int rc = wm_inflow_start(&recorder->pipeline.inflow, &recorder->sampler, helpers);
+
 	return rc < 0 ? wm_error_prefix(err, rc, "cannot start a thread") : 0;
 }
 
 static int begin_sampling(struct wm_recorder *recorder)
 {
 	/* A command's events come on as it execs. */
-	if (!recorder->target.command || recorder->options->delay)
+	bool is_running = !recorder->target.command || recorder->options->delay;
+
+	if (is_running)
 		wm_sampler_switch(&recorder->sampler,
 				  WM_BIT(WM_ROLE_SAMPLES) | WM_BIT(WM_ROLE_FACTS) |
 					  WM_BIT(WM_ROLE_STACKS_OF_FACTS) |
@@ -215,7 +212,8 @@ static int begin_sampling(struct wm_recorder *recorder)
 	wm_target_start_clock(&recorder->target);
 	recorder->sampling = true;
 	return wm_activity_begin(&recorder->activity, &recorder->target)
-		       ?: wm_pipeline_note_detail(&recorder->pipeline, recorder->begin);
+		       ?: wm_pipeline_note_detail(&recorder->pipeline, recorder->begin)
+		       ?: (is_running ? wm_waits_expect_running(&recorder->waits) : 0);
 }
 
 int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
@@ -232,10 +230,14 @@ int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
 	    (rc = open_signposts(recorder)) < 0)
 		return rc;
 	wm_trace_describe(&recorder->trace, &recorder->pipeline.scribe.records);
-	recorder->begin = wm_now() + options->delay;
+
+	uint64_t now = wm_now();
+
+	recorder->begin = now + options->delay;
 	recorder->signposts.not_before = options->delay ? recorder->begin : 0;
 	if ((rc = start_inflow(recorder, err)) < 0 ||
-	    (!options->delay && (rc = begin_sampling(recorder)) < 0) ||
+	    (rc = options->delay ? wm_pipeline_note_delay(&recorder->pipeline, now)
+				 : begin_sampling(recorder)) < 0 ||
 	    (rc = describe_running(recorder)) < 0 ||
 	    (command->pid && (rc = wm_command_start(command, err)) < 0))
 		return rc;

@@ -3,8 +3,8 @@
 import json
 import os
 import platform
-import signal
 import re
+import signal
 import subprocess
 from pathlib import Path
 

@@ -179,6 +179,20 @@ def test_threads_of_a_cgroup_that_were_blocked_before(program, cgroup):
     assert sleepers() == (1, 1, 0)
 
 
+@pytest.mark.parametrize(("flags", "idlers"), [([], 2), (["--no-inherit"], 0)])
+def test_threads_that_are_blocked_when_a_delay_ends(program, flags, idlers):
+    with running(program) as service, attached("-p", service.pid, "--delay", "1s", *flags):
+        service.do("idlers 2")
+        wait_for_sleepers(service, 0, (1, 1, idlers))
+
+
+def test_a_commands_threads_that_are_blocked_when_a_delay_ends(program):
+    with recorded(program, "--delay", "1s") as service:
+        service.do("idlers 2")
+        wait_for_sleepers(service, 0, (1, 1, 2))
+        service.end()
+
+
 def flood_loses_records(service, recorder):
     recorder.send_signal(signal.SIGSTOP)
     service.do("volley 500")
