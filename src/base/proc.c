@@ -120,3 +120,21 @@ int wm_proc_read_times(int32_t pid, struct wm_proc_times *times)
 	};
 	return 0;
 }
+
+/* The kernel gives the first namespace of each kind a fixed inode. */
+static bool is_in_namespace(const char *path, ino_t first)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && status.st_ino != first;
+}
+
+bool wm_proc_in_pid_namespace(void)
+{
+	return is_in_namespace("/proc/self/ns/pid", 0xeffffffcU);
+}
+
+bool wm_proc_in_user_namespace(void)
+{
+	return is_in_namespace("/proc/self/ns/user", 0xeffffffdU);
+}

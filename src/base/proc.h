@@ -18,6 +18,10 @@ int wm_proc_read_status(int32_t tid, struct wm_proc_status *status);
 /* A path descriptor of the task's root directory if it sees other files than we do; else -1. */
 int wm_proc_open_other_root(int32_t tid);
 
+/* Whether we are in any but the machine's first, as in a container. */
+bool wm_proc_in_pid_namespace(void);
+bool wm_proc_in_user_namespace(void);
+
 /* These two append. */
 int wm_proc_list_processes(wm_u64_vec *pids);
 int wm_proc_list_threads(int32_t pid, wm_u64_vec *tids);

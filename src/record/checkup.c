@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/units.h"
 #include "event/cpus.h"
 #include "event/refusal.h"
@@ -16,8 +17,6 @@
 #define IN_CONTAINER "record from outside the container, or start it with --cap-add PERFMON"
 
 /* The inode numbers that the kernel fixes for its first namespaces. */
-#define FIRST_USER_NAMESPACE 0xeffffffdU
-#define FIRST_PID_NAMESPACE 0xeffffffcU
 
 enum {
 	HIGH_FREQUENCY = 10000,
@@ -71,13 +70,6 @@ static void limited(struct exam *exam, const char *name, const char *detail, con
 static void missing(struct exam *exam, const char *name, const char *detail, const char *remedy)
 {
 	add(exam, (struct wm_finding){ name, WM_VERDICT_MISSING, detail, remedy });
-}
-
-static bool is_in_namespace(const char *path, ino_t first)
-{
-	struct stat status;
-
-	return stat(path, &status) == 0 && status.st_ino != first;
 }
 
 /* Telling root to use sudo would be no help. */
@@ -265,13 +257,13 @@ static void check_container(struct exam *exam)
 {
 	const char *filter = exam->permissions.filtered ? "a seccomp filter" : "no seccomp filter";
 
-	if (is_in_namespace("/proc/self/ns/user", FIRST_USER_NAMESPACE))
+	if (wm_proc_in_user_namespace())
 		limited(exam, "container",
 			text(exam,
 			     "a user namespace, whose root may profile no more than any user; %s",
 			     filter),
 			"record from outside it; the container's files are still found");
-	else if (is_in_namespace("/proc/self/ns/pid", FIRST_PID_NAMESPACE))
+	else if (wm_proc_in_pid_namespace())
 		limited(exam, "container",
 			text(exam, "a pid namespace, which hides the processes outside it; %s",
 			     filter),

@@ -39,7 +39,7 @@ static int describe_kernel(struct wm_scribe *scribe)
 static int take_act(void *context, struct wm_arrival *arrival);
 
 int wm_scribe_begin(struct wm_scribe *scribe, const struct wm_sampler *sampler,
-		    const struct wm_waits *waits, struct wm_activity *activity)
+		    struct wm_waits *waits, struct wm_activity *activity)
 {
 	struct wm_origin origin = { &scribe->header, .live = true };
 	int rc;
@@ -294,11 +294,12 @@ static int take_wait(struct wm_scribe *scribe, enum wm_role role, struct wm_arri
 {
 	struct wm_record *record = &arrival->record;
 	struct wm_wait_note note;
+	int kept = wm_waits_note_of(scribe->waits, role, &record->sample, &scribe->tracker.machine,
+				    &note);
 	int rc = 0;
 
-	if (!wm_waits_note_of(scribe->waits, role, &record->sample, &scribe->tracker.machine,
-			      &note))
-		return 0;
+	if (kept <= 0)
+		return kept;
 	if (note.kind == WM_WAIT_WOKEN_BY_INTERRUPT)
 		record->sample.callchain.count = record->sample.ip = 0;
 	else if ((rc = follow_stack(scribe, arrival)) == 0 &&

@@ -28,7 +28,7 @@ struct wm_scribe {
 	const struct wm_sampler *sampler; /* the events, as their records arrive */
 	struct wm_header header;          /* and as they are written: the user's, and the carrier */
 	uint32_t carrier;                 /* in both; WM_NONE if there is none */
-	const struct wm_waits *waits;
+	struct wm_waits *waits;
 	struct wm_activity *activity;
 
 	struct wm_tracker tracker;
@@ -46,7 +46,7 @@ struct wm_scribe {
 
 /* Borrows its arguments. scribe must not move afterwards. Free it even on failure. */
 int wm_scribe_begin(struct wm_scribe *scribe, const struct wm_sampler *sampler,
-		    const struct wm_waits *waits, struct wm_activity *activity);
+		    struct wm_waits *waits, struct wm_activity *activity);
 /* Accepts a scribe that is zeroed. */
 void wm_scribe_free(struct wm_scribe *scribe);
 

@@ -1,7 +1,6 @@
 #include "record/waits.h"
 
 #include "base/units.h"
-#include "event/tracefs.h"
 
 /* An allowance may be overdrawn by this much of its time. */
 #define BURST (500 * WM_MS)
@@ -16,33 +15,7 @@ enum {
 	SWITCHES_PER_CPU = 50000,
 	/* One worker takes them all. */
 	MOST_CPUS_COUNTED = 8,
-
-	/* Where every tracepoint's data have it. */
-	COMMON_PID = 4,
 };
-
-static int open_wakers(struct wm_waits *waits, struct wm_sampler *sampler, struct wm_error *err)
-{
-	WM_AUTO_CLOSE int tracefs = wm_tracefs_open();
-	WM_AUTO_OUT struct wm_out format = WM_OUT_MEMORY;
-	int rc = tracefs < 0
-			 ? tracefs
-			 : wm_tracefs_read(tracefs, "events/sched/sched_waking/format", &format);
-
-	if (rc < 0)
-		return wm_error_prefix(err, rc, "cannot read tracefs");
-
-	long id = wm_tracepoint_id(wm_out_string(&format));
-	long offset = wm_tracepoint_field_offset(wm_out_string(&format), "pid");
-	struct wm_event_spec spec = { .name = "sched:sched_waking",
-				      .attr = { .type = WM_TYPE_TRACEPOINT,
-						.config = (uint64_t)id } };
-
-	if (id < 0 || offset < 0)
-		return wm_fail(err, EBADMSG, "the format of %s is not understood", spec.name);
-	waits->wakee_offset = (size_t)offset;
-	return wm_sampler_add(sampler, spec, WM_ROLE_WAKERS, err);
-}
 
 static void open_stacks(struct wm_waits *waits, struct wm_sampler *sampler)
 {
@@ -58,7 +31,7 @@ static void open_stacks(struct wm_waits *waits, struct wm_sampler *sampler)
 		return;
 	}
 	waits->possible |= WM_DETAIL_STACKS_AT_SWITCH;
-	rc = open_wakers(waits, sampler, &err);
+	rc = wm_wakers_open(&waits->wakers, sampler, &err);
 	if (rc == 0)
 		waits->possible |= WM_DETAIL_WAKERS;
 	else if (sampler->permissions.privileged)
@@ -120,6 +93,7 @@ void wm_waits_settle(struct wm_waits *waits)
 
 void wm_waits_free(struct wm_waits *waits)
 {
+	wm_wakers_free(&waits->wakers);
 	wm_watcher_free(&waits->watcher);
 }
 
@@ -223,30 +197,11 @@ bool wm_waits_adjust(struct wm_waits *waits, uint64_t now)
 	return true;
 }
 
-static bool note_waking(const struct wm_waits *waits, const struct wm_sample *sample,
-			const struct wm_machine *machine, struct wm_wait_note *note)
-{
-	struct wm_cursor common = wm_cursor_over(sample->raw.data, sample->raw.size, false),
-			 own = common;
-
-	wm_cursor_take(&common, COMMON_PID);
-	wm_cursor_take(&own, waits->wakee_offset);
-	int32_t waker = (int32_t)wm_cursor_u32(&common), wakee = (int32_t)wm_cursor_u32(&own);
-
-	*note = (struct wm_wait_note){ wm_tracepoint_in_interrupt(sample->raw)
-					       ? WM_WAIT_WOKEN_BY_INTERRUPT
-					       : WM_WAIT_WOKEN_BY_THREAD,
-				       (uint32_t)wakee };
-	/* A tracepoint gives the outermost pid namespace's numbers, which may not be ours. */
-	return !own.overrun && waker == sample->tid && wm_table_get(&machine->threads, &wakee);
-}
-
-bool wm_waits_note_of(const struct wm_waits *waits, enum wm_role role,
-		      const struct wm_sample *sample, const struct wm_machine *machine,
-		      struct wm_wait_note *note)
+int wm_waits_note_of(struct wm_waits *waits, enum wm_role role, const struct wm_sample *sample,
+		     const struct wm_machine *machine, struct wm_wait_note *note)
 {
 	if (role == WM_ROLE_WAKERS)
-		return note_waking(waits, sample, machine, note);
+		return wm_wakers_take(&waits->wakers, sample, machine, note);
 	*note = (struct wm_wait_note){ role == WM_ROLE_STACKS_AT_SWITCH
 					       ? WM_WAIT_STACK_AT_SWITCH
 					       : WM_WAIT_STACK_WHILE_BLOCKED };

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "perfdata/waits.h"
+#include "record/wakers.h"
 #include "record/watcher.h"
 
 #define WM_KERNEL_STACKS (WM_DETAIL_STACKS_AT_SWITCH | WM_DETAIL_WAKERS)
@@ -19,9 +19,9 @@ struct wm_allowance {
 struct wm_waits {
 	const struct wm_sampler *sampler;
 	struct wm_watcher watcher;
+	struct wm_wakers wakers;
 	uint64_t possible; /* WM_DETAIL_* */
 	uint64_t detail;
-	size_t wakee_offset; /* in the tracepoint's data */
 
 	struct wm_allowance switches;
 	struct wm_allowance stacks;
@@ -60,10 +60,9 @@ void wm_waits_read_losses(struct wm_waits *waits);
 /* Switches events off or on as the rates demand. Returns whether the detail has changed. */
 bool wm_waits_adjust(struct wm_waits *waits, uint64_t now);
 
-/* What a sample of one of its events says. False if it is not worth storing. */
-bool wm_waits_note_of(const struct wm_waits *waits, enum wm_role role,
-		      const struct wm_sample *sample, const struct wm_machine *machine,
-		      struct wm_wait_note *note);
+/* What a sample of one of its events says. 1 if it is worth storing, 0 if not. */
+int wm_waits_note_of(struct wm_waits *waits, enum wm_role role, const struct wm_sample *sample,
+		     const struct wm_machine *machine, struct wm_wait_note *note);
 
 /* Once draining has stopped: says what is missing, and why. */
 void wm_waits_warn(const struct wm_waits *waits, struct wm_warnings *warnings);

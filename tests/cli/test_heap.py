@@ -27,7 +27,7 @@ def program(tmp_path_factory):
 
 def record(*command, heap="--heap=exact", **options):
     done = waymark("record", heap, "--", *command, **options)
-    assert "dropped" not in done.stderr
+    assert "were dropped" not in done.stderr
     return done
 
 

@@ -123,7 +123,9 @@ def test_what_stops_the_profiler_is_written_only_on_request(recording):
 def test_what_the_kernel_did():
     need_root()
     Path("input").write_text("text")
-    done = waymark("record", "--syscalls", "--faults", "--mappings", "--kmem", "--", "cat", "input", status=None)
+    # A pipe is kernel memory that is both allocated and freed.
+    work = "sh", "-c", "cat input; echo | read -r line; true"
+    done = waymark("record", "--syscalls", "--faults", "--mappings", "--kmem", "--", *work, status=None)
     if done.returncode:
         pytest.skip(f"needs tracepoints: {done.stderr}")
     recorded = {found["name"]: found for found in ask("report")["events"]}

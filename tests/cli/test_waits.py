@@ -49,9 +49,11 @@ def lock_waits(done):
     return causes
 
 
-def test_root_sees_a_waits_stack_and_who_ended_it(program):
+@pytest.mark.parametrize("container", [(), ("unshare", "--pid", "--fork", "--mount-proc")])
+def test_root_sees_a_waits_stack_and_who_ended_it(program, container):
     need_root()
-    done = waymark("record", "--", program, "lock")
+    need_to_run(*container, "true")
+    done = run(*container, WAYMARK, "record", "--", program, "lock")
     if "no wakers" in done.stderr:
         pytest.skip("needs tracefs")
     waker = lock_waits(done)[0]["waker"]
