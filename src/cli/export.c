@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
+#include "cli/filter_checks.h"
 #include "cli/reading.h"
 #include "cli/values.h"
 
@@ -109,6 +110,8 @@ static int run(const struct cli_command *command, char **argv)
 
 	if (rc == 0)
 		rc = write_export(&settings, &err);
+	if (rc == 0 && settings.format->write != wm_export_aux)
+		cli_warn_if_empty(settings.reading.profile);
 	if (rc == 0 && !settings.format->private)
 		warn_of_losses(&settings.reading);
 	return cli_reading_finish(&settings.reading, NULL, rc, &err);

@@ -69,3 +69,13 @@ void cli_warn_of_filters(const struct wm_profile *profile)
 	if (profile->measured_event != WM_NONE)
 		warn_of_measure(profile);
 }
+
+void cli_warn_if_empty(const struct wm_profile *profile)
+{
+	if (!profile->found_any)
+		wm_warn(profile->options.reader.warnings, "%s: there %s%s",
+			wm_reader_name(profile->reader),
+			profile->measured_event == WM_NONE ? "are no samples"
+							   : "is nothing to measure",
+			profile->filtered ? " within the filters" : "");
+}

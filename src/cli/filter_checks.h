@@ -11,3 +11,6 @@ void cli_warn_of_filters(const struct wm_profile *profile);
 
 /* For views of all of a thread's time, in which samples that --event drops seem never taken. */
 void cli_warn_of_hidden_cpu_time(const struct wm_profile *profile);
+
+/* For output that does not show its own emptiness, as a report does. */
+void cli_warn_if_empty(const struct wm_profile *profile);

@@ -1,5 +1,6 @@
 #include "analysis/script.h"
 #include "cli/commands.h"
+#include "cli/filter_checks.h"
 #include "cli/reading.h"
 #include "cli/values.h"
 
@@ -68,6 +69,8 @@ static int run(const struct cli_command *command, char **argv)
 
 	if (rc == 0)
 		rc = wm_script_write(settings.reading.profile, &settings.script, &out, &err);
+	if (rc == 0 && settings.reading.profile->filtered)
+		cli_warn_if_empty(settings.reading.profile);
 	return cli_reading_finish(&settings.reading, &out, rc, &err);
 }
 

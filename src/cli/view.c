@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
+#include "cli/filter_checks.h"
 #include "cli/reading.h"
 #include "cli/values.h"
 #include "formats/html.h"
@@ -131,6 +132,8 @@ static int run(const struct cli_command *command, char **argv)
 
 	if (rc == 0)
 		rc = write_page(&settings, &err);
+	if (rc == 0)
+		cli_warn_if_empty(settings.reading.profile);
 
 	int status = cli_reading_finish(&settings.reading, NULL, rc, &err);
 

@@ -321,5 +321,6 @@ int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, str
 		rc = item->is_sample ? take_sample(profile, item, err)
 				     : take_other(profile, item, err);
 	}
+	profile->found_any |= rc > 0 && item->is_sample;
 	return rc < 0 ? wm_error_prefix(err, rc, "%s", wm_reader_name(profile->reader)) : rc;
 }

@@ -101,6 +101,7 @@ struct wm_profile {
 	}) counts;
 
 	bool filtered;
+	bool found_any; /* a sample has been given, or the measure has added something up */
 	uint64_t first_sample_time; /* whatever the filter; 0 until there is one */
 	uint64_t window_start;
 	uint64_t window_end;

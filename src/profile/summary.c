@@ -259,16 +259,25 @@ int wm_profile_tally(struct wm_profile *profile, struct wm_call_tree *tree, stru
 	return add_batch(tally, batch, count) ? rc : -ENOMEM;
 }
 
+static int summarise_measure(struct wm_profile *profile, struct wm_call_tree *tree,
+			     struct wm_error *err)
+{
+	int rc = wm_measures_heap(profile->options.measure)
+			 ? wm_profile_summarise_heap(profile, tree, err)
+			 : wm_profile_summarise_elapsed(profile, tree, err);
+
+	profile->found_any = tree->contexts.count;
+	return rc;
+}
+
 int wm_profile_summarise(struct wm_profile *profile, unsigned keys, struct wm_call_tree *tree,
 			 struct wm_error *err)
 {
 	WM_CLEANUP(wm_tally_free) struct wm_tally tally = {};
 
 	tree->keys = keys;
-	if (wm_measures_heap(profile->options.measure))
-		return wm_profile_summarise_heap(profile, tree, err);
 	if (profile->options.measure != WM_MEASURE_CPU)
-		return wm_profile_summarise_elapsed(profile, tree, err);
+		return summarise_measure(profile, tree, err);
 
 	int rc = wm_profile_tally(profile, tree, &tally, err);
 

@@ -122,3 +122,19 @@ def test_a_filtered_rewrite_says_what_it_keeps():
     assert "keeps all waits, signposts" in waymark("export", "--tid", HELPER, "-o", "part.data").stderr
     assert ask("spans", "part.data")["spans"][0]["count"] == 2
     assert "keeps all" not in waymark("export", "-o", "whole.data").stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("script",), ("view", "-o", "-")]
+    + [("export", "--format", name) for name in ("folded", "pprof", "chrome", "perf")],
+)
+def test_an_empty_result_says_so(command):
+    assert "no samples within the filters" in waymark(*command, "--comm", "nobody").stderr
+    assert "no samples" not in waymark(*command, "--comm", "server").stderr
+
+
+def test_an_empty_measure_says_so():
+    command = "export", "--format", "folded", "--measure", "off-cpu", "--tid"
+    assert "nothing to measure" in waymark(*command, 1).stderr
+    assert "nothing to measure" not in waymark(*command, MAIN).stderr
