@@ -363,6 +363,11 @@ struct wm_collector_totals wm_collector_finish(struct wm_collector *collector,
 	return batcher->totals;
 }
 
+void wm_collector_ignore_before(struct wm_collector *collector, uint64_t time)
+{
+	collector->batcher.not_before = time;
+}
+
 void wm_collector_free(struct wm_collector *collector)
 {
 	if (!collector)

@@ -46,6 +46,8 @@ int wm_collector_create(struct wm_collector_sink sink, struct wm_collector **col
 			struct wm_error *err);
 /* Switches signposts off again, wherever they are still on. */
 void wm_collector_free(struct wm_collector *collector);
+/* Before the first pass: what happens earlier than this is neither stored nor counted. */
+void wm_collector_ignore_before(struct wm_collector *collector, uint64_t time);
 
 /*
  * Switches signposts on in a process, whether it runs already or is about to exec, and in those

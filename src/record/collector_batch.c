@@ -82,6 +82,8 @@ static void send_batch(struct wm_batcher *batcher, const struct wm_target_ring *
 
 static void add(struct wm_batcher *batcher, const struct wm_signpost *signpost)
 {
+	if (signpost->time < batcher->not_before)
+		return;
 	if (!batcher->batch_count) {
 		batcher->payload.size = 0;
 		batcher->batch = (struct wm_batch){};

@@ -36,7 +36,8 @@ struct wm_batcher {
 	struct wm_tid_map tids;
 	uint64_t started; /* signposts' times are forced between this and now */
 	uint64_t now;
-	uint64_t floor; /* the earliest time that a sample may have */
+	uint64_t floor;      /* the earliest time that a sample may have */
+	uint64_t not_before; /* earlier signposts and allocations are passed over */
 
 	WM_TABLE(struct wm_site_key { uint64_t key; }) sites; /* a site's number is its index + 1 */
 	bool too_many_sites;

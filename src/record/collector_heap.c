@@ -24,8 +24,12 @@ static void send_batch(struct wm_batcher *batcher, const struct wm_target_ring *
 	batch->payload.size = batch->count = batch->dropped = 0;
 }
 
-static void add(struct wm_heap_batch *batch, const struct wm_heap_item *item)
+static void add(struct wm_batcher *batcher, const struct wm_heap_item *item)
 {
+	struct wm_heap_batch *batch = &batcher->heap;
+
+	if (item->time < batcher->not_before)
+		return;
 	if (!batch->payload.size) {
 		batch->last = (struct wm_heap_item){};
 		wm_payload_begin(&batch->payload, WM_PAYLOAD_HEAP, WM_HEAP_VERSION);
@@ -53,7 +57,7 @@ static bool read_allocation(struct wm_batcher *batcher, const struct wm_target_r
 	snapshot.stack.size = WM_MIN(snapshot.stack.size, WM_HEAP_STACK_MAX);
 	if (batcher->heap.payload.size > BESIDE_STACK_MAX)
 		send_batch(batcher, source, NULL);
-	add(&batcher->heap, item);
+	add(batcher, item);
 	send_batch(batcher, source, has_stack ? &snapshot : NULL);
 	return true;
 }
@@ -72,7 +76,7 @@ bool wm_batcher_read_heap(struct wm_batcher *batcher, const struct wm_target_rin
 	if (cur->overrun)
 		return false;
 	batcher->totals.heap.processes += type == WM_RING_HEAP;
-	add(&batcher->heap, &item);
+	add(batcher, &item);
 	if (batcher->heap.payload.size >= BATCH_SIZE)
 		send_batch(batcher, source, NULL);
 	return true;
@@ -83,8 +87,8 @@ void wm_batcher_end_heap(struct wm_batcher *batcher, const struct wm_target_ring
 	struct wm_heap_batch *batch = &batcher->heap;
 
 	if (batch->unreported)
-		add(batch, &(struct wm_heap_item){ WM_HEAP_DROPPED, batcher->now,
-						   .size = batch->unreported });
+		add(batcher, &(struct wm_heap_item){ WM_HEAP_DROPPED, batcher->now,
+						     .size = batch->unreported });
 	batch->unreported = 0;
 	send_batch(batcher, source, NULL);
 }

@@ -234,7 +234,8 @@ int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
 	uint64_t now = wm_now();
 
 	recorder->begin = now + options->delay;
-	recorder->signposts.not_before = options->delay ? recorder->begin : 0;
+	if (options->delay && recorder->signposts.collector)
+		wm_collector_ignore_before(recorder->signposts.collector, recorder->begin);
 	if ((rc = start_inflow(recorder, err)) < 0 ||
 	    (rc = options->delay ? wm_pipeline_note_delay(&recorder->pipeline, now)
 				 : begin_sampling(recorder)) < 0 ||

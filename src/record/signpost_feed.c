@@ -38,9 +38,6 @@ static bool encode(void *context, const struct wm_collected *collected)
 			    .raw = collected->payload },
 	};
 
-	if (collected->time < feed->not_before &&
-	    wm_payload_of(collected->payload).kind != WM_PAYLOAD_SITES)
-		return true;
 	if (snapshot) {
 		size_t size = WM_MIN(snapshot->stack.size, STACK_MAX) & ~(size_t)7;
 

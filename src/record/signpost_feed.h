@@ -14,7 +14,6 @@ struct wm_signpost_feed {
 	struct wm_warnings *warnings;
 	struct wm_layout layout;
 	uint64_t id;
-	uint64_t not_before; /* earlier signposts are passed over */
 	uint64_t last_pass;
 	const struct wm_target
 		*joinable; /* NULL unless processes can join it, as they can a cgroup */

@@ -23,9 +23,9 @@ static int find_tracepoint(int tracefs, const char *name, struct wm_event_spec *
 		return wm_error_prefix(err, rc, "cannot read tracefs");
 	if (id < 0)
 		return wm_fail(err, EBADMSG, "the format of %s is not understood", name);
-	*spec = (struct wm_event_spec){
-		.name = name, .attr = { .type = WM_TYPE_TRACEPOINT, .config = (uint64_t)id }
-	};
+	*spec = (struct wm_event_spec){ .attr = { .type = WM_TYPE_TRACEPOINT,
+						  .config = (uint64_t)id } };
+	snprintf(spec->name, sizeof(spec->name), "%s", name);
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 import csv
 import os
 import platform
+import re
 import signal
 import subprocess
 import sys
@@ -234,3 +235,10 @@ def test_mark_from_a_script():
 def test_the_python_example():
     record(sys.executable, ROOT / "examples" / "signposts.py", env={**os.environ, "LD_LIBRARY_PATH": str(BUILD)})
     assert counts() == {"job": 50, "cache miss": 1, "jobs left": 50}
+
+
+def test_signposts_before_a_delay_ends_are_neither_stored_nor_counted():
+    script = f"{WAYMARK} mark early; sleep 3; {WAYMARK} mark late; {WAYMARK} mark late"
+    done = waymark("record", "--delay", "2s", "--", "sh", "-c", script)
+    assert counts() == {"late": 2}
+    assert re.search(r"\b2 signposts", done.stderr)

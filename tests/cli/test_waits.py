@@ -18,6 +18,7 @@ from support import (
     build,
     need,
     need_root,
+    need_to_run,
     run,
     wait_until,
     waymark,
