@@ -209,6 +209,22 @@ static bool cut_clone(const char *name, size_t *length)
 	return false;
 }
 
+static size_t stem_length(const char *name)
+{
+	size_t length = strlen(name);
+
+	while (cut_clone(name, &length))
+		continue;
+	return length;
+}
+
+bool wm_same_function(const char *a, const char *b)
+{
+	size_t length = stem_length(a);
+
+	return length == stem_length(b) && !memcmp(a, b, length);
+}
+
 static void demangle_function(const char *name, enum wm_name_style style, struct wm_out *out)
 {
 	size_t start = out->size, length = strlen(name);
@@ -220,8 +236,8 @@ static void demangle_function(const char *name, enum wm_name_style style, struct
 		wm_out_text(out, ".cold");
 		return;
 	}
-	while (style == WM_NAME_SHORT && cut_clone(name, &length))
-		continue;
+	if (style == WM_NAME_SHORT)
+		length = stem_length(name);
 	wm_out_bytes(out, name, length);
 	/* A name built from DWARF. Those of other languages, such as a JIT's, stay as they are. */
 	if (style == WM_NAME_SHORT && length <= MAX_DEMANGLED && strstr(name, "::") &&

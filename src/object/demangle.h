@@ -16,3 +16,6 @@ enum wm_name_style {
 
 /* Appends the readable form of name to out; name itself if it has none. */
 void wm_demangle(const char *name, enum wm_name_style style, struct wm_out *out);
+
+/* Whether two symbols differ at most in the suffixes of copies and pieces, such as .part.0. */
+bool wm_same_function(const char *a, const char *b);

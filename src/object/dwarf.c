@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "object/debug_file.h"
+#include "object/demangle.h"
 #include "object/dwarf_lines.h"
 #include "object/dwarf_names.h"
 #include "object/dwarf_split.h"
@@ -15,8 +16,9 @@ enum { MAX_DIE_DEPTH = 128, MAX_RANGES = 32 << 20 };
 /* A unit, a function or an inlined call. */
 struct scope {
 	Dwarf_Die die;
-	const char *name; /* these three are for an inlined call, once it is entered */
+	const char *name; /* these four are for an inlined call, once it is entered */
 	uint32_t call_file, call_line;
+	bool at_own_name;
 	uint32_t first_range,
 		range_count; /* of its children; first_range is WM_NONE until indexed */
 };
@@ -369,12 +371,32 @@ static int find_unit(struct wm_dwarf *dwarf, uint64_t address, struct unit **uni
 	return rc;
 }
 
+static bool agrees(Dwarf_Die *call, unsigned of_call, unsigned of_function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+
+	return dwarf_formudata(dwarf_attr_integrate(call, of_function, &attribute), &value) == 0 &&
+	       value && value == wm_die_number(call, of_call, 0);
+}
+
+/*
+ * GCC splits a function, and may inline the part into the head again. That call is at the very
+ * place where the function is declared, as no recursive one is.
+ */
+static bool is_at_own_name(Dwarf_Die *call)
+{
+	return agrees(call, DW_AT_call_line, DW_AT_decl_line) &&
+	       agrees(call, DW_AT_call_column, DW_AT_decl_column);
+}
+
 static int read_call(struct wm_dwarf *dwarf, struct scope *call)
 {
 	if (call->name)
 		return 0;
 	call->call_file = (uint32_t)wm_die_number(&call->die, DW_AT_call_file, WM_NONE);
 	call->call_line = (uint32_t)wm_die_number(&call->die, DW_AT_call_line, 0);
+	call->at_own_name = is_at_own_name(&call->die);
 	return wm_die_names_get(&dwarf->names, &call->die, &call->name);
 }
 
@@ -400,8 +422,10 @@ int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, struct wm_place 
 		/* A chain that cannot go on ends at the line of the call, which is still true. */
 		if (!call->name || place->depth == WM_MAX_INLINES)
 			return 0;
-		frame = &place->frames[place->depth++];
-		*frame = (struct wm_source_frame){ .function = call->name };
+		if (!call->at_own_name || !wm_same_function(call->name, frame->function)) {
+			frame = &place->frames[place->depth++];
+			*frame = (struct wm_source_frame){ .function = call->name };
+		}
 		if (find_child(dwarf, unit, scope, address, &scope) < 0)
 			return -ENOMEM;
 	}

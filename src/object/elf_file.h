@@ -11,6 +11,9 @@ Elf *wm_object_elf(struct wm_object *object);
 bool wm_object_unchanged(struct wm_object *object);
 /* When it was last written, on the wall clock; 0 for an image in memory. */
 uint64_t wm_object_modified(const struct wm_object *object);
+/* The last part of its path. */
+const char *wm_object_name(const struct wm_object *object);
+struct wm_warnings *wm_object_warnings(const struct wm_object *object);
 /* Its e_machine. */
 uint16_t wm_object_machine(const struct wm_object *object);
 /* Bytes at a file offset. */

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "object/cfi.h"
 #include "object/debug_file.h"
+#include "object/demangle.h"
 #include "object/dwarf.h"
 #include "object/elf_file.h"
 #include "object/functions.h"
@@ -110,6 +111,16 @@ bool wm_object_unchanged(struct wm_object *object)
 uint64_t wm_object_modified(const struct wm_object *object)
 {
 	return wm_timespec_ns(object->elf->status.st_mtim);
+}
+
+const char *wm_object_name(const struct wm_object *object)
+{
+	return wm_base_name(object->elf->path);
+}
+
+struct wm_warnings *wm_object_warnings(const struct wm_object *object)
+{
+	return object->search->warnings;
 }
 
 uint16_t wm_object_machine(const struct wm_object *object)
@@ -294,6 +305,40 @@ static bool follows_system_call(struct wm_object *object, uint64_t offset)
 	return wm_object_read(object, offset - size, code, size) == 0 && !memcmp(code, call, size);
 }
 
+/* The target of the direct call whose last byte is at offset and address; 0 if there is none. */
+static uint64_t call_target(struct wm_object *object, uint64_t offset, uint64_t address)
+{
+	uint8_t code[5];
+
+	if (wm_object_read(object, offset + 1 - sizeof(code), code, sizeof(code)) < 0)
+		return 0;
+
+	struct wm_cursor cur = wm_cursor_over(code + 1, sizeof(code) - 1, false);
+	uint32_t word = wm_cursor_u32(&cur);
+
+	if (wm_object_machine(object) == EM_X86_64 && code[0] == 0xe8)
+		return address + 1 + (uint64_t)(int32_t)word;
+	if (wm_object_machine(object) == EM_AARCH64 && address % 4 == 3 && word >> 26 == 0x25)
+		return address - 3 + (uint64_t)((int32_t)(word << 6) >> 4);
+	return 0;
+}
+
+/*
+ * GCC inlines the head of a function, and has it call the rest as NAME.part.N. That is one call in
+ * the source, so the head gives way to the part. A caller is looked up at its call's last byte.
+ */
+static void drop_head_of_part(struct wm_object *object, uint64_t offset, uint64_t address,
+			      struct wm_place *place)
+{
+	uint64_t target = place->depth > 1 ? call_target(object, offset, address) : 0;
+	const struct wm_symbol *callee =
+		target ? wm_symtab_find(&object->functions.symtab, target) : NULL;
+
+	if (callee && callee->start == target && strstr(callee->name, ".part.") &&
+	    wm_same_function(callee->name, place->frames[place->depth - 1].function))
+		place->depth--;
+}
+
 int wm_object_describe(struct wm_object *object, uint64_t offset, bool with_source,
 		       struct wm_place *place)
 {
@@ -306,6 +351,8 @@ int wm_object_describe(struct wm_object *object, uint64_t offset, bool with_sour
 
 	int rc = describe_address(object, address, with_source, place);
 
+	if (rc == 0)
+		drop_head_of_part(object, offset, address, place);
 	/* During a system call that ends a function, such as sigreturn, the PC is past that end. */
 	if (rc == 0 && !place->depth && follows_system_call(object, offset)) {
 		rc = describe_address(object, address - 1, with_source, place);

@@ -5,6 +5,7 @@ import platform
 import random
 import re
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -82,6 +83,23 @@ def test_discarded_code_claims_no_addresses():
     program = Chain(*GC.split())
     start = file_offset(program.path, symbols(program.path)["_start"])
     assert describe(program.path, [start])[0] == [[("_start", "", 0)]]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", ARM64])
+def test_a_split_function_is_one_frame_and_recursion_stays(compiler):
+    program = build("names/parts.c", compiler=compiler)
+    objdump = compiler.replace("gcc", "objdump")
+    rows = re.findall(r"^ +(\w+):\t(.*)", run(objdump, "-d", "--no-show-raw-insn", program).stdout, re.MULTILINE)
+
+    def callers_of(callee):
+        ends = [int(end, 16) for (_, text), (end, _) in pairwise(rows) if re.match(rf"(call|bl)\s.*<{callee}>", text)]
+        return chains(program, [file_offset(program, end - 1) for end in ends])
+
+    assert callers_of(r"split\.part\.0") == {"first", "main"}
+    callers = callers_of("effect")
+    assert "rejoined" in callers
+    assert not any("rejoined;rejoined" in chain for chain in callers)
+    assert any("recursive;recursive" in chain for chain in callers)
 
 
 @on_x86
