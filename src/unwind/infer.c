@@ -2,6 +2,11 @@
 
 enum {
 	MAX_STEPS = 4096,
+	MAX_STEPS_IN_FILE = 32768, /* for unrolled kernels; a file's rules are worked out once */
+	MAX_HELPERS = 4,
+	MAX_HELPER_DEPTH = 2,
+	MAX_RETURN_LENGTH = 3,
+	GENERAL_REGISTERS = 16,
 	MAX_PATHS = 64,
 	VISITED_SLOTS = 1024,
 	MAX_ENTRY_SIZE = 256,
@@ -13,7 +18,8 @@ enum {
 
 /* A value in terms of the registers at the start: one of them plus offset, or the word there. */
 struct value {
-	enum { UNKNOWN, FROM_SP, FROM_FP, FROM_LR } origin;
+	/* FROM_SAVED_SP counts from a path's saved_sp. FROM_REGISTER has a number added. */
+	enum { UNKNOWN, FROM_SP, FROM_FP, FROM_LR, FROM_SAVED_SP, FROM_REGISTER } origin;
 	bool loaded;
 	int64_t offset;
 };
@@ -27,8 +33,12 @@ struct path {
 	uint64_t at;
 	struct value sp;
 	struct value sp_at_call;
+	uint64_t callee; /* of the latest call; 0 if it was indirect */
 	struct tracked fp, lr;
-	unsigned calls; /* the fewer the surer, since any may be one that never returns */
+	struct value others[GENERAL_REGISTERS];
+	int32_t saved_sp; /* where SP was loaded from, counting from SP at the start */
+	uint64_t stored;  /* a bit for each word of the stack that was written, modulo 64 */
+	unsigned calls;   /* the fewer the surer, since any may be one that never returns */
 };
 
 struct search {
@@ -37,7 +47,9 @@ struct search {
 	struct path waiting[MAX_PATHS];
 	size_t waiting_count;
 	uint32_t visited[VISITED_SLOTS]; /* the targets of jumps */
-	unsigned steps;
+	unsigned steps_left;
+	unsigned helpers;   /* how many have been looked into */
+	unsigned depth;     /* above 0, this asks only whether a helper returns */
 	bool met_bare_jump; /* an indirect one, with SP as it was at the start */
 };
 
@@ -68,13 +80,54 @@ static void transfer(struct tracked *reg, struct value slot, bool stores, bool l
 	}
 }
 
-static void apply(struct path *path, const struct wm_instruction *step)
+static uint64_t stored_bit(struct value slot)
+{
+	return WM_BIT((uint64_t)slot.offset / 8 % 64);
+}
+
+/* What a load gets, or a copy before it adds its offset. */
+static struct value source_of(const struct wm_isa *isa, const struct path *path,
+			      const struct wm_instruction *step)
+{
+	struct value slot = plus(path->sp, step->offset);
+
+	if (step->effects & WM_LOADS_WORD)
+		return slot.origin != FROM_SP || path->stored & stored_bit(slot)
+			       ? (struct value){}
+			       : (struct value){ FROM_SP, true, slot.offset };
+	if (step->from == isa->sp)
+		return path->sp;
+	if (step->from == isa->fp)
+		return path->fp.value;
+	return step->from < GENERAL_REGISTERS ? path->others[step->from] : (struct value){};
+}
+
+/* Follows SP into another register or onto the stack, and back. */
+static void copy(const struct wm_isa *isa, struct path *path, const struct wm_instruction *step)
+{
+	struct value value = source_of(isa, path, step);
+
+	if (step->to == isa->sp && value.origin == FROM_SP && value.loaded) {
+		path->saved_sp = (int32_t)value.offset;
+		value = (struct value){ FROM_SAVED_SP };
+	}
+	if (step->effects & WM_COPIES && (step->offset || step->to == isa->sp))
+		value = plus(value, step->offset);
+	*(step->to == isa->sp ? &path->sp : &path->others[step->to]) = value;
+}
+
+static void apply(const struct search *search, struct path *path, const struct wm_instruction *step)
 {
 	if (step->effects & WM_SETS_SP_FROM_FP)
 		path->sp = plus(path->fp.value, step->offset);
 	if (step->effects & WM_SETS_FP_FROM_SP)
 		path->fp.value = plus(path->sp, step->offset);
-	if (step->effects & WM_LOSES_SP)
+	if (step->effects & WM_STORES_WORD)
+		path->stored |= stored_bit(plus(path->sp, step->offset));
+	/* Generated code that loads SP is switching stacks or tiers, rather than returning. */
+	if (step->effects & (WM_COPIES | WM_LOADS_WORD) && search->text->object)
+		copy(search->isa, path, step);
+	else if (step->effects & WM_LOSES_SP)
 		path->sp = (struct value){};
 	transfer(&path->fp, plus(path->sp, step->fp_slot), step->effects & WM_STORES_FP,
 		 step->effects & WM_LOADS_FP);
@@ -95,32 +148,66 @@ static bool offset_from(struct value cfa, struct value value, struct value untou
 					  distance < 0 && distance > -MAX_FRAME_SIZE);
 }
 
+static bool infer(struct search *search, uint64_t at, bool exact, struct wm_rule *rule);
+
+/* Whether a function in a file is seen to return, as the private helpers of assembly are. */
+static bool returns(const struct search *outer, uint64_t function)
+{
+	if (!function || !outer->text->object || outer->depth == MAX_HELPER_DEPTH)
+		return false;
+	struct search search = { .isa = outer->isa,
+				 .text = outer->text,
+				 .steps_left = MAX_STEPS,
+				 .depth = outer->depth + 1 };
+	struct wm_rule rule;
+
+	return infer(&search, function, true, &rule) && rule.kind == WM_RULE_SP &&
+	       rule.cfa_offset == 8;
+}
+
+static struct wm_rule rule_for_cfa(const struct path *path)
+{
+	struct wm_rule rule = { .cfa_offset = (int32_t)path->sp.offset, .ra_offset = -8 };
+
+	if (path->sp.origin >= FROM_REGISTER) {
+		rule.kind = WM_RULE_REGISTER;
+		rule.base = (int32_t)path->sp.origin - FROM_REGISTER;
+	} else if (path->sp.origin == FROM_SAVED_SP) {
+		rule.kind = WM_RULE_SAVED_SP;
+		rule.base = path->saved_sp;
+	} else {
+		rule.kind = path->sp.origin == FROM_SP ? WM_RULE_SP : WM_RULE_FP;
+	}
+	return rule;
+}
+
 /* The rule, given that the path has just returned. */
-static bool conclude(const struct wm_isa *isa, const struct path *path, struct wm_rule *rule)
+static bool conclude(struct search *search, const struct path *path, struct wm_rule *rule)
 {
 	struct value cfa = path->sp;
 
 	if (cfa.origin == UNKNOWN || cfa.offset < 0 || cfa.offset > MAX_FRAME_SIZE)
 		return false;
-	*rule = (struct wm_rule){ .kind = cfa.origin == FROM_SP ? WM_RULE_SP : WM_RULE_FP,
-				  .cfa_offset = (int32_t)cfa.offset,
-				  .ra_offset = -8 };
+	*rule = rule_for_cfa(path);
 	if (!offset_from(cfa, path->fp.value, (struct value){ FROM_FP }, &rule->fp_offset))
 		return false;
-	if (isa->has_link_register)
+	if (search->isa->has_link_register)
 		return offset_from(cfa, path->lr.value, (struct value){ FROM_LR },
 				   &rule->ra_offset);
 	/*
-	 * A call made with no frame at all never returned, and the path ran into another function.
+	 * Compilers make no call without a frame. So unless the callee is seen to return, it did
+	 * not, and the path ran into another function.
 	 */
-	return cfa.offset > 0 && !same(plus(path->sp_at_call, 8), cfa);
+	return cfa.offset > 0 &&
+	       (!same(plus(path->sp_at_call, 8), cfa) ||
+		(search->helpers++ < MAX_HELPERS && returns(search, path->callee)));
 }
 
 /* Setting up or taking down a frame record settles the matter, whatever follows. */
-static bool conclude_early(const struct wm_isa *isa, const struct path *path,
+static bool conclude_early(struct search *search, const struct path *path,
 			   const struct wm_instruction *step, struct wm_rule *rule)
 {
-	if (isa->has_link_register)
+	if (search->isa->has_link_register || search->depth)
 		return false;
 	if (same(path->fp.value, (struct value){ FROM_FP, true })) {
 		*rule = (struct wm_rule){ .kind = WM_RULE_RECORD };
@@ -132,7 +219,7 @@ static bool conclude_early(const struct wm_isa *isa, const struct path *path,
 		return false;
 	struct path after = { .sp = plus(path->fp.value, 16), .fp.value = { FROM_FP } };
 
-	return conclude(isa, &after, rule);
+	return conclude(search, &after, rule);
 }
 
 static bool first_visit(struct search *search, uint64_t at)
@@ -173,16 +260,17 @@ static bool leave_by_jump(struct search *search, struct path *path, struct wm_ru
 		return false;
 	}
 	path->sp = plus(path->sp, search->isa->has_link_register ? 0 : 8);
-	return conclude(search->isa, path, rule);
+	return !search->depth && conclude(search, path, rule);
 }
 
 static bool follow(struct search *search, struct path path, struct wm_rule *rule)
 {
-	while (search->steps++ < MAX_STEPS) {
+	while (search->steps_left) {
+		search->steps_left--;
 		struct wm_instruction step = search->isa->decode(search->text, path.at);
 
-		apply(&path, &step);
-		if (step.effects && conclude_early(search->isa, &path, &step, rule))
+		apply(search, &path, &step);
+		if (step.effects && conclude_early(search, &path, &step, rule))
 			return true;
 		switch (step.flow) {
 		case WM_FLOW_NEXT:
@@ -197,13 +285,16 @@ static bool follow(struct search *search, struct path path, struct wm_rule *rule
 		case WM_FLOW_CALL_INDIRECT:
 			path.calls++;
 			path.sp_at_call = path.sp;
+			path.callee = step.flow == WM_FLOW_CALL ? step.target : 0;
 			path.lr.value = (struct value){};
 			postpone(search, path, path.at);
 			return false;
 		case WM_FLOW_JUMP_INDIRECT:
 			return leave_by_jump(search, &path, rule);
 		case WM_FLOW_RETURN:
-			return conclude(search->isa, &path, rule);
+			/* A jump through the GOT may lead to anything, such as abort. */
+			return !(search->depth && step.length > MAX_RETURN_LENGTH) &&
+			       conclude(search, &path, rule);
 		default:
 			return false;
 		}
@@ -211,20 +302,37 @@ static bool follow(struct search *search, struct path path, struct wm_rule *rule
 	return false;
 }
 
-bool wm_infer_rule(const struct wm_isa *isa, struct wm_text *text, uint64_t at, bool exact,
-		   struct wm_rule *rule)
+static bool infer(struct search *search, uint64_t at, bool exact, struct wm_rule *rule)
 {
-	struct search search = { .isa = isa, .text = text };
 	struct path start = { .sp = { FROM_SP },
 			      .sp_at_call = { exact ? UNKNOWN : FROM_SP },
 			      .fp.value = { FROM_FP },
 			      .lr.value = { exact ? FROM_LR : UNKNOWN },
 			      .calls = !exact };
 
-	postpone(&search, start, at);
-	while (search.waiting_count)
-		if (follow(&search, take_surest(&search), rule))
+	for (unsigned i = 0; i < GENERAL_REGISTERS; i++)
+		start.others[i].origin = FROM_REGISTER + i;
+	if (!exact && search->text->object) {
+		struct wm_instruction call = search->isa->call_before(search->text, at);
+
+		start.callee = call.flow == WM_FLOW_CALL ? call.target : 0;
+	}
+	postpone(search, start, at);
+	while (search->waiting_count)
+		if (follow(search, take_surest(search), rule))
 			return true;
+	return false;
+}
+
+bool wm_infer_rule(const struct wm_isa *isa, struct wm_text *text, uint64_t at, bool exact,
+		   struct wm_rule *rule)
+{
+	struct search search = { .isa = isa,
+				 .text = text,
+				 .steps_left = text->object ? MAX_STEPS_IN_FILE : MAX_STEPS };
+
+	if (infer(&search, at, exact, rule))
+		return true;
 	/* An interpreter's handlers have no frames. Only a word on the stack can be checked. */
 	*rule = (struct wm_rule){ .kind = WM_RULE_SP, .cfa_offset = 8, .ra_offset = -8 };
 	return search.met_bare_jump && !isa->has_link_register;

@@ -29,13 +29,18 @@ enum wm_effect {
 	WM_LOADS_FP = 1 << 4,
 	WM_STORES_LR = 1 << 5, /* at SP + lr_slot */
 	WM_LOADS_LR = 1 << 6,
+	/* These three are for x86-64, whose assembly keeps its old SP wherever it likes. */
+	WM_COPIES = 1 << 7,      /* to = from + offset; from may be WM_NO_REGISTER */
+	WM_LOADS_WORD = 1 << 8,  /* to = the word at SP + offset */
+	WM_STORES_WORD = 1 << 9, /* at SP + offset */
 };
 
 /* An instruction, as far as it bears on frames. */
 struct wm_instruction {
 	uint8_t length;
 	uint8_t flow;
-	uint8_t effects;
+	uint8_t to, from;
+	uint16_t effects;
 	int32_t offset, fp_slot, lr_slot;
 	int64_t sp_change; /* after all else */
 	uint64_t target;

@@ -377,7 +377,7 @@ enum wm_outcome wm_program_run(const struct wm_program *program, const struct wm
 		return machine.outcome;
 	*caller = *callee;
 	caller->values[isa->sp] = machine.cfa;
-	caller->known &= isa->preserved | WM_BIT(program->ra);
+	/* Scratch registers too: a caller that counts from one knows that the callee spares it. */
 	caller->known |= WM_BIT(isa->sp);
 	for (size_t i = 0; i < program->saved_count; i++) {
 		const struct saved *saved = &program->saved[i];

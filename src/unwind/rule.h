@@ -11,6 +11,8 @@ enum wm_rule_kind {
 	WM_RULE_SP,       /* CFA = SP + cfa_offset */
 	WM_RULE_FP,       /* CFA = FP + cfa_offset */
 	WM_RULE_RECORD,   /* FP points at the caller's FP and the return address */
+	WM_RULE_REGISTER, /* CFA = the register numbered base + cfa_offset */
+	WM_RULE_SAVED_SP, /* CFA = the word at SP + base, + cfa_offset */
 	WM_RULE_PROGRAM,
 	WM_RULE_SIGNAL, /* the kernel's signal frame is at SP */
 	WM_RULE_ROOT,
@@ -32,7 +34,11 @@ enum wm_rule_flag {
 struct wm_rule {
 	int32_t cfa_offset;
 	int32_t fp_offset; /* where the caller's FP is, from the CFA; 0: still in its register */
-	int32_t ra_offset; /* likewise the return address; 0: in the link register */
+	union {
+		int32_t ra_offset; /* likewise the return address; 0: in the link register */
+		int32_t base; /* for the kinds that name it; the return address is just below the
+				 CFA */
+	};
 	uint8_t kind;
 	uint8_t age; /* of a rule for generated code: see rules.c */
 	uint16_t flags;

@@ -24,6 +24,8 @@ struct site {
 	uint64_t place; /* the offset, doubled, plus 1 if it is exact */
 };
 
+#define TABLES_IGNORED WM_BIT(63) /* in a place */
+
 struct wm_known_rule {
 	struct site key;
 	struct wm_rule rule;
@@ -115,9 +117,9 @@ static bool rule_from_go(const struct query *query, struct wm_rule *rule)
 	else if (frame.switches_stack && size)
 		*rule = guess(query->isa, query->text, query->offset, true);
 	else if (query->isa->has_link_register)
-		*rule = (struct wm_rule){ size, size ? -size - 8 : 0, -size, WM_RULE_SP };
+		*rule = (struct wm_rule){ size, size ? -size - 8 : 0, { -size }, WM_RULE_SP };
 	else
-		*rule = (struct wm_rule){ size + 8, size ? -16 : 0, -8, WM_RULE_SP };
+		*rule = (struct wm_rule){ size + 8, size ? -16 : 0, { -8 }, WM_RULE_SP };
 	rule->flags |=
 		frame.switches_stack ? WM_RULE_GUESSED | WM_RULE_NO_FP_IS_ROOT : WM_RULE_SETS_FP;
 	return true;
@@ -262,6 +264,22 @@ static struct wm_rule *cached_rule(struct wm_rules *rules, uint64_t address, boo
 struct wm_rule wm_rules_find(struct wm_rules *rules, uint64_t address, bool exact)
 {
 	return *cached_rule(rules, address, exact);
+}
+
+struct wm_rule wm_rules_infer(struct wm_rules *rules, uint64_t address)
+{
+	struct wm_text text;
+	uint64_t at;
+
+	if (!wm_rules_text(rules, address, &text, &at) || !text.object)
+		return (struct wm_rule){ .kind = WM_RULE_UNMAPPED };
+	struct site site = { text.object, TABLES_IGNORED | at << 1 | 1 };
+	struct wm_known_rule *known = wm_table_get(&rules->known, &site);
+
+	if (!known && (known = wm_table_put(&rules->known, &site)))
+		known->rule = guess(rules->isa, &text, at, true);
+	rules->out_of_memory |= !known;
+	return known ? known->rule : (struct wm_rule){ .kind = WM_RULE_UNMAPPED };
 }
 
 const struct wm_program *wm_rules_program(struct wm_rules *rules, uint64_t address, bool exact)

@@ -50,6 +50,8 @@ WM_INLINE struct wm_cached_rule *wm_rules_slot(struct wm_rules *rules, uint64_t 
 }
 
 struct wm_rule wm_rules_find(struct wm_rules *rules, uint64_t address, bool exact);
+/* What the instructions of a file say at an exact address, whatever its tables do. */
+struct wm_rule wm_rules_infer(struct wm_rules *rules, uint64_t address);
 /* The full row of CFI; NULL if there is none. */
 const struct wm_program *wm_rules_program(struct wm_rules *rules, uint64_t address, bool exact);
 /* Whether a function could return to address: the test for what a guess has found. */

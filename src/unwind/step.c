@@ -1,7 +1,12 @@
 /* One step from a frame to its caller, by any kind of rule. */
 #include "unwind/walk.h"
 
-enum { RED_ZONE_SEARCH = WM_KIB(4), MAX_ADAPTER_SIZE = WM_KIB(4) };
+enum {
+	RED_ZONE_SEARCH = WM_KIB(4),
+	MAX_ADAPTER_SIZE = WM_KIB(4),
+	MAX_REALIGNED_FRAME = WM_KIB(1024),
+	ROOT_MARGIN = 512,
+};
 
 bool wm_rule_keeps_record(const struct wm_isa *isa, struct wm_rule rule)
 {
@@ -68,6 +73,31 @@ static enum wm_outcome by_offsets(struct wm_walk *walk, struct wm_rule rule,
 	return outcome;
 }
 
+/* Assembly that realigns its stack keeps the old SP in a register, or in the new frame. */
+static enum wm_outcome by_old_sp(struct wm_walk *walk, struct wm_rule rule,
+				 struct wm_walk_frame *caller)
+{
+	uint64_t sp = walk->frame.sp, base;
+
+	if (rule.kind == WM_RULE_SAVED_SP) {
+		enum wm_outcome outcome = read_slot(walk, sp + (uint64_t)rule.base, &base);
+
+		if (outcome)
+			return outcome;
+	} else if (walk->registers.known & WM_BIT(rule.base)) {
+		base = walk->registers.values[rule.base];
+	} else {
+		return walk->thorough ? WM_FAILED : WM_NEEDS_REGISTER;
+	}
+	uint64_t size = base + (uint64_t)rule.cfa_offset - sp;
+
+	if (size > MAX_REALIGNED_FRAME)
+		return WM_FAILED;
+	return by_offsets(walk,
+			  (struct wm_rule){ (int32_t)size, rule.fp_offset, { -8 }, WM_RULE_SP },
+			  caller);
+}
+
 /*
  * HotSpot's interpreter puts its arguments and locals between a compiled caller's frame and the
  * return address. It keeps that caller's SP just below its own frame record.
@@ -84,13 +114,16 @@ static void skip_adapter(struct wm_walk *walk, struct wm_walk_frame *caller)
 
 static enum wm_outcome by_record(struct wm_walk *walk, struct wm_walk_frame *caller)
 {
-	static const struct wm_rule record = { 16, -16, -8, WM_RULE_FP };
+	static const struct wm_rule record = { 16, -16, { -8 }, WM_RULE_FP };
 	const struct wm_walk_frame *frame = &walk->frame;
 
 	if (frame->fp_known && !frame->fp && walk->rule.flags & WM_RULE_NO_FP_IS_ROOT)
 		return WM_AT_ROOT;
-	if (!frame->fp_known || frame->fp % 8 || frame->fp + 16 < frame->sp)
+	if (!frame->fp_known || frame->fp % 8)
 		return WM_FAILED;
+	/* Where Go has changed to the system stack, as for cgo, FP is still on the goroutine's. */
+	if (frame->fp + 16 < frame->sp)
+		return walk->rule.flags & WM_RULE_NO_FP_IS_ROOT ? WM_NEEDS_STACK : WM_FAILED;
 	enum wm_outcome outcome = by_offsets(walk, record, caller);
 
 	caller->sp_vague = walk->isa->has_link_register;
@@ -112,7 +145,7 @@ static enum wm_outcome checked(struct wm_walk *walk, enum wm_outcome outcome,
 static bool by_look_of_stack(struct wm_walk *walk, struct wm_walk_frame *caller)
 {
 	const struct wm_walk_frame *frame = &walk->frame;
-	struct wm_rule rule = { frame->sp % 16 ? 8 : 16, 0, -8, WM_RULE_SP };
+	struct wm_rule rule = { frame->sp % 16 ? 8 : 16, 0, { -8 }, WM_RULE_SP };
 	uint64_t top;
 
 	if (walk->isa->has_link_register || (frame->fp_known && frame->fp == frame->sp))
@@ -136,24 +169,38 @@ static bool is_new_thread(const struct wm_walk *walk)
 	       !walk->registers.values[result];
 }
 
+static enum wm_outcome by_instructions(struct wm_walk *walk, struct wm_rule rule,
+				       struct wm_walk_frame *caller)
+{
+	switch (rule.kind) {
+	case WM_RULE_SP:
+	case WM_RULE_FP:
+		return checked(walk, by_offsets(walk, rule, caller), caller);
+	case WM_RULE_REGISTER:
+	case WM_RULE_SAVED_SP:
+		return checked(walk, by_old_sp(walk, rule, caller), caller);
+	default:
+		return WM_FAILED;
+	}
+}
+
 static enum wm_outcome by_guess(struct wm_walk *walk, struct wm_walk_frame *caller)
 {
 	struct wm_rule rule = walk->rule;
-	enum wm_outcome outcome = rule.kind == WM_RULE_RECORD
-					  ? WM_FAILED
-					  : checked(walk, by_offsets(walk, rule, caller), caller);
+	enum wm_outcome outcome = by_instructions(walk, rule, caller);
 
 	/* A stack that has yet to be touched is not copied at all. */
 	if (outcome && (outcome == WM_FAILED || !walk->stack.reach) && is_new_thread(walk))
 		return WM_AT_ROOT;
+	if (rule.flags & WM_RULE_GENERATED && !outcome)
+		wm_habits_note(walk, caller);
 	if (outcome != WM_FAILED)
 		return outcome;
 	if (rule.flags & WM_RULE_UNSEEN) {
 		/* Nothing says that a file which cannot be read keeps frame pointers. */
-		if (!(rule.flags & WM_RULE_GENERATED))
-			walk->doubtful = true;
-		else if (by_look_of_stack(walk, caller))
+		if (rule.flags & WM_RULE_GENERATED && by_look_of_stack(walk, caller))
 			return WM_STEPPED;
+		walk->doubtful |= !(rule.flags & WM_RULE_GENERATED) || wm_habits_omit_fp(walk);
 	}
 	return checked(walk, by_record(walk, caller), caller);
 }
@@ -237,6 +284,21 @@ static enum wm_outcome by_program_with_red_zone(struct wm_walk *walk,
 	return outcome;
 }
 
+/*
+ * Tables are exact at calls, which exceptions need. Between them they can miss a move of SP, as
+ * clang's do in some epilogues and those of assembly anywhere.
+ */
+static enum wm_outcome by_table(struct wm_walk *walk, struct wm_walk_frame *caller)
+{
+	enum wm_outcome outcome = by_offsets(walk, walk->rule, caller);
+	struct wm_walk_frame other;
+
+	if (!outcome && walk->frame.exact && !wm_rules_is_return_address(walk->rules, caller->pc) &&
+	    !by_instructions(walk, wm_rules_infer(walk->rules, walk->frame.pc), &other))
+		*caller = other;
+	return outcome;
+}
+
 static enum wm_outcome find_caller(struct wm_walk *walk, struct wm_walk_frame *caller)
 {
 	struct wm_rule rule = walk->rule;
@@ -261,9 +323,34 @@ static enum wm_outcome find_caller(struct wm_walk *walk, struct wm_walk_frame *c
 	else if (rule.kind == WM_RULE_RECORD)
 		outcome = by_record(walk, caller);
 	else
-		outcome = by_offsets(walk, rule, caller);
-	walk->registers.known = 0;
+		outcome = by_table(walk, caller);
+	/* Nothing says where the others were saved. For scratch registers, see wm_program_run. */
+	walk->registers.known &=
+		walk->thorough ? ~(walk->isa->preserved | WM_BIT(walk->isa->ra)) : 0;
 	return outcome;
+}
+
+/* Whether a word just above sp was left by a call, so that the stack does not start there. */
+static bool has_frames_above(struct wm_walk *walk, uint64_t sp)
+{
+	uint64_t word;
+
+	for (uint64_t at = sp; at - sp < ROOT_MARGIN && wm_stack_read(&walk->stack, at, &word);
+	     at += sizeof(word)) {
+		word &= walk->isa->address_mask;
+		if (word && wm_rules_is_return_address(walk->rules, word) &&
+		    wm_rules_find(walk->rules, word, false).flags & WM_RULE_AFTER_CALL)
+			return true;
+	}
+	return false;
+}
+
+/* Given a return address of 0. Some fibers start with one, but a wrong table finds zeros too. */
+static bool is_first_frame(struct wm_walk *walk, uint64_t cfa)
+{
+	bool is_bare_leaf = walk->frame.exact && walk->rule.cfa_offset == 8;
+
+	return !is_bare_leaf && !has_frames_above(walk, cfa);
 }
 
 enum wm_outcome wm_walk_step(struct wm_walk *walk)
@@ -273,9 +360,8 @@ enum wm_outcome wm_walk_step(struct wm_walk *walk)
 
 	if (outcome)
 		return outcome;
-	/* Some fibers start with a return address of 0; so may a leaf whose table omits a push. */
 	if (!caller.pc && !caller.exact)
-		return walk->frame.exact && walk->rule.cfa_offset == 8 ? WM_FAILED : WM_AT_ROOT;
+		return is_first_frame(walk, caller.sp) ? WM_AT_ROOT : WM_FAILED;
 	walk->frame = caller;
 	walk->callee_flags = walk->rule.flags;
 	return WM_STEPPED;

@@ -7,6 +7,7 @@ enum { CACHE_LINE = 64, PREFETCH_SIZE = 2048 };
 struct wm_unwinder {
 	struct wm_rules rules;
 	struct wm_outer_frames outer[WM_OUTER_SLOTS];
+	struct wm_habit habits[WM_HABIT_SLOTS];
 	uint64_t addresses[WM_MAX_FRAMES];
 	struct wm_resumption resumption;
 };
@@ -82,6 +83,7 @@ int wm_unwind(struct wm_unwinder *unwinder, const struct wm_snapshot *snapshot,
 	struct wm_walk walk = { .isa = isa_of(snapshot->arch),
 				.rules = rules,
 				.outer = unwinder->outer,
+				.habits = unwinder->habits,
 				.interruption = &unwinder->resumption.interruption,
 				.addresses = unwinder->addresses };
 
@@ -105,6 +107,8 @@ int wm_unwind(struct wm_unwinder *unwinder, const struct wm_snapshot *snapshot,
 		     (first.fp_known && wm_walk_follow_chain(&walk, snapshot, first.fp)) ||
 		     wm_walk_resume(&walk, &unwinder->resumption, snapshot->time);
 
+	if (whole)
+		wm_habits_report(&walk);
 	result->count = walk.count;
 	result->sp = first.sp;
 	result->copy_short = outcome == WM_NEEDS_STACK;

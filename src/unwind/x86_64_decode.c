@@ -157,6 +157,21 @@ static enum wm_flow flow_of(const struct parts *parts)
 	}
 }
 
+static uint8_t dwarf_number(unsigned reg)
+{
+	static const uint8_t first[] = { 0, 2, 1, 3, 7, 6, 4, 5 };
+
+	return reg < WM_COUNT(first) ? first[reg] : reg < NO_BASE ? (uint8_t)reg : WM_NO_REGISTER;
+}
+
+static void note_write(enum wm_effect effect, unsigned to, unsigned from,
+		       struct wm_instruction *out)
+{
+	out->effects |= effect | (to == SP ? WM_LOSES_SP : 0);
+	out->to = dwarf_number(to);
+	out->from = dwarf_number(from);
+}
+
 static bool describe_push_or_pop(const struct parts *parts, struct wm_instruction *out)
 {
 	uint8_t opcode = parts->opcode;
@@ -169,6 +184,9 @@ static bool describe_push_or_pop(const struct parts *parts, struct wm_instructio
 	} else if (opcode >> 3 == 0x58 >> 3 || opcode == 0x8f || opcode == 0x9d) {
 		out->sp_change = 8;
 		out->effects = of_bp ? WM_LOADS_FP : 0;
+		if (opcode >> 3 == 0x58 >> 3 && !of_bp)
+			note_write(WM_LOADS_WORD, (opcode & 7) | (parts->rex & REX_B ? 8 : 0), SP,
+				   out);
 	} else if (opcode == 0xc9) { /* leave */
 		out->sp_change = 8;
 		out->effects = WM_SETS_SP_FROM_FP | WM_LOADS_FP;
@@ -182,15 +200,30 @@ static void describe_copy(unsigned to, unsigned from, int64_t offset, struct wm_
 	out->offset = (int32_t)offset;
 	if (to == SP && from == SP)
 		out->sp_change = offset;
-	else if (to == SP)
-		out->effects = from == BP ? WM_SETS_SP_FROM_FP : WM_LOSES_SP;
+	else if (to == SP && from == BP)
+		out->effects = WM_SETS_SP_FROM_FP;
 	else if (to == BP && from == SP)
 		out->effects = WM_SETS_FP_FROM_SP;
+	else
+		note_write(WM_COPIES, to, from, out);
+}
+
+static void describe_transfer(const struct parts *parts, bool loads, struct wm_instruction *out)
+{
+	bool on_stack = parts->base == SP && !parts->indexed;
+
+	out->offset = out->fp_slot = (int32_t)parts->displacement;
+	if (on_stack && parts->reg == BP)
+		out->effects = loads ? WM_LOADS_FP : WM_STORES_FP;
+	else if (loads)
+		note_write(on_stack ? WM_LOADS_WORD : WM_COPIES, parts->reg, NO_BASE, out);
+	else if (on_stack)
+		out->effects = WM_STORES_WORD;
 }
 
 static void describe_arithmetic(const struct parts *parts, struct wm_instruction *out)
 {
-	enum { ADD = 0, SUB = 5, CMP = 7, STORE = 0x89, LOAD = 0x8b, LEA = 0x8d };
+	enum { ADD = 0, SUB = 5, CMP = 7, XCHG = 0x87, STORE = 0x89, LOAD = 0x8b, LEA = 0x8d };
 	uint8_t opcode = parts->opcode, operation = parts->reg & 7;
 	bool on_sp = !parts->in_memory && parts->base == SP;
 	bool moves = opcode == STORE || opcode == LOAD;
@@ -201,18 +234,17 @@ static void describe_arithmetic(const struct parts *parts, struct wm_instruction
 	} else if (moves && !parts->in_memory) {
 		describe_copy(opcode == LOAD ? parts->reg : parts->base,
 			      opcode == LOAD ? parts->base : parts->reg, 0, out);
-	} else if (moves && parts->reg == BP && parts->base == SP && !parts->indexed) {
-		out->effects = opcode == LOAD ? WM_LOADS_FP : WM_STORES_FP;
-		out->fp_slot = (int32_t)parts->displacement;
-	} else if ((opcode == 0x81 || opcode == 0x83) && on_sp) {
-		if (operation == ADD || operation == SUB)
-			out->sp_change = operation == ADD ? parts->immediate : -parts->immediate;
-		else if (operation != CMP)
-			out->effects = WM_LOSES_SP;
-	} else if ((opcode < CMP << 3 && (opcode & 7) == 1 && on_sp) ||
-		   (opcode < CMP << 3 && (opcode & 7) == 3 && parts->reg == SP) ||
-		   (opcode == LOAD && parts->reg == SP) ||
-		   (opcode == 0x87 && (on_sp || parts->reg == SP))) {
+	} else if (moves) {
+		describe_transfer(parts, opcode == LOAD, out);
+	} else if ((opcode == 0x81 || opcode == 0x83) && !parts->in_memory && operation != CMP) {
+		describe_copy(parts->base,
+			      operation == ADD || operation == SUB ? parts->base : NO_BASE,
+			      operation == SUB ? -parts->immediate : parts->immediate, out);
+	} else if (opcode < CMP << 3 && (opcode & 7) == 1 && !parts->in_memory) {
+		describe_copy(parts->base, NO_BASE, 0, out);
+	} else if (opcode < CMP << 3 && (opcode & 7) == 3) {
+		describe_copy(parts->reg, NO_BASE, 0, out);
+	} else if (opcode == XCHG && (on_sp || parts->reg == SP)) {
 		out->effects = WM_LOSES_SP;
 	}
 }

@@ -146,6 +146,28 @@ def test_java():
     expect_whole(stacks, 0.95)
 
 
+@pytest.mark.parametrize("sign", "+-")
+def test_java_without_frame_pointers_gets_advice(sign):
+    need("java", "javac")
+    run("javac", "-d", ".", PROGRAMS / "Stacks.java")
+    flags = [f"-XX:{sign}PreserveFramePointer", "-XX:-Inline", "-XX:-UsePerfData"]
+    summary = waymark("record", "--", "java", *flags, "Stacks").stderr
+    if platform.machine() == "x86_64" or sign == "+":
+        assert ("run java with -XX:+PreserveFramePointer" in summary) == (sign == "-")
+
+
+def test_cgo_needs_frame_pointers_and_says_so(monkeypatch):
+    need("go", "gcc")
+    if platform.machine() != "x86_64":
+        pytest.skip("needs x86-64, where C omits them")
+    monkeypatch.setenv("CGO_ENABLED", "1")
+    monkeypatch.setenv("GOTOOLCHAIN", "local")
+    shutil.copy(PROGRAMS / "calls_c.go", ".")
+    run("go", "build", "calls_c.go")
+    assert FRAME_POINTERS in waymark("record", "-F", 2000, "--", "./calls_c", "clobber").stderr
+    expect(stacks_of("./calls_c"), r"^runtime\.goexit.*;main\.main;.*;spin$", among="spin$", share=0.9)
+
+
 @pytest.mark.usefixtures("perf_maps")
 def test_python_with_trampolines():
     # pyenv has a stand-in on PATH for each version that it has installed, chosen or not.

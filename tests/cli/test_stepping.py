@@ -58,7 +58,9 @@ def test_the_dynamic_linker_starts_at_a_root():
 
 @x86_only
 def test_assembly_and_generated_code():
-    assert_always_whole("--from-trap", build("assembly.c", "-DMILLISECONDS=0.00001"), "trap")
+    whole, cut, wrong, places = step("--from-trap", build("assembly.c", "-DMILLISECONDS=0.00001"), "trap")
+    assert whole >= 500
+    assert (cut, wrong) == (4, 0), places  # sp_in_frame, until it has stored its old SP
 
 
 @x86_only

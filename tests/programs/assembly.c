@@ -8,6 +8,7 @@
 typedef void function(void (*callee)(void));
 
 function cfa_in_rbx, cfa_by_expression, cfa_by_arithmetic, cfa_in_red_zone, no_cfi;
+function cfa_in_rax, misses_a_push, sp_in_rbx, sp_in_frame, sp_in_rcx, no_frame;
 extern const char no_cfi_end[];
 
 /* clang-format off */
@@ -43,6 +44,32 @@ __asm__(".text\n"
 	".cfi_escape 0x0f, 5, 0x77, 0x78, 0x06, 0x23, 8\n" /* CFA = [RSP - 8] + 8 */
 	"xor %eax, %eax; mov 16(%rsp), %rsp; .cfi_def_cfa %rsp, 8\n"
 	"ret; .cfi_endproc\n"
+
+	/* OpenSSL's AES-GCM. */
+	"cfa_in_rax: .cfi_startproc\n"
+	"mov %rsp, %rax; .cfi_def_cfa_register %rax\n"
+	"sub $64, %rsp; and $-64, %rsp; call 1f\n"
+	"mov %rax, %rsp; .cfi_def_cfa_register %rsp\n"
+	"ret; .cfi_endproc\n"
+	"1: .cfi_startproc; nop; ret; .cfi_endproc\n"
+
+	"misses_a_push: .cfi_startproc\n"
+	"push $0; .cfi_def_cfa_offset 16\n"
+	"push $1; nop; pop %rax\n"
+	"pop %rax; .cfi_def_cfa_offset 8\n"
+	"ret; .cfi_endproc\n"
+
+	/* OpenBLAS's kernels, which are long. */
+	"sp_in_rbx: sub $24, %rsp; mov %rbx, (%rsp); mov %rbp, 8(%rsp); xor %ebp, %ebp\n"
+	"mov %rsp, %rbx; sub $512, %rsp; and $-256, %rsp\n"
+	"test %rsp, %rsp; jnz 1f; .fill 5000, 1, 0x90; 1: jz 2f; .fill 10, 1, 0x90\n"
+	"2: mov %rbx, %rsp; mov (%rsp), %rbx; mov 8(%rsp), %rbp; add $24, %rsp; ret\n"
+
+	/* These three are as in x264 and FFmpeg. */
+	"sp_in_frame: mov %rsp, %rax; and $-32, %rsp; sub $64, %rsp; mov %rax, 32(%rsp)\n"
+	"call *%rdi; mov 32(%rsp), %rsp; ret\n"
+	"sp_in_rcx: mov %rsp, %rcx; and $-32, %rsp; call no_frame; mov %rcx, %rsp; ret\n"
+	"no_frame: call 1f; call 1f; ret; 1: nop; ret\n"
 
 	"no_cfi: push %rbx; push %rbp; sub $40, %rsp; mov $3, %ebp; mov %rdi, %rbx\n"
 	"1: call *%rbx; dec %ebp; jnz 1b\n"
@@ -81,6 +108,12 @@ int main(int argc, char **argv)
 	if (argc > 1) {
 		cfa_by_arithmetic(NULL);
 		cfa_in_red_zone(NULL);
+		cfa_in_rax(NULL);
+		misses_a_push(NULL);
+		sp_in_rbx(NULL);
+		sp_in_frame(leaf);
+		sp_in_rcx(NULL);
+		no_frame(NULL);
 		no_cfi(leaf);
 		((function *)generated)(leaf);
 	}

@@ -272,6 +272,68 @@ TEST(a_rule_that_cannot_be_read_ends_the_stack)
 #endif
 }
 
+/* How a walk ends that starts in generated code, with SP at STACK. */
+static enum wm_unwind_end end_of(const struct wm_code_map *map, uint64_t pc, uint64_t fp,
+				 const uint64_t *stack, size_t size)
+{
+	const uint64_t regs[] = { fp, STACK, pc };
+	struct wm_snapshot snapshot = {
+		WM_ARCH_X86_64, 7 << 6, regs, { (const uint8_t *)stack, size }
+	};
+	struct wm_unwound got;
+
+	assert_int_equal(wm_unwind(world.unwinder, &snapshot, map, &got), 0);
+	return got.end;
+}
+
+#ifdef __x86_64__
+extern const char fiber[], in_fiber[];
+__asm__(".pushsection .text\n"
+	".globl fiber, in_fiber\n"
+	"fiber: .cfi_startproc\n"
+	"push %rax; .cfi_def_cfa_offset 16\n"
+	"call *%rdi\n"
+	"in_fiber: ud2\n"
+	".cfi_endproc\n"
+	".popsection");
+#endif
+
+TEST(a_return_address_of_zero_is_no_root_below_other_frames)
+{
+#ifdef __x86_64__
+	const struct wm_code_map map = { UINT32_MAX + UINT64_C(4), find, NULL, read_generated };
+	uint64_t stack[8] = { (uintptr_t)in_fiber, [5] = (uintptr_t)fiber + 1 };
+	uint64_t leaf = generate(0x600, "\xc3");
+
+	assert_int_equal(end_of(&map, leaf, 0, stack, sizeof(stack)), WM_UNWIND_ROOT);
+	stack[5] = (uintptr_t)in_fiber;
+	assert_int_equal(end_of(&map, leaf, 0, stack, sizeof(stack)), WM_UNWIND_STUCK);
+#else
+	skip();
+#endif
+}
+
+TEST(unread_code_is_not_trusted_with_frame_pointers_that_it_was_seen_to_omit)
+{
+#ifdef __x86_64__
+	const struct wm_code_map live = { UINT32_MAX + UINT64_C(5), find, NULL, read_generated };
+	const struct wm_code_map gone = { UINT32_MAX + UINT64_C(6), find };
+	/* add $8, %rsp; pop %rbp; ret */
+	uint64_t pc = generate(0xa00, "\x48\x83\xc4\x08\x5d\xc3");
+	const uint64_t own = STACK + 8, outer = STACK + 32, caller = (uintptr_t)in_fiber;
+	const uint64_t stack[10] = { [2] = caller, [5] = caller };
+
+	for (int i = 0; i < 100; i++)
+		end_of(&live, pc, own, stack, sizeof(stack));
+	assert_int_equal(end_of(&gone, pc, outer, stack, sizeof(stack)), WM_UNWIND_ROOT);
+	for (int i = 0; i < 100; i++)
+		end_of(&live, pc, outer, stack, sizeof(stack));
+	assert_int_equal(end_of(&gone, pc, outer, stack, sizeof(stack)), WM_UNWIND_STUCK);
+#else
+	skip();
+#endif
+}
+
 TEST(without_sp_and_pc_there_is_no_stack)
 {
 	const struct wm_code_map map = { 1, find };
@@ -294,6 +356,9 @@ int main(void)
 		cmocka_unit_test(generated_code_is_followed_past_an_unsigned_conversion),
 		cmocka_unit_test(a_signal_frame_must_start_within_the_copy),
 		cmocka_unit_test(a_rule_that_cannot_be_read_ends_the_stack),
+		cmocka_unit_test(a_return_address_of_zero_is_no_root_below_other_frames),
+		cmocka_unit_test(
+			unread_code_is_not_trusted_with_frame_pointers_that_it_was_seen_to_omit),
 		cmocka_unit_test(without_sp_and_pc_there_is_no_stack),
 	};
 
