@@ -46,7 +46,7 @@ python_types() {
 
 viewer() (
 	cd viewer || exit
-	[[ -d node_modules ]] || npm ci --no-audit --no-fund || exit
+	[[ -f node_modules/.package-lock.json ]] || npm ci --no-audit --no-fund || exit
 	npm run --silent lint
 )
 

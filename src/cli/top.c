@@ -117,8 +117,7 @@ static int linger(struct top *top)
 	int rc = 0;
 
 	snprintf(top->view.ending, sizeof(top->view.ending),
-		 command->pid && command->ended ? "exited with status %d" : "ended",
-		 command->status);
+		 command->pid && command->ended ? "exit status %d" : "ended", command->status);
 	for (bool first = true; rc == 0 && !top->quit && !cli_was_interrupted(); first = false) {
 		if (!first)
 			poll(&(struct pollfd){ cli_display_fd(top->display), POLLIN }, 1,

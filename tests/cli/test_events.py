@@ -87,7 +87,9 @@ def test_a_group_is_read_in_each_thread(program):
 
 
 def test_members_of_a_plain_group_sample_too(program):
-    waymark("record", "-c", 1, "-e", "{minor-faults,page-faults}:u", program, "faults", 40)
+    # Whole stack copies would overflow an ordinary user's rings.
+    flags = "-c", 1, "--call-graph", "dwarf,2048"
+    waymark("record", *flags, "-e", "{minor-faults,page-faults}:u", program, "faults", 40)
     assert [samples for samples, _ in under("touch_pages").values()] == pytest.approx([40, 40], abs=3)
 
 

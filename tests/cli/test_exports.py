@@ -47,7 +47,7 @@ def package(path):
     need("node", "npm")
     if int(run("node", "-p", "parseInt(process.versions.node)").stdout) < 20:
         pytest.skip("needs Node.js 20")
-    if not (CONSUMERS / "node_modules" / path).exists():
+    if not (CONSUMERS / "node_modules" / ".package-lock.json").exists():
         done = run("npm", "ci", "--no-audit", "--no-fund", "--ignore-scripts", cwd=CONSUMERS, status=None, timeout=300)
         if done.returncode:
             pytest.skip(f"needs what npm could not install: {done.stderr[:200]}")

@@ -66,7 +66,7 @@ def test_pages_are_shared_whatever_their_addresses():
         Path(name).write_bytes(bytes(256 * PAGE))
     os.link("table", "link")
     script = "./sharing table 0 64 128; ./sharing link 64 128 192; ./sharing table 128; ./sharing other 0 64"
-    waymark("record", "-d", "-e", "page-faults", "-c", 1, "--", "sh", "-c", script)
+    waymark("record", "-d", "-e", "page-faults", "-c", 1, "--call-graph", "none", "--", "sh", "-c", script)
     pages = named(ask("maps", "--shared")["pages"], "table")
     assert [(page["offset"] // PAGE, len(page["processes"])) for page in pages] == [(128, 3), (64, 2)]
     assert len({process["address"] for process in pages[0]["processes"]}) == 3

@@ -71,7 +71,7 @@ def test_enter_leads_through_the_callers_and_escape_back(terminal):
 
 def test_the_figures_stay_when_the_command_has_ended(terminal):
     terminal.top("--window", "100s", "--", "sh", "-c", f"{build('shares.c')}; exit 3")
-    terminal.expect(r"^\[exited with status 3\] cpu-clock: \d+ samples")
+    terminal.expect(r"^\[exit status 3\] cpu-clock: \d+ sa")
     terminal.press("Enter", FIRST_ROW + "shares +leaf\n")
     terminal.press("Enter", "Callers of inlined <- leaf")
     shares = {name[:8]: float(share) for share, name in re.findall(r"(\S+)% +shares +(\S+)", terminal.text())}

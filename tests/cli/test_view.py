@@ -56,7 +56,8 @@ def in_browser(name):
     need("chromium", "node", "npm")
     with (VIEWER / "package.json").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (VIEWER / "node_modules" / "playwright-core").exists():
+        # npm writes this last, so an interrupted install is done again.
+        if not (VIEWER / "node_modules" / ".package-lock.json").exists():
             installed = run("npm", "ci", "--no-audit", "--no-fund", cwd=VIEWER, status=None, timeout=300)
             if installed.returncode:
                 pytest.skip(f"needs playwright-core, which npm could not install: {installed.stderr[:200]}")
