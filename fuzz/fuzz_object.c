@@ -15,7 +15,8 @@ static void ask_about(struct wm_object *object, const GElf_Phdr *segment)
 	struct wm_place place;
 
 	for (uint64_t i = 0; i < QUESTIONS; i++) {
-		if (wm_object_describe(object, segment->p_offset + i * step, true, &place) < 0)
+		if (wm_object_describe(object, segment->p_offset + i * step, WM_WANT_LINES,
+				       &place) < 0)
 			return;
 		for (uint32_t depth = 0; depth < place.depth; depth++) {
 			out.size = 0;

@@ -34,7 +34,7 @@ static char *name_kernel_function(void *context, unsigned long long *address, ch
 	const char *problem;
 
 	*module = NULL;
-	if (wm_sources_describe(&tracker->sources, point, false, &place, &problem) < 0 ||
+	if (wm_sources_describe(&tracker->sources, point, WM_WANT_FUNCTION, &place, &problem) < 0 ||
 	    !place.depth)
 		return NULL;
 	*address -= place.function_offset;

@@ -97,8 +97,8 @@ static int write_frame(struct wm_profile *profile, uint32_t id, struct wm_out *o
 	const struct wm_dso *dso = wm_profile_dso_at(profile, id);
 	struct wm_place place;
 	const char *problem;
-	int rc = wm_sources_describe(&profile->tracker.sources, wm_location_point(location), true,
-				     &place, &problem);
+	int rc = wm_sources_describe(&profile->tracker.sources, wm_location_point(location),
+				     WM_WANT_LINES, &place, &problem);
 
 	if (rc < 0)
 		return rc;

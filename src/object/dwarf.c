@@ -16,9 +16,8 @@ enum { MAX_DIE_DEPTH = 128, MAX_RANGES = 32 << 20 };
 /* A unit, a function or an inlined call. */
 struct scope {
 	Dwarf_Die die;
-	const char *name; /* these four are for an inlined call, once it is entered */
+	const char *name; /* these three are for an inlined call, once it is entered */
 	uint32_t call_file, call_line;
-	bool at_own_name;
 	uint32_t first_range,
 		range_count; /* of its children; first_range is WM_NONE until indexed */
 };
@@ -28,6 +27,7 @@ struct unit {
 	struct wm_lines lines;
 	uint32_t scope;
 	bool searched_everywhere;
+	bool has_lines; /* until then they are empty, and say nothing */
 };
 
 /* Made for every unit that has code. The rest waits until it is asked about. */
@@ -350,7 +350,7 @@ static int load_unit(struct wm_dwarf *dwarf, struct unit_entry *entry)
 			 (struct scope){ unit->encoding.root, .first_range = WM_NONE }))
 		return -ENOMEM;
 	entry->unit = wm_take(unit);
-	return wm_lines_read(&entry->unit->lines, &entry->unit->encoding, dwarf->unit_ranges.code);
+	return 0;
 }
 
 static int find_unit(struct wm_dwarf *dwarf, uint64_t address, struct unit **unit)
@@ -371,13 +371,35 @@ static int find_unit(struct wm_dwarf *dwarf, uint64_t address, struct unit **uni
 	return rc;
 }
 
+static int read_lines(struct wm_dwarf *dwarf, struct unit *unit)
+{
+	if (unit->has_lines)
+		return 0;
+	unit->has_lines = true;
+	return wm_lines_read(&unit->lines, &unit->encoding, dwarf->unit_ranges.code);
+}
+
+/* An attribute of the function that a call stands for, or of its declaration; or 0. */
+static uint64_t declared(Dwarf_Die call, unsigned name)
+{
+	enum { MAX_HOPS = 4 };
+	uint64_t value = 0;
+	Dwarf_Die next;
+
+	for (int hop = 0; hop < MAX_HOPS && !value; hop++, call = next) {
+		if (!wm_die_follow(&call, DW_AT_abstract_origin, &next) &&
+		    !wm_die_follow(&call, DW_AT_specification, &next))
+			break;
+		value = wm_die_number(&next, name, 0);
+	}
+	return value;
+}
+
 static bool agrees(Dwarf_Die *call, unsigned of_call, unsigned of_function)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
+	uint64_t value = wm_die_number(call, of_call, 0);
 
-	return dwarf_formudata(dwarf_attr_integrate(call, of_function, &attribute), &value) == 0 &&
-	       value && value == wm_die_number(call, of_call, 0);
+	return value && value == declared(*call, of_function);
 }
 
 /*
@@ -396,18 +418,18 @@ static int read_call(struct wm_dwarf *dwarf, struct scope *call)
 		return 0;
 	call->call_file = (uint32_t)wm_die_number(&call->die, DW_AT_call_file, WM_NONE);
 	call->call_line = (uint32_t)wm_die_number(&call->die, DW_AT_call_line, 0);
-	call->at_own_name = is_at_own_name(&call->die);
 	return wm_die_names_get(&dwarf->names, &call->die, &call->name);
 }
 
-int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, struct wm_place *place)
+int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, bool with_lines,
+		      struct wm_place *place)
 {
 	struct wm_source_frame *frame = &place->frames[0];
 	struct unit *unit;
 	uint32_t scope;
 	int rc = find_unit(dwarf, address, &unit);
 
-	if (rc < 0 || !unit)
+	if (rc < 0 || !unit || (with_lines && (rc = read_lines(dwarf, unit)) < 0))
 		return rc;
 	if (find_function(dwarf, unit, address, &scope) < 0 ||
 	    (scope != WM_NONE && find_child(dwarf, unit, scope, address, &scope) < 0))
@@ -422,7 +444,7 @@ int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, struct wm_place 
 		/* A chain that cannot go on ends at the line of the call, which is still true. */
 		if (!call->name || place->depth == WM_MAX_INLINES)
 			return 0;
-		if (!call->at_own_name || !wm_same_function(call->name, frame->function)) {
+		if (!wm_same_function(call->name, frame->function) || !is_at_own_name(&call->die)) {
 			frame = &place->frames[place->depth++];
 			*frame = (struct wm_source_frame){ .function = call->name };
 		}

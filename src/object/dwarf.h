@@ -23,5 +23,6 @@ int wm_dwarf_open(struct wm_elf *elf, const char *binary_path, const struct wm_s
 		  const struct wm_search *search, struct wm_dwarf **dwarf);
 void wm_dwarf_close(struct wm_dwarf *dwarf);
 
-/* Adds lines and inlined calls to a place that has its first frame. */
-int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, struct wm_place *place);
+/* Adds inlined calls, and perhaps lines, to a place that has its first frame. */
+int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, bool with_lines,
+		      struct wm_place *place);

@@ -261,7 +261,8 @@ static const char *respell(struct wm_go *go, const char *name)
 	return out.error ? NULL : wm_strings_intern(&go->respelled, wm_out_string(&out));
 }
 
-int wm_go_describe(struct wm_go *go, uint64_t address, bool with_source, struct wm_place *place)
+int wm_go_describe(struct wm_go *go, uint64_t address, enum wm_wanted wanted,
+		   struct wm_place *place)
 {
 	struct function function;
 
@@ -270,7 +271,7 @@ int wm_go_describe(struct wm_go *go, uint64_t address, bool with_source, struct 
 	place->function_offset = address - function.start;
 	place->depth = 1;
 	place->frames[0] = (struct wm_source_frame){ wm_elf_string(go->names, function.name) };
-	if (with_source)
+	if (wanted > WM_WANT_FUNCTION)
 		add_source(go, &function, place);
 	for (uint32_t i = 0; i < place->depth; i++) {
 		place->frames[i].function = respell(go, place->frames[i].function);

@@ -14,7 +14,8 @@ int wm_go_open(struct wm_elf *elf, struct wm_go **go);
 void wm_go_close(struct wm_go *go);
 
 /* As wm_object_describe, at a link-time address. Leaves place alone if the code is not Go's. */
-int wm_go_describe(struct wm_go *go, uint64_t address, bool with_source, struct wm_place *place);
+int wm_go_describe(struct wm_go *go, uint64_t address, enum wm_wanted wanted,
+		   struct wm_place *place);
 
 /* What unwinding needs to know at an address. */
 struct wm_go_frame {

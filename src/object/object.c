@@ -265,7 +265,8 @@ static int load_functions(struct wm_object *object)
 	return rc;
 }
 
-static int add_source(struct wm_object *object, uint64_t address, struct wm_place *place)
+static int add_source(struct wm_object *object, uint64_t address, enum wm_wanted wanted,
+		      struct wm_place *place)
 {
 	if (!object->loaded_dwarf) {
 		struct wm_elf *elf =
@@ -277,21 +278,23 @@ static int add_source(struct wm_object *object, uint64_t address, struct wm_plac
 		if (rc < 0)
 			return rc;
 	}
-	return object->dwarf ? wm_dwarf_describe(object->dwarf, address, place) : 0;
+	return object->dwarf
+		       ? wm_dwarf_describe(object->dwarf, address, wanted == WM_WANT_LINES, place)
+		       : 0;
 }
 
-static int describe_address(struct wm_object *object, uint64_t address, bool with_source,
+static int describe_address(struct wm_object *object, uint64_t address, enum wm_wanted wanted,
 			    struct wm_place *place)
 {
 	int rc = load_functions(object);
 
 	if (rc == 0 && object->go)
-		rc = wm_go_describe(object->go, address, with_source, place);
+		rc = wm_go_describe(object->go, address, wanted, place);
 	if (rc == 0 && !place->depth)
 		rc = wm_functions_describe(&object->functions, address, place);
-	if (rc == 0 && with_source && place->depth == 1 && !place->frames[0].file &&
+	if (rc == 0 && wanted > WM_WANT_FUNCTION && place->depth == 1 && !place->frames[0].file &&
 	    !wm_ends_with(place->frames[0].function, "@plt"))
-		rc = add_source(object, address, place);
+		rc = add_source(object, address, wanted, place);
 	return rc;
 }
 
@@ -339,7 +342,7 @@ static void drop_head_of_part(struct wm_object *object, uint64_t offset, uint64_
 		place->depth--;
 }
 
-int wm_object_describe(struct wm_object *object, uint64_t offset, bool with_source,
+int wm_object_describe(struct wm_object *object, uint64_t offset, enum wm_wanted wanted,
 		       struct wm_place *place)
 {
 	uint64_t address;
@@ -349,13 +352,13 @@ int wm_object_describe(struct wm_object *object, uint64_t offset, bool with_sour
 	if (!wm_object_address(object, offset, &address))
 		return 0;
 
-	int rc = describe_address(object, address, with_source, place);
+	int rc = describe_address(object, address, wanted, place);
 
 	if (rc == 0)
 		drop_head_of_part(object, offset, address, place);
 	/* During a system call that ends a function, such as sigreturn, the PC is past that end. */
 	if (rc == 0 && !place->depth && follows_system_call(object, offset)) {
-		rc = describe_address(object, address - 1, with_source, place);
+		rc = describe_address(object, address - 1, wanted, place);
 		place->function_offset += place->depth > 0;
 	}
 	if (object->elf->out_of_memory || (object->debug && object->debug->out_of_memory))

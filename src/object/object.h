@@ -57,9 +57,10 @@ struct wm_place {
 	struct wm_source_frame frames[WM_MAX_INLINES]; /* outermost first */
 };
 
-/*
- * Names the code at a file offset. Without with_source it gives one frame and reads no DWARF;
- * frames[0].function is the same either way. Fails only for lack of memory.
+/* How much of a place is wanted. Each adds to the one before, and to the time that it takes. */
+enum wm_wanted { WM_WANT_FUNCTION, WM_WANT_INLINES, WM_WANT_LINES };
+
+/* Names the code at a file offset, perhaps with more than is wanted. Fails only for lack of memory.
  */
-int wm_object_describe(struct wm_object *object, uint64_t offset, bool with_source,
+int wm_object_describe(struct wm_object *object, uint64_t offset, enum wm_wanted wanted,
 		       struct wm_place *place);

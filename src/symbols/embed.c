@@ -21,7 +21,7 @@ static int embed_offset(struct wm_sources *sources, struct wm_code_point point,
 
 	for (uint64_t since = 0, until = UINT64_MAX;; since = point.time = until) {
 		const char *this_problem;
-		int rc = wm_sources_describe(sources, point, true, &place, &this_problem);
+		int rc = wm_sources_describe(sources, point, WM_WANT_LINES, &place, &this_problem);
 
 		if (rc == 0 && generated)
 			rc = wm_sources_replaced_at(sources, point, &until);

@@ -79,10 +79,12 @@ static int work_out(struct wm_names *names, struct wm_code_point point, const ch
 		    struct wm_frames *frames)
 {
 	struct wm_sources *sources = names->locations->sources;
-	bool with_source = names->options.inlines || names->options.lines;
+	enum wm_wanted wanted = names->options.lines     ? WM_WANT_LINES
+				: names->options.inlines ? WM_WANT_INLINES
+							 : WM_WANT_FUNCTION;
 	struct wm_place place;
 	const char *problem;
-	int rc = wm_sources_describe(sources, point, with_source, &place, &problem);
+	int rc = wm_sources_describe(sources, point, wanted, &place, &problem);
 
 	if (rc < 0)
 		return rc;

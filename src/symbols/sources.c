@@ -25,8 +25,8 @@ void wm_sources_free(struct wm_sources *sources)
 	wm_runtimes_free(&sources->runtimes);
 }
 
-static int describe_file(struct wm_sources *sources, struct wm_code_point point, bool with_source,
-			 struct wm_place *place, const char **problem)
+static int describe_file(struct wm_sources *sources, struct wm_code_point point,
+			 enum wm_wanted wanted, struct wm_place *place, const char **problem)
 {
 	const struct wm_binary *binary = wm_binaries_get(&sources->binaries, point.dso);
 
@@ -36,7 +36,7 @@ static int describe_file(struct wm_sources *sources, struct wm_code_point point,
 	if (!binary->object)
 		return 0;
 
-	int rc = wm_object_describe(binary->object, point.offset, with_source, place);
+	int rc = wm_object_describe(binary->object, point.offset, wanted, place);
 
 	if (rc == 0 && !place->depth && !wm_object_unchanged(binary->object))
 		*problem = "it was overwritten before its symbols could be read";
@@ -126,8 +126,8 @@ static int describe_generated(struct wm_sources *sources, struct wm_code_point p
 	return WM_MIN(rc, 0);
 }
 
-static int describe_afresh(struct wm_sources *sources, struct wm_code_point point, bool with_source,
-			   struct wm_place *place, const char **problem)
+static int describe_afresh(struct wm_sources *sources, struct wm_code_point point,
+			   enum wm_wanted wanted, struct wm_place *place, const char **problem)
 {
 	const struct wm_dso *dso = wm_machine_dso(sources->machine, point.dso);
 
@@ -136,7 +136,7 @@ static int describe_afresh(struct wm_sources *sources, struct wm_code_point poin
 	switch (dso->kind) {
 	case WM_DSO_FILE:
 	case WM_DSO_VDSO:
-		return describe_file(sources, point, with_source, place, problem);
+		return describe_file(sources, point, wanted, place, problem);
 	case WM_DSO_JIT:
 		return describe_generated(sources, point, place, problem);
 	case WM_DSO_KERNEL:
@@ -168,8 +168,8 @@ static bool user_knows_better(const struct wm_sources *sources, uint32_t id)
 	return kind == WM_DSO_FILE && sources->search.symfs;
 }
 
-int wm_sources_describe(struct wm_sources *sources, struct wm_code_point point, bool with_source,
-			struct wm_place *place, const char **problem)
+int wm_sources_describe(struct wm_sources *sources, struct wm_code_point point,
+			enum wm_wanted wanted, struct wm_place *place, const char **problem)
 {
 	const struct wm_embedded_dso *dso = embedded_dso(sources, point.dso);
 	uint64_t until;
@@ -179,7 +179,7 @@ int wm_sources_describe(struct wm_sources *sources, struct wm_code_point point, 
 	place->depth = 0;
 	*problem = NULL;
 	if (!found || user_knows_better(sources, point.dso)) {
-		int rc = describe_afresh(sources, point, with_source, place, problem);
+		int rc = describe_afresh(sources, point, wanted, place, problem);
 
 		if (rc < 0 || place->depth || !found)
 			return rc;

@@ -34,8 +34,8 @@ struct wm_code_point {
 };
 
 /* Sets *problem to why the dso has no names, or to NULL. */
-int wm_sources_describe(struct wm_sources *sources, struct wm_code_point point, bool with_source,
-			struct wm_place *place, const char **problem);
+int wm_sources_describe(struct wm_sources *sources, struct wm_code_point point,
+			enum wm_wanted wanted, struct wm_place *place, const char **problem);
 
 /* For generated code: the first time after point's at which other code was there, or UINT64_MAX. */
 int wm_sources_replaced_at(struct wm_sources *sources, struct wm_code_point point, uint64_t *until);

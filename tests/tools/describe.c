@@ -113,8 +113,9 @@ static int describe_all(const struct settings *settings, struct wm_object *objec
 	char line[32];
 
 	while (fgets(line, sizeof(line), stdin)) {
-		int rc = wm_object_describe(object, strtoull(line, NULL, 16), settings->with_source,
-					    &place);
+		int rc = wm_object_describe(
+			object, strtoull(line, NULL, 16),
+			settings->with_source ? WM_WANT_LINES : WM_WANT_FUNCTION, &place);
 
 		if (rc < 0)
 			return rc;

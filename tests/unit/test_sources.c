@@ -91,8 +91,8 @@ static const char *name_at(struct rig *rig, uint32_t dso, uint64_t address)
 	const char *problem;
 
 	assert_int_equal(wm_sources_describe(&rig->tracker.sources,
-					     (struct wm_code_point){ dso, address }, false, &place,
-					     &problem),
+					     (struct wm_code_point){ dso, address },
+					     WM_WANT_FUNCTION, &place, &problem),
 			 0);
 	return place.depth ? place.frames[0].function : "";
 }
