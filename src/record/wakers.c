@@ -32,7 +32,7 @@ static int find_tracepoint(int tracefs, const char *name, struct wm_event_spec *
 static int open_aliases(int tracefs, struct wm_sampler *sampler, struct wm_error *err)
 {
 	WM_AUTO_OUT struct wm_out format = WM_OUT_MEMORY;
-	struct wm_event_spec spec;
+	struct wm_event_spec spec = {};
 	int rc = find_tracepoint(tracefs, "sched:sched_switch", &spec, &format, err);
 
 	spec.no_stack = true;
@@ -43,7 +43,7 @@ int wm_wakers_open(struct wm_wakers *wakers, struct wm_sampler *sampler, struct 
 {
 	WM_AUTO_CLOSE int tracefs = wm_tracefs_open();
 	WM_AUTO_OUT struct wm_out format = WM_OUT_MEMORY;
-	struct wm_event_spec spec;
+	struct wm_event_spec spec = {};
 	int rc = find_tracepoint(tracefs, "sched:sched_waking", &spec, &format, err);
 	long offset = wm_tracepoint_field_offset(wm_out_string(&format), "pid");
 
