@@ -169,3 +169,17 @@ void wm_out_folded(struct wm_out *line, const char *name)
 		if (line->data[i] == ';')
 			line->data[i] = ':';
 }
+
+void wm_out_shell(struct wm_out *out, const char *text)
+{
+	const char *quote = !text[0] || strpbrk(text, " \t\n!\"#$&'()*;<>?[\\`{|~") ? "'" : "";
+
+	wm_out_text(out, quote);
+	for (; *text; text++) {
+		if (*text == '\'')
+			wm_out_text(out, "'\\''");
+		else
+			wm_out_char(out, *text);
+	}
+	wm_out_text(out, quote);
+}

@@ -19,5 +19,7 @@ void wm_out_folded(struct wm_out *line, const char *name);
 void wm_out_json(struct wm_out *out, const char *text);
 /* A CSV cell. One that a spreadsheet would run as a formula gets a leading apostrophe. */
 void wm_out_csv(struct wm_out *out, const char *text);
+/* One word of a shell command, in quotes if it needs them. */
+void wm_out_shell(struct wm_out *out, const char *text);
 /* XML or HTML, as content or inside a quoted attribute. */
 void wm_out_xml(struct wm_out *out, const char *text);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/escape.h"
 #include "base/units.h"
 #include "cli/terminal.h"
 #include "record/series.h"
@@ -86,9 +87,8 @@ static void say_heap(const struct wm_record_options *options, const struct wm_he
 	bool exact = options->heap_interval == 1;
 
 	if (heap->allocations)
-		cli_say("%s allocation%s%s: see `waymark report%s --measure` with allocated, peak "
-			"or "
-			"leaked",
+		cli_say("%s allocation%s%s: see `waymark report%s --measure` with allocated, "
+			"peak or leaked",
 			wm_count_text(heap->allocations).text, wm_plural(heap->allocations),
 			exact ? "" : " sampled", operand);
 	else if (!heap->processes)
@@ -104,15 +104,15 @@ static const char *name_recording(const struct wm_record_options *options,
 				  const struct wm_record_summary *summary, struct wm_out *operand)
 {
 	const char *path = options->output.path;
-	const char *quote = path[strcspn(path, " \t\"$&()*;<>?[\\`|")] ? "'" : "";
 
 	if (options->output.writer.pipe)
-		wm_out_text(operand, " -");
-	else if (summary->numbered_files)
-		wm_out_printf(operand, " %s%s.%" PRIu64 "%s", quote, path,
-			      wm_series_highest_number(path), quote);
-	else if (strcmp(path, "perf.data") != 0)
-		wm_out_printf(operand, " %s%s%s", quote, path, quote);
+		return " -";
+	if (!summary->numbered_files && strcmp(path, "perf.data") == 0)
+		return "";
+	wm_out_char(operand, ' ');
+	wm_out_shell(operand, path);
+	if (summary->numbered_files)
+		wm_out_printf(operand, ".%" PRIu64, wm_series_highest_number(path));
 	return wm_out_string(operand);
 }
 

@@ -348,8 +348,7 @@ static int set_event(struct draft *draft, const struct wm_term *term)
 
 	bool is_generic = find_generic(pmu, term->key, &generic);
 
-	/* A generic event's config is the kernel's own number, in which nothing else has a place.
-	 */
+	/* A generic event's config is the kernel's own number, with no room for more. */
 	if (is_generic && !shares_config(draft, term)) {
 		attr->type = generic.type;
 		attr->config = generic.config;

@@ -98,7 +98,7 @@ static int write_frame(struct wm_profile *profile, uint32_t id, struct wm_out *o
 	struct wm_place place;
 	const char *problem;
 	int rc = wm_sources_describe(&profile->tracker.sources, wm_location_point(location),
-				     WM_WANT_LINES, &place, &problem);
+				     WM_WANT_INLINES, &place, &problem);
 
 	if (rc < 0)
 		return rc;

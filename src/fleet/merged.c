@@ -66,7 +66,9 @@ static int chief_event_first(const void *left, const void *right)
 	const struct wm_merged_event *a = *(const struct wm_merged_event *const *)left;
 	const struct wm_merged_event *b = *(const struct wm_merged_event *const *)right;
 
-	return WM_COMPARE(a->key.kind, b->key.kind)   ?: WM_COMPARE(b->total.samples, a->total.samples) ?: strcmp(a->key.name, b->key.name);
+	if (a->key.kind != b->key.kind)
+		return WM_COMPARE(a->key.kind, b->key.kind);
+	return WM_COMPARE(b->total.samples, a->total.samples) ?: strcmp(a->key.name, b->key.name);
 }
 
 /* The server's order is chance, and must not decide which event an export takes. */

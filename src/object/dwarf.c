@@ -379,37 +379,42 @@ static int read_lines(struct wm_dwarf *dwarf, struct unit *unit)
 	return wm_lines_read(&unit->lines, &unit->encoding, dwarf->unit_ranges.code);
 }
 
-/* An attribute of the function that a call stands for, or of its declaration; or 0. */
-static uint64_t declared(Dwarf_Die call, unsigned name)
+/* An attribute of what an inlined copy stands for, or of its declaration; or 0. */
+static uint64_t declared(Dwarf_Die copy, unsigned name)
 {
 	enum { MAX_HOPS = 4 };
 	uint64_t value = 0;
 	Dwarf_Die next;
 
-	for (int hop = 0; hop < MAX_HOPS && !value; hop++, call = next) {
-		if (!wm_die_follow(&call, DW_AT_abstract_origin, &next) &&
-		    !wm_die_follow(&call, DW_AT_specification, &next))
+	for (int hop = 0; hop < MAX_HOPS && !value; hop++, copy = next) {
+		if (!wm_die_follow(&copy, DW_AT_abstract_origin, &next) &&
+		    !wm_die_follow(&copy, DW_AT_specification, &next))
 			break;
 		value = wm_die_number(&next, name, 0);
 	}
 	return value;
 }
 
-static bool agrees(Dwarf_Die *call, unsigned of_call, unsigned of_function)
+static bool is_declared_at(Dwarf_Die *die, Dwarf_Die *call)
 {
-	uint64_t value = wm_die_number(call, of_call, 0);
+	uint64_t column = wm_die_number(call, DW_AT_call_column, 0);
 
-	return value && value == declared(*call, of_function);
+	return column && column == declared(*die, DW_AT_decl_column) &&
+	       wm_die_number(call, DW_AT_call_line, 0) == declared(*die, DW_AT_decl_line);
 }
 
 /*
  * GCC splits a function, and may inline the part into the head again. That call is at the very
- * place where the function is declared, as no recursive one is.
+ * place where the function is declared. So is a recursive one that a macro wrote, but then all of
+ * the function is, its parameters too.
  */
 static bool is_at_own_name(Dwarf_Die *call)
 {
-	return agrees(call, DW_AT_call_line, DW_AT_decl_line) &&
-	       agrees(call, DW_AT_call_column, DW_AT_decl_column);
+	Dwarf_Die parameter;
+
+	return is_declared_at(call, call) && dwarf_child(call, &parameter) == 0 &&
+	       dwarf_tag(&parameter) == DW_TAG_formal_parameter &&
+	       !is_declared_at(&parameter, call);
 }
 
 static int read_call(struct wm_dwarf *dwarf, struct scope *call)

@@ -60,7 +60,6 @@ struct wm_place {
 /* How much of a place is wanted. Each adds to the one before, and to the time that it takes. */
 enum wm_wanted { WM_WANT_FUNCTION, WM_WANT_INLINES, WM_WANT_LINES };
 
-/* Names the code at a file offset, perhaps with more than is wanted. Fails only for lack of memory.
- */
+/* Names the code at a file offset, perhaps more fully than wanted. Fails only out of memory. */
 int wm_object_describe(struct wm_object *object, uint64_t offset, enum wm_wanted wanted,
 		       struct wm_place *place);

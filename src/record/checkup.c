@@ -16,8 +16,6 @@
 #define OR_PARANOID(level) AS_ROOT ", or `sudo sysctl kernel.perf_event_paranoid=" #level "`"
 #define IN_CONTAINER "record from outside the container, or start it with --cap-add PERFMON"
 
-/* The inode numbers that the kernel fixes for its first namespaces. */
-
 enum {
 	HIGH_FREQUENCY = 10000,
 	STACK_SAMPLE = 64 << 10,

@@ -38,6 +38,8 @@ void wm_batcher_advance(struct wm_batcher *batcher, struct wm_anchor now, uint64
 void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_target_ring *source,
 		     uint64_t count)
 {
+	if (batcher->now < batcher->not_before)
+		return;
 	*(source->is_heap ? &batcher->heap.unreported : &batcher->unreported) += count;
 	*(source->is_heap ? &batcher->totals.heap.dropped : &batcher->totals.dropped) += count;
 }

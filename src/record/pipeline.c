@@ -183,8 +183,9 @@ static int admit(struct wm_pipeline *pipeline, const struct wm_arrival *arrival)
 	enum wm_role role = wm_sampler_role(pipeline->sampler, arrival->event);
 	bool is_loss = record->header.type == WM_RECORD_LOST;
 
-	wm_waits_count(pipeline->waits, role, is_loss ? record->lost.count : 1,
-		       record->sample.time);
+	if (!pipeline->sampler->plans.items[arrival->event].spec.no_stack)
+		wm_waits_count(pipeline->waits, role, is_loss ? record->lost.count : 1,
+			       record->sample.time);
 	if (is_loss) {
 		wm_waits_count_lost(pipeline->waits, role, record->lost.count);
 		pipeline->lost_reported += COUNTED_LOSSES & WM_BIT(role) ? record->lost.count : 0;

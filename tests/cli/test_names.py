@@ -100,6 +100,7 @@ def test_a_split_function_is_one_frame_and_recursion_stays(compiler):
     assert "rejoined" in callers
     assert not any("rejoined;rejoined" in chain for chain in callers)
     assert any("recursive;recursive" in chain for chain in callers)
+    assert any("generated;generated" in chain for chain in callers)
 
 
 @on_x86

@@ -242,3 +242,9 @@ def test_signposts_before_a_delay_ends_are_neither_stored_nor_counted():
     done = waymark("record", "--delay", "2s", "--", "sh", "-c", script)
     assert counts() == {"late": 2}
     assert re.search(r"\b2 signposts", done.stderr)
+
+
+def test_the_suggested_command_works_in_a_shell():
+    done = waymark("record", "-o", "it's #1.data", "--", WAYMARK, "mark", "found")
+    arguments = re.search(r"see `waymark (.*)`", done.stderr)[1]
+    assert "found" in run("sh", "-c", f"{WAYMARK} {arguments}").stdout

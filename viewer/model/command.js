@@ -31,7 +31,7 @@ export function explainCommand({ scope, names, threads }, state, { name, thresho
     ["--time", timeRange(scope, state.range)],
     ["--tid", [...new Set(tids)].join(",")],
     ["--pid", scope.pids.join(",")],
-    ["--comm", scope.comms.join(",")],
+    ...scope.comms.map((comm) => ["--comm", comm]),
     ["--event", scope.events.join(",")],
   ];
   return ["waymark", "explain", ...options.filter(([, value]) => value).flat()].map(quoted).join(" ");

@@ -1,4 +1,4 @@
-/* Functions that GCC splits into a head and a part, and one that it inlines into itself. */
+/* Functions that GCC splits into a head and a part, and two that it inlines into themselves. */
 #define KEPT __attribute__((noipa))
 #define EIGHT(call) call, call, call, call, call, call, call, call
 
@@ -27,6 +27,8 @@ void rejoined(int value)
 
 /* clang-format off */
 static inline void recursive(int depth) { if (depth) { recursive(depth - 1); effect(depth); } }
+#define DEFINE(f) static inline void f(int depth) { if (depth) { f(depth - 1); effect(-depth); } }
+DEFINE(generated)
 /* clang-format on */
 
 KEPT void second(int value)
@@ -49,5 +51,6 @@ int main(int argc, char **argv)
 	first(argc);
 	split(argc);
 	recursive(argc);
+	generated(argc);
 	return 0;
 }
