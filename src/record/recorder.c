@@ -7,6 +7,7 @@
 
 #include "base/strings.h"
 #include "base/units.h"
+#include "event/reenabling.h"
 #include "record/cgroups.h"
 #include "record/pipeline.h"
 #include "record/preload.h"
@@ -33,7 +34,9 @@ struct wm_recorder {
 	struct wm_pipeline pipeline;
 	int wishes[WISHES]; /* eventfds */
 
-	bool sampling; /* the delay is over */
+	bool sampling;  /* the delay is over */
+	uint64_t roles; /* of the events that are on, while sampling */
+	struct wm_reenabling reenabling;
 	uint64_t begin;
 	uint64_t deadline;
 	uint64_t next_look; /* at whether the target lives */
@@ -198,17 +201,21 @@ static int start_inflow(struct wm_recorder *recorder, struct wm_error *err)
 	return rc < 0 ? wm_error_prefix(err, rc, "cannot start a thread") : 0;
 }
 
+static uint64_t running_roles(const struct wm_recorder *recorder)
+{
+	return WM_BIT(WM_ROLE_TASKS) | WM_BIT(WM_ROLE_SAMPLES) | WM_BIT(WM_ROLE_FACTS) |
+	       WM_BIT(WM_ROLE_STACKS_OF_FACTS) | wm_waits_roles(&recorder->waits);
+}
+
 static int begin_sampling(struct wm_recorder *recorder)
 {
 	/* A command's events come on as it execs. */
 	bool is_running = !recorder->target.command || recorder->options->delay;
 
 	if (is_running)
-		wm_sampler_switch(&recorder->sampler,
-				  WM_BIT(WM_ROLE_SAMPLES) | WM_BIT(WM_ROLE_FACTS) |
-					  WM_BIT(WM_ROLE_STACKS_OF_FACTS) |
-					  wm_waits_roles(&recorder->waits),
-				  true);
+		wm_sampler_switch(&recorder->sampler, running_roles(recorder), true);
+	else
+		recorder->roles = running_roles(recorder);
 	wm_target_start_clock(&recorder->target);
 	recorder->sampling = true;
 	return wm_activity_begin(&recorder->activity, &recorder->target)
@@ -318,16 +325,32 @@ static int give_turn(struct wm_recorder *recorder, int rc, uint64_t reached, boo
 	return answer < 0 ? answer : rc;
 }
 
+/* A hardware trace is left alone, since the drain switches it too. */
+static void keep_events_on(struct wm_recorder *recorder)
+{
+	uint64_t roles = running_roles(recorder);
+
+	if (!recorder->sampling || recorder->target.cpu_wide || wm_wants_trace(recorder->options))
+		return;
+	if (roles & ~recorder->roles)
+		recorder->reenabling = wm_reenabling_from_now();
+	recorder->roles = roles;
+	if (wm_reenabling_take(&recorder->reenabling))
+		wm_sampler_switch(&recorder->sampler, roles, true);
+}
+
 int wm_recorder_run(struct wm_recorder *recorder, struct wm_error *err)
 {
 	struct wm_pipeline *pipeline = &recorder->pipeline;
 	int rc = 0;
 
-	while (rc >= 0 && wait_for_records(recorder, rc > 0)) {
+	keep_events_on(recorder);
+	while (rc >= 0 && wait_for_records(recorder, rc > 0 || recorder->reenabling.due)) {
 		rc = !recorder->sampling && wm_now() >= recorder->begin ? begin_sampling(recorder)
 									: 0;
 		if (rc == 0)
 			rc = wm_pipeline_round(pipeline, err);
+		keep_events_on(recorder);
 		rc = give_turn(recorder, rc, pipeline->inflow.settled, false);
 	}
 

@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "base/units.h"
+#include "event/reenabling.h"
 #include "record/command.h"
 
 /* How late the end of a process that is not our child may be noticed. */
@@ -109,6 +110,8 @@ static int wait_for_end(struct run *run)
 	uint64_t duration = run->options->duration ?: UINT64_MAX,
 		 interval = run->options->interval ?: UINT64_MAX;
 	uint64_t due = interval;
+	struct wm_reenabling reenabling =
+		run->target.processes.count ? wm_reenabling_from_now() : (struct wm_reenabling){};
 	int rc = 0;
 
 	while (rc == 0 && !has_ended(run)) {
@@ -116,6 +119,8 @@ static int wait_for_end(struct run *run)
 
 		if (elapsed >= duration)
 			break;
+		if (wm_reenabling_take(&reenabling))
+			wm_counting_switch(&run->counting, true);
 		if (elapsed < due) {
 			sleep_for(run, WM_MIN(due, duration) - elapsed);
 			continue;

@@ -20,7 +20,7 @@ from service import (
     started,
     wait_for_file,
 )
-from support import WAYMARK, ask, wait_until, waymark
+from support import WAYMARK, ask, build, rows, wait_until, waymark
 
 EVERYTHING = ("first 60", "thread 60", "child 60", "helper 60")
 
@@ -239,3 +239,20 @@ def test_threads_that_sleep_through_dropped_switches(program):
 def test_a_wrong_request_is_explained(flags, status, message):
     assert message in waymark("record", *flags, status=status).stderr
     assert not os.listdir()
+
+
+@pytest.mark.parametrize("attempt", range(4))
+def test_a_thread_that_forks_as_events_come_on_is_recorded(attempt):
+    """The kernel misses such a thread in about one attempt in three."""
+    flags = "--no-waits", "--delay", "300ms", "-e", "page-faults:u", "-c", "1", "--call-graph", "none"
+    with started(build("breeder.c")) as target:
+        assert target.stdout.readline() == "ready\n"
+        with started(WAYMARK, "record", *flags, "-p", str(target.pid)) as recorder:
+            wait_until(Path("perf.data").exists)
+            target.stdin.write("\n")
+            target.stdin.flush()
+            wait_until(lambda: ask("info")["records"].get("FORK", 0) > 1000)
+            time.sleep(1)
+            target.communicate(timeout=60)
+            assert recorder.wait(60) == 0
+    assert {row["symbol"]: row["samples"] for row in rows("symbol")}["touch_pages"] == 50
