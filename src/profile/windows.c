@@ -90,8 +90,7 @@ static bool take_span(struct search *search, const struct wm_paired_span *span)
 static int harvest(struct search *search)
 {
 	wm_vec_each(span, &search->signposts.spans)
-		if (wm_span_is_whole(span) &&
-		    !take_span(search, span))
+		if (wm_span_is_whole(span) && !take_span(search, span))
 			return -ENOMEM;
 	search->open_spans = search->signposts.lone_ends.count;
 	return wm_signposts_keep_only_open(&search->signposts);
