@@ -31,12 +31,13 @@ def test_mappings_carry_the_files_identity():
 def test_mappings_at_a_moment():
     for name in ("alpha", "beta"):
         build("identity.c", f"-DNAME={name}", output=name)
-    waymark("record", "--", "sh", "-c", "./alpha; ./beta", input="")
+    # A shell that outlived beta could have the last sample.
+    waymark("record", "--", "sh", "-c", "./alpha; exec ./beta", input="")
 
     def programs(*argv):
         return [process["comm"] for process in ask("maps", *argv)["processes"] if process["comm"] != "sh"]
 
-    assert programs() == ["alpha", "beta"]
+    assert sorted(programs()) == ["alpha", "beta"]
     assert "beta" not in programs("--time", "5ms")
     assert programs("--time", "100%") == ["beta"]
     assert programs("--comm", "alpha") == ["alpha"]

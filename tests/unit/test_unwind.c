@@ -272,6 +272,7 @@ TEST(a_rule_that_cannot_be_read_ends_the_stack)
 #endif
 }
 
+#ifdef __x86_64__
 /* How a walk ends that starts in generated code, with SP at STACK. */
 static enum wm_unwind_end end_of(const struct wm_code_map *map, uint64_t pc, uint64_t fp,
 				 const uint64_t *stack, size_t size)
@@ -286,7 +287,6 @@ static enum wm_unwind_end end_of(const struct wm_code_map *map, uint64_t pc, uin
 	return got.end;
 }
 
-#ifdef __x86_64__
 extern const char fiber[], in_fiber[];
 __asm__(".pushsection .text\n"
 	".globl fiber, in_fiber\n"
