@@ -323,14 +323,18 @@ static uint64_t result_of(struct machine *machine, const Dwarf_Op *op)
 	}
 }
 
-/* The index of the operation to which a branch leads. */
-static size_t destination(struct expression expression, const Dwarf_Op *branch)
+/* The index of the operation to which a branch leads. Anywhere after the last is the end. */
+static size_t destination(struct machine *machine, struct expression expression,
+			  const Dwarf_Op *branch)
 {
 	Dwarf_Word offset = branch->offset + 3 + (Dwarf_Word)(int16_t)branch->number;
 	size_t index = 0;
 
 	while (index < expression.count && expression.ops[index].offset != offset)
 		index++;
+	if (index == expression.count &&
+	    (int64_t)offset < (int64_t)expression.ops[index - 1].offset)
+		fail(machine, WM_FAILED);
 	return index;
 }
 
@@ -345,8 +349,9 @@ static uint64_t evaluate(struct machine *machine, struct expression expression)
 		if (steps == MAX_STEPS)
 			fail(machine, WM_FAILED);
 		else if (op->atom == DW_OP_skip || op->atom == DW_OP_bra)
-			next = op->atom == DW_OP_skip || pop(machine) ? destination(expression, op)
-								      : next;
+			next = op->atom == DW_OP_skip || pop(machine)
+				       ? destination(machine, expression, op)
+				       : next;
 		else if (op->atom == DW_OP_drop)
 			pop(machine);
 		else if (op->atom != DW_OP_nop)

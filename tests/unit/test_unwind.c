@@ -248,13 +248,21 @@ TEST(a_signal_frame_must_start_within_the_copy)
 }
 
 #ifdef __x86_64__
-/* From the second instruction on, the caller's SP is an expression with an undefined operation. */
+/*
+ * At the second instruction the caller's SP is an expression with an undefined operation. Then the
+ * CFA is one that branches to its end, and then one that branches into an operand.
+ */
 extern const char odd_rule[];
 __asm__(".pushsection .text\n"
 	".globl odd_rule\n"
 	"odd_rule: .cfi_startproc\n"
 	"nop\n"
 	".cfi_escape 0x16, 7, 1, 0x01\n"
+	"nop\n"
+	".cfi_escape 0x14, 7, 0\n"
+	".cfi_escape 0x0f, 8, 0x77, 8, 0x2f, 3, 0, 0x08, 0, 0x22\n"
+	"nop\n"
+	".cfi_escape 0x0f, 8, 0x77, 8, 0x2f, 1, 0, 0x08, 0, 0x22\n"
 	"ret\n"
 	".cfi_endproc\n"
 	".popsection");
@@ -267,6 +275,8 @@ TEST(a_rule_that_cannot_be_read_ends_the_stack)
 
 	assert_int_equal(count_frames((uintptr_t)odd_rule, stack, sizeof(stack)), 2);
 	assert_int_equal(count_frames((uintptr_t)odd_rule + 1, stack, sizeof(stack)), 1);
+	assert_int_equal(count_frames((uintptr_t)odd_rule + 2, stack, sizeof(stack)), 2);
+	assert_int_equal(count_frames((uintptr_t)odd_rule + 3, stack, sizeof(stack)), 1);
 #else
 	skip();
 #endif
