@@ -406,15 +406,20 @@ static bool is_declared_at(Dwarf_Die *die, Dwarf_Die *call)
 /*
  * GCC splits a function, and may inline the part into the head again. That call is at the very
  * place where the function is declared. So is a recursive one that a macro wrote, but then all of
- * the function is, its parameters too.
+ * the function is, its parameters too. "this" has no place, and so tells nothing.
  */
 static bool is_at_own_name(Dwarf_Die *call)
 {
 	Dwarf_Die parameter;
 
-	return is_declared_at(call, call) && dwarf_child(call, &parameter) == 0 &&
-	       dwarf_tag(&parameter) == DW_TAG_formal_parameter &&
-	       !is_declared_at(&parameter, call);
+	if (!is_declared_at(call, call))
+		return false;
+	for (int rc = dwarf_child(call, &parameter);
+	     rc == 0 && dwarf_tag(&parameter) == DW_TAG_formal_parameter;
+	     rc = dwarf_siblingof(&parameter, &parameter))
+		if (declared(parameter, DW_AT_decl_line))
+			return !is_declared_at(&parameter, call);
+	return false;
 }
 
 static int read_call(struct wm_dwarf *dwarf, struct scope *call)

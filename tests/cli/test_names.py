@@ -85,22 +85,26 @@ def test_discarded_code_claims_no_addresses():
     assert describe(program.path, [start])[0] == [[("_start", "", 0)]]
 
 
+def callers_of(program, callee, objdump="objdump"):
+    rows = re.findall(r"^ +(\w+):\t(.*)", run(objdump, "-d", "--no-show-raw-insn", program).stdout, re.MULTILINE)
+    ends = [int(end, 16) for (_, text), (end, _) in pairwise(rows) if re.match(rf"(call|bl)\s.*<{callee}>", text)]
+    return chains(program, [file_offset(program, end - 1) for end in ends])
+
+
 @pytest.mark.parametrize("compiler", ["gcc", ARM64])
 def test_a_split_function_is_one_frame_and_recursion_stays(compiler):
     program = build("names/parts.c", compiler=compiler)
     objdump = compiler.replace("gcc", "objdump")
-    rows = re.findall(r"^ +(\w+):\t(.*)", run(objdump, "-d", "--no-show-raw-insn", program).stdout, re.MULTILINE)
-
-    def callers_of(callee):
-        ends = [int(end, 16) for (_, text), (end, _) in pairwise(rows) if re.match(rf"(call|bl)\s.*<{callee}>", text)]
-        return chains(program, [file_offset(program, end - 1) for end in ends])
-
-    assert callers_of(r"split\.part\.0") == {"first", "main"}
-    callers = callers_of("effect")
+    assert callers_of(program, r"split\.part\.0", objdump) == {"first", "main"}
+    callers = callers_of(program, "effect", objdump)
     assert "rejoined" in callers
     assert not any("rejoined;rejoined" in chain for chain in callers)
     assert any("recursive;recursive" in chain for chain in callers)
     assert any("generated;generated" in chain for chain in callers)
+
+
+def test_recursion_stays_in_a_method_that_a_macro_wrote():
+    assert any("Tree::walk;Tree::walk" in chain for chain in callers_of(build("names/generated.cc"), "_Z6effecti"))
 
 
 @on_x86
