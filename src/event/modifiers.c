@@ -44,8 +44,10 @@ int wm_apply_modifiers(const char *letters, struct wm_event_spec *spec, struct w
 		*flags = (*flags | (spec->modes_given ? 0 : MODES)) & ~modes;
 		spec->modes_given = true;
 	}
-	if (sides)
-		*flags = (*flags | (*flags & SIDES ? 0 : SIDES)) & ~sides;
+	if (sides) {
+		*flags = (*flags | (spec->sides_given ? 0 : SIDES)) & ~sides;
+		spec->sides_given = true;
+	}
 	*flags = (*flags & ~WM_ATTR_PRECISE(3)) | WM_ATTR_PRECISE(precise);
 	*flags |= if_has(letters, 'I', WM_ATTR_EXCLUDE_IDLE);
 	/* The kernel takes these from a group's leader alone. */

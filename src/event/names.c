@@ -53,7 +53,9 @@ static void add_to_name(struct wm_event_spec *spec, const char *modifiers)
 
 void wm_event_name_as_granted(struct wm_event_spec *spec)
 {
-	if (!spec->modes_given && spec->attr.flags & WM_ATTR_EXCLUDE_KERNEL &&
+	bool says_so = wm_ends_with(spec->name, ":u") || wm_ends_with(spec->name, "/u");
+
+	if (!spec->modes_given && !says_so && spec->attr.flags & WM_ATTR_EXCLUDE_KERNEL &&
 	    !wm_attr_is_clock(&spec->attr))
 		add_to_name(spec, "u");
 }

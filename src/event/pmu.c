@@ -377,15 +377,27 @@ static int set_terms(struct draft *draft, const char *terms)
 	return rc;
 }
 
+/* With none of these it would trace no branches, and at no known time. Older kernels lack some. */
+static int set_intel_pt_defaults(struct draft *draft)
+{
+	static const char *const defaults[] = { "pt", "branch", "tsc" };
+	struct line format;
+	int rc = 0;
+
+	for (size_t i = 0; i < WM_COUNT(defaults) && rc == 0; i++)
+		if (read_line(draft->pmu, "format/", defaults[i], "", &format))
+			rc = set_terms(draft, defaults[i]);
+	return rc;
+}
+
 int wm_pmu_configure(const struct wm_pmu *pmu, const char *terms, struct wm_event_spec *spec,
 		     struct wm_error *err)
 {
-	/* With none of these, Intel PT would trace no branches, and at no known time. */
-	const char *defaults = strcmp(pmu->name, "intel_pt") == 0 ? "pt,branch,tsc" : "";
-	struct draft draft = { pmu, terms, spec, err, .fields_replace = defaults[0] };
+	bool is_intel_pt = strcmp(pmu->name, "intel_pt") == 0;
+	struct draft draft = { pmu, terms, spec, err, .fields_replace = is_intel_pt };
 
 	spec->attr.type = pmu->type;
-	return set_terms(&draft, defaults) ?: set_terms(&draft, terms);
+	return (is_intel_pt ? set_intel_pt_defaults(&draft) : 0) ?: set_terms(&draft, terms);
 }
 
 void wm_pmu_bind(const struct wm_pmu *pmu, bool hybrid, struct wm_event_spec *spec)

@@ -10,6 +10,7 @@ struct wm_event_spec {
 	struct wm_attr
 		attr;       /* type, configs, the flags of its modifiers, and any rate of its own */
 	bool modes_given;   /* the user chose between user and kernel mode */
+	bool sides_given;   /* and between guest and host */
 	bool most_precise;  /* :P */
 	bool fires_in_user; /* a tracepoint that the kernel ascribes to user mode */
 

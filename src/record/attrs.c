@@ -48,8 +48,6 @@ static void ask_to_follow(struct wm_attr *attr, bool may_wait,
 			     WM_SAMPLE_CPU;
 	attr->read_format |= WM_READ_LOST;
 	attr->flags |= WM_ATTR_DISABLED | WM_ATTR_SAMPLE_ID_ALL | WM_ATTR_USE_CLOCKID;
-	if (!(attr->flags & WM_ATTR_EXCLUDE_HOST))
-		attr->flags |= WM_ATTR_EXCLUDE_GUEST;
 	attr->clockid = CLOCK_MONOTONIC;
 	if (target->command && !(may_wait && options->delay))
 		attr->flags |= WM_ATTR_ENABLE_ON_EXEC;
@@ -155,6 +153,8 @@ void wm_attr_complete(struct wm_event_spec *spec, enum wm_role role, bool first,
 	struct wm_attr *attr = &spec->attr;
 
 	ask_to_follow(attr, role != WM_ROLE_TASKS, options, target);
+	if (!spec->sides_given)
+		attr->flags |= WM_ATTR_EXCLUDE_GUEST;
 	if (role == WM_ROLE_TASKS || (first && !wm_needs_task_event(options, target)))
 		ask_for_tasks(attr, options, target);
 	if (wm_tracer_of(spec)) {

@@ -105,6 +105,16 @@ static void sleep_for(const struct run *run, uint64_t time)
 	ppoll(&(struct pollfd){ run->command.pidfd, POLLIN }, 1, &timeout, NULL);
 }
 
+/* That would revive a pinned event which has lost its counter, and hide the gap. So read first. */
+static int enable_again(struct run *run)
+{
+	int rc = wm_counting_read(&run->counting, run->counts, run->err);
+
+	if (rc == 0)
+		wm_counting_switch(&run->counting, true);
+	return rc;
+}
+
 static int wait_for_end(struct run *run)
 {
 	uint64_t duration = run->options->duration ?: UINT64_MAX,
@@ -119,8 +129,8 @@ static int wait_for_end(struct run *run)
 
 		if (elapsed >= duration)
 			break;
-		if (wm_reenabling_take(&reenabling))
-			wm_counting_switch(&run->counting, true);
+		if (wm_reenabling_take(&reenabling) && (rc = enable_again(run)) < 0)
+			break;
 		if (elapsed < due) {
 			sleep_for(run, WM_MIN(due, duration) - elapsed);
 			continue;

@@ -11,16 +11,17 @@ from support import WAYMARK, ask, build, need, need_to_run, run, waymark
 
 AREA = 64 << 10
 PLAY = "touch begun; until [ -e done ]; do sleep 0.02; done"
+TERMS = {"pt": 0, "tsc": 10, "noretcomp": 11, "branch": 13}
 LAST_CPU = max(os.sched_getaffinity(0))
 
 
-def record(trace, *argv, script=PLAY, pmu="intel_pt", status=0):
+def record(trace, *argv, script=PLAY, pmu="intel_pt", status=0, terms=TERMS):
     private = ["unshare", "-m" if os.geteuid() == 0 else "-rm"]
     mount = "mount --bind pmus /sys/bus/event_source/devices"
     formats = Path("pmus", pmu, "format")
     formats.mkdir(parents=True)
     (formats.parent / "type").write_text("77\n")
-    for term, bit in {"pt": 0, "tsc": 10, "noretcomp": 11, "branch": 13}.items():
+    for term, bit in terms.items():
         (formats / term).write_text(f"config:{bit}\n")
     Path("pmus/software").mkdir()
     Path("pmus/software/type").write_text("1\n")
@@ -51,6 +52,10 @@ def test_every_byte_of_a_trace_is_kept_though_it_fills_the_area():
     assert exported().replace(b"\0", b"") == trace
     assert "has gaps" in said and "of trace" in said
     assert {"AUX", "AUXTRACE", "AUXTRACE_INFO", "MMAP2", "SWITCH"} <= set(ask("info")["records"])
+
+
+def test_intel_pt_needs_none_of_its_default_terms():
+    assert "of trace" in record(noise(64), "-e", "intel_pt//u", terms={"tsc": 10})
 
 
 def test_intel_pt_traces_branches_unless_told_otherwise():
