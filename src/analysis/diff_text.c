@@ -134,9 +134,10 @@ static void write_spans(const struct wm_diff *diff, size_t width, struct wm_out 
 	wm_grid_column(&grid, "Span", WM_COLUMN_NAME);
 	wm_vec_each(span, &diff->spans) {
 		add_change(&grid, span->mean, WM_UNIT_NANOSECONDS);
-		wm_grid_printf(&grid, "%s → %s",
-			       wm_amount_text((double)span->p99[WM_BEFORE], true).text,
-			       wm_amount_text((double)span->p99[WM_AFTER], true).text);
+		wm_grid_printf(
+			&grid, "%s → %s",
+			wm_amount_text((double)span->p99[WM_BEFORE], WM_UNIT_NANOSECONDS).text,
+			wm_amount_text((double)span->p99[WM_AFTER], WM_UNIT_NANOSECONDS).text);
 		wm_grid_printf(&grid, "%s → %s",
 			       wm_count_text(span->durations[WM_BEFORE].count).text,
 			       wm_count_text(span->durations[WM_AFTER].count).text);

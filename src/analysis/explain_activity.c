@@ -118,8 +118,10 @@ void wm_activity_differences_json(const struct wm_explanation *explanation, stru
 		wm_json_begin_object(json, NULL);
 		wm_json_string(json, "event", wm_act_kind_name(difference->key.kind));
 		wm_json_string(json, "activity", difference->key.name);
-		wm_json_string(json, "file", difference->key.file);
-		wm_json_double(json, "extra_ns", round(extra(difference->time)));
+		wm_json_string(json, "file", difference->key.file[0] ? difference->key.file : NULL);
+		wm_json_double(json, "extra_ns",
+			       difference->key.kind == WM_ACT_CALL ? round(extra(difference->time))
+								   : NAN);
 		wm_json_double(json, "slow_count", difference->count[WM_SLOW]);
 		wm_json_double(json, "typical_count", difference->count[WM_TYPICAL]);
 		wm_json_end_object(json);

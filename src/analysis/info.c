@@ -36,9 +36,9 @@ static bool add_sample(struct wm_info *info, const struct wm_entry *entry)
 	if (!wm_vec_extend_to(&info->samples, (size_t)entry->event + 1))
 		return false;
 	info->samples.items[entry->event] += wm_samples_in(attr, &entry->record.sample);
-	if (time && !wm_attr_is_carrier(attr)) {
-		info->first_sample_time = WM_MIN(info->first_sample_time ?: time, time);
-		info->last_sample_time = WM_MAX(info->last_sample_time, time);
+	if (time && wm_sample_is_timely(attr, entry->record.sample.raw)) {
+		info->start_time = WM_MIN(info->start_time ?: time, time);
+		info->end_time = WM_MAX(info->end_time, time);
 	}
 	return true;
 }
@@ -63,6 +63,8 @@ void wm_info_free(struct wm_info *info)
 
 const char *wm_info_container(const struct wm_reader_totals *totals)
 {
+	if (totals->imported)
+		return "imported";
 	if (totals->pipe_format)
 		return "pipe";
 	return totals->file_count > 1 ? "directory" : "file";

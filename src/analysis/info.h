@@ -8,8 +8,8 @@ struct wm_info {
 	const struct wm_reader *reader;
 	wm_u64_vec samples;                     /* by event */
 	WM_VEC(struct wm_record_count) records; /* by type, of the types that have a name */
-	uint64_t first_sample_time; /* as found, which a header need not say; 0 without times */
-	uint64_t last_sample_time;
+	uint64_t start_time; /* as found, which a header need not say; 0 without times */
+	uint64_t end_time;
 	uint64_t unknown_records;
 	uint64_t unknown_features;
 };
@@ -26,7 +26,7 @@ void wm_info_write_text(const struct wm_info *info, struct wm_out *out);
 void wm_info_write_data(const struct wm_info *info, enum wm_table_format format,
 			struct wm_out *out);
 
-/* "file", "pipe" or "directory". */
+/* "file", "pipe", "directory" or "imported". */
 const char *wm_info_container(const struct wm_reader_totals *totals);
 /* As in "CLOCK_MONOTONIC"; NULL if the samples' times come from the kernel's own perf clock. */
 const char *wm_info_clock_name(const struct wm_header *header);

@@ -157,8 +157,8 @@ static void describe_origin(struct document *doc, const struct wm_info *info)
 	wm_vec_each(word, &header->command_line)
 		string(doc, NULL, *word);
 	end(doc, wm_json_end_array);
-	number_if_known(doc, "first_sample_ns", info->first_sample_time);
-	number_if_known(doc, "last_sample_ns", info->last_sample_time);
+	number_if_known(doc, "start_ns", info->start_time);
+	number_if_known(doc, "end_ns", info->end_time);
 	begin(doc, "clock", wm_json_begin_object);
 	string(doc, "name", wm_info_clock_name(header));
 	number_if_known(doc, "reference_ns", header->clock.sample_time);

@@ -27,7 +27,7 @@ static void write_file(const struct wm_info *info, struct wm_out *out)
 	line(out, "Recording", wm_reader_name(info->reader));
 	label(out, "Format");
 	wm_out_text(out, wm_info_container(totals));
-	if (totals->size)
+	if (totals->size && !totals->imported)
 		wm_out_printf(out, ", %s", wm_size_text(totals->size).text);
 	if (header->swapped)
 		wm_out_text(out, ", big-endian");
@@ -98,14 +98,14 @@ static void write_clock(const struct wm_header *header, struct wm_out *out)
 	wm_out_char(out, '\n');
 }
 
-static void write_sample_times(const struct wm_info *info, struct wm_out *out)
+static void write_times(const struct wm_info *info, struct wm_out *out)
 {
-	if (!info->last_sample_time)
+	if (!info->end_time)
 		return;
-	label(out, "Samples");
-	wm_out_printf(out, "%s to %s (%s)\n", wm_seconds_text(info->first_sample_time).text,
-		      wm_seconds_text(info->last_sample_time).text,
-		      wm_duration_text(info->last_sample_time - info->first_sample_time).text);
+	label(out, "Time");
+	wm_out_printf(out, "%s to %s (%s)\n", wm_seconds_text(info->start_time).text,
+		      wm_seconds_text(info->end_time).text,
+		      wm_duration_text(info->end_time - info->start_time).text);
 }
 
 static void write_features(const struct wm_info *info, struct wm_out *out)
@@ -206,7 +206,7 @@ void wm_info_write_text(const struct wm_info *info, struct wm_out *out)
 	write_file(info, out);
 	write_machine(header, out);
 	write_clock(header, out);
-	write_sample_times(info, out);
+	write_times(info, out);
 	write_features(info, out);
 	write_events(info, out);
 	write_records(info, out);

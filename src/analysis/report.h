@@ -46,8 +46,6 @@ struct wm_report {
 	events; /* as in the header; event is NULL for one not shown */
 };
 
-#define WM_FRAME_KEYS (WM_BY(DSO) | WM_BY(SYMBOL) | WM_BY(SRCLINE))
-
 /* The other keys are of a whole sample. */
 static inline bool wm_key_is_of_frames(enum wm_key key)
 {

@@ -145,7 +145,7 @@ struct wm_key_value wm_report_value(const struct wm_report *report, const struct
 	case WM_KEY_ACTIVITY:
 		return (struct wm_key_value){ context->activity, context->activity };
 	case WM_KEY_FILE:
-		return (struct wm_key_value){ context->file, context->file };
+		return (struct wm_key_value){ context->file && context->file[0], context->file };
 	case WM_KEY_DSO:
 		return (struct wm_key_value){ label,
 					      !label          ? NULL

@@ -29,12 +29,12 @@ static const struct {
 static void write_amount(const struct wm_report *report, const struct wm_event_report *event,
 			 struct wm_out *out)
 {
+	static const char *const single[] = { "sample", "wait", "sample or wait" };
 	static const char *const counted[] = { "samples", "waits", "samples and waits" };
 	static const char *const times[] = { "of CPU time", "off the CPU",
 					     "of the threads' wall time" };
 	enum wm_measure measure = report->profile->options.measure;
 	bool is_time = wm_attr_is_clock(&event->event->attr) || wm_event_is_off_cpu(event->event);
-	const char *noun = measure == WM_MEASURE_OFF_CPU ? "wait" : "sample";
 
 	if (wm_act_kind_of(&event->event->attr)) {
 		wm_out_text(out, ": ");
@@ -43,7 +43,7 @@ static void write_amount(const struct wm_report *report, const struct wm_event_r
 		return;
 	}
 	wm_out_printf(out, ": %s %s, ", wm_count_text(event->total.samples).text,
-		      event->total.samples == 1 ? noun : counted[measure]);
+		      event->total.samples == 1 ? single[measure] : counted[measure]);
 	if (is_time)
 		wm_out_printf(
 			out, "%s %s", wm_duration_text(event->total.period).text,
@@ -69,7 +69,7 @@ static void write_heap_amount(const struct wm_profile *profile, const struct wm_
 		[WM_MEASURE_LEAKED] = "never freed",
 	};
 	const struct wm_heap_estimate *estimate = &profile->heap_estimate;
-	uint64_t start = profile->first_sample_time ?: profile->heap.first_time;
+	uint64_t start = profile->start_time;
 
 	wm_out_printf(out, ": %s", heap_amount(event, event->total.period).text);
 	if (estimate->margin)

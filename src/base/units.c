@@ -34,8 +34,13 @@ static bool parse_scaled(const char *text, const struct unit *units, size_t coun
 bool wm_parse_duration(const char *text, uint64_t *ns)
 {
 	static const struct unit units[] = {
-		{ "ns", 1 },        { "us", WM_US },         { "ms", WM_MS },
-		{ "s", WM_SECOND }, { "m", 60 * WM_SECOND }, { "h", 3600 * WM_SECOND },
+		{ "ns", 1 },
+		{ "us", WM_US },
+		{ "ms", WM_MS },
+		{ "s", WM_SECOND },
+		{ "m", 60 * WM_SECOND },
+		{ "h", 3600 * WM_SECOND },
+		{ "d", 86400 * WM_SECOND },
 	};
 
 	return parse_scaled(text, units, WM_COUNT(units), ns);

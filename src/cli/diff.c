@@ -51,16 +51,6 @@ static const struct cli_option options[] = {
 	{},
 };
 
-static enum format format_of(const char *path)
-{
-	const char *dot = path ? strrchr(path, '.') : NULL;
-
-	for (enum format format = 0; dot && format_names[format]; format++)
-		if (strcmp(dot + 1, format_names[format]) == 0)
-			return format;
-	return TEXT;
-}
-
 static void settle(const struct cli_command *command, char **operands, struct settings *settings)
 {
 	if (operands[0] && (!operands[1] || operands[2]))
@@ -72,7 +62,7 @@ static void settle(const struct cli_command *command, char **operands, struct se
 	if (settings->output && strcmp(settings->output, "-") == 0)
 		settings->output = NULL;
 	if (settings->format == BY_EXTENSION)
-		settings->format = format_of(settings->output);
+		settings->format = (enum format)cli_format_of_path(settings->output, format_names);
 	cli_refuse_to_overwrite(command, settings->before, settings->output);
 	cli_refuse_to_overwrite(command, settings->reading.path, settings->output);
 	settings->reading.options.signposts = WM_SIGNPOSTS_KEEP;

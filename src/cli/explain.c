@@ -23,12 +23,21 @@ static int parse_id(const char *text, void *field, struct wm_error *err)
 	return cli_count(text, &question->id, err);
 }
 
+static int parse_limit(const char *text, void *field, struct wm_error *err)
+{
+	uint64_t *limit = field;
+	int rc = cli_count(text, limit, err);
+
+	*limit = *limit ?: SIZE_MAX;
+	return rc;
+}
+
 static const struct cli_option options[] = {
 	{ 0, "id", "ARG", "explain the spans that began with this argument, as spans lists it",
 	  parse_id, FIELD(question) },
 	{ 0, "limit", "CAUSES",
-	  "show this many causes in the text (default: up to 5 that each explain 2%)", cli_positive,
-	  FIELD(limit) },
+	  "show this many causes in the text; 0 for all (default: up to 5 that each explain 2%)",
+	  parse_limit, FIELD(limit) },
 	CLI_FORMAT_OPTION(struct settings, format),
 	{},
 };
@@ -105,10 +114,9 @@ const struct cli_command cli_explain_command = {
 	.operands = "[FILE]",
 	.description =
 		"Compare slow spans with typical ones of the same name, and rank what the slow "
-		"ones "
-		"ran and waited for by the time that it added. --span gives the name, unless there "
-		"is only one. The slow spans are the slowest 1%, unless --slower-than or --id "
-		"chooses them.",
+		"ones ran and waited for by the time that it added. --span gives the name, unless "
+		"there is only one. The slow spans are the slowest 1%, unless --slower-than or "
+		"--id chooses them. All of their time counts, so --dso is refused.",
 	.examples = "waymark explain --span request                     # the slowest 1%\n"
 		    "waymark explain --span request --slower-than 6ms\n"
 		    "waymark explain --span request --id 4711           # one request",

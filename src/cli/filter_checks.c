@@ -22,7 +22,7 @@ static void warn_of_time(const struct wm_profile *profile)
 	const struct wm_time_range *range = &profile->options.filter.time;
 	struct wm_warnings *warnings = profile->options.reader.warnings;
 	const char *name = wm_reader_name(profile->reader);
-	uint64_t first = profile->first_sample_time, last = profile->header->last_sample_time;
+	uint64_t first = profile->start_time, last = profile->header->end_time;
 
 	if (!first || (!range->start.kind && !range->end.kind))
 		return;
@@ -30,13 +30,12 @@ static void warn_of_time(const struct wm_profile *profile)
 		wm_warn(warnings, "%s: --time ends before it starts", name);
 	else if (range->end.kind == WM_BOUND_ABSOLUTE && profile->window_end < first)
 		wm_warn(warnings,
-			"%s: --time ends before its first sample, at %.6f; to count from there, "
+			"%s: --time ends before its start, at %.6f; to count from there, "
 			"give units, as in 1s,2.5s",
 			name, (double)first / WM_SECOND);
 	else if (last >= first && profile->window_start > last)
-		wm_warn(warnings,
-			"%s: --time starts after its last sample, which is %s after the first",
-			name, wm_duration_text(last - first).text);
+		wm_warn(warnings, "%s: --time starts after its end; it is %s long", name,
+			wm_duration_text(last - first).text);
 }
 
 void cli_warn_of_hidden_cpu_time(const struct wm_profile *profile)

@@ -105,8 +105,8 @@ static const struct cli_option push_options[] = {
 };
 
 static const struct cli_option query_options[] = {
-	{ 0, "since", "TIME", "only from this time: 15m or 2h ago, or 2026-03-01T14:30", parse_date,
-	  FIELD(filter.since) },
+	{ 0, "since", "TIME", "only from this time: 15m, 2h or 7d ago, or 2026-03-01T14:30",
+	  parse_date, FIELD(filter.since) },
 	{ 0, "until", "TIME", "only before this time", parse_date, FIELD(filter.until) },
 	{ 0, "span", "NAME", "only what threads did inside spans of this name", cli_text,
 	  FIELD(filter.span) },

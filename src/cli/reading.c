@@ -56,7 +56,7 @@ const struct cli_option cli_filter_options[] = {
 	{ 0, "event", "NAME,...", "only these events", cli_event_names,
 	  FIELD(options.filter.events) },
 	{ 0, "time", "START,END",
-	  "only this range: durations from the first sample (1s,2.5s), times as script prints "
+	  "only this range: durations from the start (1s,2.5s), times as script prints "
 	  "them, or 10%-20%. Either end may be empty",
 	  parse_time, FIELD(options.filter.time) },
 	{ 0, "span", "NAME", "only what threads did inside spans of this name", cli_text,

@@ -1,4 +1,5 @@
 /* Options of record that do not go together. */
+#include "base/units.h"
 #include "cli/record_options.h"
 
 static const char *target_conflict(const struct wm_record_options *options)
@@ -71,6 +72,17 @@ static const char *trace_conflict(const struct wm_record_options *options)
 	return NULL;
 }
 
+/* As in "--heap 4K -- ./program". */
+static bool command_is_heap_value(const struct wm_record_options *options)
+{
+	const char *word = options->argv[0];
+	uint64_t size;
+
+	return options->heap_interval && word &&
+	       (strcmp(word, "exact") == 0 || wm_parse_count(word, &size) ||
+		wm_parse_size(word, &size));
+}
+
 void cli_check_record_options(const struct cli_command *command,
 			      const struct wm_record_options *options)
 {
@@ -85,6 +97,9 @@ void cli_check_record_options(const struct cli_command *command,
 	if (options->all_waits && !wm_wants_waits(options))
 		cli_usage_error(command, "--all-waits does not go with --no-waits, --overwrite or "
 					 "a hardware trace, which record no waits");
+	if (command_is_heap_value(options))
+		cli_usage_error(command, "write --heap=%s, since its value is optional",
+				options->argv[0]);
 	if (options->frequency && options->period)
 		cli_usage_error(command, "-F and -c both set the rate; give one");
 }

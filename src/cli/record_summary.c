@@ -26,19 +26,30 @@ static bool lost_many(const struct wm_record_counts *counts)
 	return wm_percent(counts->lost, counts->lost + counts->samples) >= POOR_LOST_PERCENT;
 }
 
-static void hint_at_losses(const struct wm_record_summary *summary)
+static const char *how_to_sample_less(const struct wm_record_options *options)
+{
+	return options->period ? "raise -c" : "lower -F";
+}
+
+static const char *how_to_sample_more(const struct wm_record_options *options)
+{
+	return options->period ? "lower -c" : "raise -F";
+}
+
+static void hint_at_losses(const struct wm_record_options *options,
+			   const struct wm_record_summary *summary)
 {
 	const struct wm_record_counts *counts = &summary->counts;
 
 	if (lost_many(counts))
-		cli_say("hint: to lose fewer, lower -F%s, or copy less stack with --call-graph "
+		cli_say("hint: to lose fewer, %s%s, or copy less stack with --call-graph "
 			"dwarf,16384",
+			how_to_sample_less(options),
 			summary->rings_limited ? ", raise `ulimit -l` for larger rings"
 					       : ", raise -m");
 	if (counts->throttled)
-		cli_say("hint: the kernel paused sampling %s times because it took too long; lower "
-			"-F",
-			wm_count_text(counts->throttled).text);
+		cli_say("hint: the kernel paused sampling %s times because it took too long; %s",
+			wm_count_text(counts->throttled).text, how_to_sample_less(options));
 }
 
 static void hint_at_cut_stacks(const struct wm_record_counts *counts, const char *operand)
@@ -61,7 +72,7 @@ static void hint_at_coverage(const struct wm_record_options *options,
 	uint64_t used = summary->cpu_time.user + summary->cpu_time.system,
 		 covered = summary->counts.covered;
 	uint64_t period =
-		WM_SECOND / (options->frequency ? options->frequency : WM_DEFAULT_FREQUENCY);
+		options->period ?: WM_SECOND / (options->frequency ?: WM_DEFAULT_FREQUENCY);
 
 	if (!covered || used < ENOUGH_SAMPLES * period ||
 	    share(covered, used) >= POOR_COVER_PERCENT)
@@ -76,9 +87,19 @@ static void hint_at_coverage(const struct wm_record_options *options,
 			options->argv[0] ? "--user $USER " : "");
 	/* After losses, the advice was to lower the rate. */
 	if (4 * summary->counts.tasks * period >= missed && !lost_many(&summary->counts))
-		cli_say("hint: %s tasks began, and none is sampled before it has run for %s; raise "
-			"-F",
-			wm_count_text(summary->counts.tasks).text, wm_duration_text(period).text);
+		cli_say("hint: %s tasks began, and none is sampled before it has run for %s; %s",
+			wm_count_text(summary->counts.tasks).text, wm_duration_text(period).text,
+			how_to_sample_more(options));
+}
+
+static void hint_at_emptiness(const struct wm_record_options *options, uint64_t used)
+{
+	if (options->delay)
+		cli_say("hint: the target may have done its work before --delay ended, after %s",
+			wm_duration_text(options->delay).text);
+	else if (used)
+		cli_say("hint: the target used only %s of CPU time; give it more work, or %s",
+			wm_duration_text(used).text, how_to_sample_more(options));
 }
 
 static void say_heap(const struct wm_record_options *options, const struct wm_heap_totals *heap,
@@ -106,10 +127,10 @@ static const char *name_recording(const struct wm_record_options *options,
 	const char *path = options->output.path;
 
 	if (options->output.writer.pipe)
-		return " -";
+		return " FILE";
 	if (!summary->numbered_files && strcmp(path, "perf.data") == 0)
 		return "";
-	wm_out_char(operand, ' ');
+	wm_out_text(operand, path[0] == '-' ? " ./" : " ");
 	wm_out_shell(operand, path);
 	if (summary->numbered_files)
 		wm_out_printf(operand, ".%" PRIu64, wm_series_highest_number(path));
@@ -161,13 +182,11 @@ void cli_say_record_summary(const struct wm_record_options *options,
 		cli_say("%s signpost%s: see `waymark spans%s`",
 			wm_count_text(summary->signposts).text, wm_plural(summary->signposts),
 			operand);
-	else if (!counts->samples && !counts->lost && !summary->acts && used)
-		cli_say("hint: the target used only %s of CPU time; give it more work, or raise "
-			"-F",
-			wm_duration_text(used).text);
+	else if (!counts->samples && !counts->lost && !summary->acts)
+		hint_at_emptiness(options, used);
 	if (options->heap_interval)
 		say_heap(options, &summary->heap, operand);
-	hint_at_losses(summary);
+	hint_at_losses(options, summary);
 	hint_at_cut_stacks(counts, operand);
 	hint_at_coverage(options, summary);
 }

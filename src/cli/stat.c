@@ -29,6 +29,7 @@ struct settings {
 	uint64_t runs;
 	const char *output;
 	enum wm_table_format format;
+	bool format_given;
 };
 
 struct session {
@@ -53,6 +54,21 @@ static int parse_interval(const char *text, void *field, struct wm_error *err)
 					   : wm_fail(err, EINVAL, "the shortest interval is 1ms");
 }
 
+static int parse_format(const char *text, void *field, struct wm_error *err)
+{
+	struct settings *settings = field;
+
+	settings->format_given = true;
+	return cli_format(text, &settings->format, err);
+}
+
+static enum wm_table_format format_of(const struct settings *settings)
+{
+	return settings->format_given ? settings->format
+				      : (enum wm_table_format)cli_format_of_path(settings->output,
+										 cli_format_names);
+}
+
 static const struct cli_option options[] = {
 	{ 'e', "event", "EVENT,...",
 	  "what to count, in perf's syntax; {a,b} counts a group together", cli_events,
@@ -62,7 +78,8 @@ static const struct cli_option options[] = {
 	  "run the command N times, and show the mean and spread (default 1, or 10 with " SEPARATOR
 	  ")",
 	  cli_positive, FIELD(runs) },
-	{ 'I', "interval-print", "DURATION", "also show the counts of each interval, such as 500ms",
+	{ 'I', "interval-print", "DURATION",
+	  "also show the counts of each interval, such as 500ms; a bare number is milliseconds",
 	  parse_interval, FIELD(options.interval) },
 	{ 0, "duration", "DURATION", "stop after this long, and end the command with SIGTERM",
 	  cli_duration, FIELD(options.duration) },
@@ -71,7 +88,9 @@ static const struct cli_option options[] = {
 	  FIELD(options.user) },
 	{ 'o', "output", "FILE", "write the results here, apart from the command's output",
 	  cli_text, FIELD(output) },
-	CLI_FORMAT_OPTION(struct settings, format),
+	{ 0, "format", "FORMAT",
+	  "text, json or csv (default: by the output's extension, else text)", parse_format, 0,
+	  CLI_CHOICES(cli_format_names) },
 	{},
 };
 
@@ -260,8 +279,8 @@ static void warn_of_gaps(struct session *session)
 			     !wm_attr_is_clock(attr);
 	}
 	if (lacks_hardware && !has_hardware)
-		wm_warn(&session->warnings, "this machine has no hardware counters for these "
-					    "events, as is usual in a virtual machine");
+		wm_warn(&session->warnings, "this machine has no hardware counters, such as for "
+					    "cycles, as is usual in a virtual machine");
 	if (user_only)
 		wm_warn(&session->warnings, "this user may count only user mode (:u); sudo would "
 					    "add the kernel, and context switches");
@@ -275,7 +294,7 @@ static void warn_of_gaps(struct session *session)
 static int count_and_write(struct session *session, struct wm_error *err)
 {
 	struct settings *settings = &session->settings;
-	struct wm_stat_output output = { settings->format, &session->events,
+	struct wm_stat_output output = { format_of(settings), &session->events,
 					 &session->destination.out };
 
 	settings->options.on_interval = wm_stat_write_interval;

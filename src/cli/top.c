@@ -42,8 +42,8 @@ static int parse_refresh(const char *text, void *field, struct wm_error *err)
 }
 
 static const struct cli_option options[] = {
-	{ 'd', "delay", "DURATION", "between refreshes (default 1s)", parse_refresh,
-	  FIELD(refresh) },
+	{ 'd', "delay", "DURATION", "between refreshes (default 1s); a bare number is seconds",
+	  parse_refresh, FIELD(refresh) },
 	{ 0, "window", "DURATION", "how far back samples count (default 5s)", cli_duration,
 	  FIELD(window) },
 	{ 0, "no-inline", NULL, "count inlined functions as part of their callers", cli_switch,

@@ -156,6 +156,16 @@ PARSER(cli_event_names)
 	return split(text, event_length, field, err);
 }
 
+int cli_format_of_path(const char *path, const char *const *names)
+{
+	const char *dot = path ? strrchr(path, '.') : NULL;
+
+	for (int format = 0; dot && names[format]; format++)
+		if (strcmp(dot + 1, names[format]) == 0)
+			return format;
+	return 0;
+}
+
 int cli_choose(const char *text, struct cli_choices choices, struct wm_error *err)
 {
 	WM_AUTO_OUT struct wm_out all = WM_OUT_MEMORY;

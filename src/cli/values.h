@@ -24,6 +24,9 @@ extern const char *const cli_format_names[];
 /* The index of text among choices. A failure lists them. */
 int cli_choose(const char *text, struct cli_choices choices, struct wm_error *err);
 
+/* The index of the name that is its extension, or else 0. path may be NULL. */
+int cli_format_of_path(const char *path, const char *const *names);
+
 #define CLI_FORMAT_OPTION(type, field)                                                \
 	{                                                                             \
 		0, "format", "FORMAT", "text (the default), json or csv", cli_format, \

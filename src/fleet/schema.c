@@ -27,7 +27,7 @@ static const struct table {
 				"span_names Array(String), span_durations Array(UInt64)" },
 	[WM_SPANS] = { "spans", "MergeTree", "(push, time)",
 		       COMMON "time UInt64, pid Int32, tid Int32, comm String, name String, "
-			      "duration UInt64, argument UInt64" },
+			      "duration UInt64, arg UInt64" },
 	[WM_STACKS] = { "stacks", "ReplacingMergeTree", "id",
 			COMMON "id UInt64, truncated UInt8, frames Array(UInt64)" },
 	[WM_FRAMES] = { "frames", "ReplacingMergeTree", "id",

@@ -70,7 +70,7 @@ static int make_header(struct rewrite *rewrite, struct wm_error *err)
 		if (!keeps_feature(feature))
 			header->features[feature] = (struct wm_bytes){};
 	header->compression_level = 0;
-	header->first_sample_time = header->last_sample_time = 0;
+	header->start_time = header->end_time = 0;
 	return 0;
 }
 
@@ -114,10 +114,7 @@ static int add_kernel_record(struct rewrite *rewrite, const struct wm_item *item
 	const struct wm_attr *before =
 		&rewrite->profile->header->events.items[item->entry.event].attr;
 
-	if (item->is_sample && !header->first_sample_time)
-		header->first_sample_time = record->sample.time;
-	if (item->is_sample)
-		header->last_sample_time = WM_MAX(header->last_sample_time, record->sample.time);
+	wm_header_cover(header, item->entry.event, record);
 	if (record->header.type == WM_RECORD_SAMPLE && wm_has_stack_copies(before))
 		return add_unwound(rewrite, &event->layout, item);
 	return wm_writer_add(&rewrite->writer, &event->layout, record);

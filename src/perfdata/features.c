@@ -185,8 +185,8 @@ static void decode_numbers(struct wm_header *header, uint32_t feature, struct wm
 		header->memory_kib = wm_cursor_u64(cur);
 		break;
 	case WM_FEATURE_SAMPLE_TIME:
-		header->first_sample_time = wm_cursor_u64(cur);
-		header->last_sample_time = wm_cursor_u64(cur);
+		header->start_time = wm_cursor_u64(cur);
+		header->end_time = wm_cursor_u64(cur);
 		break;
 	case WM_FEATURE_CLOCK_DATA:
 		if (wm_cursor_u32(cur) != CLOCK_DATA_VERSION)
@@ -285,9 +285,9 @@ static bool encode_numbers(const struct wm_header *header, uint32_t feature, str
 		wm_out_u32(out, header->cpus_online);
 	} else if (feature == WM_FEATURE_TOTAL_MEM && header->memory_kib) {
 		wm_out_u64(out, header->memory_kib);
-	} else if (feature == WM_FEATURE_SAMPLE_TIME && header->last_sample_time) {
-		wm_out_u64(out, header->first_sample_time);
-		wm_out_u64(out, header->last_sample_time);
+	} else if (feature == WM_FEATURE_SAMPLE_TIME && header->end_time) {
+		wm_out_u64(out, header->start_time);
+		wm_out_u64(out, header->end_time);
 	} else if (feature == WM_FEATURE_CLOCK_DATA && header->clock.wall_time) {
 		wm_out_u32(out, CLOCK_DATA_VERSION);
 		wm_out_u32(out, header->clock.clock_id);

@@ -1,6 +1,7 @@
 #include "perfdata/header.h"
 
 #include "event/names.h"
+#include "perfdata/carrier.h"
 
 void wm_header_free(struct wm_header *header)
 {
@@ -89,6 +90,15 @@ uint32_t wm_header_event_with_id(const struct wm_header *header, uint64_t id)
 	const struct wm_event_id *entry = wm_table_get(&header->event_ids, &id);
 
 	return entry ? entry->event : WM_NONE;
+}
+
+void wm_header_cover(struct wm_header *header, uint32_t event, const struct wm_record *record)
+{
+	if (record->header.type != WM_RECORD_SAMPLE ||
+	    !wm_sample_is_timely(&header->events.items[event].attr, record->sample.raw))
+		return;
+	header->start_time = header->start_time ?: record->sample.time;
+	header->end_time = WM_MAX(header->end_time, record->sample.time);
 }
 
 enum wm_arch wm_header_arch(const struct wm_header *header)

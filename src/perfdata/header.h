@@ -69,8 +69,8 @@ struct wm_header {
 	WM_VEC(struct wm_cpu_set) core_kinds; /* of a hybrid CPU */
 	WM_VEC(struct wm_numa_node) numa_nodes;
 	WM_VEC(const char *) command_line;
-	uint64_t first_sample_time;
-	uint64_t last_sample_time;
+	uint64_t start_time; /* see wm_sample_is_timely; both are 0 if it does not say */
+	uint64_t end_time;
 	/* One instant on both the wall clock and the samples' clock. */
 	struct wm_clock_pair {
 		uint32_t clock_id;
@@ -114,6 +114,9 @@ WM_INLINE uint32_t wm_header_event_of(const struct wm_header *header, const uint
 
 	return event != WM_NONE || matters ? event : 0;
 }
+
+/* Widens start_time and end_time for a record that is written. */
+void wm_header_cover(struct wm_header *header, uint32_t event, const struct wm_record *record);
 
 /* A recording that does not say is taken to be from a machine like this one. */
 enum wm_arch wm_header_arch(const struct wm_header *header);

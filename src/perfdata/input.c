@@ -46,8 +46,8 @@ static const char *describe_other(struct wm_bytes start)
 	if (start.size > TAR_MAGIC_AT + 5 && memcmp(start.data + TAR_MAGIC_AT, "ustar", 5) == 0)
 		return "is a tar archive; unpack the recording in it";
 	if (looks_like_text(start))
-		return "is text, such as perf script prints, and not folded stacks; give the "
-		       "perf.data that it was made from";
+		return "is text that this command cannot read, such as perf script prints; give "
+		       "the perf.data that it was made from";
 	return "is not a perf.data recording";
 }
 
@@ -239,7 +239,7 @@ int wm_input_import(struct wm_input *input, wm_importer_finder *find_importer, c
 	*input = (struct wm_input){ .pipe_fd = -1 };
 	rc = map_file(input, fd, err);
 	input->modified = 0;
-	return rc;
+	return rc ?: 1;
 }
 
 void wm_input_close(struct wm_input *input)

@@ -21,7 +21,7 @@ struct wm_input {
 int wm_input_open(const char *path, bool store, wm_importer_finder *find_importer,
 		  struct wm_input *input, struct wm_error *err);
 int wm_input_borrow(struct wm_bytes memory, struct wm_input *input);
-/* If the input is of a format that has an importer, puts its translation in its place. */
+/* If the input is of a format that has an importer, puts its translation there and returns 1. */
 int wm_input_import(struct wm_input *input, wm_importer_finder *find_importer, const char *name,
 		    struct wm_warnings *warnings, struct wm_error *err);
 void wm_input_close(struct wm_input *input);

@@ -68,6 +68,7 @@ static int open_input(struct wm_reader *reader, const char *path, struct wm_erro
 				     reader->options.warnings, err);
 	if (rc < 0)
 		return rc;
+	reader->totals.imported = rc;
 	reader->totals.modified = input->modified;
 	reader->totals.file_count = input->files.count;
 	if (input->pipe_fd < 0)

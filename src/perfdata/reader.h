@@ -55,6 +55,7 @@ struct wm_reader_totals {
 	uint64_t unreadable; /* kernel records that were skipped */
 	bool complete;
 	bool pipe_format;
+	bool imported; /* the rest is of its translation */
 	size_t file_count;
 	uint64_t size;
 	uint64_t modified; /* wall-clock nanoseconds; 0 if unknown */

@@ -24,6 +24,7 @@ enum wm_key {
 
 /* A set of keys has this bit for each. */
 #define WM_BY(key) (1U << WM_KEY_##key)
+#define WM_FRAME_KEYS (WM_BY(DSO) | WM_BY(SYMBOL) | WM_BY(SRCLINE))
 
 /* In both, what the keys leave out is zero. Equal strings have equal pointers. */
 struct wm_context {

@@ -1,6 +1,7 @@
 #include "profile/elapsed.h"
 
 #include "base/units.h"
+#include "perfdata/sums.h"
 #include "profile/follow.h"
 
 /* What a share of the time is known from. */
@@ -200,6 +201,10 @@ static int check_for_waits(struct summer *summer, struct wm_error *err)
 	if (summer->summed_by_perf && (range->start.kind || range->end.kind))
 		return wm_fail(err, EINVAL,
 			       "%s: perf summed its off-CPU time, so --time cannot divide it",
+			       name);
+	if (profile->header->events.count &&
+	    wm_attr_holds_sums(&profile->header->events.items[0].attr))
+		return wm_fail(err, ENODATA, "%s has only sums of stacks, and no waits to measure",
 			       name);
 	if (!summer->summed_by_perf && !profile->states.has_switches)
 		return wm_fail(err, ENODATA,

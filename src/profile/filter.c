@@ -42,7 +42,7 @@ bool wm_time_range_parse(const char *text, struct wm_time_range *range)
 static uint64_t resolve(struct wm_time_bound bound, const struct wm_header *header, uint64_t first,
 			uint64_t open)
 {
-	uint64_t length = header->last_sample_time - header->first_sample_time;
+	uint64_t length = header->end_time - header->start_time;
 
 	switch (bound.kind) {
 	case WM_BOUND_ABSOLUTE:
@@ -50,10 +50,10 @@ static uint64_t resolve(struct wm_time_bound bound, const struct wm_header *head
 	case WM_BOUND_FROM_START:
 		return first + WM_MIN(bound.value, UINT64_MAX - first);
 	case WM_BOUND_SHARE:
-		/* As an end, 100% takes in the records after the last sample. */
-		if (bound.value == WHOLE_SHARE && open == UINT64_MAX)
+		/* From 0% and up to 100% take in the records outside the samples, too. */
+		if (bound.value == (open ? WHOLE_SHARE : 0))
 			return open;
-		return header->first_sample_time +
+		return header->start_time +
 		       (uint64_t)((unsigned __int128)length * bound.value / WHOLE_SHARE);
 	default:
 		return open;
@@ -68,7 +68,7 @@ int wm_time_range_resolve(const struct wm_time_range *range, const struct wm_hea
 	if ((range->start.kind || range->end.kind) && header->events.count &&
 	    !(header->events.items[0].attr.sample_type & WM_SAMPLE_TIME))
 		return wm_fail(err, EINVAL, "it has no times for --time to choose among");
-	if (by_share && !header->last_sample_time)
+	if (by_share && !header->end_time)
 		return wm_fail(
 			err, EINVAL,
 			"it does not say how long it is, so --time needs times, not percentages");

@@ -116,7 +116,7 @@ static int pass_filtered(void *context, uint32_t id, const struct wm_stretch *st
 	struct wm_error ignored;
 
 	/* Until the first sample the window is provisional. Placing it then reports any failure. */
-	if (!profile->first_sample_time)
+	if (!profile->start_time)
 		wm_time_range_resolve(&filter->time, profile->header, stretch->end, &window.begin,
 				      &window.end, &ignored);
 	part.begin = WM_MAX(part.begin, window.begin);

@@ -41,7 +41,7 @@ int wm_heap_add(struct wm_heap *heap, struct wm_payload payload, struct wm_poste
 		struct wm_heap_ending freed = { item.time, item.address, poster.pid,
 						WM_BLOCK_FREED };
 
-		heap->first_time = WM_MIN(heap->first_time ?: item.time, item.time);
+		heap->last_time = WM_MAX(heap->last_time, item.time);
 		if (item.kind == WM_HEAP_ALLOCATED)
 			added = add_block(heap, &item, poster, stack);
 		else if (item.kind == WM_HEAP_FREED)

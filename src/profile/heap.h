@@ -41,7 +41,7 @@ struct wm_heap {
 	WM_TABLE(struct wm_poster) posters;
 	bool recorded;
 	bool is_sampled;     /* not every allocation is a block here */
-	uint64_t first_time; /* of all items; 0 without any */
+	uint64_t last_time;  /* of all items; 0 without any */
 	uint64_t dropped;    /* allocations and frees, while recording */
 	uint64_t unreadable; /* payloads that are damaged, or from a later waymark */
 

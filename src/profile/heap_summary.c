@@ -154,7 +154,10 @@ int wm_profile_summarise_heap(struct wm_profile *profile, struct wm_call_tree *t
 	if (profile->filtered)
 		wm_profile_select_blocks(profile);
 	if (measure == WM_MEASURE_LIVE)
-		profile->heap_estimate.moment = profile->window_end;
+		profile->heap_estimate.moment =
+			profile->window_end == UINT64_MAX
+				? WM_MAX(profile->header->end_time, profile->heap.last_time)
+				: profile->window_end;
 	rc = measure == WM_MEASURE_PEAK ? find_peak(&profile->heap, &profile->heap_estimate.moment)
 					: 0;
 	if (rc == 0)

@@ -172,15 +172,16 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 	const struct wm_attr *attr = &profile->header->events.items[item->entry.event].attr;
 	int rc = 0;
 
+	if (wm_unlikely(!profile->start_time) && wm_sample_is_timely(attr, sample->raw)) {
+		profile->start_time = sample->time;
+		if ((rc = wm_profile_place_window(profile, sample->time, err)) < 0)
+			return rc;
+	}
 	if (wm_unlikely(wm_attr_is_carrier(attr)))
 		return wm_profile_take_carrier(profile, attr, item);
 	if (wm_unlikely(sample->raw.size) &&
 	    wm_event_is_off_cpu(&profile->header->events.items[item->entry.event]))
 		wm_unpack_off_cpu(&item->entry.record);
-	if (wm_unlikely(!profile->first_sample_time)) {
-		profile->first_sample_time = sample->time;
-		rc = wm_profile_place_window(profile, sample->time, err);
-	}
 
 	struct wm_thread *thread = wm_machine_likely_thread(
 		&profile->tracker.machine, sample->pid, sample->tid,
@@ -190,8 +191,8 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 	item->thread = thread;
 	item->act = NULL;
 	item->stack = WM_NONE;
-	if (rc < 0 || !thread)
-		return rc < 0 ? rc : -ENOMEM;
+	if (!thread)
+		return -ENOMEM;
 	if (wm_unlikely(sample->cgroup))
 		thread->cgroup = wm_machine_cgroup(&profile->tracker.machine, sample->cgroup);
 
@@ -254,7 +255,7 @@ static int take_other(struct wm_profile *profile, struct wm_item *item, struct w
 		if (!item->thread)
 			return -ENOMEM;
 	}
-	if (profile->filtered && !profile->first_sample_time)
+	if (profile->filtered && !profile->start_time)
 		rc = wm_profile_place_window(profile, record->sample.time, err);
 	if (rc < 0)
 		return rc;
@@ -295,12 +296,8 @@ static int finish(struct wm_profile *profile, struct wm_error *err)
 	if (rc == 0 && profile->states.sink)
 		rc = wm_states_finish(&profile->states);
 	if (rc == 0 && profile->signposts.wanted)
-		rc = wm_profile_select_signposts(profile, err);
-	if (rc < 0 || !profile->options.heap)
-		return rc;
-	if (!profile->first_sample_time)
-		rc = wm_profile_place_window(profile, profile->heap.first_time, err);
-	return rc ?: wm_heap_finish(&profile->heap);
+		wm_profile_select_signposts(profile);
+	return rc == 0 && profile->options.heap ? wm_heap_finish(&profile->heap) : rc;
 }
 
 int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, struct wm_error *err)

@@ -101,8 +101,8 @@ struct wm_profile {
 	}) counts;
 
 	bool filtered;
-	bool found_any; /* a sample has been given, or the measure has added something up */
-	uint64_t first_sample_time; /* whatever the filter; 0 until there is one */
+	bool found_any;      /* a sample has been given, or the measure has added something up */
+	uint64_t start_time; /* of the recording, whatever the filter; 0 until it is known */
 	uint64_t window_start;
 	uint64_t window_end;
 	struct wm_span_windows span_windows;

@@ -71,23 +71,19 @@ static bool takes_span(const struct wm_profile *profile, const struct wm_paired_
 		(filter->span && strcmp(name, filter->span) != 0));
 }
 
-int wm_profile_select_signposts(struct wm_profile *profile, struct wm_error *err)
+void wm_profile_select_signposts(struct wm_profile *profile)
 {
 	struct wm_signposts *signposts = &profile->signposts;
-	int rc = profile->first_sample_time
-			 ? 0
-			 : wm_profile_place_window(profile, signposts->first_time, err);
 
 	wm_signposts_finish(signposts, &profile->options.filter, profile->window_start,
 			    profile->window_end);
 	if (!wm_filter_has_spans(&profile->options.filter))
-		return rc;
+		return;
 	wm_vec_keep(span, &signposts->spans, takes_span(profile, span));
 	wm_vec_keep(mark, &signposts->marks,
 		    posted_inside_spans(profile, mark->poster, mark->time));
 	wm_vec_keep(value, &signposts->counters,
 		    posted_inside_spans(profile, value->poster, value->time));
-	return rc;
 }
 
 /* A block is chosen by its allocation, whoever frees it. */

@@ -166,8 +166,6 @@ static int add_batch(struct wm_signposts *signposts, struct wm_cursor *body, uin
 		}
 		signpost->site = signpost->site < sites->count ? sites->items[signpost->site] : 0;
 		posting.arrival = signposts->total++;
-		if (!signposts->first_time || signpost->time < signposts->first_time)
-			signposts->first_time = signpost->time;
 		if ((signposts->wanted & WM_SIGNPOSTS_KEEP && !keep(signposts, &posting)) ||
 		    (signposts->wanted & WM_SIGNPOSTS_STREAM && !schedule(signposts, &posting)))
 			return -ENOMEM;

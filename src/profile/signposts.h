@@ -77,7 +77,6 @@ struct wm_signposts {
 	uint64_t total;      /* in the recording, whatever the filter; a span is two */
 	uint64_t dropped;    /* while recording, whatever the filter */
 	uint64_t unreadable; /* payloads that are damaged, or from a later waymark */
-	uint64_t first_time; /* of all signposts; 0 without any */
 
 	WM_VEC(struct wm_site) sites; /* equal names are equal pointers; site 0 is "[unknown]" */
 	WM_TABLE(struct wm_poster) posters;

@@ -204,10 +204,9 @@ uint32_t wm_call_tree_context_of(struct wm_call_tree *tree, struct wm_context_ke
 
 WM_INLINE uint32_t context_of_item(struct wm_call_tree *tree, const struct wm_item *item)
 {
-	const unsigned frame_keys = WM_BY(DSO) | WM_BY(SYMBOL) | WM_BY(SRCLINE);
 	const struct wm_sample *sample = &item->entry.record.sample;
 
-	if (!(tree->keys & ~frame_keys) && tree->contexts.count &&
+	if (!(tree->keys & ~WM_FRAME_KEYS) && tree->contexts.count &&
 	    tree->contexts.items[tree->last_context].key.event == item->event)
 		return tree->last_context;
 	return context_of(tree,

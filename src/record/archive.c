@@ -109,7 +109,7 @@ static int take_records(struct wm_archive *archive)
 
 		kept = &stretch->records;
 		wm_out_bytes(kept, records->data, records->size);
-		stretch->first_sample_time = archive->scribe->header.first_sample_time;
+		stretch->start_time = archive->scribe->header.start_time;
 	} else if (records->size) {
 		wm_writer_add_bytes(&archive->writer, wm_out_contents(records));
 	}

@@ -108,6 +108,8 @@ static int put(struct wm_scribe *scribe, uint32_t event, struct wm_record *recor
 {
 	int rc = encode(scribe, event, record, &scribe->records);
 
+	if (rc == 0)
+		wm_header_cover(&scribe->header, event, record);
 	if (rc != -E2BIG)
 		return rc;
 
@@ -202,14 +204,6 @@ static uint64_t cpu_time_of(const struct wm_attr *attr, const struct wm_sample *
 	return by_frequency && wm_attr_is_cycles(attr) ? WM_SECOND / attr->sample_freq : 0;
 }
 
-static int put_sample(struct wm_scribe *scribe, struct wm_arrival *arrival)
-{
-	if (!scribe->header.first_sample_time)
-		scribe->header.first_sample_time = scribe->latest;
-	scribe->header.last_sample_time = scribe->latest;
-	return put(scribe, arrival->event, &arrival->record);
-}
-
 static int take_sample(struct wm_scribe *scribe, struct wm_arrival *arrival)
 {
 	struct wm_record_counts *counts = &scribe->counts;
@@ -231,12 +225,12 @@ static int take_sample(struct wm_scribe *scribe, struct wm_arrival *arrival)
 	counts->user_stacks += user->count > 0;
 	counts->whole_stacks += user->count && user->end == WM_UNWIND_ROOT;
 	counts->deep_stacks += user->count && user->end == WM_UNWIND_STACK_ENDED;
-	return put_sample(scribe, arrival);
+	return put(scribe, arrival->event, &arrival->record);
 }
 
 static int take_act(void *context, struct wm_arrival *arrival)
 {
-	return follow_stack(context, arrival) ?: put_sample(context, arrival);
+	return follow_stack(context, arrival) ?: put(context, arrival->event, &arrival->record);
 }
 
 static bool has_stretches(const struct wm_scribe *scribe)
@@ -296,11 +290,13 @@ static int take_wait(struct wm_scribe *scribe, enum wm_role role, struct wm_arri
 	struct wm_wait_note note;
 	int kept = wm_waits_note_of(scribe->waits, role, &record->sample, &scribe->tracker.machine,
 				    &note);
+	bool is_glance = role == WM_ROLE_STACKS_WHILE_BLOCKED &&
+			 record->sample.regs_user.abi == WM_REGS_NONE;
 	int rc = 0;
 
 	if (kept <= 0)
 		return kept;
-	if (note.kind == WM_WAIT_WOKEN_BY_INTERRUPT)
+	if (note.kind == WM_WAIT_WOKEN_BY_INTERRUPT || is_glance)
 		record->sample.callchain.count = record->sample.ip = 0;
 	else if ((rc = follow_stack(scribe, arrival)) == 0 &&
 		 !wm_has_stack_copies(attr_of(scribe, arrival)))
@@ -425,6 +421,7 @@ static int retell_note(void *context, struct wm_record *record)
 
 		rc = locate_all(&tracker->locations, &view, record);
 	}
+	wm_header_cover(&retelling->scribe->header, retelling->scribe->carrier, record);
 	return rc ?: encode(retelling->scribe, retelling->scribe->carrier, record, retelling->out);
 }
 
@@ -435,12 +432,12 @@ int wm_scribe_begin_stretch(struct wm_scribe *scribe, struct wm_out *prologue)
 	int rc = wm_describe_machine(&scribe->tracker.machine, prologue,
 				     (struct wm_record_taker){ retell, &retelling });
 
+	scribe->header.start_time = 0;
 	wm_out_bytes(&records, scribe->sites.data, scribe->sites.size);
 	if (rc == 0)
 		rc = wm_ongoing_begin(&scribe->ongoing, &scribe->tracker.machine, scribe->latest,
 				      (struct wm_record_taker){ retell_note, &retelling });
 	wm_out_bytes(prologue, records.data, records.size);
 	scribe->witness.stretch++;
-	scribe->header.first_sample_time = 0;
 	return rc ?: records.error ?: prologue->error;
 }

@@ -23,7 +23,7 @@
 /* perf's numbers for SP and PC, in this order on both architectures. */
 #define REGS_MASK (WM_ARCH_HOST == WM_ARCH_ARM64 ? WM_BIT(31) | WM_BIT(32) : WM_BIT(7) | WM_BIT(8))
 
-enum { STACK_SIZE = 63 * 1024, SMALLEST_PAGE = 4096, STACKS_PER_PASS = 32 };
+enum { STACK_SIZE = 63 * 1024, SMALLEST_PAGE = 4096, STACKS_PER_PASS = 32, GLANCES_PER_PASS = 256 };
 
 int wm_watcher_init(struct wm_watcher *watcher, struct wm_sampler *sampler)
 {
@@ -171,6 +171,33 @@ static ssize_t read_stack(int32_t tid, uint64_t sp, uint8_t *stack)
 	return size < 0 ? -errno : size;
 }
 
+/* Drops the record if the thread has run meanwhile: it may be torn, or of another wait. */
+static bool post(struct wm_watcher *watcher, struct wm_drain *drain,
+		 struct wm_watched_thread thread, const struct wm_record *record)
+{
+	wm_drain_empty_rings(drain);
+	const struct wm_watched_thread *now = wm_table_get(&watcher->threads, &thread.key);
+
+	watcher->record.size = 0;
+	if (!now || now->since != thread.since || !wm_drain_room(drain) ||
+	    wm_record_encode(&watcher->sampler->events.events.items[watcher->event].layout, record,
+			     &watcher->record) < 0)
+		return false;
+	wm_drain_add(drain, wm_out_contents(&watcher->record));
+	return true;
+}
+
+/* No switch tells of a thread that was blocked before, so its wait must not hang on its stack. */
+static void glance(struct wm_watcher *watcher, struct wm_drain *drain,
+		   struct wm_watched_thread thread)
+{
+	if (wm_proc_is_blocked(thread.pid, thread.key))
+		post(watcher, drain, thread,
+		     &(struct wm_record){
+			     .header = { WM_RECORD_SAMPLE, WM_MODE_USER },
+			     .sample = { thread.pid, thread.key, wm_now(), watcher->id } });
+}
+
 static void take_stack(struct wm_watcher *watcher, struct wm_drain *drain,
 		       struct wm_watched_thread thread)
 {
@@ -181,6 +208,8 @@ static void take_stack(struct wm_watcher *watcher, struct wm_drain *drain,
 	watcher->refused += size == -EPERM || size == -EACCES;
 	if (rc == -ENOENT && !thread.since)
 		wm_followed_forget(&watcher->followed, thread.key);
+	else if (size <= 0 && !thread.since && !thread.glanced)
+		glance(watcher, drain, thread);
 	if (size <= 0)
 		return;
 
@@ -192,17 +221,7 @@ static void take_stack(struct wm_watcher *watcher, struct wm_drain *drain,
 			    .stack = { watcher->stack, whole_words }, .stack_used = whole_words },
 	};
 
-	/* If it has run meanwhile, the copy may be torn, or of another wait. */
-	wm_drain_empty_rings(drain);
-	const struct wm_watched_thread *now = wm_table_get(&watcher->threads, &thread.key);
-
-	watcher->record.size = 0;
-	if (now && now->since == thread.since && wm_drain_room(drain) &&
-	    wm_record_encode(&watcher->sampler->events.events.items[watcher->event].layout, &record,
-			     &watcher->record) == 0) {
-		wm_drain_add(drain, wm_out_contents(&watcher->record));
-		watcher->taken++;
-	}
+	watcher->taken += post(watcher, drain, thread, &record);
 }
 
 static bool can_afford(struct wm_watcher *watcher, uint64_t waited, uint64_t now)
@@ -239,6 +258,7 @@ static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 	struct wm_watcher *watcher = context;
 	uint64_t now = wm_now();
 	size_t left = pass == WM_PASS_LAST ? 0 : STACKS_PER_PASS;
+	size_t glances = GLANCES_PER_PASS;
 
 	serve_request(watcher);
 	/* Downwards, since entries come and go at the end. */
@@ -252,6 +272,10 @@ static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 			left--;
 			thread->wanted = false;
 			take_stack(watcher, drain, *thread);
+		} else if (thread->wanted && !thread->since && !thread->glanced && glances) {
+			glances--;
+			thread->glanced = true;
+			glance(watcher, drain, *thread);
 		}
 	}
 	return is_standing_by(watcher) || now > watcher->last_switch + QUIET_TIME ? UINT64_MAX

@@ -13,8 +13,9 @@ struct wm_watcher {
 	WM_TABLE(struct wm_watched_thread {
 		int32_t key; /* tid */
 		int32_t pid;
-		uint64_t since; /* its latest switch */
+		uint64_t since; /* its latest switch; 0 if none has been seen */
 		bool wanted;    /* it is blocked, and its stack has not been taken */
+		bool glanced;   /* if it is blocked, that has been recorded without a stack */
 	}) threads;
 	struct wm_followed followed; /* empty for whole CPUs and cgroups */
 	struct wm_followed *asked;   /* by another thread: a look at those, and at these too */

@@ -55,12 +55,12 @@ static void write_records(struct wm_writer *writer, struct wm_bytes records)
 int wm_window_write(const struct wm_flight_window *window, struct wm_writer *writer,
 		    struct wm_header *header)
 {
-	header->first_sample_time = 0;
+	header->start_time = 0;
 	wm_writer_add_bytes(writer, wm_out_contents(&window->stretches.items[0].prologue));
 	wm_vec_each(stretch, &window->stretches) {
 		write_records(writer, wm_out_contents(&stretch->records));
-		if (!header->first_sample_time)
-			header->first_sample_time = stretch->first_sample_time;
+		if (!header->start_time)
+			header->start_time = stretch->start_time;
 	}
 	return wm_writer_flush(writer);
 }

@@ -10,7 +10,7 @@
 
 struct wm_window_stretch {
 	uint64_t begin;
-	uint64_t first_sample_time; /* 0 until it has one */
+	uint64_t start_time; /* 0 until it has one */
 	struct wm_out prologue;
 	struct wm_out records;
 };
@@ -27,6 +27,6 @@ struct wm_window_stretch *wm_window_extend(struct wm_flight_window *window, uint
 /* Drops the stretches that ended before a time, and those beyond the size limit. */
 void wm_window_trim(struct wm_flight_window *window, uint64_t time);
 
-/* Adds it all to a file that has just begun, and sets the header's first sample time. */
+/* Adds it all to a file that has just begun, and sets the header's start time. */
 int wm_window_write(const struct wm_flight_window *window, struct wm_writer *writer,
 		    struct wm_header *header);

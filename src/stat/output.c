@@ -18,6 +18,12 @@ static const char *status_of(const struct wm_stat_row *row)
 				     : "exact";
 }
 
+static bool has_counter(const struct wm_stat_output *output, size_t index,
+			const struct wm_stat_row *row)
+{
+	return index < output->events->count && row->supported;
+}
+
 static void json_difference(struct wm_json *json, struct wm_difference difference)
 {
 	wm_json_begin_object(json, "difference");
@@ -45,8 +51,10 @@ static void json_rows(struct wm_stat_output *output, const struct wm_stat_table 
 		wm_json_string(json, "status", status_of(row));
 		wm_json_double(json, "value", mean_of(row));
 		wm_json_string(json, "unit", row->unit[0] ? row->unit : NULL);
-		wm_json_u64(json, "enabled_ns", row->total.enabled_ns);
-		wm_json_u64(json, "running_ns", row->total.running_ns);
+		wm_json_u64_if(json, "enabled_ns", has_counter(output, i, row),
+			       row->total.enabled_ns);
+		wm_json_u64_if(json, "running_ns", has_counter(output, i, row),
+			       row->total.running_ns);
 		wm_json_double(json, "ratio", row->ratio_unit ? row->ratio : NAN);
 		wm_json_string(json, "ratio_unit", row->ratio_unit);
 		if (table->series->runs > 1) {
@@ -143,8 +151,12 @@ static void csv_rows(struct wm_stat_output *output, const struct wm_stat_table *
 		csv_number(out, mean_of(row));
 		csv_text(out, row->unit);
 		csv_number(out, wm_moments_deviation(&row->moments));
-		wm_out_printf(out, "%zu,%" PRIu64 ",%" PRIu64 ",", row->moments.count,
-			      row->total.enabled_ns, row->total.running_ns);
+		wm_out_printf(out, "%zu,", row->moments.count);
+		if (has_counter(output, i, row))
+			wm_out_printf(out, "%" PRIu64 ",%" PRIu64 ",", row->total.enabled_ns,
+				      row->total.running_ns);
+		else
+			wm_out_text(out, ",,");
 		csv_number(out, row->ratio_unit ? row->ratio : NAN);
 		csv_text(out, row->ratio_unit);
 		csv_number(out, difference.change);

@@ -168,10 +168,11 @@ def test_explain_names_the_calls_and_faults_of_slow_spans():
     found = {(row["activity"], row["file"]): row for row in answer["activity"]}
     # A busy machine may make a request slow that did nothing to deserve it.
     share = 5 / answer["slow"]["count"]
-    assert found["clock_nanosleep", ""]["slow_count"] == pytest.approx(share, rel=0.01)
-    assert found["clock_nanosleep", ""]["extra_ns"] >= 0.99 * share * 10_000_000
+    assert found["clock_nanosleep", None]["slow_count"] == pytest.approx(share, rel=0.01)
+    assert found["clock_nanosleep", None]["extra_ns"] >= 0.99 * share * 10_000_000
     assert found["minor fault", "[anonymous]"]["slow_count"] >= 0.99 * share * 20
-    assert found["getppid", ""]["slow_count"] == pytest.approx(found["getppid", ""]["typical_count"])
+    assert found["minor fault", "[anonymous]"]["extra_ns"] is None
+    assert found["getppid", None]["slow_count"] == pytest.approx(found["getppid", None]["typical_count"])
     assert "clock_nanosleep" in waymark("explain", "--slower-than", "10ms").stdout.split("asked of the kernel")[1]
 
 

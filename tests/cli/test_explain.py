@@ -89,6 +89,7 @@ def test_the_text_sums_causes_by_where_they_part():
     assert "0 ns 0% unexplained" in lines
     assert "100% woken by thread helper in helper > flush > unlock" in lines
     assert "67% in ... > hash" in lines
+    assert "100 us 2% exact 2 runnable" in " ".join(text(two_causes(), "--slower-than", "1ms", "--limit", "0").split())
 
 
 def test_an_example_is_given_only_if_its_argument_picks_it_out():

@@ -93,12 +93,18 @@ def test_cut_and_very_deep_stacks():
         (STACKS + "app;main 0.25\n", [], 1, "line 4: its weight has a fraction"),
         ("app;main 1,000\napp;run 2,500\n", [], 1, "line 1: its weight has a fraction or a comma"),
         (f"a;b {2**63}\na;c {2**63}\n", [], 1, "64 bits"),
-        ("prog 12 3.5: 1001 cpu-clock:\n\t11a0 main (/bin/prog)\n", [], 1, "not folded stacks"),
+        ("prog 12 3.5: 1001 cpu-clock:\n\t11a0 main (/bin/prog)\n", [], 1, "is text that this command cannot read"),
         (STACKS, ["--time", "1s,2s"], 1, "no times"),
     ],
 )
 def test_what_cannot_be_read_is_named(content, options, status, message):
     assert message in waymark("report", saved(content), *options, status=status).stderr
+
+
+def test_it_is_not_passed_off_as_a_recording():
+    Path("stacks").write_text("prog;main 3\n")
+    assert ask("info", "stacks")["format"] == "imported"
+    assert "only sums of stacks" in waymark("report", "--measure", "wall", "stacks", status=1).stderr
 
 
 def test_names_stay_text():

@@ -66,6 +66,8 @@ def test_filters_choose_blocks_and_the_moment(program):
     moment = f"{full // 10**9}.{full % 10**9:09}"
     assert under("live", "--time", f",{moment}")["hold"] == 300000
     assert under("live", "--time", ",1h") == {}
+    assert re.search(r"live, [\d.]+ m?s in", waymark("report", "--measure", "live", "--time", ",100%").stdout)
+    assert stacks("allocated", "--time", "0%-100%") == stacks("allocated")
     assert sum(stacks("allocated", "--time", f"{moment},").values()) == 4321
     assert sum(stacks("allocated", "--span", "request").values()) == 4321
     assert sum(stacks("allocated", "--dso", "libc.so.6").values()) >= 10

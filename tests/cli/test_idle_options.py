@@ -68,7 +68,7 @@ def test_a_percent_limit_that_hides_every_row():
 @pytest.mark.parametrize("command", [("report",), ("script",), ("export", "--format", "svg"), ("view", "-o", "-")])
 def test_a_range_outside_the_recording(command):
     assert "give units, as in 1s,2.5s" in waymark(*command, "--time", "0,0.0001").stderr
-    assert "starts after its last sample" in waymark(*command, ACTS, "--time", "100s,").stderr
+    assert "starts after its end" in waymark(*command, ACTS, "--time", "100s,").stderr
     assert "ends before it starts" in waymark(*command, ACTS, "--time", "90%,1ns").stderr
     assert "--time" not in waymark(*command, ACTS, "--time", "10%,100s").stderr
 

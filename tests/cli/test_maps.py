@@ -31,8 +31,8 @@ def test_mappings_carry_the_files_identity():
 def test_mappings_at_a_moment():
     for name in ("alpha", "beta"):
         build("identity.c", f"-DNAME={name}", output=name)
-    # A shell that outlived beta could have the last sample.
-    waymark("record", "--", "sh", "-c", "./alpha; exec ./beta", input="")
+    # So the recording ends with a sample, and no shell that outlived beta can have it.
+    waymark("record", "--no-waits", "--", "sh", "-c", "./alpha; exec ./beta", input="")
 
     def programs(*argv):
         return [process["comm"] for process in ask("maps", *argv)["processes"] if process["comm"] != "sh"]

@@ -213,7 +213,7 @@ def test_info_shows_the_header():
     info = ask("info")
     assert info["core_kinds"] == [{"name": "cpu_atom", "cpus": "2-3"}]
     assert info["numa_nodes"][1] == {"id": 1, "memory_bytes": 2 << 20, "cpus": "1,3"}
-    assert (info["first_sample_ns"], info["last_sample_ns"]) == (1000, 1000 * SAMPLES)
+    assert (info["start_ns"], info["end_ns"]) == (1000, 1000 * SAMPLES)
 
 
 def test_a_cut_off_file_gives_its_whole_records():
@@ -238,7 +238,7 @@ def test_an_unfinished_file_gives_all_its_records():
     ("content", "message"),
     [
         (b"", "is empty"),
-        (gzip.compress(b"PERFILE2"), "gzip-compressed"),
+        (gzip.compress(b"PERFILE2", mtime=0), "gzip-compressed"),
         (b"prog 12 1.000000: 1 cycles:\n\t1100 main (/made/up)\n\n", "perf script"),
         (b"PERFILE2\x68", "cut off within its header"),
         (bytes(range(200)), "not a perf.data"),

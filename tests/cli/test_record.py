@@ -70,6 +70,7 @@ def test_the_last_recording_is_kept_and_both_are_private():
         (["-e", "cpu-clok", "touch", "ran"], 2, "cpu-clock"),
         (["-F", "0", "touch", "ran"], 2, "--freq"),
         (["-F", "9", "-c", "9", "touch", "ran"], 2, "-F and -c"),
+        (["--heap", "4K", "touch", "ran"], 2, "--heap=4K"),
         (["--duration", "5", "touch", "ran"], 2, "--duration"),
         (["--call-graph", "dwarf,1M", "touch", "ran"], 2, "at most"),
         ([], 2, "a command"),
@@ -170,6 +171,18 @@ def test_several_events_and_a_fixed_period():
     events = {event["name"]: event for event in ask("report")["events"]}
     assert events["task-clock"]["period"] == 1000000 * events["task-clock"]["samples"] > 0
     assert events.get("page-faults:u", {"samples": 0})["samples"] == 0
+
+
+def test_hints_name_the_options_that_were_given():
+    assert "before --delay ended" in waymark("record", "--delay", "1h", "true").stderr
+    assert "lower -c" in waymark("record", "-c", 10**12, "true").stderr
+    assert "report ./-x.data" in waymark("record", "-o", "-x.data", "--heap=exact", "ls").stderr
+
+
+@pytest.mark.parametrize(("sides", "excluded"), [("", ["guest"]), (":H", ["guest"]), (":G", ["host"]), (":GH", [])])
+def test_guests_are_left_out_unless_asked_for(sides, excluded):
+    waymark("record", "-e", f"cpu-clock{sides}", "true")
+    assert re.findall(r"exclude_(guest|host)", waymark("info").stdout) == excluded
 
 
 def test_losses_are_counted_and_explained():

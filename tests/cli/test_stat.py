@@ -174,6 +174,14 @@ def test_commands_are_compared(program):
     assert "MORE" in waymark("stat", *argv).stdout
 
 
+def test_the_outputs_extension_chooses_the_format():
+    waymark("stat", "-o", "counts.json", "true")
+    events = {event["name"]: event for event in json.loads(Path("counts.json").read_text())["targets"][0]["events"]}
+    assert events["task-clock"]["enabled_ns"] > 0 and events["elapsed"]["enabled_ns"] is None
+    waymark("stat", "-o", "counts.json", "--format", "csv", "true")
+    assert Path("counts.json").read_text().startswith("target,")
+
+
 def test_missing_counters_are_mentioned_once():
     done = waymark("stat", "--format", "json", "-d", "true")
     counts = values(json.loads(done.stdout)["targets"][0])
@@ -187,6 +195,11 @@ def test_an_ordinary_user_is_told_what_is_left_out():
     assert "context-switches" not in done.stdout
     assert "sudo" in done.stderr
     assert "in the kernel" in as_ordinary_user("stat", "-e", "context-switches", "true", status=1).stderr
+
+
+@pytest.mark.parametrize("command", [("--", "true"), ("--", "true", "--vs", "true")])
+def test_repeated_runs_keep_the_name_that_an_ordinary_user_is_granted(command):
+    assert "page-faults:u" in as_ordinary_user("stat", "-r", "3", "-e", "page-faults", *command).stdout.split()
 
 
 def test_an_event_that_could_never_fire_is_refused():

@@ -137,3 +137,27 @@ def test_attaching_catches_a_crowd_of_threads_and_those_being_born(program):
     assert ask("spans")["spans"][0]["count"] == threads
     napped = ask("report", "--measure", "off-cpu", "--span", "nap", "--sort", "tid")["events"][0]["rows"]
     assert len(napped) == threads
+
+
+def test_a_crowd_that_was_blocked_before_counts_without_waiting_for_its_stacks(program):
+    with started(program, "multiply") as target:
+        assert target.stdout.readline() == "ready\n"
+        waymark("record", "-p", target.pid, "--duration", "1500ms")
+    rows = ask("report", "--measure", "off-cpu", "--sort", "tid")["events"][0]["rows"]
+    assert len(rows) >= 2000
+    stacks = waymark("export", "--format", "folded", "--measure", "off-cpu").stdout
+    assert "nap_when_wanted" in stacks and "[truncated];[unknown]" not in stacks
+
+
+def test_idle_time_at_either_end_is_part_of_the_recording():
+    waymark("record", "--", "sleep", "0.4")
+
+    def slept(*chosen):
+        return ask("report", "--measure", "wall", *chosen)["events"][0]["period"]
+
+    info = ask("info")
+    length = info["end_ns"] - info["start_ns"]
+    assert 4e8 <= slept() == slept("--time", "0%-100%") <= length
+    assert slept("--time", "0%-50%") + slept("--time", "50%-100%") == pytest.approx(slept(), abs=2e6)
+    assert slept("--time", f"0s,{length // 2}ns") == pytest.approx(slept("--time", "0%-50%"), abs=2e6)
+    assert slept("--time", "50%-100%") >= 4e8 - length / 2

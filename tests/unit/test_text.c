@@ -93,6 +93,7 @@ TEST(quantities_are_parsed_exactly_or_refused)
 	assert_int_equal(parsed(wm_parse_duration, "250us"), 250000);
 	assert_int_equal(parsed(wm_parse_duration, ".5ms"), 500000);
 	assert_int_equal(parsed(wm_parse_duration, "1.5h"), 5400 * WM_SECOND);
+	assert_int_equal(parsed(wm_parse_duration, "7d"), 604800 * WM_SECOND);
 	for (size_t i = 0; i < WM_COUNT(nonsense); i++)
 		assert_int_equal(parsed(wm_parse_duration, nonsense[i]), REFUSED);
 	assert_int_equal(parsed(wm_parse_seconds, "1798196133.462050921"), 1798196133462050921);
