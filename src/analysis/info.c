@@ -1,6 +1,7 @@
 #include "analysis/info.h"
 
 #include "perfdata/carrier.h"
+#include "perfdata/extent.h"
 #include "perfdata/sums.h"
 
 static int by_type(const void *a, const void *b)
@@ -36,7 +37,7 @@ static bool add_sample(struct wm_info *info, const struct wm_entry *entry)
 	if (!wm_vec_extend_to(&info->samples, (size_t)entry->event + 1))
 		return false;
 	info->samples.items[entry->event] += wm_samples_in(attr, &entry->record.sample);
-	if (time && wm_sample_is_timely(attr, entry->record.sample.raw)) {
+	if (time && wm_sample_is_timely(attr, entry->record.sample.raw, info->start_time)) {
 		info->start_time = WM_MIN(info->start_time ?: time, time);
 		info->end_time = WM_MAX(info->end_time, time);
 	}

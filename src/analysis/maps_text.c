@@ -56,9 +56,15 @@ void wm_maps_write_text(const struct wm_maps *maps, size_t width, struct wm_out 
 		wm_out_char(out, '\n');
 		any = true;
 	}
-	wm_out_text(out,
-		    any ? "A mapping is listed until another covers it: munmap leaves no record.\n"
-			: "No process has such mappings.\n");
+	if (any)
+		wm_out_text(
+			out,
+			"A mapping is listed until another covers it: munmap leaves no record.\n");
+	else if (maps->profile->window_end != UINT64_MAX)
+		wm_out_text(out, "No process had such mappings then. Without --time, each is shown "
+				 "as it ended.\n");
+	else
+		wm_out_text(out, "No process has such mappings.\n");
 }
 
 static void add_processes(const struct wm_maps *maps, const struct wm_sharing *sharing,

@@ -92,43 +92,25 @@ int wm_proc_list_threads(int32_t pid, wm_u64_vec *tids)
 	return list_numbers(path, tids);
 }
 
-/* Points at the third field of a stat file. The name before it may hold anything, brackets too. */
-static int read_stat(const char *path, struct wm_out *file, char **state)
-{
-	int rc = wm_read_file(path, WM_KIB(64), file);
-	char *at = strrchr(wm_out_string(file), ')');
-
-	if (rc < 0 || !at || strlen(at) < strlen(") S "))
-		return rc < 0 ? rc : -ESRCH;
-	*state = at + strlen(") ");
-	return 0;
-}
-
-bool wm_proc_is_blocked(int32_t pid, int32_t tid)
-{
-	WM_AUTO_OUT struct wm_out file = WM_OUT_MEMORY;
-	char path[48], *state;
-
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", pid, tid);
-	return read_stat(path, &file, &state) == 0 && !strchr("RZX", *state);
-}
-
 int wm_proc_read_times(int32_t pid, struct wm_proc_times *times)
 {
 	/* Fields of stat, counted from 1. */
 	enum { STATE = 3, USER = 14, SYSTEM, CHILDREN_USER, CHILDREN_SYSTEM, THREADS = 20 };
 	WM_AUTO_OUT struct wm_out file = WM_OUT_MEMORY;
 	uint64_t fields[THREADS + 1] = {}, tick = WM_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-	char path[32], *at;
+	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	int rc = read_stat(path, &file, &at);
+	int rc = wm_read_file(path, WM_KIB(64), &file);
+	/* The name before them may hold anything, brackets too. */
+	char *at = strrchr(wm_out_string(&file), ')');
 
-	if (rc < 0)
-		return rc;
+	if (rc < 0 || !at || strlen(at) < strlen(") S "))
+		return rc < 0 ? rc : -ESRCH;
 
-	char state = *at++;
+	char state = at[2];
 
+	at += strlen(") S");
 	for (size_t i = STATE + 1; i <= THREADS; i++)
 		fields[i] = strtoull(at, &at, 10);
 	*times = (struct wm_proc_times){

@@ -26,9 +26,6 @@ bool wm_proc_in_user_namespace(void);
 int wm_proc_list_processes(wm_u64_vec *pids);
 int wm_proc_list_threads(int32_t pid, wm_u64_vec *tids);
 
-/* Neither runnable nor gone. Unlike its registers, any user may see that. */
-bool wm_proc_is_blocked(int32_t pid, int32_t tid);
-
 struct wm_proc_times {
 	bool ended;    /* only its exit status is left */
 	uint64_t user; /* nanoseconds, with the children that it has waited for */

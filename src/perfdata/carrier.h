@@ -40,15 +40,6 @@ static inline struct wm_payload wm_payload_of(struct wm_bytes raw)
 	return payload;
 }
 
-/*
- * A recording runs from the first to the last sample of which this holds. The carrier's count, so
- * that idle time at either end does. Sites do not, since a flight's window repeats old ones.
- */
-static inline bool wm_sample_is_timely(const struct wm_attr *attr, struct wm_bytes raw)
-{
-	return !wm_attr_is_carrier(attr) || wm_payload_of(raw).kind != WM_PAYLOAD_SITES;
-}
-
 /* Each item of a list starts with a number that is not 0, so padding ends a payload. */
 static inline uint64_t wm_payload_next(struct wm_cursor *body)
 {

@@ -1,7 +1,7 @@
 #include "perfdata/header.h"
 
 #include "event/names.h"
-#include "perfdata/carrier.h"
+#include "perfdata/extent.h"
 
 void wm_header_free(struct wm_header *header)
 {
@@ -95,7 +95,8 @@ uint32_t wm_header_event_with_id(const struct wm_header *header, uint64_t id)
 void wm_header_cover(struct wm_header *header, uint32_t event, const struct wm_record *record)
 {
 	if (record->header.type != WM_RECORD_SAMPLE ||
-	    !wm_sample_is_timely(&header->events.items[event].attr, record->sample.raw))
+	    !wm_sample_is_timely(&header->events.items[event].attr, record->sample.raw,
+				 header->start_time))
 		return;
 	header->start_time = header->start_time ?: record->sample.time;
 	header->end_time = WM_MAX(header->end_time, record->sample.time);

@@ -69,7 +69,7 @@ struct wm_header {
 	WM_VEC(struct wm_cpu_set) core_kinds; /* of a hybrid CPU */
 	WM_VEC(struct wm_numa_node) numa_nodes;
 	WM_VEC(const char *) command_line;
-	uint64_t start_time; /* see wm_sample_is_timely; both are 0 if it does not say */
+	uint64_t start_time; /* see extent.h; both are 0 if it does not say */
 	uint64_t end_time;
 	/* One instant on both the wall clock and the samples' clock. */
 	struct wm_clock_pair {

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "base/units.h"
+#include "perfdata/extent.h"
 #include "profile/carried.h"
 #include "profile/follow.h"
 #include "profile/sample_stack.h"
@@ -172,7 +173,7 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 	const struct wm_attr *attr = &profile->header->events.items[item->entry.event].attr;
 	int rc = 0;
 
-	if (wm_unlikely(!profile->start_time) && wm_sample_is_timely(attr, sample->raw)) {
+	if (wm_unlikely(!profile->start_time) && wm_sample_is_timely(attr, sample->raw, false)) {
 		profile->start_time = sample->time;
 		if ((rc = wm_profile_place_window(profile, sample->time, err)) < 0)
 			return rc;

@@ -225,7 +225,8 @@ void wm_waits_warn(const struct wm_waits *waits, struct wm_warnings *warnings)
 			wm_count_text(lost).text);
 	if (waits->watcher.refused && !waits->watcher.taken &&
 	    !(waits->possible & WM_KERNEL_STACKS))
-		wm_warn(warnings,
-			"waits have no stacks: this user may not read the target's memory "
-			"(kernel.yama.ptrace_scope, or a seccomp filter); use sudo");
+		wm_warn(warnings, "waits have no stacks, and any that began before the recording "
+				  "may be missing: this "
+				  "user may not read the target's memory "
+				  "(kernel.yama.ptrace_scope, or a seccomp filter); use sudo");
 }

@@ -23,7 +23,7 @@
 /* perf's numbers for SP and PC, in this order on both architectures. */
 #define REGS_MASK (WM_ARCH_HOST == WM_ARCH_ARM64 ? WM_BIT(31) | WM_BIT(32) : WM_BIT(7) | WM_BIT(8))
 
-enum { STACK_SIZE = 63 * 1024, SMALLEST_PAGE = 4096, STACKS_PER_PASS = 32, GLANCES_PER_PASS = 256 };
+enum { STACK_SIZE = 63 * 1024, SMALLEST_PAGE = 4096, STACKS_PER_PASS = 32 };
 
 int wm_watcher_init(struct wm_watcher *watcher, struct wm_sampler *sampler)
 {
@@ -191,7 +191,10 @@ static bool post(struct wm_watcher *watcher, struct wm_drain *drain,
 static void glance(struct wm_watcher *watcher, struct wm_drain *drain,
 		   struct wm_watched_thread thread)
 {
-	if (wm_proc_is_blocked(thread.pid, thread.key))
+	uint64_t registers[2];
+
+	/* The state in its stat file would not do: that is "sleeping" in calls that never block. */
+	if (read_registers(thread.pid, thread.key, registers) == 0)
 		post(watcher, drain, thread,
 		     &(struct wm_record){
 			     .header = { WM_RECORD_SAMPLE, WM_MODE_USER },
@@ -208,7 +211,7 @@ static void take_stack(struct wm_watcher *watcher, struct wm_drain *drain,
 	watcher->refused += size == -EPERM || size == -EACCES;
 	if (rc == -ENOENT && !thread.since)
 		wm_followed_forget(&watcher->followed, thread.key);
-	else if (size <= 0 && !thread.since && !thread.glanced)
+	else if (rc == 0 && size <= 0 && !thread.since && !thread.glanced)
 		glance(watcher, drain, thread);
 	if (size <= 0)
 		return;
@@ -258,7 +261,6 @@ static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 	struct wm_watcher *watcher = context;
 	uint64_t now = wm_now();
 	size_t left = pass == WM_PASS_LAST ? 0 : STACKS_PER_PASS;
-	size_t glances = GLANCES_PER_PASS;
 
 	serve_request(watcher);
 	/* Downwards, since entries come and go at the end. */
@@ -272,8 +274,7 @@ static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 			left--;
 			thread->wanted = false;
 			take_stack(watcher, drain, *thread);
-		} else if (thread->wanted && !thread->since && !thread->glanced && glances) {
-			glances--;
+		} else if (thread->wanted && !thread->since && !thread->glanced) {
 			thread->glanced = true;
 			glance(watcher, drain, *thread);
 		}

@@ -41,6 +41,7 @@ def test_mappings_at_a_moment():
     assert "beta" not in programs("--time", "5ms")
     assert programs("--time", "100%") == ["beta"]
     assert programs("--comm", "alpha") == ["alpha"]
+    assert "Without --time" in waymark("maps", "--time", "1h").stdout
 
 
 def test_a_file_is_shared_under_two_paths_but_not_with_its_copy():

@@ -1,6 +1,7 @@
 """Waits and attaching, from a real program to the answer."""
 
 import os
+import re
 import resource
 import shutil
 import signal
@@ -147,6 +148,21 @@ def test_a_crowd_that_was_blocked_before_counts_without_waiting_for_its_stacks(p
     assert len(rows) >= 2000
     stacks = waymark("export", "--format", "folded", "--measure", "off-cpu").stdout
     assert "nap_when_wanted" in stacks and "[truncated];[unknown]" not in stacks
+
+
+def test_a_thread_that_only_polls_is_never_seen_blocked(program):
+    with started(program, "poll") as target:
+        assert target.stdout.readline() == "ready\n"
+        for _ in range(5):
+            waymark("record", "-p", target.pid, "--duration", "20ms")
+            assert "is blocked" not in waymark("script", "--show-switch-events").stdout
+
+
+def test_a_delay_is_no_part_of_the_recording():
+    waymark("record", "--delay", "100ms", "--", "sleep", "1")
+    notes = waymark("script", "--show-switch-events", "--ns").stdout
+    off, on = (int("".join(re.search(rf"(\d+)\.(\d+): \S+ recording switches={n}", notes).groups())) for n in (0, 1))
+    assert off < ask("info")["start_ns"] <= on
 
 
 def test_idle_time_at_either_end_is_part_of_the_recording():

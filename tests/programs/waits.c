@@ -13,6 +13,7 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -148,6 +149,16 @@ static int multiply(void)
 	return 0;
 }
 
+/* Never blocks, though /proc calls it sleeping during each waitpid. Ends with its input. */
+static int poll_for_ever(void)
+{
+	dprintf(STDOUT_FILENO, "ready\n");
+	while (poll(&(struct pollfd){ STDIN_FILENO, POLLIN }, 1, 0) == 0)
+		for (int i = 0; i < 1000; i++)
+			waitpid(-1, NULL, WNOHANG);
+	return 0;
+}
+
 /* Runs a command with the calls refused that Yama refuses. */
 static int run_without_ptrace(char **command)
 {
@@ -176,6 +187,8 @@ int main(int argc, char **argv)
 		return contend();
 	if (strcmp(choice, "serve") == 0)
 		return serve();
+	if (strcmp(choice, "poll") == 0)
+		return poll_for_ever();
 	if (strcmp(choice, "multiply") == 0)
 		return multiply();
 	return strcmp(choice, "without-ptrace") == 0 ? run_without_ptrace(argv + 2) : 2;
