@@ -17,7 +17,7 @@ static void describe_all(const struct wm_embedded *embedded, const struct wm_emb
 		if (!found)
 			continue;
 		wm_embedded_describe(embedded, found, &place);
-		if (found->offset != each->offset || until <= each->since)
+		if (found->offset != each->offset || (until <= each->since && until != UINT64_MAX))
 			abort();
 		for (uint32_t i = 0; i < place.depth; i++)
 			wm_out_text(out, place.frames[i].function);

@@ -26,7 +26,7 @@ int wm_embedded_read(struct wm_embedded *embedded, struct wm_bytes bytes,
 		     struct wm_strings *dso_names);
 void wm_embedded_free(struct wm_embedded *embedded);
 
-/* What was at an offset at a time, or NULL. *until is when something else took its place. */
+/* What was at an offset at a time, or NULL. *until is when it was replaced, or UINT64_MAX. */
 const struct wm_embedded_place *wm_embedded_find(const struct wm_embedded_dso *dso, uint64_t offset,
 						 uint64_t time, uint64_t *until);
 void wm_embedded_describe(const struct wm_embedded *embedded, const struct wm_embedded_place *found,
