@@ -297,9 +297,11 @@ static enum wm_unwind_end end_of(const struct wm_code_map *map, uint64_t pc, uin
 	return got.end;
 }
 
+/* Padded, since the end of whatever comes before could read as the start of a call. */
 extern const char fiber[], in_fiber[];
 __asm__(".pushsection .text\n"
 	".globl fiber, in_fiber\n"
+	".fill 16, 1, 0xcc\n"
 	"fiber: .cfi_startproc\n"
 	"push %rax; .cfi_def_cfa_offset 16\n"
 	"call *%rdi\n"
