@@ -32,7 +32,7 @@ enum wm_act_source {
 enum { WM_SOURCE_FIELDS = 3 };
 
 /* These can happen inside each other, so a thread keeps a stack for each. */
-enum wm_scene { WM_IN_CALL, WM_IN_FAULT, WM_IN_KMEM, WM_SCENES };
+enum wm_scene { WM_IN_CALL, WM_IN_FAULT, WM_IN_KMEM, WM_IN_INTERRUPT, WM_SCENES };
 
 struct wm_actor {
 	int32_t key; /* tid */

@@ -42,14 +42,17 @@ static struct wm_thread_call call_of(const struct wm_activity *activity,
 	return call;
 }
 
-static enum wm_scene scene_of(enum wm_act_source source)
+static enum wm_scene scene_of(const struct report *report)
 {
+	enum wm_act_source source = report->source;
+
 	if (source == WM_SOURCE_ENTER || source == WM_SOURCE_CALL_STACK)
 		return WM_IN_CALL;
-	return source == WM_SOURCE_MINOR_FAULT || source == WM_SOURCE_MAJOR_FAULT ||
-			       source == WM_SOURCE_FAULT_STACK
-		       ? WM_IN_FAULT
-		       : WM_IN_KMEM;
+	if (source == WM_SOURCE_MINOR_FAULT || source == WM_SOURCE_MAJOR_FAULT ||
+	    source == WM_SOURCE_FAULT_STACK)
+		return WM_IN_FAULT;
+	return wm_tracepoint_in_interrupt(report->record->sample.raw) ? WM_IN_INTERRUPT
+								      : WM_IN_KMEM;
 }
 
 /* Both samples of one occurrence have the same. */
@@ -57,13 +60,13 @@ static uint64_t token_of(const struct report *report)
 {
 	const struct wm_sample *sample = &report->record->sample;
 
-	if (scene_of(report->source) == WM_IN_FAULT)
+	if (scene_of(report) == WM_IN_FAULT)
 		return sample->addr / SMALLEST_PAGE;
 
 	struct wm_cursor fields = field(report, 0);
 
 	return wm_hash(fields.at,
-		       scene_of(report->source) == WM_IN_CALL
+		       scene_of(report) == WM_IN_CALL
 			       ? WM_MIN(fields.left, (1 + WM_CALL_ARGUMENTS) * sizeof(uint64_t))
 			       : WM_MIN(fields.left, sizeof(uint64_t)));
 }
@@ -80,7 +83,7 @@ static void point_at_user(struct wm_held_stack *stack)
 static int hold_stack(struct wm_actor *actor, const struct report *report)
 {
 	const struct wm_sample *sample = &report->record->sample;
-	struct wm_held_stack *stack = &actor->stacks[scene_of(report->source)];
+	struct wm_held_stack *stack = &actor->stacks[scene_of(report)];
 
 	*stack = (struct wm_held_stack){ stack->chain, sample->ip, wm_record_mode(report->record),
 					 token_of(report), true };
@@ -96,7 +99,7 @@ static const struct wm_held_stack *claim_stack(const struct wm_activity *activit
 					       struct wm_actor *actor, const struct report *report)
 {
 	const struct wm_sample *sample = &report->record->sample;
-	enum wm_scene scene = scene_of(report->source);
+	enum wm_scene scene = scene_of(report);
 	struct wm_held_stack *stack = &actor->stacks[scene];
 	bool has_come = stack->awaits_facts && stack->token == token_of(report);
 	struct wm_words user = sample->regs_user.values;
