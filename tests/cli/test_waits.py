@@ -131,7 +131,8 @@ def test_attaching_catches_a_crowd_of_threads_and_those_being_born(program):
     with started(program, "multiply") as target:
         assert target.stdout.readline() == "ready\n"
         with started(WAYMARK, "record", "-p", str(target.pid)) as record:
-            wait_until(lambda: "alive" in spans_so_far())
+            # A thread that is born as the events come on is caught within half a second.
+            wait_until(lambda: "alive" in spans_so_far() and ask("spans")["marks"][0]["count"] > 500)
             threads = int(target.communicate(timeout=60)[0])
             assert record.wait(60) == 0
     assert threads > 2000

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -111,13 +112,23 @@ static int serve(void)
 	return ready < 0;
 }
 
+static long times_blocked(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw;
+}
+
 static void *nap_when_wanted(void *unused)
 {
 	sem_wait(&wanted);
 
 	WM_SCOPE("nap");
 
-	usleep(1000);
+	/* On a busy host, the timer can run out before the thread has left its CPU. */
+	for (long before = times_blocked(); times_blocked() == before;)
+		usleep(1000);
 	return unused;
 }
 
