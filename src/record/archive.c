@@ -40,13 +40,17 @@ static int begin_numbered_file(struct wm_archive *archive, struct wm_error *err)
 					: begin_writing(archive, archive->numbered_fd, err);
 }
 
-int wm_archive_open(struct wm_archive *archive, struct wm_scribe *scribe, struct wm_owner owner,
-		    struct wm_error *err)
+int wm_archive_open(struct wm_archive *archive, struct wm_scribe *scribe, struct wm_inflow *inflow,
+		    struct wm_owner owner, struct wm_error *err)
 {
 	const struct wm_output_options *options = &scribe->sampler->options->output;
 	int rc;
 
-	*archive = (struct wm_archive){ options, scribe, .output.fd = -1, .numbered_fd = -1,
+	*archive = (struct wm_archive){ options,
+					scribe,
+					inflow,
+					.output.fd = -1,
+					.numbered_fd = -1,
 					.stretch_end = UINT64_MAX };
 	if (options->writer.pipe)
 		return begin_writing(archive, options->pipe_fd, err);
@@ -169,16 +173,15 @@ static int complete_numbered_file(void *context)
 static int finish_numbered_file(struct wm_archive *archive, const char *reason, bool in_background,
 				struct wm_error *err)
 {
+	struct wm_finish finish = { complete_numbered_file, archive, reason,
+				    in_background ? archive->inflow : NULL };
 	int rc = archive->options->flight ? begin_numbered_file(archive, err) : 0;
 
 	/* A thread that writes behind would be missing from the forked copy. */
 	if (rc == 0)
 		rc = explain(archive, wm_writer_settle(&archive->writer), err);
 	if (rc == 0)
-		rc = wm_series_finish(&archive->series,
-				      (struct wm_finish){ complete_numbered_file, archive, reason,
-							  in_background },
-				      err);
+		rc = wm_series_finish(&archive->series, finish, err);
 	end_writing(archive);
 	return rc;
 }

@@ -12,6 +12,7 @@
 struct wm_archive {
 	const struct wm_output_options *options;
 	struct wm_scribe *scribe;
+	struct wm_inflow *inflow;
 	struct wm_output output; /* the one file */
 	struct wm_series series; /* or the numbered ones, */
 	int numbered_fd;         /* and the one that is being written */
@@ -25,8 +26,8 @@ struct wm_archive {
 };
 
 /* archive must not move afterwards. Close it even on failure. */
-int wm_archive_open(struct wm_archive *archive, struct wm_scribe *scribe, struct wm_owner owner,
-		    struct wm_error *err);
+int wm_archive_open(struct wm_archive *archive, struct wm_scribe *scribe, struct wm_inflow *inflow,
+		    struct wm_owner owner, struct wm_error *err);
 /* The recording has really started, at this time: the last one may give way. */
 void wm_archive_publish(struct wm_archive *archive, uint64_t time);
 /* Removes a file that was not published. */

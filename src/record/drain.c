@@ -25,7 +25,8 @@ struct wm_drain {
 	int wake_fd;
 	bool stopping;
 
-	pthread_mutex_t lock; /* held only to move pointers */
+	pthread_mutex_t passing; /* held for a pass, or to keep the next from starting */
+	pthread_mutex_t lock;    /* held only to move pointers */
 	struct batch shared;
 
 	/* The thread's own. */
@@ -168,6 +169,7 @@ static uint64_t pass(struct wm_drain *drain, bool last)
 	enum wm_pass kind = last ? WM_PASS_LAST : settles ? WM_PASS_SETTLING : WM_PASS_QUICK;
 	uint64_t wait = options->interval;
 
+	pthread_mutex_lock(&drain->passing);
 	empty_rings(drain, kind == WM_PASS_QUICK ? options->flush_size : 0);
 	for (const struct wm_drain_helper *helper = options->helpers;
 	     helper < options->helpers + WM_DRAIN_HELPERS; helper++) {
@@ -181,6 +183,7 @@ static uint64_t pass(struct wm_drain *drain, bool last)
 		drain->marked_at = wm_now();
 		drain->mark = our_clock ? drain->marked_at : drain->latest;
 	}
+	pthread_mutex_unlock(&drain->passing);
 	return wait;
 }
 
@@ -233,6 +236,7 @@ int wm_drain_start(const struct wm_drain_options *options, struct wm_drain **sta
 		return -ENOMEM;
 	}
 	drain->options = *options;
+	pthread_mutex_init(&drain->passing, NULL);
 	pthread_mutex_init(&drain->lock, NULL);
 
 	int rc = prepare(drain);
@@ -247,6 +251,14 @@ int wm_drain_start(const struct wm_drain_options *options, struct wm_drain **sta
 void wm_drain_hurry(struct wm_drain *drain)
 {
 	eventfd_write(drain->wake_fd, 1);
+}
+
+void wm_drain_pause(struct wm_drain *drain, bool paused)
+{
+	if (paused)
+		pthread_mutex_lock(&drain->passing);
+	else
+		pthread_mutex_unlock(&drain->passing);
 }
 
 void wm_drain_stop(struct wm_drain *drain)
@@ -269,6 +281,7 @@ void wm_drain_free(struct wm_drain *drain)
 	wm_vec_free(&drain->options.rings);
 	wm_placement_free(&drain->placement);
 	wm_close_at(&drain->wake_fd);
+	pthread_mutex_destroy(&drain->passing);
 	pthread_mutex_destroy(&drain->lock);
 	free(drain->waits);
 	free(drain);

@@ -55,6 +55,8 @@ void wm_drain_free(struct wm_drain *drain);
 
 /* Asks for a pass now, to settle what came a moment ago. */
 void wm_drain_hurry(struct wm_drain *drain);
+/* Holds the thread between two passes, where it has no lock, or lets it go on. */
+void wm_drain_pause(struct wm_drain *drain, bool paused);
 /* Moves the records drained so far into order. */
 int wm_drain_take(struct wm_drain *drain, struct wm_order *order, struct wm_drained *drained);
 

@@ -114,6 +114,12 @@ void wm_inflow_hurry(struct wm_inflow *inflow)
 		wm_drain_hurry(*drain);
 }
 
+void wm_inflow_pause(struct wm_inflow *inflow, bool paused)
+{
+	wm_vec_each(drain, &inflow->drains)
+		wm_drain_pause(*drain, paused);
+}
+
 int wm_inflow_gather(struct wm_inflow *inflow)
 {
 	eventfd_read(inflow->ready_fd, &(eventfd_t){ 0 });

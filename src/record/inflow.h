@@ -29,6 +29,8 @@ void wm_inflow_close(struct wm_inflow *inflow);
 
 /* Asks for what has happened so far to be settled soon. */
 void wm_inflow_hurry(struct wm_inflow *inflow);
+/* While paused, its threads hold no locks, and the rings fill. */
+void wm_inflow_pause(struct wm_inflow *inflow, bool paused);
 
 /* These three append to the order's queue. */
 int wm_inflow_gather(struct wm_inflow *inflow);

@@ -30,7 +30,8 @@ int wm_pipeline_open(struct wm_pipeline *pipeline, const struct wm_sampler *samp
 	pipeline->triggers.rules = &sampler->options->output.triggers;
 	if (rc == 0 && threads > 1 && wm_call_graph_of(sampler->options) == WM_CALL_GRAPH_DWARF)
 		rc = wm_crew_start(&scribe->tracker, &sampler->events, threads, &scribe->crew);
-	return rc < 0 ? rc : wm_archive_open(&pipeline->archive, scribe, owner, err);
+	return rc < 0 ? rc
+		      : wm_archive_open(&pipeline->archive, scribe, &pipeline->inflow, owner, err);
 }
 
 void wm_pipeline_close(struct wm_pipeline *pipeline)

@@ -119,8 +119,12 @@ static int announce(struct wm_series *series, uint64_t number, const char *reaso
 static pid_t fork_finisher(const struct wm_series *series, struct wm_finish finish)
 {
 	sigset_t all;
+
+	/* A lock that another thread held would stay locked in the copy, as some allocators' do. */
+	wm_inflow_pause(finish.beside, true);
 	pid_t pid = fork();
 
+	wm_inflow_pause(finish.beside, false);
 	if (pid != 0)
 		return pid;
 	/* Ctrl-C is for the recorder, which then waits for this. */
@@ -131,8 +135,8 @@ static pid_t fork_finisher(const struct wm_series *series, struct wm_finish fini
 
 int wm_series_finish(struct wm_series *series, struct wm_finish finish, struct wm_error *err)
 {
-	bool may_fork = finish.in_background &&
-			wm_vec_reserve(&series->finishers, series->finishers.count + 1);
+	bool may_fork =
+		finish.beside && wm_vec_reserve(&series->finishers, series->finishers.count + 1);
 	struct wm_finisher finisher = { may_fork ? fork_finisher(series, finish) : -1,
 					series->number };
 

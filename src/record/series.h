@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "record/inflow.h"
 #include "record/options.h"
 #include "record/output.h"
 
@@ -41,7 +42,7 @@ struct wm_finish {
 	int (*run)(void *context);
 	void *context;
 	const char *reason;
-	bool in_background;
+	struct wm_inflow *beside; /* what goes on meanwhile; NULL to finish before returning */
 };
 
 /* Completes the latest file and gives it its name. */

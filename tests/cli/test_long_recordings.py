@@ -7,8 +7,9 @@ import time
 from pathlib import Path
 
 import pytest
+from installed import SANITIZERS
 from service import build_service, check_perf_reads, is_about, milliseconds, recorded, running, wait_for_file
-from support import WAYMARK, ask, need_root, wait_until, waymark
+from support import WAYMARK, ask, build, need_root, wait_until, waymark
 
 
 @pytest.fixture(scope="module")
@@ -150,6 +151,15 @@ def test_split_files_stand_alone_and_add_up(program, flags):
     assert not any(part["[unknown]"] > 5 for part in parts)
     total = sum(ask("report", name)["events"][0]["samples"] for name in files())
     assert f"the whole run had {total:,} samples" in summary
+
+
+@pytest.mark.skipif(SANITIZERS, reason="needs the C library's own malloc")
+def test_a_file_is_finished_under_an_allocator_that_ignores_fork(program):
+    environment = os.environ | {"LD_PRELOAD": str(build("plain_lock.c", "-shared", "-fPIC"))}
+    with recorded(program, "--switch-output=100ms", env=environment) as service:
+        service.do("first 1000")
+        service.end()
+    assert len(files()) >= 3 and not any(name.endswith(".part") for name in files())
 
 
 def test_the_signal_splits_too(program):
