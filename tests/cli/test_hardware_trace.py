@@ -47,10 +47,11 @@ def granted(text):
 
 def test_every_byte_of_a_trace_is_kept_though_it_fills_the_area():
     trace = noise(9 * AREA + 5)
+    Path("floods").touch()
     said = record(trace, "-e", "intel_pt//u")
     # Pieces are padded with zeros, and the trace has none.
     assert exported().replace(b"\0", b"") == trace
-    assert "has gaps" in said and "of trace" in said
+    assert f"has gaps ({len(granted('too little room'))})" in said and "of trace" in said
     assert {"AUX", "AUXTRACE", "AUXTRACE_INFO", "MMAP2", "SWITCH"} <= set(ask("info")["records"])
 
 

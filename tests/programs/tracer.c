@@ -4,6 +4,8 @@
  *
  * It stops half way until the tracer has been off and on if the file "pause" exists, and makes the
  * files "half" and "done". With "wraps", an overwritten area's head is a place in it, like Intel's.
+ * With "floods", it begins with more at once than the area holds, however quick the recorder is.
+ * Each time that an area is full, it says so in the file "granted".
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -19,12 +21,13 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 
-enum { PMU_TYPE = 77, DESCRIPTORS = 8192, PIECE = 10007, AUX_ACTION_OFFSET = 116 };
+enum { PMU_TYPE = 77, DESCRIPTORS = 8192, PIECE = 10007, FLOOD = 100003, AUX_ACTION_OFFSET = 116 };
 
 static struct descriptor {
 	struct perf_event_mmap_page *page; /* of the ring that it owns, or writes to */
@@ -42,6 +45,17 @@ static unsigned playing, before_half;
 static bool exists(const char *name)
 {
 	return access(name, F_OK) == 0;
+}
+
+__attribute__((format(printf, 1, 2))) static void note(const char *format, ...)
+{
+	FILE *log = fopen("granted", "ae");
+	va_list list;
+
+	va_start(list, format);
+	vfprintf(log, format, list);
+	va_end(list);
+	fclose(log);
 }
 
 /* The last to arrive makes the file. */
@@ -88,6 +102,8 @@ static size_t put_trace(struct descriptor *tracer, const uint8_t *bytes, size_t 
 		tracer->area[tracer->head++ % page->aux_size] = bytes[i];
 	if (!tracer->overwrites)
 		put_record(tracer, PERF_RECORD_AUX, record, sizeof(record));
+	if (is_full)
+		note("too little room on CPU %u\n", tracer->cpu);
 	tracer->is_on = !is_full;
 	__atomic_store_n(&page->aux_head,
 			 exists("wraps") ? tracer->head % page->aux_size : tracer->head,
@@ -97,12 +113,12 @@ static size_t put_trace(struct descriptor *tracer, const uint8_t *bytes, size_t 
 
 static void play_to(struct descriptor *tracer, int file, uint64_t end)
 {
-	uint8_t bytes[PIECE];
+	uint8_t bytes[FLOOD];
 
 	while (tracer->head < end) {
+		size_t piece = !tracer->head && exists("floods") ? FLOOD : PIECE;
 		ssize_t size =
-			pread(file, bytes, end - tracer->head < PIECE ? end - tracer->head : PIECE,
-			      (off_t)tracer->head);
+			pread(file, bytes, MIN(piece, end - tracer->head), (off_t)tracer->head);
 
 		pthread_mutex_lock(&lock);
 		size_t taken =
@@ -155,12 +171,8 @@ static long open_event(const struct perf_event_attr *asked, const long *argument
 		      : (attr->aux_output || attr->aux_sample_size || *action) &&
 				(group < 0 || !descriptors[group].is_tracer))
 		return refuse();
-
-	FILE *log = fopen("granted", "ae");
-
-	fprintf(log, "type=%u config=%#llx output=%d action=%u\n", attr->type, attr->config,
-		(int)attr->aux_output, *action);
-	fclose(log);
+	note("type=%u config=%#llx output=%d action=%u\n", attr->type, attr->config,
+	     (int)attr->aux_output, *action);
 	attr->type = is_tracer ? PERF_TYPE_SOFTWARE : attr->type;
 	attr->config = is_tracer ? PERF_COUNT_SW_DUMMY : attr->config;
 	attr->aux_output = attr->aux_sample_size = *action = 0;
