@@ -104,7 +104,8 @@ def test_attaching_turns_signposts_on_and_off_again(program, who, monkeypatch):
             with started(
                 *recorder, "record", "-p", str(target.pid), **({} if who == "root" else UNPRIVILEGED)
             ) as record:
-                wait_until(lambda: "took" in spans_so_far())
+                # So many that the waits which a late recorder misses are few among them.
+                wait_until(lambda: "took" in spans_so_far() and ask("spans")["spans"][0]["count"] >= 40)
                 record.send_signal(signal.SIGINT)
                 assert record.wait(60) == 0
             assert (target.stdout.readline(), target.stdout.readline()) == ("on\n", "off\n")
