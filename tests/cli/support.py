@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import shlex
 import shutil
@@ -17,6 +18,9 @@ BUILD = Path(os.environ.get("WAYMARK_BUILD", ROOT / "build")).resolve()
 WAYMARK = BUILD / "waymark"
 PROGRAMS = ROOT / "tests" / "programs"
 NOBODY = 65534
+# These read and write no other file, so a program that was built with them can be used again.
+PLAIN_FLAG = re.compile(r"-D.*|-O\d|-f[a-z-]+|-no-pie|-Wl,--build-id.*")
+built_before = {}
 
 
 def tool(name):
@@ -53,7 +57,15 @@ def build(source, *flags, compiler=None, output=None):
     compiler = compiler or ("c++" if source.suffix == ".cc" else "cc")
     need(compiler)
     output = Path(output or source.stem).resolve()
+    recipe = compiler, source, *flags
+    if recipe in built_before:
+        output.unlink(missing_ok=True)
+        output.write_bytes(built_before[recipe])
+        output.chmod(0o755)
+        return output
     run(compiler, "-O2", "-g", "-fomit-frame-pointer", f"-I{PROGRAMS}", source, "-o", output, "-pthread", *flags)
+    if source.is_relative_to(PROGRAMS) and all(PLAIN_FLAG.fullmatch(str(flag)) for flag in flags):
+        built_before[recipe] = output.read_bytes()
     return output
 
 
