@@ -26,14 +26,19 @@ static bool lost_many(const struct wm_record_counts *counts)
 	return wm_percent(counts->lost, counts->lost + counts->samples) >= POOR_LOST_PERCENT;
 }
 
-static const char *how_to_sample_less(const struct wm_record_options *options)
+/* The words that change the first event's rate: its own term prevails over the options. */
+static const char *how_to_sample(const struct wm_record_options *options,
+				 const struct wm_record_summary *summary, bool more)
 {
-	return options->period ? "raise -c" : "lower -F";
-}
+	bool has_own_rate = options->events.count && options->events.items[0].attr.sample_period;
 
-static const char *how_to_sample_more(const struct wm_record_options *options)
-{
-	return options->period ? "lower -c" : "raise -F";
+	if (summary->frequency && has_own_rate)
+		return more ? "raise the event's freq=" : "lower the event's freq=";
+	if (has_own_rate)
+		return more ? "lower the event's period=" : "raise the event's period=";
+	if (summary->frequency)
+		return more ? "raise -F" : "lower -F";
+	return more ? "lower -c" : "raise -c";
 }
 
 static void hint_at_losses(const struct wm_record_options *options,
@@ -44,12 +49,13 @@ static void hint_at_losses(const struct wm_record_options *options,
 	if (lost_many(counts))
 		cli_say("hint: to lose fewer, %s%s, or copy less stack with --call-graph "
 			"dwarf,16384",
-			how_to_sample_less(options),
+			how_to_sample(options, summary, false),
 			summary->rings_limited ? ", raise `ulimit -l` for larger rings"
 					       : ", raise -m");
 	if (counts->throttled)
 		cli_say("hint: the kernel paused sampling %s times because it took too long; %s",
-			wm_count_text(counts->throttled).text, how_to_sample_less(options));
+			wm_count_text(counts->throttled).text,
+			how_to_sample(options, summary, false));
 }
 
 static void hint_at_cut_stacks(const struct wm_record_counts *counts, const char *operand)
@@ -71,8 +77,7 @@ static void hint_at_coverage(const struct wm_record_options *options,
 {
 	uint64_t used = summary->cpu_time.user + summary->cpu_time.system,
 		 covered = summary->counts.covered;
-	uint64_t period =
-		options->period ?: WM_SECOND / (options->frequency ?: WM_DEFAULT_FREQUENCY);
+	uint64_t period = summary->frequency ? WM_SECOND / summary->frequency : summary->period;
 
 	if (!covered || used < ENOUGH_SAMPLES * period ||
 	    share(covered, used) >= POOR_COVER_PERCENT)
@@ -89,17 +94,21 @@ static void hint_at_coverage(const struct wm_record_options *options,
 	if (4 * summary->counts.tasks * period >= missed && !lost_many(&summary->counts))
 		cli_say("hint: %s tasks began, and none is sampled before it has run for %s; %s",
 			wm_count_text(summary->counts.tasks).text, wm_duration_text(period).text,
-			how_to_sample_more(options));
+			how_to_sample(options, summary, true));
 }
 
-static void hint_at_emptiness(const struct wm_record_options *options, uint64_t used)
+static void hint_at_emptiness(const struct wm_record_options *options,
+			      const struct wm_record_summary *summary, uint64_t used)
 {
 	if (options->delay)
 		cli_say("hint: the target may have done its work before --delay ended, after %s",
 			wm_duration_text(options->delay).text);
+	else if (summary->period == 1)
+		cli_say("hint: %s is sampled each time; check that the target causes it",
+			summary->event);
 	else if (used)
 		cli_say("hint: the target used only %s of CPU time; give it more work, or %s",
-			wm_duration_text(used).text, how_to_sample_more(options));
+			wm_duration_text(used).text, how_to_sample(options, summary, true));
 }
 
 static void say_heap(const struct wm_record_options *options, const struct wm_heap_totals *heap,
@@ -183,7 +192,7 @@ void cli_say_record_summary(const struct wm_record_options *options,
 			wm_count_text(summary->signposts).text, wm_plural(summary->signposts),
 			operand);
 	else if (!counts->samples && !counts->lost && !summary->acts)
-		hint_at_emptiness(options, used);
+		hint_at_emptiness(options, summary, used);
 	if (options->heap_interval)
 		say_heap(options, &summary->heap, operand);
 	hint_at_losses(options, summary);

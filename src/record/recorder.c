@@ -410,6 +410,10 @@ int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *s
 	wm_waits_warn(&recorder->waits, warnings_of(recorder));
 	wm_trace_warn(&recorder->trace, warnings_of(recorder));
 	wm_triggers_warn_of_unused(&pipeline->triggers, warnings_of(recorder));
+
+	const struct wm_event *first = &pipeline->scribe.header.events.items[0];
+	bool by_frequency = first->attr.flags & WM_ATTR_FREQ;
+
 	*summary = (struct wm_record_summary){
 		.counts = pipeline->scribe.counts,
 		.signposts = recorder->signposts.totals.signposts,
@@ -418,7 +422,9 @@ int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *s
 		.acts_without_stacks = recorder->activity.missing_stacks,
 		.heap = recorder->signposts.totals.heap,
 		.cpu_time = cpu_time_of(recorder),
-		.event = pipeline->scribe.header.events.items[0].name,
+		.event = first->name,
+		.frequency = by_frequency ? first->attr.sample_freq : 0,
+		.period = by_frequency ? 0 : first->attr.sample_period,
 		.kernel_hidden = recorder->sampler.opener.kernel_denied,
 		.rings_limited = recorder->sampler.rings[WM_RINGS_SAMPLES].limited,
 		.size = fstat(archive->output.fd, &status) == 0

@@ -21,6 +21,7 @@ struct wm_record_summary {
 	uint64_t trace_size;         /* bytes of a hardware trace */
 	struct wm_cpu_time cpu_time; /* zeros if it is not known */
 	const char *event;           /* the first; lasts as long as the recorder */
+	uint64_t frequency, period;  /* of that event; one of them is 0 */
 	bool kernel_hidden;          /* from this user */
 	bool rings_limited;
 	uint64_t size;           /* in bytes, of the one file or of what went down the pipe */

@@ -176,6 +176,9 @@ def test_several_events_and_a_fixed_period():
 def test_hints_name_the_options_that_were_given():
     assert "before --delay ended" in waymark("record", "--delay", "1h", "true").stderr
     assert "lower -c" in waymark("record", "-c", 10**12, "true").stderr
+    assert "lower the event's period=" in waymark("record", "-e", f"cpu-clock/period={10**12}/", "true").stderr
+    assert "raise the event's freq=" in waymark("record", "-c", 9, "-e", "cpu-clock/freq=1/", "true").stderr
+    assert "sampled each time" in waymark("record", "-e", "alignment-faults", "-c", 1, "true").stderr
     assert "report ./-x.data" in waymark("record", "-o", "-x.data", "--heap=exact", "ls").stderr
 
 
