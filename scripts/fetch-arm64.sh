@@ -4,7 +4,7 @@
 # Usage: fetch-arm64.sh DIRECTORY
 set -euo pipefail
 root=$(realpath -m "$1")
-mapfile -t packages < <(awk '$1 ~ /^(build|runner)$/ && $2 ~ /(^lib|1g-).*dev/ { sub(/\|.*/, "", $2); print $2 }' \
+mapfile -t packages < <(awk '$1 ~ /^(build|runner)$/ && $2 ~ /^lib.*dev/ { sub(/\|.*/, "", $2); print $2 }' \
 	"$(dirname "$0")/packages.txt")
 packages+=(libc6-dev busybox-static)
 [[ $(cat "$root/packages" 2>/dev/null) != "${packages[*]}" ]] || exit 0

@@ -24,7 +24,8 @@ lay_out() {
 	find "$root/usr/lib" -name '*.a' -exec strip --strip-debug -D {} +
 	mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
 	gzip -9n "$root"/usr/share/man/man1/*
-	install -m 644 "$source_root/LICENSE" "$docs/copyright"
+	# With the notices of the libraries that are linked statically.
+	cat "$source_root/LICENSE" /usr/share/doc/lib{iberty,utf8proc,yajl}-dev/copyright >"$docs/copyright"
 	printf 'waymark (%s) unstable; urgency=medium\n\n  * Built from source.\n\n -- %s  %s\n' \
 		"$version" "$maintainer" "$(date -R -d "@${SOURCE_DATE_EPOCH:-$(date +%s)}")" |
 		gzip -9n >"$docs/changelog.gz"

@@ -1,5 +1,7 @@
 #include "base/escape.h"
 
+#include <utf8proc.h>
+
 #define INVALID UINT32_MAX
 
 enum { ESCAPE_WIDTH = 4 }; /* \xNN */
@@ -11,25 +13,14 @@ struct character {
 
 WM_INLINE struct character character_at(const char *text)
 {
-	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	static const struct character invalid = { INVALID, 1 };
-	uint8_t lead = (uint8_t)text[0];
+	if (wm_likely((uint8_t)text[0] < 0x80))
+		return (struct character){ (uint8_t)text[0], 1 };
 
-	if (wm_likely(lead < 0x80))
-		return (struct character){ lead, 1 };
-	if (lead < 0xc0 || lead >= 0xf8)
-		return invalid;
+	int32_t point;
+	ssize_t size = utf8proc_iterate((const uint8_t *)text, -1, &point);
 
-	uint32_t size = 2 + (lead >= 0xe0) + (lead >= 0xf0), point = lead & (0x7fU >> size);
-
-	for (uint32_t i = 1; i < size; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return invalid;
-		point = point << 6 | (text[i] & 0x3f);
-	}
-	if (point < least[size] || point > 0x10ffff || (point >= 0xd800 && point < 0xe000))
-		return invalid;
-	return (struct character){ point, size };
+	return size < 0 ? (struct character){ INVALID, 1 }
+			: (struct character){ (uint32_t)point, (uint32_t)size };
 }
 
 WM_INLINE bool is_printable(uint32_t point)
@@ -41,17 +32,11 @@ WM_INLINE bool is_printable(uint32_t point)
 	       !(point >= 0x2066 && point <= 0x2069) && point != 0xfffe && point != 0xffff;
 }
 
-/* wcwidth would need a locale, so the wide scripts are listed. */
 static size_t width_of(struct character c)
 {
-	uint32_t p = c.point;
-
-	if (!is_printable(p))
+	if (!is_printable(c.point))
 		return ESCAPE_WIDTH * c.size;
-	if (p >= 0x300 && p < 0x370)
-		return 0;
-	return 1 + ((p >= 0x2e80 && p < 0xa4d0) || (p >= 0xac00 && p < 0xd7a4) ||
-		    (p >= 0xff00 && p <= 0xff60) || (p >= 0x1f300 && p < 0x40000));
+	return c.size == 1 ? 1 : (size_t)utf8proc_charwidth((int32_t)c.point);
 }
 
 static void put_plain(struct wm_out *out, const char *text, struct character c)

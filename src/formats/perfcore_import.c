@@ -179,8 +179,9 @@ static void add_occurrence(struct importer *importer)
 	}
 }
 
-static void translate(struct importer *importer, const struct wm_perfcore_event *event)
+static bool translate(void *context, const struct wm_perfcore_event *event)
 {
+	struct importer *importer = context;
 	struct wm_perfcore_translation *translation = &importer->translation;
 	struct wm_sample *stamp = &translation->stamp;
 
@@ -202,23 +203,24 @@ static void translate(struct importer *importer, const struct wm_perfcore_event 
 	else if (!wm_perfcore_translate_task(translation) ||
 		 (event->stack.count && strcmp(event->type, "mmap") == 0))
 		add_occurrence(importer);
+	return !translation->failed;
 }
 
 static int judge(struct importer *importer, const struct wm_import *import, struct wm_error *err)
 {
 	struct wm_perfcore_translation *translation = &importer->translation;
-	const struct wm_json_reader *json = &translation->parser.json;
+	const struct wm_perfcore_parser *parser = &translation->parser;
 
-	if (translation->failed || json->exhausted || importer->payload.error)
+	if (translation->failed || importer->payload.error)
 		return -ENOMEM;
-	if (json->problem && !importer->events)
+	if (parser->problem[0] && !importer->events)
 		return wm_fail(err, EBADMSG,
 			       "it is not a perfcore that can be read: at byte %zu, %s",
-			       json->problem_at, json->problem);
-	if (json->problem)
+			       parser->problem_at, parser->problem);
+	if (parser->problem[0])
 		wm_warn(import->warnings,
 			"%s: at byte %zu, %s; only the %s events before were read", import->name,
-			json->problem_at, json->problem, wm_count_text(importer->events).text);
+			parser->problem_at, parser->problem, wm_count_text(importer->events).text);
 	if (importer->left_out)
 		wm_warn(import->warnings, "%s has over %d types of event; %s events were left out",
 			import->name, MOST_KINDS, wm_count_text(importer->left_out).text);
@@ -236,8 +238,7 @@ static int judge(struct importer *importer, const struct wm_import *import, stru
 int wm_import_perfcore(const struct wm_import *import, struct wm_error *err)
 {
 	WM_CLEANUP(importer_free)
-	struct importer importer = { { wm_perfcore_parser_over(import->source), WM_DRAFT },
-				     .payload = WM_OUT_MEMORY };
+	struct importer importer = { { .draft = WM_DRAFT }, .payload = WM_OUT_MEMORY };
 	struct wm_perfcore_translation *translation = &importer.translation;
 
 	event_named(&importer, "cpu-clock",
@@ -246,9 +247,9 @@ int wm_import_perfcore(const struct wm_import *import, struct wm_error *err)
 	event_named(&importer, "signposts",
 		    (struct wm_attr){ WM_TYPE_SOFTWARE, .config = WM_SW_BPF_OUTPUT,
 				      .config1 = WM_CARRIER_MAGIC, .sample_type = WM_SAMPLE_RAW });
-	for (const struct wm_perfcore_event *event;
-	     !translation->failed && (event = wm_perfcore_next(&translation->parser));)
-		translate(&importer, event);
+	if (translation->failed ||
+	    wm_perfcore_parse(&translation->parser, import->source, translate, &importer) < 0)
+		return -ENOMEM;
 	add_sites(&importer);
 	return judge(&importer, import, err) ?: wm_draft_write(&translation->draft, import->fd);
 }

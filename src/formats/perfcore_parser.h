@@ -1,7 +1,6 @@
 /* The events of a perfcore, one at a time, as they are written. */
 #pragma once
 
-#include "base/json_reader.h"
 #include "base/strings.h"
 
 enum { WM_PERFCORE_LONGEST_NAME = 4096 }; /* what is longer is cut */
@@ -24,21 +23,22 @@ struct wm_perfcore_event {
 	bool has_period, has_offset;
 };
 
+/* Zero-initialised, it is ready. */
 struct wm_perfcore_parser {
-	struct wm_json_reader json;
-	struct wm_perfcore_event event;
 	struct wm_strings texts; /* all that the others point to */
 	/* The table of strings, which is whole only after the last event. */
 	WM_TABLE(struct wm_perfcore_string {
 		uint64_t key;
 		const char *text;
 	}) strings;
-	bool in_events;
-	bool had_events;
+	char problem[128]; /* what is wrong with the file, if anything */
+	size_t problem_at;
 };
 
-struct wm_perfcore_parser wm_perfcore_parser_over(struct wm_bytes text);
-void wm_perfcore_parser_free(struct wm_perfcore_parser *parser);
+/* The event lasts only for the call. Returns false if memory ran out. */
+typedef bool wm_perfcore_sink(void *context, const struct wm_perfcore_event *event);
 
-/* Lasts until the next call. NULL at the end, or when json has a problem. */
-const struct wm_perfcore_event *wm_perfcore_next(struct wm_perfcore_parser *parser);
+/* Hands the sink each event, up to the file's first problem. Fails only for lack of memory. */
+int wm_perfcore_parse(struct wm_perfcore_parser *parser, struct wm_bytes file,
+		      wm_perfcore_sink *sink, void *context);
+void wm_perfcore_parser_free(struct wm_perfcore_parser *parser);

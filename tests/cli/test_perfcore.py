@@ -238,7 +238,7 @@ def test_it_may_come_through_a_pipe_with_a_mark_of_byte_order():
         ('{"events":[{"type":"sample","stack":[1.8e19]}]}', "whole number"),
         ('{"events":[{"type":"sample","pid":4294967296}]}', "out of range"),
         ('{"events":[{"type":"sample","timestamp":-1}]}', "out of range"),
-        ('{"events":[{"type":"\\q"}]}', "bad escape"),
+        ('{"events":[{"type":"\\q"}]}', "may not"),
         ('{"events":[{"x":' + "[" * 100_000, "nested too deeply"),
     ],
     ids=lambda value: value[:40],
@@ -246,6 +246,14 @@ def test_it_may_come_through_a_pipe_with_a_mark_of_byte_order():
 def test_a_bad_file_is_refused(text, problem):
     Path("bad").write_text(text)
     assert re.search(rf"bad: .*at byte \d+, .*{problem}", waymark("report", "bad", status=1).stderr)
+
+
+def test_names_need_not_be_utf8_and_damage_has_its_place():
+    whole = Path(save([event("signpost", arg1=0)], ["caf?"])).read_bytes().replace(b"?", b"\xe9")
+    Path("latin").write_bytes(b"\xef\xbb\xbf" + whole + b"]")
+    done = waymark("spans", "latin")
+    assert "caf\\xe9" in done.stdout
+    assert f"at byte {3 + len(whole) + 1}, " in done.stderr and "trailing garbage" in done.stderr
 
 
 def test_a_file_that_is_cut_short_gives_what_it_has():

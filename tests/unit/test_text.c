@@ -31,6 +31,8 @@ TEST(plain_text_cannot_steer_a_terminal)
 	expect(wm_out_plain, "\xed\xa0\x80", "\\xed\\xa0\\x80"); /* a surrogate */
 	expect(wm_out_plain, "a\xe6\x97", "a\\xe6\\x97");        /* cut short */
 	assert_int_equal(wm_plain_width("ö日\n"), 1 + 2 + 4);
+	/* A wide emoji, a narrow one, a joiner, a Thai vowel mark and a Hangul initial. */
+	assert_int_equal(wm_plain_width("\u26a1\U0001f321\u200d\u0e31\u1100"), 2 + 1 + 0 + 0 + 2);
 }
 
 TEST(text_stays_text_in_json_csv_and_xml)
