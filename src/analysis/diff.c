@@ -110,7 +110,7 @@ static int check_sides(const struct wm_diff *diff, struct wm_error *err)
 	if (!wm_attr_is_folded(&before->event->attr) && !wm_attr_is_folded(&after->event->attr) &&
 	    (before->event->attr.flags ^ after->event->attr.flags) & WM_ATTR_EXCLUDE_KERNEL)
 		wm_warn(before->profile->options.reader.warnings,
-			"only one of the two recordings has the time spent in the kernel");
+			"only one of the two recordings has samples from the kernel");
 	return 0;
 }
 
@@ -150,7 +150,7 @@ static int read_side(struct wm_diff *diff, int side, struct wm_call_tree *tree, 
 		    !wm_vec_extend_to(&sums, (size_t)item->event + 1))
 			return -ENOMEM;
 		sums.items[item->event].plain += period;
-		sums.items[item->event].squared += period * period / (double)weight.samples;
+		sums.items[item->event].squared += period * period / fmax((double)weight.samples, 1);
 	}
 	if (rc < 0)
 		return rc;
@@ -196,10 +196,9 @@ static size_t keep_sampled_functions(struct wm_diff *diff)
 
 	wm_vec_each(function, &diff->functions) {
 		const struct wm_weight *weights = diff->by_total ? function->total : function->self;
-		uint64_t samples = weights[WM_BEFORE].samples + weights[WM_AFTER].samples;
 
-		judged += samples >= FEWEST_THAT_COUNT;
-		if (samples)
+		judged += weights[WM_BEFORE].samples + weights[WM_AFTER].samples >= FEWEST_THAT_COUNT;
+		if (wm_weighs(weights[WM_BEFORE]) || wm_weighs(weights[WM_AFTER]))
 			diff->functions.items[kept++] = *function;
 	}
 	diff->functions.count = kept;

@@ -86,7 +86,7 @@ static bool gather_samples(struct explainer *explainer, const struct wm_track *t
 		const struct wm_kept_sample *sample = &track->samples.items[i];
 		uint64_t duration = wm_timeline_cpu_time(explainer->explanation->timeline, sample);
 
-		if (!duration)
+		if (!duration || wm_kept_is_gap(explainer->explanation->timeline, sample))
 			continue;
 		for (size_t side = 0; side < WM_SIDES; side++) {
 			struct balance *balance = &explainer->balances[side];

@@ -36,8 +36,9 @@ static int list_events(struct wm_report *report)
 	for (size_t i = 0; i < report->events.count; i++) {
 		const struct wm_event *event = &profile->header->events.items[i];
 
-		if (report->events.items[i].total.samples || i == profile->measured_event ||
+		if (wm_weighs(report->events.items[i].total) || i == profile->measured_event ||
 		    (profile->measured_event == WM_NONE && !wm_event_is_auxiliary(event) &&
+		     wm_profile_whole_event(profile, (uint32_t)i) == i &&
 		     wm_filter_takes_event(&profile->options.filter, event->name)))
 			report->events.items[i].event = event;
 	}

@@ -96,13 +96,13 @@ static void write_heading(const struct wm_report *report, const struct wm_event_
 		write_heap_amount(report->profile, event, out);
 	else
 		write_amount(report, event, out);
-	if (attr->flags & WM_ATTR_EXCLUDE_KERNEL)
+	if (wm_profile_leaves_out_kernel(report->profile, attr))
 		wm_out_text(out, " in user space");
 	wm_out_char(out, '\n');
 	if (is_clock && !report->profile->filtered &&
 	    wm_percent(event->total.period, used.user + used.system + 1) < 95 &&
 	    used.user + used.system)
-		wm_out_printf(out, "The samples cover %.0f%% of the %s that the command used.\n",
+		wm_out_printf(out, "The rows cover %.0f%% of the %s that the command used.\n",
 			      wm_percent(event->total.period, used.user + used.system),
 			      wm_duration_text(used.user + used.system).text);
 	if (event->cut_samples)
@@ -168,7 +168,7 @@ static void add_key_cell(const struct wm_report *report, const struct wm_row *ro
 
 static void add_share(struct wm_grid *grid, struct wm_weight part, struct wm_weight whole)
 {
-	if (part.samples)
+	if (wm_weighs(part))
 		wm_grid_printf(grid, "%.2f%%", wm_percent(part.period, whole.period));
 	else
 		wm_grid_text(grid, "-");
@@ -260,10 +260,10 @@ void wm_report_write_text(const struct wm_report *report, size_t width, struct w
 					    report->options.row_limit, out);
 		if (event->rows.count)
 			write_table(report, event, width, out);
-		else if (report->profile->filtered && !event->total.samples)
+		else if (report->profile->filtered && !wm_weighs(event->total))
 			wm_out_text(out, "Nothing passes the filters. Without them, --sort "
 					 "comm,pid,tid,dso lists what there is.\n");
-		else if (event->total.samples && report->options.least_percent > 0)
+		else if (wm_weighs(event->total) && report->options.least_percent > 0)
 			wm_out_printf(out, "No row reaches %g%%; --percent-limit 0 shows all.\n",
 				      report->options.least_percent);
 		if (event->rows_left_out)

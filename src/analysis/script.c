@@ -63,6 +63,7 @@ void wm_script_prepare(const struct wm_script_options *options, struct wm_profil
 {
 	const struct wm_shown_records *show = &options->show;
 
+	profile->as_recorded = true;
 	profile->all_records =
 		show->all || show->tasks || show->mappings || show->switches || show->losses;
 	profile->carriers = show->all || show->switches;

@@ -38,6 +38,7 @@ static struct wm_profile_options translate(struct wm_recording *recording,
 			.lines = options->flags & WM_RECORDING_LINES,
 			.style = options->flags & WM_RECORDING_FULL_NAMES ? WM_NAME_FULL : WM_NAME_SHORT,
 		},
+		.as_recorded = true,
 		.filter = { .span = options->span, .slower_than = options->slower_than_ns },
 		.all_records = options->flags & WM_RECORDING_ALL_RECORDS,
 	};

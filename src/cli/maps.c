@@ -76,7 +76,7 @@ static int run(const struct cli_command *command, char **argv)
 	if (!settings.shared && (filter->events.count || wm_filter_has_spans(filter)))
 		cli_say("--event, --span and --slower-than choose the samples for --shared, and "
 			"leave mappings as they are");
-	settings.reading.options.all_records = true;
+	settings.reading.options.as_recorded = settings.reading.options.all_records = true;
 	settings.reading.options.unfiltered_records = true;
 
 	int rc = cli_reading_open(&settings.reading, &err);

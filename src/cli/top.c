@@ -53,7 +53,7 @@ static const struct cli_option options[] = {
 	{},
 };
 
-static int take_sample(void *context, struct wm_tracker *tracker, const struct wm_attr *attr,
+static int take_record(void *context, struct wm_tracker *tracker, const struct wm_attr *attr,
 		       const struct wm_record *record)
 {
 	struct top *top = context;
@@ -157,7 +157,7 @@ static int watch(struct top *top)
 
 	if (rc == 0) {
 		top->options.observer = (struct wm_observer){ top, cli_display_fd(top->display),
-							      take_sample, take_turn };
+							      take_record, take_turn };
 		rc = wm_recorder_start(top->recorder, &err);
 		started = rc == 0;
 	}
@@ -187,7 +187,9 @@ static void settle_options(const struct cli_command *command, struct wm_record_o
 	cli_check_record_options(command, record);
 	if (record->events.count > 1)
 		cli_usage_error(command, "top shows one event at a time");
-	record->no_signposts = record->no_waits = true;
+	/* Switches tell of the CPU time that is not sampled. A whole CPU's clock leaves none. */
+	record->no_signposts = record->bare_waits = true;
+	record->no_waits = target->all_cpus || target->cgroup;
 	record->output.writer.pipe = true;
 	/* A download would freeze the picture. */
 	record->lookup.search.debuginfod_urls = NULL;

@@ -106,7 +106,7 @@ static void write_heading(const struct cli_top_view *view, struct wm_out *out)
 		      wm_duration_text(length).text);
 	if (wm_attr_is_clock(&view->event->attr))
 		wm_out_printf(out, ", %.0f%% of a CPU", wm_percent(all.period, length));
-	if (view->event->attr.flags & WM_ATTR_EXCLUDE_KERNEL)
+	if (view->event->attr.flags & WM_ATTR_EXCLUDE_KERNEL && !recent->has_kernel_gaps)
 		wm_out_text(out, " in user space");
 	if (view->lost)
 		wm_out_printf(out, "; %s lost so far", wm_count_text(view->lost).text);

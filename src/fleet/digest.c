@@ -23,10 +23,15 @@ static int fail_for_spool(int rc, struct wm_error *err)
 		       strerror(-rc));
 }
 
-static void take_moment(struct wm_digest *digest, uint64_t time, int32_t tid)
+static void take_time(struct wm_digest *digest, uint64_t time)
 {
 	digest->first_time = WM_MIN(digest->first_time, time);
 	digest->last_time = WM_MAX(digest->last_time, time);
+}
+
+static void take_moment(struct wm_digest *digest, uint64_t time, int32_t tid)
+{
+	take_time(digest, time);
 	digest->id = hash_pair(digest->id, time, (uint32_t)tid);
 }
 
@@ -44,8 +49,14 @@ static int take_sample(struct wm_digest *digest, const struct wm_item *item, str
 					   wm_table_id(&digest->contexts, context) };
 
 	digest->stack_ids.items[item->stack] = 1; /* in use; see identify_stacks */
-	digest->sample_count++;
-	take_moment(digest, from->time, from->tid);
+	digest->row_count++;
+	/* Gaps are worked out, so they are no part of what identifies a recording. */
+	if (wm_ip_is_unsampled(from->ip)) {
+		take_time(digest, from->time);
+	} else {
+		digest->sample_count++;
+		take_moment(digest, from->time, from->tid);
+	}
 	wm_out_bytes(spool, &sample, sizeof(sample));
 	return 0;
 }
@@ -251,7 +262,7 @@ void wm_digest_free(struct wm_digest *digest)
 ptrdiff_t wm_digest_samples(const struct wm_digest *digest, uint64_t first,
 			    struct wm_digest_sample *samples, size_t count, struct wm_error *err)
 {
-	size_t taken = WM_MIN(count, digest->sample_count - first);
+	size_t taken = WM_MIN(count, digest->row_count - first);
 	int rc = wm_pread_all(digest->spool, samples, taken * sizeof(*samples),
 			      first * sizeof(*samples));
 

@@ -99,6 +99,14 @@ static uint64_t start_of(const struct writing *writing, const struct object *obj
 static int place_frames(struct writing *writing)
 {
 	wm_vec_each(frame, &writing->merged->frames) {
+		uint64_t marker = wm_unsampled_ip_named(frame->dso);
+
+		if (marker) {
+			if (!wm_vec_push(&writing->addresses, marker))
+				return -ENOMEM;
+			continue;
+		}
+
 		struct object_key key = { frame->dso ?: WM_UNKNOWN_NAME, frame->in_kernel };
 		struct object *object = wm_table_put(&writing->objects, &key);
 

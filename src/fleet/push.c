@@ -20,6 +20,8 @@ struct entered {
 	uint64_t day;
 	uint64_t samples;
 	uint64_t spans;
+	uint64_t first_time;
+	uint64_t last_time;
 };
 
 typedef WM_VEC(struct entered) entered_vec;
@@ -41,6 +43,7 @@ struct attempt {
 	entered_vec neighbours; /* this recording, and those of its run that overlap it */
 	moment_table known_samples;
 	moment_table known_spans;
+	uint64_t gaps; /* among the rows of samples that were sent */
 };
 
 static void attempt_free(struct attempt *attempt)
@@ -59,6 +62,8 @@ static int take_neighbour(struct wm_cursor *row, void *neighbours)
 	entered.day = wm_cursor_u16(row);
 	entered.samples = wm_cursor_u64(row);
 	entered.spans = wm_cursor_u64(row);
+	entered.first_time = wm_cursor_u64(row);
+	entered.last_time = wm_cursor_u64(row);
 	return wm_vec_push((entered_vec *)neighbours, entered) ? 0 : -ENOMEM;
 }
 
@@ -70,7 +75,8 @@ static int find_neighbours(const struct attempt *attempt, entered_vec *found, st
 
 	return wm_server_select(
 		attempt->server, take_neighbour, found, err,
-		"id, push, day, samples, spans FROM recordings WHERE day >= toDate(%" PRIu64
+		"id, push, day, samples, spans, first_time, last_time FROM recordings "
+		"WHERE day >= toDate(%" PRIu64
 		") AND run = %" PRIu64 " AND (id = %" PRIu64 " OR (first_time <= %" PRIu64
 		" AND last_time >= %" PRIu64 ")) ORDER BY pushed DESC LIMIT 1 BY id",
 		first_day, digest->run, digest->id, digest->last_time, digest->first_time);
@@ -254,16 +260,30 @@ static void write_event(const struct wm_event *event, struct wm_out *row)
 	wm_out_char(row, (event->attr.flags & WM_ATTR_EXCLUDE_KERNEL) != 0);
 }
 
+/* Files that overlap need not place their gaps alike, so gaps are not matched one by one. */
+static bool came_with_neighbour(const struct attempt *attempt, uint64_t gap_time)
+{
+	uint64_t time = gap_time + attempt->digest->to_wall_time;
+
+	wm_vec_each(other, &attempt->neighbours)
+		if (other->id != attempt->digest->id && other->first_time <= time &&
+		    time <= other->last_time)
+			return true;
+	return false;
+}
+
 static bool write_sample(struct attempt *attempt, const struct wm_digest_sample *sample,
 			 struct wm_enclosing *enclosing, struct wm_out *row)
 {
 	const struct wm_digest *digest = attempt->digest;
 	struct wm_digest_context_key context = digest->contexts.items[sample->context].key;
 	const wm_enclosing_vec *spans = wm_enclosing_at(enclosing, context.tid, sample->time);
+	bool is_gap = wm_profile_is_unsampled(digest->profile, sample->stack);
 
 	if (!spans)
 		return false;
-	if (!begin_timed_row(attempt, &attempt->known_samples, sample->time,
+	if ((is_gap && came_with_neighbour(attempt, sample->time)) ||
+	    !begin_timed_row(attempt, &attempt->known_samples, sample->time,
 			     (struct wm_poster_key){ context.pid, context.tid, context.comm }, row))
 		return true;
 	write_event(&digest->profile->header->events.items[context.event], row);
@@ -276,6 +296,7 @@ static bool write_sample(struct attempt *attempt, const struct wm_digest_sample 
 	wm_vec_each(span, spans)
 		wm_wire_u64(row, span->end - span->begin);
 	attempt->self.samples++;
+	attempt->gaps += is_gap;
 	return true;
 }
 
@@ -286,7 +307,7 @@ static int add_samples(struct attempt *attempt, struct wm_insert *insert, struct
 	struct wm_digest_sample samples[SAMPLES_AT_ONCE];
 	int rc = wm_enclosing_init(&enclosing, &digest->profile->signposts);
 
-	for (uint64_t first = 0; rc == 0 && first < digest->sample_count;
+	for (uint64_t first = 0; rc == 0 && first < digest->row_count;
 	     first += SAMPLES_AT_ONCE) {
 		ptrdiff_t count = wm_digest_samples(digest, first, samples, SAMPLES_AT_ONCE, err);
 
@@ -389,7 +410,7 @@ int wm_fleet_push(struct wm_server *server, const struct wm_digest *digest,
 	/* Until the last check has passed, this try may have been entered wrongly. */
 	pushed->stale = true;
 	rc = send_tables(&attempt, err);
-	pushed->samples = attempt.self.samples;
+	pushed->samples = attempt.self.samples - attempt.gaps;
 	pushed->spans = attempt.self.spans;
 	return rc < 0 ? rc : check_no_rival(&attempt, err);
 }

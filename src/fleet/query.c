@@ -6,6 +6,7 @@
 #include "fleet/labels.h"
 #include "fleet/schema.h"
 #include "fleet/wire.h"
+#include "perfdata/unsampled.h"
 
 /*
  * So many fit ClickHouse's default limit on a query's size, even when it is rewritten for shards.
@@ -331,6 +332,22 @@ static int fetch_names(struct query *query, struct wm_error *err)
 	return rc;
 }
 
+/* The server counts rows, but time that was not sampled has no samples. */
+static void discount_gaps(struct wm_merged *merged)
+{
+	wm_vec_each(sum, &merged->sums) {
+		struct wm_slice frames = merged->stacks.items[sum->stack].frames;
+
+		if (frames.count != 1 ||
+		    !wm_unsampled_ip_named(
+			    merged->frames.items[merged->frame_list.items[frames.first]].dso))
+			continue;
+		merged->samples -= sum->weight.samples;
+		merged->events.items[sum->event].total.samples -= sum->weight.samples;
+		sum->weight.samples = 0;
+	}
+}
+
 int wm_fleet_query(struct wm_server *server, const struct wm_fleet_filter *filter,
 		   struct wm_merged *merged, struct wm_warnings *warnings, struct wm_error *err)
 {
@@ -339,5 +356,8 @@ int wm_fleet_query(struct wm_server *server, const struct wm_fleet_filter *filte
 			       WM_OUT_MEMORY, WM_OUT_MEMORY, WM_OUT_MEMORY };
 	int rc = wm_schema_check(server, err) ?: find_sources(&query, err);
 
-	return rc ?: add_up(&query, err) ?: fetch_names(&query, err);
+	rc = rc ?: add_up(&query, err) ?: fetch_names(&query, err);
+	if (rc == 0)
+		discount_gaps(merged);
+	return rc;
 }

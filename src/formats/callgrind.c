@@ -93,7 +93,7 @@ static bool add_node(struct exporter *exporter, uint32_t id)
 	bool is_outermost = exporter->functions.items[function].open++ == 0;
 	struct cost *cost;
 
-	if (node->self.samples) {
+	if (wm_weighs(node->self)) {
 		if (!(cost = cost_at(exporter, id, WM_NONE)))
 			return false;
 		wm_weight_add(&cost->weight, node->self);

@@ -45,7 +45,7 @@ static double vanished(const struct wm_diff *diff)
 	double sum = 0;
 
 	for (size_t node = 0; node < diff->tree.nodes.count; node++)
-		if (!diff->sides[WM_AFTER].nodes.items[node].total.samples)
+		if (!wm_weighs(diff->sides[WM_AFTER].nodes.items[node].total))
 			sum += (double)diff->sides[WM_BEFORE].nodes.items[node].self.period;
 	return sum;
 }

@@ -93,6 +93,7 @@ static uint64_t weigh_samples(struct wm_firefox *firefox)
 	const struct wm_weave *weave = &firefox->weave;
 	const struct wm_point *first = NULL;
 	struct wm_weight sum = {};
+	uint64_t points = 0;
 
 	firefox->uniform = true;
 	wm_vec_each(strand, &weave->strands) {
@@ -100,11 +101,12 @@ static uint64_t weigh_samples(struct wm_firefox *firefox)
 			first = first ?: point;
 			firefox->uniform &= point->weight.period == first->weight.period;
 			wm_weight_add(&sum, point->weight);
+			points++;
 		}
 	}
 	if (!first)
 		return WM_MS;
-	firefox->period = WM_MAX(sum.period / sum.samples, 1);
+	firefox->period = WM_MAX(sum.period / points, 1);
 
 	struct wm_point mean = { .weight.period = firefox->period, .event = first->event };
 	uint64_t interval = wm_point_cpu_time(weave, &mean);

@@ -44,7 +44,7 @@ static int write_stacks(const struct wm_call_tree *tree, uint32_t event, struct 
 		if (!wm_vec_push(&lengths, line.size))
 			return -ENOMEM;
 		append_node(&line, &walk);
-		if (self.samples) {
+		if (wm_weighs(self)) {
 			wm_out_bytes(out, line.data, line.size);
 			wm_out_char(out, ' ');
 			wm_out_decimal(out, self.period, 0, 0);

@@ -33,6 +33,7 @@ struct survey {
 	size_t with_two_weights;
 	uint64_t total;
 	uint64_t divisor;
+	bool has_unsampled; /* then waymark wrote it, and its weights are nanoseconds */
 	bool overflows;
 	bool threadless; /* some line starts with what can be no thread's name */
 };
@@ -103,6 +104,15 @@ static bool has_name(struct wm_bytes stack)
 	return wm_folded_next_name(&stack, &(struct wm_bytes){});
 }
 
+/* The marker for a stack that stands for time that was not sampled, or 0. */
+static uint64_t unsampled_ip(struct wm_bytes stack)
+{
+	for (enum wm_unsampled_kind kind = 0; kind < WM_UNSAMPLED_KINDS; kind++)
+		if (ends_with(stack, wm_unsampled_name(kind)))
+			return WM_UNSAMPLED_IP + kind;
+	return 0;
+}
+
 static struct survey survey_of(struct wm_bytes text)
 {
 	struct wm_folded_lines lines = { text };
@@ -123,7 +133,10 @@ static struct survey survey_of(struct wm_bytes text)
 			survey.with_two_weights += ends_with_weight(line.stack);
 		survey.overflows |=
 			__builtin_add_overflow(survey.total, line.weight, &survey.total);
-		survey.divisor = common_divisor(line.weight, survey.divisor);
+		if (unsampled_ip(line.stack))
+			survey.has_unsampled = true;
+		else
+			survey.divisor = common_divisor(line.weight, survey.divisor);
 		survey.threadless |= !may_start_with_thread(line.stack);
 	}
 	return survey;
@@ -232,7 +245,11 @@ static bool make_chain(struct translation *translation, struct wm_bytes stack)
 
 	size_t depth = translation->frames.count;
 	size_t first = depth > 1 && is_cut(translation->frames.items[0]);
+	uint64_t marker = depth == 1 ? unsampled_ip(translation->frames.items[0]) : 0;
 
+	if (marker)
+		return wm_vec_push(&translation->chain, WM_CONTEXT_USER) &&
+		       wm_vec_push(&translation->chain, marker);
 	if (depth - first > WM_DRAFT_MAX_DEPTH) {
 		first = depth - WM_DRAFT_MAX_DEPTH;
 		translation->too_deep++;
@@ -265,13 +282,14 @@ static int add_line(struct translation *translation, struct wm_folded_line line)
 
 static int begin(struct translation *translation)
 {
-	uint64_t divisor = translation->survey.divisor;
+	const struct survey *survey = &translation->survey;
+	uint64_t likely_period = survey->has_unsampled ? WM_MS : 1;
 	struct wm_attr attr = {
 		.type = WM_TYPE_SOFTWARE,
 		.config = WM_SW_BPF_OUTPUT,
 		.config1 = WM_SUMS_MAGIC,
 		.config2 = WM_SUMS_VERSION,
-		.sample_period = divisor >= LEAST_PERIOD ? divisor : 1,
+		.sample_period = survey->divisor >= LEAST_PERIOD ? survey->divisor : likely_period,
 		.sample_max_stack = WM_UNWOUND_CHAINS,
 	};
 	struct wm_mmap map = { PID, PID, USER_BASE, UINT64_C(1) << 40,

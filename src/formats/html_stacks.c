@@ -63,7 +63,9 @@ static const char *kind_of(const struct wm_page_function_key *function)
 		return "cut";
 	if (function->in_kernel)
 		return "kernel";
-	return strcmp(function->name, WM_UNKNOWN_NAME) == 0 ? "unknown" : "user";
+	return strcmp(function->name, WM_UNKNOWN_NAME) == 0 || wm_unsampled_ip_named(function->name)
+		       ? "unknown"
+		       : "user";
 }
 
 static void write_strings(struct wm_json *json, const char *key,

@@ -9,7 +9,7 @@
 #include "perfdata/writer.h"
 #include "symbols/embed.h"
 
-enum { ROUND_BYTES = 1 << 20 };
+enum { ROUND_BYTES = 1 << 20, MOST_TICKS_OF_A_GAP = 256 };
 
 struct rewrite {
 	struct wm_profile *profile;
@@ -17,6 +17,7 @@ struct rewrite {
 	struct wm_header header;  /* borrows all but its events from the survey's */
 	struct wm_writer writer;
 	wm_u64_vec chain;
+	uint64_t latest; /* of the records so far */
 };
 
 static void rewrite_free(struct rewrite *rewrite)
@@ -31,7 +32,7 @@ void wm_export_perf_prepare(struct wm_profile_options *options)
 {
 	options->reader.rereadable = true;
 	options->all_records = options->unfiltered_records = true;
-	options->carriers = options->whole_groups = true;
+	options->as_recorded = options->carriers = options->whole_groups = true;
 }
 
 /* Three describe how the input was stored; perf cannot rewrite a file with one that it lacks. */
@@ -115,6 +116,7 @@ static int add_kernel_record(struct rewrite *rewrite, const struct wm_item *item
 		&rewrite->profile->header->events.items[item->entry.event].attr;
 
 	wm_header_cover(header, item->entry.event, record);
+	rewrite->latest = WM_MAX(rewrite->latest, record->sample.time);
 	if (record->header.type == WM_RECORD_SAMPLE && wm_has_stack_copies(before))
 		return add_unwound(rewrite, &event->layout, item);
 	return wm_writer_add(&rewrite->writer, &event->layout, record);
@@ -144,13 +146,31 @@ static int add_tool_record(struct wm_writer *writer, struct wm_bytes record)
 	return 0;
 }
 
+/* A gap has the time of the record before it, so that the file stays in order. */
+static int add_gap(struct rewrite *rewrite, const struct wm_item *item)
+{
+	const struct wm_event *event = &rewrite->header.events.items[item->entry.event];
+	bool has_period = event->attr.sample_type & WM_SAMPLE_PERIOD;
+	uint64_t count = has_period ? 1 : item->weight / event->attr.sample_period;
+	struct wm_record record = item->entry.record;
+	int rc = 0;
+
+	rewrite->latest = record.sample.time = WM_MAX(rewrite->latest, record.sample.time);
+	wm_header_cover(&rewrite->header, item->entry.event, &record);
+	for (uint64_t i = 0; rc == 0 && i < WM_MIN(count, (uint64_t)MOST_TICKS_OF_A_GAP); i++)
+		rc = wm_writer_add(&rewrite->writer, &event->layout, &record);
+	return rc;
+}
+
 static int add_item(struct rewrite *rewrite, const struct wm_item *item)
 {
 	struct wm_profile *profile = rewrite->profile;
 	uint32_t type = item->entry.record.header.type;
 	int rc = 0;
 
-	if (wm_is_kernel_record(type))
+	if (item == &profile->gap_item)
+		rc = add_gap(rewrite, item);
+	else if (wm_is_kernel_record(type))
 		rc = add_kernel_record(rewrite, item);
 	else if (keeps_tool_record(type) && !profile->header->swapped)
 		rc = add_tool_record(&rewrite->writer, item->entry.bytes);
@@ -183,6 +203,11 @@ static int finish(struct rewrite *rewrite)
 		part.size = 0;
 		wm_out_bytes(&part, cpu_time.data, cpu_time.size);
 		wm_trailer_add(&trailer, WM_TRAILER_CPU_TIME, &part);
+	}
+	if (profile->filtered || wm_reader_trailer(profile->reader, WM_TRAILER_FILTERED).size) {
+		part.size = 0;
+		wm_out_char(&part, 1);
+		wm_trailer_add(&trailer, WM_TRAILER_FILTERED, &part);
 	}
 	return wm_writer_finish(&rewrite->writer, &rewrite->header, &trailer);
 }
@@ -246,6 +271,8 @@ int wm_export_perf(struct wm_profile *profile, struct wm_out *out, struct wm_err
 	WM_CLEANUP(rewrite_free) struct rewrite rewrite = { profile };
 	int rc = make_header(&rewrite, err);
 
+	/* With samples left out, a reader could no longer work the gaps out. */
+	profile->options.gaps = profile->filtered;
 	if (rc == 0)
 		rc = refuse_filtered_groups(&rewrite, err);
 	if (rc < 0 || is_empty_file(out->fd))

@@ -60,7 +60,7 @@ static int take_track(struct wm_weave *weave, struct wm_track *track)
 	wm_vec_each(sample, &track->samples)
 		strand->points.items[strand->points.count++] =
 			(struct wm_point){ sample->time,
-					   { 1, sample->weight },
+					   { !wm_kept_is_gap(&weave->timeline, sample), sample->weight },
 					   weave->node_of_stack.items[sample->stack],
 					   sample->event };
 	wm_vec_free(&track->samples);
@@ -103,7 +103,7 @@ static int take_sums(struct wm_weave *weave)
 
 		struct wm_point point = { 0, tree->nodes.items[walk.node].self, walk.node, event };
 
-		if (point.weight.samples &&
+		if (wm_weighs(point.weight) &&
 		    !wm_vec_push(&wm_vec_last(&weave->strands)->points, point))
 			return -ENOMEM;
 	}

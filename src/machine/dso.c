@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "perfdata/unsampled.h"
+
 int wm_dsos_init(struct wm_dsos *dsos)
 {
 	static const char *const fixed[] = {
@@ -16,6 +18,10 @@ int wm_dsos_init(struct wm_dsos *dsos)
 	for (size_t id = 0; id < WM_COUNT(fixed); id++)
 		if (wm_dsos_add(dsos, (struct wm_dso_key){ .name = fixed[id] },
 				id == WM_KERNEL_DSO ? WM_DSO_KERNEL : WM_DSO_OPAQUE) == WM_NONE)
+			return -ENOMEM;
+	for (enum wm_unsampled_kind kind = 0; kind < WM_UNSAMPLED_KINDS; kind++)
+		if (wm_dsos_add(dsos, (struct wm_dso_key){ .name = wm_unsampled_name(kind) },
+				WM_DSO_UNSAMPLED) == WM_NONE)
 			return -ENOMEM;
 	return 0;
 }

@@ -15,10 +15,18 @@ enum wm_dso_kind {
 	WM_DSO_KERNEL,
 	WM_DSO_MODULE,
 	WM_DSO_KSYMBOL, /* one BPF program or trampoline */
+	WM_DSO_UNSAMPLED, /* stands for CPU time that was not sampled */
 };
 
 /* The ids that always exist. */
-enum { WM_UNKNOWN_DSO, WM_KERNEL_DSO, WM_HYPERVISOR_DSO, WM_GUEST_KERNEL_DSO, WM_GUEST_DSO };
+enum {
+	WM_UNKNOWN_DSO,
+	WM_KERNEL_DSO,
+	WM_HYPERVISOR_DSO,
+	WM_GUEST_KERNEL_DSO,
+	WM_GUEST_DSO,
+	WM_UNSAMPLED_DSO, /* the first of one for each wm_unsampled_kind */
+};
 
 /*
  * In the prot of a mapping that an importer made up without the file at hand: its offset counts

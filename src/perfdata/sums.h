@@ -6,6 +6,7 @@
 #pragma once
 
 #include "perfdata/activity.h"
+#include "perfdata/unsampled.h"
 
 /* In config1 of a software event: a clock for sums of time, else BPF_OUTPUT. */
 #define WM_SUMS_MAGIC UINT64_C(0x736d75736d77) /* "wmsums" */
@@ -54,8 +55,10 @@ static inline bool wm_attr_is_folded(const struct wm_attr *attr)
 /* How many samples a record stands for. */
 static inline uint64_t wm_samples_in(const struct wm_attr *attr, const struct wm_sample *sample)
 {
+	if (wm_unlikely(wm_ip_is_unsampled(sample->ip)))
+		return 0;
 	if (wm_likely(!wm_attr_holds_sums(attr)))
 		return 1;
-	return WM_MAX(
-		wm_attr_is_folded(attr) ? sample->period / attr->sample_period : sample->weight, 1);
+	return wm_attr_is_folded(attr) ? WM_MAX(sample->period / attr->sample_period, 1)
+				       : sample->weight;
 }

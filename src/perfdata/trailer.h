@@ -11,6 +11,8 @@ enum wm_trailer_part {
 	WM_TRAILER_NAMES = 1, /* see symbols/embedded.h */
 	WM_TRAILER_CPU_TIME =
 		2, /* the target's user and system time: two 64-bit nanosecond counts */
+	/* Any content: a filter left samples out, so switches say nothing of time not sampled. */
+	WM_TRAILER_FILTERED = 3,
 };
 
 /* Adds a part to a trailer that is being built in memory. */

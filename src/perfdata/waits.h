@@ -21,6 +21,8 @@ enum wm_wait_note_kind {
 	 * From now on, value says what is recorded for all threads. It changes to bound the cost.
 	 */
 	WM_WAIT_DETAIL,
+	/* While switches are not recorded: value is the thread's CPU time since its birth. */
+	WM_WAIT_CPU_CLOCK,
 };
 
 /* Bits of WM_WAIT_DETAIL. Without switches, no thread's state is known. */

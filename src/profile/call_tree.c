@@ -100,7 +100,7 @@ int wm_call_tree_invert(struct wm_call_tree *tree)
 
 	memset(&tree->nodes, 0, sizeof(tree->nodes));
 	for (uint32_t id = WM_TREE_ROOT + 1; id < old.nodes.count && rc == 0; id++)
-		if (old.nodes.items[id].self.samples)
+		if (wm_weighs(old.nodes.items[id].self))
 			rc = add_inverted(tree, old.nodes.items, id);
 	wm_call_tree_free(&old);
 	return rc < 0 ? rc : wm_call_tree_finish(tree);

@@ -37,7 +37,12 @@ static int take_carried(struct wm_profile *profile, const struct wm_attr *attr,
 		return profile->options.heap ? take_posted(profile, attr, item) : 0;
 	if (payload.kind != WM_PAYLOAD_WAIT)
 		return profile->signposts.wanted ? take_posted(profile, attr, item) : 0;
-	if (!profile->states.sink || !wm_wait_note_decode(payload, &note))
+	if (!wm_wait_note_decode(payload, &note))
+		return 0;
+	if (profile->coverage.period &&
+	    wm_coverage_note(&profile->coverage, &profile->tracker.machine, sample, note) < 0)
+		return -ENOMEM;
+	if (!profile->states.sink)
 		return 0;
 	item->thread = wm_machine_thread(&profile->tracker.machine, sample->pid, sample->tid);
 	item->stack = WM_EMPTY_STACK;

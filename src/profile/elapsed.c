@@ -5,7 +5,7 @@
 #include "profile/follow.h"
 
 /* What a share of the time is known from. */
-enum source { SAMPLED, BLOCKED, RUNNABLE, NOT_SAMPLED, NO_STATE, SUMMED_BY_PERF };
+enum source { SAMPLED, BLOCKED, RUNNABLE, NO_STATE, SUMMED_BY_PERF };
 
 /* What is left of a thread's time once its samples are counted. */
 struct balance {
@@ -86,11 +86,14 @@ static int add_sample(struct summer *summer, const struct wm_item *item)
 		return add(summer, &life, SUMMED_BY_PERF, item->stack, item->weight);
 	if (summer->cpu_event == WM_NONE)
 		summer->cpu_event = wm_profile_cpu_event(profile);
-	if (!wm_profile_is_cpu_event(profile, summer->cpu_event, item->event))
+	if (item->event != summer->cpu_event)
 		return 0;
 
 	uint64_t duration = wm_sample_cpu_time(&event->attr, item->weight);
 
+	/* The thread's own balance is exact, and a gap of this kind would say no more. */
+	if (item->entry.record.sample.ip == WM_UNSAMPLED_IP + WM_UNSAMPLED_RUNNING)
+		return 0;
 	balance->sampled += duration;
 	return summer->wall ? add(summer, &life, SAMPLED, item->stack, duration) : 0;
 }
@@ -98,8 +101,9 @@ static int add_sample(struct summer *summer, const struct wm_item *item)
 /* Samples count first against the time that a thread is known to have run. */
 static int settle_balances(struct summer *summer)
 {
+	uint32_t not_sampled = wm_profile_unsampled_stack(summer->profile, WM_UNSAMPLED_RUNNING);
 	uint64_t unknown = 0;
-	int rc = 0;
+	int rc = not_sampled == WM_NONE ? -ENOMEM : 0;
 
 	for (size_t i = 0; rc == 0 && i < summer->balances.count; i++) {
 		const struct wm_life *life = &summer->profile->states.lives.items[i];
@@ -110,7 +114,7 @@ static int settle_balances(struct summer *summer)
 		left.unknown -= WM_MIN(left.unknown, left.sampled - matched);
 		unknown += left.unknown;
 		if (summer->wall && left.running)
-			rc = add(summer, life, NOT_SAMPLED, WM_EMPTY_STACK, left.running);
+			rc = add(summer, life, SAMPLED, not_sampled, left.running);
 		if (summer->wall && left.unknown && rc == 0)
 			rc = add(summer, life, NO_STATE, WM_EMPTY_STACK, left.unknown);
 	}
@@ -140,9 +144,8 @@ static uint32_t add_state_frames(struct summer *summer, uint32_t node, enum sour
 
 	if (source == SAMPLED)
 		return node;
-	if (source == NOT_SAMPLED || source == NO_STATE)
-		return add_frame(tree, node,
-				 source == NO_STATE ? WM_NO_STATE_NAME : WM_NOT_SAMPLED_NAME);
+	if (source == NO_STATE)
+		return add_frame(tree, node, WM_NO_STATE_NAME);
 	if (!has_stack)
 		node = add_frame(tree, node, WM_NO_STACK_NAME);
 	if (!(tree->keys & WM_BY(SYMBOL)) || (source != RUNNABLE && !summer->wall))

@@ -7,7 +7,6 @@
 #define WM_BLOCKED_NAME "[blocked]"
 #define WM_RUNNABLE_NAME "[runnable]"
 #define WM_NO_STACK_NAME "[stack unknown]"
-#define WM_NOT_SAMPLED_NAME "[running, not sampled]"
 #define WM_NO_STATE_NAME "[state unknown]"
 
 /* Adds an event to the header for the tree's contexts to refer to, as profile->measured_event. */

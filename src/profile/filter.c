@@ -113,9 +113,18 @@ bool wm_filter_takes_dso(const struct wm_filter *filter, const char *name)
 	return has_word(&filter->dsos, name) || has_word(&filter->dsos, wm_base_name(name));
 }
 
+static bool begins_with_word(const char *name, const char *word)
+{
+	return wm_starts_with(name, word) && strchr(":/,", name[strlen(word)]);
+}
+
+/* cpu_core/cycles/ goes by its PMU, and by its event. */
 static bool names_event(const char *wanted, const char *name)
 {
-	return wm_starts_with(name, wanted) && strchr(":/", name[strlen(wanted)]);
+	const char *slash = strchr(name, '/');
+
+	return begins_with_word(name, wanted) ||
+	       (slash && slash != strrchr(name, '/') && begins_with_word(slash + 1, wanted));
 }
 
 bool wm_filter_takes_event(const struct wm_filter *filter, const char *name)

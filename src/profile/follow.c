@@ -47,19 +47,7 @@ uint32_t wm_profile_cpu_event(const struct wm_profile *profile)
 		if (cycles == WM_NONE && wm_attr_is_cycles(attr) && attr->flags & WM_ATTR_FREQ)
 			cycles = wm_table_id(&profile->header->events, event);
 	}
-	return cycles;
-}
-
-bool wm_profile_is_cpu_event(const struct wm_profile *profile, uint32_t cpu_event, uint32_t event)
-{
-	if (event == cpu_event || cpu_event == WM_NONE)
-		return event == cpu_event;
-
-	const struct wm_attr *chosen = &profile->header->events.items[cpu_event].attr;
-	const struct wm_attr *other = &profile->header->events.items[event].attr;
-
-	return wm_attr_is_cycles(chosen) && wm_attr_is_cycles(other) &&
-	       other->config != chosen->config && other->flags & WM_ATTR_FREQ && other->sample_freq;
+	return wm_profile_whole_event(profile, cycles);
 }
 
 static void look_for_switches(struct wm_profile *profile)

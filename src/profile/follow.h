@@ -20,9 +20,6 @@ void wm_unpack_off_cpu(struct wm_record *record);
  */
 uint32_t wm_profile_cpu_event(const struct wm_profile *profile);
 
-/* Whether an event is that one, or its half on another kind of a hybrid CPU's cores. */
-bool wm_profile_is_cpu_event(const struct wm_profile *profile, uint32_t cpu_event, uint32_t event);
-
 /* The nanoseconds that a sample of that event stands for. */
 static inline uint64_t wm_sample_cpu_time(const struct wm_attr *attr, uint64_t weight)
 {

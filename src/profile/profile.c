@@ -4,6 +4,8 @@
 #include "perfdata/extent.h"
 #include "profile/carried.h"
 #include "profile/follow.h"
+#include "profile/gaps.h"
+#include "profile/hybrid.h"
 #include "profile/sample_stack.h"
 #include "profile/selection.h"
 
@@ -78,6 +80,8 @@ void wm_profile_close(struct wm_profile *profile)
 	if (!profile)
 		return;
 	wm_table_free(&profile->counts);
+	wm_vec_free(&profile->whole_events);
+	wm_coverage_free(&profile->coverage);
 	wm_heap_free(&profile->heap);
 	wm_states_free(&profile->states);
 	wm_span_windows_free(&profile->span_windows);
@@ -134,8 +138,10 @@ static int next_member(struct wm_profile *profile)
 		item->weight = count.value - (count.value >= last->value ? last->value : 0);
 		last->value = count.value;
 		if (item->stack != WM_NONE && item->weight && item->event != WM_NONE &&
-		    takes_event(profile, item->event))
+		    takes_event(profile, item->event)) {
+			item->event = wm_profile_whole_event(profile, item->event);
 			return 1;
+		}
 	}
 	return 0;
 }
@@ -197,6 +203,11 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 	if (wm_unlikely(sample->cgroup))
 		thread->cgroup = wm_machine_cgroup(&profile->tracker.machine, sample->cgroup);
 
+	if (profile->coverage.period && item->entry.event == profile->covered_event &&
+	    (rc = wm_coverage_sample(&profile->coverage, thread, sample,
+				     wm_sample_period(attr, sample))) < 0)
+		return rc;
+
 	bool taken = !profile->filtered || wm_profile_takes_record(profile, item);
 
 	/* A wait may begin with a sample that the filter drops. */
@@ -218,6 +229,7 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 	item->weight = wm_sample_period(attr, sample);
 	if (item->stack == WM_NONE || !takes_event(profile, item->event))
 		return 0;
+	item->event = wm_profile_whole_event(profile, item->event);
 	return wm_unlikely(sample->raw.size) ? take_act(profile, attr, item) : 1;
 }
 
@@ -241,6 +253,8 @@ static int take_other(struct wm_profile *profile, struct wm_item *item, struct w
 
 	if (rc == 0 && profile->states.sink)
 		rc = wm_states_apply(&profile->states, machine, record);
+	if (rc == 0 && profile->coverage.period)
+		rc = wm_coverage_record(&profile->coverage, machine, record);
 	if (rc == 0 && profile->options.heap)
 		rc = wm_heap_apply(&profile->heap, machine, record);
 	if (rc < 0)
@@ -301,24 +315,67 @@ static int finish(struct wm_profile *profile, struct wm_error *err)
 	return rc == 0 && profile->options.heap ? wm_heap_finish(&profile->heap) : rc;
 }
 
-int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, struct wm_error *err)
+/* A pipe's events come as it is read, but all before the first record that has a time. */
+static int survey_events(struct wm_profile *profile)
+{
+	const struct wm_record *record = &profile->item.entry.record;
+
+	if (!wm_is_kernel_record(record->header.type) ||
+	    (record->header.type != WM_RECORD_SAMPLE && !record->sample.time))
+		return 0;
+	profile->events_surveyed = true;
+	if (!profile->options.as_recorded || profile->options.gaps)
+		wm_profile_look_for_gaps(profile);
+	return profile->options.as_recorded ? 0
+					    : wm_join_halves(profile->reader, &profile->options.filter,
+							     &profile->whole_events);
+}
+
+/* 1 if the next record makes an item. */
+WM_INLINE int take_record(struct wm_profile *profile, struct wm_error *err)
 {
 	struct wm_item *item = &profile->item;
-	int rc = wm_unlikely(profile->members_left) ? next_member(profile) : 0;
+	int rc = wm_unlikely(!profile->events_surveyed) ? survey_events(profile) : 0;
 
-	*next = item;
+	if (wm_unlikely(rc < 0))
+		return rc;
+	item->is_sample = item->entry.record.header.type == WM_RECORD_SAMPLE;
+	return item->is_sample ? take_sample(profile, item, err) : take_other(profile, item, err);
+}
+
+static int end_records(struct wm_profile *profile)
+{
+	struct wm_cpu_time used = wm_profile_cpu_time(profile);
+
+	profile->ended = true;
+	return wm_coverage_finish(&profile->coverage, used.user + used.system);
+}
+
+int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, struct wm_error *err)
+{
+	int rc = 0;
+
+	*next = &profile->item;
 	while (rc == 0) {
-		rc = wm_reader_next(profile->reader, &item->entry, err);
-		if (wm_unlikely(rc < 0))
-			return rc;
-		if (wm_unlikely(rc == 0)) {
+		if (wm_unlikely(wm_coverage_has_gap(&profile->coverage))) {
+			rc = wm_profile_take_gap(profile, err);
+			*next = rc ? &profile->gap_item : *next;
+		} else if (wm_unlikely(profile->item_waits)) {
+			profile->item_waits = false;
+			rc = 1;
+		} else if (wm_unlikely(profile->members_left)) {
+			rc = next_member(profile);
+		} else if (wm_unlikely(profile->ended)) {
 			rc = finish(profile, err);
 			break;
+		} else if ((rc = wm_reader_next(profile->reader, &profile->item.entry, err)) < 0) {
+			return rc;
+		} else {
+			rc = rc ? take_record(profile, err) : end_records(profile);
+			profile->item_waits = rc > 0 && wm_coverage_has_gap(&profile->coverage);
+			rc -= profile->item_waits;
 		}
-		item->is_sample = item->entry.record.header.type == WM_RECORD_SAMPLE;
-		rc = item->is_sample ? take_sample(profile, item, err)
-				     : take_other(profile, item, err);
 	}
-	profile->found_any |= rc > 0 && item->is_sample;
+	profile->found_any |= rc > 0 && (*next)->is_sample;
 	return rc < 0 ? wm_error_prefix(err, rc, "%s", wm_reader_name(profile->reader)) : rc;
 }

@@ -11,6 +11,7 @@
 
 #include "perfdata/reader.h"
 #include "perfdata/sums.h"
+#include "profile/coverage.h"
 #include "profile/filter.h"
 #include "profile/heap.h"
 #include "profile/ledger.h"
@@ -45,6 +46,8 @@ struct wm_profile_options {
 	struct wm_name_options names;
 	struct wm_filter filter;
 	enum wm_measure measure;
+	bool as_recorded;        /* no gaps (coverage.h), and a hybrid CPU's halves stay apart */
+	bool gaps;               /* they are given even so */
 	bool all_records;        /* else only samples are given */
 	bool losses;             /* LOST records are given too, whatever the filter */
 	bool unfiltered_records; /* the filter holds only for samples */
@@ -88,6 +91,16 @@ struct wm_profile {
 		uint64_t moment; /* at which the blocks were live */
 		double margin;   /* of the total: two standard errors of sampling */
 	} heap_estimate;
+
+	bool events_surveyed;
+	wm_u32_vec whole_events; /* for each event, the one that its samples count for */
+	struct wm_coverage coverage;
+	uint32_t covered_event;
+	/* Gaps come before the item that revealed them, which waits meanwhile. */
+	struct wm_item gap_item;
+	struct wm_gap gap;
+	bool item_waits;
+	bool ended;
 
 	struct wm_item item;
 	uint32_t likely_threads[64]; /* by the low bits of a tid */
@@ -143,6 +156,26 @@ static inline const struct wm_dso *wm_profile_dso_at(const struct wm_profile *pr
 {
 	return wm_machine_dso(&profile->tracker.machine,
 			      wm_profile_location(profile, location)->key.dso);
+}
+
+/* Whether a stack stands for CPU time that was not sampled. */
+static inline bool wm_profile_is_unsampled(const struct wm_profile *profile, uint32_t stack)
+{
+	return stack != WM_EMPTY_STACK &&
+	       wm_profile_dso_at(profile, wm_stack_top(&profile->stacks, stack).location)->kind ==
+		       WM_DSO_UNSAMPLED;
+}
+
+/* That stack. WM_NONE when memory runs out. */
+uint32_t wm_profile_unsampled_stack(struct wm_profile *profile, enum wm_unsampled_kind kind);
+
+/* Whether the time in the kernel is missing from an event's total. */
+bool wm_profile_leaves_out_kernel(const struct wm_profile *profile, const struct wm_attr *attr);
+
+/* For a half of a hybrid CPU's event, the event that adds the halves up. Else the event itself. */
+static inline uint32_t wm_profile_whole_event(const struct wm_profile *profile, uint32_t event)
+{
+	return event < profile->whole_events.count ? profile->whole_events.items[event] : event;
 }
 
 /* Whether the filter takes the file that a stack ends in. The empty stack ends in none. */

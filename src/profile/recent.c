@@ -22,6 +22,7 @@ void wm_recent_free(struct wm_recent *recent)
 	wm_vec_free(&recent->slices);
 	wm_table_free(&recent->functions);
 	wm_strings_free(&recent->strings);
+	wm_coverage_free(&recent->coverage);
 }
 
 /* WM_NONE when memory runs out. dso is the machine's own copy of the name. */
@@ -34,26 +35,83 @@ static uint32_t function_id(struct wm_recent *recent, const char *name, const ch
 	return function ? wm_table_id(&recent->functions, function) : WM_NONE;
 }
 
-int wm_recent_add(struct wm_recent *recent, struct wm_tracker *tracker, const struct wm_attr *attr,
-		  const struct wm_record *record)
+static int add_to_open(struct wm_recent *recent, const struct wm_thread *thread, uint32_t stack,
+		       struct wm_weight weight)
+{
+	uint32_t name = function_id(recent, thread->name, NULL);
+
+	return stack != WM_NONE && name != WM_NONE &&
+			       wm_tally_add(&recent->tally, name, stack, weight)
+		       ? 0
+		       : -ENOMEM;
+}
+
+static int add_sample(struct wm_recent *recent, struct wm_tracker *tracker,
+		      const struct wm_attr *attr, const struct wm_record *record)
 {
 	const struct wm_sample *sample = &record->sample;
 	const struct wm_thread *thread =
 		wm_machine_thread(&tracker->machine, sample->pid, sample->tid);
 	struct wm_entry entry = { *record };
 
-	if (!thread || (!recent->stacks.all.count && wm_stacks_init(&recent->stacks) < 0))
+	if (!thread)
 		return -ENOMEM;
 
 	uint32_t stack =
 		wm_find_stack(&recent->stacks, tracker, thread->process, attr, &entry).stack;
-	uint32_t name = function_id(recent, thread->name, NULL);
 	struct wm_weight weight = { 1, wm_sample_period(attr, sample) };
 
-	return stack != WM_NONE && name != WM_NONE &&
-			       wm_tally_add(&recent->tally, name, stack, weight)
-		       ? 0
-		       : -ENOMEM;
+	if (recent->coverage.period &&
+	    wm_coverage_sample(&recent->coverage, thread, sample, weight.period) < 0)
+		return -ENOMEM;
+	return add_to_open(recent, thread, stack, weight);
+}
+
+static int add_gaps(struct wm_recent *recent, struct wm_tracker *tracker)
+{
+	int rc = 0;
+
+	while (rc == 0 && wm_coverage_has_gap(&recent->coverage)) {
+		struct wm_gap gap = wm_coverage_take_gap(&recent->coverage);
+
+		recent->has_kernel_gaps |= gap.kind == WM_UNSAMPLED_KERNEL;
+		rc = add_to_open(recent, &gap.thread,
+				 wm_stacks_unsampled(&recent->stacks, &tracker->locations, gap.kind),
+				 (struct wm_weight){ 0, gap.duration });
+	}
+	return rc;
+}
+
+static int open_slice(struct wm_recent *recent)
+{
+	return recent->stacks.all.count ? 0 : wm_stacks_init(&recent->stacks);
+}
+
+static void look_for_gaps(struct wm_recent *recent, const struct wm_attr *attr)
+{
+	recent->began = true;
+	wm_coverage_begin(&recent->coverage, attr);
+	/* There will be no total to share among the threads that exit. */
+	recent->coverage.has_all_tasks = false;
+}
+
+int wm_recent_add(struct wm_recent *recent, struct wm_tracker *tracker, const struct wm_attr *attr,
+		  const struct wm_record *record)
+{
+	struct wm_wait_note note;
+	int rc = open_slice(recent);
+
+	if (rc < 0)
+		return rc;
+	if (!recent->began && !wm_attr_is_carrier(attr))
+		look_for_gaps(recent, attr);
+	if (record->header.type != WM_RECORD_SAMPLE)
+		rc = wm_coverage_record(&recent->coverage, &tracker->machine, record);
+	else if (!wm_attr_is_carrier(attr))
+		rc = add_sample(recent, tracker, attr, record);
+	else if (wm_wait_note_decode(wm_payload_of(record->sample.raw), &note))
+		rc = wm_coverage_note(&recent->coverage, &tracker->machine, &record->sample, note);
+	return rc ?: add_gaps(recent, tracker);
 }
 
 /* Adds the calls at a location below *call, and moves it to the innermost. */
@@ -86,7 +144,9 @@ int wm_recent_close(struct wm_recent *recent, struct wm_tracker *tracker,
 	WM_AUTO_VEC wm_u32_vec calls = {}; /* by stack */
 	struct wm_names names;
 	struct wm_cell cell;
-	bool fits = wm_vec_push(&recent->slices, (struct wm_slice){ begin, end }) &&
+	bool fits = open_slice(recent) == 0 && wm_coverage_catch_up(&recent->coverage, end) == 0 &&
+		    add_gaps(recent, tracker) == 0 &&
+		    wm_vec_push(&recent->slices, (struct wm_slice){ begin, end }) &&
 		    wm_vec_push(&calls, WM_NONE);
 
 	/* Afresh each time, since generated code may get its name late. */

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "profile/coverage.h"
 #include "profile/stacks.h"
 #include "profile/tally.h"
 #include "profile/tracker.h"
@@ -34,6 +35,9 @@ struct wm_recent {
 	WM_TABLE(struct wm_recent_function) functions; /* their ids never change */
 	struct wm_strings strings;
 	WM_VEC(struct wm_slice) slices; /* the oldest first */
+	struct wm_coverage coverage;
+	bool began;
+	bool has_kernel_gaps;
 
 	/* The open slice. A cell's context is its thread's function. */
 	struct wm_stacks stacks;
@@ -42,7 +46,7 @@ struct wm_recent {
 
 void wm_recent_free(struct wm_recent *recent);
 
-/* record is a sample with a call chain, of an event with this attr. */
+/* Takes any record of an event with this attr, once the tracker has. */
 int wm_recent_add(struct wm_recent *recent, struct wm_tracker *tracker, const struct wm_attr *attr,
 		  const struct wm_record *record);
 /* Names the open slice's samples, and keeps it as the newest. */

@@ -96,3 +96,12 @@ uint32_t wm_stacks_of_sample(struct wm_stacks *stacks, struct wm_locations *loca
 	recent->frames.count = walk.depth;
 	return walk.stack;
 }
+
+uint32_t wm_stacks_unsampled(struct wm_stacks *stacks, struct wm_locations *locations,
+			     enum wm_unsampled_kind kind)
+{
+	uint32_t location = wm_locate_uncached(locations, &(struct wm_view){},
+					       WM_UNSAMPLED_IP + kind, WM_MODE_USER);
+
+	return location == WM_NONE ? WM_NONE : push(stacks, WM_EMPTY_STACK, location);
+}

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "perfdata/unsampled.h"
 #include "profile/chain.h"
 #include "profile/chain_cache.h"
 
@@ -45,6 +46,9 @@ uint32_t wm_stacks_push(struct wm_stacks *stacks, uint32_t caller, uint32_t loca
 uint32_t wm_stacks_of_sample(struct wm_stacks *stacks, struct wm_locations *locations,
 			     const struct wm_view *view, const struct wm_record *record,
 			     const struct wm_chain *chain);
+/* The stack that stands for CPU time that was not sampled. */
+uint32_t wm_stacks_unsampled(struct wm_stacks *stacks, struct wm_locations *locations,
+			     enum wm_unsampled_kind kind);
 
 static inline struct wm_stack_key wm_stack_top(const struct wm_stacks *stacks, uint32_t stack)
 {

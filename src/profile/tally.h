@@ -8,6 +8,12 @@ struct wm_weight {
 	uint64_t period;
 };
 
+/* Time that was not sampled has a period, but no samples. */
+static inline bool wm_weighs(struct wm_weight weight)
+{
+	return weight.samples || weight.period;
+}
+
 static inline void wm_weight_add(struct wm_weight *sum, struct wm_weight part)
 {
 	sum->samples += part.samples;
@@ -35,7 +41,6 @@ WM_INLINE void wm_tally_prefetch(const struct wm_tally *tally, uint32_t stack)
 		__builtin_prefetch(&tally->by_stack.items[stack], 1);
 }
 
-/* weight has at least one sample. */
 WM_INLINE bool wm_tally_add(struct wm_tally *tally, uint32_t context, uint32_t stack,
 			    struct wm_weight weight)
 {
@@ -44,7 +49,7 @@ WM_INLINE bool wm_tally_add(struct wm_tally *tally, uint32_t context, uint32_t s
 
 	struct wm_first_cell *first = &tally->by_stack.items[stack];
 
-	if (wm_likely(first->context == context || !first->weight.samples)) {
+	if (wm_likely(first->context == context || !wm_weighs(first->weight))) {
 		first->context = context;
 		wm_weight_add(&first->weight, weight);
 		return true;
@@ -67,7 +72,7 @@ static inline bool wm_tally_next(const struct wm_tally *tally, size_t *position,
 
 		*cell = (struct wm_cell){ { first->context, (uint32_t)*position - 1 },
 					  first->weight };
-		if (first->weight.samples)
+		if (wm_weighs(first->weight))
 			return true;
 	}
 	if (*position - tally->by_stack.count >= tally->others.count)

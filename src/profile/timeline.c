@@ -166,7 +166,7 @@ const struct wm_stretch *wm_track_stretch_at(const struct wm_track *track, uint6
 uint64_t wm_timeline_cpu_time(const struct wm_timeline *timeline,
 			      const struct wm_kept_sample *sample)
 {
-	if (!wm_profile_is_cpu_event(timeline->profile, timeline->cpu_event, sample->event))
+	if (sample->event != timeline->cpu_event)
 		return 0;
 	return wm_sample_cpu_time(&timeline->profile->header->events.items[sample->event].attr,
 				  sample->weight);

@@ -71,7 +71,13 @@ uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t post
 /* The stretch that holds this time, or NULL. */
 const struct wm_stretch *wm_track_stretch_at(const struct wm_track *track, uint64_t time);
 
-/* How many samples a kept one stands for. A line of folded stacks is many. */
+static inline bool wm_kept_is_gap(const struct wm_timeline *timeline,
+				  const struct wm_kept_sample *sample)
+{
+	return wm_profile_is_unsampled(timeline->profile, sample->stack);
+}
+
+/* How many samples a kept one stands for, unless it is a gap. A line of folded stacks is many. */
 static inline uint64_t wm_track_samples_in(const struct wm_track *track,
 					   const struct wm_kept_sample *sample)
 {

@@ -64,7 +64,7 @@ int wm_ongoing_note(struct wm_ongoing *ongoing, const struct wm_record *record,
 		take_detail(ongoing, note.value);
 		return 0;
 	}
-	if (!(ongoing->detail & WM_DETAIL_SWITCHES))
+	if (!(ongoing->detail & WM_DETAIL_SWITCHES) || note.kind == WM_WAIT_CPU_CLOCK)
 		return 0;
 	if (note.kind == WM_WAIT_STACK_AT_SWITCH || note.kind == WM_WAIT_STACK_WHILE_BLOCKED)
 		return take_stack(ongoing, record, note.kind == WM_WAIT_STACK_WHILE_BLOCKED);

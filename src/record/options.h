@@ -69,8 +69,8 @@ struct wm_turn {
 struct wm_observer {
 	void *context;
 	int fd; /* when it is readable, a turn comes at once */
-	/* Its stack copy has become its call chain. */
-	int (*sample)(void *context, struct wm_tracker *tracker, const struct wm_attr *attr,
+	/* Gets each record that is written. A stack copy has become its sample's call chain. */
+	int (*record)(void *context, struct wm_tracker *tracker, const struct wm_attr *attr,
 		      const struct wm_record *record);
 	/* Returns 1 to have the locations forgotten, which leaves a file without their names. */
 	int (*turn)(void *context, const struct wm_turn *turn);
@@ -101,6 +101,7 @@ struct wm_record_options {
 	struct wm_activity_options activity;
 	bool no_signposts;
 	bool no_waits;
+	bool bare_waits;        /* only their switches, without stacks and wakers */
 	bool all_waits;         /* keep their detail, whatever it costs */
 	uint64_t heap_interval; /* bytes between sampled allocations; 1 for all, 0 for none */
 

@@ -1,6 +1,7 @@
 #include "record/pipeline.h"
 
 #include "base/units.h"
+#include "record/cpu_clocks.h"
 #include "record/running.h"
 
 /* A snapshot goes on for a tenth of the window after its trigger, within these bounds. */
@@ -54,19 +55,41 @@ static const struct wm_event *event_of(const struct wm_pipeline *pipeline, uint3
 	return &pipeline->sampler->events.events.items[event];
 }
 
-static int note_detail(struct wm_pipeline *pipeline, uint64_t detail, uint64_t time)
+static int add_note(struct wm_pipeline *pipeline, int32_t pid, int32_t tid, uint64_t time,
+		    struct wm_wait_note note)
 {
 	WM_AUTO_OUT struct wm_out payload = WM_OUT_MEMORY;
 	WM_AUTO_OUT struct wm_out bytes = WM_OUT_MEMORY;
-	struct wm_record record = wm_made_up(WM_RECORD_SAMPLE, WM_MODE_USER, -1, -1, time);
+	struct wm_record record = wm_made_up(WM_RECORD_SAMPLE, WM_MODE_USER, pid, tid, time);
 	const struct wm_event *carrier = event_of(pipeline, pipeline->scribe.carrier);
 
 	record.sample.id = carrier->ids.items[0];
-	record.sample.raw =
-		wm_wait_note_encode((struct wm_wait_note){ WM_WAIT_DETAIL, detail }, &payload);
+	record.sample.raw = wm_wait_note_encode(note, &payload);
 	int rc = wm_record_encode(&carrier->layout, &record, &bytes);
 
 	return rc < 0 ? rc : wm_inflow_add(&pipeline->inflow, wm_out_contents(&bytes));
+}
+
+static int note_detail(struct wm_pipeline *pipeline, uint64_t detail, uint64_t time)
+{
+	return add_note(pipeline, -1, -1, time, (struct wm_wait_note){ WM_WAIT_DETAIL, detail });
+}
+
+static int note_cpu_clocks(struct wm_pipeline *pipeline, uint64_t time)
+{
+	const struct wm_machine *machine = &pipeline->scribe.tracker.machine;
+	struct wm_wait_note note;
+	int rc = 0;
+
+	pipeline->cpu_clocks_due = time + wm_cpu_clocks_interval(machine);
+	if (pipeline->scribe.carrier == WM_NONE ||
+	    (options_of(pipeline)->delay && !pipeline->scribe.counts.samples) ||
+	    !wm_needs_cpu_clocks(options_of(pipeline), &event_of(pipeline, 0)->attr))
+		return 0;
+	wm_vec_each(thread, &machine->threads)
+		if (rc == 0 && wm_read_cpu_clock(thread, &note))
+			rc = add_note(pipeline, thread->pid, thread->key, time, note);
+	return rc;
 }
 
 int wm_pipeline_note_delay(struct wm_pipeline *pipeline, uint64_t time)
@@ -313,12 +336,16 @@ static int serve_request(struct wm_pipeline *pipeline, uint64_t reached, struct 
 static int adjust_waits(struct wm_pipeline *pipeline)
 {
 	uint64_t before = pipeline->waits->detail, now = wm_now();
+	bool changed = wm_waits_adjust(pipeline->waits, now);
+	uint64_t after = pipeline->waits->detail;
+	int rc = !before && (changed || now >= pipeline->cpu_clocks_due)
+			 ? note_cpu_clocks(pipeline, now)
+			 : 0;
 
-	if (!wm_waits_adjust(pipeline->waits, now) && !pipeline->waits->loss_unnoted)
-		return 0;
 	/* The note must never promise more than there is. */
-	return wm_pipeline_note_detail(pipeline,
-				       before & ~pipeline->waits->detail ? now : wm_now());
+	if (rc == 0 && (changed || pipeline->waits->loss_unnoted))
+		rc = wm_pipeline_note_detail(pipeline, before & ~after ? now : wm_now());
+	return rc == 0 && changed && !after ? note_cpu_clocks(pipeline, wm_now()) : rc;
 }
 
 static bool is_dump_due(const struct wm_pipeline *pipeline)

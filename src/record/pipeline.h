@@ -26,6 +26,7 @@ struct wm_pipeline {
 		uint64_t time;
 		uint64_t due;
 	} request;
+	uint64_t cpu_clocks_due;
 	uint64_t last_served;
 	uint64_t dumped; /* up to when the rings that the kernel overwrites have been read */
 };

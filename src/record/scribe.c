@@ -106,10 +106,14 @@ static int put_loss(struct wm_scribe *scribe, struct wm_record *record)
 /* One that is too long is lost only to readers. The activity, which may be our caller, saw it. */
 static int put(struct wm_scribe *scribe, uint32_t event, struct wm_record *record)
 {
+	const struct wm_observer *observer = &scribe->sampler->options->observer;
 	int rc = encode(scribe, event, record, &scribe->records);
 
 	if (rc == 0)
 		wm_header_cover(&scribe->header, event, record);
+	if (rc == 0 && observer->record)
+		rc = observer->record(observer->context, &scribe->tracker,
+				      &scribe->header.events.items[event].attr, record);
 	if (rc != -E2BIG)
 		return rc;
 
@@ -209,13 +213,8 @@ static int take_sample(struct wm_scribe *scribe, struct wm_arrival *arrival)
 	struct wm_record_counts *counts = &scribe->counts;
 	const struct wm_event_plan *plans = scribe->sampler->plans.items;
 	const struct wm_unwound *user = &arrival->user;
-	const struct wm_observer *observer = &scribe->sampler->options->observer;
 	int rc = follow_stack(scribe, arrival);
 
-	if (rc == 0 && observer->sample)
-		rc = observer->sample(observer->context, &scribe->tracker,
-				      &scribe->header.events.items[arrival->event].attr,
-				      &arrival->record);
 	if (rc < 0)
 		return rc;
 	counts->samples++;

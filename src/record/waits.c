@@ -67,7 +67,7 @@ void wm_waits_open(struct wm_waits *waits, struct wm_sampler *sampler)
 		.switches.cost = WM_SECOND / (SWITCHES_PER_CPU * cpus),
 		.stacks.cost = WM_SECOND / (STACKS_PER_CPU * cpus),
 	};
-	if (wm_call_graph_of(sampler->options) != WM_CALL_GRAPH_NONE) {
+	if (wm_call_graph_of(sampler->options) != WM_CALL_GRAPH_NONE && !sampler->options->bare_waits) {
 		if (!sampler->opener.kernel_denied &&
 		    (permissions->privileged || permissions->paranoid < 2))
 			open_stacks(waits, sampler);
@@ -212,7 +212,7 @@ void wm_waits_warn(const struct wm_waits *waits, struct wm_warnings *warnings)
 {
 	uint64_t lost = WM_MAX(waits->reported_lost, waits->counted_lost);
 
-	if (waits->ever_paused)
+	if (waits->ever_paused && !waits->sampler->options->bare_waits)
 		wm_warn(warnings, "threads switched so often that waits were recorded only part of "
 				  "the time; --all-waits keeps them, at a cost");
 	else if (waits->ever_reduced)

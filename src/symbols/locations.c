@@ -1,6 +1,7 @@
 #include "symbols/locations.h"
 
 #include "object/elf_file.h"
+#include "perfdata/unsampled.h"
 
 int wm_locations_init(struct wm_locations *locations, struct wm_sources *sources)
 {
@@ -46,6 +47,9 @@ struct wm_code_point wm_view_point(const struct wm_machine *machine, const struc
 {
 	const struct wm_mapping *mapping = NULL;
 
+	if (wm_ip_is_unsampled(address))
+		return (struct wm_code_point){ WM_UNSAMPLED_DSO +
+					       (uint32_t)(address - WM_UNSAMPLED_IP) };
 	if (mode == WM_MODE_USER || mode == WM_MODE_UNKNOWN)
 		mapping = wm_space_find(view->process->space, address);
 	if (!mapping && (mode == WM_MODE_KERNEL || mode == WM_MODE_UNKNOWN))

@@ -144,6 +144,7 @@ static int describe_afresh(struct wm_sources *sources, struct wm_code_point poin
 		return wm_kernel_describe(&sources->kernel, point.dso, point.offset, place,
 					  problem);
 	case WM_DSO_KSYMBOL:
+	case WM_DSO_UNSAMPLED:
 		place->depth = 1;
 		place->frames[0] = (struct wm_source_frame){ .function = dso->key.name };
 		place->function_offset = point.offset;

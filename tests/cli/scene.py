@@ -9,6 +9,7 @@ from pathlib import Path
 PID = 4000
 START = 1_000_000
 CODE = 0x10000
+PERIOD = 100
 CLOCK, CARRIER, SWITCHES, OFF_CPU, SMALL_CORES = 1, 2, 3, 4, 5
 SWITCHES_BIT, STACKS_BIT, WAKERS_BIT = 1, 2, 4
 USER = 2**64 - 512
@@ -32,23 +33,23 @@ def record(kind, misc, body):
     return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
 
 
-def attr(event, config, raw=False, switches=False, hertz=0):
+def attr(event, config, raw=False, switches=False, hertz=0, period=1, user_only=False):
     """A software event; or with a frequency, a hardware one."""
     sample_type = 1 | 2 | 4 | 32 | 256 | 1 << 16 | raw << 10  # ip, tid, time, chain, period, identifier
-    flags = 1 << 18 | switches << 26 | bool(hertz) << 10
+    flags = 1 << 18 | switches << 26 | bool(hertz) << 10 | user_only << 5
     magic = (event == CARRIER) * 0x6B72616D796177
-    head = struct.pack("<IIQQQQQ8xQ", not hertz, 128, config, hertz or 1, sample_type, 0, flags, magic)
+    head = struct.pack("<IIQQQQQ8xQ", not hertz, 128, config, hertz or period, sample_type, 0, flags, magic)
     return record(64, 0, head + struct.pack("<44xH18xQ", 0xFFFF, event))
 
 
 class Scene:
-    def __init__(self, switches=True):
+    def __init__(self, switches=True, user_only=False):
         self.switches = switches
         self.records = []
         self.functions = {}
         self.sites = {}
         self.spans = 0
-        self.first_attr = attr(CLOCK, 0, switches=switches)
+        self.first_attr = attr(CLOCK, 0, switches=switches, period=PERIOD * 1000, user_only=user_only)
         self.more_attrs = b""
         self.other(0, PID, 1, 2, struct.pack("<IIQQQ", PID, PID, CODE, 1 << 20, CODE) + padded(b"//anon\0"))
 
@@ -118,7 +119,7 @@ class Scene:
     def detail(self, time, bits):
         self.note(time, PID, 5, bits)
 
-    def run(self, time, tid, stack, duration, period=100, event=CLOCK):
+    def run(self, time, tid, stack, duration, period=PERIOD, event=CLOCK):
         for at in range(time + period // 2, time + duration, period):
             self.sample(at, tid, stack, period, event)
         return time + duration

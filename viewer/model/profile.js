@@ -22,6 +22,8 @@ import { FunctionTree, addStacks, countFrames } from "#model/tree.js";
  * @property {boolean} waits whether they count
  */
 
+const UNSAMPLED = "[running, not sampled]";
+
 export class Profile {
   /** @param {Data} data */
   constructor(data) {
@@ -45,7 +47,8 @@ export class Profile {
     this.noStackNode = this.tree.child(0, this.addFunction("[stack unknown]", "unknown"));
     /** A wait's stack with its state as the innermost frame; 0 for other stretches. */
     this.waitNode = this.addWaits();
-    this.unsampledNode = this.tree.child(0, this.addFunction("[running, not sampled]", "unknown"));
+    const unsampled = this.functions.findIndex(({ name }) => name === UNSAMPLED);
+    this.unsampledNode = this.tree.child(0, unsampled < 0 ? this.addFunction(UNSAMPLED, "unknown") : unsampled);
     this.tree.finish(this.functions.length);
     this.metrics = listMetrics(data, this.waitNode.some(Boolean));
     this.rankBinaries();

@@ -2,7 +2,7 @@
  * The part of the profile that the user has chosen. Whether by range, thread or span, it comes to
  * the same thing: for each thread, some windows of time.
  */
-import { firstFrom, remember, skipBelow, sumOf } from "#model/arrays.js";
+import { firstFrom, remember, skipBelow } from "#model/arrays.js";
 import { BLOCKED, RUNNING } from "#model/data.js";
 
 /** @typedef {import("#model/profile.js").Profile} Profile */
@@ -137,8 +137,7 @@ function weigh(selection, metric) {
 function addRun({ event, stack, count, cpuTime, weight }, { event: wanted, waits }, first, end, byStack, hits) {
   const weights = waits ? cpuTime : weight;
   for (let i = first; i < end; i++) {
-    // Each kind of a hybrid CPU's cores has an event of its own, and all of them are wall time.
-    if (waits ? !cpuTime[i] : event[i] !== wanted) continue;
+    if (event[i] !== wanted) continue;
     byStack[stack[i] | 0] += weights[i];
     hits[stack[i] | 0] += count[i];
   }
@@ -159,11 +158,13 @@ function addWaits(selection, isWall, byStack, self) {
   });
 }
 
-/** Time on a CPU that no sample stands for, such as an ordinary user's time in the kernel. @param {Selection} selection */
+/** Time on a CPU that no sample stands for, and that is not known to be the kernel's. @param {Selection} selection */
 function unsampledTime(selection) {
-  const { stretches, samples, threads } = selection.profile.data;
+  const { data: { stretches, samples, threads }, stackNode, unsampledNode } = selection.profile;
   const balances = new Float64Array(threads.length);
   selection.eachStretch((i, overlap) => (balances[stretches.thread[i]] += stretches.state[i] === RUNNING ? overlap : 0));
-  selection.eachRun((first, end, thread) => (balances[thread] -= sumOf(samples.cpuTime, first, end)));
+  selection.eachRun((first, end, thread) => {
+    for (let i = first; i < end; i++) if (stackNode[samples.stack[i]] !== unsampledNode) balances[thread] -= samples.cpuTime[i];
+  });
   return balances.reduce((sum, balance) => sum + Math.max(0, balance), 0);
 }

@@ -25,8 +25,8 @@ function listNotices(profile) {
       "They could not be followed to their roots, so callers' totals may be too low. They stand under [truncated].",
     ],
     !filtered && sampled > 0 && sampled < cpuUsed * FULL_COVERAGE && [
-      `${percent(sampled, cpuUsed)} of CPU time sampled`,
-      `The command used ${duration(cpuUsed)}, and the samples stand for ${duration(sampled)}.`,
+      `${percent(sampled, cpuUsed)} of CPU time shown`,
+      `The command used ${duration(cpuUsed)}, and the recording accounts for ${duration(sampled)}.`,
     ],
     waitsThinned && ["Waits incomplete", "Threads switched so often that the recorder left out some waits, or their stacks."],
     filtered && ["Filtered", "This page holds only the part of the recording that the command line's filters let through."],
