@@ -10,6 +10,7 @@ static double periods[MAX_FUNCTIONS + 1], total;
 int main(int argc, char **argv)
 {
 	struct wm_capture_options options = { .size = sizeof(options), .command = argv + !!argc };
+	struct wm_recording_options how = { .size = sizeof(how), .flags = WM_RECORDING_ALL_TIME };
 	const struct wm_recording_item *sample;
 	struct wm_recording *recording = NULL;
 	struct wm_capture *capture;
@@ -18,7 +19,7 @@ int main(int argc, char **argv)
 
 	if ((rc = wm_capture_start("perf.data", &options, &capture, &err)) == 0 &&
 	    (rc = wm_capture_finish(capture, &err)) == 0)
-		rc = wm_recording_open("perf.data", NULL, &recording, &err);
+		rc = wm_recording_open("perf.data", &how, &recording, &err);
 	while (rc >= 0 && (rc = wm_recording_next(recording, &sample, &err)) > 0) {
 		size_t i = 0; /* equal names have equal pointers */
 

@@ -30,7 +30,12 @@ enum {
 	WM_RECORDING_ALL_RECORDS = 1 << 0, /* give the other records too, not only samples */
 	WM_RECORDING_NO_INLINE = 1 << 1,   /* inlined functions are part of their callers */
 	WM_RECORDING_LINES = 1 << 2,       /* find each frame's file and line */
-	WM_RECORDING_FULL_NAMES = 1 << 3   /* C++ and Rust names keep their parameters */
+	WM_RECORDING_FULL_NAMES = 1 << 3,  /* C++ and Rust names keep their parameters */
+	/*
+	 * For shares of all the CPU time, as in reports. Time that no sample covers comes as items
+	 * with a period, no samples and no bytes; and the halves of a hybrid CPU's event are one.
+	 */
+	WM_RECORDING_ALL_TIME = 1 << 4
 };
 
 /* Set size to the struct's size. Zero is the default of every other field. Strings are copied. */

@@ -5,7 +5,7 @@
 
 #define KNOWN_FLAGS                                                               \
 	(WM_RECORDING_ALL_RECORDS | WM_RECORDING_NO_INLINE | WM_RECORDING_LINES | \
-	 WM_RECORDING_FULL_NAMES)
+	 WM_RECORDING_FULL_NAMES | WM_RECORDING_ALL_TIME)
 
 struct wm_recording {
 	struct wm_profile *profile;
@@ -38,7 +38,7 @@ static struct wm_profile_options translate(struct wm_recording *recording,
 			.lines = options->flags & WM_RECORDING_LINES,
 			.style = options->flags & WM_RECORDING_FULL_NAMES ? WM_NAME_FULL : WM_NAME_SHORT,
 		},
-		.as_recorded = true,
+		.as_recorded = !(options->flags & WM_RECORDING_ALL_TIME),
 		.filter = { .span = options->span, .slower_than = options->slower_than_ns },
 		.all_records = options->flags & WM_RECORDING_ALL_RECORDS,
 	};

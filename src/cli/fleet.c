@@ -11,8 +11,13 @@
 
 #define DEFAULT_DATABASE "waymark"
 #define DEFAULT_OUTPUT "fleet.data"
+/* A server that was idle may have to wake; and a query is silent for as long as it runs. */
+#define FIRST_PATIENCE (30 * WM_SECOND)
+#define QUERY_PATIENCE (600 * WM_SECOND)
+#define LONGEST_PUSH_PATIENCE (120 * WM_SECOND)
+#define SHORTEST_PUSH_PATIENCE (5 * WM_SECOND)
 
-enum { LONGEST_CREDENTIALS = 4096, MOST_DAYS = 10000, PUSH_PATIENCE_SECONDS = 120 };
+enum { LONGEST_CREDENTIALS = 4096, MOST_DAYS = 10000 };
 
 enum action { INIT, PUSH, QUERY };
 
@@ -21,6 +26,7 @@ static const char *const actions[] = { "init", "push", "query", NULL };
 struct settings {
 	struct wm_server_options server;
 	const char *credentials;
+	uint64_t timeout;
 	struct init_options {
 		struct wm_schema_options schema;
 		bool print;
@@ -73,8 +79,11 @@ static const struct cli_option server_options[] = {
 	  "a file that holds USER:PASSWORD (default $WAYMARK_FLEET_USER and "
 	  "$WAYMARK_FLEET_PASSWORD)",
 	  cli_text, FIELD(credentials) },
-	{ 0, "cacert", "FILE", "verify the server's certificate against these authorities",
+	{ 0, "cacert", "FILE", "trust these authorities, and not the system's",
 	  cli_text, FIELD(server.http.ca_file) },
+	{ 0, "timeout", "DURATION",
+	  "how long the server may be silent (default 30s at first; then 2m in a push, else 10m)",
+	  cli_duration, FIELD(timeout) },
 	{},
 };
 
@@ -246,7 +255,7 @@ static int save(const struct wm_merged *merged, const char *path, struct wm_erro
 	WM_CLEANUP(cli_destination_free) struct cli_destination destination;
 	WM_AUTO_CLOSE int draft = wm_open_temporary();
 	int rc =
-		cli_destination_open(&destination, strcmp(path, "-") != 0 ? path : NULL, true, err);
+		cli_destination_open(&destination, strcmp(path, "-") != 0 ? path : NULL, CLI_SOURCES(""), err);
 
 	if (rc < 0)
 		return rc;
@@ -288,6 +297,16 @@ static int query(struct wm_server *server, const struct settings *settings)
 	return CLI_DONE;
 }
 
+static void choose_patience(enum action action, struct settings *settings)
+{
+	uint64_t usual = action == PUSH ? LONGEST_PUSH_PATIENCE : QUERY_PATIENCE;
+
+	if (settings->push.retry_for)
+		usual = WM_MIN(usual, WM_MAX(settings->push.retry_for, SHORTEST_PUSH_PATIENCE));
+	settings->server.patience = settings->timeout ?: usual;
+	settings->server.first_patience = settings->timeout ?: WM_MIN(usual, FIRST_PATIENCE);
+}
+
 static int connect_and_act(enum action action, struct settings *settings, char **paths)
 {
 	WM_AUTO_OUT struct wm_out credentials = WM_OUT_MEMORY;
@@ -296,8 +315,7 @@ static int connect_and_act(enum action action, struct settings *settings, char *
 	int rc =
 		find_credentials(settings->credentials, &credentials, &settings->server.http, &err);
 
-	/* A query is silent for as long as it takes, and has someone there to interrupt it. */
-	settings->server.http.patience = action == PUSH ? PUSH_PATIENCE_SECONDS : 0;
+	choose_patience(action, settings);
 	if (rc == 0)
 		rc = wm_server_open(&server, &settings->server, &err);
 	if (rc < 0)

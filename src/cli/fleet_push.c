@@ -46,7 +46,7 @@ static int push_with_retries(struct pusher *pusher, const char *path,
 		int rc = wm_fleet_push(pusher->server, digest, pusher->labels, pushed, err);
 		uint64_t now = wm_now(), pause = limit - wm_random(&pusher->random) % (limit / 2);
 
-		first_failure = first_failure ?: now;
+		first_failure = first_failure ?: pusher->server->asked_at;
 		if (rc != -EAGAIN || now - first_failure >= pusher->retry_for)
 			return rc;
 		pause = WM_MIN(pause, pusher->retry_for - (now - first_failure));

@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
@@ -172,7 +173,7 @@ static bool mention_newer_file(void)
 	char path[64];
 
 	snprintf(path, sizeof(path), "%s.%" PRIu64, default_path,
-		 wm_series_highest_number(default_path));
+		 wm_series_highest_number(AT_FDCWD, default_path));
 	if (stat(path, &numbered) < 0 ||
 	    (stat(default_path, &plain) == 0 && plain.st_mtime >= numbered.st_mtime))
 		return false;

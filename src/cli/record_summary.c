@@ -6,7 +6,6 @@
 #include "base/escape.h"
 #include "base/units.h"
 #include "cli/terminal.h"
-#include "record/series.h"
 
 #define POOR_WHOLE_PERCENT 95
 #define POOR_COVER_PERCENT 90
@@ -133,7 +132,7 @@ static void say_heap(const struct wm_record_options *options, const struct wm_he
 static const char *name_recording(const struct wm_record_options *options,
 				  const struct wm_record_summary *summary, struct wm_out *operand)
 {
-	const char *path = options->output.path;
+	const char *path = summary->path;
 
 	if (options->output.writer.pipe)
 		return " FILE";
@@ -142,7 +141,7 @@ static const char *name_recording(const struct wm_record_options *options,
 	wm_out_text(operand, path[0] == '-' ? " ./" : " ");
 	wm_out_shell(operand, path);
 	if (summary->numbered_files)
-		wm_out_printf(operand, ".%" PRIu64, wm_series_highest_number(path));
+		wm_out_printf(operand, ".%" PRIu64, summary->last_number);
 	return wm_out_string(operand);
 }
 
@@ -162,7 +161,7 @@ void cli_say_record_summary(const struct wm_record_options *options,
 			      wm_plural(summary->numbered_files));
 	else
 		wm_out_printf(&written, "%s (%s):",
-			      options->output.writer.pipe ? "to the pipe" : options->output.path,
+			      options->output.writer.pipe ? "to the pipe" : summary->path,
 			      wm_size_text(summary->size).text);
 	cli_say("wrote %s %s sample%s of %s%s, %s lost", wm_out_string(&written),
 		wm_count_text(counts->samples).text, wm_plural(counts->samples), summary->event,

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 
 #include "base/strings.h"
+#include "base/units.h"
 
 #define LIBRARY "libcurl.so.4"
 #define LARGEST_ANSWER WM_MIB(2048)
@@ -31,6 +32,11 @@ struct wm_http {
 	struct curl_slist *gzip_headers;
 	const char *url;
 	char problem[CURL_ERROR_SIZE];
+
+	/* Of the request under way. */
+	uint64_t patience;
+	curl_off_t moved; /* bytes, both ways */
+	uint64_t moved_at;
 };
 
 int wm_http_check_url(const char *url, struct wm_error *err)
@@ -67,6 +73,19 @@ static size_t take_answer(const char *data, size_t size, size_t count, void *con
 	return answer->error ? 0 : size * count;
 }
 
+/* curl's own limit is on an average speed, which takes five seconds more to fall. */
+static int watch_for_silence(void *context, curl_off_t to_receive, curl_off_t received,
+			     curl_off_t to_send, curl_off_t sent)
+{
+	struct wm_http *http = context;
+
+	(void)to_receive, (void)to_send;
+	if (received + sent != http->moved)
+		http->moved_at = wm_now();
+	http->moved = received + sent;
+	return wm_now() - http->moved_at >= http->patience;
+}
+
 /* Without an empty Expect, curl would wait for leave to send a large body. */
 static bool make_headers(struct wm_http *http, struct curl_slist **list, bool gzipped)
 {
@@ -81,16 +100,19 @@ static bool configure(struct wm_http *http, const struct wm_http_options *option
 	bool failed =
 		SET(http, SSL_VERIFYPEER, 1L) || SET(http, SSL_VERIFYHOST, 2L) ||
 		SET(http, NOSIGNAL, 1L) || SET(http, TCP_KEEPALIVE, 1L) ||
-		SET(http, CONNECTTIMEOUT, CONNECT_SECONDS) || SET(http, LOW_SPEED_LIMIT, 1L) ||
-		SET(http, LOW_SPEED_TIME, options->patience) ||
+		SET(http, CONNECTTIMEOUT, CONNECT_SECONDS) || SET(http, NOPROGRESS, 0L) ||
+		SET(http, XFERINFOFUNCTION, watch_for_silence) || SET(http, XFERINFODATA, http) ||
 		SET(http, USERAGENT, "waymark/" WM_VERSION) ||
 		SET(http, ERRORBUFFER, http->problem) || SET(http, WRITEFUNCTION, take_answer);
 
 	if (options->user)
 		failed |= SET(http, USERNAME, options->user) ||
 			  SET(http, PASSWORD, options->password ? options->password : "");
-	if (options->ca_file)
+	if (options->ca_file) {
 		failed |= SET(http, CAINFO, options->ca_file) != CURLE_OK;
+		/* The system's directory would count too. A curl that has none refuses this. */
+		SET(http, CAPATH, NULL);
+	}
 	return !failed && make_headers(http, &http->headers, false) &&
 	       make_headers(http, &http->gzip_headers, true);
 }
@@ -148,6 +170,8 @@ int wm_http_post(struct wm_http *http, const struct wm_http_request *request, st
 
 	wm_out_printf(&url, "%s?%s", http->url, request->parameters);
 	http->problem[0] = '\0';
+	http->patience = request->patience;
+	http->moved_at = wm_now();
 	/*
 	 * When a connection that it has used before breaks, curl silently sends the request again.
 	 */
@@ -164,6 +188,9 @@ int wm_http_post(struct wm_http *http, const struct wm_http_request *request, st
 		return wm_fail(err, EFBIG, "the answer is larger than 2 GiB; ask for less");
 	if (answer->error)
 		return answer->error;
+	if (code == CURLE_ABORTED_BY_CALLBACK)
+		return wm_fail(err, EAGAIN, "no answer for %s; --timeout sets how long to wait",
+			       wm_duration_text(request->patience).text);
 	if (code != CURLE_OK)
 		return wm_fail(err, may_pass(code) ? EAGAIN : EPROTO, "%s",
 			       http->problem[0] ? http->problem : http->easy_strerror(code));

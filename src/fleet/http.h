@@ -14,7 +14,6 @@ struct wm_http_options {
 	const char *user;     /* NULL to send no credentials */
 	const char *password; /* may be NULL */
 	const char *ca_file;  /* NULL for the system's authorities */
-	long patience;        /* seconds of silence that end a request; 0 for no limit */
 };
 
 struct wm_http_request {
@@ -22,6 +21,7 @@ struct wm_http_request {
 	struct wm_bytes body;
 	bool gzipped;
 	bool at_most_once;
+	uint64_t patience; /* so long a silence ends it */
 };
 
 /* Its message never repeats the address, which may hold a password. */

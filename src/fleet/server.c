@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/units.h"
 #include "fleet/wire.h"
 
 /*
@@ -113,8 +114,15 @@ static int refuse(struct wm_server *server, int status, struct wm_out *answer, s
 static int post(struct wm_server *server, const struct wm_http_request *request,
 		struct wm_out *answer, struct wm_error *err)
 {
-	int status = wm_http_post(server->http, request, answer, err);
+	struct wm_http_request limited = *request;
 
+	limited.patience =
+		server->has_answered ? server->options.patience : server->options.first_patience;
+	server->asked_at = wm_now();
+
+	int status = wm_http_post(server->http, &limited, answer, err);
+
+	server->has_answered |= status >= 0;
 	server->exception = 0;
 	if (status < 0)
 		return wm_error_prefix(err, status, "%s", server->options.http.url);
@@ -210,11 +218,27 @@ static int compress(const struct wm_out *rows, struct wm_out *packed)
 	return packed->error;
 }
 
+/*
+ * With wait_for_async_insert off, as a user's profile may have it, the server says yes to rows that
+ * it has only queued. Old servers lack the setting, and refuse a request that names it.
+ */
+static int choose_insert_settings(struct wm_server *server, struct wm_error *err)
+{
+	uint64_t is_off = 0;
+	int rc = wm_server_select(server, wm_read_u64_row, &is_off, err,
+				  "count() FROM system.settings "
+				  "WHERE name = 'wait_for_async_insert' AND value != '1'");
+
+	if (rc == 0)
+		server->insert_settings = is_off ? AWAIT_SHARDS "&wait_for_async_insert=1" : AWAIT_SHARDS;
+	return rc;
+}
+
 /* The columns are named, so that users may add their own to a table. */
 static void write_insert(const struct wm_insert *insert, struct wm_out *parameters)
 {
 	wm_out_printf(parameters,
-		      HOLD_ANSWER "&" AWAIT_SHARDS "&database=%s&query=INSERT+INTO+%s+(",
+		      HOLD_ANSWER "&%s&database=%s&query=INSERT+INTO+%s+(", insert->server->insert_settings,
 		      insert->server->options.database, insert->table);
 	for (const char *column = insert->columns; column;) {
 		const char *next = strstr(column, ", ");
@@ -232,6 +256,11 @@ int wm_insert_send(struct wm_insert *insert, struct wm_error *err)
 
 	if (insert->rows.error || !insert->rows.size)
 		return insert->rows.error;
+
+	int rc = insert->server->insert_settings ? 0 : choose_insert_settings(insert->server, err);
+
+	if (rc < 0)
+		return rc;
 	write_insert(insert, &parameters);
 	if (parameters.error || compress(&insert->rows, &packed) < 0)
 		return -ENOMEM;

@@ -1,6 +1,7 @@
 #include "formats/perfcore_parser.h"
 
 #include <ctype.h>
+#include <setjmp.h>
 #include <stdio.h>
 #include <yajl/yajl_parse.h>
 
@@ -272,22 +273,48 @@ static int on_end(void *context)
 	return ended != EVENT || finish_event(state);
 }
 
+/*
+ * yajl uses what it allocates unchecked, so a failure jumps out of it. Its few blocks come from an
+ * arena, each after its size, and go all at once.
+ */
+struct yajl_memory {
+	struct wm_arena arena;
+	jmp_buf exhausted;
+};
+
+static void *reallocate(void *context, void *old, size_t size)
+{
+	struct yajl_memory *memory = context;
+	size_t *block = wm_arena_alloc(&memory->arena, sizeof(*block) + size);
+
+	if (!block)
+		longjmp(memory->exhausted, 1);
+	*block = size;
+	return old ? memcpy(block + 1, old, WM_MIN(size, ((size_t *)old)[-1])) : block + 1;
+}
+
+static void *allocate(void *context, size_t size)
+{
+	return reallocate(context, NULL, size);
+}
+
+static void keep(void *context, void *block)
+{
+	(void)context, (void)block;
+}
+
 /* yajl's words, as in "parse error: trailing garbage\n". */
 static void fail_syntax(struct state *state, yajl_handle json)
 {
 	char *message = (char *)yajl_get_error(json, 0, NULL, 0);
 
-	if (!message)
-		return;
 	message[strcspn(message, "\n")] = 0;
 	if (wm_ends_with(message, "."))
 		message[strlen(message) - 1] = 0;
 	fail(state, message);
-	yajl_free_error(json, (unsigned char *)message);
 }
 
-int wm_perfcore_parse(struct wm_perfcore_parser *parser, struct wm_bytes file,
-		      wm_perfcore_sink *sink, void *context)
+static int parse(struct state *state, struct wm_bytes file, struct yajl_memory *memory)
 {
 	/* Numbers come as text, because a kernel address fits neither a double nor an int64_t. */
 	static const yajl_callbacks callbacks = {
@@ -301,22 +328,38 @@ int wm_perfcore_parse(struct wm_perfcore_parser *parser, struct wm_bytes file,
 		.yajl_start_array = on_array,
 		.yajl_end_array = on_end,
 	};
-	struct state state = { parser, sink, context, .next = ROOT };
+	yajl_alloc_funcs allocator = { allocate, reallocate, keep, memory };
 	struct wm_bytes text = wm_without_bom(file);
-	yajl_handle json = yajl_alloc(&callbacks, NULL, &state);
+	yajl_handle json = yajl_alloc(&callbacks, &allocator, state);
 
-	if (!json)
-		return -ENOMEM;
 	yajl_config(json, yajl_dont_validate_strings, 1); /* a path need not be UTF-8 */
 
 	yajl_status status = yajl_parse(json, text.data, text.size);
 
-	parser->problem_at = file.size - text.size + yajl_get_bytes_consumed(json);
+	state->parser->problem_at = file.size - text.size + yajl_get_bytes_consumed(json);
 	if (status == yajl_status_error)
-		fail_syntax(&state, json);
+		fail_syntax(state, json);
 	else if (status == yajl_status_ok && yajl_complete_parse(json) != yajl_status_ok)
-		fail(&state, state.depth ? "it ends too soon" : "something follows its end");
-	yajl_free(json);
+		fail(state, state->depth ? "it ends too soon" : "something follows its end");
+	return status == yajl_status_ok || state->parser->problem[0] ? 0 : -ENOMEM;
+}
+
+static int parse_guarded(struct state *state, struct wm_bytes file,
+						   struct yajl_memory *memory)
+{
+	if (setjmp(memory->exhausted))
+		return -ENOMEM;
+	return parse(state, file, memory);
+}
+
+int wm_perfcore_parse(struct wm_perfcore_parser *parser, struct wm_bytes file,
+		      wm_perfcore_sink *sink, void *context)
+{
+	struct state state = { parser, sink, context, .next = ROOT };
+	struct yajl_memory memory = {};
+	int rc = parse_guarded(&state, file, &memory);
+
+	wm_arena_free(&memory.arena);
 	wm_vec_free(&state.event.stack);
-	return status == yajl_status_ok || parser->problem[0] ? 0 : -ENOMEM;
+	return rc;
 }

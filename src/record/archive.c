@@ -49,7 +49,7 @@ int wm_archive_open(struct wm_archive *archive, struct wm_scribe *scribe, struct
 	*archive = (struct wm_archive){ options,
 					scribe,
 					inflow,
-					.output.fd = -1,
+					.output = WM_NO_OUTPUT,
 					.numbered_fd = -1,
 					.stretch_end = UINT64_MAX };
 	if (options->writer.pipe)
@@ -60,9 +60,7 @@ int wm_archive_open(struct wm_archive *archive, struct wm_scribe *scribe, struct
 			return wm_window_extend(&archive->window, 0) ? 0 : -ENOMEM;
 		return rc < 0 ? rc : begin_numbered_file(archive, err);
 	}
-	rc = wm_output_create(&archive->output, options->path, err);
-	if (rc == 0 && archive->output.temporary)
-		wm_give_file(archive->output.fd, options->path, owner, warnings_of(archive));
+	rc = wm_output_create(&archive->output, options->path, owner, warnings_of(archive), err);
 	return rc < 0 ? rc : begin_writing(archive, archive->output.fd, err);
 }
 
@@ -79,11 +77,7 @@ static void schedule_stretch(struct wm_archive *archive, uint64_t begin)
 
 void wm_archive_publish(struct wm_archive *archive, uint64_t time)
 {
-	struct wm_error problem = {};
-	int rc = wm_output_publish(&archive->output, &problem);
-
-	if (rc < 0)
-		wm_warn(warnings_of(archive), "%s", wm_error_text(&problem, rc));
+	wm_output_publish(&archive->output);
 	archive->published = true;
 	schedule_stretch(archive, time);
 }
@@ -245,5 +239,5 @@ int wm_archive_finish(struct wm_archive *archive, struct wm_cpu_time cpu_time, c
 		rc = wm_scribe_refresh(archive->scribe);
 	if (rc == 0 && archive->series.options)
 		return finish_numbered_file(archive, reason, false, err);
-	return explain(archive, rc < 0 ? rc : seal(archive, cpu_time), err);
+	return explain(archive, rc < 0 ? rc : seal(archive, cpu_time), err) ?: wm_output_finish(&archive->output, err);
 }

@@ -8,7 +8,7 @@
 #include "record/series.h"
 #include "record/window.h"
 
-/* Zero-initialised, with both descriptors -1, is closed. */
+/* WM_NO_PIPELINE has a closed one. */
 struct wm_archive {
 	const struct wm_output_options *options;
 	struct wm_scribe *scribe;

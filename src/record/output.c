@@ -1,77 +1,157 @@
 #include "record/output.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "base/strings.h"
+#include "base/file.h"
 
-/* As /dev/stdout is. Root could replace that, for the whole machine. */
-static bool is_link_to_descriptor(const char *path)
+int wm_create_recording(int directory, const char *name, struct wm_owner owner,
+			struct wm_warnings *warnings)
 {
-	char target[PATH_MAX] = "";
+	int fd = openat(directory, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	return readlink(path, target, sizeof(target) - 1) > 0 &&
-	       (wm_starts_with(target, "/proc/") || wm_starts_with(target, "fd/"));
+	if (fd < 0)
+		return -errno;
+	wm_lock_recording(fd, true);
+	if (owner.user != (uid_t)-1 && fchown(fd, owner.user, owner.group) < 0)
+		wm_warn(warnings, "the recording stays root's: %s", strerror(errno));
+	return fd;
 }
 
-int wm_output_create(struct wm_output *output, const char *path, struct wm_error *err)
+static int create_temporary(struct wm_output *output)
 {
-	struct stat status;
+	wm_output_path_temporary_name(&output->place, output->temporary);
+	return wm_create_recording(output->place.directory, output->temporary, output->owner,
+				   output->warnings);
+}
 
-	*output = (struct wm_output){ .fd = -1, .path = path };
+struct old_name {
+	char text[NAME_MAX + sizeof(".old")];
+};
+
+static struct old_name old_name(const struct wm_output *output)
+{
+	struct old_name old;
+
+	snprintf(old.text, sizeof(old.text), "%s.old", output->place.name);
+	return old;
+}
+
+static bool is_taken(const struct wm_output *output)
+{
+	return wm_is_locked_recording(output->place.directory, output->place.name) ||
+	       wm_is_locked_recording(output->place.directory, old_name(output).text);
+}
+
+int wm_output_create(struct wm_output *output, const char *path, struct wm_owner owner,
+		     struct wm_warnings *warnings, struct wm_error *err)
+{
+	const struct wm_output_path *place = &output->place;
+
+	*output = (struct wm_output){ -1, path, .owner = owner, .warnings = warnings };
+
+	int rc = wm_output_path_open(&output->place, path, err);
+
+	if (rc < 0)
+		return rc;
 	/* A device such as /dev/null is written to, never replaced. */
-	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-		if (!S_ISCHR(status.st_mode))
-			return wm_fail(err, EINVAL, "cannot write %s: it is not a regular file",
-				       path);
-		output->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-	} else if (is_link_to_descriptor(path)) {
+	if (S_ISCHR(place->status.st_mode)) {
+		output->fd = openat(place->directory, place->name,
+				    O_WRONLY | O_CLOEXEC | O_NOCTTY |
+					    (place->is_descriptor ? 0 : O_NOFOLLOW));
+		return output->fd < 0 ? wm_fail_errno(err, "cannot write %s", path) : 0;
+	}
+	if (place->status.st_mode && !S_ISREG(place->status.st_mode))
+		return wm_fail(err, EINVAL, "cannot write %s: it is not a regular file", path);
+	if (place->is_descriptor)
 		return wm_fail(err, EINVAL,
 			       "cannot write %s: name the file itself, or - for standard output",
 			       path);
-	} else if (asprintf(&output->temporary, "%s.XXXXXX", path) < 0) {
-		output->temporary = NULL;
-		return -ENOMEM;
-	} else {
-		output->fd = mkostemp(output->temporary, O_CLOEXEC);
-	}
-	return output->fd < 0 ? wm_fail_errno(err, "cannot create %s", path) : 0;
+	if (is_taken(output))
+		return wm_fail(err, EBUSY,
+			       "another waymark is still recording to %s; name another file with -o",
+			       path);
+	output->fd = create_temporary(output);
+	return output->fd < 0 ? wm_error_prefix(err, output->fd, "cannot create %s", path) : 0;
 }
 
-void wm_give_file(int fd, const char *path, struct wm_owner owner, struct wm_warnings *warnings)
+static int take_name(const struct wm_output *output)
 {
-	if (owner.user != (uid_t)-1 && fchown(fd, owner.user, owner.group) < 0)
-		wm_warn(warnings, "%s stays root's: %s", path, strerror(errno));
+	const struct wm_output_path *place = &output->place;
+	int directory = place->directory;
+	struct stat last;
+
+	if (is_taken(output))
+		return -EBUSY;
+	if (fstatat(directory, place->name, &last, AT_SYMLINK_NOFOLLOW) == 0 && last.st_size > 0 &&
+	    renameat(directory, place->name, directory, old_name(output).text) < 0)
+		return -errno;
+	return renameat(directory, output->temporary, directory, place->name) < 0 ? -errno : 0;
 }
 
-int wm_output_publish(struct wm_output *output, struct wm_error *err)
+void wm_output_publish(struct wm_output *output)
 {
-	WM_AUTO_FREE char *temporary = wm_take(output->temporary);
-	WM_AUTO_FREE char *old = NULL;
+	int rc = output->temporary[0] ? take_name(output) : 0;
+
+	if (rc < 0)
+		wm_warn(output->warnings,
+			"the recording goes to %s, since %s cannot be replaced: %s",
+			output->temporary, output->path, strerror(-rc));
+	output->temporary[0] = '\0';
+}
+
+/* Its contents are still behind our descriptor. */
+static int restore(struct wm_output *output)
+{
+	WM_AUTO_CLOSE int removed = wm_take_fd(&output->fd);
+	int directory = output->place.directory;
+
+	output->fd = wm_create_recording(directory, output->place.name, output->owner,
+					 output->warnings);
+	if (output->fd == -EEXIST)
+		output->fd = create_temporary(output);
+	output->temporary[0] = '\0';
+	if (output->fd < 0)
+		return output->fd;
+	return lseek(removed, 0, SEEK_SET) < 0 ? -errno : wm_copy_rest(removed, output->fd);
+}
+
+static void find_name(struct wm_output *output)
+{
+	struct stat own = {}, named = {};
+	char self[64];
+
+	fstat(output->fd, &own);
+	stat(output->path, &named);
+	snprintf(self, sizeof(self), "/proc/self/fd/%d", output->fd);
+	if ((own.st_dev != named.st_dev || own.st_ino != named.st_ino) &&
+	    readlink(self, output->moved_to, sizeof(output->moved_to) - 1) > 0)
+		output->path = output->moved_to;
+}
+
+int wm_output_finish(struct wm_output *output, struct wm_error *err)
+{
 	struct stat status;
 
-	if (!temporary)
+	if (fstat(output->fd, &status) < 0 || !S_ISREG(status.st_mode))
 		return 0;
-	if (asprintf(&old, "%s.old", output->path) < 0) {
-		old = NULL;
-		return -ENOMEM;
-	}
 
-	bool worth_keeping = stat(output->path, &status) == 0 && status.st_size > 0;
+	int rc = status.st_nlink ? 0 : restore(output);
 
-	if ((worth_keeping && rename(output->path, old) < 0) || rename(temporary, output->path) < 0)
-		return wm_fail_errno(err, "the recording goes to %s, since %s cannot be replaced",
-				     temporary, output->path);
+	if (rc < 0)
+		return wm_error_prefix(err, rc, "%s was removed, and cannot be written again",
+				       output->path);
+	find_name(output);
+	wm_lock_recording(output->fd, false);
 	return 0;
 }
 
 void wm_output_close(struct wm_output *output)
 {
-	if (output->temporary && output->fd >= 0)
-		unlink(output->temporary);
-	free(wm_take(output->temporary));
+	if (output->temporary[0] && output->fd >= 0)
+		unlinkat(output->place.directory, output->temporary, 0);
+	output->temporary[0] = '\0';
 	wm_close_at(&output->fd);
+	wm_output_path_close(&output->place);
 }

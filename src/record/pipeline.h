@@ -33,7 +33,7 @@ struct wm_pipeline {
 
 #define WM_NO_PIPELINE                                \
 	((struct wm_pipeline){ .inflow.ready_fd = -1, \
-			       .archive = { .output.fd = -1, .numbered_fd = -1 } })
+			       .archive = { .output = WM_NO_OUTPUT, .numbered_fd = -1 } })
 
 /* Opens the scribe and the archive; the caller starts the inflow. Close it even on failure. */
 int wm_pipeline_open(struct wm_pipeline *pipeline, const struct wm_sampler *sampler,

@@ -431,6 +431,8 @@ int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *s
 				? (uint64_t)status.st_size
 				: archive->writer.store.layout.data.size,
 		.numbered_files = archive->series.finished,
+		.last_number = archive->series.number,
+		.path = archive->output.path ?: recorder->options->output.path,
 	};
 	return rc;
 }

@@ -16,26 +16,27 @@ struct path {
 	char text[PATH_MAX + 32];
 };
 
-static struct path path_of(const struct wm_series *series, uint64_t number, const char *suffix)
+static struct path numbered(const char *stem, uint64_t number, const char *suffix)
 {
 	struct path path;
 
-	snprintf(path.text, sizeof(path.text), "%s.%" PRIu64 "%s", series->options->path, number,
-		 suffix);
+	snprintf(path.text, sizeof(path.text), "%s.%" PRIu64 "%s", stem, number, suffix);
 	return path;
 }
 
-uint64_t wm_series_highest_number(const char *path)
+static void remove_file(const struct wm_series *series, uint64_t number, const char *suffix)
 {
-	const char *name = wm_base_name(path);
+	unlinkat(series->place.directory, numbered(series->place.name, number, suffix).text, 0);
+}
+
+uint64_t wm_series_highest_number(int directory, const char *name)
+{
+	int fd = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *entries = fd < 0 ? NULL : fdopendir(fd);
 	size_t length = strlen(name);
 	uint64_t highest = 0;
-	struct path folder;
 
-	snprintf(folder.text, sizeof(folder.text), "%.*s.", (int)(name - path), path);
-	DIR *directory = opendir(folder.text);
-
-	for (struct dirent *entry; directory && (entry = readdir(directory));) {
+	for (struct dirent *entry; entries && (entry = readdir(entries));) {
 		if (!wm_starts_with(entry->d_name, name) || entry->d_name[length] != '.')
 			continue;
 
@@ -46,21 +47,26 @@ uint64_t wm_series_highest_number(const char *path)
 		if (number <= UINT32_MAX && (!*end || strcmp(end, UNFINISHED) == 0))
 			highest = WM_MAX(highest, number);
 	}
-	if (directory)
-		closedir(directory);
+	if (entries)
+		closedir(entries);
+	else
+		wm_close_at(&fd);
 	return highest;
 }
 
 int wm_series_init(struct wm_series *series, const struct wm_output_options *options,
 		   struct wm_owner owner, struct wm_warnings *warnings, struct wm_error *err)
 {
-	*series = (struct wm_series){ options, owner, warnings,
-				      .number = wm_series_highest_number(options->path) };
-	series->oldest = series->number + 1;
+	*series = (struct wm_series){ options, owner, warnings };
 	series->max_files =
 		options->max_files || !options->flight ? options->max_files : WM_DEFAULT_SNAPSHOTS;
 
-	WM_AUTO_CLOSE int trial = wm_series_create(series, err);
+	/* Whatever has the bare name is none of our files, and is left alone. */
+	int rc = wm_output_path_open(&series->place, numbered(options->path, 0, "x").text, err);
+
+	wm_copy_text(series->place.name, sizeof(series->place.name), wm_base_name(options->path));
+
+	WM_AUTO_CLOSE int trial = rc ?: wm_series_create(series, err);
 
 	if (trial >= 0)
 		wm_series_discard(series);
@@ -69,33 +75,56 @@ int wm_series_init(struct wm_series *series, const struct wm_output_options *opt
 
 void wm_series_free(struct wm_series *series)
 {
+	if (series->options)
+		wm_output_path_close(&series->place);
 	wm_vec_free(&series->finishers);
+	wm_vec_free(&series->kept);
+}
+
+/* -EEXIST if another recorder has the number, for a file that is complete or not. */
+static int claim(const struct wm_series *series, uint64_t number)
+{
+	const struct wm_output_path *place = &series->place;
+	int fd = wm_create_recording(place->directory, numbered(place->name, number, UNFINISHED).text,
+				     series->owner, series->warnings);
+	struct stat status;
+
+	if (fd < 0 || fstatat(place->directory, numbered(place->name, number, "").text, &status,
+			      AT_SYMLINK_NOFOLLOW) < 0)
+		return fd;
+	close(fd);
+	remove_file(series, number, UNFINISHED);
+	return -EEXIST;
 }
 
 int wm_series_create(struct wm_series *series, struct wm_error *err)
 {
-	struct path path = path_of(series, series->number + 1, UNFINISHED);
-	int fd = open(path.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	uint64_t highest = wm_series_highest_number(series->place.directory, series->place.name);
+	uint64_t number = WM_MAX(highest, series->number);
+	int fd;
 
+	while ((fd = claim(series, ++number)) == -EEXIST)
+		;
 	if (fd < 0)
-		return wm_fail_errno(err, "cannot create %s", path.text);
-	series->number++;
-	wm_give_file(fd, path.text, series->owner, series->warnings);
+		return wm_error_prefix(err, fd, "cannot create %s",
+				       numbered(series->options->path, number, UNFINISHED).text);
+	series->number = number;
 	return fd;
 }
 
 void wm_series_discard(struct wm_series *series)
 {
-	unlink(path_of(series, series->number--, UNFINISHED).text);
+	remove_file(series, series->number--, UNFINISHED);
 }
 
 /* Even after a failure, what is in the file can be read. */
 static int complete(const struct wm_series *series, struct wm_finish finish)
 {
+	const struct wm_output_path *place = &series->place;
 	int rc = finish.run(finish.context);
 
-	if (rename(path_of(series, series->number, UNFINISHED).text,
-		   path_of(series, series->number, "").text) < 0 &&
+	if (renameat(place->directory, numbered(place->name, series->number, UNFINISHED).text,
+		     place->directory, numbered(place->name, series->number, "").text) < 0 &&
 	    rc == 0)
 		return -errno;
 	return rc;
@@ -104,15 +133,19 @@ static int complete(const struct wm_series *series, struct wm_finish finish)
 static int announce(struct wm_series *series, uint64_t number, const char *reason, int rc,
 		    struct wm_error *err)
 {
-	struct path path = path_of(series, number, "");
+	struct path path = numbered(series->options->path, number, "");
 
 	if (rc < 0)
 		return wm_error_prefix(err, rc, "cannot write %s", path.text);
 	series->finished++;
 	if (series->options->on_file)
 		series->options->on_file(path.text, reason);
-	for (; series->max_files && number - series->oldest >= series->max_files; series->oldest++)
-		unlink(path_of(series, series->oldest, "").text);
+	if (series->max_files && !wm_vec_push(&series->kept, number))
+		return -ENOMEM;
+	if (series->kept.count > series->max_files) {
+		remove_file(series, series->kept.items[0], "");
+		wm_vec_erase(&series->kept, 0, 1);
+	}
 	return 0;
 }
 

@@ -1,7 +1,8 @@
 /*
  * Numbered files: NAME.1, NAME.2, and on from the highest that is there. Each is NAME.N.part until
  * it is complete. Completing one takes up to seconds, so a forked copy of the recorder does it,
- * with everything as it was at that moment, while the recording goes on.
+ * with everything as it was at that moment, while the recording goes on. Several recorders may share
+ * a name: each takes the next free number, and removes only its own files.
  */
 #pragma once
 
@@ -14,7 +15,8 @@ struct wm_series {
 	struct wm_owner owner;
 	struct wm_warnings *warnings;
 	uint64_t max_files; /* of this recording; 0 for any number */
-	uint64_t oldest;
+	struct wm_output_path place;
+	wm_u64_vec kept; /* the numbers of our complete files, if there is a cap */
 	uint64_t number; /* of the latest that was created */
 	WM_VEC(struct wm_finisher {
 		pid_t pid;
@@ -24,8 +26,8 @@ struct wm_series {
 	uint64_t finished;
 };
 
-/* Of the files PATH.N that exist, finished or not; 0 without any. */
-uint64_t wm_series_highest_number(const char *path);
+/* Of the files NAME.N that exist, finished or not; 0 without any. */
+uint64_t wm_series_highest_number(int directory, const char *name);
 
 /* Fails if no file could be created. Free it even so. */
 int wm_series_init(struct wm_series *series, const struct wm_output_options *options,

@@ -29,7 +29,7 @@ def day_of_a_thread():
 
 def test_each_measure_holds_its_part_of_a_threads_time():
     flags = day_of_a_thread()
-    assert folded(*flags) == {"app;main;work": 1000}
+    assert folded(*flags) == {"app;main;work": 1000, "app;[running, not sampled]": 600}
     assert folded(*flags, "--measure", "off-cpu") == {
         "app;main;read": 3500,
         "app;main;read;[runnable]": 500,

@@ -104,6 +104,13 @@ def contents(*paths, flags=()):
     return +total
 
 
+def assert_counted_once(found, wanted):
+    """Where a snapshot ends, a thread's time since its last tick is not sampled; a later snapshot has that tick."""
+    gaps = {key for key in found + wanted if "not sampled" in key}
+    assert {key: found[key] for key in found.keys() - gaps} == {key: wanted[key] for key in wanted.keys() - gaps}
+    assert all(abs(found[key] - wanted[key]) < 3_000_000 for key in gaps)
+
+
 def clock_offset(path):
     """Where a recording has its pair of wall-clock time and sample time."""
     data = path.read_bytes()
@@ -411,8 +418,8 @@ def test_rows_that_the_server_lost_are_missed_and_sent_again(fleet, files):
     for table in ("frames", "stacks"):
         fleet.sql(f"TRUNCATE TABLE DB.{table}")
         assert "lacks some stacks" in fleet("query").stderr
-        assert ask("report", "fleet.data")["events"][0]["samples"] == sum(
-            ask("report", path)["events"][0]["samples"] for path in files[:2]
+        assert ask("report", "fleet.data")["events"][0]["period"] == sum(
+            ask("report", path)["events"][0]["period"] for path in files[:2]
         )
 
 
@@ -521,7 +528,7 @@ def test_watch_counts_each_of_a_recorders_samples_once(fleet, program, mode):
     # A flight recorder's last snapshot holds the first.
     whole = ["profiles/perf.data.2"] + ([] if "--flight" in mode else ["profiles/perf.data.1"])
     assert ("the rest came with another" in said()) == ("--flight" in mode)
-    assert fleet.profile() == contents(*whole)
+    assert_counted_once(fleet.profile(), contents(*whole))
     spans = sum(span["count"] for path in whole for span in ask("spans", path)["spans"])
     assert fleet.sql("SELECT count() FROM DB.spans") == str(spans)
 
@@ -532,7 +539,7 @@ def test_overlapping_snapshots_that_are_pushed_at_once_count_once(fleet, program
         first, last = "profiles/perf.data.1", "profiles/perf.data.2"
     with relay(fleet.server, once("INTO+recordings", lambda forward: fleet("push", first) and forward())) as url:
         assert "pushed meanwhile" in fleet("push", last, url=url).stderr
-    assert fleet.profile() == contents(last)
+    assert_counted_once(fleet.profile(), contents(last))
 
 
 def test_a_recording_under_way_is_refused(fleet, program):

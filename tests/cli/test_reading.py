@@ -27,8 +27,8 @@ def saved(data, path="perf.data"):
     return path
 
 
-def totals():
-    return {event["name"]: (event["samples"], event["period"]) for event in ask("report")["events"]}
+def totals(*flags):
+    return {event["name"]: (event["samples"], event["period"]) for event in ask("report", *flags)["events"]}
 
 
 def stacks(*argv):
@@ -79,7 +79,9 @@ def test_a_directory_is_merged_in_time_order():
 @pytest.mark.parametrize("big_endian", [False, True])
 def test_events_keep_their_own_layouts_and_periods(big_endian):
     specimens.mixed_layouts(big_endian=big_endian).save()
-    assert totals() == {"cpu_core/cycles/": (2, 11), "cpu_atom/cycles/": (1, 1000)}
+    assert totals() == {"cycles": (3, 1011)}
+    assert totals("--event", "cpu_core/cycles/") == {"cpu_core/cycles/": (2, 11)}
+    assert totals("--event", "cpu_atom/cycles/") == {"cpu_atom/cycles/": (1, 1000)}
     specimens.group(big_endian=big_endian).save()
     assert totals() == {"leader": (3, 30), "member": (2, 9)}
     assert "{leader,member}" in waymark("info").stdout

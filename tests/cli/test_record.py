@@ -169,7 +169,8 @@ def test_several_events_and_a_fixed_period():
     program = build("identity.c", "-DNAME=alpha")
     waymark("record", "-e", "page-faults:u,task-clock", "-c", 1000000, "-m", "1M", "--", program, input="")
     events = {event["name"]: event for event in ask("report")["events"]}
-    assert events["task-clock"]["period"] == 1000000 * events["task-clock"]["samples"] > 0
+    sampled = sum(row["period"] for row in events["task-clock"]["rows"] if row["samples"])
+    assert sampled == 1000000 * events["task-clock"]["samples"] > 0
     assert events.get("page-faults:u", {"samples": 0})["samples"] == 0
 
 

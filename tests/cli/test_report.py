@@ -58,7 +58,7 @@ def on_terminal(columns, lines, *argv):
 
 
 def test_self_and_total_time():
-    whole, own = by("symbol", "total_samples"), by("symbol", "samples")
+    whole, own = by("symbol", "total_samples"), by("symbol", "period")
     for function, share in {"first": 0.4, "recurse": 0.2, WORKER: 0.3, "main": 0.7, "inlined": 1}.items():
         assert whole[function] / total() == pytest.approx(share, abs=0.12)
     assert list(own.values()) == sorted(own.values(), reverse=True)
@@ -133,7 +133,7 @@ def test_csv_and_text_say_what_json_says():
     table = csv.DictReader(waymark("report", "--format", "csv").stdout.splitlines())
     wanted = rows("dso,symbol")
     assert list(table) == [{"event": "cpu-clock"} | {key: str(value) for key, value in row.items()} for row in wanted]
-    share = f"{100 * wanted[0]['samples'] / total():.2f}%"
+    share = f"{100 * wanted[0]['period'] / sum(row['period'] for row in wanted):.2f}%"
     assert re.search(rf"{share} +\S+% +{wanted[0]['samples']} +shares +inlined\n", waymark("report").stdout)
 
 

@@ -63,7 +63,7 @@ def test_enter_leads_through_the_callers_and_escape_back(terminal):
     terminal.press("Enter", rf"Callers of before <- recurse \(.*\n.*{FIRST_ROW}phases +main\n")
     terminal.press("Escape", r"Callers of before \(")
     terminal.press("Left", "Functions by self time")
-    second = terminal.text().splitlines()[4].split(maxsplit=3)[3]
+    second = re.split(r"  +", terminal.text().splitlines()[4].strip())[-1]
     terminal.tmux("send-keys", "Down")
     terminal.press("Enter", "Callers of " + re.escape(second[:10]))
     terminal.press("C-c", f"^(\\^C)?status {128 + signal.SIGINT}\nrestored\n")

@@ -120,7 +120,7 @@ function weigh(selection, metric) {
 
   if (metric.event >= 0) selection.eachRun((first, end) => addRun(data.samples, metric, first, end, byStack, hits));
   for (let i = 0; i < hits.length; i++) {
-    if (!hits[i]) continue;
+    if (!hits[i] && !byStack[i]) continue;
     self[stackNode[i]] += byStack[i];
     samples[tree.func[stackNode[i]]] += hits[i];
     sampleCount += hits[i];

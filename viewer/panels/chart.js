@@ -15,12 +15,12 @@ import { attachTooltip } from "#ui/tooltip.js";
 /** @typedef {import("#timeline/scale.js").Scale} Scale */
 /** @typedef {{node: number, x: number, width: number}} Box */
 
-/** For each thread, its CPU time in the selection; or a little, if it only waits there. @param {Session["selection"]} selection */
+/** For each thread, its samples in the selection; or one, if it only waits there. @param {Session["selection"]} selection */
 function scoreThreads(selection) {
   const { threads, samples, stretches } = selection.profile.data;
   const scores = new Float64Array(threads.length);
   selection.eachStretch((i) => (scores[stretches.thread[i]] = 1));
-  selection.eachRun((first, end, thread) => (scores[thread] += sumOf(samples.cpuTime, first, end)));
+  selection.eachRun((first, end, thread) => (scores[thread] += sumOf(samples.count, first, end)));
   return scores;
 }
 

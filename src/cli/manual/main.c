@@ -14,7 +14,7 @@ static void save(const char *directory, const char *name, struct wm_out *text)
 
 	snprintf(path, sizeof(path), "%s/%s", directory, name);
 
-	int rc = cli_destination_open(&file, path, false, &err);
+	int rc = cli_destination_open(&file, path, CLI_NO_SOURCES, &err);
 
 	if (rc == 0) {
 		wm_out_text(&file.out, wm_out_string(text));
