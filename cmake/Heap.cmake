@@ -1,8 +1,8 @@
-# libwaymark-heap.so, which `record --heap` preloads. It has its own copy of the signpost rings.
+# libwaymark-heap.so, which `record --heap` preloads. It has its own copy of the signpost transport.
 file(GLOB heap_sources CONFIGURE_DEPENDS src/heap/*.c)
 set(heap_symbols "${PROJECT_SOURCE_DIR}/src/heap/heap.map")
 add_library(waymark-heap MODULE ${heap_sources} src/signpost/outlet.c src/signpost/process.c
-	src/signpost/stack.c)
+	src/signpost/limits.c src/signpost/stack.c)
 set_target_properties(waymark-heap PROPERTIES C_VISIBILITY_PRESET hidden
 	INTERPROCEDURAL_OPTIMIZATION OFF LINK_DEPENDS "${heap_symbols}")
 target_include_directories(waymark-heap PRIVATE src include)

@@ -21,7 +21,7 @@ function(waymark_signpost_library target kind)
 		set(symbols "${root}/src/signpost/signpost.map")
 		set_target_properties(${target} PROPERTIES VERSION 1.0.0 SOVERSION 1
 			LINK_DEPENDS "${symbols}")
-		# nodelete: its rings outlast a dlclose, and serve again after the next dlopen.
+		# nodelete: its threads' streams outlast a dlclose, and serve again after a dlopen.
 		target_link_options(${target} PRIVATE -fno-sanitize=all
 			"LINKER:--version-script=${symbols},-z,nodelete,-z,defs")
 	endif()

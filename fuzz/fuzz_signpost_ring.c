@@ -1,4 +1,7 @@
-/* A hostile target's ring: a tail, how far the head is from where it should be, and records. */
+/*
+ * A hostile target's ring: a tail, how far the head is from where it should be, and records. The same
+ * bytes are read as a pool too.
+ */
 #include "../tests/unit/signpost_sink.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -14,5 +17,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	wm_out_bytes(&ring, cur.at, cur.left);
 	REQUIRE(ring.data);
 	read_as_ring(wm_out_contents(&ring), tail, tail + ring.size + skew);
+	read_as_pool((struct wm_bytes){ data, size });
 	return 0;
 }

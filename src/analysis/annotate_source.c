@@ -14,6 +14,9 @@ enum { LINES_BEFORE = 2, LINES_AFTER = 1 };
 /* Tries ever shorter tails of path under dir, since the tree may have been anywhere. */
 static int open_under(const char *dir, const char *path, struct stat *status)
 {
+	/* The user has named the directory, but the target has named the rest. */
+	for (const char *climb; (climb = strstr(path, "../"));)
+		path = climb + strlen("..");
 	for (const char *tail = path; tail; tail = strchr(tail + 1, '/')) {
 		char whole[PATH_MAX];
 		int length = snprintf(whole, sizeof(whole), "%s/%s", dir, tail);
@@ -26,15 +29,17 @@ static int open_under(const char *dir, const char *path, struct stat *status)
 }
 
 /* Reads only the size that the file states: those of /proc state none, and some would block. */
-static const char *read_source(const char *dir, const char *path, struct stat *status,
-			       struct wm_out *text)
+static const char *read_source(const char *dir, const struct wm_access *target, const char *path,
+			       struct stat *status, struct wm_out *text)
 {
 	WM_AUTO_CLOSE int fd = dir ? open_under(dir, path, status) : -1;
 
 	if (fd < 0 && path[0] != '/')
 		return dir ? strerror(ENOENT) : "its path is relative to an unknown directory";
 	if (fd < 0)
-		fd = wm_open_regular(path, status);
+		fd = wm_open_as(target, path, status);
+	if (fd == -EACCES && geteuid() == 0)
+		return "the recorded process may not read it; name its directory with --source-dir";
 	if (fd < 0)
 		return fd == -ENODEV ? "it is not a regular file" : strerror(-fd);
 	if (!status->st_size || status->st_size > LARGEST_SOURCE)
@@ -132,8 +137,9 @@ int wm_annotate_file(const struct wm_annotator *annotator, struct wm_annotation 
 	struct wm_sources *sources = &annotator->profile->tracker.sources;
 	WM_AUTO_OUT struct wm_out text = WM_OUT_MEMORY;
 	struct stat status = {};
+	struct wm_access target = wm_origin_access(&sources->origin, wm_machine_dso(sources->machine, dso));
 
-	file->problem = read_source(annotator->options.source_dir, file->path, &status, &text);
+	file->problem = read_source(annotator->options.source_dir, &target, file->path, &status, &text);
 
 	const char *string = wm_out_string(&text);
 

@@ -53,9 +53,10 @@ char *wm_line_reader_next(struct wm_line_reader *reader, size_t *size)
 		char *end = left ? memchr(start, '\n', left) : NULL;
 
 		if (end) {
+			reader->taken += (size_t)(end - start) + 1;
+			end -= end > start && end[-1] == '\r';
 			*end = '\0';
 			*size = (size_t)(end - start);
-			reader->taken += *size + 1;
 			return start;
 		}
 		if (reader->fd < 0)

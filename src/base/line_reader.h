@@ -15,5 +15,5 @@ struct wm_line_reader {
 int wm_line_reader_open(struct wm_line_reader *reader, const char *path, size_t limit);
 void wm_line_reader_close(struct wm_line_reader *reader);
 
-/* A line with a NUL for its newline, the caller's until the next call. NULL at the end. */
+/* A line with a NUL for its LF or CRLF, the caller's until the next call. NULL at the end. */
 char *wm_line_reader_next(struct wm_line_reader *reader, size_t *size);

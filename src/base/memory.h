@@ -6,6 +6,10 @@
 
 #include "base/macros.h"
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* Linux 5.14 */
+#endif
+
 enum { WM_CACHE_LINE = 64, WM_HUGE_PAGE = WM_MIB(2) };
 
 /* Like malloc, in huge pages where the kernel has them: fewer faults, and fewer TLB misses. */

@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "base/units.h"
 
+enum { REAL, EFFECTIVE };
+
 /* The index-th number after a label, or the last if there are fewer. Names have \n escaped. */
 static long number_after(const char *text, const char *label, size_t index, long fallback)
 {
@@ -39,7 +41,15 @@ int wm_proc_read_status(int32_t tid, struct wm_proc_status *status)
 	status->parent_pid = (int32_t)number_after(text, "\nPPid:", 0, -1);
 	status->own_pid = (int32_t)number_after(text, "\nNStgid:", SIZE_MAX, status->pid);
 	status->own_tid = (int32_t)number_after(text, "\nNSpid:", SIZE_MAX, tid);
-	status->user = (uid_t)number_after(text, "\nUid:", 1, -1);
+
+	size_t which = number_after(text, "\nUid:", 1, WM_NOBODY) ? EFFECTIVE : REAL;
+
+	status->credentials.user = (uint32_t)number_after(text, "\nUid:", which, WM_NOBODY);
+	status->credentials.group = (uint32_t)number_after(text, "\nGid:", which, WM_NOBODY);
+	status->seccomp_mode = (uint32_t)number_after(text, "\nSeccomp:", 0, 0);
+	status->seccomp_filters =
+		(uint32_t)number_after(text, "\nSeccomp_filters:", 0, status->seccomp_mode != 0);
+	status->no_new_privileges = number_after(text, "\nNoNewPrivs:", 0, 0);
 	return status->pid < 0 ? -ESRCH : 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "base/access.h"
 #include "base/vec.h"
 
 struct wm_proc_status {
@@ -10,7 +11,10 @@ struct wm_proc_status {
 	int32_t parent_pid;
 	int32_t own_pid; /* the process's pid in its own namespace */
 	int32_t own_tid; /* the task's, likewise */
-	uid_t user;      /* effective */
+	struct wm_credentials credentials; /* the effective ones, or the real if those are root's */
+	uint32_t seccomp_mode;
+	uint32_t seccomp_filters; /* before Linux 5.9, at most 1 */
+	bool no_new_privileges;
 };
 
 int wm_proc_read_status(int32_t tid, struct wm_proc_status *status);

@@ -6,11 +6,11 @@
 
 #include "base/macros.h"
 
-/* "250us", "1.5s"; also ns, ms, m and h. */
+/* "250us", "1.5s", "1m30s"; also ns, ms, h and d. */
 bool wm_parse_duration(const char *text, uint64_t *ns);
 /* A number without a unit, such as "12.000250", as seconds. */
 bool wm_parse_seconds(const char *text, uint64_t *ns);
-/* "512K", "4M", "1G", or bytes with B. */
+/* "512K", "4MB", "1GiB", all in powers of 1024; or bytes with B. */
 bool wm_parse_size(const char *text, uint64_t *bytes);
 /* Digits alone. */
 bool wm_parse_count(const char *text, uint64_t *count);
@@ -58,7 +58,7 @@ static inline uint64_t wm_clock_ns(clockid_t clock)
 	return wm_timespec_ns(now);
 }
 
-/* The clock of our recordings. */
+/* For lengths of time. Moments in a recording take wm_record_time. */
 static inline uint64_t wm_now(void)
 {
 	return wm_clock_ns(CLOCK_MONOTONIC);

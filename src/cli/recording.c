@@ -74,9 +74,32 @@ int cli_create_recorder(const struct wm_record_options *options, struct wm_recor
 	return 0;
 }
 
+/* If we died of a Ctrl-C that the command outlives, the shell would take the terminal from it. */
+static void on_signal_beside_command(int number, siginfo_t *info, void *context)
+{
+	(void)context;
+	if (info->si_code == SI_KERNEL)
+		return;
+	signal(number, SIG_DFL);
+	(void)raise(number);
+}
+
 void cli_release_signals(void)
 {
+	struct sigaction beside = { .sa_sigaction = on_signal_beside_command,
+				    .sa_flags = SA_SIGINFO | SA_RESTART };
+	const struct wm_command *command = active ? wm_recorder_command(active) : NULL;
+	sigset_t keys, before;
+
+	sigemptyset(&keys);
+	sigaddset(&keys, SIGINT);
+	sigprocmask(SIG_BLOCK, &keys, &before);
 	handle_signals(false);
+	if (command && !command->ended && getpgid(command->pid) == getpgrp()) {
+		sigaction(SIGINT, &beside, NULL);
+		sigaction(SIGQUIT, &beside, NULL);
+	}
+	sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
 bool cli_was_interrupted(void)

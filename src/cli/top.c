@@ -2,7 +2,7 @@
 #include <poll.h>
 #include <stdio.h>
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "cli/record_options.h"
@@ -161,7 +161,7 @@ static int watch(struct top *top)
 		rc = wm_recorder_start(top->recorder, &err);
 		started = rc == 0;
 	}
-	top->slice_begin = wm_now();
+	top->slice_begin = wm_record_time();
 	if (rc == 0)
 		rc = wm_recorder_run(top->recorder, &err);
 	if (rc == 0)

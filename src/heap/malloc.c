@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <malloc.h>
 
+#include "heap/deep_binding.h"
 #include "heap/sampling.h"
 
 #define REAL_FUNCTIONS(X) \
@@ -125,3 +126,21 @@ void free_aligned_sized(void *ptr, size_t alignment, size_t size)
 }
 
 #pragma GCC visibility pop
+
+/* Our own functions, even if the executable defines some of the same names. */
+#define OWN(name) extern __typeof__(name) own_##name __attribute__((alias(#name), SAME_AS(name)));
+#define REDIRECT(name) wm_redirect_symbol(#name, real.name, own_##name);
+#if __has_attribute(copy)
+#define SAME_AS(name) copy(name)
+#else
+#define SAME_AS(name)
+#endif
+
+REAL_FUNCTIONS(OWN)
+
+__attribute__((constructor)) static void catch_deep_binding(void)
+{
+	if (is_ready() && wm_heap_is_recorded()) {
+		REAL_FUNCTIONS(REDIRECT)
+	}
+}

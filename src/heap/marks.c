@@ -1,36 +1,69 @@
 #include "heap/marks.h"
 
-#include <errno.h>
 #include <sys/mman.h>
 
-enum { REGION_BYTES = (1 << (WM_MARK_REGION_BITS - WM_MARK_GRAIN_BITS)) / 8 };
+#include "signpost/limits.h"
 
-uint8_t *wm_marked_regions[WM_MARK_REGIONS];
+/* Buckets begin to overflow when the live heap is about this large. */
+#define HEAP_PROVIDED_FOR (UINT64_C(16) << 30)
 
-/* Threads may race here. The first to finish wins. */
-static uint8_t *map_region(uint8_t **region)
+enum { MARKS_PER_BUCKET = 4, MOST_BUCKETS = 1 << 20, BUCKET_SIZE = 1 + sizeof(*wm_marks.buckets) };
+
+static uint8_t only_count;
+static uintptr_t only_bucket[1][WM_BUCKET_SLOTS];
+
+struct wm_marks wm_marks = { &only_count, only_bucket };
+
+bool wm_marks_init(uint64_t interval)
 {
-	uint8_t *first = NULL, *bits = mmap(NULL, REGION_BYTES, PROT_READ | PROT_WRITE,
-					    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (interval == 1) {
+		only_count = WM_BUCKET_OVERFLOWED;
+		return true;
+	}
 
-	if (bits == MAP_FAILED)
-		return NULL;
-	madvise(bits, REGION_BYTES, MADV_NOHUGEPAGE);
-	if (__atomic_compare_exchange_n(region, &first, bits, false, __ATOMIC_ACQ_REL,
-					__ATOMIC_ACQUIRE))
-		return bits;
-	munmap(bits, REGION_BYTES);
-	return first;
+	size_t wanted = WM_MIN(HEAP_PROVIDED_FOR / interval / MARKS_PER_BUCKET, (uint64_t)MOST_BUCKETS);
+	size_t count = WM_BIT(63 - __builtin_clzll(wm_spare_addresses(wanted * BUCKET_SIZE) / BUCKET_SIZE | 1));
+	void *memory = mmap(NULL, count * BUCKET_SIZE, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return false;
+	madvise(memory, count * BUCKET_SIZE, MADV_NOHUGEPAGE);
+	wm_marks.buckets = memory;
+	wm_marks.counts = (uint8_t *)(wm_marks.buckets + count);
+	wm_marks.mask = count - 1;
+	return true;
 }
 
-bool wm_block_mark(const void *block)
+void wm_block_mark(const void *block)
 {
-	struct wm_mark_place place = wm_mark_place(block);
-	int error = errno;
-	uint8_t *bits = __atomic_load_n(place.region, __ATOMIC_ACQUIRE) ?: map_region(place.region);
+	size_t bucket = wm_bucket_of(block);
+	uint8_t *count = &wm_marks.counts[bucket];
 
-	if (bits)
-		__atomic_fetch_or(&bits[place.byte], place.bit, __ATOMIC_RELAXED);
-	errno = error;
-	return bits;
+	if (__atomic_load_n(count, __ATOMIC_RELAXED) & WM_BUCKET_OVERFLOWED)
+		return;
+	for (size_t i = 0; i < WM_BUCKET_SLOTS; i++)
+		if (__atomic_compare_exchange_n(&wm_marks.buckets[bucket][i], &(uintptr_t){ 0 },
+						(uintptr_t)block, false, __ATOMIC_RELAXED,
+						__ATOMIC_RELAXED)) {
+			__atomic_fetch_add(count, 1, __ATOMIC_RELAXED);
+			return;
+		}
+	__atomic_fetch_or(count, WM_BUCKET_OVERFLOWED, __ATOMIC_RELAXED);
+}
+
+bool wm_bucket_remove(size_t bucket, const void *block)
+{
+	if (__atomic_load_n(&wm_marks.counts[bucket], __ATOMIC_RELAXED) & WM_BUCKET_OVERFLOWED)
+		return true;
+	for (size_t i = 0; i < WM_BUCKET_SLOTS; i++) {
+		uintptr_t *slot = &wm_marks.buckets[bucket][i];
+
+		if (__atomic_load_n(slot, __ATOMIC_RELAXED) == (uintptr_t)block) {
+			__atomic_store_n(slot, 0, __ATOMIC_RELAXED);
+			__atomic_fetch_sub(&wm_marks.counts[bucket], 1, __ATOMIC_RELAXED);
+			return true;
+		}
+	}
+	return false;
 }

@@ -1,45 +1,35 @@
 /*
- * Which blocks the recorder was told of, so that only their frees are sent. It is a bit for every
- * 8 bytes of addresses, in pages that take memory once they hold a mark: at most 1/64 of the heap.
- * So it needs no lock, never fills, and answers in two loads.
+ * Which blocks the recorder was told of, so that only their frees are sent. It is a hash set of
+ * fixed size, since the library may map no memory once it has loaded. It needs no lock. A bucket
+ * that has overflowed says yes to every block: the recorder ignores a free that it cannot place.
  */
 #pragma once
 
 #include "base/macros.h"
 
-enum { WM_MARK_GRAIN_BITS = 3, WM_MARK_REGION_BITS = 30, WM_MARK_ADDRESS_BITS = 48 };
-enum { WM_MARK_REGIONS = 1 << (WM_MARK_ADDRESS_BITS - WM_MARK_REGION_BITS) };
+enum { WM_BUCKET_SLOTS = 8, WM_BUCKET_OVERFLOWED = 0x80 };
 
-extern uint8_t *wm_marked_regions[WM_MARK_REGIONS];
+extern struct wm_marks {
+	uint8_t *counts; /* for each bucket; apart from them, so that most frees read only this */
+	uintptr_t (*buckets)[WM_BUCKET_SLOTS];
+	size_t mask;
+} wm_marks;
 
-struct wm_mark_place {
-	uint8_t **region;
-	size_t byte;
-	uint8_t bit;
-};
+/* Before any other thread runs. For an interval of 1, every block counts as marked. */
+bool wm_marks_init(uint64_t interval);
+void wm_block_mark(const void *block);
+bool wm_bucket_remove(size_t bucket, const void *block);
 
-WM_INLINE struct wm_mark_place wm_mark_place(const void *block)
+WM_INLINE size_t wm_bucket_of(const void *block)
 {
-	uint64_t address = (uintptr_t)block;
-	size_t grain = address % (1 << WM_MARK_REGION_BITS) >> WM_MARK_GRAIN_BITS;
-
-	return (struct wm_mark_place){
-		&wm_marked_regions[(address >> WM_MARK_REGION_BITS) % WM_MARK_REGIONS], grain / 8,
-		(uint8_t)(1 << grain % 8)
-	};
+	return (uintptr_t)block * UINT64_C(0x9e3779b97f4a7c15) >> 40 & wm_marks.mask;
 }
 
-/* False if there is no memory for it. */
-bool wm_block_mark(const void *block);
-
-/* Returns whether it was marked. Only a block's owner changes its bit, so a plain look is safe. */
+/* Returns whether it was marked. Only a block's owner changes its mark, so a plain look is safe. */
 WM_INLINE bool wm_block_unmark(const void *block)
 {
-	struct wm_mark_place place = wm_mark_place(block);
-	uint8_t *bits = __atomic_load_n(place.region, __ATOMIC_ACQUIRE);
+	size_t bucket = wm_bucket_of(block);
 
-	if (wm_likely(!bits || !(__atomic_load_n(&bits[place.byte], __ATOMIC_RELAXED) & place.bit)))
-		return false;
-	__atomic_fetch_and(&bits[place.byte], (uint8_t)~place.bit, __ATOMIC_RELAXED);
-	return true;
+	return wm_unlikely(__atomic_load_n(&wm_marks.counts[bucket], __ATOMIC_RELAXED)) && block &&
+	       wm_bucket_remove(bucket, block);
 }

@@ -93,10 +93,15 @@ WM_INLINE void delete_block(const char *name, void **found, void *block, uintptr
 	operator_delete *real = real_operator(name, found);
 
 	wm_note_free(block);
+
+	bool nested = wm_heap_thread.freeing;
+
+	wm_heap_thread.freeing = true;
 	if (real == ABSENT)
 		free(block);
 	else
 		real(block, second, third);
+	wm_heap_thread.freeing = nested;
 }
 
 #define NEW(name, form)                                                     \

@@ -17,16 +17,17 @@ struct wm_heap_thread {
 	uint64_t random; /* 0 until it is seeded, which makes the first allocation a candidate */
 	bool allocating; /* a wrapper further out will record this block */
 	bool muted;      /* the library itself is at work */
+	bool freeing;    /* a wrapper further out has recorded this free */
 	uint64_t last_time;
 	uint64_t paid_until; /* the time by which its samples so far fit within its budget */
-	uintptr_t stack_top;
-	uintptr_t stack_low; /* all from here to the top is known to be its stack; or 0 */
 };
 
 extern WM_THREAD_LOCAL struct wm_heap_thread wm_heap_thread;
 /* 0 until the environment has been read. */
 extern uint32_t wm_heap_interval;
 
+/* Reads the environment, if that has yet to be done. */
+bool wm_heap_is_recorded(void);
 /* Its frame and its caller's are the WM_HEAP_OWN_FRAMES. */
 void wm_heap_consider(const void *block, size_t size);
 /* The time for a block that is about to be freed, or has just been allocated. */
@@ -62,6 +63,6 @@ WM_INLINE void *wm_allocation_end(bool nested, void *block, size_t size)
 /* Before the real function, after which another thread may have the address. */
 WM_INLINE void wm_note_free(const void *block)
 {
-	if (wm_unlikely(wm_block_unmark(block)))
+	if (wm_unlikely(wm_block_unmark(block)) && !wm_heap_thread.freeing)
 		wm_heap_record_free(block, wm_heap_time());
 }

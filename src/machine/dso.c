@@ -89,7 +89,11 @@ uint32_t wm_dsos_add_file(struct wm_dsos *dsos, const struct wm_mmap *map, uint6
 		return WM_NONE;
 	dso->first_mapped = time;
 	dso->noted = note;
-	dso->modified = note ? note->modified : 0;
+	if (note) {
+		dso->modified = note->modified;
+		dso->user = note->user;
+		dso->contained = note->contained;
+	}
 	if (map->inode.number) {
 		facts->several_files |=
 			facts->inode_number && facts->inode_number != map->inode.number;

@@ -49,6 +49,8 @@ struct wm_dso {
 	/* A file whose identity the recorder checked and wrote down, with its mtime then. */
 	bool noted;
 	uint64_t modified;
+	struct wm_credentials user; /* of the process that mapped it; see wm_file_note */
+	bool contained;
 
 	/* What simpleperf's stored symbols need to know of a file's mappings. */
 	uint64_t code_offset; /* of the last that is executable */
@@ -64,6 +66,7 @@ struct wm_dso {
 	/* Kernel code */
 	uint64_t load_address; /* of a module; for the kernel, of symbol */
 	const char *symbol;
+	uint64_t end_address; /* of the kernel's mapping */
 };
 
 struct wm_dsos {

@@ -132,6 +132,7 @@ int wm_machine_map_kernel(struct wm_machine *machine, const struct wm_record *re
 		mapping.dso = WM_KERNEL_DSO;
 		kernel->symbol = wm_strings_intern(&dsos->names, map->path + strlen(kernel_name));
 		kernel->load_address = map->offset;
+		kernel->end_address = map->start + map->length;
 		if (!kernel->symbol || (note.build_id.size && wm_dsos_note(dsos, &note) < 0))
 			return -ENOMEM;
 	} else if (map->path[0] == '[' || strstr(map->path, ".ko")) {

@@ -10,6 +10,9 @@
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
+/* As a root: the target's own, with its rights. Known by its address. */
+static const char target_root[] = "";
+
 /* One search. After a file is found or memory runs out, further attempts do nothing. */
 struct hunt {
 	const struct wm_search *search;
@@ -80,11 +83,11 @@ static bool is_over(const struct hunt *hunt)
 	return hunt->found || hunt->out_of_memory;
 }
 
-static void try_path(struct hunt *hunt, const char *path)
+static void try_path(struct hunt *hunt, const struct wm_access *access, const char *path)
 {
 	struct wm_warnings *warnings = hunt->search->warnings;
 	WM_AUTO_ELF struct wm_elf *candidate = NULL;
-	int rc = wm_elf_open_path(path, warnings, &candidate);
+	int rc = wm_elf_open_path(access, path, warnings, &candidate);
 
 	hunt->out_of_memory = rc == -ENOMEM;
 	if (rc == -ENOEXEC)
@@ -117,7 +120,7 @@ WM_PRINTF(3, 4) static void try_below(struct hunt *hunt, const char *root, const
 	size_t length = (size_t)vsnprintf(rest, room, format, args);
 	va_end(args);
 	if (length < room)
-		try_path(hunt, path);
+		try_path(hunt, root == target_root ? hunt->search->target : NULL, path);
 }
 
 static void try_by_id(struct hunt *hunt, const char *root, const char *directory,
@@ -130,6 +133,10 @@ static void try_by_id(struct hunt *hunt, const char *root, const char *directory
 
 static void try_debug_directories(struct hunt *hunt)
 {
+	const struct wm_access *target = hunt->search->target;
+
+	if (target && target->root >= 0)
+		try_by_id(hunt, target_root, DEBUG_DIRECTORY, ".debug");
 	try_by_id(hunt, hunt->search->symfs, DEBUG_DIRECTORY, ".debug");
 	try_by_id(hunt, hunt->search->symfs, "", ".debug");
 	try_by_id(hunt, "", DEBUG_DIRECTORY, ".debug");
@@ -156,7 +163,7 @@ static void try_debuginfod(struct hunt *hunt, enum wm_debuginfod_kind kind)
 
 	if (!is_over(hunt) && hunt->id.size &&
 	    wm_debuginfod_fetch(hunt->search, kind, hunt->id_text, &path) == 0)
-		try_path(hunt, path);
+		try_path(hunt, NULL, path);
 }
 
 static int conclude(struct hunt *hunt, struct wm_elf **found)
@@ -176,7 +183,7 @@ static void try_debug_link(struct hunt *hunt, struct wm_elf *binary)
 	struct wm_bytes link = wm_elf_named(binary, ".gnu_debuglink");
 	struct wm_cursor cur = wm_elf_cursor(binary, link);
 	const char *name = wm_cursor_string(&cur), *path = binary->path;
-	const char *roots[] = { hunt->search->symfs, "" };
+	const char *roots[] = { hunt->search->symfs, target_root };
 	int length = directory_length(path);
 
 	wm_cursor_take(&cur, (cur.left - link.size) % 4);
@@ -257,13 +264,13 @@ int wm_find_shared_debug_file(struct wm_elf *debug, const struct wm_search *sear
 	wm_build_id_text(&hunt.id, hunt.id_text);
 	if (name[0] == '/') {
 		try_below(&hunt, search->symfs, "%s", name);
-		try_below(&hunt, "", "%s", name);
+		try_below(&hunt, target_root, "%s", name);
 	} else {
 		/* The name is relative to the file itself, not to a link in .build-id. */
 		WM_AUTO_FREE char *real = realpath(debug->path, NULL);
 		const char *path = real ?: debug->path;
 
-		try_below(&hunt, "", "%.*s%s", directory_length(path), path, name);
+		try_below(&hunt, target_root, "%.*s%s", directory_length(path), path, name);
 	}
 	try_debug_directories(&hunt);
 	try_debuginfod(&hunt, WM_DEBUGINFOD_DEBUG_FILE);

@@ -109,7 +109,7 @@ static bool narrow_to_unit(struct wm_dwarf_view *view, uint64_t id)
 	return !sizes.overrun;
 }
 
-/* Opens the path that the three parts make, unless root is NULL. */
+/* Opens the path that the three parts make, unless root is NULL. An empty root is the target's. */
 static int open_file(struct wm_splits *splits, const char *root, const char *directory,
 		     const char *name, struct wm_elf **file)
 {
@@ -118,7 +118,7 @@ static int open_file(struct wm_splits *splits, const char *root, const char *dir
 
 	if (root &&
 	    (size_t)snprintf(path, sizeof(path), "%s%s%s", root, directory, name) < PATH_MAX)
-		rc = wm_elf_open_path(path, splits->search->warnings, file);
+		rc = wm_elf_open_path(root[0] ? NULL : splits->search->target, path, splits->search->warnings, file);
 	if (rc == 0)
 		wm_elf_park(*file);
 	return rc < 0 && rc != -ENOMEM ? -ENOENT : rc;

@@ -50,7 +50,7 @@ int wm_elf_read(struct wm_elf *elf, uint64_t offset, void *to, size_t size)
 		memcpy(to, elf->image + offset, size);
 		return 0;
 	}
-	WM_AUTO_CLOSE int reopened = elf->fd < 0 ? wm_open_regular(elf->path, NULL) : -1;
+	WM_AUTO_CLOSE int reopened = elf->fd < 0 ? wm_open_as(elf->access, elf->path, NULL) : -1;
 	int fd = WM_MAX(elf->fd, reopened);
 	int rc = wm_pread_all(fd, to, size, offset);
 
@@ -379,11 +379,15 @@ int wm_elf_open(int fd, const char *path, struct wm_warnings *warnings, struct w
 	return rc;
 }
 
-int wm_elf_open_path(const char *path, struct wm_warnings *warnings, struct wm_elf **elf)
+int wm_elf_open_path(const struct wm_access *access, const char *path, struct wm_warnings *warnings,
+		     struct wm_elf **elf)
 {
-	int fd = wm_open_regular(path, NULL);
+	int fd = wm_open_as(access, path, NULL);
+	int rc = fd < 0 ? fd : wm_elf_open(fd, path, warnings, elf);
 
-	return fd < 0 ? fd : wm_elf_open(fd, path, warnings, elf);
+	if (rc == 0)
+		(*elf)->access = access;
+	return rc;
 }
 
 int wm_elf_open_memory(struct wm_bytes image, const char *name, struct wm_warnings *warnings,

@@ -9,6 +9,7 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+#include "base/access.h"
 #include "base/build_id.h"
 #include "base/cursor.h"
 #include "base/error.h"
@@ -27,6 +28,7 @@ struct wm_section {
 
 struct wm_elf {
 	char *path;
+	const struct wm_access *access; /* with which the path is opened again */
 	GElf_Ehdr header;
 	bool is_64;
 	bool swap; /* its byte order is not this machine's */
@@ -46,7 +48,8 @@ struct wm_elf {
 
 /* Takes over fd, even on failure. -ENOEXEC if it is no ELF file. warnings may be NULL. */
 int wm_elf_open(int fd, const char *path, struct wm_warnings *warnings, struct wm_elf **elf);
-int wm_elf_open_path(const char *path, struct wm_warnings *warnings, struct wm_elf **elf);
+/* access may be NULL, and must outlive the result. */
+int wm_elf_open_path(const struct wm_access *access, const char *path, struct wm_warnings *warnings, struct wm_elf **elf);
 /* Copies image. */
 int wm_elf_open_memory(struct wm_bytes image, const char *name, struct wm_warnings *warnings,
 		       struct wm_elf **elf);

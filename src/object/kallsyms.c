@@ -57,7 +57,11 @@ struct line {
 static bool parse_line(char *text, size_t size, struct line *line)
 {
 	uint64_t address = 0;
-	char *at = text, *end = text + size;
+	char *end = text + size;
+
+	text = end - wm_without_bom((struct wm_bytes){ (uint8_t *)text, size }).size;
+
+	char *at = text;
 
 	for (int digit; (digit = hex_digit(*at)) >= 0; at++)
 		address = address << 4 | (unsigned)digit;

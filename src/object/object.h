@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/access.h"
 #include "base/build_id.h"
 #include "base/error.h"
 
@@ -18,6 +19,8 @@ struct wm_search {
 		*debuginfod_urls; /* $DEBUGINFOD_URLS; NULL or empty: the network is never used */
 	struct wm_warnings *warnings; /* hears of debug files that do not match */
 	bool *debuginfod_down;        /* set when the servers stall, to ask them no more; or NULL */
+	/* For the files that a binary names; NULL if it is there by the user's own word. */
+	const struct wm_access *target;
 };
 
 /*

@@ -5,9 +5,23 @@
 #include "perfdata/format.h"
 
 #define EXTENSION_MAGIC UINT64_C(0x3145544f4e4d5700) /* "\0WMNOTE1": the digit is the version */
+#define USER_MAGIC UINT64_C(0x31524553554d5700) /* "\0WMUSER1" */
 #define VERSION_MASK (UINT64_C(0xff) << 56)
 
-enum { MISC_HAS_SIZE = 1 << 15, HOST_PID = -1, EXTENSION_SIZE = 48 };
+enum { MISC_HAS_SIZE = 1 << 15, HOST_PID = -1, EXTENSION_SIZE = 48, USER_SIZE = 24 };
+
+/* It comes before the extension, which readers find from the record's end. */
+static void decode_user(struct wm_cursor cur, struct wm_file_note *note)
+{
+	if (cur.left < USER_SIZE + EXTENSION_SIZE)
+		return;
+	wm_cursor_take(&cur, cur.left - USER_SIZE - EXTENSION_SIZE);
+	if (wm_cursor_u64(&cur) != USER_MAGIC)
+		return;
+	note->user.user = wm_cursor_u32(&cur);
+	note->user.group = wm_cursor_u32(&cur);
+	note->contained = wm_cursor_u64(&cur) & 1;
+}
 
 static void decode_extension(struct wm_cursor *cur, struct wm_file_note *note)
 {
@@ -48,6 +62,7 @@ bool wm_file_note_decode(struct wm_cursor *cur, struct wm_file_note *note)
 	};
 	if (wm_build_id_equal(&note->build_id, &(struct wm_build_id){}))
 		note->build_id.size = 0;
+	decode_user(body, note);
 	decode_extension(&body, note);
 	return !body.overrun;
 }
@@ -60,7 +75,7 @@ void wm_file_note_encode(const struct wm_file_note *note, struct wm_out *out)
 	struct wm_record_header header = {
 		.type = WM_RECORD_HEADER_BUILD_ID,
 		.misc = note->mode | MISC_HAS_SIZE,
-		.size = (uint16_t)(padded + (note->verified ? EXTENSION_SIZE : 0)),
+		.size = (uint16_t)(padded + (note->verified ? USER_SIZE + EXTENSION_SIZE : 0)),
 	};
 
 	wm_out_bytes(out, &header, sizeof(header));
@@ -70,6 +85,9 @@ void wm_file_note_encode(const struct wm_file_note *note, struct wm_out *out)
 	wm_out_repeat(out, 0, padded - fixed - length);
 	if (!note->verified)
 		return;
+	wm_out_u64(out, USER_MAGIC);
+	wm_out_bytes(out, &note->user, sizeof(note->user));
+	wm_out_u64(out, note->contained);
 	wm_out_u64(out, EXTENSION_MAGIC);
 	wm_out_bytes(out, &note->inode, sizeof(note->inode));
 	wm_out_u64(out, note->since);

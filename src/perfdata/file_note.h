@@ -8,6 +8,7 @@
 #pragma once
 
 #include "abi/record.h"
+#include "base/access.h"
 #include "base/out.h"
 
 struct wm_file_note {
@@ -20,6 +21,8 @@ struct wm_file_note {
 	struct wm_inode inode;
 	uint64_t since;    /* on the samples' clock */
 	uint64_t modified; /* the file's mtime, which stands in where there is no build id */
+	struct wm_credentials user; /* of the process that mapped it */
+	bool contained;             /* that process had another root directory */
 };
 
 /* Reads one record from cur. The path points into it. */

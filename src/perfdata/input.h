@@ -1,6 +1,7 @@
 /* Gets at the bytes of a recording: a file, a pipe, or the directory of `perf record --threads`. */
 #pragma once
 
+#include "base/access.h"
 #include "base/vec.h"
 #include "perfdata/importer.h"
 
@@ -11,6 +12,7 @@ struct wm_input {
 	bool shared;       /* all of it belongs to another input */
 	int pipe_fd;       /* -1, or where records arrive, with the pipe's header already read */
 	bool pipe_swapped; /* that header had the other byte order */
+	struct wm_credentials owner;
 	uint64_t modified; /* wall-clock nanoseconds; 0 if unknown */
 };
 

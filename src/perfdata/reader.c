@@ -70,6 +70,7 @@ static int open_input(struct wm_reader *reader, const char *path, struct wm_erro
 		return rc;
 	reader->totals.imported = rc;
 	reader->totals.modified = input->modified;
+	reader->totals.owner = input->owner;
 	reader->totals.file_count = input->files.count;
 	if (input->pipe_fd < 0)
 		return open_files(reader, err);

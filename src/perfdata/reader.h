@@ -58,6 +58,7 @@ struct wm_reader_totals {
 	bool imported; /* the rest is of its translation */
 	size_t file_count;
 	uint64_t size;
+	struct wm_credentials owner;
 	uint64_t modified; /* wall-clock nanoseconds; 0 if unknown */
 };
 

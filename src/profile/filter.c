@@ -8,13 +8,20 @@
 
 #define WHOLE_SHARE (100 * WM_SECOND)
 
-static bool parse_bound(char *text, struct wm_time_bound *bound)
+enum { LONGEST_RANGE = 80 };
+
+/* unit is what a bare number has; "" makes it a timestamp. */
+static bool parse_bound(const char *number, const char *unit, struct wm_time_bound *bound)
 {
+	char text[2 * LONGEST_RANGE];
+	char *percent;
+
 	*bound = (struct wm_time_bound){};
-	if (!text[0])
+	if (!number[strspn(number, " ")])
 		return true;
-	if (wm_ends_with(text, "%")) {
-		text[strlen(text) - 1] = '\0';
+	snprintf(text, sizeof(text), "%s%s", number, unit);
+	if ((percent = strchr(text, '%')) && !percent[1 + strspn(percent + 1, " ")]) {
+		*percent = '\0';
 		bound->kind = WM_BOUND_SHARE;
 		return wm_parse_seconds(text, &bound->value) && bound->value <= WHOLE_SHARE;
 	}
@@ -23,20 +30,39 @@ static bool parse_bound(char *text, struct wm_time_bound *bound)
 	return bound->kind == WM_BOUND_ABSOLUTE || wm_parse_duration(text, &bound->value);
 }
 
+static bool is_relative(struct wm_time_bound bound)
+{
+	return bound.kind == WM_BOUND_FROM_START || bound.kind == WM_BOUND_SHARE;
+}
+
+/* Reads a bare number in the first unit of the range's other end, as in "1-2s". */
+static bool parse_in_unit_of(const char *number, const char *other, struct wm_time_bound *bound)
+{
+	char unit[LONGEST_RANGE];
+
+	other += strspn(other, " .0123456789");
+	snprintf(unit, sizeof(unit), "%.*s", (int)strcspn(other, " .0123456789"), other);
+	return parse_bound(number, unit, bound);
+}
+
 bool wm_time_range_parse(const char *text, struct wm_time_range *range)
 {
-	char copy[80];
+	char start[LONGEST_RANGE];
+	char *end = wm_copy_text(start, sizeof(start), text) ? strpbrk(start, ",-") : NULL;
 
-	if ((size_t)snprintf(copy, sizeof(copy), "%s", text) >= sizeof(copy))
+	*range = (struct wm_time_range){};
+	if (!end)
 		return false;
-
-	char *separator = strpbrk(copy, ",-");
-
-	if (!separator)
+	*end++ = '\0';
+	if (!parse_bound(start, "", &range->start) || !parse_bound(end, "", &range->end))
 		return false;
-	*separator = '\0';
-	return parse_bound(copy, &range->start) && parse_bound(separator + 1, &range->end) &&
-	       (range->start.kind != range->end.kind || range->start.value <= range->end.value);
+	if (range->start.kind == WM_BOUND_ABSOLUTE && is_relative(range->end) &&
+	    !parse_in_unit_of(start, end, &range->start))
+		return false;
+	if (is_relative(range->start) && range->end.kind == WM_BOUND_ABSOLUTE &&
+	    !parse_in_unit_of(end, start, &range->end_if_early))
+		range->end_if_early = range->end;
+	return range->start.kind != range->end.kind || range->start.value <= range->end.value;
 }
 
 static uint64_t resolve(struct wm_time_bound bound, const struct wm_header *header, uint64_t first,
@@ -74,6 +100,8 @@ int wm_time_range_resolve(const struct wm_time_range *range, const struct wm_hea
 			"it does not say how long it is, so --time needs times, not percentages");
 	*start = resolve(range->start, header, first, 0);
 	*end = resolve(range->end, header, first, UINT64_MAX);
+	if (range->end_if_early.kind && *end < *start)
+		*end = resolve(range->end_if_early, header, first, UINT64_MAX);
 	return 0;
 }
 

@@ -14,6 +14,8 @@ struct wm_time_bound {
 struct wm_time_range {
 	struct wm_time_bound start;
 	struct wm_time_bound end;
+	/* The end of "1s-2" in the unit of its start, for when it is too early for a timestamp. */
+	struct wm_time_bound end_if_early;
 };
 
 typedef WM_VEC(const char *) wm_word_vec;

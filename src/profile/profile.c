@@ -29,7 +29,7 @@ static int prepare(struct wm_profile *profile, struct wm_error *err)
 {
 	const struct wm_filter *filter = &profile->options.filter;
 	struct wm_origin origin = { profile->header,
-				    .modified = wm_reader_totals(profile->reader)->modified };
+				    .modified = wm_reader_totals(profile->reader)->modified, .owner = wm_reader_totals(profile->reader)->owner };
 	int rc = wm_tracker_init(&profile->tracker, &origin, &profile->options.lookup);
 
 	wm_names_init(&profile->names, &profile->tracker.locations, profile->options.names);

@@ -1,6 +1,6 @@
 #include "record/archive.h"
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "record/seal.h"
 #include "record/upkeep.h"
 
@@ -118,7 +118,7 @@ static int take_records(struct wm_archive *archive)
 
 int wm_archive_store(struct wm_archive *archive, struct wm_error *err)
 {
-	uint64_t now = wm_now();
+	uint64_t now = wm_record_time();
 	int rc = take_records(archive);
 
 	if (rc == 0 && !archive->options->flight &&

@@ -1,7 +1,6 @@
 #include "record/collector_batch.h"
 
 #include "record/collector_heap.h"
-#include "ring/barrier.h"
 
 /* A payload is sent once it is this large, which leaves room in a record for one more item. */
 #define PAYLOAD_SIZE WM_KIB(48)
@@ -11,7 +10,7 @@
 void wm_batcher_init(struct wm_batcher *batcher, struct wm_collector_sink sink,
 		     struct wm_anchor now)
 {
-	memset(batcher, 0, offsetof(struct wm_batcher, scratch));
+	memset(batcher, 0, sizeof(*batcher));
 	batcher->sink = sink;
 	batcher->new_sites = batcher->payload = batcher->heap.payload = WM_OUT_MEMORY;
 	batcher->started = now.time;
@@ -35,20 +34,20 @@ void wm_batcher_advance(struct wm_batcher *batcher, struct wm_anchor now, uint64
 	batcher->floor = floor;
 }
 
-void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_target_ring *source,
+void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_writer_info *writer,
 		     uint64_t count)
 {
 	if (batcher->now < batcher->not_before)
 		return;
-	*(source->is_heap ? &batcher->heap.unreported : &batcher->unreported) += count;
-	*(source->is_heap ? &batcher->totals.heap.dropped : &batcher->totals.dropped) += count;
+	*(writer->is_heap ? &batcher->heap.unreported : &batcher->unreported) += count;
+	*(writer->is_heap ? &batcher->totals.heap.dropped : &batcher->totals.dropped) += count;
 }
 
-bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_target_ring *source,
+bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_writer_info *writer,
 		     struct wm_out *payload, uint64_t time, const struct wm_snapshot *snapshot)
 {
 	size_t unpadded = payload->size;
-	struct wm_collected collected = { source->pid, source->tid, time, wm_payload_end(payload),
+	struct wm_collected collected = { writer->pid, writer->tid, time, wm_payload_end(payload),
 					  snapshot };
 
 	payload->size = unpadded;
@@ -56,27 +55,27 @@ bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_target_ring *so
 }
 
 /* Sites get a time before that of any batch that is yet to be sent. */
-static bool send_sites(struct wm_batcher *batcher, const struct wm_target_ring *source)
+static bool send_sites(struct wm_batcher *batcher, const struct wm_writer_info *writer)
 {
 	if (batcher->new_sites.size &&
-	    !wm_batcher_send(batcher, source, &batcher->new_sites, batcher->floor, NULL))
+	    !wm_batcher_send(batcher, writer, &batcher->new_sites, batcher->floor, NULL))
 		return false;
 	batcher->new_sites.size = 0;
 	return true;
 }
 
-static void send_batch(struct wm_batcher *batcher, const struct wm_target_ring *source,
+static void send_batch(struct wm_batcher *batcher, const struct wm_writer_info *writer,
 		       const struct wm_snapshot *snapshot)
 {
 	uint64_t time = WM_MAX(batcher->batch_earliest, batcher->floor + 1);
 
 	if (!batcher->batch_count && !batcher->batch_dropped)
 		return;
-	if (send_sites(batcher, source) &&
-	    wm_batcher_send(batcher, source, &batcher->payload, time, snapshot)) {
+	if (send_sites(batcher, writer) &&
+	    wm_batcher_send(batcher, writer, &batcher->payload, time, snapshot)) {
 		batcher->totals.signposts += batcher->batch_count;
 	} else {
-		wm_batcher_drop(batcher, source, batcher->batch_count);
+		wm_batcher_drop(batcher, writer, batcher->batch_count);
 		batcher->unreported += batcher->batch_dropped;
 	}
 	batcher->batch_count = batcher->batch_dropped = 0;
@@ -100,7 +99,7 @@ static void add(struct wm_batcher *batcher, const struct wm_signpost *signpost)
 		batcher->batch_count++;
 }
 
-static bool read_site(struct wm_batcher *batcher, const struct wm_target_ring *source,
+static bool read_site(struct wm_batcher *batcher, const struct wm_writer_info *writer,
 		      struct wm_cursor *cur)
 {
 	char texts[WM_SITE_TEXTS][WM_SITE_TEXT_MAX + 1];
@@ -126,7 +125,7 @@ static bool read_site(struct wm_batcher *batcher, const struct wm_target_ring *s
 		batcher->too_many_sites = true;
 		return true;
 	}
-	if (batcher->new_sites.size >= PAYLOAD_SIZE && !send_sites(batcher, source))
+	if (batcher->new_sites.size >= PAYLOAD_SIZE && !send_sites(batcher, writer))
 		return true;
 	if (!wm_table_put(&batcher->sites, &key))
 		return true;
@@ -138,15 +137,17 @@ static bool read_site(struct wm_batcher *batcher, const struct wm_target_ring *s
 	return true;
 }
 
-static bool read_signpost(struct wm_batcher *batcher, const struct wm_target_ring *source,
+static bool read_signpost(struct wm_batcher *batcher, const struct wm_writer_info *writer,
 			  enum wm_signpost_kind kind, struct wm_cursor *cur)
 {
 	uint64_t time = wm_cursor_u64(cur), key = wm_cursor_u64(cur);
 	const struct wm_site_key *site = wm_table_get(&batcher->sites, &key);
 	struct wm_signpost signpost = { .kind = kind };
 
-	if (source->ticks)
+	if (writer->ticks)
 		time = wm_tick_clock_time(&batcher->clock, time);
+	else
+		time -= (uint64_t)writer->clock_offset;
 	signpost.time = WM_MAX(WM_MIN(time, batcher->now), batcher->started);
 	signpost.site = site ? wm_table_id(&batcher->sites, site) + 1 : 0;
 	if (kind == WM_SIGNPOST_BEGIN || kind == WM_SIGNPOST_END)
@@ -172,36 +173,36 @@ bool wm_read_snapshot(struct wm_cursor *cur, struct wm_snapshot *snapshot)
 	return !cur->overrun && snapshot->regs_mask && snapshot->regs_mask == WM_STACK_REGS_MASK;
 }
 
-static bool read_stack_mark(struct wm_batcher *batcher, const struct wm_target_ring *source,
+static bool read_stack_mark(struct wm_batcher *batcher, const struct wm_writer_info *writer,
 			    struct wm_cursor *cur)
 {
 	struct wm_snapshot snapshot;
 
-	send_batch(batcher, source, NULL);
-	if (!read_signpost(batcher, source, WM_SIGNPOST_MARK, cur))
+	send_batch(batcher, writer, NULL);
+	if (!read_signpost(batcher, writer, WM_SIGNPOST_MARK, cur))
 		return false;
-	send_batch(batcher, source, wm_read_snapshot(cur, &snapshot) ? &snapshot : NULL);
+	send_batch(batcher, writer, wm_read_snapshot(cur, &snapshot) ? &snapshot : NULL);
 	return true;
 }
 
-static void end_batches(struct wm_batcher *batcher, const struct wm_target_ring *source)
+static void end_batches(struct wm_batcher *batcher, const struct wm_writer_info *writer)
 {
-	send_batch(batcher, source, NULL);
-	wm_batcher_end_heap(batcher, source);
+	send_batch(batcher, writer, NULL);
+	wm_batcher_end_heap(batcher, writer);
 }
 
-static bool read_thread(struct wm_batcher *batcher, struct wm_target_ring *source,
+static bool read_thread(struct wm_batcher *batcher, struct wm_writer_info *writer,
 			struct wm_cursor *cur)
 {
 	int32_t own_tid = (int32_t)wm_cursor_u64(cur);
 
-	end_batches(batcher, source);
-	source->tid = wm_tid_map_find(&batcher->tids, source->pid, source->own_pid, own_tid);
+	end_batches(batcher, writer);
+	writer->tid = wm_tid_map_find(&batcher->tids, writer->pid, writer->own_pid, own_tid);
 	return !cur->overrun;
 }
 
 /* False if it makes no sense. The target can still change the bytes: each is read only once. */
-static bool read_record(struct wm_batcher *batcher, struct wm_target_ring *source,
+static bool read_record(struct wm_batcher *batcher, struct wm_writer_info *writer,
 			struct wm_bytes record)
 {
 	struct wm_cursor cur = wm_cursor_over(record.data, record.size, false);
@@ -210,65 +211,60 @@ static bool read_record(struct wm_batcher *batcher, struct wm_target_ring *sourc
 	wm_cursor_copy(&cur, &header, sizeof(header));
 	switch (header.type) {
 	case WM_RING_THREAD:
-		return read_thread(batcher, source, &cur);
+		return read_thread(batcher, writer, &cur);
 	case WM_RING_SITE:
-		return read_site(batcher, source, &cur);
+		return read_site(batcher, writer, &cur);
 	case WM_RING_MARK:
-		return read_signpost(batcher, source, WM_SIGNPOST_MARK, &cur);
+		return read_signpost(batcher, writer, WM_SIGNPOST_MARK, &cur);
 	case WM_RING_BEGIN:
-		return read_signpost(batcher, source, WM_SIGNPOST_BEGIN, &cur);
+		return read_signpost(batcher, writer, WM_SIGNPOST_BEGIN, &cur);
 	case WM_RING_END:
-		return read_signpost(batcher, source, WM_SIGNPOST_END, &cur);
+		return read_signpost(batcher, writer, WM_SIGNPOST_END, &cur);
 	case WM_RING_COUNTER:
-		return read_signpost(batcher, source, WM_SIGNPOST_COUNTER, &cur);
+		return read_signpost(batcher, writer, WM_SIGNPOST_COUNTER, &cur);
 	case WM_RING_STACK_MARK:
-		return read_stack_mark(batcher, source, &cur);
+		return read_stack_mark(batcher, writer, &cur);
 	case WM_RING_HEAP:
 	case WM_RING_ALLOCATION:
 	case WM_RING_FREE:
-		source->is_heap = true;
-		return wm_batcher_read_heap(batcher, source, header.type, &cur);
+		writer->is_heap = true;
+		return wm_batcher_read_heap(batcher, writer, header.type, &cur);
 	default:
 		return true; /* from a later library */
 	}
 }
 
-static void report_drops(struct wm_batcher *batcher, struct wm_target_ring *source)
+void wm_batcher_take(struct wm_batcher *batcher, struct wm_writer_info *writer,
+		     struct wm_bytes record)
 {
-	uint64_t dropped =
-		wm_load_acquire(&((struct wm_signpost_page *)source->ring.page)->dropped);
+	if (!read_record(batcher, writer, record))
+		wm_batcher_drop(batcher, writer, 1);
+	if (batcher->payload.size >= PAYLOAD_SIZE)
+		send_batch(batcher, writer, NULL);
+}
 
-	if (dropped != source->dropped)
-		wm_batcher_drop(batcher, source,
-				dropped - source->dropped < DROPS_MAX ? dropped - source->dropped
-								      : 1);
-	source->dropped = dropped;
+void wm_batcher_note_drops(struct wm_batcher *batcher, struct wm_writer_info *writer,
+			   uint64_t dropped)
+{
+	uint64_t more = dropped - writer->dropped;
+
+	if (more)
+		wm_batcher_drop(batcher, writer, more < DROPS_MAX ? more : 1);
+	writer->dropped = dropped;
+}
+
+bool wm_batcher_must_wait(const struct wm_batcher *batcher, const struct wm_writer_info *writer)
+{
+	return writer->is_heap && batcher->sink.is_crowded &&
+	       batcher->sink.is_crowded(batcher->sink.context);
+}
+
+void wm_batcher_flush(struct wm_batcher *batcher, const struct wm_writer_info *writer)
+{
 	if (batcher->unreported)
 		add(batcher, &(struct wm_signpost){ .kind = WM_SIGNPOST_DROPPED,
 						    .time = batcher->now,
 						    .args = { batcher->unreported } });
 	batcher->unreported = 0;
-}
-
-static bool must_wait(const struct wm_batcher *batcher, const struct wm_target_ring *source)
-{
-	return source->is_heap && batcher->sink.is_crowded &&
-	       batcher->sink.is_crowded(batcher->sink.context);
-}
-
-bool wm_batcher_read(struct wm_batcher *batcher, struct wm_target_ring *source)
-{
-	struct wm_bytes record;
-	int rc = 1;
-
-	while (!must_wait(batcher, source) &&
-	       (rc = wm_ring_next(&source->ring, batcher->scratch, &record)) != 0) {
-		if (rc < 0 || !read_record(batcher, source, record))
-			wm_batcher_drop(batcher, source, 1);
-		if (batcher->payload.size >= PAYLOAD_SIZE)
-			send_batch(batcher, source, NULL);
-	}
-	report_drops(batcher, source);
-	end_batches(batcher, source);
-	return rc == 0;
+	end_batches(batcher, writer);
 }

@@ -1,4 +1,4 @@
-/* Turns the records of signpost rings, which may hold anything, into batches to be stored. */
+/* Turns the records of signpost streams, which may hold anything, into batches to be stored. */
 #pragma once
 
 #include "base/table.h"
@@ -7,17 +7,16 @@
 #include "record/collector.h"
 #include "record/collector_clock.h"
 #include "record/collector_tids.h"
-#include "ring/ring.h"
 #include "signpost/protocol.h"
 
-/* A ring, and whose it is. */
-struct wm_target_ring {
-	struct wm_ring ring;
+/* The thread that writes a stream or a ring. */
+struct wm_writer_info {
 	int32_t pid;
 	int32_t tid;
 	int32_t own_pid; /* as the process knows itself; differs in another pid namespace */
 	bool ticks;      /* its times are the CPU's counter */
 	bool is_heap;    /* it is the heap library's */
+	int64_t clock_offset; /* of its time namespace */
 	uint64_t dropped;
 	uint64_t exec_time; /* the process's latest */
 };
@@ -52,22 +51,28 @@ struct wm_batcher {
 	uint64_t unreported; /* drops that no stored batch tells of yet */
 	struct wm_heap_batch heap;
 	struct wm_collector_totals totals;
-	uint8_t scratch[WM_RECORD_MAX_SIZE];
 };
 
 void wm_batcher_init(struct wm_batcher *batcher, struct wm_collector_sink sink,
 		     struct wm_anchor now);
 void wm_batcher_free(struct wm_batcher *batcher);
 
-/* Starts a pass, after a look at every ring. */
+/* Starts a pass, after a look at every stream. */
 void wm_batcher_advance(struct wm_batcher *batcher, struct wm_anchor now, uint64_t floor);
-/* Reads a ring up to the last look, and does not release it. False if it left some for later. */
-bool wm_batcher_read(struct wm_batcher *batcher, struct wm_target_ring *source);
+/* Whether the writer's records are better left where they are, for now. */
+bool wm_batcher_must_wait(const struct wm_batcher *batcher, const struct wm_writer_info *writer);
+void wm_batcher_take(struct wm_batcher *batcher, struct wm_writer_info *writer,
+		     struct wm_bytes record);
+/* dropped is the writer's own count, ever. */
+void wm_batcher_note_drops(struct wm_batcher *batcher, struct wm_writer_info *writer,
+			   uint64_t dropped);
+/* Before the records of another writer. */
+void wm_batcher_flush(struct wm_batcher *batcher, const struct wm_writer_info *writer);
 
 /* These three are for collector_heap.c. */
-bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_target_ring *source,
+bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_writer_info *writer,
 		     struct wm_out *payload, uint64_t time, const struct wm_snapshot *snapshot);
-void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_target_ring *source,
+void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_writer_info *writer,
 		     uint64_t count);
 /* Takes the rest of a record: a register mask, registers and stack. False if they are of no use. */
 bool wm_read_snapshot(struct wm_cursor *cur, struct wm_snapshot *snapshot);

@@ -1,5 +1,6 @@
 #include "record/collector_clock.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "signpost/protocol.h"
 
@@ -23,7 +24,7 @@ struct wm_anchor wm_anchor_now(void)
 	uint64_t least = UINT64_MAX;
 
 	for (int i = 0; i < ANCHOR_TRIES; i++) {
-		uint64_t before = wm_now(), ticks = wm_ticks(), gap = wm_now() - before;
+		uint64_t before = wm_record_time(), ticks = wm_ticks(), gap = wm_record_time() - before;
 
 		if (gap < least) {
 			least = gap;

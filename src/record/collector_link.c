@@ -12,8 +12,9 @@
 #include <sys/vfs.h>
 
 #include "record/collector_clock.h"
+#include "signpost/protocol_v1.h"
 
-#define RING_SIZE_MAX WM_MIB(64)
+enum { MAX_MEMFDS = 256 };
 
 uint32_t wm_link_new_token(void)
 {
@@ -89,7 +90,7 @@ static bool is_plain_memory(int fd)
 }
 
 /* A file that can shrink, or one of huge pages, could make us die of SIGBUS. */
-static bool is_safe_to_map(int fd, size_t size)
+bool wm_link_is_safe_to_map(int fd, size_t size)
 {
 	int seals = fcntl(fd, F_GET_SEALS);
 	struct stat status;
@@ -98,91 +99,73 @@ static bool is_safe_to_map(int fd, size_t size)
 	       fstat(fd, &status) == 0 && (uint64_t)status.st_size >= size;
 }
 
-static bool is_valid(const struct wm_signpost_hello *hello)
+void *wm_link_map(int fd, size_t size)
 {
-	size_t size = hello->ring_size;
+	void *memory = wm_link_is_safe_to_map(fd, size)
+			       ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
+			       : MAP_FAILED;
 
-	return hello->magic == WM_SIGNPOST_MAGIC && hello->version == WM_SIGNPOST_VERSION &&
-	       hello->clock <= WM_CLOCK_TICKS && !(size & (size - 1)) &&
-	       size >= (size_t)getpagesize() && size <= RING_SIZE_MAX;
+	if (memory == MAP_FAILED)
+		return NULL;
+	madvise(memory, size, MADV_DONTFORK);
+	return memory;
 }
 
-int wm_link_receive(int connection, struct wm_signpost_hello *hello, struct wm_ring *ring)
+static bool links_to_memfd(int directory, const char *link, const char *name)
 {
-	WM_AUTO_CLOSE int fd = -1;
-	union {
-		struct cmsghdr header;
-		char space[CMSG_SPACE(sizeof(fd))];
-	} control = {};
-	/* Room for exactly one descriptor: the kernel closes any others. */
-	struct msghdr message = { .msg_iov = &(struct iovec){ hello, sizeof(*hello) },
-				  .msg_iovlen = 1,
-				  .msg_control = &control,
-				  .msg_controllen = CMSG_LEN(sizeof(fd)) };
-	ssize_t size = recvmsg(connection, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	char expected[64], target[sizeof(expected)];
+	int length = snprintf(expected, sizeof(expected), "/memfd:%s (deleted)", name);
 
-	if (size < 0)
-		return errno == EAGAIN ? -EAGAIN : -ECONNRESET;
-	if (control.header.cmsg_type == SCM_RIGHTS &&
-	    control.header.cmsg_len == CMSG_LEN(sizeof(fd)))
-		memcpy(&fd, CMSG_DATA(&control.header), sizeof(fd));
-	if (!size)
-		return -ECONNRESET;
-	if (size != sizeof(*hello) || !is_valid(hello) ||
-	    !is_safe_to_map(fd, (size_t)getpagesize() + hello->ring_size))
-		return -EPROTO;
-	return wm_ring_map(ring, fd, hello->ring_size);
+	return readlinkat(directory, link, target, sizeof(target)) == length &&
+	       memcmp(target, expected, (size_t)length) == 0;
 }
 
-static bool links_to_switch(int directory, const char *name)
+/* A descriptor from a target may be of any file, and opening a device can have effects. */
+static int reopen_memfd(int fd, const char *name)
 {
-	static const char expected[] = "/memfd:" WM_SWITCH_NAME " (deleted)";
-	char target[sizeof(expected)];
-
-	return readlinkat(directory, name, target, sizeof(target)) == sizeof(expected) - 1 &&
-	       memcmp(target, expected, sizeof(expected) - 1) == 0;
-}
-
-/* The process can swap the link at any moment, so we pin its target and check that. */
-static struct wm_signpost_switch *map_switch(int directory, const char *name)
-{
-	WM_AUTO_CLOSE int pinned = openat(directory, name, O_PATH | O_CLOEXEC);
 	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", pinned);
-	if (pinned < 0 || !links_to_switch(AT_FDCWD, path) || !is_plain_memory(pinned))
-		return NULL;
-
-	WM_AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	struct wm_signpost_switch *shared;
-
-	if (fd < 0 || !is_safe_to_map(fd, sizeof(*shared)))
-		return NULL;
-	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	return shared == MAP_FAILED ? NULL : shared;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (!links_to_memfd(AT_FDCWD, path, name) || !is_plain_memory(fd))
+		return -1;
+	return open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
-struct flip {
-	uint32_t token;
-	bool on;
-	size_t seen;
-	size_t reached;
-};
-
-static void flip_switch(struct wm_signpost_switch *shared, struct flip *flip)
+int wm_link_reopen(int fd)
 {
-	uint32_t ours = flip->token;
-
-	if (shared->magic != WM_SIGNPOST_MAGIC)
-		return;
-	if (flip->on)
-		__atomic_store_n(&shared->token, ours, __ATOMIC_SEQ_CST);
-	else
-		__atomic_compare_exchange_n(&shared->token, &ours, 0, false, __ATOMIC_SEQ_CST,
-					    __ATOMIC_RELAXED);
+	return reopen_memfd(fd, WM_POOL_NAME);
 }
 
-static void flip_switches_in(int32_t pid, const char *folder, struct flip *flip)
+int wm_link_receive(int connection, struct wm_greeting *greeting)
+{
+	union {
+		struct cmsghdr header;
+		char space[CMSG_SPACE(sizeof(greeting->fds))];
+	} control = {};
+	/* Room for exactly two descriptors: the kernel closes any others. */
+	struct msghdr message = { .msg_iov = &(struct iovec){ &greeting->hello, sizeof(greeting->hello) },
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = CMSG_LEN(sizeof(greeting->fds)) };
+	ssize_t size = recvmsg(connection, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+
+	greeting->fds[0] = greeting->fds[1] = -1;
+	if (size < 0)
+		return errno == EAGAIN ? -EAGAIN : -ECONNRESET;
+	if (control.header.cmsg_type == SCM_RIGHTS && control.header.cmsg_len > CMSG_LEN(0))
+		memcpy(greeting->fds, CMSG_DATA(&control.header), control.header.cmsg_len - CMSG_LEN(0));
+	if (!size)
+		return -ECONNRESET;
+	return size == sizeof(greeting->hello) && greeting->hello.magic == WM_SIGNPOST_MAGIC ? 0 : -EPROTO;
+}
+
+void wm_greeting_close(struct wm_greeting *greeting)
+{
+	wm_close_at(&greeting->fds[0]);
+	wm_close_at(&greeting->fds[1]);
+}
+
+static void find_memfds_in(int32_t pid, const char *folder, const char *name, struct wm_memfds *found)
 {
 	char path[40];
 
@@ -192,85 +175,66 @@ static void flip_switches_in(int32_t pid, const char *folder, struct flip *flip)
 
 	if (!links)
 		return;
-	for (struct dirent *entry; (entry = readdir(links));) {
-		if (!links_to_switch(dirfd(links), entry->d_name))
+	for (struct dirent *entry; found->seen < MAX_MEMFDS && (entry = readdir(links));) {
+		if (!links_to_memfd(dirfd(links), entry->d_name, name))
 			continue;
 
-		struct wm_signpost_switch *shared = map_switch(dirfd(links), entry->d_name);
+		/* The process can swap the link at any moment, so we pin its target and check that. */
+		WM_AUTO_CLOSE int pinned = openat(dirfd(links), entry->d_name, O_PATH | O_CLOEXEC);
+		WM_AUTO_CLOSE int fd = reopen_memfd(pinned, name);
 
-		flip->seen++;
-		if (shared) {
-			flip->reached++;
-			flip_switch(shared, flip);
-			munmap(shared, sizeof(*shared));
-		}
+		found->seen++;
+		if (fd >= 0 && wm_vec_push(&found->fds, fd))
+			wm_take_fd(&fd);
 	}
 	closedir(links);
 }
 
-/* Each copy of the library has a switch. If its descriptor was closed, only root can reach it. */
-static void flip_switches(int32_t pid, struct flip *flip)
+void wm_link_find_memfds(int32_t pid, const char *name, struct wm_memfds *found)
 {
-	flip_switches_in(pid, "fd", flip);
-	flip_switches_in(pid, "map_files", flip);
+	*found = (struct wm_memfds){};
+	find_memfds_in(pid, "fd", name, found);
+	find_memfds_in(pid, "map_files", name, found);
 }
 
-static bool is_listening(uint32_t token, int32_t pid)
+void wm_memfds_close(struct wm_memfds *memfds)
 {
-	WM_AUTO_CLOSE int fd = wm_link_listen(token, pid);
+	wm_vec_each(fd, &memfds->fds)
+		close(*fd);
+	wm_vec_free(&memfds->fds);
+}
+
+uint32_t wm_link_token_of(int32_t pid)
+{
+	struct rlimit limit;
+
+	return prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 ? wm_token_in_limit(limit.rlim_cur) : 0;
+}
+
+/* What we inherited ourselves is a recorder's outside us, which gives way. */
+bool wm_link_is_anothers(int32_t pid, uint32_t found, uint32_t ours)
+{
+	if (!found || found == ours || found == wm_link_token_of(0))
+		return false;
+
+	WM_AUTO_CLOSE int fd = wm_link_listen(found, pid);
 
 	return fd == -EADDRINUSE;
 }
 
-/* What we inherited ourselves is a recorder's outside us, which gives way. */
-static bool is_taken(int32_t pid, uint32_t token, uint32_t ours)
-{
-	struct rlimit own = {};
-
-	getrlimit(RLIMIT_LOCKS, &own);
-	return token && token != ours && token != wm_token_in_limit(own.rlim_cur) &&
-	       is_listening(token, pid);
-}
-
-bool wm_link_has_token(int32_t pid, uint32_t token)
+bool wm_link_leave_token(int32_t pid, uint32_t token, uint64_t *old_limit)
 {
 	struct rlimit limit;
 
-	return prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 &&
-	       wm_token_in_limit(limit.rlim_cur) == token;
+	if (prlimit(pid, RLIMIT_LOCKS, NULL, &limit) != 0)
+		return false;
+	if (!wm_token_in_limit(limit.rlim_cur))
+		*old_limit = limit.rlim_cur;
+	limit.rlim_cur = WM_TOKEN_LIMIT | token;
+	return prlimit(pid, RLIMIT_LOCKS, &limit, NULL) == 0;
 }
 
-int wm_link_switch_on(int32_t pid, uint32_t token, uint64_t *old_limit, struct wm_error *err)
-{
-	struct flip flip = { .token = token, .on = true };
-	struct rlimit limit;
-	int refusal = 0;
-
-	if (prlimit(pid, RLIMIT_LOCKS, NULL, &limit) != 0) {
-		refusal = errno;
-	} else if (is_taken(pid, wm_token_in_limit(limit.rlim_cur), token)) {
-		return wm_fail(err, EBUSY, "another recorder has those of process %d", pid);
-	} else {
-		if (!wm_token_in_limit(limit.rlim_cur))
-			*old_limit = limit.rlim_cur;
-		limit.rlim_cur = WM_TOKEN_LIMIT | token;
-		refusal = prlimit(pid, RLIMIT_LOCKS, &limit, NULL) == 0 ? 0 : errno;
-	}
-	flip_switches(pid, &flip);
-	if (flip.reached)
-		return 0;
-	if (flip.seen)
-		return wm_fail(err, EACCES,
-			       "process %d has closed the descriptor of its signpost switch; "
-			       "only root can reach it",
-			       pid);
-	if (refusal)
-		return wm_fail(err, refusal, "cannot set RLIMIT_LOCKS of process %d: %s", pid,
-			       strerror(refusal));
-	return 0;
-}
-
-void wm_link_switch_off(int32_t pid, uint32_t token, uint64_t old_limit)
+void wm_link_remove_token(int32_t pid, uint32_t token, uint64_t old_limit)
 {
 	struct rlimit limit;
 
@@ -279,5 +243,21 @@ void wm_link_switch_off(int32_t pid, uint32_t token, uint64_t old_limit)
 		limit.rlim_cur = WM_MIN(old_limit, limit.rlim_max);
 		prlimit(pid, RLIMIT_LOCKS, &limit, NULL);
 	}
-	flip_switches(pid, &(struct flip){ .token = token });
+}
+
+void wm_link_flip_v1(const struct wm_memfds *switches, uint32_t from, uint32_t to)
+{
+	wm_vec_each(fd, &switches->fds) {
+		struct wm_v1_switch *shared = wm_link_map(*fd, sizeof(*shared));
+
+		if (!shared)
+			continue;
+
+		uint32_t expected = from == UINT32_MAX ? __atomic_load_n(&shared->token, __ATOMIC_SEQ_CST) : from;
+
+		if (shared->magic == WM_SIGNPOST_MAGIC)
+			__atomic_compare_exchange_n(&shared->token, &expected, to, false,
+						    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
+		munmap(shared, sizeof(*shared));
+	}
 }

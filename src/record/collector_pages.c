@@ -1,18 +1,32 @@
 #include "record/collector_pages.h"
 
-#include <sys/mman.h>
-
+#include "base/memory.h"
 #include "ring/barrier.h"
-#include "signpost/protocol.h"
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23 /* Linux 5.14 */
-#endif
+#include "signpost/protocol_v1.h"
 
 #define BUSY_AFTER WM_KIB(256)
 #define FILL_AHEAD_MAX WM_MIB(2)
 
 enum { MAX_RESIDENT_RINGS = 16 };
+
+bool wm_held_ring_read(struct wm_held_ring *held, struct wm_batcher *batcher)
+{
+	const struct wm_v1_page *page = (const struct wm_v1_page *)held->ring.page;
+	uint8_t scratch[WM_RECORD_MAX_SIZE];
+	struct wm_bytes record;
+	int rc = 1;
+
+	while (!wm_batcher_must_wait(batcher, &held->writer) &&
+	       (rc = wm_ring_next(&held->ring, scratch, &record)) != 0) {
+		if (rc < 0)
+			wm_batcher_drop(batcher, &held->writer, 1);
+		else
+			wm_batcher_take(batcher, &held->writer, record);
+	}
+	wm_batcher_note_drops(batcher, &held->writer, wm_load_acquire(&page->dropped));
+	wm_batcher_flush(batcher, &held->writer);
+	return rc == 0;
+}
 
 static void free_pages(const struct wm_ring *ring, uint64_t from, uint64_t to)
 {
@@ -27,7 +41,7 @@ static void free_pages(const struct wm_ring *ring, uint64_t from, uint64_t to)
 /* A page fault costs the writer as much as a hundred spans, so we take those of the first lap. */
 static void fill_ahead(struct wm_held_ring *held, uint64_t just_read)
 {
-	const struct wm_ring *ring = &held->source.ring;
+	const struct wm_ring *ring = &held->ring;
 	uint64_t from = WM_MAX(held->filled, held->released);
 	uint64_t to = WM_MIN(held->released + WM_MIN(3 * just_read, FILL_AHEAD_MAX), ring->size);
 
@@ -40,7 +54,7 @@ static void fill_ahead(struct wm_held_ring *held, uint64_t just_read)
 /* Freeing a page is safe only before the writer may reuse it, so we release whole chunks. */
 void wm_held_ring_release(struct wm_held_ring *held, size_t *resident_rings)
 {
-	struct wm_ring *ring = &held->source.ring;
+	struct wm_ring *ring = &held->ring;
 	size_t chunk = WM_MAX(WM_KIB(16), (size_t)getpagesize());
 	uint64_t start = held->released, end = ring->tail & ~(uint64_t)(chunk - 1);
 
@@ -65,13 +79,13 @@ void wm_held_ring_release(struct wm_held_ring *held, size_t *resident_rings)
 void wm_held_ring_unmap(struct wm_held_ring *held, size_t *resident_rings)
 {
 	*resident_rings -= held->resident;
-	wm_ring_unmap(&held->source.ring);
+	wm_ring_unmap(&held->ring);
 }
 
 void wm_held_ring_close(struct wm_held_ring *held)
 {
-	struct wm_ring *ring = &held->source.ring;
+	struct wm_ring *ring = &held->ring;
 
-	wm_store_release(&((struct wm_signpost_page *)ring->page)->closed, 1);
+	wm_store_release(&((struct wm_v1_page *)ring->page)->closed, 1);
 	free_pages(ring, 0, ring->size);
 }

@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "base/thread.h"
-#include "base/units.h"
+#include "base/clock.h"
 #include "record/scheduling.h"
 
 /* A record is stamped before it is published, and a virtual CPU may be stopped in between. */
@@ -164,7 +164,7 @@ static uint64_t pass(struct wm_drain *drain, bool last)
 {
 	const struct wm_drain_options *options = &drain->options;
 	bool our_clock = options->events->events.items[0].attr.flags & WM_ATTR_USE_CLOCKID;
-	bool settles = wm_now() - drain->marked_at >=
+	bool settles = wm_record_time() - drain->marked_at >=
 		       (options->flush_size ? LONGEST_FLUSH_WAIT : SETTLING_TIME);
 	enum wm_pass kind = last ? WM_PASS_LAST : settles ? WM_PASS_SETTLING : WM_PASS_QUICK;
 	uint64_t wait = options->interval;
@@ -180,7 +180,7 @@ static uint64_t pass(struct wm_drain *drain, bool last)
 	}
 	if (kind != WM_PASS_QUICK) {
 		hand_over(drain, last ? UINT64_MAX : drain->mark, last);
-		drain->marked_at = wm_now();
+		drain->marked_at = wm_record_time();
 		drain->mark = our_clock ? drain->marked_at : drain->latest;
 	}
 	pthread_mutex_unlock(&drain->passing);

@@ -8,7 +8,7 @@
 #include "base/directory.h"
 #include "base/file.h"
 #include "base/strings.h"
-#include "base/units.h"
+#include "base/clock.h"
 
 /* The kernel's usual fs.nr_open. */
 enum { MAX_DESCRIPTORS = 1 << 20 };
@@ -86,7 +86,7 @@ static int ask_proc(struct wm_open_files *files, int32_t pid, uint32_t descripto
 		file.name = (char *)name_of_link(link);
 		file.survives_exec = survives_exec(pid, descriptor);
 	}
-	file.since = wm_now();
+	file.since = wm_record_time();
 	return set(files, descriptor, file);
 }
 

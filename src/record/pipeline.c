@@ -1,6 +1,6 @@
 #include "record/pipeline.h"
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "record/cpu_clocks.h"
 #include "record/running.h"
 
@@ -114,7 +114,7 @@ int wm_pipeline_note_detail(struct wm_pipeline *pipeline, uint64_t time)
 void wm_pipeline_request(struct wm_pipeline *pipeline, const char *reason)
 {
 	struct wm_request *request = &pipeline->request;
-	uint64_t now = wm_now();
+	uint64_t now = wm_record_time();
 
 	if (!request->reason)
 		*request = (struct wm_request){ reason, now };
@@ -132,7 +132,7 @@ static void trigger(struct wm_pipeline *pipeline, const struct wm_trigger_rule *
 
 	if (!pipeline->request.reason)
 		pipeline->request = (struct wm_request){ rule->text, time,
-							 WM_MAX(wm_now() + aftermath, allowed) };
+							 WM_MAX(wm_record_time() + aftermath, allowed) };
 }
 
 /* As they arrive, since records may then be held back for long. */
@@ -233,6 +233,12 @@ static int pass_record(struct wm_pipeline *pipeline, const struct wm_queued *que
 		wm_out_bytes(&pipeline->scribe.records, queued->data, queued->size);
 		return pipeline->scribe.records.error;
 	}
+	/*
+	 * We never ask for build ids. Since Linux 5.12 the bit can be left over from another profiler's
+	 * event, on a record that holds an inode all the same.
+	 */
+	if (wm_header_at(queued->data).type == WM_RECORD_MMAP2)
+		((struct wm_record_header *)queued->data)->misc &= ~WM_MISC_MMAP_BUILD_ID;
 	arrival.event = queued->event;
 	arrival.unwound = false;
 	if (!wm_record_decode(&event_of(pipeline, queued->event)->layout, queued->data,
@@ -299,7 +305,7 @@ static int dump(struct wm_pipeline *pipeline)
 	uint64_t after = WM_MAX(pipeline->dumped, pipeline->scribe.latest);
 	int rc = wm_inflow_dump(&pipeline->inflow, after);
 
-	pipeline->dumped = wm_now();
+	pipeline->dumped = wm_record_time();
 	return rc;
 }
 
@@ -311,7 +317,7 @@ static uint64_t held_since(const struct wm_pipeline *pipeline)
 	if (!options->overwrite)
 		return UINT64_MAX;
 	return WM_MAX(pipeline->dumped,
-		      options->output.flight ? window_start(pipeline, wm_now()) : 0);
+		      options->output.flight ? window_start(pipeline, wm_record_time()) : 0);
 }
 
 static int serve_request(struct wm_pipeline *pipeline, uint64_t reached, struct wm_error *err)
@@ -335,7 +341,7 @@ static int serve_request(struct wm_pipeline *pipeline, uint64_t reached, struct 
 
 static int adjust_waits(struct wm_pipeline *pipeline)
 {
-	uint64_t before = pipeline->waits->detail, now = wm_now();
+	uint64_t before = pipeline->waits->detail, now = wm_record_time();
 	bool changed = wm_waits_adjust(pipeline->waits, now);
 	uint64_t after = pipeline->waits->detail;
 	int rc = !before && (changed || now >= pipeline->cpu_clocks_due)
@@ -344,8 +350,8 @@ static int adjust_waits(struct wm_pipeline *pipeline)
 
 	/* The note must never promise more than there is. */
 	if (rc == 0 && (changed || pipeline->waits->loss_unnoted))
-		rc = wm_pipeline_note_detail(pipeline, before & ~after ? now : wm_now());
-	return rc == 0 && changed && !after ? note_cpu_clocks(pipeline, wm_now()) : rc;
+		rc = wm_pipeline_note_detail(pipeline, before & ~after ? now : wm_record_time());
+	return rc == 0 && changed && !after ? note_cpu_clocks(pipeline, wm_record_time()) : rc;
 }
 
 static bool is_dump_due(const struct wm_pipeline *pipeline)
@@ -355,7 +361,7 @@ static bool is_dump_due(const struct wm_pipeline *pipeline)
 		       : options->output.rotate ? pipeline->archive.stretch_end
 						: UINT64_MAX;
 
-	return options->overwrite && pipeline->dumped < due && due <= wm_now();
+	return options->overwrite && pipeline->dumped < due && due <= wm_record_time();
 }
 
 int wm_pipeline_round(struct wm_pipeline *pipeline, struct wm_error *err)

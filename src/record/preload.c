@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "signpost/protocol.h"
 
@@ -64,6 +65,17 @@ int wm_preload_heap(struct wm_preload *preload, uint64_t interval, struct wm_err
 			       prepend(preload, "ASAN_OPTIONS", "verify_asan_link_order=0", true)
 		       ? 0
 		       : -ENOMEM;
+}
+
+int wm_preload_token(struct wm_preload *preload, uint32_t token)
+{
+	struct rlimit locks;
+	char digits[16];
+
+	if (getrlimit(RLIMIT_LOCKS, &locks) == 0 && locks.rlim_max >= (WM_TOKEN_LIMIT | token))
+		return 0;
+	snprintf(digits, sizeof(digits), "%" PRIx32, token);
+	return prepend(preload, WM_TOKEN_VARIABLE, digits, false) ? 0 : -ENOMEM;
 }
 
 void wm_preload_free(struct wm_preload *preload)

@@ -129,7 +129,7 @@ static int begin_draft(struct draft *draft, const char *name, struct wm_warnings
 	}
 	find_file(name, path);
 
-	int rc = wm_elf_open_path(path, warnings, &draft->elf);
+	int rc = wm_elf_open_path(NULL, path, warnings, &draft->elf);
 
 	if (rc < 0)
 		return wm_fail(err, -rc, "%s: %s", path,

@@ -6,9 +6,10 @@
 #include <sys/stat.h>
 
 #include "base/strings.h"
-#include "base/units.h"
+#include "base/clock.h"
 #include "event/reenabling.h"
 #include "record/cgroups.h"
+#include "record/collector_link.h"
 #include "record/pipeline.h"
 #include "record/preload.h"
 #include "record/running.h"
@@ -33,6 +34,7 @@ struct wm_recorder {
 	struct wm_trace trace;
 	struct wm_pipeline pipeline;
 	int wishes[WISHES]; /* eventfds */
+	uint32_t token;     /* for signposts */
 
 	bool sampling;  /* the delay is over */
 	uint64_t roles; /* of the events that are on, while sampling */
@@ -65,6 +67,9 @@ int wm_recorder_create(const struct wm_record_options *options, struct wm_record
 		if ((recorder->wishes[i] = eventfd(0, EFD_CLOEXEC)) < 0)
 			rc = wm_fail_errno(err, "cannot start");
 	recorder->command.ended = true;
+	recorder->token = wm_link_new_token();
+	if (rc == 0 && wm_wants_signposts(options))
+		rc = wm_preload_token(&preload, recorder->token);
 	if (rc == 0 && options->heap_interval)
 		rc = wm_preload_heap(&preload, options->heap_interval, err);
 	if (rc == 0 && options->argv && options->argv[0])
@@ -129,6 +134,8 @@ static int open_events(struct wm_recorder *recorder, struct wm_error *err)
 		wm_waits_open(&recorder->waits, sampler);
 	rc = wm_sampler_catch_up(sampler, err);
 	wm_waits_settle(&recorder->waits);
+	if (recorder->target.hidden_descendants)
+		wm_warn(warnings_of(recorder), "%zu of the target's child processes run as another user, or hide themselves; only root can record them", recorder->target.hidden_descendants);
 	return rc < 0 ? rc : wm_trace_open(&recorder->trace, sampler, err);
 }
 
@@ -143,11 +150,12 @@ static int open_signposts(struct wm_recorder *recorder)
 
 	if (!wm_wants_signposts(recorder->options) || carrier == WM_NONE)
 		return 0;
-	if ((command && !wm_vec_push(&pids, (uint64_t)command)) ||
-	    (!is_whole_machine && wm_target_list_running(target, &pids) == -ENOMEM))
+	if (!is_whole_machine && wm_target_list_running(target, &pids) == -ENOMEM)
 		return -ENOMEM;
 	wm_signpost_feed_open(&recorder->signposts, &recorder->sampler.events.events.items[carrier],
-			      warnings_of(recorder));
+			      recorder->token, warnings_of(recorder));
+	if (command && recorder->signposts.collector)
+		wm_collector_attach_command(recorder->signposts.collector, command);
 	if (target->cgroup >= 0)
 		recorder->signposts.joinable = target;
 	wm_vec_each(pid, &pids)
@@ -230,15 +238,17 @@ int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
 	struct wm_owner owner = { command->user, command->group };
 	int rc;
 
-	if ((rc = wm_target_find(&recorder->target, &options->target, command->pid, err)) < 0 ||
-	    (rc = open_events(recorder, err)) < 0 ||
+	rc = wm_target_find(&recorder->target, &options->target, command->pid, err);
+	if (recorder->target.command && command->user != (uid_t)-1)
+		recorder->target.user = (struct wm_credentials){ command->user, command->group };
+	if (rc < 0 || (rc = open_events(recorder, err)) < 0 ||
 	    (rc = wm_pipeline_open(&recorder->pipeline, &recorder->sampler, &recorder->waits,
 				   &recorder->activity, owner, err)) < 0 ||
 	    (rc = open_signposts(recorder)) < 0)
 		return rc;
 	wm_trace_describe(&recorder->trace, &recorder->pipeline.scribe.records);
 
-	uint64_t now = wm_now();
+	uint64_t now = wm_record_time();
 
 	recorder->begin = now + options->delay;
 	if (options->delay && recorder->signposts.collector)
@@ -259,7 +269,7 @@ int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
 static bool target_has_ended(struct wm_recorder *recorder, bool command_stirred)
 {
 	struct wm_command *command = &recorder->command;
-	uint64_t now = wm_now();
+	uint64_t now = wm_record_time();
 
 	if (command->pid && (command_stirred || command->pidfd < 0) && wm_command_wait(command, 0))
 		return true;
@@ -288,7 +298,7 @@ static bool wait_for_records(struct wm_recorder *recorder, bool soon)
 		[COMMAND] = { recorder->command.pidfd, POLLIN },
 		[OBSERVER] = { observer->turn ? observer->fd : -1, POLLIN },
 	};
-	uint64_t now = wm_now(), next = recorder->sampling ? recorder->deadline : recorder->begin;
+	uint64_t now = wm_record_time(), next = recorder->sampling ? recorder->deadline : recorder->begin;
 	uint64_t longest = soon                           ? BUSY_WAKE
 			   : recorder->options->overwrite ? SLEEPING_WAKE
 							  : IDLE_WAKE;
@@ -346,7 +356,7 @@ int wm_recorder_run(struct wm_recorder *recorder, struct wm_error *err)
 
 	keep_events_on(recorder);
 	while (rc >= 0 && wait_for_records(recorder, rc > 0 || recorder->reenabling.due)) {
-		rc = !recorder->sampling && wm_now() >= recorder->begin ? begin_sampling(recorder)
+		rc = !recorder->sampling && wm_record_time() >= recorder->begin ? begin_sampling(recorder)
 									: 0;
 		if (rc == 0)
 			rc = wm_pipeline_round(pipeline, err);
@@ -354,7 +364,7 @@ int wm_recorder_run(struct wm_recorder *recorder, struct wm_error *err)
 		rc = give_turn(recorder, rc, pipeline->inflow.settled, false);
 	}
 
-	uint64_t end = wm_now();
+	uint64_t end = wm_record_time();
 
 	wm_sampler_switch(&recorder->sampler, UINT64_MAX, false);
 	recorder->cpu_time = wm_target_cpu_time(&recorder->target);

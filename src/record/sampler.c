@@ -183,7 +183,7 @@ static int check_descriptors(const struct wm_sampler *sampler, size_t more, stru
 		return 0;
 	return wm_fail(err, EMFILE,
 		       "%zu threads on %zu CPUs need %zu descriptors, but `ulimit -Hn` "
-		       "allows %" PRIu64 "; raise it, or choose threads with -t",
+		       "allows %" PRIu64 "; raise it, or choose fewer with -t or --no-inherit",
 		       sampler->tids.count, sampler->target->cpus.count, needed,
 		       (uint64_t)files.rlim_cur);
 }
@@ -410,7 +410,7 @@ static int open_default_events(struct wm_sampler *sampler, struct wm_error *err)
 }
 
 int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *options,
-		    const struct wm_target *target, struct wm_error *err)
+		    struct wm_target *target, struct wm_error *err)
 {
 	sampler->options = options;
 	sampler->target = target;
@@ -473,7 +473,7 @@ static int catch_up_once(struct wm_sampler *sampler, struct wm_error *err)
 {
 	WM_AUTO_VEC wm_u64_vec now = {};
 	size_t known = sampler->tids.count;
-	int rc = wm_target_list_threads(sampler->target, &now);
+	int rc = wm_target_find_descendants(sampler->target) ?: wm_target_list_threads(sampler->target, &now);
 
 	wm_vec_each(tid, &now)
 		if (!wm_vec_has(&sampler->tids, *tid) && !wm_vec_push(&sampler->tids, *tid))

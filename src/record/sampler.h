@@ -46,7 +46,7 @@ struct wm_sampler {
 	struct wm_ring_set rings[WM_RING_USES];
 
 	const struct wm_record_options *options;
-	const struct wm_target *target;
+	struct wm_target *target;
 	struct wm_opener opener;
 	struct wm_permissions permissions;
 	wm_u64_vec tids;
@@ -59,7 +59,7 @@ struct wm_sampler {
  * Close it even on failure.
  */
 int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *options,
-		    const struct wm_target *target, struct wm_error *err);
+		    struct wm_target *target, struct wm_error *err);
 /* Adds an event with a later role than all before it. A failure leaves the sampler as it was. */
 int wm_sampler_add(struct wm_sampler *sampler, struct wm_event_spec spec, enum wm_role role,
 		   struct wm_error *err);

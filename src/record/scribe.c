@@ -1,6 +1,6 @@
 #include "record/scribe.h"
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "profile/mend.h"
 #include "record/description.h"
 #include "record/host.h"
@@ -41,7 +41,7 @@ static int take_act(void *context, struct wm_arrival *arrival);
 int wm_scribe_begin(struct wm_scribe *scribe, const struct wm_sampler *sampler,
 		    struct wm_waits *waits, struct wm_activity *activity)
 {
-	struct wm_origin origin = { &scribe->header, .live = true };
+	struct wm_origin origin = { &scribe->header, .live = true, .owner = sampler->target->user };
 	int rc;
 
 	*scribe = (struct wm_scribe){
@@ -79,7 +79,7 @@ void wm_scribe_free(struct wm_scribe *scribe)
 
 int wm_scribe_refresh(struct wm_scribe *scribe)
 {
-	int rc = wm_runtimes_refresh(&scribe->tracker.sources.runtimes, wm_now());
+	int rc = wm_runtimes_refresh(&scribe->tracker.sources.runtimes, wm_record_time());
 
 	if (rc > 0)
 		scribe->tracker.locations.next_replacement = 0;

@@ -1,6 +1,6 @@
 #include "record/signpost_feed.h"
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "perfdata/carrier.h"
 #include "signpost/protocol.h"
 
@@ -66,7 +66,7 @@ static void warn_if_failed(const struct wm_signpost_feed *feed, int rc, const st
 }
 
 void wm_signpost_feed_open(struct wm_signpost_feed *feed, const struct wm_event *carrier,
-			   struct wm_warnings *warnings)
+			   uint32_t token, struct wm_warnings *warnings)
 {
 	struct wm_error err = {};
 
@@ -76,7 +76,7 @@ void wm_signpost_feed_open(struct wm_signpost_feed *feed, const struct wm_event 
 					   .records = WM_OUT_MEMORY };
 	warn_if_failed(feed,
 		       wm_collector_create((struct wm_collector_sink){ encode, feed, is_crowded },
-					   &feed->collector, &err),
+					   token, &feed->collector, &err),
 		       &err);
 }
 
@@ -140,11 +140,11 @@ static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 {
 	struct wm_signpost_feed *feed = context;
 
-	if (pass == WM_PASS_QUICK && wm_now() - feed->last_pass < WM_DRAIN_INTERVAL)
+	if (pass == WM_PASS_QUICK && wm_record_time() - feed->last_pass < WM_DRAIN_INTERVAL)
 		return WM_DRAIN_INTERVAL;
 	/* Rings are accepted only from processes whose births have been read. */
 	wm_drain_empty_rings(drain);
-	feed->last_pass = wm_now();
+	feed->last_pass = wm_record_time();
 	feed->records.size = 0;
 	feed->room = wm_drain_room(drain);
 	feed->heap_room = pass == WM_PASS_LAST

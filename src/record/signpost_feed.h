@@ -30,7 +30,7 @@ struct wm_attr wm_carrier_attr(void);
 
 /* feed must not move afterwards. A failure only warns, as it does in the next function. */
 void wm_signpost_feed_open(struct wm_signpost_feed *feed, const struct wm_event *carrier,
-			   struct wm_warnings *warnings);
+			   uint32_t token, struct wm_warnings *warnings);
 /* Switches on the signposts of a process. Not while another thread is using the feed. */
 void wm_signpost_feed_attach(struct wm_signpost_feed *feed, int32_t pid);
 void wm_signpost_feed_close(struct wm_signpost_feed *feed);

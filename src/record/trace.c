@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/units.h"
+#include "base/clock.h"
 #include "record/trace_info.h"
 
 #define DEFAULT_AREA_SIZE WM_MIB(4)
@@ -139,7 +139,7 @@ static bool take(struct wm_trace *trace, struct wm_traced_cpu *cpu, struct wm_dr
 		{ WM_RECORD_AUXTRACE, .size = sizeof(record) },
 		.size = WM_ALIGN_UP(size, 8),
 		.position = stretch.position,
-		.reference = wm_now(),
+		.reference = wm_record_time(),
 		.area = wm_table_id(&trace->cpus, cpu),
 		.tid = -1,
 		.cpu = cpu->cpu,

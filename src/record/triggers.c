@@ -1,5 +1,6 @@
 #include "record/triggers.h"
 
+#include "base/strings.h"
 #include "base/units.h"
 #include "perfdata/signposts.h"
 
@@ -12,16 +13,43 @@ void wm_triggers_free(struct wm_triggers *triggers)
 	wm_table_free(&triggers->halves);
 }
 
+/* The last comparison in text that a number follows, and its length. A mark may be named "a->b". */
+static const char *find_comparison(const char *text, size_t *length)
+{
+	static const char *const signs[] = { ">=", "=>", "\u2265", ">", "<=", "\u2264", "<" };
+	const char *found = NULL;
+
+	for (const char *at = text; *at; at++)
+		for (size_t i = 0; i < WM_COUNT(signs); i++) {
+			if (!wm_starts_with(at, signs[i]))
+				continue;
+
+			const char *number = at + strlen(signs[i]);
+
+			if (strspn(number + strspn(number, " "), ".0123456789")) {
+				found = at;
+				*length = strlen(signs[i]);
+				at = number - 1;
+			}
+			break;
+		}
+	return found;
+}
+
 int wm_trigger_parse(const char *text, struct wm_trigger_rule *rule, struct wm_error *err)
 {
-	const char *sign = strrchr(text, '>'),
-		   *limit = sign ? sign + 1 + strspn(sign + 1, " ") : "";
+	size_t length = 0;
+	const char *sign = find_comparison(text, &length);
 
 	*rule = (struct wm_trigger_rule){ .text = text, .name_length = strlen(text) };
-	/* A mark's name may hold a '>' too, as in "a->b". */
-	if (limit[0] >= '0' && limit[0] <= '9') {
-		if (!wm_parse_duration(limit, &rule->longer_than))
-			return wm_fail(err, EINVAL, "'%s' is not a duration, such as 20ms", limit);
+	if (sign) {
+		if (*sign == '<' || wm_starts_with(sign, "\u2264"))
+			return wm_fail(err, EINVAL, "only a long span can be a trigger, as in 'request>20ms'");
+		if (!wm_parse_duration(sign + length, &rule->longer_than))
+			return wm_fail(err, EINVAL, "'%s' is not a duration, such as 20ms",
+				       sign + length + strspn(sign + length, " "));
+		if (length > 1 && rule->longer_than)
+			rule->longer_than--;
 		rule->is_span = true;
 		rule->name_length = (size_t)(sign - text);
 		while (rule->name_length && text[rule->name_length - 1] == ' ')

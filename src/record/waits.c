@@ -1,6 +1,6 @@
 #include "record/waits.h"
 
-#include "base/units.h"
+#include "base/clock.h"
 
 /* An allowance may be overdrawn by this much of its time. */
 #define BURST (500 * WM_MS)
@@ -134,7 +134,7 @@ void wm_waits_count_lost(struct wm_waits *waits, enum wm_role role, uint64_t rec
 		waits->loss_unnoted = true;
 	} else {
 		/* Readers forget who was blocked. More work now would only cause more losses. */
-		waits->look_due = wm_now() + REST;
+		waits->look_due = wm_record_time() + REST;
 	}
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/proc.h"
-#include "base/units.h"
+#include "base/clock.h"
 
 /* Together these catch every wait of over 3 ms or so. */
 #define SHORTEST_WAIT (1 * WM_MS)
@@ -35,7 +35,7 @@ int wm_watcher_init(struct wm_watcher *watcher, struct wm_sampler *sampler)
 	*watcher = (struct wm_watcher){
 		.sampler = sampler,
 		.event = (uint32_t)sampler->plans.count,
-		.last_switch = wm_now(),
+		.last_switch = wm_record_time(),
 		.record = WM_OUT_MEMORY,
 		.stack = malloc(STACK_SIZE),
 	};
@@ -198,7 +198,7 @@ static void glance(struct wm_watcher *watcher, struct wm_drain *drain,
 		post(watcher, drain, thread,
 		     &(struct wm_record){
 			     .header = { WM_RECORD_SAMPLE, WM_MODE_USER },
-			     .sample = { thread.pid, thread.key, wm_now(), watcher->id } });
+			     .sample = { thread.pid, thread.key, wm_record_time(), watcher->id } });
 }
 
 static void take_stack(struct wm_watcher *watcher, struct wm_drain *drain,
@@ -219,7 +219,7 @@ static void take_stack(struct wm_watcher *watcher, struct wm_drain *drain,
 	size_t whole_words = (size_t)size & ~(size_t)7;
 	struct wm_record record = {
 		.header = { WM_RECORD_SAMPLE, WM_MODE_USER },
-		.sample = { thread.pid, thread.key, wm_now(), watcher->id, .ip = registers[1],
+		.sample = { thread.pid, thread.key, wm_record_time(), watcher->id, .ip = registers[1],
 			    .regs_user = { WM_REGS_64, { registers, WM_COUNT(registers) } },
 			    .stack = { watcher->stack, whole_words }, .stack_used = whole_words },
 	};
@@ -259,7 +259,7 @@ static void serve_request(struct wm_watcher *watcher)
 static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 {
 	struct wm_watcher *watcher = context;
-	uint64_t now = wm_now();
+	uint64_t now = wm_record_time();
 	size_t left = pass == WM_PASS_LAST ? 0 : STACKS_PER_PASS;
 
 	serve_request(watcher);

@@ -27,7 +27,6 @@ void wm_witness_free(struct wm_witness *witness)
 		close(root->fd);
 	wm_table_free(&witness->roots);
 	wm_table_free(&witness->files);
-	wm_arena_free(&witness->arena);
 }
 
 static WM_PRINTF(2, 3) bool try_path(struct hunt *hunt, const char *format, ...)
@@ -90,31 +89,22 @@ static bool find_file(const struct wm_witness *witness, struct hunt *hunt)
 	return false;
 }
 
-/* NULL when memory runs out. */
-static const struct wm_search *search_for(struct wm_witness *witness, int32_t tid)
+/* The descriptor that we keep of a task's root directory; -1 if that is ours. */
+static int root_of(struct wm_witness *witness, int32_t tid)
 {
-	const struct wm_search *own = &witness->tracker->sources.search;
 	WM_AUTO_CLOSE int fd = wm_proc_open_other_root(tid);
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) < 0)
-		return own;
+		return -1;
 
-	struct wm_root_key key = { status.st_dev, status.st_ino };
-	struct wm_foreign_root *root = wm_table_get(&witness->roots, &key);
+	size_t known = witness->roots.count;
+	struct wm_foreign_root *root =
+		wm_table_put(&witness->roots, &((struct wm_root_key){ status.st_dev, status.st_ino }));
 
-	if (root)
-		return root->search;
-
-	struct wm_search *search = wm_arena_copy(&witness->arena, own, sizeof(*own));
-	const char *symfs = wm_arena_printf(&witness->arena, "/proc/self/fd/%d", fd);
-
-	root = search && symfs ? wm_table_put(&witness->roots, &key) : NULL;
-	if (!root)
-		return NULL;
-	search->symfs = symfs;
-	*root = (struct wm_foreign_root){ key, wm_take_fd(&fd), search };
-	return search;
+	if (witness->roots.count > known)
+		root->fd = wm_take_fd(&fd);
+	return root ? root->fd : -1;
 }
 
 static int examine(struct wm_witness *witness, const struct wm_record *record,
@@ -133,7 +123,9 @@ static int examine(struct wm_witness *witness, const struct wm_record *record,
 	}
 
 	WM_AUTO_CLOSE int fd = hunt.fd;
-	const struct wm_search *search = search_for(witness, record->mmap.tid);
+	struct wm_proc_status status;
+	int32_t tid = wm_nearest_living(sources->machine, &sources->origin, record->mmap.pid, &status);
+	struct wm_access target = { status.credentials, tid ? root_of(witness, tid) : -1 };
 
 	if (wm_written_after(&hunt.status,
 			     wm_origin_wall_time_bound(&sources->origin, record->sample.time))) {
@@ -143,9 +135,11 @@ static int examine(struct wm_witness *witness, const struct wm_record *record,
 		return 0;
 	}
 	*binary = (struct wm_binary){};
-	sighting->search = search;
-	if (!search || wm_binaries_open(&sources->binaries, wm_take_fd(&fd), record->mmap.path,
-					search, &binary->object) < 0)
+	sighting->root = target.root;
+	note->user = wm_lesser_rights(target.credentials, hunt.status.st_uid, hunt.status.st_gid);
+	note->contained = target.root >= 0;
+	if (wm_binaries_open(&sources->binaries, wm_take_fd(&fd), record->mmap.path,
+					&target, &binary->object) < 0)
 		return -ENOMEM;
 	binary->not_elf = !binary->object;
 	binary->problem = binary->object ? NULL : "it is not an ELF file";
@@ -206,7 +200,7 @@ static int look_at_file(struct wm_witness *witness, const struct wm_record *reco
 static bool is_root_used(const struct wm_witness *witness, const struct wm_foreign_root *root)
 {
 	wm_vec_each(sighting, &witness->files)
-		if (sighting->binary.object && sighting->search == root->search)
+		if (sighting->binary.object && sighting->root == root->fd)
 			return true;
 	return false;
 }

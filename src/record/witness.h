@@ -15,7 +15,7 @@ struct wm_witness {
 	WM_TABLE(struct wm_sighting {
 		struct wm_inode key;
 		struct wm_binary binary;
-		const struct wm_search *search;
+		int root; /* the descriptor of one of the roots below, or -1 */
 		struct wm_file_note note; /* its path is not kept */
 		uint64_t noted_in;
 	}) files;
@@ -26,9 +26,7 @@ struct wm_witness {
 			uint64_t inode;
 		} key;
 		int fd;
-		struct wm_search *search;
 	}) roots;
-	struct wm_arena arena;
 };
 
 /* Free it after the tracker, whose objects refer to it. */

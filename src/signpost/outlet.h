@@ -1,31 +1,32 @@
 /*
- * An outlet is a thread's ring and what it needs to write there. A thread takes over the
- * outlet of one that has died before it makes another, so that short threads need little memory
- * and no destructor.
+ * An outlet is what a thread needs to write its stream of records into the pool. Nothing here makes
+ * a system call, and a thread needs no destructor: the recorder frees what a dead one has left.
  *
- *	struct wm_outlet *outlet = wm_outlet_get();
- *	if (outlet && (body = wm_outlet_reserve(outlet, type, size, &at))) {
+ *	struct wm_outlet spare, *outlet = wm_outlet_enter(&spare);
+ *	if (!outlet)
+ *		return;
+ *	if ((body = wm_outlet_reserve(outlet, type, size))) {
  *		fill(body);
- *		wm_ring_publish(&outlet->ring, at);
+ *		wm_outlet_publish(outlet);
  *	}
+ *	wm_outlet_leave(outlet);
  */
 #pragma once
 
-#include "ring/writer.h"
 #include "signpost/process.h"
 
-enum { WM_NO_TOKEN = 2 }; /* what no switch ever holds */
-
+/* Small, since libraries that dlopen loads share little room for such variables. */
 struct wm_outlet {
-	struct wm_ring_writer ring;
-	uint32_t token;       /* of the recorder that has the ring; 0 without one */
-	uint32_t ticks_token; /* the same, if its clock is the CPU's counter; else WM_NO_TOKEN */
-	int32_t tid;
-	uint64_t first_span; /* a span's id is this plus the position of its first record */
-	uint64_t tail_seen;  /* where the recorder last was, */
-	uint64_t seen_at;    /* and since when */
-	uint64_t failed_at;  /* when a ring last could not be made */
-} __attribute__((aligned(64)));
+	struct wm_chunk *chunk; /* NULL until the stream has begun */
+	uint64_t owner;         /* the wm_process_owner that the stream is for */
+	uint64_t next_span;
+	uint64_t salt;       /* random for each stream */
+	uint32_t at, end;    /* the free part of the chunk */
+	uint32_t claimed_in; /* the pass in which it took that chunk */
+	uint16_t unreported; /* drops */
+	bool has_dropped;
+	bool busy;           /* a signal handler must not use it now */
+};
 
 /* In a library opened with dlopen, glibc's other models call malloc at a thread's first access. */
 #ifdef __GLIBC__
@@ -34,32 +35,54 @@ struct wm_outlet {
 #define WM_THREAD_LOCAL _Thread_local
 #endif
 
-/* Never NULL: until a thread has one, it is an outlet without a ring. */
-extern WM_THREAD_LOCAL struct wm_outlet *wm_own_outlet;
+extern WM_THREAD_LOCAL struct wm_outlet wm_own_outlet;
 
-/* NULL if nothing records, or if the signpost has been counted as dropped. */
-struct wm_outlet *wm_outlet_get(void);
-/* Claims a record of size bytes and returns its body; NULL if the ring is full. */
-uint64_t *wm_outlet_reserve(struct wm_outlet *outlet, enum wm_ring_record type, size_t size,
-			    uint64_t *at);
+void wm_outlet_watch_for_forks(void);
 
 /*
- * After a reserve has failed: whether the recorder has read nothing for so long that it may be
- * dead.
+ * The thread's outlet; or, in a handler that has interrupted the use of that, spare for a short
+ * stream of its own. NULL if nothing records this process.
  */
-bool wm_outlet_is_neglected(const struct wm_outlet *outlet);
+struct wm_outlet *wm_outlet_enter(struct wm_outlet *spare);
+void wm_outlet_leave(struct wm_outlet *outlet);
+/* Starts a record of size bytes, a multiple of 8, and returns its body; NULL if there is no room. */
+uint64_t *wm_outlet_reserve(struct wm_outlet *outlet, enum wm_ring_record type, size_t size);
+void wm_outlet_drop(struct wm_outlet *outlet);
 
-WM_INLINE struct wm_signpost_page *wm_outlet_page(const struct wm_outlet *outlet)
+/* Whether the recorder has read nothing for so long that it may be dead. */
+bool wm_pool_is_neglected(void);
+/* How many parts of the pool are in use, if it is cut into so many. */
+uint32_t wm_pool_parts_used(uint32_t parts);
+
+WM_INLINE void wm_outlet_set_busy(struct wm_outlet *outlet, bool busy)
 {
-	return (struct wm_signpost_page *)outlet->ring.page;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	outlet->busy = busy;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+WM_INLINE bool wm_outlet_has_room(const struct wm_outlet *outlet, size_t size)
+{
+	return outlet->at + size <= outlet->end;
+}
+
+WM_INLINE uint64_t *wm_outlet_start_record(struct wm_outlet *outlet, uint32_t type, size_t size)
+{
+	struct wm_record_header header = { .type = type, .size = (uint16_t)size };
+	uint64_t *record = (uint64_t *)((uint8_t *)outlet->chunk + outlet->at);
+
+	outlet->at += (uint32_t)size;
+	memcpy(record, &header, sizeof(header));
+	return record + 1;
+}
+
+/* Pairs with the recorder's acquiring filled. */
+WM_INLINE void wm_outlet_publish(struct wm_outlet *outlet)
+{
+	__atomic_store_n(&outlet->chunk->filled, outlet->at, __ATOMIC_RELEASE);
 }
 
 WM_INLINE uint64_t wm_outlet_time(const struct wm_outlet *outlet)
 {
-	return outlet->ticks_token != WM_NO_TOKEN ? wm_ticks() : wm_now();
-}
-
-WM_INLINE void wm_outlet_drop(struct wm_outlet *outlet)
-{
-	wm_local_add(&wm_outlet_page(outlet)->dropped, 1);
+	return WM_HAVE_TICKS && outlet->owner & WM_TOKEN_TICKS ? wm_ticks() : wm_now();
 }

@@ -3,179 +3,260 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "signpost/limits.h"
 #include "signpost/public.h"
 
 /* Clear of the numbers that programs count on, yet within the kernel's first descriptor table. */
-enum { SWITCH_FD = 60 };
+enum { FIRST_FD = 60, LAST_FD_SEARCHED = 4096 };
+enum { SWITCH, POOL, IDENTITY };
+enum { SEALS = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL };
 
-static uint32_t no_switch_yet = 1;
-static uint32_t private_switch; /* where no memfd can be had */
+#define MAIN_STACK_MAX WM_MIB(64)
 
-uint32_t *wm_process_switch = &no_switch_yet;
-const uint32_t *wm_signpost_switch = &no_switch_yet;
+static const struct wm_signpost_switch not_loaded = { .token = 2 }, off;
+static struct wm_identity no_identity;
 
-/* The program may close our descriptor and reuse its number, so we note what it stood for. */
-static struct {
-	int fd;
-	dev_t device;
-	ino_t inode;
-} switch_file = { .fd = -1 };
+struct wm_process wm_process = { &not_loaded, &no_identity };
+const uint32_t *wm_signpost_switch = &not_loaded.token;
 
-void wm_shelter_enter(struct wm_shelter *shelter)
+static uint64_t soft_limit(int resource)
 {
-	sigset_t signals;
+	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
 
-	shelter->error = errno;
-	sigfillset(&signals);
-	sigdelset(&signals, SIGSYS); /* blocked, it would turn a sandbox's trap into a kill */
-	pthread_sigmask(SIG_BLOCK, &signals, &shelter->signals);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shelter->cancel_state);
+	getrlimit(resource, &limit);
+	return limit.rlim_cur;
 }
 
-void wm_shelter_leave(struct wm_shelter *shelter)
+/* A few bits of the kernel's random bytes, which are new at each exec and also guard the stack. */
+static uint64_t program_id(void)
 {
-	pthread_setcancelstate(shelter->cancel_state, NULL);
-	pthread_sigmask(SIG_SETMASK, &shelter->signals, NULL);
-	errno = shelter->error;
+	uint64_t words[2] = {};
+
+	if (getauxval(AT_RANDOM))
+		memcpy(words, (const void *)getauxval(AT_RANDOM), sizeof(words));
+	return (uint32_t)wm_key_mix(wm_key_mix(0, words[0]), words[1]);
 }
 
-int wm_sealed_memory(const char *name, size_t size)
+static void use(const struct wm_signpost_switch *made)
 {
-	struct rlimit limit;
+	wm_process.pool = (void *)(uintptr_t)made->addresses[POOL];
+	wm_process.identity = (void *)(uintptr_t)made->addresses[IDENTITY];
+	wm_process.units = made->units;
+	__atomic_store_n(&wm_process.shared, (void *)(uintptr_t)made->addresses[SWITCH],
+			 __ATOMIC_RELEASE);
+}
 
-	/* To grow a file past this limit raises SIGXFSZ. */
-	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size)
-		return -1;
+/*
+ * The library has no destructor, since that would make system calls at exit. So a plugin that is
+ * loaded again and again must find the pool that it left.
+ */
+static bool use_earlier_pool(void)
+{
+	struct wm_signpost_switch found;
 
+	for (int fd = FIRST_FD; fd < LAST_FD_SEARCHED; fd++) {
+		int seals = fcntl(fd, F_GET_SEALS);
+
+		if (seals < 0 && errno == EBADF)
+			break;
+		if (seals >= 0 && (seals & SEALS) == SEALS &&
+		    pread(fd, &found, sizeof(found), 0) == sizeof(found) &&
+		    found.magic == WM_SIGNPOST_MAGIC && found.version == WM_SIGNPOST_VERSION &&
+		    found.program == program_id()) {
+			use(&found);
+			return true;
+		}
+	}
+	return false;
+}
+
+static int sealed_memory(const char *name, size_t size)
+{
 	WM_AUTO_CLOSE int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
-	if (fd < 0 || ftruncate(fd, (off_t)size) != 0 ||
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
+	if (fd < 0 || ftruncate(fd, (off_t)size) != 0 || fcntl(fd, F_ADD_SEALS, SEALS) != 0)
 		return -1;
 	return wm_take_fd(&fd);
 }
 
-static struct wm_signpost_switch *map_switch(int fd)
+/* A child that gives up its privileges must not be able to switch its parent on. */
+static int read_only_view(int fd)
 {
-	void *mapped = mmap(NULL, sizeof(struct wm_signpost_switch), PROT_READ | PROT_WRITE,
-			    MAP_SHARED, fd, 0);
+	char path[32];
 
-	return mapped == MAP_FAILED ? NULL : mapped;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	fchmod(fd, S_IRUSR | S_IWUSR);
+
+	int view = open(path, O_RDONLY | O_CLOEXEC);
+
+	return view >= 0 ? view : fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
 
-static int move_out_of_the_way(int fd)
+/* To grow a file past RLIMIT_FSIZE raises SIGXFSZ, and a memfd is a file. */
+static uint32_t choose_units(void)
 {
-	int moved = fcntl(fd, F_DUPFD_CLOEXEC, SWITCH_FD);
+	uint64_t size = WM_MIN((uint64_t)wm_spare_addresses(wm_pool_size(WM_POOL_UNITS_MAX)),
+			       soft_limit(RLIMIT_FSIZE));
+	uint64_t units = (size - WM_MIN(size, (uint64_t)WM_POOL_HEADER)) / WM_UNIT;
 
-	if (moved < 0)
-		moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	close(fd);
-	return moved;
+	return (uint32_t)(units - units % WM_CHUNK_UNITS_MAX);
 }
 
-static void replace_word(uint32_t *word, uint32_t expected, uint32_t value)
+/* A recorder corrects this, once it has looked at the process. */
+static bool seems_unconfined(void)
 {
-	__atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_SEQ_CST,
-				    __ATOMIC_RELAXED);
+	return !wm_program_imports("prctl") && !wm_program_imports("seccomp_load") &&
+	       prctl(PR_GET_SECCOMP) == 0;
 }
 
-/* Threads may race here. Each makes a switch, and the first to finish wins. */
-static void make_switch(void)
+static bool map_all(struct wm_signpost_switch *made, int view, int pool)
 {
-	uint32_t *word = &private_switch, *expected = &no_switch_yet;
-	WM_AUTO_CLOSE int fd = wm_sealed_memory(WM_SWITCH_NAME, sizeof(struct wm_signpost_switch));
-	struct wm_signpost_switch *shared = fd < 0 ? NULL : map_switch(fd);
-	struct rlimit limit;
-	struct stat status;
+	size_t sizes[] = { sizeof(*made), wm_pool_size(made->units), sizeof(struct wm_identity) };
+	void *maps[] = {
+		[SWITCH] = mmap(NULL, sizes[SWITCH], PROT_READ, MAP_SHARED, view, 0),
+		[POOL] = mmap(NULL, sizes[POOL], PROT_READ | PROT_WRITE, MAP_SHARED, pool, 0),
+		[IDENTITY] = mmap(NULL, sizes[IDENTITY], PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+	};
+	bool all = maps[SWITCH] != MAP_FAILED && maps[POOL] != MAP_FAILED &&
+		   maps[IDENTITY] != MAP_FAILED;
 
-	if (shared) {
-		fd = move_out_of_the_way(fd);
-		shared->magic = WM_SIGNPOST_MAGIC;
-		word = &shared->token;
+	for (size_t i = 0; i < WM_COUNT(maps); i++) {
+		made->addresses[i] = (uintptr_t)maps[i];
+		if (!all && maps[i] != MAP_FAILED)
+			munmap(maps[i], sizes[i]);
 	}
-	/* A recorder sets the limit and then looks for switches, so one of us sees the other. */
-	if (getrlimit(RLIMIT_LOCKS, &limit) == 0)
-		replace_word(word, 0, wm_token_in_limit(limit.rlim_cur));
-
-	if (!__atomic_compare_exchange_n(&wm_process_switch, &expected, word, false,
-					 __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
-		if (shared)
-			munmap(shared, sizeof(*shared));
-		return;
-	}
-	__atomic_store_n(&wm_signpost_switch, word, __ATOMIC_RELEASE);
-	if (fd >= 0 && fstat(fd, &status) == 0) {
-		switch_file.device = status.st_dev;
-		switch_file.inode = status.st_ino;
-		switch_file.fd = wm_take_fd(&fd);
-	}
+	if (!all)
+		return false;
+	madvise(maps[POOL], sizes[POOL], MADV_DONTDUMP);
+	madvise(maps[IDENTITY], sizes[IDENTITY], MADV_WIPEONFORK);
+	((struct wm_identity *)maps[IDENTITY])->pid_bits = (uint64_t)getpid() << 32;
+	return true;
 }
 
-uint32_t wm_process_token(void)
+static void keep_out_of_the_way(int fd)
 {
-	if (__atomic_load_n(&wm_process_switch, __ATOMIC_ACQUIRE) == &no_switch_yet)
-		make_switch();
-	return wm_process_peek();
+	if (fcntl(fd, F_DUPFD_CLOEXEC, FIRST_FD) < 0)
+		fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 }
 
-void wm_process_switch_off(uint32_t token)
+static uint32_t inherited_token(void)
 {
-	replace_word(__atomic_load_n(&wm_process_switch, __ATOMIC_ACQUIRE), token, 0);
+	const char *text = secure_getenv(WM_TOKEN_VARIABLE);
+
+	return wm_token_in_limit(soft_limit(RLIMIT_LOCKS))
+		       ?: wm_token_in_limit(text ? WM_TOKEN_LIMIT | strtoul(text, NULL, 16) : 0);
 }
 
 /* Anyone can listen on any name. Arguments and stacks go only to who may profile us anyway. */
-static bool is_trusted(int connection)
-{
-	struct ucred peer;
-	socklen_t size = sizeof(peer);
-
-	if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
-		return false;
-	return peer.uid == 0 ||
-	       (peer.uid == geteuid() && !getauxval(AT_SECURE) && prctl(PR_GET_DUMPABLE) == 1);
-}
-
-int wm_process_connect(uint32_t token)
+static int connect_to_recorder(uint32_t token)
 {
 	struct sockaddr_un address;
 	socklen_t size = wm_token_address(token, &address);
 	WM_AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct ucred peer;
 
-	if (fd >= 0 && connect(fd, (struct sockaddr *)&address, size) == 0) {
-		if (is_trusted(fd))
-			return wm_take_fd(&fd);
-	} else if (errno == EAGAIN || errno == EMFILE || errno == ENFILE || errno == ENOMEM ||
-		   errno == ENOBUFS) {
+	if (fd < 0 || connect(fd, (struct sockaddr *)&address, size) != 0 ||
+	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) != 0)
 		return -1;
-	}
-	wm_process_switch_off(token);
-	return -1;
+	if (peer.uid != 0 &&
+	    (peer.uid != geteuid() || getauxval(AT_SECURE) || prctl(PR_GET_DUMPABLE) != 1))
+		return -1;
+	wm_process.recorder = peer.pid;
+	return wm_take_fd(&fd);
 }
 
-/* For dlclose. The mapping stays, because this also runs at exit, when threads may still read. */
-__attribute__((destructor)) static void close_switch(void)
+static void hand_over(uint32_t token, int writable_switch, int pool)
 {
-	int error = errno, fd = wm_take_fd(&switch_file.fd);
+	WM_AUTO_CLOSE int connection = connect_to_recorder(token);
+	int fds[] = { [SWITCH] = writable_switch, [POOL] = pool };
+	struct wm_signpost_hello hello = { WM_SIGNPOST_MAGIC, WM_SIGNPOST_VERSION, .pid = getpid() };
+	union {
+		struct cmsghdr header;
+		char space[CMSG_SPACE(sizeof(fds))];
+	} control = { .space = {} };
+	struct msghdr message = { .msg_iov = &(struct iovec){ &hello, sizeof(hello) },
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control) };
+
+	if (connection < 0)
+		return;
+	control.header.cmsg_len = CMSG_LEN(sizeof(fds));
+	control.header.cmsg_level = SOL_SOCKET;
+	control.header.cmsg_type = SCM_RIGHTS;
+	memcpy(CMSG_DATA(&control.header), fds, sizeof(fds));
+	/* First, so that the recorder has the last word on the switch. */
+	if (pwrite(writable_switch, &token, sizeof(token), 0) == sizeof(token) &&
+	    sendmsg(connection, &message, MSG_NOSIGNAL) != sizeof(hello))
+		(void)!pwrite(writable_switch, &off.token, sizeof(token), 0);
+}
+
+static void make_pool(enum wm_purpose purpose)
+{
+	struct wm_signpost_switch made = { 0,
+					   WM_SIGNPOST_MAGIC,
+					   WM_SIGNPOST_VERSION,
+					   seems_unconfined(),
+					   choose_units(),
+					   purpose == WM_FOR_HEAP,
+					   .program = program_id() };
+	WM_AUTO_CLOSE int pool = made.units ? sealed_memory(WM_POOL_NAME, wm_pool_size(made.units)) : -1;
+	WM_AUTO_CLOSE int writable = pool < 0 ? -1 : sealed_memory(WM_SWITCH_NAME, sizeof(made));
+	WM_AUTO_CLOSE int view = writable < 0 ? -1 : read_only_view(writable);
 	struct stat status;
 
-	if (fd >= 0 && fstat(fd, &status) == 0 && status.st_dev == switch_file.device &&
-	    status.st_ino == switch_file.inode)
-		close(fd);
-	errno = error;
+	if (view < 0 || fstat(pool, &status) != 0 || !map_all(&made, view, pool))
+		return;
+	made.pool_inode = status.st_ino;
+	/* The lock lasts while any process has the pool mapped, which tells a recorder when to let go. */
+	fcntl(pool, F_OFD_SETLK, &(struct flock){ .l_type = F_RDLCK });
+	if (pwrite(writable, &made, sizeof(made), 0) != sizeof(made))
+		return;
+	use(&made);
+	if (purpose == WM_FOR_SIGNPOSTS) {
+		keep_out_of_the_way(view);
+		keep_out_of_the_way(pool);
+	}
+
+	/* A recorder sets the limit and then looks for switches, so one of us sees the other. */
+	uint32_t token = inherited_token();
+
+	if (token)
+		hand_over(token, writable, pool);
 }
 
-void wm_process_forked(void)
+/* The kernel puts its random bytes above the stack, and no mapping within the stack's limit. */
+static void find_main_stack(void)
 {
-	uint32_t *inherited = wm_process_switch;
+	uintptr_t top = getauxval(AT_RANDOM);
 
-	wm_signpost_switch = wm_process_switch = &no_switch_yet;
-	close_switch();
-	if (inherited != &no_switch_yet && inherited != &private_switch)
-		munmap(inherited, sizeof(struct wm_signpost_switch));
+	wm_process.stack_top = top;
+	wm_process.stack_low = top - WM_MIN(top, WM_MIN(soft_limit(RLIMIT_STACK), (uint64_t)MAIN_STACK_MAX));
+}
+
+void wm_process_load(enum wm_purpose purpose)
+{
+	const struct wm_signpost_switch *expected = &not_loaded;
+	int error = errno, cancel_state;
+
+	if (!__atomic_compare_exchange_n(&wm_process.shared, &expected, &off, false,
+					 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+		return;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	find_main_stack();
+	if (purpose == WM_FOR_HEAP ? inherited_token() != 0 : !use_earlier_pool())
+		make_pool(purpose);
+	/* Where copies share the public pointer, one that has no pool must not turn the others off. */
+	if (wm_process.pool || wm_signpost_switch == &not_loaded.token)
+		__atomic_store_n(&wm_signpost_switch, &wm_process.shared->token, __ATOMIC_RELEASE);
+	pthread_setcancelstate(cancel_state, NULL);
+	errno = error;
 }

@@ -2,17 +2,19 @@
  * What the signpost library and a recorder agree on. Programs carry old copies of the library for
  * years, so add to this and change nothing; a recorder skips the record types that it lacks.
  *
- * A recorder picks a token and listens on the abstract socket that the token names. It tells a
- * process the token in two ways, neither of which needs ptrace rights:
+ * A program may forbid itself nearly all system calls, so the library makes its own as it loads.
+ * It creates two memfds, which the process shares with those that it forks:
  *
- *  - In the soft RLIMIT_LOCKS, which Linux has not enforced since 2.4. A limit passes through fork
- *    and exec as perf events do, and outlasts a cleared environment and closed descriptors. The
- *    library reads it at the process's first signpost.
- *  - In the switch, a memfd that the library makes at that time and that every signpost reads. A
- *    recorder finds it in /proc/PID/fd.
+ *  - The switch, which every signpost reads, and which only a recorder can write.
+ *  - The pool, from which each thread takes chunks to write its records in.
  *
- * A thread that finds a token in the switch makes a ring, a sealed memfd. Before its first write
- * it connects, sends a wm_signpost_hello with the descriptor, and hangs up. There is no reply.
+ * A recorder picks a token and listens on the abstract socket that the token names. It finds the
+ * memfds of a running process in /proc/PID/fd. For programs yet to start, it puts the token in the
+ * soft RLIMIT_LOCKS, which Linux has not enforced since 2.4: a limit passes through fork and exec
+ * as perf events do, and outlasts a cleared environment. A library that finds the token there
+ * connects, sends a wm_signpost_hello with both descriptors, and hangs up. There is no reply.
+ *
+ * protocol_v1.h has what the first version of the library does instead.
  */
 #pragma once
 
@@ -20,13 +22,16 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "abi/mmap_page.h"
+#include "abi/record.h"
 #include "base/units.h"
 
-enum { WM_SIGNPOST_VERSION = 1 };
+enum { WM_SIGNPOST_VERSION = 2 };
 
 #define WM_SIGNPOST_MAGIC UINT32_C(0x70736d77) /* "wmsp" */
-#define WM_SWITCH_NAME "waymark-switch"
+#define WM_SWITCH_NAME "waymark-control"
+#define WM_POOL_NAME "waymark-pool"
+/* Has the token in hex, where a low hard RLIMIT_LOCKS leaves no room for it. */
+#define WM_TOKEN_VARIABLE "WAYMARK_SIGNPOSTS"
 
 /* A token is random but for these bits. */
 #define WM_TOKEN_VALID UINT32_C(0x80000000)
@@ -56,9 +61,16 @@ static inline socklen_t wm_token_address(uint32_t token, struct sockaddr_un *add
 struct wm_signpost_switch {
 	uint32_t token; /* 0: off */
 	uint32_t magic;
-};
+	uint32_t version;
+	uint32_t may_call; /* no seccomp filter is known that could kill for a system call */
+	uint32_t units;    /* of the pool */
+	uint32_t is_heap;
+	uint64_t pool_inode;
 
-enum wm_signpost_clock { WM_CLOCK_MONOTONIC, WM_CLOCK_TICKS };
+	/* For later copies of the library in the process, which use the same pool. */
+	uint64_t program; /* tells one exec from another */
+	uint64_t addresses[3];
+};
 
 #if defined(__x86_64__) || defined(__aarch64__)
 #define WM_HAVE_TICKS 1
@@ -80,34 +92,74 @@ WM_INLINE uint64_t wm_ticks(void)
 
 struct wm_signpost_hello {
 	uint32_t magic;
-	uint32_t version;   /* of this message, the ring and its records */
-	uint32_t ring_size; /* without the first page */
-	uint32_t clock;     /* enum wm_signpost_clock */
-	int32_t pid;        /* in the sender's namespace, as is tid */
+	uint32_t version;   /* of this message, the shared memory and its records */
+	uint32_t ring_size; /* only in version 1, as is clock */
+	uint32_t clock;
+	int32_t pid; /* in the sender's namespace, as is tid */
 	int32_t tid;
 };
 
-enum { WM_KNOWN_SITES = 256 };
-
-/* A ring's first page. */
-struct wm_signpost_page {
-	struct wm_mmap_page ring; /* only data_head and data_tail are used */
-	uint64_t dropped;         /* signposts that were not written, ever */
-	uint64_t closed;          /* set by the recorder when it stops reading */
-	uint64_t reserved[6];
-	uint64_t known_sites[WM_KNOWN_SITES]; /* the writer's own */
+enum {
+	WM_UNIT = 1024,
+	WM_CHUNK_UNITS_MAX = 64, /* a chunk's bits lie in one word of the pool's map */
+	WM_POOL_UNITS_MAX = 32768,
+	WM_POOL_HEADER = 8192,
 };
+
+/* Chunks are named by their first unit's index plus one, so that 0 is none. */
+#define WM_STREAM_ENDS UINT32_MAX
+
+/* The units follow, from WM_POOL_HEADER on. */
+struct wm_pool {
+	uint32_t passes; /* the recorder's, counted after it has freed chunks */
+	uint32_t reserved[15];
+	uint32_t used;      /* units */
+	uint32_t newcomers; /* a stack of the first chunks of streams that the recorder has yet to see */
+	uint64_t dropped;   /* records that found no room, ever */
+	uint64_t reserved_too[6];
+	uint64_t taken[WM_POOL_UNITS_MAX / WM_CHUNK_UNITS_MAX]; /* a bit for each unit */
+};
+
+/* A thread's chunks form a list, its stream. The recorder frees each chunk that it has read. */
+struct wm_chunk {
+	uint32_t filled; /* bytes, with this header, which the records follow */
+	uint32_t next;   /* set once the chunk is complete */
+	uint32_t units;
+	uint32_t unwanted; /* set by the recorder while it does not record this process */
+
+	/* Only in a stream's first chunk. */
+	uint32_t token;
+	uint32_t next_newcomer;
+	int32_t pid; /* in the writer's namespace, as is tid */
+	int32_t tid;
+};
+
+static inline size_t wm_pool_size(uint32_t units)
+{
+	return WM_POOL_HEADER + (size_t)units * WM_UNIT;
+}
+
+static inline struct wm_chunk *wm_chunk_at(struct wm_pool *pool, uint32_t chunk)
+{
+	return (struct wm_chunk *)((uint8_t *)pool + wm_pool_size(chunk - 1));
+}
+
+/* units is from 1 to WM_CHUNK_UNITS_MAX. */
+static inline uint64_t wm_unit_mask(uint32_t first_unit, uint32_t units)
+{
+	return UINT64_MAX >> (WM_CHUNK_UNITS_MAX - units) << first_unit % WM_CHUNK_UNITS_MAX;
+}
 
 /* A record is a perf_event_header and then these 64-bit words. */
 enum wm_ring_record {
-	WM_RING_THREAD = 1, /* tid: the ring has passed from a dead thread to this one */
+	WM_RING_THREAD = 1, /* version 1: tid: the ring has passed from a dead thread to this one */
 	WM_RING_SITE,       /* line, three lengths; then name, file and function, without NULs */
 	WM_RING_MARK,       /* time, site key, arg1, arg2 */
 	WM_RING_BEGIN,      /* time, site key, span id, arg */
 	WM_RING_END,        /* time, site key, span id */
 	WM_RING_COUNTER,    /* time, site key, value */
 	WM_RING_STACK_MARK, /* as MARK; perf's register mask, the registers; the stack from SP up */
-	/* From the heap library, whose rings hold nothing else. Its times are CLOCK_MONOTONIC. */
+	/* From the heap library, whose streams hold nothing else. Its times are CLOCK_MONOTONIC. */
 	WM_RING_HEAP,       /* time, interval: the library has started in this process */
 	WM_RING_ALLOCATION, /* time, address, size, interval; then as STACK_MARK, from the mask on
 			     */
@@ -117,7 +169,8 @@ enum wm_ring_record {
 /* In the environment: the mean bytes between two sampled allocations. 1 takes them all. */
 #define WM_HEAP_VARIABLE "WAYMARK_HEAP"
 #define WM_HEAP_INTERVAL_MAX WM_MIB(1024)
-#define WM_HEAP_STACK_MAX WM_KIB(63)
+
+#define WM_STACK_COPY_MAX WM_KIB(63)
 
 /* How many frames of a stack are the library's own. */
 enum { WM_MARK_OWN_FRAMES = 1, WM_HEAP_OWN_FRAMES = 2 };

@@ -1,12 +1,15 @@
-/* The public functions: each turns a signpost into a record of its thread's ring. */
+/* The public functions: each turns a signpost into a record of its thread's stream. */
 #include "signpost/outlet.h"
 #include "signpost/public.h"
 #include "signpost/stack.h"
 
-enum { WORD = sizeof(uint64_t), SITE_WAYS = 4, PREFETCH_WORDS = 512 };
+enum { WORD = sizeof(uint64_t), SITE_WAYS = 2, KNOWN_SITES = 16384, PREFETCH_WORDS = 64 };
 
 /* The id of a span whose beginning was dropped. Its end is still worth counting. */
 #define LOST_SPAN UINT64_MAX
+
+/* Which sites each stream has described of late, by their keys mixed with the stream's salt. */
+static uint64_t known_sites[KNOWN_SITES];
 
 static struct wm_bytes head_of(const char *text)
 {
@@ -29,12 +32,11 @@ static struct wm_site_text text_of(const struct wm_signpost_site *site)
 static bool put_site(struct wm_outlet *outlet, const struct wm_site_text *site)
 {
 	size_t size = (2 + WM_SITE_TEXTS) * WORD;
-	uint64_t at;
 
 	for (size_t i = 0; i < WM_SITE_TEXTS; i++)
 		size += site->texts[i].size;
 
-	uint64_t *body = wm_outlet_reserve(outlet, WM_RING_SITE, WM_ALIGN_UP(size, WORD), &at);
+	uint64_t *body = wm_outlet_reserve(outlet, WM_RING_SITE, WM_ALIGN_UP(size, WORD));
 
 	if (!body)
 		return false;
@@ -46,45 +48,42 @@ static bool put_site(struct wm_outlet *outlet, const struct wm_site_text *site)
 		body[1 + i] = site->texts[i].size;
 		text = mempcpy(text, site->texts[i].data, site->texts[i].size);
 	}
-	wm_ring_publish(&outlet->ring, at);
-	return true;
-}
-
-/* Sets the site's key, and describes the site in the ring unless the ring remembers it. */
-static bool introduce(struct wm_outlet *outlet, struct wm_signpost_site *site)
-{
-	uint64_t *known = wm_outlet_page(outlet)->known_sites;
-	uint64_t key = __atomic_load_n(&site->key, __ATOMIC_RELAXED);
-	struct wm_site_text text;
-
-	if (!key) {
-		text = text_of(site);
-		key = wm_site_key(&text);
-		__atomic_store_n(&site->key, key, __ATOMIC_RELAXED);
-	}
-
-	/* If every way is taken, any may go. */
-	uint64_t *place = &known[(key + outlet->ring.head / 64 % SITE_WAYS) % WM_KNOWN_SITES];
-
-	for (size_t way = SITE_WAYS; way-- > 0;) {
-		uint64_t *slot = &known[(key + way) % WM_KNOWN_SITES];
-
-		if (*slot == key)
-			return true;
-		if (!*slot)
-			place = slot;
-	}
-	text = text_of(site);
-	if (!put_site(outlet, &text))
-		return false;
-	wm_signal_fence();
-	*place = key;
+	wm_outlet_publish(outlet);
 	return true;
 }
 
 WM_INLINE uint64_t key_of(const struct wm_signpost_site *site)
 {
 	return __atomic_load_n(&site->key, __ATOMIC_RELAXED);
+}
+
+WM_INLINE uint64_t known_at(uint64_t salted, size_t way)
+{
+	return __atomic_load_n(&known_sites[(salted + way) % KNOWN_SITES], __ATOMIC_RELAXED);
+}
+
+/* Sets the site's key, and describes the site in the stream unless it has been. */
+static bool introduce(struct wm_outlet *outlet, struct wm_signpost_site *site)
+{
+	struct wm_site_text text;
+
+	if (!key_of(site)) {
+		text = text_of(site);
+		__atomic_store_n(&site->key, wm_site_key(&text), __ATOMIC_RELAXED);
+	}
+
+	uint64_t salted = key_of(site) ^ outlet->salt;
+	/* Entries of dead streams are never removed, so a new one takes either way. */
+	size_t place = known_at(salted, 0) ? wm_key_mix(salted, (uintptr_t)outlet->at) % 2 : 0;
+
+	for (size_t way = 0; way < SITE_WAYS; way++)
+		if (known_at(salted, way) == salted)
+			return true;
+	text = text_of(site);
+	if (!put_site(outlet, &text))
+		return false;
+	__atomic_store_n(&known_sites[(salted + place) % KNOWN_SITES], salted, __ATOMIC_RELAXED);
+	return true;
 }
 
 /* A record is a header, a time, a site's key, and some words. */
@@ -99,11 +98,11 @@ WM_INLINE size_t words_of(enum wm_ring_record type)
 }
 
 /* Returns the first word, which for a BEGIN is made here: its span's id. */
-WM_INLINE uint64_t fill(const struct wm_outlet *outlet, uint64_t *body, uint64_t at,
-			enum wm_ring_record type, uint64_t key, uint64_t first, uint64_t second)
+WM_INLINE uint64_t fill(struct wm_outlet *outlet, uint64_t *body, enum wm_ring_record type,
+			uint64_t key, uint64_t first, uint64_t second)
 {
 	if (type == WM_RING_BEGIN)
-		first = outlet->first_span + at;
+		first = outlet->next_span++;
 	body[1] = key;
 	body[2] = first;
 	if (words_of(type) == 2)
@@ -111,41 +110,42 @@ WM_INLINE uint64_t fill(const struct wm_outlet *outlet, uint64_t *body, uint64_t
 	return first;
 }
 
-static void finish(struct wm_outlet *outlet, bool written, uint64_t at)
+static void finish(struct wm_outlet *outlet, bool written)
 {
 	if (written)
-		wm_ring_publish(&outlet->ring, at);
+		wm_outlet_publish(outlet);
 	else
 		wm_outlet_drop(outlet);
+	wm_outlet_leave(outlet);
 }
 
 /* Without a site, second is the key. Only a BEGIN's result means anything. */
 static __attribute__((noinline)) wm_span post_slowly(struct wm_signpost_site *site, uint64_t first,
 						     uint64_t second, enum wm_ring_record type)
 {
-	struct wm_outlet *outlet = wm_outlet_get();
-	uint64_t *body = NULL, at = 0;
+	struct wm_outlet spare, *outlet = wm_outlet_enter(&spare);
+	uint64_t *body = NULL;
 
-	if (outlet && (!site || introduce(outlet, site)))
-		body = wm_outlet_reserve(outlet, type, record_size(words_of(type)), &at);
+	if (!outlet)
+		return (wm_span){};
+	if (!site || introduce(outlet, site))
+		body = wm_outlet_reserve(outlet, type, record_size(words_of(type)));
 
-	wm_span span = { wm_process_peek() ? LOST_SPAN : 0, site ? key_of(site) : second };
+	wm_span span = { LOST_SPAN, site ? key_of(site) : second };
 
 	if (body) {
-		span.id_ = fill(outlet, body, at, type, span.site_, first, second);
+		span.id_ = fill(outlet, body, type, span.site_, first, second);
 		body[0] = wm_outlet_time(outlet);
 	}
-	if (outlet)
-		finish(outlet, body, at);
+	finish(outlet, body);
 	return span;
 }
 
 WM_INLINE bool is_known(const struct wm_outlet *outlet, uint64_t key)
 {
-	const uint64_t *known = wm_outlet_page(outlet)->known_sites;
+	uint64_t salted = key ^ outlet->salt;
 
-	return key && (wm_likely(known[key % WM_KNOWN_SITES] == key) ||
-		       known[(key + 1) % WM_KNOWN_SITES] == key);
+	return wm_likely(known_at(salted, 0) == salted) || known_at(salted, 1) == salted;
 }
 
 /*
@@ -155,22 +155,27 @@ WM_INLINE bool is_known(const struct wm_outlet *outlet, uint64_t key)
 WM_INLINE wm_span post(struct wm_signpost_site *site, uint64_t first, uint64_t second,
 		       enum wm_ring_record type)
 {
-	struct wm_outlet *outlet = wm_own_outlet;
-	uint32_t token = wm_process_peek();
-	uint64_t key = type == WM_RING_END ? second : key_of(site), at;
+	struct wm_outlet *outlet = &wm_own_outlet;
+	uint64_t key = type == WM_RING_END ? second : key_of(site);
 	size_t size = record_size(words_of(type));
 
-	if (wm_unlikely(outlet->ticks_token != token || !wm_ring_has_room(&outlet->ring) ||
-			(type != WM_RING_END && !is_known(outlet, key)) ||
-			!wm_ring_reserve_first(&outlet->ring, size, &at)))
+	if (wm_unlikely(outlet->busy))
 		return post_slowly(site, first, second, type);
+	wm_outlet_set_busy(outlet, true);
+	if (wm_unlikely(outlet->owner != wm_process_owner() ||
+			!(outlet->owner & WM_TOKEN_TICKS) || !wm_outlet_has_room(outlet, size) ||
+			(type != WM_RING_END && !is_known(outlet, key)))) {
+		wm_outlet_set_busy(outlet, false);
+		return post_slowly(site, first, second, type);
+	}
 
-	uint64_t *body = wm_ring_start_record(&outlet->ring, at, type, size);
-	wm_span span = { fill(outlet, body, at, type, key, first, second), key };
+	uint64_t *body = wm_outlet_start_record(outlet, type, size);
+	wm_span span = { fill(outlet, body, type, key, first, second), key };
 
 	__builtin_prefetch(body + PREFETCH_WORDS, 1);
 	body[0] = wm_ticks();
-	wm_ring_publish_first(&outlet->ring, at + size);
+	wm_outlet_publish(outlet);
+	wm_outlet_set_busy(outlet, false);
 	return span;
 }
 
@@ -198,30 +203,27 @@ void wm_span_end(wm_span span)
 /* Inlined, so that exactly one frame of ours is on the stack: the recorder leaves that one out. */
 WM_INLINE void mark_stack(struct wm_signpost_site *site, uint64_t arg1, uint64_t arg2)
 {
-	struct wm_outlet *outlet = wm_outlet_get();
+	struct wm_outlet spare, *outlet = wm_outlet_enter(&spare);
 
 	if (!outlet)
 		return;
 
-	WM_UNDISTURBED;
-	WM_CLEANUP(wm_stack_copy_free) struct wm_stack_copy copy;
-	uint64_t words[3 + WM_STACK_REGS] = { arg1, arg2, WM_STACK_REGS_MASK }, at = 0;
+	uint64_t words[3 + WM_STACK_REGS] = { arg1, arg2, WM_STACK_REGS_MASK };
 	uint64_t time = wm_outlet_time(outlet);
 
 	wm_stack_registers(&words[3]);
-	wm_stack_copy_take(&copy, words[3 + WM_STACK_SP]);
 
+	struct wm_stack_copy copy = wm_stack_measure(words[3 + WM_STACK_SP]);
 	size_t size = record_size(WM_COUNT(words)) + copy.size;
-	uint64_t *body = introduce(outlet, site)
-				 ? wm_outlet_reserve(outlet, WM_RING_STACK_MARK, size, &at)
-				 : NULL;
+	uint64_t *body =
+		introduce(outlet, site) ? wm_outlet_reserve(outlet, WM_RING_STACK_MARK, size) : NULL;
 
 	if (body) {
 		body[0] = time;
 		body[1] = key_of(site);
-		wm_stack_copy_put(&copy, mempcpy(body + 2, words, sizeof(words)));
+		wm_stack_copy(copy, mempcpy(body + 2, words, sizeof(words)));
 	}
-	finish(outlet, body, at);
+	finish(outlet, body);
 }
 
 __attribute__((noinline)) void wm_signpost_mark_stack(struct wm_signpost_site *site, uint64_t arg1,
@@ -249,4 +251,11 @@ void wm_counter(const char *name, int64_t value)
 {
 	post_slowly(&(struct wm_signpost_site){ .name = name }, (uint64_t)value, 0,
 		    WM_RING_COUNTER);
+}
+
+/* Early, so that the program's own constructors and fork handlers may use signposts. */
+__attribute__((constructor(101))) static void load(void)
+{
+	wm_process_load(WM_FOR_SIGNPOSTS);
+	wm_outlet_watch_for_forks();
 }

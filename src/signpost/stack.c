@@ -1,43 +1,94 @@
 #include "signpost/stack.h"
 
-#include <fcntl.h>
+#include <errno.h>
+#include <pthread.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
-/* A pipe's capacity, and nearly a record's. */
-#define PIPE_SIZE WM_KIB(64)
-#define COPY_MAX (PIPE_SIZE - 256)
+#include "signpost/process.h"
 
-void wm_stack_copy_take(struct wm_stack_copy *copy, uintptr_t sp)
+enum { SMALLEST_PAGE = 4096, MOST_PAGES = WM_STACK_COPY_MAX / SMALLEST_PAGE + 2 };
+
+/*
+ * The top of this thread's stack, if sp is in that stack; else 0. pthread_getattr_np would tell,
+ * but it allocates and makes system calls. glibc puts a thread's descriptor at the top of the stack's
+ * block, and has the block's address and size side by side in the descriptor.
+ */
+static uintptr_t own_stack_top(uintptr_t sp)
 {
-	/* A pipe takes a page at a time, and would leave out a last one that came only in part. */
-	size_t page = (size_t)getpagesize(), below_sp = sp & (page - 1);
+	uintptr_t self = (uintptr_t)pthread_self();
 
-	*copy = (struct wm_stack_copy){ .pipe = { -1, -1 }, .below_sp = below_sp };
-	if (!sp || pipe2(copy->pipe, O_CLOEXEC | O_NONBLOCK) != 0)
-		return;
+#if defined(__GLIBC__) && __SIZEOF_POINTER__ == 8
+	enum { FIRST_WORD = 128, LAST_WORD = 220 };
+	const uintptr_t *words = (const uintptr_t *)self;
 
-	/* Not write(), in which a sanitizer would object to our reading other frames. */
-	long taken = syscall(SYS_write, copy->pipe[1], sp - below_sp, below_sp + COPY_MAX);
+	for (size_t i = FIRST_WORD; i < LAST_WORD && sp < self; i++) {
+		uintptr_t block = words[i], size = words[i + 1];
 
-	if (taken > (long)below_sp)
-		copy->size = ((size_t)taken - below_sp) & ~(size_t)7;
+		if (block && block <= sp && size > self - block && size - (self - block) < WM_MIB(16))
+			return self;
+	}
+#endif
+	(void)self, (void)sp;
+	return 0;
 }
 
-void wm_stack_copy_put(const struct wm_stack_copy *copy, void *to)
+/* Not the libc function, in which a sanitizer would object to our reading other frames. */
+static size_t read_own_memory(void *to, size_t size, const struct iovec *from, size_t count)
 {
-	ssize_t got = 1;
+	int error = errno;
+	long done = syscall(SYS_process_vm_readv, getpid(), &(struct iovec){ to, size }, 1, from, count, 0);
 
-	if (!copy->size)
-		return;
-	for (size_t unwanted = copy->below_sp; unwanted && got > 0; unwanted -= (size_t)got)
-		got = read(copy->pipe[0], to, WM_MIN(unwanted, copy->size));
-	/* What the ring held before must not pass for a stack. */
-	if (got <= 0 || read(copy->pipe[0], to, copy->size) != (ssize_t)copy->size)
-		memset(to, 0, copy->size);
+	errno = error;
+	return done < 0 ? 0 : (size_t)done;
 }
 
-void wm_stack_copy_free(struct wm_stack_copy *copy)
+/* Nobody knows where a coroutine's or a signal's stack ends, but the kernel stops at a gap. */
+static size_t readable_pages(uintptr_t first_page)
 {
-	wm_close_at(&copy->pipe[0]);
-	wm_close_at(&copy->pipe[1]);
+	struct iovec probes[MOST_PAGES];
+	char bytes[MOST_PAGES];
+
+	for (size_t i = 0; i < MOST_PAGES; i++)
+		probes[i] = (struct iovec){ (void *)(first_page + i * SMALLEST_PAGE), 1 };
+	return read_own_memory(bytes, sizeof(bytes), probes, MOST_PAGES);
+}
+
+struct wm_stack_copy wm_stack_measure(uintptr_t sp)
+{
+	bool on_main_stack = sp >= wm_process.stack_low && sp < wm_process.stack_top;
+	uintptr_t top = on_main_stack ? wm_process.stack_top : own_stack_top(sp);
+	uintptr_t page = sp - sp % SMALLEST_PAGE;
+	size_t pages = !top && sp && wm_process_may_call() ? readable_pages(page) : 0;
+
+	if (!top && sp)
+		top = page + WM_MAX(pages, (size_t)1) * SMALLEST_PAGE;
+	return (struct wm_stack_copy){ sp, WM_MIN(top - sp, WM_STACK_COPY_MAX) & ~(size_t)7, pages > 1 };
+}
+
+/* Not memcpy either. The empty asm keeps the compiler from making the loop into that. */
+static void copy_words(uint64_t *to, const uint64_t *from, size_t size)
+{
+	enum { BLOCK = 8 };
+	size_t words = size / sizeof(*to), done = 0;
+
+	for (; done + BLOCK <= words; done += BLOCK) {
+		__builtin_memcpy(to + done, from + done, BLOCK * sizeof(*to));
+		__asm__ volatile("" ::: "memory");
+	}
+	for (; done < words; done++)
+		to[done] = ((const volatile uint64_t *)from)[done];
+}
+
+void wm_stack_copy(struct wm_stack_copy copy, void *to)
+{
+	if (!copy.by_kernel) {
+		copy_words(to, (const uint64_t *)copy.sp, copy.size);
+		return;
+	}
+
+	size_t done = read_own_memory(to, copy.size, &(struct iovec){ (void *)copy.sp, copy.size }, 1);
+
+	/* What the pool held before must not pass for a stack. */
+	memset((char *)to + done, 0, copy.size - done);
 }

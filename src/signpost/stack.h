@@ -21,17 +21,13 @@ WM_INLINE void wm_stack_registers(uint64_t regs[WM_STACK_REGS])
 #endif
 }
 
-/*
- * A copy of the stack, held in a pipe. We cannot know where a coroutine's or a signal's stack
- * ends, but the kernel stops at the first page that it cannot read, where memcpy would crash.
- */
+/* The bytes from a stack pointer up that can be copied without a fault. */
 struct wm_stack_copy {
-	int pipe[2];
-	size_t below_sp; /* bytes in the pipe before the stack's */
-	size_t size;     /* a multiple of 8; 0 if there is no copy */
+	uintptr_t sp;
+	size_t size;     /* a multiple of 8 */
+	bool by_kernel; /* another thread could unmap some of them */
 };
 
-void wm_stack_copy_take(struct wm_stack_copy *copy, uintptr_t sp);
-/* Fills copy->size bytes. */
-void wm_stack_copy_put(const struct wm_stack_copy *copy, void *to);
-void wm_stack_copy_free(struct wm_stack_copy *copy);
+struct wm_stack_copy wm_stack_measure(uintptr_t sp);
+/* Fills copy.size bytes. */
+void wm_stack_copy(struct wm_stack_copy copy, void *to);

@@ -38,8 +38,18 @@ static int keep(struct wm_binaries *binaries, int rc, struct wm_object **object)
 	return rc == -ENOMEM ? rc : 0;
 }
 
+/* A copy of our search with this access, which lasts as long as the objects. NULL without memory. */
+static const struct wm_search *search_as(struct wm_binaries *binaries, struct wm_access access)
+{
+	struct wm_search *search = wm_arena_copy(&binaries->arena, binaries->search, sizeof(*search));
+
+	if (search)
+		search->target = wm_arena_copy(&binaries->arena, &access, sizeof(access));
+	return search && search->target ? search : NULL;
+}
+
 int wm_binaries_open(struct wm_binaries *binaries, int fd, const char *path,
-		     const struct wm_search *search, struct wm_object **object)
+		     const struct wm_access *target, struct wm_object **object)
 {
 	WM_AUTO_CLOSE int owned = fd;
 	struct wm_error ignored = {};
@@ -52,10 +62,15 @@ int wm_binaries_open(struct wm_binaries *binaries, int fd, const char *path,
 	struct wm_open_file *file = wm_table_put(&binaries->open_files, &key);
 	int rc = file ? 0 : -ENOMEM;
 
-	if (binaries->open_files.count > known)
+	if (binaries->open_files.count > known) {
+		const struct wm_search *search =
+			!target ? binaries->search
+				: search_as(binaries, (struct wm_access){ wm_lesser_rights(target->credentials, status.st_uid, status.st_gid), target->root });
+
 		rc = keep(binaries,
-			  wm_object_open(wm_take_fd(&owned), path, search, &file->object, &ignored),
+			  search ? wm_object_open(wm_take_fd(&owned), path, search, &file->object, &ignored) : -ENOMEM,
 			  &file->object);
+	}
 	*object = rc == 0 ? file->object : NULL;
 	return rc;
 }
@@ -137,8 +152,9 @@ static int try_path(struct wm_binaries *binaries, const struct wanted *wanted, c
 	if (binary->problem)
 		return 0;
 
+	struct wm_access target = wm_origin_access(binaries->origin, wanted->dso);
 	int rc = wm_binaries_open(binaries, wm_take_fd(&fd), root[0] ? path : wanted->dso->key.name,
-				  binaries->search, &object);
+				  root[0] ? NULL : &target, &object);
 
 	if (rc < 0)
 		return rc;

@@ -40,10 +40,10 @@ struct wm_binary *wm_binaries_get(struct wm_binaries *binaries, uint32_t id);
 
 /*
  * For the recorder, which finds and checks files itself. The first takes over fd, and gives a NULL
- * object if the file is not ELF. search must outlive binaries.
+ * object if the file is not ELF. The root of target, which may be NULL, must stay open as long as the object.
  */
 int wm_binaries_open(struct wm_binaries *binaries, int fd, const char *path,
-		     const struct wm_search *search, struct wm_object **object);
+		     const struct wm_access *target, struct wm_object **object);
 int wm_binaries_assign(struct wm_binaries *binaries, uint32_t dso, struct wm_binary binary);
 
 /* Closes the objects that no needed dso has. needed has a flag for each. Returns how many. */

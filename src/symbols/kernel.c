@@ -7,6 +7,8 @@
 #include "base/thread.h"
 
 #define RUNNING_KALLSYMS "/proc/kallsyms"
+#define LARGEST_KERNEL WM_MIB(128)
+#define END_SLACK WM_KIB(8)
 
 static void join_loader(struct wm_kernel_names *names)
 {
@@ -121,6 +123,50 @@ static int list_modules(struct wm_kernel_names *names)
 	return rc;
 }
 
+/* perf maps the kernel up to one of these symbols, by its version; others map far more. */
+static bool has_other_extent(const struct wm_kallsyms *copy, const struct wm_dso *kernel, uint64_t slide)
+{
+	static const char *const ends[] = { "_etext", "_edata", "_end", "__brk_limit", "_einittext" };
+	uint64_t end = kernel->end_address + slide;
+
+	if (!kernel->load_address || kernel->end_address - kernel->load_address > LARGEST_KERNEL ||
+	    !wm_kallsyms_address_of(copy, "_etext"))
+		return false;
+	for (size_t i = 0; i < WM_COUNT(ends); i++)
+		if (end - wm_kallsyms_address_of(copy, ends[i]) < END_SLACK)
+			return false;
+	return true;
+}
+
+/* Whether some symbols lie as they do in the running kernel, wherever that was loaded. */
+static bool is_copy_of_running(const struct wm_kallsyms *copy)
+{
+	static const char *const probes[] = { "_etext", "schedule", "do_exit", "vfs_read" };
+	struct wm_kallsyms *running = NULL;
+	bool same = wm_kallsyms_load(RUNNING_KALLSYMS, &running) == 0;
+
+	for (size_t i = 0; same && i < WM_COUNT(probes); i++)
+		same = wm_kallsyms_address_of(copy, probes[i]) - wm_kallsyms_address_of(copy, "_stext") ==
+		       wm_kallsyms_address_of(running, probes[i]) - wm_kallsyms_address_of(running, "_stext");
+	wm_kallsyms_free(running);
+	return same;
+}
+
+/* A copy has no build id. But the running kernel has, so it can be compared with both. */
+static bool is_from_another_kernel(const struct wm_kernel_names *names, const struct wm_dso *kernel)
+{
+	bool certain;
+	struct wm_build_id recorded = wm_dsos_build_id(&names->machine->dsos, kernel, &certain);
+	struct wm_build_id running = wm_kernel_build_id();
+
+	if (has_other_extent(names->kallsyms, kernel, names->slide))
+		return true;
+	if (!recorded.size || !running.size || !wm_kallsyms_peek(RUNNING_KALLSYMS, "_stext") ||
+	    !wm_kallsyms_address_of(names->kallsyms, "_stext"))
+		return false;
+	return wm_build_id_equal(&recorded, &running) != is_copy_of_running(names->kallsyms);
+}
+
 static int make_ready(struct wm_kernel_names *names)
 {
 	const struct wm_dso *kernel = wm_machine_dso(names->machine, WM_KERNEL_DSO);
@@ -147,6 +193,10 @@ static int make_ready(struct wm_kernel_names *names)
 
 	if (today && kernel->load_address)
 		names->slide = today - kernel->load_address;
+	if (names->kallsyms_path && is_from_another_kernel(names, kernel)) {
+		names->problem = "the kallsyms file is from another kernel than the recording";
+		wm_kallsyms_free(wm_take(names->kallsyms));
+	}
 	return is_contemporary(names) ? 0 : list_modules(names);
 }
 

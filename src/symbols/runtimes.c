@@ -14,7 +14,7 @@
 static void free_runtime(struct wm_runtime *runtime)
 {
 	wm_jit_free(runtime->jit);
-	wm_close_at(&runtime->root);
+	wm_close_at(&runtime->access.root);
 }
 
 void wm_runtimes_release(struct wm_runtimes *runtimes, const bool *needed)
@@ -56,23 +56,38 @@ static bool is_of_another_process(const struct wm_runtimes *runtimes, const stru
 	return dso->key.since && origin->modified && created > origin->modified + TIME_SLACK;
 }
 
+static int open_file(const struct wm_runtimes *runtimes, const struct wm_runtime *runtime,
+		     const char *name, struct stat *status)
+{
+	char path[PATH_MAX];
+	struct stat link;
+
+	if (runtimes->symfs && runtime->access.root < 0) {
+		snprintf(path, sizeof(path), "%s%s", runtimes->symfs, name);
+		return wm_open_regular(path, status);
+	}
+
+	int fd = wm_open_as(&runtime->access, name, status);
+
+	/* A process that we never saw may have been anyone's, and may have left a link. */
+	if (fd >= 0 && !runtime->is_seen &&
+	    (lstat(name, &link) < 0 || link.st_ino != status->st_ino || link.st_dev != status->st_dev))
+		wm_close_at(&fd);
+	return fd;
+}
+
 static bool attach(const struct wm_runtimes *runtimes, struct wm_runtime *runtime,
 		   enum wm_jit_format format, const char *name)
 {
 	const struct wm_dso *dso = wm_machine_dso(runtimes->machine, runtime->key);
-	char path[PATH_MAX];
 	struct stat status;
+	WM_AUTO_CLOSE int fd = open_file(runtimes, runtime, name, &status);
 
-	if (runtime->root >= 0)
-		snprintf(path, sizeof(path), "/proc/self/fd/%d%s", runtime->root, name);
-	else
-		snprintf(path, sizeof(path), "%s%s", runtimes->symfs ? runtimes->symfs : "", name);
-
-	WM_AUTO_CLOSE int fd = wm_open_regular(path, &status);
-
+	if (fd == -EACCES)
+		runtime->problem = "the process's user may not read it";
 	if (fd < 0)
 		return false;
-	if (status.st_uid != 0 && status.st_uid != geteuid() && status.st_uid != runtime->user)
+	if (status.st_uid != 0 && status.st_uid != geteuid() && status.st_uid != runtime->access.credentials.user)
 		runtime->problem = "it belongs to another user, so it is not trusted";
 	else if (!runtimes->symfs && !wm_origin_is_this_host(runtimes->origin))
 		runtime->problem =
@@ -106,7 +121,7 @@ static int refresh(const struct wm_runtimes *runtimes, struct wm_runtime *runtim
 			  !process->live_threads;
 	if (runtime->closed) {
 		wm_jit_detach(runtime->jit);
-		wm_close_at(&runtime->root);
+		wm_close_at(&runtime->access.root);
 	}
 	return rc;
 }
@@ -149,13 +164,13 @@ struct wm_runtime *wm_runtimes_get(struct wm_runtimes *runtimes, uint32_t id)
 		.problem = "the runtime wrote no such file (node needs --perf-basic-prof; python "
 			   "-X perf; java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
 			   "-XX:+DumpPerfMapAtExit)",
-		.root = -1,
+		.access = { runtimes->origin->owner, -1 },
 		.own_pid = pid,
 	};
 	if (runtimes->origin->live && wm_proc_read_status(pid, &status) == 0) {
-		runtime->root = wm_proc_open_other_root(pid);
+		runtime->access = (struct wm_access){ status.credentials, wm_proc_open_other_root(pid) };
 		runtime->own_pid = status.own_pid;
-		runtime->user = status.user;
+		runtime->is_seen = true;
 	}
 	return refresh(runtimes, runtime, 0) < 0 ? NULL : runtime;
 }

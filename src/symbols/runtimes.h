@@ -17,9 +17,9 @@ struct wm_runtime {
 	const char *problem;
 
 	/* How the process sees things. */
-	int root; /* a directory descriptor, or -1 for our own root */
+	struct wm_access access;
 	int32_t own_pid;
-	uid_t user;
+	bool is_seen; /* alive, so that its user is known */
 };
 
 struct wm_runtimes {

@@ -4,7 +4,7 @@
  * sample, though, when the thread may have moved on. So they are believed only for a sample that
  * lies between two readings which found the same signal frame, with the same callers behind it.
  */
-#include "base/units.h"
+#include "base/clock.h"
 #include "unwind/walk.h"
 
 enum { PAGE = 4096 };
@@ -61,7 +61,7 @@ static bool is_confirmed(struct wm_resumption *resumption, uint64_t signal, uint
 	struct wm_reading *first = &resumption->readings[signal % WM_COUNT(resumption->readings)];
 
 	if (first->signal != signal)
-		*first = (struct wm_reading){ signal, callers, wm_now() };
+		*first = (struct wm_reading){ signal, callers, wm_record_time() };
 	/* Signals recur with the same registers, so no reading tells which a sample is in. */
 	if (first->callers != callers)
 		first->time = UINT64_MAX;

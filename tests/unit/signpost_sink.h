@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/strings.h"
-#include "record/collector_batch.h"
-#include "signpost/protocol.h"
+#include "record/collector_pages.h"
+#include "record/collector_pool.h"
+#include "signpost/protocol_v1.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())
 
@@ -102,38 +103,70 @@ static inline void sink_free(struct sink *sink)
 	wm_vec_free(&sink->taken);
 }
 
-/* Reads bytes as a ring whose head and tail are anywhere. Returns how many signposts it gave. */
+static inline void begin_pass(struct wm_batcher *batcher, struct sink *sink)
+{
+	wm_batcher_init(batcher, (struct wm_collector_sink){ sink_take, sink },
+			(struct wm_anchor){ 3000, 1000 });
+	wm_batcher_advance(batcher, (struct wm_anchor){ 6000, 2000 }, 1000);
+}
+
+/* Returns how many signposts the pass gave. */
+static inline size_t end_pass(struct wm_batcher *batcher, struct sink *sink)
+{
+	size_t count = sink->taken.count;
+
+	REQUIRE(count == batcher->totals.signposts && sink->dropped == batcher->totals.dropped);
+	REQUIRE(sink->heap_items[WM_HEAP_ALLOCATED] == batcher->totals.heap.allocations &&
+		sink->heap_items[WM_HEAP_DROPPED] == batcher->totals.heap.dropped);
+	wm_vec_each(taken, &sink->taken)
+		REQUIRE(taken->signpost.time >= 1000 && taken->signpost.time <= 2000);
+	wm_batcher_free(batcher);
+	sink_free(sink);
+	return count;
+}
+
+/* Reads bytes as a ring of version 1 whose head and tail are anywhere. */
 static inline size_t read_as_ring(struct wm_bytes content, uint64_t tail, uint64_t head)
 {
 	enum { SIZE = 4096 };
 	static struct wm_batcher batcher;
-	struct wm_signpost_page page = { .ring.data_head = head, .dropped = tail >> 32 };
+	struct wm_v1_page page = { .ring.data_head = head, .dropped = tail >> 32 };
 	WM_AUTO_FREE uint8_t *data = calloc(1, SIZE);
-	struct wm_target_ring source = {
+	struct wm_held_ring held = {
 		.ring = { .page = &page.ring, .data = data, .size = SIZE, .tail = tail },
-		.ticks = tail & 8,
+		.writer.ticks = tail & 8,
 	};
 	struct sink sink = {};
 
 	REQUIRE(data);
 	for (size_t i = 0; i < content.size; i++)
 		data[(tail + i) % SIZE] = content.data[i];
-	wm_batcher_init(&batcher, (struct wm_collector_sink){ sink_take, &sink },
-			(struct wm_anchor){ 3000, 1000 });
-	wm_ring_look(&source.ring);
-	wm_batcher_advance(&batcher, (struct wm_anchor){ 6000, 2000 }, 1000);
-	wm_batcher_read(&batcher, &source);
+	wm_ring_look(&held.ring);
+	begin_pass(&batcher, &sink);
+	wm_held_ring_read(&held, &batcher);
+	return end_pass(&batcher, &sink);
+}
 
-	size_t count = sink.taken.count;
+/* Reads bytes as the units of a small pool, over and over, with a stream from the first on. */
+static inline size_t read_as_pool(struct wm_bytes content)
+{
+	static struct wm_batcher batcher;
+	struct wm_pool_reader reader = { calloc(1, wm_pool_size(WM_CHUNK_UNITS_MAX)), WM_CHUNK_UNITS_MAX };
+	struct sink sink = {};
 
-	REQUIRE(count == batcher.totals.signposts && sink.dropped == batcher.totals.dropped);
-	REQUIRE(sink.heap_items[WM_HEAP_ALLOCATED] == batcher.totals.heap.allocations &&
-		sink.heap_items[WM_HEAP_DROPPED] == batcher.totals.heap.dropped);
-	wm_vec_each(taken, &sink.taken)
-		REQUIRE(taken->signpost.time >= 1000 && taken->signpost.time <= 2000);
-	wm_batcher_free(&batcher);
-	sink_free(&sink);
-	return count;
+	REQUIRE(reader.pool);
+	for (size_t i = 0; content.size && i < (size_t)reader.units * WM_UNIT; i++)
+		((uint8_t *)wm_chunk_at(reader.pool, 1))[i] = content.data[i % content.size];
+	reader.pool->newcomers = 1;
+	wm_pool_take_newcomers(&reader);
+	wm_vec_each(stream, &reader.streams)
+		stream->state = WM_STREAM_WANTED;
+	wm_pool_look(&reader);
+	begin_pass(&batcher, &sink);
+	wm_pool_read(&reader, &batcher, &(uint64_t){ WM_KIB(256) });
+	wm_vec_free(&reader.streams);
+	free(reader.pool);
+	return end_pass(&batcher, &sink);
 }
 
 /* Two good records: the site "x", and a span's beginning there. Returns their length in words. */

@@ -12,6 +12,8 @@
 #include <sys/wait.h>
 #include <waymark/signpost.h>
 
+#include "base/random.h"
+#include "record/collector_link.h"
 #include "signpost_sink.h"
 #include "unit.h"
 
@@ -25,7 +27,7 @@ static void create(void)
 {
 	struct wm_error err;
 
-	REQUIRE(wm_collector_create((struct wm_collector_sink){ sink_take, &sink }, &collector,
+	REQUIRE(wm_collector_create((struct wm_collector_sink){ sink_take, &sink }, wm_link_new_token(), &collector,
 				    &err) == 0);
 }
 
@@ -84,9 +86,9 @@ TEST(times_are_those_of_the_monotonic_clock)
 	}
 }
 
-TEST(a_full_ring_and_a_full_sink_count_every_drop)
+TEST(a_full_pool_and_a_full_sink_count_every_drop)
 {
-	enum { SPANS = 200000 };
+	enum { SPANS = 600000 };
 
 	for (int round = 0; round < 3; round++) {
 		for (int i = 0; i < SPANS; i++)
@@ -94,28 +96,34 @@ TEST(a_full_ring_and_a_full_sink_count_every_drop)
 		sink.full = round == 0;
 		wm_collector_pass(collector);
 	}
+	
+	uint64_t dropped = wm_collector_finish(collector, &warnings).dropped;
+
 	assert_true(sink.dropped > 2 * SPANS && sink.taken.count > SPANS);
 	assert_int_equal(sink.taken.count + sink.dropped, 3 * 2 * SPANS);
 	assert_true(sink.bytes < 8 * sink.taken.count);
-	assert_int_equal(wm_collector_finish(collector, &warnings).dropped, sink.dropped);
+	assert_int_equal(dropped, sink.dropped);
 	assert_int_equal(warnings.count, 1);
 }
 
-TEST(signposts_that_found_no_descriptor_are_counted_later)
+TEST(a_damaged_pool_gives_no_false_signpost)
 {
-	struct rlimit old;
+	struct {
+		struct wm_chunk header;
+		uint64_t words[(WM_UNIT - sizeof(struct wm_chunk)) / sizeof(uint64_t)];
+	} good = {}, damaged;
+	uint64_t seed = 1;
 
-	getrlimit(RLIMIT_NOFILE, &old);
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, old.rlim_max });
-	errno = EDOM;
-	WM_SPAN_END(WM_SPAN_BEGIN("lost", 0));
-	assert_int_equal(errno, EDOM);
-	setrlimit(RLIMIT_NOFILE, &old);
-	usleep(30000);
-	WM_MARK("kept", 0, 0);
-	wm_collector_pass(collector);
-	assert_int_equal(sink.taken.count, 1);
-	assert_int_equal(sink.dropped, 2);
+	good.header.filled = sizeof(good.header) + put_good_records(good.words) * sizeof(uint64_t);
+	assert_int_equal(read_as_pool((struct wm_bytes){ (uint8_t *)&good, sizeof(good) }), 1);
+	/* Small numbers make links that lead somewhere, and circles. */
+	for (int i = 0; i < 300; i++) {
+		damaged = good;
+		for (int hits = 0; hits < 3; hits++)
+			((uint32_t *)&damaged)[wm_random(&seed) % 30] =
+				(uint32_t)(wm_random(&seed) >> (i % 2 ? 57 : 0));
+		read_as_pool((struct wm_bytes){ (uint8_t *)&damaged, sizeof(damaged) });
+	}
 }
 
 TEST(names_are_bounded_in_length_and_number)
@@ -142,38 +150,39 @@ static void *mark_own_tid(void *unused)
 	return unused;
 }
 
-/* Mappings of rings, the library's and the collector's, with at least this much in memory. */
-static size_t rings_mapped(long least_kib)
+/* The pool's memory, as the library has it mapped. */
+static long pool_kib(void)
 {
 	FILE *maps = fopen("/proc/self/smaps", "r");
 	char line[512];
-	bool in_ring = false;
-	size_t count = 0;
+	bool in_pool = false;
+	long most = 0;
 
 	while (fgets(line, sizeof(line), maps)) {
-		in_ring |= strstr(line, "waymark-ring") != NULL;
+		in_pool |= strstr(line, WM_POOL_NAME) != NULL;
 		if (wm_starts_with(line, "Rss:")) {
-			count += in_ring && strtol(line + 4, NULL, 10) >= least_kib;
-			in_ring = false;
+			most = WM_MAX(most, in_pool ? strtol(line + 4, NULL, 10) : 0);
+			in_pool = false;
 		}
 	}
 	fclose(maps);
-	return count;
+	return most;
 }
 
-TEST(short_threads_share_a_few_rings_and_keep_their_own_ids)
+TEST(short_threads_leave_their_room_to_others_and_keep_their_own_ids)
 {
 	for (int i = 0; i < 3000; i++) {
 		pthread_t thread;
 
 		assert_int_equal(pthread_create(&thread, NULL, mark_own_tid, NULL), 0);
 		pthread_join(thread, NULL);
+		if (i % 50 == 49)
+			wm_collector_pass(collector);
 	}
-	wm_collector_pass(collector);
 	assert_int_equal(sink.taken.count, 3000);
 	wm_vec_each(taken, &sink.taken)
 		assert_int_equal(taken->tid, taken->signpost.args[0]);
-	assert_in_range(rings_mapped(0), 2, 100);
+	assert_in_range(pool_kib(), 50, 1500);
 }
 
 enum { WORKERS = 40, ROUNDS = 8, SPANS_IN_ROUND = 1500 };
@@ -189,7 +198,7 @@ static void *work_in_rounds(void *barrier)
 	return NULL;
 }
 
-TEST(only_a_few_busy_rings_keep_their_memory)
+TEST(busy_threads_reuse_the_pool_which_is_emptied_at_the_end)
 {
 	pthread_t threads[WORKERS];
 	pthread_barrier_t barrier;
@@ -205,9 +214,9 @@ TEST(only_a_few_busy_rings_keep_their_memory)
 	for (int i = 0; i < WORKERS; i++)
 		pthread_join(threads[i], NULL);
 	assert_int_equal(sink.taken.count, 2 * WORKERS * ROUNDS * SPANS_IN_ROUND);
-	assert_in_range(rings_mapped(256), 2, 2 * 16);
+	assert_in_range(pool_kib(), 4000, 10000);
 	wm_collector_free(wm_take(collector));
-	assert_int_equal(rings_mapped(256), 0);
+	assert_int_equal(pool_kib(), 0);
 }
 
 static int connect_to(uint32_t token)
@@ -220,7 +229,7 @@ static int connect_to(uint32_t token)
 	return fd;
 }
 
-/* Offers a ring of one page that holds one signpost. */
+/* Offers a ring of version 1, of one page that holds one signpost. */
 static void offer_ring(uint32_t version, uint32_t claimed_pages, int seals)
 {
 	uint32_t page = (uint32_t)getpagesize();
@@ -250,11 +259,11 @@ TEST(only_a_sealed_ring_of_the_size_it_claims_is_mapped)
 {
 	WM_AUTO_CLOSE int silent = connect_to(current_token());
 
-	offer_ring(WM_SIGNPOST_VERSION, 1, 0);
-	offer_ring(WM_SIGNPOST_VERSION, 2, F_SEAL_SHRINK);
-	offer_ring(WM_SIGNPOST_VERSION, 0, F_SEAL_SHRINK);
+	offer_ring(1, 1, 0);
+	offer_ring(1, 2, F_SEAL_SHRINK);
+	offer_ring(1, 0, F_SEAL_SHRINK);
 	offer_ring(WM_SIGNPOST_VERSION + 1, 1, F_SEAL_SHRINK);
-	offer_ring(WM_SIGNPOST_VERSION, 1, F_SEAL_SHRINK);
+	offer_ring(1, 1, F_SEAL_SHRINK);
 	assert_int_equal(wm_collector_finish(collector, &warnings).signposts, 1);
 	assert_non_null(strstr(warnings.messages[0], "of 4 thread"));
 }
@@ -276,7 +285,7 @@ TEST(a_process_that_is_not_recorded_is_turned_away)
 		assert_int_equal(sink.taken.count, admitted);
 	}
 	wm_collector_finish(collector, &warnings);
-	assert_non_null(strstr(warnings.messages[0], "of 1 thread"));
+	assert_int_equal(warnings.count, 0);
 }
 
 enum { BROOD = 3 };
@@ -353,7 +362,7 @@ static struct target start_target(uid_t user, bool dumpable)
 	int ends[2];
 	char byte = 0;
 
-	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+	REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0);
 
 	pid_t pid = fork();
 
@@ -362,9 +371,22 @@ static struct target start_target(uid_t user, bool dumpable)
 		REQUIRE(read(ends[0], &byte, 1) == 1);
 		return (struct target){ pid, ends[0] };
 	}
+
+	/* A new program, so that it has a pool of its own. Its path may be closed to the user. */
+	int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+
 	become(user);
+	dup2(ends[1], STDIN_FILENO);
+	fexecve(self, (char *[]){ (char *)"target", (char *)(dumpable ? "dumpable" : "hidden"), NULL }, environ);
+	abort();
+}
+
+static _Noreturn void be_target(bool dumpable)
+{
+	char byte = 0;
+
 	prctl(PR_SET_DUMPABLE, dumpable);
-	while (write(ends[1], &byte, 1) == 1 && read(ends[1], &byte, 1) == 1) {
+	while (write(STDIN_FILENO, &byte, 1) == 1 && read(STDIN_FILENO, &byte, 1) == 1) {
 		WM_MARK("poked", 0, 0);
 		byte = (char)(*wm_signpost_switch != 0);
 	}
@@ -440,15 +462,18 @@ TEST(a_second_recorder_leaves_the_first_alone)
 
 #define ATTACHED(test) cmocka_unit_test_setup_teardown(test, start, stop)
 
-int main(void)
+int main(int argc, char **argv)
 {
+	if (argc == 2 && strcmp(argv[0], "target") == 0)
+		be_target(strcmp(argv[1], "dumpable") == 0);
+
 	const struct CMUnitTest tests[] = {
 		ATTACHED(times_are_those_of_the_monotonic_clock),
-		ATTACHED(a_full_ring_and_a_full_sink_count_every_drop),
-		ATTACHED(signposts_that_found_no_descriptor_are_counted_later),
+		ATTACHED(a_full_pool_and_a_full_sink_count_every_drop),
+		cmocka_unit_test(a_damaged_pool_gives_no_false_signpost),
 		ATTACHED(names_are_bounded_in_length_and_number),
-		ATTACHED(short_threads_share_a_few_rings_and_keep_their_own_ids),
-		ATTACHED(only_a_few_busy_rings_keep_their_memory),
+		ATTACHED(short_threads_leave_their_room_to_others_and_keep_their_own_ids),
+		ATTACHED(busy_threads_reuse_the_pool_which_is_emptied_at_the_end),
 		ATTACHED(only_a_sealed_ring_of_the_size_it_claims_is_mapped),
 		ATTACHED(a_process_may_call_and_die_in_the_middle_of_a_pass),
 		ATTACHED(a_process_that_is_not_recorded_is_turned_away),

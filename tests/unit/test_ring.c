@@ -3,15 +3,23 @@
 #include <sys/mman.h>
 
 #include "base/random.h"
+#include "ring/barrier.h"
 #include "ring/ring.h"
-#include "ring/writer.h"
 #include "unit.h"
 
 enum { MOST_WORDS = 40, RECORDS = 40000 };
 
+/* Writes as the kernel does. The ring's start is mapped again after its end. */
+struct writer {
+	struct wm_mmap_page *page;
+	uint8_t *data;
+	uint64_t mask;
+	uint64_t head;
+};
+
 struct rig {
 	struct wm_ring reader;
-	struct wm_ring_writer writer;
+	struct writer writer;
 	uint8_t scratch[WM_RECORD_MAX_SIZE];
 };
 
@@ -30,7 +38,7 @@ static int set_up(void **state)
 	assert_ptr_equal(
 		mmap(data + page, page, PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, (off_t)page),
 		data + page);
-	rig->writer = (struct wm_ring_writer){ rig->reader.page, data, page - 1 };
+	rig->writer = (struct writer){ rig->reader.page, data, page - 1 };
 	return 0;
 }
 
@@ -50,27 +58,25 @@ static size_t words_in(uint64_t number)
 	return wm_random(&number) % MOST_WORDS;
 }
 
-static bool fill(struct wm_ring_writer *writer, uint32_t number, uint64_t *at)
+static uint64_t *start_record(const struct writer *writer, uint32_t type, size_t size)
+{
+	uint64_t *record = (uint64_t *)(writer->data + (writer->head & writer->mask));
+
+	memcpy(record, &(struct wm_record_header){ .type = type, .size = (uint16_t)size }, sizeof(*record));
+	return record + 1;
+}
+
+static bool put(struct writer *writer, uint32_t number)
 {
 	size_t words = words_in(number), size = (words + 1) * sizeof(uint64_t);
 	uint64_t seed = number;
 
-	writer->limit = wm_ring_tail(writer) + writer->mask + 1;
-	if (!wm_ring_reserve(writer, size, at))
+	if (writer->head + size > wm_load_acquire(&writer->page->data_tail) + writer->mask + 1)
 		return false;
-	for (uint64_t *body = wm_ring_start_record(writer, *at, number, size); words; words--)
+	for (uint64_t *body = start_record(writer, number, size); words; words--)
 		*body++ = wm_random(&seed);
+	wm_store_release(&writer->page->data_head, writer->head += size);
 	return true;
-}
-
-static bool put(struct wm_ring_writer *writer, uint32_t number)
-{
-	uint64_t at;
-	bool fits = fill(writer, number, &at);
-
-	if (fits)
-		wm_ring_publish(writer, at);
-	return fits;
 }
 
 /* Checks all that waits, and counts it in *number. Returns how many records had wrapped. */
@@ -125,20 +131,6 @@ TEST(space_is_the_readers_until_it_is_released)
 	assert_true(put(&rig->writer, written));
 }
 
-TEST(an_interrupting_record_waits_for_the_one_under_way)
-{
-	struct rig *rig = *state;
-	uint32_t taken = 0;
-	uint64_t at;
-
-	assert_true(fill(&rig->writer, 0, &at));
-	assert_true(put(&rig->writer, 1));
-	assert_int_equal(wm_ring_look(&rig->reader), 0);
-	wm_ring_publish(&rig->writer, at);
-	take_all(rig, &taken);
-	assert_int_equal(taken, 2);
-}
-
 TEST(nonsense_is_skipped_and_reading_goes_on)
 {
 	struct rig *rig = *state;
@@ -150,7 +142,7 @@ TEST(nonsense_is_skipped_and_reading_goes_on)
 	uint32_t taken = 0;
 
 	for (uint32_t i = 0; i < WM_COUNT(cases); i++) {
-		wm_ring_start_record(&rig->writer, rig->writer.head, 0, cases[i].claimed);
+		start_record(&rig->writer, 0, cases[i].claimed);
 		rig->writer.page->data_head = rig->writer.head += cases[i].published;
 		wm_ring_look(&rig->reader);
 		assert_int_equal(wm_ring_next(&rig->reader, rig->scratch, &record), -EBADMSG);
@@ -204,8 +196,6 @@ int main(void)
 						tear_down),
 		cmocka_unit_test_setup_teardown(space_is_the_readers_until_it_is_released, set_up,
 						tear_down),
-		cmocka_unit_test_setup_teardown(an_interrupting_record_waits_for_the_one_under_way,
-						set_up, tear_down),
 		cmocka_unit_test_setup_teardown(nonsense_is_skipped_and_reading_goes_on, set_up,
 						tear_down),
 		cmocka_unit_test_setup_teardown(nothing_is_lost_or_torn_between_threads, set_up,

@@ -90,7 +90,7 @@ static uint64_t parsed(bool (*parse)(const char *, uint64_t *), const char *text
 TEST(quantities_are_parsed_exactly_or_refused)
 {
 	static const char *const nonsense[] = { "",    "5",    "s",    "-1s",     "1.s",
-						"1 s", "1e3s", "1sec", "5124096h" };
+						"1s1m", "1e3s", "1m30", "1M", "5124096h" };
 
 	assert_int_equal(parsed(wm_parse_duration, "250us"), 250000);
 	assert_int_equal(parsed(wm_parse_duration, ".5ms"), 500000);
@@ -100,6 +100,12 @@ TEST(quantities_are_parsed_exactly_or_refused)
 		assert_int_equal(parsed(wm_parse_duration, nonsense[i]), REFUSED);
 	assert_int_equal(parsed(wm_parse_seconds, "1798196133.462050921"), 1798196133462050921);
 	assert_int_equal(parsed(wm_parse_size, "1.5M"), 3 << 19);
+	assert_int_equal(parsed(wm_parse_duration, "1m30s"), 90 * WM_SECOND);
+	assert_int_equal(parsed(wm_parse_duration, " 1 min 0.5 sec "), 60500 * WM_MS);
+	assert_int_equal(parsed(wm_parse_duration, "500\u00b5s"), 500 * WM_US);
+	assert_int_equal(parsed(wm_parse_duration, "500\u03bcs"), 500 * WM_US);
+	assert_int_equal(parsed(wm_parse_size, "64KiB"), 65536);
+	assert_int_equal(parsed(wm_parse_size, "64 kb"), 65536);
 	assert_int_equal(parsed(wm_parse_size, "4096"), REFUSED);
 	assert_int_equal(parsed(wm_parse_count, "18446744073709551615"), UINT64_MAX);
 	assert_int_equal(parsed(wm_parse_count, "18446744073709551616"), REFUSED);
