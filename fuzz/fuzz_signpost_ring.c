@@ -1,6 +1,6 @@
 /*
- * A hostile target's ring: a tail, how far the head is from where it should be, and records. The same
- * bytes are read as a pool too.
+ * A hostile target's ring: a tail, how far the head is from where it should be, and records. The
+ * same bytes are read as a pool too.
  */
 #include "../tests/unit/signpost_sink.h"
 

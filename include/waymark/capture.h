@@ -41,7 +41,7 @@ struct wm_capture_options {
 	char *const *command; /* as execvp takes it */
 	int64_t pid;
 
-	const char *events;    /* in perf's syntax; by default cycles, or cpu-clock */
+	const char *events;    /* in perf's syntax; by default cpu-clock */
 	uint64_t frequency_hz; /* 999 by default */
 	uint64_t period;       /* a sample every so many events instead */
 	uint64_t duration_ns;  /* stop after this long */

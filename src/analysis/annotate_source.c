@@ -137,9 +137,11 @@ int wm_annotate_file(const struct wm_annotator *annotator, struct wm_annotation 
 	struct wm_sources *sources = &annotator->profile->tracker.sources;
 	WM_AUTO_OUT struct wm_out text = WM_OUT_MEMORY;
 	struct stat status = {};
-	struct wm_access target = wm_origin_access(&sources->origin, wm_machine_dso(sources->machine, dso));
+	struct wm_access target =
+		wm_origin_access(&sources->origin, wm_machine_dso(sources->machine, dso));
 
-	file->problem = read_source(annotator->options.source_dir, &target, file->path, &status, &text);
+	file->problem =
+		read_source(annotator->options.source_dir, &target, file->path, &status, &text);
 
 	const char *string = wm_out_string(&text);
 

@@ -150,7 +150,8 @@ static int read_side(struct wm_diff *diff, int side, struct wm_call_tree *tree, 
 		    !wm_vec_extend_to(&sums, (size_t)item->event + 1))
 			return -ENOMEM;
 		sums.items[item->event].plain += period;
-		sums.items[item->event].squared += period * period / fmax((double)weight.samples, 1);
+		sums.items[item->event].squared +=
+			period * period / fmax((double)weight.samples, 1);
 	}
 	if (rc < 0)
 		return rc;
@@ -197,7 +198,8 @@ static size_t keep_sampled_functions(struct wm_diff *diff)
 	wm_vec_each(function, &diff->functions) {
 		const struct wm_weight *weights = diff->by_total ? function->total : function->self;
 
-		judged += weights[WM_BEFORE].samples + weights[WM_AFTER].samples >= FEWEST_THAT_COUNT;
+		judged +=
+			weights[WM_BEFORE].samples + weights[WM_AFTER].samples >= FEWEST_THAT_COUNT;
 		if (wm_weighs(weights[WM_BEFORE]) || wm_weighs(weights[WM_AFTER]))
 			diff->functions.items[kept++] = *function;
 	}

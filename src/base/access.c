@@ -24,11 +24,13 @@ static int resolve(const struct wm_access *access, const char *path, int flags)
 {
 	bool is_contained = access->root >= 0;
 	struct open_how how = { .flags = (uint64_t)(flags | O_CLOEXEC),
-				.resolve = RESOLVE_NO_MAGICLINKS | (is_contained ? RESOLVE_IN_ROOT : 0) };
+				.resolve = RESOLVE_NO_MAGICLINKS |
+					   (is_contained ? RESOLVE_IN_ROOT : 0) };
 	long fd;
 
 	/* A rename anywhere on the machine can make the kernel unsure of a "..". */
-	for (int tries = 0; (fd = syscall(SYS_openat2, is_contained ? access->root : AT_FDCWD, path, &how, sizeof(how))) < 0 &&
+	for (int tries = 0; (fd = syscall(SYS_openat2, is_contained ? access->root : AT_FDCWD, path,
+					  &how, sizeof(how))) < 0 &&
 			    errno == EAGAIN && tries < MAX_RETRIES;
 	     tries++)
 		continue;
@@ -60,8 +62,8 @@ static int open_regular(const struct wm_access *access, const char *path, struct
 }
 
 /* All of these calls concern this thread alone; libc's setgroups would change the others too. */
-static int open_as_user(const struct wm_access *access, const struct groups *groups, const char *path,
-			struct stat *status)
+static int open_as_user(const struct wm_access *access, const struct groups *groups,
+			const char *path, struct stat *status)
 {
 	struct wm_credentials who = access->credentials;
 	struct groups own;
@@ -75,7 +77,8 @@ static int open_as_user(const struct wm_access *access, const struct groups *gro
 
 	gid_t own_group = (gid_t)setfsgid(who.group);
 	uid_t own_user = (uid_t)setfsuid(who.user);
-	int fd = (uid_t)setfsuid((uid_t)-1) == who.user ? open_regular(access, path, status) : -EACCES;
+	int fd = (uid_t)setfsuid((uid_t)-1) == who.user ? open_regular(access, path, status)
+							: -EACCES;
 
 	setfsuid(own_user);
 	setfsgid(own_group);

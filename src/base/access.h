@@ -26,7 +26,8 @@ struct wm_access {
 int wm_open_as(const struct wm_access *access, const char *path, struct stat *status);
 
 /* A file speaks for its owner too, so what it names gets the lesser of the two's rights. */
-static inline struct wm_credentials wm_lesser_rights(struct wm_credentials known, uid_t owner, gid_t group)
+static inline struct wm_credentials wm_lesser_rights(struct wm_credentials known, uid_t owner,
+						     gid_t group)
 {
 	return known.user ? known : (struct wm_credentials){ owner, group };
 }

@@ -57,7 +57,8 @@ bool wm_clock_offset_of(int32_t pid, int64_t *offset)
 		return true;
 	}
 	/* After unshare, the process's own offset is told only by an ancestor. */
-	for (int i = 0; i < MAX_ANCESTORS && namespace_of(pid, "ns/time_for_children") != own; i++) {
+	for (int i = 0; i < MAX_ANCESTORS && namespace_of(pid, "ns/time_for_children") != own;
+	     i++) {
 		if (wm_proc_read_status(pid ?: getpid(), &status) < 0 || status.parent_pid <= 0)
 			return false;
 		pid = status.parent_pid;

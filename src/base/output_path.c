@@ -105,6 +105,8 @@ int wm_output_path_open(struct wm_output_path *output, const char *path, struct 
 	if (rc == -EXDEV)
 		return wm_fail(err, EPERM, "cannot write %s: it goes through another user's link",
 			       path);
+	if (rc == -EISDIR)
+		return wm_fail(err, EISDIR, "cannot write %s: it is not a regular file", path);
 	if (rc < 0)
 		return wm_error_prefix(err, rc, "cannot create %s", path);
 	if (S_ISFIFO(output->status.st_mode) && !output->is_descriptor &&

@@ -9,8 +9,8 @@
 struct wm_proc_status {
 	int32_t pid; /* of the task's process */
 	int32_t parent_pid;
-	int32_t own_pid; /* the process's pid in its own namespace */
-	int32_t own_tid; /* the task's, likewise */
+	int32_t own_pid;                   /* the process's pid in its own namespace */
+	int32_t own_tid;                   /* the task's, likewise */
 	struct wm_credentials credentials; /* the effective ones, or the real if those are root's */
 	uint32_t seccomp_mode;
 	uint32_t seccomp_filters; /* before Linux 5.9, at most 1 */

@@ -17,15 +17,16 @@ static const struct unit *unit_at(const char *text, const struct unit *units, bo
 	const struct unit *best = NULL;
 
 	for (; units->name; units++)
-		if ((any_case ? strncasecmp : strncmp)(text, units->name, strlen(units->name)) == 0 &&
+		if ((any_case ? strncasecmp : strncmp)(text, units->name, strlen(units->name)) ==
+			    0 &&
 		    (!best || strlen(units->name) > strlen(best->name)))
 			best = units;
 	return best;
 }
 
 /*
- * Takes a number and its unit from *text, and returns the unit, or NULL. It works in integers, since
- * a double cannot hold a timestamp to the nanosecond.
+ * Takes a number and its unit from *text, and returns the unit, or NULL. It works in integers,
+ * since a double cannot hold a timestamp to the nanosecond.
  */
 static const struct unit *take_scaled(const char **text, const struct unit *units, bool any_case,
 				      uint64_t *value)
@@ -98,10 +99,17 @@ bool wm_parse_seconds(const char *text, uint64_t *ns)
 bool wm_parse_size(const char *text, uint64_t *bytes)
 {
 	static const struct unit units[] = {
-		{ "K", 1 << 10 }, { "KB", 1 << 10 }, { "KiB", 1 << 10 },
-		{ "M", 1 << 20 }, { "MB", 1 << 20 }, { "MiB", 1 << 20 },
-		{ "G", 1 << 30 }, { "GB", 1 << 30 }, { "GiB", 1 << 30 },
-		{ "B", 1 }, {},
+		{ "K", 1 << 10 },
+		{ "KB", 1 << 10 },
+		{ "KiB", 1 << 10 },
+		{ "M", 1 << 20 },
+		{ "MB", 1 << 20 },
+		{ "MiB", 1 << 20 },
+		{ "G", 1 << 30 },
+		{ "GB", 1 << 30 },
+		{ "GiB", 1 << 30 },
+		{ "B", 1 },
+		{},
 	};
 
 	return parse_scaled(text, units, bytes);

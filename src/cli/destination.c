@@ -42,8 +42,8 @@ static void choose_mode(const struct cli_destination *destination, const char *c
 static int create_replacement(struct cli_destination *destination)
 {
 	int directory = destination->place.directory;
-	int fd = access(OWN_DESCRIPTORS, X_OK) ?: openat(directory, ".",
-							 O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+	int fd = access(OWN_DESCRIPTORS, X_OK)
+			 ?: openat(directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
 
 	if (fd >= 0)
 		return fd;
@@ -146,7 +146,8 @@ void cli_refuse_to_overwrite(const struct cli_command *command, const char *inpu
 {
 	struct stat from, to;
 
-	if (stat_input(input, &from) < 0 || (output ? stat(output, &to) : fstat(STDOUT_FILENO, &to)) < 0)
+	if (stat_input(input, &from) < 0 ||
+	    (output ? stat(output, &to) : fstat(STDOUT_FILENO, &to)) < 0)
 		return;
 	if (S_ISREG(to.st_mode) && (is_same_file(&from, &to) || is_member(input, &to)))
 		cli_usage_error(command, "%s is the recording being read; write to another file",

@@ -72,7 +72,8 @@ static int write_diff(const struct settings *settings, const struct wm_diff *dif
 		      struct wm_error *err)
 {
 	WM_CLEANUP(cli_destination_free) struct cli_destination destination;
-	int rc = cli_destination_open(&destination, settings->output, CLI_SOURCES(settings->before, settings->reading.path), err);
+	int rc = cli_destination_open(&destination, settings->output,
+				      CLI_SOURCES(settings->before, settings->reading.path), err);
 
 	if (rc < 0)
 		return rc;

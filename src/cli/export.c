@@ -71,7 +71,9 @@ static void settle_format(const struct cli_command *command, struct settings *se
 static int write_export(struct settings *settings, struct wm_error *err)
 {
 	WM_CLEANUP(cli_destination_free) struct cli_destination destination;
-	int rc = cli_destination_open(&destination, settings->output, CLI_SOURCES(settings->format->private ? "" : settings->reading.path), err);
+	int rc = cli_destination_open(
+		&destination, settings->output,
+		CLI_SOURCES(settings->format->private ? "" : settings->reading.path), err);
 
 	if (rc < 0)
 		return rc;

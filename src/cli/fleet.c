@@ -79,8 +79,8 @@ static const struct cli_option server_options[] = {
 	  "a file that holds USER:PASSWORD (default $WAYMARK_FLEET_USER and "
 	  "$WAYMARK_FLEET_PASSWORD)",
 	  cli_text, FIELD(credentials) },
-	{ 0, "cacert", "FILE", "trust these authorities, and not the system's",
-	  cli_text, FIELD(server.http.ca_file) },
+	{ 0, "cacert", "FILE", "trust these authorities, and not the system's", cli_text,
+	  FIELD(server.http.ca_file) },
 	{ 0, "timeout", "DURATION",
 	  "how long the server may be silent (default 30s at first; then 2m in a push, else 10m)",
 	  cli_duration, FIELD(timeout) },
@@ -254,8 +254,8 @@ static int save(const struct wm_merged *merged, const char *path, struct wm_erro
 {
 	WM_CLEANUP(cli_destination_free) struct cli_destination destination;
 	WM_AUTO_CLOSE int draft = wm_open_temporary();
-	int rc =
-		cli_destination_open(&destination, strcmp(path, "-") != 0 ? path : NULL, CLI_SOURCES(""), err);
+	int rc = cli_destination_open(&destination, strcmp(path, "-") != 0 ? path : NULL,
+				      CLI_SOURCES(""), err);
 
 	if (rc < 0)
 		return rc;

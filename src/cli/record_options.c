@@ -307,7 +307,7 @@ const struct cli_option cli_activity_options[] = {
 
 const struct cli_option cli_sampling_options[] = {
 	{ 'e', "event", "EVENT,...",
-	  "what to sample, in perf's syntax (default cycles, or cpu-clock without counters); "
+	  "what to sample, in perf's syntax (default cpu-clock); "
 	  "`waymark doctor --events` lists them",
 	  cli_events, FIELD(events) },
 	{ 0, "filter", "CONDITION",

@@ -87,12 +87,13 @@ static void hint_at_coverage(const struct wm_record_options *options,
 	if (summary->kernel_hidden && 4 * summary->cpu_time.system >= missed)
 		cli_say("hint: %s went to the kernel, which only root may sample: sudo waymark "
 			"record %s...",
-			wm_duration_text(summary->cpu_time.system).text,
+			wm_duration_text(WM_MIN(summary->cpu_time.system, missed)).text,
 			options->argv[0] ? "--user $USER " : "");
 	/* After losses, the advice was to lower the rate. */
 	if (4 * summary->counts.tasks * period >= missed && !lost_many(&summary->counts))
-		cli_say("hint: %s tasks began, and none is sampled before it has run for %s; %s",
-			wm_count_text(summary->counts.tasks).text, wm_duration_text(period).text,
+		cli_say("hint: %s tasks began, and what each ran after its last sample has no "
+			"stack; %s",
+			wm_count_text(summary->counts.tasks).text,
 			how_to_sample(options, summary, true));
 }
 

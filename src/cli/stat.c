@@ -329,7 +329,8 @@ static int run(const struct cli_command *command, char **argv)
 	split_commands(command, cli_parse(command, argv, &session.settings), &session);
 	check_settings(command, &session);
 
-	int rc = cli_destination_open(&session.destination, session.settings.output, CLI_NO_SOURCES, &err)
+	int rc = cli_destination_open(&session.destination, session.settings.output, CLI_NO_SOURCES,
+				      &err)
 			 ?: count_and_write(&session, &err);
 
 	cli_destination_free(&session.destination);

@@ -51,7 +51,8 @@ static char *default_output(const char *input)
 static int write_page(struct settings *settings, struct wm_error *err)
 {
 	WM_CLEANUP(cli_destination_free) struct cli_destination destination;
-	int rc = cli_destination_open(&destination, settings->output, CLI_SOURCES(settings->reading.path), err);
+	int rc = cli_destination_open(&destination, settings->output,
+				      CLI_SOURCES(settings->reading.path), err);
 
 	if (rc == 0)
 		rc = wm_html_write(settings->reading.profile, &settings->html, &destination.out,
@@ -110,7 +111,8 @@ static void present(const struct settings *settings)
 	cli_say("wrote %s (%s); %s", settings->output, wm_size_text((uint64_t)status.st_size).text,
 		opens && rc == 0 ? "opening it" : "open it in a browser");
 	if (is_set("SUDO_USER") && !(status.st_mode & S_IROTH))
-		cli_say("the page is as private as the recording; `sudo chown $USER` makes it yours");
+		cli_say("the page is as private as the recording; `sudo chown $USER` makes it "
+			"yours");
 }
 
 static int run(const struct cli_command *command, char **argv)

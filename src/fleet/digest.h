@@ -24,7 +24,7 @@ struct wm_digest {
 	uint64_t first_time;   /* of samples and spans, on the wall clock */
 	uint64_t last_time;
 	uint64_t sample_count;
-	uint64_t row_count; /* the samples and the gaps (profile/coverage.h) */
+	uint64_t row_count;  /* the samples and the gaps (profile/coverage.h) */
 	uint64_t span_count; /* those with both ends */
 
 	int spool;

@@ -76,9 +76,9 @@ static int find_neighbours(const struct attempt *attempt, entered_vec *found, st
 	return wm_server_select(
 		attempt->server, take_neighbour, found, err,
 		"id, push, day, samples, spans, first_time, last_time FROM recordings "
-		"WHERE day >= toDate(%" PRIu64
-		") AND run = %" PRIu64 " AND (id = %" PRIu64 " OR (first_time <= %" PRIu64
-		" AND last_time >= %" PRIu64 ")) ORDER BY pushed DESC LIMIT 1 BY id",
+		"WHERE day >= toDate(%" PRIu64 ") AND run = %" PRIu64 " AND (id = %" PRIu64
+		" OR (first_time <= %" PRIu64 " AND last_time >= %" PRIu64
+		")) ORDER BY pushed DESC LIMIT 1 BY id",
 		first_day, digest->run, digest->id, digest->last_time, digest->first_time);
 }
 
@@ -307,8 +307,7 @@ static int add_samples(struct attempt *attempt, struct wm_insert *insert, struct
 	struct wm_digest_sample samples[SAMPLES_AT_ONCE];
 	int rc = wm_enclosing_init(&enclosing, &digest->profile->signposts);
 
-	for (uint64_t first = 0; rc == 0 && first < digest->row_count;
-	     first += SAMPLES_AT_ONCE) {
+	for (uint64_t first = 0; rc == 0 && first < digest->row_count; first += SAMPLES_AT_ONCE) {
 		ptrdiff_t count = wm_digest_samples(digest, first, samples, SAMPLES_AT_ONCE, err);
 
 		for (ptrdiff_t i = 0; i < count; i++)

@@ -230,16 +230,17 @@ static int choose_insert_settings(struct wm_server *server, struct wm_error *err
 				  "WHERE name = 'wait_for_async_insert' AND value != '1'");
 
 	if (rc == 0)
-		server->insert_settings = is_off ? AWAIT_SHARDS "&wait_for_async_insert=1" : AWAIT_SHARDS;
+		server->insert_settings =
+			is_off ? AWAIT_SHARDS "&wait_for_async_insert=1" : AWAIT_SHARDS;
 	return rc;
 }
 
 /* The columns are named, so that users may add their own to a table. */
 static void write_insert(const struct wm_insert *insert, struct wm_out *parameters)
 {
-	wm_out_printf(parameters,
-		      HOLD_ANSWER "&%s&database=%s&query=INSERT+INTO+%s+(", insert->server->insert_settings,
-		      insert->server->options.database, insert->table);
+	wm_out_printf(parameters, HOLD_ANSWER "&%s&database=%s&query=INSERT+INTO+%s+(",
+		      insert->server->insert_settings, insert->server->options.database,
+		      insert->table);
 	for (const char *column = insert->columns; column;) {
 		const char *next = strstr(column, ", ");
 

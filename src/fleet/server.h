@@ -10,7 +10,8 @@
 struct wm_server_options {
 	struct wm_http_options http;
 	const char *database; /* see wm_is_plain_name */
-	/* How long a silence ends a request. The first is a trivial one, which finds a dead server. */
+	/* How long a silence ends a request. The first is a trivial one, which finds a dead server.
+	 */
 	uint64_t first_patience, patience;
 };
 
@@ -20,7 +21,7 @@ struct wm_server {
 	int exception;       /* ClickHouse's number for the last failure, or 0 */
 	uint64_t bytes_sent; /* in inserts, compressed */
 	bool has_answered;
-	uint64_t asked_at; /* when the last request began */
+	uint64_t asked_at;           /* when the last request began */
 	const char *insert_settings; /* NULL until the server has been asked about its own */
 };
 

@@ -76,7 +76,8 @@ static void write_events(struct wm_page *page)
 		wm_json_bool(json, "isBytes", wm_attr_counts_bytes(&event->attr));
 		wm_json_bool(json, "isFolded", wm_attr_is_folded(&event->attr));
 		wm_json_bool(json, "isAct", wm_act_kind_of(&event->attr) != WM_NO_ACT);
-		wm_json_bool(json, "userOnly", wm_profile_leaves_out_kernel(page->profile, &event->attr));
+		wm_json_bool(json, "userOnly",
+			     wm_profile_leaves_out_kernel(page->profile, &event->attr));
 		wm_json_end_object(json);
 		if (wm_event_is_off_cpu(event))
 			wm_warn(page->profile->options.reader.warnings,

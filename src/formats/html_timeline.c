@@ -45,7 +45,9 @@ static void write_samples(struct wm_page *page)
 				page_thread(page, wm_table_id(&timeline->tracks, track)),
 				page_time(page, sample->time),
 				sample->event,
-				wm_kept_is_gap(timeline, sample) ? 0 : bounded(wm_track_samples_in(track, sample)),
+				wm_kept_is_gap(timeline, sample)
+					? 0
+					: bounded(wm_track_samples_in(track, sample)),
 				bounded(sample->weight),
 				bounded(wm_timeline_cpu_time(timeline, sample)),
 				wm_page_stack(page, sample->stack),

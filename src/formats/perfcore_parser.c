@@ -344,8 +344,7 @@ static int parse(struct state *state, struct wm_bytes file, struct yajl_memory *
 	return status == yajl_status_ok || state->parser->problem[0] ? 0 : -ENOMEM;
 }
 
-static int parse_guarded(struct state *state, struct wm_bytes file,
-						   struct yajl_memory *memory)
+static int parse_guarded(struct state *state, struct wm_bytes file, struct yajl_memory *memory)
 {
 	if (setjmp(memory->exhausted))
 		return -ENOMEM;

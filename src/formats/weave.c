@@ -60,7 +60,8 @@ static int take_track(struct wm_weave *weave, struct wm_track *track)
 	wm_vec_each(sample, &track->samples)
 		strand->points.items[strand->points.count++] =
 			(struct wm_point){ sample->time,
-					   { !wm_kept_is_gap(&weave->timeline, sample), sample->weight },
+					   { !wm_kept_is_gap(&weave->timeline, sample),
+					     sample->weight },
 					   weave->node_of_stack.items[sample->stack],
 					   sample->event };
 	wm_vec_free(&track->samples);

@@ -7,12 +7,12 @@
 #include "base/macros.h"
 
 struct tables {
-	ElfW(Sym) *symbols;
+	ElfW(Sym) * symbols;
 	const char *names;
 	const uint32_t *gnu_hash;
 };
 
-static struct tables tables_of(const ElfW(Dyn) *dynamic, uintptr_t base)
+static struct tables tables_of(const ElfW(Dyn) * dynamic, uintptr_t base)
 {
 	struct tables tables = {};
 
@@ -31,7 +31,7 @@ static struct tables tables_of(const ElfW(Dyn) *dynamic, uintptr_t base)
 }
 
 /* The table has four words of header, a Bloom filter, the buckets, and then the chains. */
-static ElfW(Sym) *find_symbol(const struct tables *tables, const char *name, uintptr_t value)
+static ElfW(Sym) * find_symbol(const struct tables *tables, const char *name, uintptr_t value)
 {
 	const uint32_t *header = tables->gnu_hash;
 	const uint32_t *buckets = (const uint32_t *)((const ElfW(Addr) *)(header + 4) + header[2]);
@@ -53,7 +53,7 @@ static ElfW(Sym) *find_symbol(const struct tables *tables, const char *name, uin
 
 struct place {
 	uintptr_t address;
-	const ElfW(Dyn) *dynamic; /* of the object that holds it */
+	const ElfW(Dyn) * dynamic; /* of the object that holds it */
 	uintptr_t base;
 	int protection;
 };
@@ -85,7 +85,8 @@ void wm_redirect_symbol(const char *name, const void *function, const void *repl
 		return;
 
 	struct tables tables = tables_of(code.dynamic, code.base);
-	ElfW(Sym) *symbol = tables.gnu_hash ? find_symbol(&tables, name, code.address - code.base) : NULL;
+	ElfW(Sym) *symbol =
+		tables.gnu_hash ? find_symbol(&tables, name, code.address - code.base) : NULL;
 	struct place entry = { symbol ? (uintptr_t)&symbol->st_value : 0 };
 	size_t page_size = (size_t)getpagesize();
 	void *page = (void *)(entry.address - entry.address % page_size);

@@ -21,8 +21,10 @@ bool wm_marks_init(uint64_t interval)
 		return true;
 	}
 
-	size_t wanted = WM_MIN(HEAP_PROVIDED_FOR / interval / MARKS_PER_BUCKET, (uint64_t)MOST_BUCKETS);
-	size_t count = WM_BIT(63 - __builtin_clzll(wm_spare_addresses(wanted * BUCKET_SIZE) / BUCKET_SIZE | 1));
+	size_t wanted =
+		WM_MIN(HEAP_PROVIDED_FOR / interval / MARKS_PER_BUCKET, (uint64_t)MOST_BUCKETS);
+	size_t count = WM_BIT(
+		63 - __builtin_clzll(wm_spare_addresses(wanted * BUCKET_SIZE) / BUCKET_SIZE | 1));
 	void *memory = mmap(NULL, count * BUCKET_SIZE, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 

@@ -67,7 +67,8 @@ static void nap(void)
 {
 	int error = errno;
 
-	syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){ .tv_nsec = NAP }, NULL);
+	syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){ .tv_nsec = NAP },
+		NULL);
 	if (wm_process.recorder && kill(wm_process.recorder, 0) != 0 && errno == ESRCH)
 		__atomic_store_n(&recorder_has_died, true, __ATOMIC_RELAXED);
 	errno = error;
@@ -112,7 +113,8 @@ void wm_heap_record_free(const void *block, uint64_t time)
 
 static void seed(struct wm_heap_thread *thread)
 {
-	thread->random = wm_key_mix(wm_key_mix(wm_now(), (uintptr_t)thread), wm_process_owner()) | 1;
+	thread->random =
+		wm_key_mix(wm_key_mix(wm_now(), (uintptr_t)thread), wm_process_owner()) | 1;
 }
 
 /*

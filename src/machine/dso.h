@@ -14,7 +14,7 @@ enum wm_dso_kind {
 	WM_DSO_JIT, /* one process's anonymous code */
 	WM_DSO_KERNEL,
 	WM_DSO_MODULE,
-	WM_DSO_KSYMBOL, /* one BPF program or trampoline */
+	WM_DSO_KSYMBOL,   /* one BPF program or trampoline */
 	WM_DSO_UNSAMPLED, /* stands for CPU time that was not sampled */
 };
 

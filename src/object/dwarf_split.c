@@ -118,7 +118,8 @@ static int open_file(struct wm_splits *splits, const char *root, const char *dir
 
 	if (root &&
 	    (size_t)snprintf(path, sizeof(path), "%s%s%s", root, directory, name) < PATH_MAX)
-		rc = wm_elf_open_path(root[0] ? NULL : splits->search->target, path, splits->search->warnings, file);
+		rc = wm_elf_open_path(root[0] ? NULL : splits->search->target, path,
+				      splits->search->warnings, file);
 	if (rc == 0)
 		wm_elf_park(*file);
 	return rc < 0 && rc != -ENOMEM ? -ENOENT : rc;

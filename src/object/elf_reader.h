@@ -49,7 +49,8 @@ struct wm_elf {
 /* Takes over fd, even on failure. -ENOEXEC if it is no ELF file. warnings may be NULL. */
 int wm_elf_open(int fd, const char *path, struct wm_warnings *warnings, struct wm_elf **elf);
 /* access may be NULL, and must outlive the result. */
-int wm_elf_open_path(const struct wm_access *access, const char *path, struct wm_warnings *warnings, struct wm_elf **elf);
+int wm_elf_open_path(const struct wm_access *access, const char *path, struct wm_warnings *warnings,
+		     struct wm_elf **elf);
 /* Copies image. */
 int wm_elf_open_memory(struct wm_bytes image, const char *name, struct wm_warnings *warnings,
 		       struct wm_elf **elf);

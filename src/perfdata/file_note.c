@@ -5,7 +5,7 @@
 #include "perfdata/format.h"
 
 #define EXTENSION_MAGIC UINT64_C(0x3145544f4e4d5700) /* "\0WMNOTE1": the digit is the version */
-#define USER_MAGIC UINT64_C(0x31524553554d5700) /* "\0WMUSER1" */
+#define USER_MAGIC UINT64_C(0x31524553554d5700)      /* "\0WMUSER1" */
 #define VERSION_MASK (UINT64_C(0xff) << 56)
 
 enum { MISC_HAS_SIZE = 1 << 15, HOST_PID = -1, EXTENSION_SIZE = 48, USER_SIZE = 24 };

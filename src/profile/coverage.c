@@ -48,7 +48,8 @@ static struct wm_thread_coverage *entry_of(struct wm_coverage *coverage,
 {
 	uint32_t latest = coverage->latest_thread;
 	struct wm_thread_coverage *entry =
-		latest < coverage->threads.count && coverage->threads.items[latest].key == thread->key
+		latest < coverage->threads.count &&
+				coverage->threads.items[latest].key == thread->key
 			? &coverage->threads.items[latest]
 			: wm_table_put(&coverage->threads, &thread->key);
 
@@ -311,7 +312,8 @@ static int give_unseen_ends(struct wm_coverage *coverage, uint64_t used)
 	wm_vec_each(end, &coverage->exits)
 		bounds += (double)end->duration;
 	wm_vec_each(end, &coverage->exits) {
-		end->duration = (uint64_t)((double)end->duration * WM_MIN((double)left / bounds, 1.0));
+		end->duration =
+			(uint64_t)((double)end->duration * WM_MIN((double)left / bounds, 1.0));
 		if (end->duration && !wm_vec_push(&coverage->gaps, *end))
 			return -ENOMEM;
 	}

@@ -39,7 +39,7 @@ struct wm_coverage {
 	uint64_t period; /* of the clock */
 	bool kernel_excluded;
 	bool has_all_tasks; /* that the kernel's total of CPU time counts */
-	bool has_switches; /* just now */
+	bool has_switches;  /* just now */
 
 	WM_TABLE(struct wm_thread_coverage) threads;
 	uint32_t latest_thread;

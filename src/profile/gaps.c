@@ -42,7 +42,8 @@ int wm_profile_take_gap(struct wm_profile *profile, struct wm_error *err)
 
 	profile->gap = wm_coverage_take_gap(&profile->coverage);
 	*item = (struct wm_item){
-		.entry = { .record = wm_gap_sample(&profile->gap), .event = profile->covered_event },
+		.entry = { .record = wm_gap_sample(&profile->gap),
+			   .event = profile->covered_event },
 		.thread = &profile->gap.thread,
 		.is_sample = true,
 		.event = profile->covered_event,

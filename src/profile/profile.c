@@ -29,7 +29,8 @@ static int prepare(struct wm_profile *profile, struct wm_error *err)
 {
 	const struct wm_filter *filter = &profile->options.filter;
 	struct wm_origin origin = { profile->header,
-				    .modified = wm_reader_totals(profile->reader)->modified, .owner = wm_reader_totals(profile->reader)->owner };
+				    .modified = wm_reader_totals(profile->reader)->modified,
+				    .owner = wm_reader_totals(profile->reader)->owner };
 	int rc = wm_tracker_init(&profile->tracker, &origin, &profile->options.lookup);
 
 	wm_names_init(&profile->names, &profile->tracker.locations, profile->options.names);
@@ -326,9 +327,10 @@ static int survey_events(struct wm_profile *profile)
 	profile->events_surveyed = true;
 	if (!profile->options.as_recorded || profile->options.gaps)
 		wm_profile_look_for_gaps(profile);
-	return profile->options.as_recorded ? 0
-					    : wm_join_halves(profile->reader, &profile->options.filter,
-							     &profile->whole_events);
+	return profile->options.as_recorded
+		       ? 0
+		       : wm_join_halves(profile->reader, &profile->options.filter,
+					&profile->whole_events);
 }
 
 /* 1 if the next record makes an item. */

@@ -75,9 +75,10 @@ static int add_gaps(struct wm_recent *recent, struct wm_tracker *tracker)
 		struct wm_gap gap = wm_coverage_take_gap(&recent->coverage);
 
 		recent->has_kernel_gaps |= gap.kind == WM_UNSAMPLED_KERNEL;
-		rc = add_to_open(recent, &gap.thread,
-				 wm_stacks_unsampled(&recent->stacks, &tracker->locations, gap.kind),
-				 (struct wm_weight){ 0, gap.duration });
+		rc = add_to_open(
+			recent, &gap.thread,
+			wm_stacks_unsampled(&recent->stacks, &tracker->locations, gap.kind),
+			(struct wm_weight){ 0, gap.duration });
 	}
 	return rc;
 }

@@ -239,5 +239,6 @@ int wm_archive_finish(struct wm_archive *archive, struct wm_cpu_time cpu_time, c
 		rc = wm_scribe_refresh(archive->scribe);
 	if (rc == 0 && archive->series.options)
 		return finish_numbered_file(archive, reason, false, err);
-	return explain(archive, rc < 0 ? rc : seal(archive, cpu_time), err) ?: wm_output_finish(&archive->output, err);
+	return explain(archive, rc < 0 ? rc : seal(archive, cpu_time), err)
+		       ?: wm_output_finish(&archive->output, err);
 }

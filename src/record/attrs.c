@@ -161,7 +161,9 @@ void wm_attr_complete(struct wm_event_spec *spec, enum wm_role role, bool first,
 		attr->sample_period = attr->sample_period ?: options->period ?: 1;
 		return;
 	}
-	if (role == WM_ROLE_SAMPLES) {
+	if (role == WM_ROLE_FAST_CLOCK)
+		attr->flags &= ~WM_ATTR_ENABLE_ON_EXEC;
+	if (role == WM_ROLE_SAMPLES || wm_is_supplement(role)) {
 		ask_for_samples(spec, options, target);
 		if (attr->aux_sample_size)
 			ask_for_trace_sample(attr);

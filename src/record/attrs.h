@@ -16,7 +16,16 @@ enum wm_role {
 	WM_ROLE_STACKS_AT_SWITCH,
 	WM_ROLE_WAKERS,
 	WM_ROLE_STACKS_WHILE_BLOCKED, /* never opened; see watcher.h */
+	/* These supplement the default clock, as whose samples some of theirs are written. */
+	WM_ROLE_FAULT_ENTRIES, /* see fault_time.h */
+	WM_ROLE_FAULT_ENDS,
+	WM_ROLE_FAST_CLOCK, /* see fast_clock.h */
 };
+
+static inline bool wm_is_supplement(enum wm_role role)
+{
+	return role >= WM_ROLE_FAULT_ENTRIES;
+}
 
 static inline struct wm_event_spec wm_software_event(const char *name,
 						     enum wm_software_event config)

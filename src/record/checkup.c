@@ -106,7 +106,7 @@ static void check_counters(struct exam *exam)
 		works(exam, "counters", "cycles delivers samples");
 	else
 		missing(exam, "counters",
-			exam->cycles.refusal ? "no hardware counters, so cpu-clock is the default"
+			exam->cycles.refusal ? "no hardware counters"
 					     : "cycles opens, but delivers no samples",
 			exam->cycles.refusal ? "in a virtual machine, turn on its virtual PMU; CPU "
 					       "time needs none"

@@ -80,8 +80,8 @@ static int listen_in(struct wm_collector *collector, uint64_t network, int32_t p
 	return 0;
 }
 
-int wm_collector_create(struct wm_collector_sink sink, uint32_t token, struct wm_collector **collector,
-			struct wm_error *err)
+int wm_collector_create(struct wm_collector_sink sink, uint32_t token,
+			struct wm_collector **collector, struct wm_error *err)
 {
 	struct wm_collector *made = calloc(1, sizeof(*made));
 
@@ -133,9 +133,10 @@ static int find_pool_of(int switch_fd, const struct wm_memfds *pools)
 
 static int fail_to_reach(int32_t pid, struct wm_error *err)
 {
-	return wm_fail(err, EACCES,
-		       "process %d has closed the descriptors of its signposts; only root can reach them",
-		       pid);
+	return wm_fail(
+		err, EACCES,
+		"process %d has closed the descriptors of its signposts; only root can reach them",
+		pid);
 }
 
 static int switch_pools_on(struct wm_collector *collector, int32_t pid, struct wm_error *err)
@@ -148,7 +149,9 @@ static int switch_pools_on(struct wm_collector *collector, int32_t pid, struct w
 	if (!switches.seen || wm_proc_read_status(pid, &status) < 0)
 		return 0;
 	if (wm_process_is_in_strict_mode(pid))
-		return wm_fail(err, EPERM, "process %d is in seccomp's strict mode, and may read no clock", pid);
+		return wm_fail(err, EPERM,
+			       "process %d is in seccomp's strict mode, and may read no clock",
+			       pid);
 	wm_link_find_memfds(pid, WM_POOL_NAME, &pools);
 	if (!switches.fds.count || !pools.fds.count)
 		return fail_to_reach(pid, err);
@@ -156,7 +159,8 @@ static int switch_pools_on(struct wm_collector *collector, int32_t pid, struct w
 		int pool = find_pool_of(*fd, &pools);
 
 		if (pool >= 0)
-			rc = wm_pools_add(&collector->pools, *fd, pool, pid, status.own_pid, false) ?: rc;
+			rc = wm_pools_add(&collector->pools, *fd, pool, pid, status.own_pid, false)
+				     ?: rc;
 	}
 	if (rc == -EBUSY)
 		return wm_fail(err, EBUSY, "another recorder has those of process %d", pid);
@@ -191,7 +195,8 @@ static int invite(struct wm_collector *collector, struct wm_admitted *process, s
 			       "signpost library does; link it with the current library",
 			       pid);
 	if (rc < 0)
-		return wm_error_prefix(err, rc, "cannot listen in the network namespace of process %d", pid);
+		return wm_error_prefix(err, rc,
+				       "cannot listen in the network namespace of process %d", pid);
 	wm_link_flip_v1(&switches, UINT32_MAX, collector->token);
 	return switches.fds.count ? 0 : fail_to_reach(pid, err);
 }
@@ -227,7 +232,8 @@ void wm_collector_note_exec(struct wm_collector *collector, int32_t pid, uint64_
 			     !listens_in(collector, wm_link_network_of(pid));
 }
 
-/* A program without the token, or in a new network namespace, cannot call us, so we look for its pool a few times. */
+/* A program without the token, or in a new network namespace, cannot call us, so we look for its
+ * pool a few times. */
 static void search_for_pools(struct wm_collector *collector)
 {
 	wm_vec_each(process, &collector->processes.all) {
@@ -241,20 +247,22 @@ static void search_for_pools(struct wm_collector *collector)
 	}
 }
 
-static int take_ring(struct wm_collector *collector, const struct wm_greeting *greeting, int32_t pid)
+static int take_ring(struct wm_collector *collector, const struct wm_greeting *greeting,
+		     int32_t pid)
 {
 	const struct wm_signpost_hello *hello = &greeting->hello;
 	size_t size = hello->ring_size, page = (size_t)getpagesize();
 	struct wm_held_ring held = {
-		.writer = { pid, wm_tid_map_find(&collector->batcher.tids, pid, hello->pid, hello->tid),
+		.writer = { pid,
+			    wm_tid_map_find(&collector->batcher.tids, pid, hello->pid, hello->tid),
 			    hello->pid, hello->clock == WM_CLOCK_TICKS,
 			    .clock_offset = wm_admitted_clock_offset(&collector->processes, pid) },
 		.seccomp_filters = wm_seccomp_filters_of(pid),
 		.accepted = wm_record_time(),
 	};
 
-	if (hello->clock > WM_CLOCK_TICKS || size & (size - 1) || size < page || size > RING_SIZE_MAX ||
-	    !wm_link_is_safe_to_map(greeting->fds[0], page + size))
+	if (hello->clock > WM_CLOCK_TICKS || size & (size - 1) || size < page ||
+	    size > RING_SIZE_MAX || !wm_link_is_safe_to_map(greeting->fds[0], page + size))
 		return -EPROTO;
 	if (collector->rings.count == MAX_RINGS ||
 	    !wm_vec_reserve(&collector->rings, collector->rings.count + 1))
@@ -267,7 +275,8 @@ static int take_ring(struct wm_collector *collector, const struct wm_greeting *g
 	return rc;
 }
 
-static int take_greeting(struct wm_collector *collector, const struct wm_greeting *greeting, int32_t pid)
+static int take_greeting(struct wm_collector *collector, const struct wm_greeting *greeting,
+			 int32_t pid)
 {
 	if (greeting->hello.version == 1)
 		return take_ring(collector, greeting, pid);
@@ -300,7 +309,8 @@ static bool serve(struct wm_collector *collector, const struct caller *caller)
 	rc = is_ours ? take_greeting(collector, &greeting, caller->pid) : 0;
 	collector->strangers += !is_ours;
 	collector->refused += rc < 0;
-	if ((rc < 0 || !is_ours || collector->finished) && greeting.hello.version == WM_SIGNPOST_VERSION)
+	if ((rc < 0 || !is_ours || collector->finished) &&
+	    greeting.hello.version == WM_SIGNPOST_VERSION)
 		wm_pools_refuse(&collector->pools, greeting.fds[0]);
 	return true;
 }
@@ -347,7 +357,8 @@ static bool accept_all(struct wm_collector *collector)
 /* False if some of it is left for a later pass. */
 static bool read_ring(struct wm_collector *collector, struct wm_held_ring *held)
 {
-	const struct wm_admitted *process = wm_table_get(&collector->processes.all, &held->writer.pid);
+	const struct wm_admitted *process =
+		wm_table_get(&collector->processes.all, &held->writer.pid);
 
 	held->writer.exec_time = process ? process->exec_time : held->writer.exec_time;
 
@@ -385,7 +396,8 @@ static void read_rings(struct wm_collector *collector)
 	wm_vec_keep(held, &collector->rings, held->ring.page);
 }
 
-static void switch_process_off(const struct wm_collector *collector, const struct wm_admitted *process)
+static void switch_process_off(const struct wm_collector *collector,
+			       const struct wm_admitted *process)
 {
 	WM_CLEANUP(wm_memfds_close) struct wm_memfds switches;
 
@@ -397,8 +409,10 @@ static void switch_process_off(const struct wm_collector *collector, const struc
 /* Its next new thread would make a ring, under a filter that may not allow that. */
 static void watch_for_sandbox(struct wm_collector *collector)
 {
-	struct wm_held_ring *held = &collector->rings.items[collector->passes % collector->rings.count];
-	const struct wm_admitted *process = wm_table_get(&collector->processes.all, &held->writer.pid);
+	struct wm_held_ring *held =
+		&collector->rings.items[collector->passes % collector->rings.count];
+	const struct wm_admitted *process =
+		wm_table_get(&collector->processes.all, &held->writer.pid);
 	uint32_t filters = process ? wm_seccomp_filters_of(process->key) : 0;
 
 	if (filters <= held->seccomp_filters)
@@ -510,7 +524,8 @@ struct wm_collector_totals wm_collector_finish(struct wm_collector *collector,
 			wm_count_text(batcher->totals.heap.dropped).text);
 	if (collector->refused)
 		wm_warn(warnings,
-			"the signposts of %zu thread(s) are missing: their shared memory was invalid, "
+			"the signposts of %zu thread(s) are missing: their shared memory was "
+			"invalid, "
 			"too much, or from a later version of waymark",
 			collector->refused);
 	if (collector->strangers + collector->pools.strangers)

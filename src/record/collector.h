@@ -43,8 +43,8 @@ struct wm_collector_totals {
 };
 
 /* token is from wm_link_new_token. */
-int wm_collector_create(struct wm_collector_sink sink, uint32_t token, struct wm_collector **collector,
-			struct wm_error *err);
+int wm_collector_create(struct wm_collector_sink sink, uint32_t token,
+			struct wm_collector **collector, struct wm_error *err);
 /* Switches signposts off again, wherever they are still on. */
 void wm_collector_free(struct wm_collector *collector);
 /* Before the first pass: what happens earlier than this is neither stored nor counted. */

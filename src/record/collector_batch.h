@@ -13,9 +13,9 @@
 struct wm_writer_info {
 	int32_t pid;
 	int32_t tid;
-	int32_t own_pid; /* as the process knows itself; differs in another pid namespace */
-	bool ticks;      /* its times are the CPU's counter */
-	bool is_heap;    /* it is the heap library's */
+	int32_t own_pid;      /* as the process knows itself; differs in another pid namespace */
+	bool ticks;           /* its times are the CPU's counter */
+	bool is_heap;         /* it is the heap library's */
 	int64_t clock_offset; /* of its time namespace */
 	uint64_t dropped;
 	uint64_t exec_time; /* the process's latest */

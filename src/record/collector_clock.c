@@ -24,7 +24,8 @@ struct wm_anchor wm_anchor_now(void)
 	uint64_t least = UINT64_MAX;
 
 	for (int i = 0; i < ANCHOR_TRIES; i++) {
-		uint64_t before = wm_record_time(), ticks = wm_ticks(), gap = wm_record_time() - before;
+		uint64_t before = wm_record_time(), ticks = wm_ticks(),
+			 gap = wm_record_time() - before;
 
 		if (gap < least) {
 			least = gap;

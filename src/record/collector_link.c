@@ -143,7 +143,8 @@ int wm_link_receive(int connection, struct wm_greeting *greeting)
 		char space[CMSG_SPACE(sizeof(greeting->fds))];
 	} control = {};
 	/* Room for exactly two descriptors: the kernel closes any others. */
-	struct msghdr message = { .msg_iov = &(struct iovec){ &greeting->hello, sizeof(greeting->hello) },
+	struct msghdr message = { .msg_iov = &(struct iovec){ &greeting->hello,
+							      sizeof(greeting->hello) },
 				  .msg_iovlen = 1,
 				  .msg_control = &control,
 				  .msg_controllen = CMSG_LEN(sizeof(greeting->fds)) };
@@ -153,10 +154,13 @@ int wm_link_receive(int connection, struct wm_greeting *greeting)
 	if (size < 0)
 		return errno == EAGAIN ? -EAGAIN : -ECONNRESET;
 	if (control.header.cmsg_type == SCM_RIGHTS && control.header.cmsg_len > CMSG_LEN(0))
-		memcpy(greeting->fds, CMSG_DATA(&control.header), control.header.cmsg_len - CMSG_LEN(0));
+		memcpy(greeting->fds, CMSG_DATA(&control.header),
+		       control.header.cmsg_len - CMSG_LEN(0));
 	if (!size)
 		return -ECONNRESET;
-	return size == sizeof(greeting->hello) && greeting->hello.magic == WM_SIGNPOST_MAGIC ? 0 : -EPROTO;
+	return size == sizeof(greeting->hello) && greeting->hello.magic == WM_SIGNPOST_MAGIC
+		       ? 0
+		       : -EPROTO;
 }
 
 void wm_greeting_close(struct wm_greeting *greeting)
@@ -165,7 +169,8 @@ void wm_greeting_close(struct wm_greeting *greeting)
 	wm_close_at(&greeting->fds[1]);
 }
 
-static void find_memfds_in(int32_t pid, const char *folder, const char *name, struct wm_memfds *found)
+static void find_memfds_in(int32_t pid, const char *folder, const char *name,
+			   struct wm_memfds *found)
 {
 	char path[40];
 
@@ -179,7 +184,8 @@ static void find_memfds_in(int32_t pid, const char *folder, const char *name, st
 		if (!links_to_memfd(dirfd(links), entry->d_name, name))
 			continue;
 
-		/* The process can swap the link at any moment, so we pin its target and check that. */
+		/* The process can swap the link at any moment, so we pin its target and check that.
+		 */
 		WM_AUTO_CLOSE int pinned = openat(dirfd(links), entry->d_name, O_PATH | O_CLOEXEC);
 		WM_AUTO_CLOSE int fd = reopen_memfd(pinned, name);
 
@@ -208,7 +214,8 @@ uint32_t wm_link_token_of(int32_t pid)
 {
 	struct rlimit limit;
 
-	return prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 ? wm_token_in_limit(limit.rlim_cur) : 0;
+	return prlimit(pid, RLIMIT_LOCKS, NULL, &limit) == 0 ? wm_token_in_limit(limit.rlim_cur)
+							     : 0;
 }
 
 /* What we inherited ourselves is a recorder's outside us, which gives way. */
@@ -253,7 +260,9 @@ void wm_link_flip_v1(const struct wm_memfds *switches, uint32_t from, uint32_t t
 		if (!shared)
 			continue;
 
-		uint32_t expected = from == UINT32_MAX ? __atomic_load_n(&shared->token, __ATOMIC_SEQ_CST) : from;
+		uint32_t expected = from == UINT32_MAX
+					    ? __atomic_load_n(&shared->token, __ATOMIC_SEQ_CST)
+					    : from;
 
 		if (shared->magic == WM_SIGNPOST_MAGIC)
 			__atomic_compare_exchange_n(&shared->token, &expected, to, false,

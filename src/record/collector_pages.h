@@ -1,7 +1,7 @@
 /*
  * The rings of version 1 (signpost/protocol_v1.h). Thousands of them must not each fill up in time,
- * so they give their pages back as they are read. A few busy ones stay resident instead, and take no
- * faults.
+ * so they give their pages back as they are read. A few busy ones stay resident instead, and take
+ * no faults.
  */
 #pragma once
 

@@ -43,14 +43,16 @@ void wm_pool_look(struct wm_pool_reader *reader)
 	wm_vec_each(stream, &reader->streams) {
 		uint32_t name = stream->chunk, next;
 
-		for (; chunk_at(reader, next = LOAD(chunk_at(reader, name)->next)) && steps; steps--)
+		for (; chunk_at(reader, next = LOAD(chunk_at(reader, name)->next)) && steps;
+		     steps--)
 			name = next;
 		stream->ended |= next == WM_STREAM_ENDS;
 		stream->last_chunk = name;
 		stream->last_filled = LOAD(chunk_at(reader, name)->filled);
-		stream->quiet_passes = name == stream->chunk && stream->last_filled <= stream->offset
-					       ? stream->quiet_passes + 1
-					       : 0;
+		stream->quiet_passes =
+			name == stream->chunk && stream->last_filled <= stream->offset
+				? stream->quiet_passes + 1
+				: 0;
 	}
 }
 
@@ -96,11 +98,13 @@ static bool read_stream(struct wm_pool_reader *reader, struct wm_pool_stream *st
 		uint32_t next = LOAD(chunk->next), before = stream->offset;
 		bool is_last = stream->chunk == stream->last_chunk || !chunk_at(reader, next);
 
-		read_chunk(reader, stream, is_last ? stream->last_filled : LOAD(chunk->filled), batcher);
+		read_chunk(reader, stream, is_last ? stream->last_filled : LOAD(chunk->filled),
+			   batcher);
 		*bytes -= WM_MIN(*bytes, (uint64_t)(stream->offset - before + sizeof(*chunk)));
 		if (is_last) {
 			if (LOAD(chunk->unwanted) != (stream->state == WM_STREAM_UNWANTED))
-				__atomic_store_n(&chunk->unwanted, stream->state == WM_STREAM_UNWANTED,
+				__atomic_store_n(&chunk->unwanted,
+						 stream->state == WM_STREAM_UNWANTED,
 						 __ATOMIC_RELAXED);
 			return true;
 		}
@@ -115,7 +119,8 @@ static bool read_stream(struct wm_pool_reader *reader, struct wm_pool_stream *st
 static void fill_ahead(struct wm_pool_reader *reader)
 {
 	uint32_t highest = reader->highest_unit, page_units = (uint32_t)getpagesize() / WM_UNIT;
-	uint32_t to = WM_MIN(highest + WM_MIN(3 * highest, (uint32_t)FILL_AHEAD_MAX), reader->units);
+	uint32_t to =
+		WM_MIN(highest + WM_MIN(3 * highest, (uint32_t)FILL_AHEAD_MAX), reader->units);
 	size_t start = wm_pool_size(WM_MAX(reader->filled_units, highest)) / WM_UNIT / page_units *
 		       page_units * WM_UNIT;
 
@@ -134,7 +139,8 @@ bool wm_pool_read(struct wm_pool_reader *reader, struct wm_batcher *batcher, uin
 	reader->next_stream = 0;
 	for (size_t i = 0; i < count; i++) {
 		struct wm_pool_stream *stream = &reader->streams.items[(first + i) % count];
-		bool emptied = stream->state != WM_STREAM_NEW && read_stream(reader, stream, batcher, bytes);
+		bool emptied = stream->state != WM_STREAM_NEW &&
+			       read_stream(reader, stream, batcher, bytes);
 
 		wm_batcher_flush(batcher, &stream->writer);
 		if (!emptied && all_read && stream->state != WM_STREAM_NEW)

@@ -60,7 +60,8 @@ static int switch_on(struct wm_held_pool *held, uint32_t token)
 {
 	uint32_t found = __atomic_load_n(&held->shared->token, __ATOMIC_SEQ_CST);
 
-	if (found != token && (found || __atomic_load_n(&held->reader.pool->used, __ATOMIC_SEQ_CST))) {
+	if (found != token &&
+	    (found || __atomic_load_n(&held->reader.pool->used, __ATOMIC_SEQ_CST))) {
 		if (wm_link_is_anothers(held->reader.finder.pid, found, token))
 			return -EBUSY;
 		store(&held->shared->token, 0);
@@ -78,7 +79,8 @@ int wm_pools_add(struct wm_pools *pools, int switch_fd, int pool_fd, int32_t pid
 {
 	struct wm_held_pool held = {
 		.reader = { .token = pools->token,
-			    .finder = { pid, pid, own_pid, .ticks = pools->token & WM_TOKEN_TICKS } },
+			    .finder = { pid, pid, own_pid,
+					.ticks = pools->token & WM_TOKEN_TICKS } },
 		.fd = -1,
 		.was_sent = was_sent,
 	};
@@ -123,7 +125,8 @@ static void identify(struct wm_pools *pools, const struct wm_held_pool *held,
 {
 	const struct wm_writer_info *finder = &held->reader.finder;
 	struct wm_writer_info *writer = &stream->writer;
-	int32_t pid = wm_find_relative(pools->processes, finder->pid, finder->own_pid, writer->own_pid);
+	int32_t pid =
+		wm_find_relative(pools->processes, finder->pid, finder->own_pid, writer->own_pid);
 
 	/* Its FORK record may have come after the kernel's rings were read. */
 	if (may_wait && !wm_table_get(&pools->processes->all, &pid))
@@ -151,7 +154,8 @@ static bool is_due_for_check(const struct wm_pool_stream *stream)
 
 static void follow_stream(struct wm_pools *pools, struct wm_pool_stream *stream)
 {
-	const struct wm_admitted *process = wm_table_get(&pools->processes->all, &stream->writer.pid);
+	const struct wm_admitted *process =
+		wm_table_get(&pools->processes->all, &stream->writer.pid);
 
 	if (process) {
 		stream->writer.exec_time = process->exec_time;
@@ -177,7 +181,8 @@ static void watch_for_sandbox(struct wm_pools *pools)
 
 	if (held->sandboxed || !count)
 		return;
-	held->sandboxed = wm_thread_is_sandboxed(held->reader.streams.items[turn % count].writer.tid);
+	held->sandboxed =
+		wm_thread_is_sandboxed(held->reader.streams.items[turn % count].writer.tid);
 	if (held->sandboxed)
 		store(&held->shared->may_call, false);
 }
@@ -198,7 +203,8 @@ void wm_pools_look(struct wm_pools *pools, struct wm_tid_map *tids, bool is_last
 		wm_vec_each(stream, &held->reader.streams) {
 			if (stream->state == WM_STREAM_NEW)
 				identify(pools, held, stream, tids,
-					 !is_last && wm_table_id(&held->reader.streams, stream) >= known);
+					 !is_last && wm_table_id(&held->reader.streams, stream) >=
+							     known);
 			follow_stream(pools, stream);
 		}
 		wm_pool_look(&held->reader);
@@ -210,7 +216,8 @@ void wm_pools_look(struct wm_pools *pools, struct wm_tid_map *tids, bool is_last
 void wm_pools_read(struct wm_pools *pools, struct wm_batcher *batcher, uint64_t bytes)
 {
 	for (size_t i = 0; i < pools->all.count; i++) {
-		struct wm_held_pool *held = &pools->all.items[(pools->passes + i) % pools->all.count];
+		struct wm_held_pool *held =
+			&pools->all.items[(pools->passes + i) % pools->all.count];
 
 		if (wm_pool_read(&held->reader, batcher, &bytes) && held->abandoned)
 			release(held);

@@ -24,8 +24,8 @@ struct wm_pools {
 };
 
 /*
- * Takes a pool that a process has, by borrowed descriptors, and switches it on. -EPROTO if it is not
- * one that we can safely read, and -EBUSY if another recorder has it.
+ * Takes a pool that a process has, by borrowed descriptors, and switches it on. -EPROTO if it is
+ * not one that we can safely read, and -EBUSY if another recorder has it.
  */
 int wm_pools_add(struct wm_pools *pools, int switch_fd, int pool_fd, int32_t pid, int32_t own_pid,
 		 bool was_sent);

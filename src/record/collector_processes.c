@@ -56,7 +56,8 @@ static int32_t search_namespace(ino_t namespace, int32_t own_pid)
 
 	wm_proc_list_processes(&pids);
 	wm_vec_each(pid, &pids)
-		if (pid_namespace_of((int32_t)*pid) == namespace && own_pid_of((int32_t)*pid) == own_pid)
+		if (pid_namespace_of((int32_t)*pid) == namespace &&
+		    own_pid_of((int32_t)*pid) == own_pid)
 			return (int32_t)*pid;
 	return 0;
 }

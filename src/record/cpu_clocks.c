@@ -10,7 +10,8 @@
 bool wm_needs_cpu_clocks(const struct wm_record_options *options, const struct wm_attr *attr)
 {
 	const struct wm_target_options *target = &options->target;
-	/* Under these options the machine also knows threads, or time, that the events leave out. */
+	/* Under these options the machine also knows threads, or time, that the events leave out.
+	 */
 	bool is_partial = target->tids.count || target->cpus.count || target->no_inherit ||
 			  target->threads_only || options->overwrite;
 

@@ -3,8 +3,8 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#include "base/thread.h"
 #include "base/clock.h"
+#include "base/thread.h"
 #include "record/scheduling.h"
 
 /* A record is stamped before it is published, and a virtual CPU may be stopped in between. */

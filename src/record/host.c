@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <sys/utsname.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/strings.h"
-#include "base/clock.h"
 #include "object/kallsyms.h"
 #include "object/modules.h"
 
@@ -48,8 +48,9 @@ int wm_host_describe(struct wm_header *header, char *const *argv)
 	header->cpus_online = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
 	header->memory_kib = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize() / 1024;
 	if (header->events.items[0].attr.flags & WM_ATTR_USE_CLOCKID)
-		header->clock = (struct wm_clock_pair){ CLOCK_MONOTONIC,
-							wm_clock_ns(CLOCK_REALTIME), wm_record_time() };
+		header->clock =
+			(struct wm_clock_pair){ CLOCK_MONOTONIC, wm_clock_ns(CLOCK_REALTIME),
+						wm_record_time() };
 	for (; argv && *argv; argv++)
 		if (!wm_vec_push(&header->command_line, *argv))
 			return -ENOMEM;

@@ -5,10 +5,10 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/directory.h"
 #include "base/file.h"
 #include "base/strings.h"
-#include "base/clock.h"
 
 /* The kernel's usual fs.nr_open. */
 enum { MAX_DESCRIPTORS = 1 << 20 };

@@ -69,9 +69,10 @@ int wm_output_create(struct wm_output *output, const char *path, struct wm_owner
 			       "cannot write %s: name the file itself, or - for standard output",
 			       path);
 	if (is_taken(output))
-		return wm_fail(err, EBUSY,
-			       "another waymark is still recording to %s; name another file with -o",
-			       path);
+		return wm_fail(
+			err, EBUSY,
+			"another waymark is still recording to %s; name another file with -o",
+			path);
 	output->fd = create_temporary(output);
 	return output->fd < 0 ? wm_error_prefix(err, output->fd, "cannot create %s", path) : 0;
 }
@@ -107,8 +108,8 @@ static int restore(struct wm_output *output)
 	WM_AUTO_CLOSE int removed = wm_take_fd(&output->fd);
 	int directory = output->place.directory;
 
-	output->fd = wm_create_recording(directory, output->place.name, output->owner,
-					 output->warnings);
+	output->fd =
+		wm_create_recording(directory, output->place.name, output->owner, output->warnings);
 	if (output->fd == -EEXIST)
 		output->fd = create_temporary(output);
 	output->temporary[0] = '\0';

@@ -12,9 +12,10 @@
 #define MAX_HELD WM_MIB(32)
 
 /* Lost stacks of waits are counted apart: they take nothing from any total. */
-#define COUNTED_LOSSES                                                             \
-	(WM_BIT(WM_ROLE_SAMPLES) | WM_BIT(WM_ROLE_TASKS) | WM_BIT(WM_ROLE_FACTS) | \
-	 WM_BIT(WM_ROLE_SWITCHES))
+#define COUNTED_LOSSES                                                                           \
+	(WM_BIT(WM_ROLE_SAMPLES) | WM_BIT(WM_ROLE_TASKS) | WM_BIT(WM_ROLE_FACTS) |               \
+	 WM_BIT(WM_ROLE_SWITCHES) | WM_BIT(WM_ROLE_FAULT_ENTRIES) | WM_BIT(WM_ROLE_FAULT_ENDS) | \
+	 WM_BIT(WM_ROLE_FAST_CLOCK))
 
 enum { CREW_BATCH = 512 };
 
@@ -40,6 +41,8 @@ void wm_pipeline_close(struct wm_pipeline *pipeline)
 	wm_inflow_close(&pipeline->inflow);
 	wm_archive_close(&pipeline->archive);
 	wm_scribe_free(&pipeline->scribe);
+	wm_fault_time_free(&pipeline->fault_time);
+	wm_fast_clock_free(&pipeline->fast_clock);
 	wm_repeats_free(&pipeline->repeats);
 	wm_triggers_free(&pipeline->triggers);
 	wm_vec_free(&pipeline->arrivals);
@@ -131,8 +134,9 @@ static void trigger(struct wm_pipeline *pipeline, const struct wm_trigger_rule *
 				   : 0;
 
 	if (!pipeline->request.reason)
-		pipeline->request = (struct wm_request){ rule->text, time,
-							 WM_MAX(wm_record_time() + aftermath, allowed) };
+		pipeline->request =
+			(struct wm_request){ rule->text, time,
+					     WM_MAX(wm_record_time() + aftermath, allowed) };
 }
 
 /* As they arrive, since records may then be held back for long. */
@@ -225,6 +229,19 @@ static int admit(struct wm_pipeline *pipeline, const struct wm_arrival *arrival)
 	return rc < 0 ? rc : !rc;
 }
 
+/* Returns 1 unless it is a sample that another stands for. A supplement's becomes the clock's. */
+static int choose_among_supplements(struct wm_pipeline *pipeline, struct wm_arrival *arrival)
+{
+	enum wm_role role = wm_sampler_role(pipeline->sampler, arrival->event);
+	int rc = wm_fast_clock_admit(&pipeline->fast_clock, role, &arrival->record);
+
+	if (rc > 0)
+		rc = wm_fault_time_admit(&pipeline->fault_time, role, &arrival->record);
+	if (wm_is_supplement(role))
+		arrival->event = 0;
+	return rc;
+}
+
 static int pass_record(struct wm_pipeline *pipeline, const struct wm_queued *queued)
 {
 	struct wm_arrival arrival;
@@ -234,8 +251,8 @@ static int pass_record(struct wm_pipeline *pipeline, const struct wm_queued *que
 		return pipeline->scribe.records.error;
 	}
 	/*
-	 * We never ask for build ids. Since Linux 5.12 the bit can be left over from another profiler's
-	 * event, on a record that holds an inode all the same.
+	 * We never ask for build ids. Since Linux 5.12 the bit can be left over from another
+	 * profiler's event, on a record that holds an inode all the same.
 	 */
 	if (wm_header_at(queued->data).type == WM_RECORD_MMAP2)
 		((struct wm_record_header *)queued->data)->misc &= ~WM_MISC_MMAP_BUILD_ID;
@@ -249,6 +266,8 @@ static int pass_record(struct wm_pipeline *pipeline, const struct wm_queued *que
 
 	int rc = wm_is_kernel_record(arrival.record.header.type) ? admit(pipeline, &arrival) : 0;
 
+	if (rc > 0)
+		rc = choose_among_supplements(pipeline, &arrival);
 	return rc > 0 ? hand_on(pipeline, &arrival) : rc;
 }
 
@@ -382,6 +401,7 @@ int wm_pipeline_round(struct wm_pipeline *pipeline, struct wm_error *err)
 	    (rc = serve_request(pipeline, reached, err)) < 0 || (rc = adjust_waits(pipeline)) < 0 ||
 	    (rc = wm_archive_store(&pipeline->archive, err)) < 0)
 		return rc;
+	wm_fast_clock_adjust(&pipeline->fast_clock, wm_record_time());
 	if (inflow->settled < pipeline->dumped)
 		wm_inflow_hurry(inflow);
 	return pipeline->request.reason || inflow->settled < pipeline->dumped ||

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "record/archive.h"
+#include "record/fast_clock.h"
+#include "record/fault_time.h"
 #include "record/inflow.h"
 #include "record/repeats.h"
 #include "record/triggers.h"
@@ -16,6 +18,8 @@ struct wm_pipeline {
 	struct wm_scribe scribe;
 	struct wm_archive archive;
 
+	struct wm_fault_time fault_time; /* the caller opens these two */
+	struct wm_fast_clock fast_clock;
 	struct wm_repeats repeats;
 	WM_VEC(struct wm_arrival) arrivals; /* that wait for the crew */
 	uint64_t lost_reported;             /* by the kernel's own LOST records */

@@ -5,8 +5,8 @@
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 
-#include "base/strings.h"
 #include "base/clock.h"
+#include "base/strings.h"
 #include "event/reenabling.h"
 #include "record/cgroups.h"
 #include "record/collector_link.h"
@@ -132,10 +132,15 @@ static int open_events(struct wm_recorder *recorder, struct wm_error *err)
 		return rc;
 	if (wm_wants_waits(options) && wm_sampler_find(sampler, WM_ROLE_CARRIER) != WM_NONE)
 		wm_waits_open(&recorder->waits, sampler);
+	wm_fault_time_open(&recorder->pipeline.fault_time, sampler);
+	wm_fast_clock_open(&recorder->pipeline.fast_clock, sampler);
 	rc = wm_sampler_catch_up(sampler, err);
 	wm_waits_settle(&recorder->waits);
 	if (recorder->target.hidden_descendants)
-		wm_warn(warnings_of(recorder), "%zu of the target's child processes run as another user, or hide themselves; only root can record them", recorder->target.hidden_descendants);
+		wm_warn(warnings_of(recorder),
+			"%zu of the target's child processes run as another user, or hide "
+			"themselves; only root can record them",
+			recorder->target.hidden_descendants);
 	return rc < 0 ? rc : wm_trace_open(&recorder->trace, sampler, err);
 }
 
@@ -212,7 +217,8 @@ static int start_inflow(struct wm_recorder *recorder, struct wm_error *err)
 static uint64_t running_roles(const struct wm_recorder *recorder)
 {
 	return WM_BIT(WM_ROLE_TASKS) | WM_BIT(WM_ROLE_SAMPLES) | WM_BIT(WM_ROLE_FACTS) |
-	       WM_BIT(WM_ROLE_STACKS_OF_FACTS) | wm_waits_roles(&recorder->waits);
+	       WM_BIT(WM_ROLE_STACKS_OF_FACTS) | WM_BIT(WM_ROLE_FAULT_ENTRIES) |
+	       WM_BIT(WM_ROLE_FAULT_ENDS) | wm_waits_roles(&recorder->waits);
 }
 
 static int begin_sampling(struct wm_recorder *recorder)
@@ -298,7 +304,8 @@ static bool wait_for_records(struct wm_recorder *recorder, bool soon)
 		[COMMAND] = { recorder->command.pidfd, POLLIN },
 		[OBSERVER] = { observer->turn ? observer->fd : -1, POLLIN },
 	};
-	uint64_t now = wm_record_time(), next = recorder->sampling ? recorder->deadline : recorder->begin;
+	uint64_t now = wm_record_time(),
+		 next = recorder->sampling ? recorder->deadline : recorder->begin;
 	uint64_t longest = soon                           ? BUSY_WAKE
 			   : recorder->options->overwrite ? SLEEPING_WAKE
 							  : IDLE_WAKE;
@@ -356,8 +363,9 @@ int wm_recorder_run(struct wm_recorder *recorder, struct wm_error *err)
 
 	keep_events_on(recorder);
 	while (rc >= 0 && wait_for_records(recorder, rc > 0 || recorder->reenabling.due)) {
-		rc = !recorder->sampling && wm_record_time() >= recorder->begin ? begin_sampling(recorder)
-									: 0;
+		rc = !recorder->sampling && wm_record_time() >= recorder->begin
+			     ? begin_sampling(recorder)
+			     : 0;
 		if (rc == 0)
 			rc = wm_pipeline_round(pipeline, err);
 		keep_events_on(recorder);

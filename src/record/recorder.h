@@ -27,7 +27,8 @@ struct wm_record_summary {
 	uint64_t size;           /* in bytes, of the one file or of what went down the pipe */
 	uint64_t numbered_files; /* if there is neither */
 	uint64_t last_number;
-	const char *path; /* of the one file, or before the numbers; lasts as long as the recorder */
+	const char
+		*path; /* of the one file, or before the numbers; lasts as long as the recorder */
 };
 
 /*

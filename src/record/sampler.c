@@ -63,18 +63,11 @@ static void close_descriptors_from(struct wm_sampler *sampler, size_t first)
 	}
 }
 
-static void close_events(struct wm_sampler *sampler)
+void wm_sampler_close(struct wm_sampler *sampler)
 {
 	close_descriptors_from(sampler, 0);
 	wm_table_free(&sampler->leaders);
-	sampler->plans.count = 0;
 	wm_header_free(&sampler->events);
-	sampler->events = (struct wm_header){};
-}
-
-void wm_sampler_close(struct wm_sampler *sampler)
-{
-	close_events(sampler);
 	wm_probes_remove(&sampler->probes);
 	for (size_t use = 0; use < WM_RING_USES; use++)
 		wm_ring_set_close(&sampler->rings[use]);
@@ -277,6 +270,16 @@ int wm_sampler_add(struct wm_sampler *sampler, struct wm_event_spec spec, enum w
 	return add_completed(sampler, (struct wm_event_plan){ spec, role }, err);
 }
 
+bool wm_sampler_add_supplement(struct wm_sampler *sampler, struct wm_event_spec spec,
+			       enum wm_role role)
+{
+	const struct wm_record_options *options = sampler->options;
+
+	return !options->events.count && !options->period && !options->data_addresses &&
+	       !options->overwrite && !sampler->target->cpu_wide &&
+	       wm_sampler_add(sampler, spec, role, &(struct wm_error){}) == 0;
+}
+
 int wm_sampler_add_unopened(struct wm_sampler *sampler, struct wm_attr attr, const char *name,
 			    enum wm_role role, uint64_t *id)
 {
@@ -392,23 +395,6 @@ static bool lacks_stack_copies(const struct wm_sampler *sampler)
 	return false;
 }
 
-/* Counters that cannot copy stacks, or that only some CPUs have, are no better than none. */
-static int open_default_events(struct wm_sampler *sampler, struct wm_error *err)
-{
-	struct wm_opener fresh = sampler->opener;
-
-	/* Only faults have data addresses on every machine. */
-	if (sampler->options->data_addresses)
-		return open_events(sampler, "page-faults", err);
-	if (open_events(sampler, "cycles", err) == 0 && !lacks_stack_copies(sampler) &&
-	    !wm_event_is_half(&sampler->plans.items[0].spec))
-		return 0;
-	close_events(sampler);
-	sampler->opener = fresh;
-	err->message[0] = '\0';
-	return open_events(sampler, "cpu-clock", err);
-}
-
 int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *options,
 		    struct wm_target *target, struct wm_error *err)
 {
@@ -423,8 +409,11 @@ int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *
 	/* -p and -t may name one thread twice. */
 	sampler->may_repeat = options->target.pids.count + options->target.tids.count > 1;
 
-	int rc = options->events.count ? open_events(sampler, NULL, err)
-				       : open_default_events(sampler, err);
+	/*
+	 * Only a clock's samples can be set against a thread's time on a CPU, to find what they
+	 * miss. And only faults have data addresses on every machine.
+	 */
+	int rc = open_events(sampler, options->data_addresses ? "page-faults" : "cpu-clock", err);
 
 	if (rc == 0 && lacks_stack_copies(sampler))
 		wm_warn(options->lookup.search.warnings,
@@ -443,12 +432,21 @@ static bool give_up_one(struct wm_sampler *sampler)
 	for (size_t event = sampler->plans.count; event-- > 0;) {
 		struct wm_event_plan *plan = &sampler->plans.items[event];
 
-		if (!is_open(plan) || ring_use_of(plan) != WM_RINGS_WAIT_STACKS)
+		if (!is_open(plan) ||
+		    (ring_use_of(plan) != WM_RINGS_WAIT_STACKS && !wm_is_supplement(plan->role)))
 			continue;
 		wm_vec_keep(descriptor, &sampler->descriptors,
 			    descriptor->event != event || (close(descriptor->fd), false));
 		return plan->given_up = true;
 	}
+	return false;
+}
+
+static bool has_given_up_waits(const struct wm_sampler *sampler)
+{
+	wm_vec_each(plan, &sampler->plans)
+		if (plan->given_up && !wm_is_supplement(plan->role))
+			return true;
 	return false;
 }
 
@@ -463,7 +461,7 @@ static void make_room_for(struct wm_sampler *sampler, size_t threads)
 			each += is_open(plan) ? sampler->rings[ring_use_of(plan)].rings.count : 0;
 	} while (threads && check_descriptors(sampler, threads * each, &shortage) < 0 &&
 		 give_up_one(sampler));
-	if (shortage.message[0])
+	if (shortage.message[0] && has_given_up_waits(sampler))
 		wm_warn(sampler->options->lookup.search.warnings, "waits have less detail: %s",
 			shortage.message);
 }
@@ -473,7 +471,8 @@ static int catch_up_once(struct wm_sampler *sampler, struct wm_error *err)
 {
 	WM_AUTO_VEC wm_u64_vec now = {};
 	size_t known = sampler->tids.count;
-	int rc = wm_target_find_descendants(sampler->target) ?: wm_target_list_threads(sampler->target, &now);
+	int rc = wm_target_find_descendants(sampler->target)
+			 ?: wm_target_list_threads(sampler->target, &now);
 
 	wm_vec_each(tid, &now)
 		if (!wm_vec_has(&sampler->tids, *tid) && !wm_vec_push(&sampler->tids, *tid))

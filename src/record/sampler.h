@@ -63,11 +63,14 @@ int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *
 /* Adds an event with a later role than all before it. A failure leaves the sampler as it was. */
 int wm_sampler_add(struct wm_sampler *sampler, struct wm_event_spec spec, enum wm_role role,
 		   struct wm_error *err);
+/* The same for a supplement to the default clock. False if it is of no use, or cannot be had. */
+bool wm_sampler_add_supplement(struct wm_sampler *sampler, struct wm_event_spec spec,
+			       enum wm_role role);
 /* Adds an event that is never opened, whose samples the recorder makes up, and gives their id. */
 int wm_sampler_add_unopened(struct wm_sampler *sampler, struct wm_attr attr, const char *name,
 			    enum wm_role role, uint64_t *id);
 /* Once all events are there: opens them on the threads that were born meanwhile. If descriptors run
- * short, it gives up wakers, and then stacks at switches. */
+ * short, it gives up supplements, wakers, and then stacks at switches. */
 int wm_sampler_catch_up(struct wm_sampler *sampler, struct wm_error *err);
 void wm_sampler_close(struct wm_sampler *sampler);
 

@@ -30,8 +30,9 @@ static bool has_only_containers_filter(const struct wm_proc_status *thread, uint
 
 	if (thread->own_pid == thread->pid || thread->seccomp_filters > ours + 1)
 		return false;
-	for (int i = 0; i < MAX_GENERATIONS && wm_proc_read_status(first.parent_pid, &parent) == 0 &&
-			parent.own_pid != parent.pid;
+	for (int i = 0;
+	     i < MAX_GENERATIONS && wm_proc_read_status(first.parent_pid, &parent) == 0 &&
+	     parent.own_pid != parent.pid;
 	     i++)
 		first = parent;
 	return first.seccomp_filters == thread->seccomp_filters &&

@@ -85,8 +85,9 @@ void wm_series_free(struct wm_series *series)
 static int claim(const struct wm_series *series, uint64_t number)
 {
 	const struct wm_output_path *place = &series->place;
-	int fd = wm_create_recording(place->directory, numbered(place->name, number, UNFINISHED).text,
-				     series->owner, series->warnings);
+	int fd = wm_create_recording(place->directory,
+				     numbered(place->name, number, UNFINISHED).text, series->owner,
+				     series->warnings);
 	struct stat status;
 
 	if (fd < 0 || fstatat(place->directory, numbered(place->name, number, "").text, &status,

@@ -1,8 +1,8 @@
 /*
  * Numbered files: NAME.1, NAME.2, and on from the highest that is there. Each is NAME.N.part until
  * it is complete. Completing one takes up to seconds, so a forked copy of the recorder does it,
- * with everything as it was at that moment, while the recording goes on. Several recorders may share
- * a name: each takes the next free number, and removes only its own files.
+ * with everything as it was at that moment, while the recording goes on. Several recorders may
+ * share a name: each takes the next free number, and removes only its own files.
  */
 #pragma once
 

@@ -110,7 +110,9 @@ int wm_target_find_descendants(struct wm_target *target)
 
 	target->hidden_descendants = 0;
 	/* The bound is for pids that were reused during the listing, which could make a circle. */
-	for (size_t next = 0; rc == 0 && next < WM_MIN(parents.count, options->pids.count * (children.count + 1)); next++) {
+	for (size_t next = 0;
+	     rc == 0 && next < WM_MIN(parents.count, options->pids.count * (children.count + 1));
+	     next++) {
 		int32_t parent = (int32_t)parents.items[next];
 
 		for (size_t i = wm_vec_count_up_to(&children, parent, parent - 1);
@@ -169,7 +171,10 @@ int wm_target_list_running(const struct wm_target *target, wm_u64_vec *pids)
 	if (target->cpu_wide)
 		return wm_proc_list_processes(pids);
 	return wm_vec_append(pids, target->processes.items, target->processes.count) &&
-		wm_vec_append(pids, target->descendants.items, target->descendants.count) ? 0 : -ENOMEM;
+			       wm_vec_append(pids, target->descendants.items,
+					     target->descendants.count)
+		       ? 0
+		       : -ENOMEM;
 }
 
 static bool any_lives(const wm_u64_vec *tasks)
@@ -207,8 +212,8 @@ static bool sum_times(const struct wm_target *target, struct wm_cpu_time *sum)
 			sum->user += times.user;
 			sum->system += times.system;
 		}
-	return !target->hidden_descendants && !target->options->tids.count && !target->options->cpus.count &&
-	       !wm_vec_has(&target->processes, (uint64_t)getpid());
+	return !target->hidden_descendants && !target->options->tids.count &&
+	       !target->options->cpus.count && !wm_vec_has(&target->processes, (uint64_t)getpid());
 }
 
 void wm_target_start_clock(struct wm_target *target)
@@ -220,7 +225,8 @@ struct wm_cpu_time wm_target_cpu_time(struct wm_target *target)
 {
 	struct wm_cpu_time now, start = target->time_at_start;
 
-	if (wm_target_find_descendants(target) < 0 || !sum_times(target, &now) || now.user < start.user || now.system < start.system)
+	if (wm_target_find_descendants(target) < 0 || !sum_times(target, &now) ||
+	    now.user < start.user || now.system < start.system)
 		return (struct wm_cpu_time){};
 	return (struct wm_cpu_time){ now.user - start.user, now.system - start.system };
 }

@@ -12,8 +12,8 @@ struct wm_target {
 	int cgroup; /* a descriptor, or -1 */
 	wm_u32_vec online_cpus;
 	wm_u32_vec cpus;
-	wm_u64_vec processes; /* that the options name, or whose threads they name */
-	wm_u64_vec descendants; /* of the processes named by -p, as they have been found */
+	wm_u64_vec processes;      /* that the options name, or whose threads they name */
+	wm_u64_vec descendants;    /* of the processes named by -p, as they have been found */
 	size_t hidden_descendants; /* that we may not record */
 	struct wm_cpu_time time_at_start;
 };

@@ -44,7 +44,8 @@ int wm_trigger_parse(const char *text, struct wm_trigger_rule *rule, struct wm_e
 	*rule = (struct wm_trigger_rule){ .text = text, .name_length = strlen(text) };
 	if (sign) {
 		if (*sign == '<' || wm_starts_with(sign, "\u2264"))
-			return wm_fail(err, EINVAL, "only a long span can be a trigger, as in 'request>20ms'");
+			return wm_fail(err, EINVAL,
+				       "only a long span can be a trigger, as in 'request>20ms'");
 		if (!wm_parse_duration(sign + length, &rule->longer_than))
 			return wm_fail(err, EINVAL, "'%s' is not a duration, such as 20ms",
 				       sign + length + strspn(sign + length, " "));

@@ -67,7 +67,8 @@ void wm_waits_open(struct wm_waits *waits, struct wm_sampler *sampler)
 		.switches.cost = WM_SECOND / (SWITCHES_PER_CPU * cpus),
 		.stacks.cost = WM_SECOND / (STACKS_PER_CPU * cpus),
 	};
-	if (wm_call_graph_of(sampler->options) != WM_CALL_GRAPH_NONE && !sampler->options->bare_waits) {
+	if (wm_call_graph_of(sampler->options) != WM_CALL_GRAPH_NONE &&
+	    !sampler->options->bare_waits) {
 		if (!sampler->opener.kernel_denied &&
 		    (permissions->privileged || permissions->paranoid < 2))
 			open_stacks(waits, sampler);
@@ -81,7 +82,7 @@ void wm_waits_settle(struct wm_waits *waits)
 	if (!waits->sampler)
 		return;
 	wm_vec_each(plan, &waits->sampler->plans)
-		if (plan->given_up)
+		if (plan->given_up && !wm_is_supplement(plan->role))
 			waits->possible &= ~(uint64_t)(plan->role == WM_ROLE_WAKERS
 							       ? WM_DETAIL_WAKERS
 							       : WM_DETAIL_STACKS_AT_SWITCH);

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <sys/uio.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/proc.h"
-#include "base/clock.h"
 
 /* Together these catch every wait of over 3 ms or so. */
 #define SHORTEST_WAIT (1 * WM_MS)
@@ -219,7 +219,8 @@ static void take_stack(struct wm_watcher *watcher, struct wm_drain *drain,
 	size_t whole_words = (size_t)size & ~(size_t)7;
 	struct wm_record record = {
 		.header = { WM_RECORD_SAMPLE, WM_MODE_USER },
-		.sample = { thread.pid, thread.key, wm_record_time(), watcher->id, .ip = registers[1],
+		.sample = { thread.pid, thread.key, wm_record_time(), watcher->id,
+			    .ip = registers[1],
 			    .regs_user = { WM_REGS_64, { registers, WM_COUNT(registers) } },
 			    .stack = { watcher->stack, whole_words }, .stack_used = whole_words },
 	};

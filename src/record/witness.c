@@ -99,8 +99,8 @@ static int root_of(struct wm_witness *witness, int32_t tid)
 		return -1;
 
 	size_t known = witness->roots.count;
-	struct wm_foreign_root *root =
-		wm_table_put(&witness->roots, &((struct wm_root_key){ status.st_dev, status.st_ino }));
+	struct wm_foreign_root *root = wm_table_put(
+		&witness->roots, &((struct wm_root_key){ status.st_dev, status.st_ino }));
 
 	if (witness->roots.count > known)
 		root->fd = wm_take_fd(&fd);
@@ -124,7 +124,8 @@ static int examine(struct wm_witness *witness, const struct wm_record *record,
 
 	WM_AUTO_CLOSE int fd = hunt.fd;
 	struct wm_proc_status status;
-	int32_t tid = wm_nearest_living(sources->machine, &sources->origin, record->mmap.pid, &status);
+	int32_t tid =
+		wm_nearest_living(sources->machine, &sources->origin, record->mmap.pid, &status);
 	struct wm_access target = { status.credentials, tid ? root_of(witness, tid) : -1 };
 
 	if (wm_written_after(&hunt.status,
@@ -138,8 +139,8 @@ static int examine(struct wm_witness *witness, const struct wm_record *record,
 	sighting->root = target.root;
 	note->user = wm_lesser_rights(target.credentials, hunt.status.st_uid, hunt.status.st_gid);
 	note->contained = target.root >= 0;
-	if (wm_binaries_open(&sources->binaries, wm_take_fd(&fd), record->mmap.path,
-					&target, &binary->object) < 0)
+	if (wm_binaries_open(&sources->binaries, wm_take_fd(&fd), record->mmap.path, &target,
+			     &binary->object) < 0)
 		return -ENOMEM;
 	binary->not_elf = !binary->object;
 	binary->problem = binary->object ? NULL : "it is not an ELF file";

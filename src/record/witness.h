@@ -15,7 +15,7 @@ struct wm_witness {
 	WM_TABLE(struct wm_sighting {
 		struct wm_inode key;
 		struct wm_binary binary;
-		int root; /* the descriptor of one of the roots below, or -1 */
+		int root;                 /* the descriptor of one of the roots below, or -1 */
 		struct wm_file_note note; /* its path is not kept */
 		uint64_t noted_in;
 	}) files;

@@ -23,7 +23,9 @@ static int find_names(struct dl_phdr_info *object, size_t size, void *result)
 
 		/* glibc has added the load address, and musl has not. */
 		if (entry->d_tag == DT_STRTAB)
-			names->data = (const void *)(value + (value < object->dlpi_addr ? object->dlpi_addr : 0));
+			names->data =
+				(const void *)(value +
+					       (value < object->dlpi_addr ? object->dlpi_addr : 0));
 		if (entry->d_tag == DT_STRSZ)
 			names->size = value;
 	}

@@ -15,9 +15,10 @@ WM_THREAD_LOCAL struct wm_outlet wm_own_outlet;
 
 /* Hints only, so threads may race on them. */
 static struct {
-	uint64_t pass;         /* the latest that a thread has seen, with the recorder's token */
-	uint64_t seen_at;      /* and when */
-	uint32_t first_room[3]; /* the word where the search goes on in that pass, by a chunk's size */
+	uint64_t pass;          /* the latest that a thread has seen, with the recorder's token */
+	uint64_t seen_at;       /* and when */
+	uint32_t first_room[3]; /* the word where the search goes on in that pass, by a chunk's size
+				 */
 	uint64_t streams;
 } hints;
 
@@ -73,8 +74,8 @@ static uint32_t take_run(uint64_t *word, uint32_t units)
 
 		uint32_t bit = (uint32_t)__builtin_ctzll(starts);
 
-		if (__atomic_compare_exchange_n(word, &taken, taken | wm_unit_mask(bit, units), false,
-						__ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+		if (__atomic_compare_exchange_n(word, &taken, taken | wm_unit_mask(bit, units),
+						false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
 			return bit;
 	}
 }
@@ -115,7 +116,8 @@ static void announce_stream(const struct wm_outlet *outlet, struct wm_chunk *chu
 					    __ATOMIC_RELAXED));
 }
 
-/* A thread keeps its last chunk however long it sleeps, so only a busy one takes more than it needs. */
+/* A thread keeps its last chunk however long it sleeps, so only a busy one takes more than it
+ * needs. */
 static uint32_t choose_units(const struct wm_outlet *outlet, size_t size, bool is_busy)
 {
 	uint32_t needed = (uint32_t)((sizeof(struct wm_chunk) + size + WM_UNIT - 1) / WM_UNIT);
@@ -147,7 +149,8 @@ static bool move_to_new_chunk(struct wm_outlet *outlet, size_t size)
 
 	struct wm_chunk *chunk = wm_chunk_at(wm_process.pool, name);
 
-	/* A recorder fills a busy pool's pages in advance. A write maps one of them, a read many. */
+	/* A recorder fills a busy pool's pages in advance. A write maps one of them, a read many.
+	 */
 	(void)*(volatile uint32_t *)&chunk->filled;
 	*chunk = (struct wm_chunk){ .filled = sizeof(*chunk), .units = units };
 	if (outlet->chunk)
@@ -189,7 +192,8 @@ static void begin_stream(struct wm_outlet *outlet, uint64_t owner)
 {
 	uint64_t serial = __atomic_add_fetch(&hints.streams, 1, __ATOMIC_RELAXED);
 	uint64_t time = WM_HAVE_TICKS && owner & WM_TOKEN_TICKS ? wm_ticks() : wm_now();
-	uint64_t chance = wm_key_mix(wm_key_mix(wm_key_mix(time, owner), serial), (uintptr_t)&hints);
+	uint64_t chance =
+		wm_key_mix(wm_key_mix(wm_key_mix(time, owner), serial), (uintptr_t)&hints);
 
 	*outlet = (struct wm_outlet){
 		.owner = owner, .next_span = chance / 2 + 1, .salt = chance | 1, .busy = true

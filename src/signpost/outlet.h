@@ -25,7 +25,7 @@ struct wm_outlet {
 	uint32_t claimed_in; /* the pass in which it took that chunk */
 	uint16_t unreported; /* drops */
 	bool has_dropped;
-	bool busy;           /* a signal handler must not use it now */
+	bool busy; /* a signal handler must not use it now */
 };
 
 /* In a library opened with dlopen, glibc's other models call malloc at a thread's first access. */
@@ -45,7 +45,8 @@ void wm_outlet_watch_for_forks(void);
  */
 struct wm_outlet *wm_outlet_enter(struct wm_outlet *spare);
 void wm_outlet_leave(struct wm_outlet *outlet);
-/* Starts a record of size bytes, a multiple of 8, and returns its body; NULL if there is no room. */
+/* Starts a record of size bytes, a multiple of 8, and returns its body; NULL if there is no room.
+ */
 uint64_t *wm_outlet_reserve(struct wm_outlet *outlet, enum wm_ring_record type, size_t size);
 void wm_outlet_drop(struct wm_outlet *outlet);
 

@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "signpost/limits.h"
 #include "signpost/public.h"
@@ -109,11 +110,17 @@ static uint32_t choose_units(void)
 	return (uint32_t)(units - units % WM_CHUNK_UNITS_MAX);
 }
 
+/* Not by libc's prctl, which a program that links us statically would then seem to import. */
+static long ask_kernel(int option)
+{
+	return syscall(SYS_prctl, option, 0, 0, 0, 0);
+}
+
 /* A recorder corrects this, once it has looked at the process. */
 static bool seems_unconfined(void)
 {
 	return !wm_program_imports("prctl") && !wm_program_imports("seccomp_load") &&
-	       prctl(PR_GET_SECCOMP) == 0;
+	       ask_kernel(PR_GET_SECCOMP) == 0;
 }
 
 static bool map_all(struct wm_signpost_switch *made, int view, int pool)
@@ -167,7 +174,7 @@ static int connect_to_recorder(uint32_t token)
 	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) != 0)
 		return -1;
 	if (peer.uid != 0 &&
-	    (peer.uid != geteuid() || getauxval(AT_SECURE) || prctl(PR_GET_DUMPABLE) != 1))
+	    (peer.uid != geteuid() || getauxval(AT_SECURE) || ask_kernel(PR_GET_DUMPABLE) != 1))
 		return -1;
 	wm_process.recorder = peer.pid;
 	return wm_take_fd(&fd);
@@ -177,7 +184,8 @@ static void hand_over(uint32_t token, int writable_switch, int pool)
 {
 	WM_AUTO_CLOSE int connection = connect_to_recorder(token);
 	int fds[] = { [SWITCH] = writable_switch, [POOL] = pool };
-	struct wm_signpost_hello hello = { WM_SIGNPOST_MAGIC, WM_SIGNPOST_VERSION, .pid = getpid() };
+	struct wm_signpost_hello hello = { WM_SIGNPOST_MAGIC, WM_SIGNPOST_VERSION,
+					   .pid = getpid() };
 	union {
 		struct cmsghdr header;
 		char space[CMSG_SPACE(sizeof(fds))];
@@ -208,7 +216,8 @@ static void make_pool(enum wm_purpose purpose)
 					   choose_units(),
 					   purpose == WM_FOR_HEAP,
 					   .program = program_id() };
-	WM_AUTO_CLOSE int pool = made.units ? sealed_memory(WM_POOL_NAME, wm_pool_size(made.units)) : -1;
+	WM_AUTO_CLOSE int pool =
+		made.units ? sealed_memory(WM_POOL_NAME, wm_pool_size(made.units)) : -1;
 	WM_AUTO_CLOSE int writable = pool < 0 ? -1 : sealed_memory(WM_SWITCH_NAME, sizeof(made));
 	WM_AUTO_CLOSE int view = writable < 0 ? -1 : read_only_view(writable);
 	struct stat status;
@@ -216,7 +225,8 @@ static void make_pool(enum wm_purpose purpose)
 	if (view < 0 || fstat(pool, &status) != 0 || !map_all(&made, view, pool))
 		return;
 	made.pool_inode = status.st_ino;
-	/* The lock lasts while any process has the pool mapped, which tells a recorder when to let go. */
+	/* The lock lasts while any process has the pool mapped, which tells a recorder when to let
+	 * go. */
 	fcntl(pool, F_OFD_SETLK, &(struct flock){ .l_type = F_RDLCK });
 	if (pwrite(writable, &made, sizeof(made), 0) != sizeof(made))
 		return;
@@ -239,7 +249,8 @@ static void find_main_stack(void)
 	uintptr_t top = getauxval(AT_RANDOM);
 
 	wm_process.stack_top = top;
-	wm_process.stack_low = top - WM_MIN(top, WM_MIN(soft_limit(RLIMIT_STACK), (uint64_t)MAIN_STACK_MAX));
+	wm_process.stack_low =
+		top - WM_MIN(top, WM_MIN(soft_limit(RLIMIT_STACK), (uint64_t)MAIN_STACK_MAX));
 }
 
 void wm_process_load(enum wm_purpose purpose)
@@ -254,7 +265,8 @@ void wm_process_load(enum wm_purpose purpose)
 	find_main_stack();
 	if (purpose == WM_FOR_HEAP ? inherited_token() != 0 : !use_earlier_pool())
 		make_pool(purpose);
-	/* Where copies share the public pointer, one that has no pool must not turn the others off. */
+	/* Where copies share the public pointer, one that has no pool must not turn the others off.
+	 */
 	if (wm_process.pool || wm_signpost_switch == &not_loaded.token)
 		__atomic_store_n(&wm_signpost_switch, &wm_process.shared->token, __ATOMIC_RELEASE);
 	pthread_setcancelstate(cancel_state, NULL);

@@ -15,8 +15,8 @@ extern struct wm_process {
 	struct wm_identity *identity;
 	struct wm_pool *pool; /* NULL if there is none; the switch then stays off */
 	uint32_t units;
-	pid_t recorder;       /* that it was handed to; 0 if that is not known */
-	uintptr_t stack_low;  /* between these two lies nothing but the first thread's stack */
+	pid_t recorder;      /* that it was handed to; 0 if that is not known */
+	uintptr_t stack_low; /* between these two lies nothing but the first thread's stack */
 	uintptr_t stack_top;
 } wm_process;
 
@@ -34,7 +34,8 @@ WM_INLINE uint32_t wm_process_token(void)
 /* Differs for each recorder, and for each process that shares the pool. */
 WM_INLINE uint64_t wm_process_owner(void)
 {
-	return __atomic_load_n(&wm_process.identity->pid_bits, __ATOMIC_RELAXED) | wm_process_token();
+	return __atomic_load_n(&wm_process.identity->pid_bits, __ATOMIC_RELAXED) |
+	       wm_process_token();
 }
 
 /* Whether a system call is safe, for the few things that are better done with one. */

@@ -114,7 +114,8 @@ struct wm_pool {
 	uint32_t passes; /* the recorder's, counted after it has freed chunks */
 	uint32_t reserved[15];
 	uint32_t used;      /* units */
-	uint32_t newcomers; /* a stack of the first chunks of streams that the recorder has yet to see */
+	uint32_t newcomers; /* a stack of the first chunks of streams that the recorder has yet to
+			       see */
 	uint64_t dropped;   /* records that found no room, ever */
 	uint64_t reserved_too[6];
 	uint64_t taken[WM_POOL_UNITS_MAX / WM_CHUNK_UNITS_MAX]; /* a bit for each unit */

@@ -162,8 +162,8 @@ WM_INLINE wm_span post(struct wm_signpost_site *site, uint64_t first, uint64_t s
 	if (wm_unlikely(outlet->busy))
 		return post_slowly(site, first, second, type);
 	wm_outlet_set_busy(outlet, true);
-	if (wm_unlikely(outlet->owner != wm_process_owner() ||
-			!(outlet->owner & WM_TOKEN_TICKS) || !wm_outlet_has_room(outlet, size) ||
+	if (wm_unlikely(outlet->owner != wm_process_owner() || !(outlet->owner & WM_TOKEN_TICKS) ||
+			!wm_outlet_has_room(outlet, size) ||
 			(type != WM_RING_END && !is_known(outlet, key)))) {
 		wm_outlet_set_busy(outlet, false);
 		return post_slowly(site, first, second, type);
@@ -215,8 +215,9 @@ WM_INLINE void mark_stack(struct wm_signpost_site *site, uint64_t arg1, uint64_t
 
 	struct wm_stack_copy copy = wm_stack_measure(words[3 + WM_STACK_SP]);
 	size_t size = record_size(WM_COUNT(words)) + copy.size;
-	uint64_t *body =
-		introduce(outlet, site) ? wm_outlet_reserve(outlet, WM_RING_STACK_MARK, size) : NULL;
+	uint64_t *body = introduce(outlet, site)
+				 ? wm_outlet_reserve(outlet, WM_RING_STACK_MARK, size)
+				 : NULL;
 
 	if (body) {
 		body[0] = time;

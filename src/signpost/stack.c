@@ -11,8 +11,8 @@ enum { SMALLEST_PAGE = 4096, MOST_PAGES = WM_STACK_COPY_MAX / SMALLEST_PAGE + 2 
 
 /*
  * The top of this thread's stack, if sp is in that stack; else 0. pthread_getattr_np would tell,
- * but it allocates and makes system calls. glibc puts a thread's descriptor at the top of the stack's
- * block, and has the block's address and size side by side in the descriptor.
+ * but it allocates and makes system calls. glibc puts a thread's descriptor at the top of the
+ * stack's block, and has the block's address and size side by side in the descriptor.
  */
 static uintptr_t own_stack_top(uintptr_t sp)
 {
@@ -25,7 +25,8 @@ static uintptr_t own_stack_top(uintptr_t sp)
 	for (size_t i = FIRST_WORD; i < LAST_WORD && sp < self; i++) {
 		uintptr_t block = words[i], size = words[i + 1];
 
-		if (block && block <= sp && size > self - block && size - (self - block) < WM_MIB(16))
+		if (block && block <= sp && size > self - block &&
+		    size - (self - block) < WM_MIB(16))
 			return self;
 	}
 #endif
@@ -37,7 +38,8 @@ static uintptr_t own_stack_top(uintptr_t sp)
 static size_t read_own_memory(void *to, size_t size, const struct iovec *from, size_t count)
 {
 	int error = errno;
-	long done = syscall(SYS_process_vm_readv, getpid(), &(struct iovec){ to, size }, 1, from, count, 0);
+	long done = syscall(SYS_process_vm_readv, getpid(), &(struct iovec){ to, size }, 1, from,
+			    count, 0);
 
 	errno = error;
 	return done < 0 ? 0 : (size_t)done;
@@ -63,7 +65,8 @@ struct wm_stack_copy wm_stack_measure(uintptr_t sp)
 
 	if (!top && sp)
 		top = page + WM_MAX(pages, (size_t)1) * SMALLEST_PAGE;
-	return (struct wm_stack_copy){ sp, WM_MIN(top - sp, WM_STACK_COPY_MAX) & ~(size_t)7, pages > 1 };
+	return (struct wm_stack_copy){ sp, WM_MIN(top - sp, WM_STACK_COPY_MAX) & ~(size_t)7,
+				       pages > 1 };
 }
 
 /* Not memcpy either. The empty asm keeps the compiler from making the loop into that. */
@@ -87,7 +90,8 @@ void wm_stack_copy(struct wm_stack_copy copy, void *to)
 		return;
 	}
 
-	size_t done = read_own_memory(to, copy.size, &(struct iovec){ (void *)copy.sp, copy.size }, 1);
+	size_t done =
+		read_own_memory(to, copy.size, &(struct iovec){ (void *)copy.sp, copy.size }, 1);
 
 	/* What the pool held before must not pass for a stack. */
 	memset((char *)to + done, 0, copy.size - done);

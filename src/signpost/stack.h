@@ -24,7 +24,7 @@ WM_INLINE void wm_stack_registers(uint64_t regs[WM_STACK_REGS])
 /* The bytes from a stack pointer up that can be copied without a fault. */
 struct wm_stack_copy {
 	uintptr_t sp;
-	size_t size;     /* a multiple of 8 */
+	size_t size;    /* a multiple of 8 */
 	bool by_kernel; /* another thread could unmap some of them */
 };
 

@@ -38,10 +38,12 @@ static int keep(struct wm_binaries *binaries, int rc, struct wm_object **object)
 	return rc == -ENOMEM ? rc : 0;
 }
 
-/* A copy of our search with this access, which lasts as long as the objects. NULL without memory. */
+/* A copy of our search with this access, which lasts as long as the objects. NULL without memory.
+ */
 static const struct wm_search *search_as(struct wm_binaries *binaries, struct wm_access access)
 {
-	struct wm_search *search = wm_arena_copy(&binaries->arena, binaries->search, sizeof(*search));
+	struct wm_search *search =
+		wm_arena_copy(&binaries->arena, binaries->search, sizeof(*search));
 
 	if (search)
 		search->target = wm_arena_copy(&binaries->arena, &access, sizeof(access));
@@ -65,10 +67,16 @@ int wm_binaries_open(struct wm_binaries *binaries, int fd, const char *path,
 	if (binaries->open_files.count > known) {
 		const struct wm_search *search =
 			!target ? binaries->search
-				: search_as(binaries, (struct wm_access){ wm_lesser_rights(target->credentials, status.st_uid, status.st_gid), target->root });
+				: search_as(binaries,
+					    (struct wm_access){
+						    wm_lesser_rights(target->credentials,
+								     status.st_uid, status.st_gid),
+						    target->root });
 
 		rc = keep(binaries,
-			  search ? wm_object_open(wm_take_fd(&owned), path, search, &file->object, &ignored) : -ENOMEM,
+			  search ? wm_object_open(wm_take_fd(&owned), path, search, &file->object,
+						  &ignored)
+				 : -ENOMEM,
 			  &file->object);
 	}
 	*object = rc == 0 ? file->object : NULL;

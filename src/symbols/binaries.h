@@ -40,7 +40,8 @@ struct wm_binary *wm_binaries_get(struct wm_binaries *binaries, uint32_t id);
 
 /*
  * For the recorder, which finds and checks files itself. The first takes over fd, and gives a NULL
- * object if the file is not ELF. The root of target, which may be NULL, must stay open as long as the object.
+ * object if the file is not ELF. The root of target, which may be NULL, must stay open as long as
+ * the object.
  */
 int wm_binaries_open(struct wm_binaries *binaries, int fd, const char *path,
 		     const struct wm_access *target, struct wm_object **object);

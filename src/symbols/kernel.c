@@ -124,9 +124,11 @@ static int list_modules(struct wm_kernel_names *names)
 }
 
 /* perf maps the kernel up to one of these symbols, by its version; others map far more. */
-static bool has_other_extent(const struct wm_kallsyms *copy, const struct wm_dso *kernel, uint64_t slide)
+static bool has_other_extent(const struct wm_kallsyms *copy, const struct wm_dso *kernel,
+			     uint64_t slide)
 {
-	static const char *const ends[] = { "_etext", "_edata", "_end", "__brk_limit", "_einittext" };
+	static const char *const ends[] = { "_etext", "_edata", "_end", "__brk_limit",
+					    "_einittext" };
 	uint64_t end = kernel->end_address + slide;
 
 	if (!kernel->load_address || kernel->end_address - kernel->load_address > LARGEST_KERNEL ||
@@ -146,8 +148,10 @@ static bool is_copy_of_running(const struct wm_kallsyms *copy)
 	bool same = wm_kallsyms_load(RUNNING_KALLSYMS, &running) == 0;
 
 	for (size_t i = 0; same && i < WM_COUNT(probes); i++)
-		same = wm_kallsyms_address_of(copy, probes[i]) - wm_kallsyms_address_of(copy, "_stext") ==
-		       wm_kallsyms_address_of(running, probes[i]) - wm_kallsyms_address_of(running, "_stext");
+		same = wm_kallsyms_address_of(copy, probes[i]) -
+			       wm_kallsyms_address_of(copy, "_stext") ==
+		       wm_kallsyms_address_of(running, probes[i]) -
+			       wm_kallsyms_address_of(running, "_stext");
 	wm_kallsyms_free(running);
 	return same;
 }
@@ -161,10 +165,16 @@ static bool is_from_another_kernel(const struct wm_kernel_names *names, const st
 
 	if (has_other_extent(names->kallsyms, kernel, names->slide))
 		return true;
-	if (!recorded.size || !running.size || !wm_kallsyms_peek(RUNNING_KALLSYMS, "_stext") ||
+	if (!wm_kallsyms_peek(RUNNING_KALLSYMS, "_stext") ||
 	    !wm_kallsyms_address_of(names->kallsyms, "_stext"))
 		return false;
-	return wm_build_id_equal(&recorded, &running) != is_copy_of_running(names->kallsyms);
+
+	bool has_ids = recorded.size && running.size;
+
+	if (has_ids && wm_build_id_equal(&recorded, &running))
+		return !is_copy_of_running(names->kallsyms);
+	return (!wm_origin_is_this_kernel_release(names->origin) || (has_ids && names->slide)) &&
+	       is_copy_of_running(names->kallsyms);
 }
 
 static int make_ready(struct wm_kernel_names *names)

@@ -48,8 +48,10 @@ int32_t wm_nearest_living(const struct wm_machine *machine, const struct wm_orig
 
 	for (int i = 0; i < MAX_GENERATIONS && (process = wm_machine_process(machine, pid)); i++) {
 		if (wm_proc_read_status(pid, status) == 0) {
-			/* The command is still root's for a moment, before it has changed its user. */
-			status->credentials = wm_lesser_rights(status->credentials, origin->owner.user, origin->owner.group);
+			/* The command is still root's for a moment, before it has changed its user.
+			 */
+			status->credentials = wm_lesser_rights(
+				status->credentials, origin->owner.user, origin->owner.group);
 			return pid;
 		}
 		pid = process->parent_pid;

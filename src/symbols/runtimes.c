@@ -71,7 +71,8 @@ static int open_file(const struct wm_runtimes *runtimes, const struct wm_runtime
 
 	/* A process that we never saw may have been anyone's, and may have left a link. */
 	if (fd >= 0 && !runtime->is_seen &&
-	    (lstat(name, &link) < 0 || link.st_ino != status->st_ino || link.st_dev != status->st_dev))
+	    (lstat(name, &link) < 0 || link.st_ino != status->st_ino ||
+	     link.st_dev != status->st_dev))
 		wm_close_at(&fd);
 	return fd;
 }
@@ -87,7 +88,8 @@ static bool attach(const struct wm_runtimes *runtimes, struct wm_runtime *runtim
 		runtime->problem = "the process's user may not read it";
 	if (fd < 0)
 		return false;
-	if (status.st_uid != 0 && status.st_uid != geteuid() && status.st_uid != runtime->access.credentials.user)
+	if (status.st_uid != 0 && status.st_uid != geteuid() &&
+	    status.st_uid != runtime->access.credentials.user)
 		runtime->problem = "it belongs to another user, so it is not trusted";
 	else if (!runtimes->symfs && !wm_origin_is_this_host(runtimes->origin))
 		runtime->problem =
@@ -168,7 +170,8 @@ struct wm_runtime *wm_runtimes_get(struct wm_runtimes *runtimes, uint32_t id)
 		.own_pid = pid,
 	};
 	if (runtimes->origin->live && wm_proc_read_status(pid, &status) == 0) {
-		runtime->access = (struct wm_access){ status.credentials, wm_proc_open_other_root(pid) };
+		runtime->access =
+			(struct wm_access){ status.credentials, wm_proc_open_other_root(pid) };
 		runtime->own_pid = status.own_pid;
 		runtime->is_seen = true;
 	}

@@ -23,8 +23,8 @@ def test_units_that_meet_the_kernel_or_the_cpu(guest, name):
 
 
 @pytest.mark.parametrize("user", [None, "nobody"])
-def test_cycles_are_the_default_and_add_up_to_each_threads_time(guest, user):
-    used = [line.split() for line in guest.run("waymark record -- shares", user=user).stdout.splitlines()]
+def test_cycles_add_up_to_each_threads_time(guest, user):
+    used = [line.split() for line in guest.run("waymark record -e cycles -- shares", user=user).stdout.splitlines()]
     (event,) = guest.ask("report --sort tid")["events"]
     assert event["name"].removesuffix(":u") == "cycles"
     # A cycle is a nanosecond here. The kernel's first periods are rough, and the last has no sample.

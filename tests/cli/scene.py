@@ -43,13 +43,14 @@ def attr(event, config, raw=False, switches=False, hertz=0, period=1, user_only=
 
 
 class Scene:
-    def __init__(self, switches=True, user_only=False):
+    def __init__(self, switches=True, user_only=False, gaps=True):
+        """Without gaps the clock states no period, so no time counts as not sampled."""
         self.switches = switches
         self.records = []
         self.functions = {}
         self.sites = {}
         self.spans = 0
-        self.first_attr = attr(CLOCK, 0, switches=switches, period=PERIOD * 1000, user_only=user_only)
+        self.first_attr = attr(CLOCK, 0, switches=switches, period=gaps * PERIOD * 1000, user_only=user_only)
         self.more_attrs = b""
         self.other(0, PID, 1, 2, struct.pack("<IIQQQ", PID, PID, CODE, 1 << 20, CODE) + padded(b"//anon\0"))
 

@@ -82,7 +82,9 @@ def test_fleet_tables_give_the_profile_that_they_gave(release, scratch):
             for event in ask("report", release / name)["events"]:
                 question = f"{FOLDED} --event {event['name']}"
                 # The first release pushed only what was sampled.
-                pushed = [line for line in answer(question, release / name) if release != FIRST or "not sampled" not in line]
+                pushed = [
+                    line for line in answer(question, release / name) if release != FIRST or "not sampled" not in line
+                ]
                 assert answer(question, "fleet.data") == pushed
 
 

@@ -23,7 +23,7 @@ from pathlib import Path
 import clickhouse
 import pytest
 from scene import CLOCK, PID, Scene, attr, padded, record
-from support import BUILD, ROOT, WAYMARK, ask, build, need, run, stack_weights, wait_until, waymark
+from support import BUILD, ROOT, WAYMARK, ask, build, need, need_to_run, run, stack_weights, wait_until, waymark
 
 ODD_SPAN = "it's \"odd\" \\'); DROP TABLE spans; --"
 ODD_FUNCTION = "between'\"\\);--"
@@ -624,6 +624,54 @@ def test_tls_is_verified(fleet, files, subject):
         assert "certificate" in said and "trying again" not in said
         fleet("push", "--cacert", "ca.pem", files[0], url=url, status=int("other" in subject))
     assert fleet.sql("SELECT count() FROM DB.recordings") == str(int("other" not in subject))
+
+
+@pytest.mark.parametrize("is_off", [0, 1])
+def test_inserts_are_awaited_where_a_profile_says_otherwise(fleet, files, is_off):
+    """The server may be too old for the setting, so the relay answers for it."""
+    inserts = []
+
+    def meddle(text, forward):
+        if "system.settings" in text:
+            return 200, struct.pack("<BQ", 0xFF, is_off)
+        if "INSERT" not in text:
+            return forward()
+        inserts.append("wait_for_async_insert=1" in text)
+        return 200, b""
+
+    with relay(fleet.server, meddle) as url:
+        fleet("push", files[0], url=url, status=None)
+    assert set(inserts) == {bool(is_off)}
+
+
+def test_cacert_replaces_the_systems_authorities(fleet):
+    need("openssl")
+    need_to_run("unshare", "--mount", "true")
+    for name in "other", "ca":
+        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key.pem"]
+        run(
+            "openssl",
+            "req",
+            "-x509",
+            *key,
+            "-subj",
+            f"/CN={name}",
+            "-addext",
+            "subjectAltName=IP:127.0.0.1",
+            "-out",
+            f"{name}.pem",
+        )
+    Path("system").mkdir()
+    shutil.copy("ca.pem", "system")
+    run("openssl", "rehash", "system")
+    shutil.copy("ca.pem", "system/ca-certificates.crt")
+    with relay(fleet.server, lambda _, forward: forward(), ("ca.pem", "key.pem")) as url:
+        script = f'mount --bind system /etc/ssl/certs && {WAYMARK} fleet query --url {url} "$@"'
+        said = [
+            run("unshare", "--mount", "sh", "-c", script, "sh", *flags, status=1).stderr
+            for flags in ([], ["--cacert", "other.pem"])
+        ]
+    assert ["certificate" in text for text in said] == [False, True]
 
 
 @pytest.mark.parametrize(

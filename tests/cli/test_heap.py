@@ -255,3 +255,13 @@ def test_other_views_and_perf_read_past_the_heap(program):
     assert stacks("leaked", "copy.data") == stacks("leaked")
     need("perf")
     run("perf", "script")
+
+
+@pytest.mark.parametrize("mode", ["--heap=exact", "--heap=1000"])
+def test_a_plugin_that_binds_deeply_is_seen(mode):
+    build("deep_binding.c", "-shared", "-fPIC", "-DPLUGIN", output="plugin.so")
+    waymark("record", mode, "--", build("deep_binding.c"))
+    leaks = stack_weights("--measure", "leaked")
+    assert {stack.split(";")[-1]: size for stack, size in leaks.items() if "dlopen" not in stack} == {
+        "exchange": 100_000
+    }

@@ -4,12 +4,11 @@ import os
 from pathlib import Path
 
 import pytest
-from support import ask, need, run, waymark
+from support import build, need, need_to_run, rows, run, waymark
 
 
-def kernel_functions():
-    rows = ask("report", "--dso", "[kernel.kallsyms]", "--sort", "symbol")["events"][0]["rows"]
-    return {row["symbol"]: row["samples"] for row in rows}
+def kernel_functions(*flags):
+    return {row["symbol"]: row["samples"] for row in rows("symbol", "--dso", "[kernel.kallsyms]", *flags)}
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to sample the kernel")
@@ -38,3 +37,40 @@ def test_a_copy_from_another_boot_serves_and_a_useless_one_does_not():
     # The running kernel names what the copy lacks.
     copy.write_text("".join(" ".join(line) + "\n" for line in lines if line[2] == "_text"))
     assert hottest in recorded()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to sample the kernel")
+def test_a_copy_serves_with_any_line_ends_but_not_from_another_kernel():
+    need("perf")
+    run(
+        "perf",
+        "record",
+        "--no-bpf-event",
+        "-N",
+        "-e",
+        "cpu-clock:k",
+        "dd",
+        "if=/dev/zero",
+        "of=/dev/null",
+        "count=100000",
+    )
+    running = kernel_functions()
+    lines = Path("/proc/kallsyms").read_text().splitlines()
+    Path("copy").write_text("\ufeff" + "\r\n".join(lines) + "\r\n")
+    assert kernel_functions("--kallsyms", "copy") == running
+
+    start = next(int(line[:16], 16) for line in lines if line.endswith(" _text"))
+    larger = [
+        (at + max(at - start, 0) // 50, line[16:]) for line in lines if (at := int(line[:16], 16)) < start + 2**27
+    ]
+    Path("other").write_text("".join(f"{at:016x}{rest}\n" for at, rest in larger))
+    assert set(kernel_functions("--kallsyms", "other")) == {"[unknown]"}
+    assert "another kernel" in waymark("report", "--kallsyms", "other").stderr
+
+
+def test_another_profilers_build_ids_do_not_spoil_our_mappings():
+    need("perf")
+    other = "perf", "record", "--no-bpf-event", "--buildid-mmap", "-e", "cpu-clock:u", "-o", "other.data"
+    need_to_run(*other, "true")
+    waymark("record", "--", *other, build("shares.c"))
+    assert rows("symbol", "--dso", "shares")[0]["symbol"] == "inlined"

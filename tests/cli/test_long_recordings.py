@@ -28,7 +28,7 @@ def ask_for_file(service, name):
 
 def test_a_snapshot_holds_the_last_stretch_and_all_that_it_needs(program):
     copy = shutil.copy(program, "./service")
-    with recorded(copy, "--flight", "1500ms", "--trigger", "request>40ms") as service:
+    with recorded(copy, "--flight", "1500ms", "--trigger", "request >= 40ms") as service:
         service.do("first 50", "request 0")
         os.unlink(copy)
         time.sleep(2.2)

@@ -154,7 +154,7 @@ def test_ten_thousand_forks(program):
     with recorded(program) as service:
         service.do("forks 10000", "first 50")
         summary = service.end()
-    assert ("none is sampled before it has run for 1.00 ms; raise -F" in summary) != ("lower -F" in summary)
+    assert ("has no stack; raise -F" in summary) != ("lower -F" in summary)
     info = ask("info")
     assert info["records"]["FORK"] + info["lost"] > 10000 and is_about(milliseconds()["first"], 50)
 

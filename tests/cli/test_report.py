@@ -116,6 +116,9 @@ def test_filters_that_match_nothing_say_so():
     assert "Nothing passes the filters" in waymark("report", "--comm", "wroker").stdout
     assert "only cpu-clock" in waymark("report", "--event", "cycles", status=1).stderr
     assert "not a range" in waymark("report", "--time", "2s,1s", status=2).stderr
+    for typed in "50-100ms", "50,100ms", "50ms-100", "50 ms - 0.1 s", "50000µs,100ms":
+        assert 0 < total("--time", typed) == total("--time", "50ms,100ms") < total("--time", ",100ms")
+    assert total("--time", "40-60%") == total("--time", "40%-60%") < total("--time", ",60%")
 
 
 def test_a_stripped_file_is_explained():

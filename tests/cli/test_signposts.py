@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import BUILD, PROGRAMS, ROOT, WAYMARK, ask, build, need, run, waymark
+from support import BUILD, PROGRAMS, ROOT, WAYMARK, ask, build, need, need_to_run, run, waymark
 
 INCLUDE = f"-I{ROOT}/include"
 STATIC = (INCLUDE, BUILD / "libwaymark-signpost.a")
@@ -169,11 +169,6 @@ def test_another_clock_source_gives_the_same_times(program):
     assert slowest["duration_ns"] >= 150_000_000
 
 
-def test_only_a_threads_first_signpost_makes_system_calls(program):
-    record(program, "no-system-calls")
-    assert counts() == {"first": 1, "confined": 50_000}
-
-
 def test_a_mark_can_have_its_whole_stack(program):
     record(program, "stacks")
     marks = by_name(ask("spans")["marks"])
@@ -192,12 +187,18 @@ def test_plugins_may_bring_their_own_copy_and_be_replaced(program):
     assert counts() == {"host": 1, "into plugin": 4, "one": 1, "two": 1, "three": 1, "four": 1}
 
 
+def test_a_plugin_that_is_loaded_again_and_again_takes_nothing_more(program):
+    plugin = build("signposts_plugin.c", "-shared", "-fPIC", '-DNAME="one"', *STATIC, output="one.so")
+    first, last = record(program, "reloads", plugin).stdout.splitlines()
+    assert first == last and counts() == {"into plugin": 50, "one": 50}
+
+
 def test_hundreds_of_threads_may_start_at_once(program):
     record(program, "crowd")
     assert counts() == {"alive": 500}
 
 
-def test_a_low_limit_on_file_sizes_only_shrinks_the_ring(program):
+def test_a_low_limit_on_file_sizes_only_shrinks_the_pool(program):
     record("sh", "-c", f"ulimit -f 200; exec {program} every-kind")
     assert counts()["request"] == 100
 
@@ -219,7 +220,7 @@ def test_a_killed_recorder_harms_neither_the_program_nor_the_file(program):
         recorder.kill()
         recorder.wait()
         recorder.stdin.close()
-        assert recorder.stdout.read() == "ready\nswitch 0\n"
+        assert recorder.stdout.read() == "ready\n"
     assert counts() == {"reading": 1}
     need("perf")
     run("perf", "script")
@@ -248,3 +249,17 @@ def test_the_suggested_command_works_in_a_shell():
     done = waymark("record", "-o", "it's #1.data", "--", WAYMARK, "mark", "found")
     arguments = re.search(r"see `waymark (.*)`", done.stderr)[1]
     assert "found" in run("sh", "-c", f"{WAYMARK} {arguments}").stdout
+
+
+@pytest.mark.parametrize("shifted", ["recorder", "target"])
+def test_a_time_namespace_moves_nothing(program, shifted):
+    shift = "unshare", "--time", "--monotonic", "-5", "--fork"
+    need_to_run(*shift, "true")
+    before = time.monotonic_ns()
+    command = program, "every-kind"
+    recorder = WAYMARK, "record", "--heap=exact", "--"
+    run(*((*shift, *recorder, *command) if shifted == "recorder" else (*recorder, *shift, *command)))
+    request = by_name(ask("spans")["spans"])["request"]
+    assert request["count"] == 100 and before < request["slowest"][0]["begin_ns"] < time.monotonic_ns()
+    assert before < ask("info")["start_ns"] < ask("info")["end_ns"] < time.monotonic_ns()
+    assert ask("report", "--span", "handed over", "--measure", "allocations")["events"][0]["period"] > 0

@@ -23,9 +23,9 @@ def no_desktop(monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
-def serve():
+def serve(**kind):
     """100 requests, of which five wait for a lock and five sort; and a worker that recurses."""
-    scene = Scene()
+    scene = Scene(**kind)
     for tid, name in (MAIN, "server"), (HELPER, "flusher"), (WORKER, "worker"):
         scene.thread(tid, name)
     now = 0
@@ -72,7 +72,7 @@ def test_figures_equal_those_of_report_spans_and_explain():
 
 
 def test_pointer_keys_and_url():
-    serve().save()
+    serve(gaps=False).save()
     in_browser("use")
 
 

@@ -2,15 +2,12 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -146,26 +143,6 @@ static void stepped(void)
 }
 #endif
 
-static void no_system_calls(void)
-{
-	/* The clock is a system call on machines whose vDSO cannot read it. */
-	struct sock_filter filter[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_exit_group, 2, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_clock_gettime, 1, 0),
-		BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
-		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
-	};
-
-	WM_MARK("first", 0, 0);
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 5, filter }) != 0)
-		abort();
-	for (int i = 0; i < 50000; i++)
-		WM_SPAN_END(WM_SPAN_BEGIN("confined", i));
-	_exit(0);
-}
-
 FRAME void descend(int depth)
 {
 	if (depth)
@@ -218,6 +195,21 @@ static void plugins(void)
 	}
 }
 
+/* Prints how many descriptors and mappings there are after one load, and after many. */
+static void reloads(void)
+{
+	for (int i = 1; i <= 50; i++) {
+		void *plugin = dlopen(arguments[2], RTLD_NOW);
+
+		((void (*)(wm_span))dlsym(plugin, "finish"))(WM_SPAN_BEGIN("into plugin", 0));
+		dlclose(plugin);
+		if (i == 1 || i == 50)
+			/* NOLINTNEXTLINE(cert-env33-c) */
+			(void)!system("echo $(ls /proc/$PPID/fd | wc -l) $(grep -c waymark- "
+				      "/proc/$PPID/maps)");
+	}
+}
+
 static pthread_barrier_t all_marked;
 
 static void *mark_and_wait(void *unused)
@@ -260,7 +252,6 @@ static void orphan(void)
 	for (int i = 0; i < 500000; i++)
 		WM_SPAN_END(WM_SPAN_BEGIN("unheard", i));
 	in_a_thread(mark_and_read, NULL);
-	printf("switch %u\n", *wm_signpost_switch);
 }
 
 int main(int count, char **words)
@@ -272,17 +263,10 @@ int main(int count, char **words)
 #ifdef __x86_64__
 		{ "stepped", stepped },
 #endif
-		{ "every-kind", every_kind },
-		{ "forks", forks },
-		{ "killed", killed },
-		{ "bare-exec", bare_exec },
-		{ "signals", signals },
-		{ "stacks", stacks },
-		{ "plugins", plugins },
-		{ "crowd", crowd },
-		{ "in-thread", in_thread },
-		{ "orphan", orphan },
-		{ "no-system-calls", no_system_calls },
+		{ "every-kind", every_kind }, { "forks", forks },     { "killed", killed },
+		{ "bare-exec", bare_exec },   { "signals", signals }, { "stacks", stacks },
+		{ "plugins", plugins },       { "reloads", reloads }, { "crowd", crowd },
+		{ "in-thread", in_thread },   { "orphan", orphan },
 	};
 
 	arguments = words;

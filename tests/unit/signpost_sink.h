@@ -151,7 +151,8 @@ static inline size_t read_as_ring(struct wm_bytes content, uint64_t tail, uint64
 static inline size_t read_as_pool(struct wm_bytes content)
 {
 	static struct wm_batcher batcher;
-	struct wm_pool_reader reader = { calloc(1, wm_pool_size(WM_CHUNK_UNITS_MAX)), WM_CHUNK_UNITS_MAX };
+	struct wm_pool_reader reader = { calloc(1, wm_pool_size(WM_CHUNK_UNITS_MAX)),
+					 WM_CHUNK_UNITS_MAX };
 	struct sink sink = {};
 
 	REQUIRE(reader.pool);

@@ -27,8 +27,8 @@ static void create(void)
 {
 	struct wm_error err;
 
-	REQUIRE(wm_collector_create((struct wm_collector_sink){ sink_take, &sink }, wm_link_new_token(), &collector,
-				    &err) == 0);
+	REQUIRE(wm_collector_create((struct wm_collector_sink){ sink_take, &sink },
+				    wm_link_new_token(), &collector, &err) == 0);
 }
 
 static int attach(int32_t pid)
@@ -96,7 +96,7 @@ TEST(a_full_pool_and_a_full_sink_count_every_drop)
 		sink.full = round == 0;
 		wm_collector_pass(collector);
 	}
-	
+
 	uint64_t dropped = wm_collector_finish(collector, &warnings).dropped;
 
 	assert_true(sink.dropped > 2 * SPANS && sink.taken.count > SPANS);
@@ -377,7 +377,9 @@ static struct target start_target(uid_t user, bool dumpable)
 
 	become(user);
 	dup2(ends[1], STDIN_FILENO);
-	fexecve(self, (char *[]){ (char *)"target", (char *)(dumpable ? "dumpable" : "hidden"), NULL }, environ);
+	fexecve(self,
+		(char *[]){ (char *)"target", (char *)(dumpable ? "dumpable" : "hidden"), NULL },
+		environ);
 	abort();
 }
 

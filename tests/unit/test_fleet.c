@@ -21,6 +21,9 @@ TEST(dates_read_back_in_any_zone)
 			 wm_date_text(time + hours * 3600 * WM_SECOND).text, (int)hours);
 		assert_true(wm_parse_date(text, 0, &parsed));
 		assert_int_equal(parsed, time);
+		snprintf(text, sizeof(text), "%.19s%c25Z", wm_date_text(time).text, ".,"[i % 2]);
+		assert_true(wm_parse_date(text, 0, &parsed));
+		assert_int_equal(parsed, time + 250 * WM_MS);
 	}
 }
 

@@ -62,7 +62,8 @@ static uint64_t *start_record(const struct writer *writer, uint32_t type, size_t
 {
 	uint64_t *record = (uint64_t *)(writer->data + (writer->head & writer->mask));
 
-	memcpy(record, &(struct wm_record_header){ .type = type, .size = (uint16_t)size }, sizeof(*record));
+	memcpy(record, &(struct wm_record_header){ .type = type, .size = (uint16_t)size },
+	       sizeof(*record));
 	return record + 1;
 }
 

@@ -89,8 +89,8 @@ static uint64_t parsed(bool (*parse)(const char *, uint64_t *), const char *text
 
 TEST(quantities_are_parsed_exactly_or_refused)
 {
-	static const char *const nonsense[] = { "",    "5",    "s",    "-1s",     "1.s",
-						"1s1m", "1e3s", "1m30", "1M", "5124096h" };
+	static const char *const nonsense[] = { "",     "5",    "s",    "-1s", "1.s",
+						"1s1m", "1e3s", "1m30", "1M",  "5124096h" };
 
 	assert_int_equal(parsed(wm_parse_duration, "250us"), 250000);
 	assert_int_equal(parsed(wm_parse_duration, ".5ms"), 500000);

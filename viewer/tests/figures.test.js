@@ -48,7 +48,7 @@ test("callers and callees count recursion once", async () => {
 test("the call tree, both ways up", async () => {
   const tree = async () => (await rowsOf("Call tree")).map(([total, , self, , name]) => `${name} ${total / 1e5} ${self / 1e5}`);
   await show("tab=tree&threads=0");
-  assert.deepEqual(await tree(), ["main 599 0", "handle 599 0", "parse 200 200", "sort 200 200", "render 199 199"]);
+  assert.deepEqual(await tree(), ["main 599 0", "handle 599 0", "parse 200 200", "sort 200 200", "render 199 199", "[running, not sampled] 9.5 9.5"]);
   await show("tab=tree&inverted=true&search=parse");
   await page.getByRole("grid").focus();
   await press("Home", "*");
