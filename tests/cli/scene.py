@@ -12,6 +12,7 @@ CODE = 0x10000
 PERIOD = 100
 CLOCK, CARRIER, SWITCHES, OFF_CPU, SMALL_CORES = 1, 2, 3, 4, 5
 SWITCHES_BIT, STACKS_BIT, WAKERS_BIT = 1, 2, 4
+USER_MODE, KERNEL_MODE = 1 << 4, 1 << 5
 USER = 2**64 - 512
 
 
@@ -33,10 +34,10 @@ def record(kind, misc, body):
     return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
 
 
-def attr(event, config, raw=False, switches=False, hertz=0, period=1, user_only=False):
+def attr(event, config, raw=False, switches=False, hertz=0, period=1, excluded=0):
     """A software event; or with a frequency, a hardware one."""
     sample_type = 1 | 2 | 4 | 32 | 256 | 1 << 16 | raw << 10  # ip, tid, time, chain, period, identifier
-    flags = 1 << 18 | switches << 26 | bool(hertz) << 10 | user_only << 5
+    flags = 1 << 18 | switches << 26 | bool(hertz) << 10 | excluded
     magic = (event == CARRIER) * 0x6B72616D796177
     head = struct.pack("<IIQQQQQ8xQ", not hertz, 128, config, hertz or period, sample_type, 0, flags, magic)
     return record(64, 0, head + struct.pack("<44xH18xQ", 0xFFFF, event))
@@ -44,13 +45,14 @@ def attr(event, config, raw=False, switches=False, hertz=0, period=1, user_only=
 
 class Scene:
     def __init__(self, switches=True, user_only=False, gaps=True):
-        """Without gaps the clock states no period, so no time counts as not sampled."""
+        """Without gaps the clock is one that readers do not set against switches: it excludes user mode."""
+        excluded = USER_MODE * (not gaps) | KERNEL_MODE * user_only
         self.switches = switches
         self.records = []
         self.functions = {}
         self.sites = {}
         self.spans = 0
-        self.first_attr = attr(CLOCK, 0, switches=switches, period=gaps * PERIOD * 1000, user_only=user_only)
+        self.first_attr = attr(CLOCK, 0, switches=switches, period=PERIOD * 1000, excluded=excluded)
         self.more_attrs = b""
         self.other(0, PID, 1, 2, struct.pack("<IIQQQ", PID, PID, CODE, 1 << 20, CODE) + padded(b"//anon\0"))
 

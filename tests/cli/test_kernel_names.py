@@ -47,6 +47,8 @@ def test_a_copy_serves_with_any_line_ends_but_not_from_another_kernel():
         "record",
         "--no-bpf-event",
         "-N",
+        "-o",
+        "perf.data",
         "-e",
         "cpu-clock:k",
         "dd",
