@@ -24,10 +24,10 @@ include(cmake/Signpost.cmake)
 include(cmake/Syscalls.cmake)
 
 # Each layer includes only those before it.
-set(layers base abi ring event perfdata object machine unwind symbols profile record stat analysis
-	formats fleet api)
+set(layers base abi ring event perfdata object machine unwind symbols tracker profile record doctor
+	stat analysis formats fleet api)
 list(TRANSFORM layers REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE patterns)
-file(GLOB core_sources CONFIGURE_DEPENDS ${patterns})
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${patterns})
 list(FILTER core_sources EXCLUDE REGEX /src/api/version.c$)
 add_library(waymark-core STATIC ${core_sources})
 # One set of objects serves the program and libwaymark.
@@ -37,8 +37,8 @@ waymark_track_embedded_files(${core_sources})
 target_include_directories(waymark-core PUBLIC src include)
 target_link_libraries(waymark-core PUBLIC waymark-dependencies waymark-signpost)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-list(FILTER cli_sources EXCLUDE REGEX /src/cli/main.c$)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+list(FILTER cli_sources EXCLUDE REGEX "/src/cli/(main.c$|manual/)")
 add_library(waymark-commands STATIC ${cli_sources})
 target_link_libraries(waymark-commands PUBLIC waymark-core)
 add_executable(waymark src/cli/main.c)

@@ -2,8 +2,8 @@
 #include <sys/mman.h>
 
 #include "base/cursor.h"
-#include "base/file.h"
-#include "object/jit.h"
+#include "base/os/file.h"
+#include "object/jit/jit.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* Opens the input as an ELF file, names its code, and unwinds from it with the input as the stack.
  */
-#include "object/demangle.h"
-#include "object/elf_file.h"
+#include "object/demangle/demangle.h"
+#include "object/elf/elf_file.h"
 #include "unwind/unwind.h"
 
 enum { QUESTIONS = 200, STACKS = 40, STACK_POINTER = 0x7000000, MOST_REGISTERS = 64 };

@@ -1,7 +1,7 @@
 /* The model that is built from a recording, through its views. It shares the seeds of fuzz_reader.
  */
-#include "analysis/explain.h"
-#include "analysis/script.h"
+#include "analysis/explain/explain.h"
+#include "analysis/script/script.h"
 #include "profile/summary.h"
 #include "recording.h"
 

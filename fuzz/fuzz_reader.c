@@ -1,6 +1,6 @@
 /* The file reader, in both of its orders. An input is a whole recording. */
-#include "analysis/info.h"
-#include "analysis/record_text.h"
+#include "analysis/info/info.h"
+#include "analysis/script/record_text.h"
 #include "recording.h"
 
 static void describe(struct wm_bytes file, struct wm_out *out)

@@ -1,5 +1,5 @@
 /* Stored signposts: payloads, each after its length, through pairing to the summary of spans. */
-#include "analysis/spans.h"
+#include "analysis/spans/spans.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,5 @@
 /* The trailer: the input as it is stored, then as its expanded parts, down to each name. */
-#include "perfdata/trailer.h"
+#include "perfdata/layout/trailer.h"
 #include "symbols/embedded.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,7 +1,7 @@
 /* What the targets share whose input is a whole recording. */
 #pragma once
 
-#include "perfdata/reader.h"
+#include "perfdata/read/reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -7,7 +7,7 @@ shift
 work=$WAYMARK_BUILD-fuzz
 (($#)) || mapfile -t all < <(basename -s .c fuzz/fuzz_*.c | cut -d_ -f2-)
 
-/usr/bin/python3 tests/cli/seeds.py "$work/inputs"
+/usr/bin/python3 tests/helpers/seeds.py "$work/inputs"
 cd "$work"
 status=0
 for target in "${all[@]}" "$@"; do

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "abi/attr.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 enum wm_attr_notation { WM_ATTR_DECIMAL, WM_ATTR_HEX, WM_ATTR_BITS };
 

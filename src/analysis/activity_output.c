@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/escape.h"
-#include "base/grid.h"
-#include "base/units.h"
+#include "base/text/escape.h"
+#include "base/text/grid.h"
+#include "base/text/units.h"
 
 /* The kernel's own, for a call that a signal interrupted. A program sees EINTR, or a new try. */
 enum { FIRST_RESTART = 512, LAST_RESTART = 516 };

@@ -1,8 +1,8 @@
 /* How acts are shown: one by one, and summed by name and by file. */
 #pragma once
 
-#include "base/json.h"
-#include "profile/ledger.h"
+#include "base/text/json.h"
+#include "profile/op_totals.h"
 
 /* As in: read(3, /etc/hosts) = 158 */
 void wm_write_act(const struct wm_act *act, struct wm_out *out);

@@ -1,5 +1,5 @@
 /* Sums samples by stack, and finds the functions in them. */
-#include "analysis/annotate.h"
+#include "analysis/annotate/annotate.h"
 
 typedef WM_TABLE(struct wm_sampled_function) function_table;
 

@@ -4,7 +4,7 @@
 #include <semaphore.h>
 
 #include "api/support.h"
-#include "base/thread.h"
+#include "base/os/thread.h"
 #include "record/recorder.h"
 
 #define KNOWN_FLAGS                                                                  \

@@ -6,7 +6,7 @@
 #include "api/support.h"
 #include "api/traps.h"
 #include "base/arch.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "event/count.h"
 #include "event/generic.h"
 #include "event/open.h"

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/vec.h"
 
 enum { FD_BUFFER = 128 * 1024, FIRST_MEMORY = 256 };

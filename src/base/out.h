@@ -49,7 +49,7 @@ WM_INLINE void wm_out_char(struct wm_out *out, char c)
 	wm_out_bytes(out, &c, 1);
 }
 
-/* For our own text. Users' text goes through base/escape.h. */
+/* For our own text. Users' text goes through base/text/escape.h. */
 WM_INLINE void wm_out_text(struct wm_out *out, const char *text)
 {
 	wm_out_bytes(out, text, strlen(text));

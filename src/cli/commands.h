@@ -1,7 +1,7 @@
 /* Every command, in the order that help lists them. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/args/command.h"
 
 /* clang-format off */
 #define CLI_COMMANDS(X) \

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "base/directory.h"
+#include "base/os/directory.h"
 #include "base/vec.h"
 
 #define OWN_DESCRIPTORS "/proc/self/fd"

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/output_path.h"
-#include "cli/command.h"
+#include "base/os/output_path.h"
+#include "cli/args/command.h"
 
 struct cli_destination {
 	struct wm_out out;

@@ -1,8 +1,8 @@
 #include "cli/filter_checks.h"
 
 #include "analysis/sums.h"
-#include "base/units.h"
-#include "profile/follow.h"
+#include "base/text/units.h"
+#include "profile/threads/follow.h"
 
 int cli_check_filters(const struct wm_profile *profile, struct wm_error *err)
 {

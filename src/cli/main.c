@@ -1,6 +1,6 @@
-#include "base/suggest.h"
+#include "base/text/suggest.h"
 #include "cli/commands.h"
-#include "cli/terminal.h"
+#include "cli/terminal/terminal.h"
 
 static void write_overview(struct wm_out *out)
 {

@@ -6,13 +6,13 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "base/escape.h"
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/text/escape.h"
 #include "cli/allocator.h"
+#include "cli/args/values.h"
 #include "cli/filter_checks.h"
-#include "cli/values.h"
 #include "formats/import.h"
-#include "record/series.h"
+#include "record/output/rotation.h"
 
 #define FIELD(name) offsetof(struct cli_reading, name)
 

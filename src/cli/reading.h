@@ -3,8 +3,8 @@
  */
 #pragma once
 
-#include "cli/command.h"
-#include "cli/terminal.h"
+#include "cli/args/command.h"
+#include "cli/terminal/terminal.h"
 #include "profile/profile.h"
 
 struct cli_reading {

@@ -3,8 +3,8 @@
 #include <malloc.h>
 #include <signal.h>
 
-#include "cli/command.h"
-#include "cli/terminal.h"
+#include "cli/args/command.h"
+#include "cli/terminal/terminal.h"
 
 static struct wm_recorder *active;
 static volatile sig_atomic_t signal_to_pass_on;

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 static bool take_cpu(const char **text, uint32_t *cpu)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "abi/attr.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 struct wm_generic_event {
 	char name[32];

@@ -4,7 +4,7 @@
 
 #include "base/arch.h"
 #include "base/strings.h"
-#include "base/suggest.h"
+#include "base/text/suggest.h"
 #include "event/generic.h"
 #include "event/modifiers.h"
 #include "event/pfm.h"

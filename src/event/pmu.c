@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/strings.h"
 #include "event/generic.h"
 #include "event/modifiers.h"

@@ -1,7 +1,7 @@
 /* The PMUs that sysfs describes, with their named events and the fields of their configs. */
 #pragma once
 
-#include "base/directory.h"
+#include "base/os/directory.h"
 #include "event/names.h"
 
 struct wm_pmu {

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 /* Each try can be missed in the same way: one in three is, by a program that does little but fork.
  */

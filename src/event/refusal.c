@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 enum { PERFMON_CAPABILITY = 38 };
 

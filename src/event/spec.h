@@ -30,7 +30,7 @@ struct wm_event_spec {
 	double scale;   /* units for each count; 0 for plain counts */
 	char unit[16];
 
-	/* A uprobe is a tracepoint whose config is 0 until record/probes.h defines it. */
+	/* A uprobe is a tracepoint whose config is 0 until record/events/probes.h defines it. */
 	struct wm_probe_place {
 		char file[512]; /* "" for other events */
 		char function[256];

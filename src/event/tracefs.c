@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 static int mount_privately(void)
 {

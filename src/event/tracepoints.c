@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/directory.h"
+#include "base/os/directory.h"
 #include "base/strings.h"
 #include "event/tracefs.h"
 

@@ -1,7 +1,7 @@
 /* Wall-clock times, in nanoseconds since 1970, as people write them. */
 #pragma once
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 /*
  * A duration before now, such as "15m"; or "2026-03-01", "2026-03-01T14:30" or

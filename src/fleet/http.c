@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 
 #include "base/strings.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 #define LIBRARY "libcurl.so.4"
 #define LARGEST_ANSWER WM_MIB(2048)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "perfdata/activity.h"
+#include "perfdata/payload/activity.h"
 
 /* In the order in which a profile lists its events, since exports take the first. */
 enum wm_fleet_kind {

@@ -1,13 +1,14 @@
 /*
- * A merged profile as a perf.data: a record of sums (perfdata/sums.h) for each event, thread name
- * and stack, and an invented address for each frame, which the trailer names. The addresses lie far
- * beyond the end of any real file or kernel, so no tool can give them the names of other code.
+ * A merged profile as a perf.data: a record of sums (perfdata/payload/sums.h) for each event,
+ * thread name and stack, and an invented address for each frame, which the trailer names. The
+ * addresses lie far beyond the end of any real file or kernel, so no tool can give them the names
+ * of other code.
  */
 #include "fleet/query.h"
-#include "formats/draft.h"
-#include "perfdata/sums.h"
-#include "profile/chain.h"
+#include "formats/perfdata_builder.h"
+#include "perfdata/payload/sums.h"
 #include "symbols/names.h"
+#include "tracker/chain.h"
 
 #define FIRST_ADDRESS WM_BIT(60)
 #define OBJECT_SIZE WM_BIT(34)

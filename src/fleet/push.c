@@ -4,12 +4,12 @@
 #include <sys/random.h>
 #include <sys/utsname.h>
 
-#include "base/units.h"
-#include "fleet/enclosing.h"
+#include "base/text/units.h"
 #include "fleet/kinds.h"
 #include "fleet/labels.h"
 #include "fleet/schema.h"
 #include "fleet/wire.h"
+#include "profile/spans/span_index.h"
 
 enum { SAMPLES_AT_ONCE = 1024, RECOUNTS = 5, FIRST_RECOUNT_US = 100000 };
 

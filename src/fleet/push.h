@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "fleet/digest.h"
 #include "fleet/server.h"
+#include "fleet/upload.h"
 
 struct wm_pushed {
 	bool known; /* the server had all of it, and nothing was sent */

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "fleet/labels.h"
 #include "fleet/schema.h"
 #include "fleet/wire.h"
-#include "perfdata/unsampled.h"
+#include "perfdata/payload/unsampled.h"
 
 /*
  * So many fit ClickHouse's default limit on a query's size, even when it is rewritten for shards.

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "fleet/dates.h"
 #include "fleet/wire.h"
 

@@ -3,7 +3,7 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 static bool is_numbered(const char *name, uint64_t *number)
 {

@@ -4,7 +4,7 @@
  */
 #include <inttypes.h>
 
-#include "base/escape.h"
+#include "base/text/escape.h"
 #include "formats/export.h"
 
 #define NO_FILE "???"

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "formats/export.h"
-#include "formats/happenings.h"
 #include "formats/subtree.h"
+#include "formats/timeline_events.h"
 
 #define PROFILER_CATEGORY "disabled-by-default-v8.cpu_profiler"
 

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "perfdata/activity.h"
+#include "perfdata/payload/activity.h"
 
 const struct wm_export_format wm_export_formats[] = {
 	{ "folded",

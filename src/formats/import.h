@@ -1,10 +1,10 @@
 /*
  * Other tools' formats as input. Give wm_find_importer to a reader, and it takes them all. A format
- * has a file that fills in a draft (draft.h), and a line in import.c.
+ * has a file that fills in a draft (perfdata_builder.h), and a line in import.c.
  */
 #pragma once
 
-#include "perfdata/importer.h"
+#include "perfdata/read/importer.h"
 
 /* The one thread of folded stacks that name none. */
 #define WM_NO_THREAD_NAME "[all threads]"

@@ -4,9 +4,9 @@
  */
 #include <fcntl.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "formats/export.h"
-#include "perfdata/writer.h"
+#include "perfdata/write/writer.h"
 #include "symbols/embed.h"
 
 enum { ROUND_BYTES = 1 << 20, MOST_TICKS_OF_A_GAP = 256 };

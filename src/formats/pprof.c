@@ -4,7 +4,7 @@
  */
 #include <libdeflate.h>
 
-#include "base/escape.h"
+#include "base/text/escape.h"
 #include "formats/export.h"
 #include "formats/span_sets.h"
 

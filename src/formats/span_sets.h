@@ -1,7 +1,7 @@
 /* For each sample, the names of the spans that its thread was inside, by the rule of --span. */
 #pragma once
 
-#include "formats/weave.h"
+#include "formats/thread_samples.h"
 
 enum { WM_NO_SPANS };
 

@@ -1,6 +1,6 @@
 /* speedscope's own format: a sampled profile for each thread, in the order of time. */
 #include "formats/export.h"
-#include "formats/weave.h"
+#include "formats/thread_samples.h"
 
 struct exporter {
 	struct wm_weave weave;

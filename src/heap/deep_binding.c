@@ -85,8 +85,9 @@ void wm_redirect_symbol(const char *name, const void *function, const void *repl
 		return;
 
 	struct tables tables = tables_of(code.dynamic, code.base);
-	ElfW(Sym) *symbol =
-		tables.gnu_hash && tables.symbols && tables.names ? find_symbol(&tables, name, code.address - code.base) : NULL;
+	ElfW(Sym) *symbol = tables.gnu_hash && tables.symbols && tables.names
+				    ? find_symbol(&tables, name, code.address - code.base)
+				    : NULL;
 	struct place entry = { symbol ? (uintptr_t)&symbol->st_value : 0 };
 	size_t page_size = (size_t)getpagesize();
 	void *page = (void *)(entry.address - entry.address % page_size);

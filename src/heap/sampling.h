@@ -11,7 +11,7 @@
 #pragma once
 
 #include "heap/marks.h"
-#include "signpost/outlet.h"
+#include "signpost/stream_writer.h"
 
 struct wm_heap_thread {
 	uint64_t random; /* 0 until it is seeded, which makes the first allocation a candidate */

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "perfdata/unsampled.h"
+#include "perfdata/payload/unsampled.h"
 
 int wm_dsos_init(struct wm_dsos *dsos)
 {

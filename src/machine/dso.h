@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/strings.h"
-#include "perfdata/file_note.h"
+#include "perfdata/layout/file_note.h"
 
 enum wm_dso_kind {
 	WM_DSO_OPAQUE, /* has no names to give */

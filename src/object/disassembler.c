@@ -2,7 +2,7 @@
 
 #include <capstone/capstone.h>
 
-#include "base/library.h"
+#include "base/os/library.h"
 
 #define QUOTE(text) #text
 #define LIBRARY_OF(version) "libcapstone.so." QUOTE(version)

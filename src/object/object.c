@@ -1,13 +1,13 @@
 #include "object/object.h"
 
-#include "base/units.h"
-#include "object/cfi.h"
-#include "object/debug_file.h"
-#include "object/demangle.h"
-#include "object/dwarf.h"
-#include "object/elf_file.h"
-#include "object/functions.h"
-#include "object/go.h"
+#include "base/text/units.h"
+#include "object/demangle/demangle.h"
+#include "object/dwarf/dwarf.h"
+#include "object/elf/cfi.h"
+#include "object/elf/elf_file.h"
+#include "object/elf/functions.h"
+#include "object/elf/go.h"
+#include "object/locate/debug_file.h"
 
 struct wm_object {
 	struct wm_elf *elf;

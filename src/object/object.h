@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "base/access.h"
 #include "base/build_id.h"
 #include "base/error.h"
+#include "base/os/access.h"
 
 struct wm_object;
 
@@ -46,7 +46,8 @@ int wm_object_keep_symbols(struct wm_object *object);
 
 /* A function, or one level of inlining, at an address. Its strings last as long as the object. */
 struct wm_source_frame {
-	const char *function; /* as the linker knows it, else qualified; see object/demangle.h */
+	const char *function; /* as the linker knows it, else qualified; see
+				 object/demangle/demangle.h */
 	const char *file;     /* NULL if unknown */
 	uint32_t line;        /* 0 if unknown; in an outer frame, the line of the call */
 };

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/strings.h"
-#include "base/units.h"
-#include "perfdata/carrier.h"
+#include "base/text/units.h"
+#include "perfdata/payload/payload.h"
 
 #define WHOLE_SHARE (100 * WM_SECOND)
 

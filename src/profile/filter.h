@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
-#include "perfdata/header.h"
+#include "perfdata/layout/header.h"
 
 /* One end of a range of time. */
 struct wm_time_bound {

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "machine/machine.h"
-#include "perfdata/heap.h"
-#include "profile/signposts.h"
+#include "perfdata/payload/heap.h"
+#include "profile/spans/signposts.h"
 
 enum wm_block_fate {
 	WM_BLOCK_KEPT, /* to the end of the recording */

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/random.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "profile/selection.h"
 
 /* With fewer, the margin itself is a poor estimate. */

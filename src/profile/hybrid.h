@@ -1,7 +1,7 @@
 /* A hybrid CPU has a half of each event for each kind of core. Views add the halves up. */
 #pragma once
 
-#include "perfdata/reader.h"
+#include "perfdata/read/reader.h"
 #include "profile/filter.h"
 
 /*

@@ -1,13 +1,13 @@
 #include "profile/profile.h"
 
-#include "base/units.h"
-#include "perfdata/extent.h"
-#include "profile/carried.h"
-#include "profile/follow.h"
-#include "profile/gaps.h"
+#include "base/text/units.h"
+#include "perfdata/layout/extent.h"
 #include "profile/hybrid.h"
+#include "profile/payloads.h"
 #include "profile/sample_stack.h"
 #include "profile/selection.h"
+#include "profile/threads/follow.h"
+#include "profile/threads/gaps.h"
 
 static int take_embedded_names(struct wm_profile *profile)
 {

@@ -9,19 +9,19 @@
  */
 #pragma once
 
-#include "perfdata/reader.h"
-#include "perfdata/sums.h"
-#include "profile/coverage.h"
+#include "perfdata/payload/sums.h"
+#include "perfdata/read/reader.h"
 #include "profile/filter.h"
 #include "profile/heap.h"
-#include "profile/ledger.h"
-#include "profile/signposts.h"
+#include "profile/op_totals.h"
+#include "profile/spans/signposts.h"
+#include "profile/spans/windows.h"
 #include "profile/stacks.h"
-#include "profile/states.h"
 #include "profile/tally.h"
-#include "profile/tracker.h"
-#include "profile/windows.h"
+#include "profile/threads/coverage.h"
+#include "profile/threads/states.h"
 #include "symbols/names.h"
+#include "tracker/tracker.h"
 
 /* What wm_profile_summarise adds up. */
 enum wm_measure {

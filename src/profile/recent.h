@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "profile/coverage.h"
 #include "profile/stacks.h"
 #include "profile/tally.h"
-#include "profile/tracker.h"
+#include "profile/threads/coverage.h"
 #include "symbols/names.h"
+#include "tracker/tracker.h"
 
 struct wm_recent_function {
 	struct wm_recent_function_key {

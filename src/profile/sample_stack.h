@@ -1,9 +1,9 @@
 /* From a sample to its interned stack, whether it comes from a file or from a running recorder. */
 #pragma once
 
-#include "perfdata/reader.h"
-#include "profile/mend.h"
+#include "perfdata/read/reader.h"
 #include "profile/stacks.h"
+#include "tracker/chain_fixup.h"
 
 /* stack is WM_NONE when memory runs out. */
 struct wm_found_stack {

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "perfdata/unsampled.h"
-#include "profile/chain.h"
+#include "perfdata/payload/unsampled.h"
 #include "profile/chain_cache.h"
+#include "tracker/chain.h"
 
 enum { WM_EMPTY_STACK };
 

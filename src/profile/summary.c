@@ -1,7 +1,7 @@
 #include "profile/summary.h"
 
-#include "profile/elapsed.h"
 #include "profile/heap_summary.h"
+#include "profile/threads/elapsed.h"
 
 struct filler {
 	struct wm_call_tree *tree;

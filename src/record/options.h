@@ -3,8 +3,8 @@
 
 #include "event/names.h"
 #include "event/tracers.h"
-#include "perfdata/writer.h"
-#include "profile/tracker.h"
+#include "perfdata/write/writer.h"
+#include "tracker/tracker.h"
 
 /* With none of the first five, the target is the command. */
 struct wm_target_options {

@@ -1,8 +1,8 @@
 #include "record/pipeline.h"
 
-#include "base/clock.h"
-#include "record/cpu_clocks.h"
-#include "record/running.h"
+#include "base/os/clock.h"
+#include "record/target/running.h"
+#include "record/waits/cpu_clocks.h"
 
 /* A snapshot goes on for a tenth of the window after its trigger, within these bounds. */
 #define SHORTEST_AFTERMATH (100 * WM_MS)

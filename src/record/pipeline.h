@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "record/archive.h"
-#include "record/fast_clock.h"
-#include "record/fault_time.h"
-#include "record/inflow.h"
-#include "record/repeats.h"
-#include "record/triggers.h"
+#include "record/drain/dedup.h"
+#include "record/drain/record_queue.h"
+#include "record/events/fast_clock.h"
+#include "record/events/fault_time.h"
+#include "record/output/output.h"
+#include "record/signposts/triggers.h"
 
 struct wm_pipeline {
 	const struct wm_sampler *sampler;

@@ -5,17 +5,17 @@
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "base/strings.h"
 #include "event/reenabling.h"
-#include "record/cgroups.h"
-#include "record/collector_link.h"
+#include "record/aux/trace.h"
+#include "record/convert/gc.h"
 #include "record/pipeline.h"
-#include "record/preload.h"
-#include "record/running.h"
-#include "record/signpost_feed.h"
-#include "record/trace.h"
-#include "record/upkeep.h"
+#include "record/signposts/link.h"
+#include "record/signposts/signpost_source.h"
+#include "record/target/cgroups.h"
+#include "record/target/preload.h"
+#include "record/target/running.h"
 
 #define BUSY_WAKE (10 * WM_MS)
 #define IDLE_WAKE (100 * WM_MS)

@@ -6,9 +6,9 @@
  */
 #pragma once
 
-#include "record/collector.h"
-#include "record/command.h"
-#include "record/scribe.h"
+#include "record/convert/converter.h"
+#include "record/signposts/collector.h"
+#include "record/target/command.h"
 
 struct wm_recorder;
 

@@ -23,7 +23,7 @@
 #include <sys/un.h>
 
 #include "abi/record.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 enum { WM_SIGNPOST_VERSION = 2 };
 

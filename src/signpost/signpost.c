@@ -1,7 +1,7 @@
 /* The public functions: each turns a signpost into a record of its thread's stream. */
-#include "signpost/outlet.h"
 #include "signpost/public.h"
 #include "signpost/stack.h"
+#include "signpost/stream_writer.h"
 
 enum { WORD = sizeof(uint64_t), SITE_WAYS = 2, KNOWN_SITES = 16384, PREFETCH_WORDS = 64 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "event/count.h"
-#include "record/target.h"
+#include "record/target/target.h"
 
 /* An event as stat uses it. */
 struct wm_counted_event {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/escape.h"
+#include "base/text/escape.h"
 
 static double mean_of(const struct wm_stat_row *row)
 {

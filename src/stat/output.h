@@ -1,8 +1,8 @@
 /* Writes stat's results: any intervals as they end, then the totals. */
 #pragma once
 
-#include "base/grid.h"
-#include "base/json.h"
+#include "base/text/grid.h"
+#include "base/text/json.h"
 #include "stat/results.h"
 
 struct wm_stat_output {

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <poll.h>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "event/reenabling.h"
-#include "record/command.h"
+#include "record/target/command.h"
 
 /* How late the end of a process that is not our child may be noticed. */
 #define POLL_INTERVAL (10 * WM_MS)

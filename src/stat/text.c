@@ -1,8 +1,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/escape.h"
-#include "base/units.h"
+#include "base/text/escape.h"
+#include "base/text/units.h"
 #include "stat/output.h"
 
 struct phrase {

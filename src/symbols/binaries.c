@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <sys/auxv.h>
 
-#include "base/file.h"
-#include "base/units.h"
+#include "base/os/file.h"
+#include "base/text/units.h"
 #include "symbols/identity.h"
 
 /* What is known of the file that is being looked for. */

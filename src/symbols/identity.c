@@ -5,7 +5,7 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
-#include "base/units.h"
+#include "base/text/units.h"
 
 /* These give stat a device for each layer or subvolume, and mappings another. */
 static bool device_is_unreliable(int fd)

@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/file.h"
-#include "base/thread.h"
+#include "base/os/file.h"
+#include "base/os/thread.h"
 
 #define RUNNING_KALLSYMS "/proc/kallsyms"
 #define LARGEST_KERNEL WM_MIB(128)

@@ -4,8 +4,8 @@
 #include <pthread.h>
 
 #include "machine/machine.h"
-#include "object/kallsyms.h"
-#include "object/modules.h"
+#include "object/kernel/kallsyms.h"
+#include "object/kernel/modules.h"
 #include "symbols/origin.h"
 
 struct wm_kernel_names {

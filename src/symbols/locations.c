@@ -1,7 +1,7 @@
 #include "symbols/locations.h"
 
-#include "object/elf_file.h"
-#include "perfdata/unsampled.h"
+#include "object/elf/elf_file.h"
+#include "perfdata/payload/unsampled.h"
 
 int wm_locations_init(struct wm_locations *locations, struct wm_sources *sources)
 {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/sources.h"
+#include "symbols/symbolizer.h"
 
 /* The location that stands for the missing root of a cut stack. */
 enum { WM_CUT_LOCATION };

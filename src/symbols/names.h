@@ -1,7 +1,7 @@
 /* The frames of each location, as people read them. Worked out on first use. */
 #pragma once
 
-#include "object/demangle.h"
+#include "object/demangle/demangle.h"
 #include "symbols/locations.h"
 
 #define WM_UNKNOWN_NAME "[unknown]"

@@ -1,10 +1,10 @@
 /* Where a recording was made, which decides how far this machine's files can speak for it. */
 #pragma once
 
-#include "base/proc.h"
+#include "base/os/proc.h"
 #include "machine/machine.h"
 #include "object/object.h"
-#include "perfdata/header.h"
+#include "perfdata/layout/header.h"
 
 struct wm_origin {
 	const struct wm_header *header;

@@ -4,9 +4,9 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/file.h"
-#include "base/proc.h"
-#include "base/units.h"
+#include "base/os/file.h"
+#include "base/os/proc.h"
+#include "base/text/units.h"
 
 /* File times are as coarse as the kernel's tick, and coarser on some file systems. */
 #define TIME_SLACK (2 * WM_SECOND)

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "machine/machine.h"
-#include "object/jit.h"
+#include "object/jit/jit.h"
 #include "symbols/origin.h"
 
 struct wm_runtime {

@@ -3,7 +3,7 @@
 
 #include "machine/dso.h"
 #include "object/object.h"
-#include "perfdata/simpleperf.h"
+#include "perfdata/layout/simpleperf.h"
 
 /* False, with place untouched, if they have nothing at this offset of the dso. */
 bool wm_stored_describe(const struct wm_stored_symbols *stored, const struct wm_dso *dso,

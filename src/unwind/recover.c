@@ -3,8 +3,8 @@
  * has to be measured: its prologue gives a least size, which skips the stale return addresses among
  * its locals, and a candidate must return from a call that can have led to this function.
  */
-#include "object/cfi.h"
-#include "object/elf_file.h"
+#include "object/elf/cfi.h"
+#include "object/elf/elf_file.h"
 #include "unwind/infer.h"
 #include "unwind/walk.h"
 

@@ -4,7 +4,7 @@
  * sample, though, when the thread may have moved on. So they are believed only for a sample that
  * lies between two readings which found the same signal frame, with the same callers behind it.
  */
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "unwind/walk.h"
 
 enum { PAGE = 4096 };

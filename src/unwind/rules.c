@@ -1,8 +1,8 @@
 #include "unwind/rules.h"
 
-#include "object/cfi.h"
-#include "object/elf_file.h"
-#include "object/go.h"
+#include "object/elf/cfi.h"
+#include "object/elf/elf_file.h"
+#include "object/elf/go.h"
 #include "unwind/infer.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "unwind/text.h"
 
-#include "object/elf_file.h"
+#include "object/elf/elf_file.h"
 
 enum { PAGE = 4096, LOOK_BEHIND = 32 };
 

@@ -7,8 +7,8 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "base/file.h"
-#include "object/demangle.h"
+#include "base/os/file.h"
+#include "object/demangle/demangle.h"
 #include "object/object.h"
 
 struct settings {

@@ -12,7 +12,7 @@
  */
 #include <inttypes.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/strings.h"
 #include "tracee.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/strings.h"
-#include "record/collector_pages.h"
-#include "record/collector_pool.h"
+#include "record/signposts/pool_reader.h"
+#include "record/signposts/rings_v1.h"
 #include "signpost/protocol_v1.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())

@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "base/random.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "event/cpus.h"
-#include "record/activity.h"
+#include "record/activity/activity.h"
 #include "unit.h"
 
 TEST(an_act_survives_its_encoding_and_damage_is_noticed)

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/random.h"
-#include "object/demangle.h"
+#include "object/demangle/demangle.h"
 
 static const struct example {
 	const char *name, *brief, *full; /* NULL: unchanged */

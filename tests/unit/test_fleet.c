@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "fleet/dates.h"
-#include "fleet/enclosing.h"
+#include "profile/spans/span_index.h"
 #include "unit.h"
 
 enum { THREADS = 3, NAMES = 2, SPANS = 60, END_OF_TIME = 400 };

@@ -1,8 +1,8 @@
 #include <sys/mman.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/random.h"
-#include "object/jit.h"
+#include "object/jit/jit.h"
 #include "unit.h"
 
 /* A runtime that writes its file, and the reader at the other end. */

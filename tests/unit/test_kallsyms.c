@@ -1,9 +1,9 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/random.h"
-#include "object/kallsyms.h"
+#include "object/kernel/kallsyms.h"
 #include "unit.h"
 
 static const char listing[] = "0000000000000000 A fixed_percpu_data\n"

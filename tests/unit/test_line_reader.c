@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "base/file.h"
-#include "base/line_reader.h"
+#include "base/os/file.h"
+#include "base/os/line_reader.h"
 #include "unit.h"
 
 /* Reads text back through a file, and returns the reader's error. */

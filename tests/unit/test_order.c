@@ -1,5 +1,5 @@
 #include "base/random.h"
-#include "perfdata/order.h"
+#include "perfdata/read/order.h"
 #include "unit.h"
 
 /* What has come out so far. A record's event is its number of arrival. */

@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
-#include "base/file.h"
-#include "profile/tracker.h"
-#include "record/host.h"
+#include "base/os/file.h"
+#include "record/target/host.h"
+#include "tracker/tracker.h"
 #include "unit.h"
 
 struct rig {

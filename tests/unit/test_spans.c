@@ -1,5 +1,5 @@
 /* From stored signposts to paired spans and their statistics. */
-#include "analysis/spans.h"
+#include "analysis/spans/spans.h"
 #include "base/random.h"
 #include "unit.h"
 

@@ -2,12 +2,12 @@
 #include <fcntl.h>
 #include <math.h>
 
-#include "base/escape.h"
-#include "base/grid.h"
-#include "base/json.h"
 #include "base/random.h"
-#include "base/suggest.h"
-#include "base/units.h"
+#include "base/text/escape.h"
+#include "base/text/grid.h"
+#include "base/text/json.h"
+#include "base/text/suggest.h"
+#include "base/text/units.h"
 #include "unit.h"
 
 #define REFUSED 424242

@@ -4,8 +4,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "base/proc.h"
-#include "record/collector_tids.h"
+#include "base/os/proc.h"
+#include "record/signposts/tid_map.h"
 #include "unit.h"
 
 struct guest {

@@ -1,7 +1,7 @@
 /* Made-up stacks over this program's own code. Real ones are the business of cli/test_stacks.py. */
 #include <link.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/random.h"
 #include "unit.h"
 #include "unwind/isa.h"

@@ -1,5 +1,5 @@
 // @ts-check
-// Zoom, search and tooltips for the flame graph of src/formats/flame.c. It replaces the still
+// Zoom, search and tooltips for the flame graph of src/formats/flame/flame.c. It replaces the still
 // picture with one drawn from the data, in which names only ever become text nodes.
 "use strict";
 

@@ -1,4 +1,4 @@
-/** What the tests share. tests/cli/test_view.py runs each file in a directory with its recordings. */
+/** What the tests share. tests/views/test_view.py runs each file in a directory with its recordings. */
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";

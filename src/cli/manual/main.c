@@ -3,7 +3,7 @@
 
 #include "cli/destination.h"
 #include "cli/manual/manual.h"
-#include "cli/terminal.h"
+#include "cli/terminal/terminal.h"
 
 /* Saves text under a name, empties it, and exits on failure. */
 static void save(const char *directory, const char *name, struct wm_out *text)

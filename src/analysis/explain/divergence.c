@@ -1,0 +1,182 @@
+#include "analysis/explain/divergence.h"
+
+/* Below this share of a typical span's time, a frame is somewhere that they hardly go. */
+#define RARE 0.05
+/* A frame stands out only if this share of its caller's typical time has not grown. */
+#define ENOUGH_STEADY 0.1
+/* Less than this share of a typical span's time tells nothing of where they go. */
+#define NEGLIGIBLE 0.01
+/* Nor do fewer samples than this, whose margin reaches zero. */
+#define ENOUGH_SIGHTINGS 5.0
+
+struct times {
+	double of[WM_SIDES];
+	double sightings; /* in typical spans */
+};
+
+struct frame {
+	struct times self;
+	struct times total;
+	struct times steady; /* those parts that take no longer in slow spans */
+};
+
+struct search {
+	const struct wm_explanation *explanation;
+	const char *home;
+	struct frame *frames; /* by node */
+	wm_u32_vec path;
+};
+
+static void search_free(struct search *search)
+{
+	free(search->frames);
+	wm_vec_free(&search->path);
+}
+
+static double growth(struct times times)
+{
+	return times.of[WM_SLOW] / WM_MAX(times.of[WM_TYPICAL], 1e-3);
+}
+
+/* Has it grown by less than a quarter as much as the whole, and less than doubled? */
+static bool is_steady(struct times part, struct times whole)
+{
+	return growth(part) - 1 <= WM_MIN((growth(whole) - 1) / 4, 1);
+}
+
+static void add_times(struct times *sum, struct times part)
+{
+	for (size_t side = 0; side < WM_SIDES; side++)
+		sum->of[side] += part.of[side];
+	sum->sightings += part.sightings;
+}
+
+/* A wait is measured, so it is no chance if there is one for each typical span, however few. */
+static struct times times_of(const struct wm_explanation *explanation, const struct wm_cause *cause)
+{
+	double spans = (double)(explanation->pools[WM_TYPICAL].count ?: 1);
+	double worth =
+		cause->key.state == WM_STATE_RUNNING ? 1 : WM_MAX(ENOUGH_SIGHTINGS / spans, 1);
+
+	return (struct times){ { (double)cause->mean[WM_SLOW], (double)cause->mean[WM_TYPICAL] },
+			       worth * (double)cause->seen_in_typical };
+}
+
+/* Whether typical spans are known to spend time there. Only such time may decide a name. */
+static bool is_usual(const struct search *search, struct times times)
+{
+	double typical_span = (double)search->explanation->pools[WM_TYPICAL].mean;
+
+	return times.sightings >= ENOUGH_SIGHTINGS &&
+	       times.of[WM_TYPICAL] > NEGLIGIBLE * typical_span;
+}
+
+static bool stands_out(const struct search *search, struct times part, const struct frame *caller)
+{
+	if (!is_usual(search, caller->total) || is_steady(part, caller->total))
+		return false;
+	if (growth(part) > 2 * growth(caller->total))
+		return true;
+	return is_usual(search, caller->steady) &&
+	       caller->steady.of[WM_TYPICAL] >= ENOUGH_STEADY * caller->total.of[WM_TYPICAL];
+}
+
+/* The answer lies in the program's own frames, if the stack has any. */
+static bool find_path(struct search *search, uint32_t node)
+{
+	wm_u32_vec *path = &search->path;
+
+	if (!wm_explanation_path(search->explanation, node, path))
+		return false;
+	path->count = wm_explanation_divide(search->explanation, path).end ?: path->count;
+	return true;
+}
+
+static bool sum_frames(struct search *search)
+{
+	const struct wm_call_tree *tree = &search->explanation->tree;
+	struct frame *frames = search->frames;
+
+	wm_vec_each(cause, &search->explanation->causes) {
+		if (!find_path(search, cause->key.node))
+			return false;
+		/* A thread loses the CPU wherever it happens to be. */
+		if (cause->key.state == WM_STATE_RUNNABLE || !search->path.count)
+			continue;
+		add_times(&frames[*wm_vec_last(&search->path)].self,
+			  times_of(search->explanation, cause));
+	}
+	for (size_t node = tree->nodes.count; node-- > 1;) {
+		add_times(&frames[node].total, frames[node].self);
+		add_times(&frames[wm_node_caller(tree, node)].total, frames[node].total);
+	}
+	for (size_t node = 1; node < tree->nodes.count; node++) {
+		struct frame *frame = &frames[node];
+		struct frame *caller = &frames[wm_node_caller(tree, node)];
+
+		if (is_steady(frame->self, frame->total))
+			add_times(&frame->steady, frame->self);
+		if (is_steady(frame->total, caller->total))
+			add_times(&caller->steady, frame->total);
+	}
+	return true;
+}
+
+/* How many frames of the path lead up to the spans' own function, with it; or 0. */
+static size_t home_depth(const struct search *search)
+{
+	for (size_t i = 0; i < search->path.count; i++)
+		if (strcmp(wm_node_label(&search->explanation->tree, search->path.items[i])
+				   ->function,
+			   search->home) == 0)
+			return i + 1;
+	return 0;
+}
+
+/*
+ * The innermost frame that grew while others beside it did not, but none below the first where
+ * typical spans hardly go. Without any: what the spans' function calls, or else the innermost.
+ */
+static uint32_t parting_frame(const struct search *search)
+{
+	const struct wm_call_tree *tree = &search->explanation->tree;
+	const struct frame *frames = search->frames;
+	const wm_u32_vec *path = &search->path;
+	size_t home = home_depth(search);
+	uint32_t innermost = *wm_vec_last(path);
+	uint32_t parting = home && home < path->count ? path->items[home] : innermost;
+	double rare = RARE * frames[WM_TREE_ROOT].total.of[WM_TYPICAL];
+
+	for (size_t i = home; i < path->count; i++) {
+		uint32_t node = path->items[i];
+
+		if (!stands_out(search, frames[node].total, &frames[wm_node_caller(tree, node)]))
+			continue;
+		parting = node;
+		if (is_usual(search, frames[node].total) &&
+		    frames[node].total.of[WM_TYPICAL] >= rare)
+			continue;
+		return wm_node_label(tree, node)->is_cut && i + 1 < path->count ? path->items[i + 1]
+										: node;
+	}
+	return stands_out(search, frames[innermost].self, &frames[innermost]) ||
+			       wm_node_label(tree, parting)->is_cut
+		       ? innermost
+		       : parting;
+}
+
+int wm_find_partings(struct wm_explanation *explanation, const char *home)
+{
+	WM_CLEANUP(search_free)
+	struct search search = { explanation, home,
+				 calloc(explanation->tree.nodes.count + 1, sizeof(struct frame)) };
+
+	if (!search.frames || !sum_frames(&search))
+		return -ENOMEM;
+	wm_vec_each(cause, &explanation->causes) {
+		if (!find_path(&search, cause->key.node))
+			return -ENOMEM;
+		cause->frame = search.path.count ? parting_frame(&search) : cause->key.node;
+	}
+	return 0;
+}

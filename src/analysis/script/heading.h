@@ -1,0 +1,33 @@
+/* Who, where and when: how each line of script starts. */
+#pragma once
+
+#include "analysis/script/script.h"
+
+struct wm_heading {
+	const char *comm; /* interned */
+	uint64_t fields;
+	int32_t pid;
+	int32_t tid;
+	int32_t cpu;
+	uint16_t misc;
+	bool above_stack; /* then it is not indented, by which other tools know it */
+};
+
+enum { WM_RECENT_HEADINGS = 64 };
+
+/* A thread's headings differ only in their times, so the rest of the text is kept. */
+struct wm_headings {
+	const struct wm_clock_pair *clock;
+	bool nanoseconds;
+	struct wm_recent_heading {
+		struct wm_heading key;
+		char text[80];
+		size_t size;
+	} recent[WM_RECENT_HEADINGS];
+};
+
+/* A heading's misc, for a record. */
+uint16_t wm_misc_letters(struct wm_record_header header);
+
+void wm_write_heading(struct wm_headings *headings, const struct wm_heading *heading, uint64_t time,
+		      struct wm_out *out);

@@ -1,0 +1,90 @@
+#include "analysis/script/notes.h"
+
+#include <inttypes.h>
+
+#include "base/text/escape.h"
+
+static void write_named(const char *kind, const char *name, struct wm_out *out)
+{
+	wm_out_printf(out, "waymark:%s: \"", kind);
+	wm_out_plain(out, name);
+	wm_out_char(out, '"');
+}
+
+void wm_write_signpost(const struct wm_signposts *signposts, const struct wm_signpost *signpost,
+		       struct wm_out *out)
+{
+	const char *name = wm_signposts_site(signposts, signpost->site)->name;
+	const uint64_t *args = signpost->args;
+
+	switch (signpost->kind) {
+	case WM_SIGNPOST_MARK:
+		write_named("mark", name, out);
+		wm_out_printf(out, " arg1=%" PRIu64 " arg2=%" PRIu64, args[0], args[1]);
+		break;
+	case WM_SIGNPOST_BEGIN:
+		write_named("begin", name, out);
+		wm_out_printf(out, " span=%#" PRIx64 " arg=%" PRIu64, signpost->span, args[0]);
+		break;
+	case WM_SIGNPOST_END:
+		write_named("end", name, out);
+		wm_out_printf(out, " span=%#" PRIx64, signpost->span);
+		break;
+	case WM_SIGNPOST_COUNTER:
+		write_named("counter", name, out);
+		wm_out_printf(out, " value=%" PRId64, (int64_t)args[0]);
+		break;
+	case WM_SIGNPOST_DROPPED:
+		wm_out_printf(out, "waymark:dropped: signposts=%" PRIu64, args[0]);
+		break;
+	}
+}
+
+void wm_write_wait_note(struct wm_wait_note note, struct wm_out *out)
+{
+	switch (note.kind) {
+	case WM_WAIT_STACK_AT_SWITCH:
+		wm_out_text(out, "waymark:wait: leaves the CPU");
+		break;
+	case WM_WAIT_STACK_WHILE_BLOCKED:
+		wm_out_text(out, "waymark:wait: is blocked");
+		break;
+	case WM_WAIT_WOKEN_BY_THREAD:
+		wm_out_printf(out, "waymark:wait: wakes tid=%" PRIu64, note.value);
+		break;
+	case WM_WAIT_WOKEN_BY_INTERRUPT:
+		wm_out_printf(out, "waymark:wait: an interrupt wakes tid=%" PRIu64, note.value);
+		break;
+	case WM_WAIT_DETAIL:
+		wm_out_printf(out, "waymark:wait: recording switches=%d stacks=%d wakers=%d",
+			      !!(note.value & WM_DETAIL_SWITCHES),
+			      !!(note.value & WM_DETAIL_STACKS_AT_SWITCH),
+			      !!(note.value & WM_DETAIL_WAKERS));
+		break;
+	default:
+		wm_out_printf(out, "waymark:wait: kind=%u value=%" PRIu64, note.kind, note.value);
+	}
+}
+
+void wm_write_heap_item(const struct wm_heap_item *item, struct wm_out *out)
+{
+	switch (item->kind) {
+	case WM_HEAP_ALLOCATED:
+		wm_out_printf(out,
+			      "waymark:malloc: ptr=%#" PRIx64 " size=%" PRIu64 " interval=%" PRIu64,
+			      item->address, item->size, item->interval);
+		break;
+	case WM_HEAP_FREED:
+		wm_out_printf(out, "waymark:free: ptr=%#" PRIx64, item->address);
+		break;
+	case WM_HEAP_STARTED:
+		wm_out_text(out, "waymark:heap: started");
+		break;
+	case WM_HEAP_DROPPED:
+		wm_out_printf(out, "waymark:heap: dropped=%" PRIu64, item->size);
+		break;
+	}
+	/* The heading's time is the whole batch's. */
+	wm_out_printf(out, " time=%" PRIu64 ".%09" PRIu64, item->time / WM_SECOND,
+		      item->time % WM_SECOND);
+}

@@ -1,0 +1,86 @@
+#include "analysis/spans/spans.h"
+#include "base/text/grid.h"
+#include "cli/args/values.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+
+enum { DEFAULT_SLOWEST = 3 };
+
+struct settings {
+	struct cli_reading reading;
+	enum wm_table_format format;
+	uint64_t slowest;
+};
+
+static const struct cli_option options[] = {
+	{ 0, "slowest", "N",
+	  "for each name, list this many of its slowest spans, unfinished spans and stacks "
+	  "(default 3)",
+	  cli_count, offsetof(struct settings, slowest) },
+	CLI_FORMAT_OPTION(struct settings, format),
+	{},
+};
+
+static int write_spans(struct settings *settings, struct wm_out *out, struct wm_error *err)
+{
+	struct wm_profile *profile = settings->reading.profile;
+	WM_CLEANUP(wm_span_summary_free) struct wm_span_summary summary = {};
+	struct wm_span_report report = { profile, &summary, settings->slowest };
+	const struct wm_item *item;
+	int rc;
+
+	while ((rc = wm_profile_next(profile, &item, err)) > 0)
+		continue;
+	cli_progress_clear(&settings->reading.progress);
+	if (rc < 0 || (rc = wm_span_summarise(&profile->signposts, &summary)) < 0)
+		return rc;
+	if (!profile->signposts.total && !profile->signposts.dropped)
+		wm_warn(&settings->reading.warnings,
+			"%s has no signposts; see 'waymark spans --help' for how to add them",
+			wm_reader_name(profile->reader));
+	else if (!summary.spans.count && !summary.marks.count && !summary.counters.count)
+		wm_warn(&settings->reading.warnings, "no signpost passes the filters");
+
+	if (settings->format == WM_FORMAT_TEXT)
+		wm_spans_write_text(&report, cli_screen().columns, out);
+	else if (settings->format == WM_FORMAT_JSON)
+		wm_spans_write_json(&report, out);
+	else
+		wm_spans_write_csv(&report, out);
+	return 0;
+}
+
+static int run(const struct cli_command *command, char **argv)
+{
+	struct settings settings = { .reading.options.signposts = WM_SIGNPOSTS_KEEP,
+				     .slowest = DEFAULT_SLOWEST };
+	const struct wm_filter *filter = &settings.reading.options.filter;
+	WM_AUTO_OUT struct wm_out out = WM_OUT_FD(STDOUT_FILENO);
+	struct wm_error err = {};
+
+	cli_reading_prepare(&settings.reading, command, cli_parse(command, argv, &settings));
+	if (filter->dsos.count || filter->events.count)
+		cli_say("--dso and --event choose among samples, and leave signposts as they are");
+
+	int rc = cli_reading_open(&settings.reading, &err);
+
+	if (rc == 0)
+		rc = write_spans(&settings, &out, &err);
+	return cli_reading_finish(&settings.reading, &out, rc, &err);
+}
+
+const struct cli_command cli_spans_command = {
+	.name = "spans",
+	.summary = "show the latency of signposted spans, with marks and counters",
+	.operands = "[FILE]",
+	.description =
+		"Show how long each kind of span took, and the marks and counters. A program gets "
+		"them by including <waymark/signpost.h>, linking with -lwaymark-signpost, and "
+		"using "
+		"WM_SCOPE(\"name\"), WM_SPAN_BEGIN and WM_SPAN_END, WM_MARK or WM_COUNTER.",
+	.examples = "waymark spans                       # percentiles, histograms, the slowest\n"
+		    "waymark spans --slowest 20 --time 2s,3s\n"
+		    "waymark spans --format json",
+	.groups = { { "Options", options }, CLI_READING_GROUPS(struct settings) },
+	.run = run,
+};

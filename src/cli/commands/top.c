@@ -1,0 +1,240 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+
+#include "base/os/clock.h"
+#include "cli/args/values.h"
+#include "cli/commands.h"
+#include "cli/commands/record_options.h"
+#include "cli/reading.h"
+#include "cli/recording.h"
+#include "cli/terminal/top_view.h"
+
+#define FIELD(name) offsetof(struct top, name)
+
+#define FIRST_REFRESH (250 * WM_MS)
+#define QUICKEST_REFRESH (100 * WM_MS)
+
+enum { STANDARD_STREAMS = 3, SIGNAL_CHECK_MILLISECONDS = 200 };
+
+struct top {
+	struct wm_record_options options;
+	uint64_t refresh;
+	uint64_t window;
+	bool no_inline;
+
+	struct wm_recorder *recorder;
+	struct cli_display *display;
+	struct wm_recent recent;
+	struct cli_top_view view;
+	uint64_t slice_begin;
+	bool quit;
+};
+
+static int parse_refresh(const char *text, void *field, struct wm_error *err)
+{
+	uint64_t *refresh = field;
+
+	if ((wm_parse_seconds(text, refresh) || wm_parse_duration(text, refresh)) &&
+	    *refresh >= QUICKEST_REFRESH)
+		return 0;
+	return wm_fail(err, EINVAL, "'%s' is not a time of 100ms or more", text);
+}
+
+static const struct cli_option options[] = {
+	{ 'd', "delay", "DURATION", "between refreshes (default 1s); a bare number is seconds",
+	  parse_refresh, FIELD(refresh) },
+	{ 0, "window", "DURATION", "how far back samples count (default 5s)", cli_duration,
+	  FIELD(window) },
+	{ 0, "no-inline", NULL, "count inlined functions as part of their callers", cli_switch,
+	  FIELD(no_inline) },
+	{ 0, "user", "USER", "under sudo: run the command as this user", cli_text,
+	  FIELD(options.user) },
+	{},
+};
+
+static int take_record(void *context, struct wm_tracker *tracker, const struct wm_attr *attr,
+		       const struct wm_record *record)
+{
+	struct top *top = context;
+
+	return wm_recent_add(&top->recent, tracker, attr, record);
+}
+
+static int take_keys(struct top *top, bool changed)
+{
+	int rc = 0;
+
+	for (int key;
+	     rc == 0 && !top->quit && (key = cli_display_key(top->display)) != CLI_KEY_NONE;
+	     changed = true) {
+		top->quit = key == 'q' || key == CLI_KEY_HANG_UP;
+		rc = cli_top_view_press(&top->view, key);
+	}
+	return rc == 0 && changed ? cli_top_view_draw(&top->view, top->display) : rc;
+}
+
+static int end_slice(struct top *top, struct wm_tracker *tracker, uint64_t now)
+{
+	struct wm_name_options names = { .inlines = !top->no_inline, .style = WM_NAME_SHORT };
+	uint64_t begin = top->slice_begin;
+
+	top->slice_begin = now;
+	if (top->view.paused) {
+		wm_recent_drop_open(&top->recent);
+		return 0;
+	}
+
+	int rc = wm_recent_close(&top->recent, tracker, names, begin, now);
+
+	wm_recent_trim(&top->recent, now - WM_MIN(now, top->window));
+	return rc < 0 ? rc : cli_top_view_update(&top->view);
+}
+
+static int take_turn(void *context, const struct wm_turn *turn)
+{
+	struct top *top = context;
+	uint64_t length =
+		top->recent.slices.count ? top->refresh : WM_MIN(top->refresh, FIRST_REFRESH);
+	bool is_first = !top->view.event;
+	bool is_due = turn->is_last || turn->reached >= top->slice_begin + length;
+	int rc =
+		is_due ? end_slice(top, turn->tracker, WM_MAX(turn->reached, top->slice_begin)) : 0;
+
+	top->view.event = turn->event;
+	top->view.lost = turn->lost;
+	if (rc == 0)
+		rc = take_keys(top, is_due || is_first);
+	if (top->quit)
+		wm_recorder_ask_to_stop(top->recorder);
+	return rc < 0 ? rc : is_due;
+}
+
+/* The last figures stay, to be explored. */
+static int linger(struct top *top)
+{
+	const struct wm_command *command = wm_recorder_command(top->recorder);
+	int rc = 0;
+
+	snprintf(top->view.ending, sizeof(top->view.ending),
+		 command->pid && command->ended ? "exit status %d" : "ended", command->status);
+	for (bool first = true; rc == 0 && !top->quit && !cli_was_interrupted(); first = false) {
+		if (!first)
+			poll(&(struct pollfd){ cli_display_fd(top->display), POLLIN }, 1,
+			     SIGNAL_CHECK_MILLISECONDS);
+		rc = take_keys(top, first);
+	}
+	return rc;
+}
+
+/* The command would take our keys and write over the picture, so it gets no terminal. */
+static int create_recorder(struct top *top, struct wm_error *err)
+{
+	int saved[STANDARD_STREAMS];
+
+	for (int fd = 0; fd < STANDARD_STREAMS; fd++) {
+		saved[fd] = isatty(fd) ? fcntl(fd, F_DUPFD_CLOEXEC, STANDARD_STREAMS) : -1;
+		if (saved[fd] >= 0)
+			dup2(top->options.output.pipe_fd, fd);
+	}
+
+	int rc = cli_create_recorder(&top->options, &top->recorder, err);
+
+	for (int fd = 0; fd < STANDARD_STREAMS; fd++) {
+		if (saved[fd] >= 0)
+			dup2(saved[fd], fd);
+		wm_close_at(&saved[fd]);
+	}
+	return rc;
+}
+
+static int watch(struct top *top)
+{
+	struct wm_command *command = wm_recorder_command(top->recorder);
+	struct wm_error err = {};
+	int rc = cli_display_open(&top->display, &err);
+	bool started = false;
+
+	if (rc == 0) {
+		top->options.observer = (struct wm_observer){ top, cli_display_fd(top->display),
+							      take_record, take_turn };
+		rc = wm_recorder_start(top->recorder, &err);
+		started = rc == 0;
+	}
+	top->slice_begin = wm_record_time();
+	if (rc == 0)
+		rc = wm_recorder_run(top->recorder, &err);
+	if (rc == 0)
+		rc = linger(top);
+	cli_display_close(top->display);
+	cli_say_warnings(top->options.lookup.search.warnings);
+	if (rc < 0)
+		cli_fail(&err, rc);
+	if (!started)
+		return command->pid && command->ended ? command->status : CLI_FAILED;
+
+	int status = cli_await_command(command, cli_end_command(command));
+
+	return rc < 0 ? CLI_FAILED : status;
+}
+
+static void settle_options(const struct cli_command *command, struct wm_record_options *record)
+{
+	struct wm_target_options *target = &record->target;
+
+	target->all_cpus |= !record->argv[0] && !target->pids.count && !target->tids.count &&
+			    !target->cpus.count && !target->cgroup;
+	cli_check_record_options(command, record);
+	if (record->events.count > 1)
+		cli_usage_error(command, "top shows one event at a time");
+	/* Switches tell of the CPU time that is not sampled. A whole CPU's clock leaves none. */
+	record->no_signposts = record->bare_waits = true;
+	record->no_waits = target->all_cpus || target->cgroup;
+	record->output.writer.pipe = true;
+	/* A download would freeze the picture. */
+	record->lookup.search.debuginfod_urls = NULL;
+}
+
+static int run(const struct cli_command *command, char **argv)
+{
+	struct top top = { .refresh = WM_SECOND,
+			   .window = 5 * WM_SECOND,
+			   .view = { &top.recent, .chosen = WM_NONE } };
+	struct wm_warnings warnings = {};
+	struct wm_error err = {};
+
+	top.options.argv = cli_parse(command, argv, &top);
+	cli_complete_lookup(&top.options.lookup, &warnings);
+	settle_options(command, &top.options);
+
+	WM_AUTO_CLOSE int nowhere = top.options.output.pipe_fd =
+		open("/dev/null", O_RDWR | O_CLOEXEC);
+	int rc = nowhere < 0 ? wm_fail_errno(&err, "/dev/null") : create_recorder(&top, &err);
+	int status = rc < 0 ? cli_fail(&err, rc) : watch(&top);
+
+	cli_release_signals();
+	wm_recorder_free(top.recorder);
+	cli_top_view_free(&top.view);
+	wm_recent_free(&top.recent);
+	cli_free_record_options(&top.options);
+	return status;
+}
+
+const struct cli_command cli_top_command = {
+	.name = "top",
+	.summary = "watch the hottest functions live",
+	.operands = "[[--] COMMAND [ARGUMENTS]]",
+	.description =
+		"Show the hottest functions of the last few seconds, in a command, in running "
+		"processes or, without either, on the whole machine. Enter shows a function's "
+		"callers. No file is written. The command's output is dropped unless it is "
+		"redirected, and q ends the command with SIGTERM.",
+	.examples = "waymark top -- ./server > server.log\n"
+		    "waymark top -p $(pidof server)\n"
+		    "sudo waymark top   # the whole machine",
+	.groups = { { "Options", options },
+		    { "Targets", cli_target_options, FIELD(options) },
+		    { "Sampling", cli_sampling_options, FIELD(options) } },
+	.runs_command = true,
+	.run = run,
+};

@@ -1,7 +1,0 @@
-/* doctor --events. */
-#pragma once
-
-#include "base/grid.h"
-
-/* pattern is "" for all of them. Returns the exit status. */
-int cli_list_events(const char *pattern, enum wm_table_format format);

@@ -1,0 +1,66 @@
+/*
+ * A recording, read once and made ready to be sent as often as that takes. Its samples wait in a
+ * temporary file, so memory grows only with distinct stacks and with spans.
+ *
+ * Frames and stacks are known by hashes of their names, never of addresses, so they are the same on
+ * every host and in every build, and the server can add them up.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+struct wm_digest_sample {
+	uint64_t time;
+	uint64_t period;
+	uint32_t stack; /* the profile's */
+	uint32_t context;
+};
+
+struct wm_digest {
+	struct wm_profile *profile;
+	uint64_t run;          /* the same for all files of one recorder */
+	uint64_t id;           /* the same for equal samples and spans, however they are stored */
+	uint64_t to_wall_time; /* added to the profile's times, modulo 2^64 */
+	uint64_t first_time;   /* of samples and spans, on the wall clock */
+	uint64_t last_time;
+	uint64_t sample_count;
+	uint64_t row_count;  /* the samples and the gaps (profile/threads/coverage.h) */
+	uint64_t span_count; /* those with both ends */
+
+	int spool;
+	WM_TABLE(struct wm_digest_context {
+		struct wm_digest_context_key {
+			const char *comm;
+			int32_t pid;
+			int32_t tid;
+			uint64_t event;
+		} key;
+	}) contexts;
+
+	wm_u64_vec frame_ids; /* by location */
+	wm_u64_vec stack_ids; /* by stack */
+	WM_TABLE(struct wm_digest_frame {
+		uint64_t key;
+		struct wm_bytes columns; /* those that follow the id */
+	}) frames;
+	WM_TABLE(struct wm_digest_stack {
+		uint64_t key;
+		uint32_t stack;
+	}) stacks;
+	struct wm_arena arena;
+};
+
+/* The kernel tells only the file's owner and root, and only of writers on this machine. */
+bool wm_is_being_written(const char *path);
+
+/*
+ * -EBUSY for a recording that is still being written; -EIO if the temporary file fails. Free the
+ * digest even on failure.
+ */
+int wm_digest_read(struct wm_digest *digest, const char *path,
+		   const struct wm_profile_options *options, struct wm_error *err);
+void wm_digest_free(struct wm_digest *digest);
+
+/* Copies up to count samples, from the one numbered first on. Returns how many. */
+ptrdiff_t wm_digest_samples(const struct wm_digest *digest, uint64_t first,
+			    struct wm_digest_sample *samples, size_t count, struct wm_error *err);

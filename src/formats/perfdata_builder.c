@@ -1,0 +1,91 @@
+#include "formats/perfdata_builder.h"
+
+#include "perfdata/layout/trailer.h"
+#include "perfdata/write/writer.h"
+
+/* Rounds let the reader pass records on without holding them all. */
+enum { RECORDS_PER_ROUND = 4096 };
+
+void wm_draft_free(struct wm_draft *draft)
+{
+	wm_header_free(&draft->header);
+	wm_out_free(&draft->prologue);
+	wm_out_free(&draft->records);
+	wm_out_free(&draft->names);
+}
+
+static uint64_t id_of(uint32_t event)
+{
+	return (uint64_t)event + 1;
+}
+
+int wm_draft_event(struct wm_draft *draft, struct wm_attr attr, const char *name)
+{
+	attr.sample_type |= WM_SAMPLE_IDENTIFIER | WM_SAMPLE_IP | WM_SAMPLE_TID | WM_SAMPLE_PERIOD |
+			    WM_SAMPLE_CALLCHAIN;
+	attr.flags |= WM_ATTR_SAMPLE_ID_ALL;
+
+	int event = wm_header_add_event(&draft->header, &attr, name);
+
+	if (event < 0)
+		return event;
+	return wm_header_add_id(&draft->header, (uint32_t)event, id_of((uint32_t)event)) ?: event;
+}
+
+static void encode(const struct wm_draft *draft, uint32_t event, struct wm_record *record,
+		   struct wm_out *out)
+{
+	struct wm_words chain = record->sample.callchain;
+	bool in_kernel = chain.count && chain.items[0] == WM_CONTEXT_KERNEL;
+
+	if (wm_record_mode(record) == WM_MODE_UNKNOWN)
+		record->header.misc |= in_kernel ? WM_MODE_KERNEL : WM_MODE_USER;
+	record->sample.ip = chain.count > 1 ? chain.items[1] : 0;
+	record->sample.id = id_of(event);
+
+	int rc = wm_record_encode(&draft->header.events.items[event].layout, record, out);
+
+	out->error = out->error ?: rc;
+}
+
+void wm_draft_add(struct wm_draft *draft, uint32_t event, struct wm_record record)
+{
+	struct wm_record_header round = { .type = WM_RECORD_FINISHED_ROUND, .size = sizeof(round) };
+
+	encode(draft, event, &record, &draft->records);
+	if (++draft->count % RECORDS_PER_ROUND == 0)
+		wm_out_bytes(&draft->records, &round, sizeof(round));
+}
+
+void wm_draft_add_first(struct wm_draft *draft, uint32_t event, struct wm_record record)
+{
+	encode(draft, event, &record, &draft->prologue);
+}
+
+/* In pieces, since the writer buffers what it is given. */
+static int write_records(struct wm_writer *writer, const struct wm_out *records)
+{
+	int rc = records->error;
+
+	for (size_t at = 0; rc == 0 && at < records->size; at += WM_MIB(1)) {
+		wm_writer_add_bytes(writer,
+				    (struct wm_bytes){ (const uint8_t *)records->data + at,
+						       WM_MIN(records->size - at, WM_MIB(1)) });
+		rc = wm_writer_flush(writer);
+	}
+	return rc;
+}
+
+int wm_draft_write(struct wm_draft *draft, int fd)
+{
+	WM_CLEANUP(wm_writer_free) struct wm_writer writer = {};
+	WM_AUTO_OUT struct wm_out trailer = WM_OUT_MEMORY;
+	int rc = wm_writer_begin(&writer, fd, &draft->header);
+
+	if (rc == 0)
+		rc = write_records(&writer, &draft->prologue);
+	if (rc == 0)
+		rc = write_records(&writer, &draft->records);
+	wm_trailer_add(&trailer, WM_TRAILER_NAMES, &draft->names);
+	return rc < 0 ? rc : wm_writer_finish(&writer, &draft->header, &trailer);
+}

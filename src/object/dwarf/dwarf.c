@@ -1,0 +1,465 @@
+#include "object/dwarf/dwarf.h"
+
+#include <dwarf.h>
+
+#include "base/strings.h"
+#include "object/demangle/demangle.h"
+#include "object/dwarf/lines.h"
+#include "object/dwarf/names.h"
+#include "object/dwarf/split.h"
+#include "object/locate/debug_file.h"
+
+enum { MAX_KEPT = 64 << 20, COST_OF_UNPACKING = 8 };
+
+enum { MAX_DIE_DEPTH = 128, MAX_RANGES = 32 << 20 };
+
+/* A unit, a function or an inlined call. */
+struct scope {
+	Dwarf_Die die;
+	const char *name; /* these three are for an inlined call, once it is entered */
+	uint32_t call_file, call_line;
+	uint32_t first_range,
+		range_count; /* of its children; first_range is WM_NONE until indexed */
+};
+
+struct unit {
+	struct wm_unit encoding;
+	struct wm_lines lines;
+	uint32_t scope;
+	bool searched_everywhere;
+	bool has_lines; /* until then they are empty, and say nothing */
+};
+
+/* Made for every unit that has code. The rest waits until it is asked about. */
+struct unit_entry {
+	uint64_t key; /* its offset in .debug_info */
+	struct unit *unit;
+	bool tried;
+};
+
+struct wm_dwarf {
+	struct wm_dwarf_view view;
+	struct wm_dwarf_view shared; /* dwz's file */
+	struct wm_elf *shared_file;
+	struct wm_splits splits;
+	const struct wm_symtab *symtab;
+
+	WM_TABLE(struct unit_entry) units;
+	struct wm_ranges unit_ranges;
+	bool listed_all_units;
+
+	WM_VEC(struct scope) scopes;
+	struct wm_ranges scope_ranges;
+	struct wm_die_names names;
+	struct wm_arena paths;
+};
+
+static struct wm_range code_range(struct wm_elf *elf)
+{
+	struct wm_range code = { .start = UINT64_MAX };
+
+	wm_vec_each(section, &elf->sections) {
+		if (section->header.sh_flags & SHF_EXECINSTR) {
+			code.start = WM_MIN(code.start, WM_MAX(section->header.sh_addr, 1));
+			code.end =
+				WM_MAX(code.end, section->header.sh_addr + section->header.sh_size);
+		}
+	}
+	return code;
+}
+
+/* One unit's table in .debug_aranges. */
+static int read_arange_table(struct wm_dwarf *dwarf, struct wm_cursor *section)
+{
+	size_t start = section->left;
+	uint8_t offset_size;
+	struct wm_cursor table = wm_dwarf_table(section, &offset_size);
+	uint16_t version = wm_cursor_u16(&table);
+	uint64_t offset = wm_dwarf_sized(&table, offset_size);
+	size_t size = wm_cursor_u8(&table);
+
+	if (wm_cursor_u8(&table) != 0 || version != 2 || (size != 4 && size != 8))
+		return 0;
+	const struct unit_entry *entry = wm_table_put(&dwarf->units, &offset);
+
+	if (!entry)
+		return -ENOMEM;
+	wm_cursor_take(&table, (section->left + table.left - start) % (2 * size));
+	while (table.left >= 2 * size) {
+		struct wm_range range = { .start = wm_dwarf_sized(&table, size) };
+
+		range.end = range.start + wm_dwarf_sized(&table, size);
+
+		range.owner = wm_table_id(&dwarf->units, entry);
+		if (wm_ranges_add(&dwarf->unit_ranges, range) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int read_aranges(struct wm_dwarf *dwarf, struct wm_elf *elf)
+{
+	struct wm_cursor section = wm_elf_cursor(elf, wm_elf_named(elf, ".debug_aranges"));
+
+	while (section.left)
+		if (read_arange_table(dwarf, &section) < 0)
+			return -ENOMEM;
+	wm_ranges_sort(dwarf->unit_ranges.all.items, dwarf->unit_ranges.all.count);
+	return 0;
+}
+
+/* Adds the units that .debug_aranges leaves out, as it does all of clang's. */
+static int list_all_units(struct wm_dwarf *dwarf)
+{
+	uint64_t offset = 0;
+	int rc = 0;
+
+	dwarf->listed_all_units = true;
+	do {
+		struct wm_unit unit;
+
+		if (!wm_table_get(&dwarf->units, &offset) &&
+		    wm_unit_read(&dwarf->view, offset, &unit)) {
+			struct unit_entry *entry = wm_table_put(&dwarf->units, &offset);
+
+			rc = entry ? wm_ranges_add_die(&dwarf->unit_ranges, &unit, &unit.root,
+						       wm_table_id(&dwarf->units, entry))
+				   : -ENOMEM;
+		}
+		offset = wm_unit_next(&dwarf->view, offset);
+	} while (rc == 0 && offset);
+	wm_ranges_sort(dwarf->unit_ranges.all.items, dwarf->unit_ranges.all.count);
+	return rc;
+}
+
+static int open_shared_file(struct wm_dwarf *dwarf, const struct wm_search *search)
+{
+	int rc = wm_find_shared_debug_file(dwarf->view.elf, search, &dwarf->shared_file);
+
+	if (rc < 0)
+		return rc == -ENOENT ? 0 : rc;
+	wm_dwarf_view_read(&dwarf->shared, dwarf->shared_file, "");
+	wm_elf_park(dwarf->shared_file);
+	rc = wm_dwarf_view_open(&dwarf->shared);
+	if (dwarf->shared.shell.handle)
+		dwarf_setalt(dwarf->view.shell.handle, dwarf->shared.shell.handle);
+	return rc;
+}
+
+/* Variables' locations and macros are large, and are never read. */
+static bool names_code(const struct wm_section *section)
+{
+	const char *name = section->name;
+
+	return (wm_starts_with(name, ".debug_") && !wm_starts_with(name, ".debug_loc") &&
+		!wm_starts_with(name, ".debug_mac")) ||
+	       !strcmp(name, ".gnu_debugaltlink");
+}
+
+void wm_dwarf_keep(struct wm_elf *elf)
+{
+	uint64_t cost = 0;
+
+	wm_vec_each(section, &elf->sections)
+		if (names_code(section))
+			cost += WM_MIN(section->header.sh_size, WM_MAX_SECTION_SIZE) *
+				(section->header.sh_flags & SHF_COMPRESSED ? COST_OF_UNPACKING : 1);
+	wm_vec_each(section, &elf->sections)
+		if (cost <= MAX_KEPT && names_code(section))
+			wm_elf_contents(elf, section);
+}
+
+int wm_dwarf_open(struct wm_elf *elf, const char *binary_path, const struct wm_symtab *symtab,
+		  const struct wm_search *search, struct wm_dwarf **dwarf)
+{
+	*dwarf = NULL;
+	if (!wm_elf_named(elf, ".debug_info").size)
+		return 0;
+
+	struct wm_dwarf *opened = calloc(1, sizeof(*opened));
+
+	if (!opened)
+		return -ENOMEM;
+	opened->symtab = symtab;
+	opened->splits = (struct wm_splits){ .binary_path = binary_path, .search = search };
+	opened->unit_ranges = (struct wm_ranges){ .code = code_range(elf), .budget = MAX_RANGES };
+	opened->scope_ranges = opened->unit_ranges;
+	wm_dwarf_view_read(&opened->view, elf, "");
+
+	int rc = wm_dwarf_view_open(&opened->view);
+
+	if (rc == 0 && opened->view.shell.handle)
+		rc = open_shared_file(opened, search) ?: read_aranges(opened, elf);
+	if (rc == 0 && opened->view.shell.handle)
+		*dwarf = opened;
+	else
+		wm_dwarf_close(opened);
+	return rc;
+}
+
+void wm_dwarf_close(struct wm_dwarf *dwarf)
+{
+	if (!dwarf)
+		return;
+	wm_vec_each(entry, &dwarf->units) {
+		if (entry->unit)
+			wm_lines_free(&entry->unit->lines);
+		free(entry->unit);
+	}
+	wm_table_free(&dwarf->units);
+	wm_vec_free(&dwarf->unit_ranges.all);
+	wm_vec_free(&dwarf->scopes);
+	wm_vec_free(&dwarf->scope_ranges.all);
+	wm_die_names_free(&dwarf->names);
+	wm_arena_free(&dwarf->paths);
+	wm_splits_free(&dwarf->splits);
+	wm_dwarf_view_close(&dwarf->view);
+	wm_dwarf_view_close(&dwarf->shared);
+	wm_elf_close(dwarf->shared_file);
+	free(dwarf);
+}
+
+/* A search below one DIE for those of one tag that have code. */
+struct walk {
+	struct wm_dwarf *dwarf;
+	const struct wm_unit *unit;
+	int tag;
+	bool everywhere;    /* also inside types and functions, which is several times slower */
+	const void *latest; /* a damaged sibling link must not lead over the same DIEs again */
+};
+
+static int add_scope(struct walk *walk, Dwarf_Die *die)
+{
+	struct wm_dwarf *dwarf = walk->dwarf;
+	wm_range_vec *ranges = &dwarf->scope_ranges.all;
+	size_t first = ranges->count;
+
+	if (!wm_vec_reserve(&dwarf->scopes, dwarf->scopes.count + 1))
+		return -ENOMEM;
+
+	int rc = wm_ranges_add_die(&dwarf->scope_ranges, walk->unit, die,
+				   (uint32_t)dwarf->scopes.count);
+
+	if (ranges->count == first)
+		return rc;
+	dwarf->scopes.items[dwarf->scopes.count++] = (struct scope){ *die, .first_range = WM_NONE };
+	if (rc < 0 || walk->tag != DW_TAG_subprogram || walk->everywhere)
+		return rc;
+
+	const struct wm_symbol *symbol = wm_symtab_find(dwarf->symtab, ranges->items[first].start);
+
+	return symbol ? wm_die_names_note_copy(&dwarf->names, die, symbol->name) : 0;
+}
+
+static bool may_hold_sought(const struct walk *walk, int tag)
+{
+	switch (tag) {
+	case DW_TAG_namespace:
+	case DW_TAG_module:
+	case DW_TAG_lexical_block:
+	case DW_TAG_try_block:
+	case DW_TAG_catch_block:
+		return true;
+	default:
+		return walk->everywhere;
+	}
+}
+
+static int walk_children(struct walk *walk, Dwarf_Die *parent, int depth)
+{
+	Dwarf_Die die;
+	int rc = 0;
+
+	for (int end = dwarf_child(parent, &die); !end && rc == 0 && die.addr > walk->latest;
+	     end = dwarf_siblingof(&die, &die)) {
+		int tag = dwarf_tag(&die);
+
+		walk->latest = die.addr;
+		if (tag == walk->tag)
+			rc = add_scope(walk, &die);
+		if (rc == 0 && depth < MAX_DIE_DEPTH && may_hold_sought(walk, tag))
+			rc = walk_children(walk, &die, depth + 1);
+	}
+	return rc;
+}
+
+static int index_children(struct wm_dwarf *dwarf, struct unit *unit, uint32_t parent)
+{
+	wm_range_vec *ranges = &dwarf->scope_ranges.all;
+	size_t first = ranges->count;
+	Dwarf_Die die = dwarf->scopes.items[parent].die;
+	struct walk walk = {
+		.dwarf = dwarf,
+		.unit = &unit->encoding,
+		.tag = parent == unit->scope ? DW_TAG_subprogram : DW_TAG_inlined_subroutine,
+		.everywhere = parent == unit->scope && unit->searched_everywhere,
+		.latest = die.addr,
+	};
+	int rc = walk_children(&walk, &die, 0);
+	struct scope *scope = &dwarf->scopes.items[parent];
+
+	scope->first_range = (uint32_t)first;
+	scope->range_count = (uint32_t)(ranges->count - first);
+	if (scope->range_count)
+		wm_ranges_sort(ranges->items + first, scope->range_count);
+	return rc;
+}
+
+/* *child is WM_NONE if no child of parent holds address. */
+static int find_child(struct wm_dwarf *dwarf, struct unit *unit, uint32_t parent, uint64_t address,
+		      uint32_t *child)
+{
+	*child = WM_NONE;
+	if (dwarf->scopes.items[parent].first_range == WM_NONE &&
+	    index_children(dwarf, unit, parent) < 0)
+		return -ENOMEM;
+
+	const struct scope *scope = &dwarf->scopes.items[parent];
+
+	if (scope->range_count)
+		*child = wm_ranges_find(dwarf->scope_ranges.all.items + scope->first_range,
+					scope->range_count, address);
+	return 0;
+}
+
+/* Most functions stand in the unit or its namespaces; those of local classes lie deeper. */
+static int find_function(struct wm_dwarf *dwarf, struct unit *unit, uint64_t address,
+			 uint32_t *function)
+{
+	int rc = find_child(dwarf, unit, unit->scope, address, function);
+
+	if (rc < 0 || *function != WM_NONE || unit->searched_everywhere)
+		return rc;
+	unit->searched_everywhere = true;
+	dwarf->scopes.items[unit->scope].first_range = WM_NONE;
+	return find_child(dwarf, unit, unit->scope, address, function);
+}
+
+static int load_unit(struct wm_dwarf *dwarf, struct unit_entry *entry)
+{
+	WM_AUTO_FREE struct unit *unit = calloc(1, sizeof(*unit));
+
+	if (!unit)
+		return -ENOMEM;
+	entry->tried = true;
+	if (!wm_unit_read(&dwarf->view, entry->key, &unit->encoding))
+		return 0;
+	unit->scope = (uint32_t)dwarf->scopes.count;
+	if (wm_splits_resolve(&dwarf->splits, &unit->encoding) < 0 ||
+	    !wm_vec_push(&dwarf->scopes,
+			 (struct scope){ unit->encoding.root, .first_range = WM_NONE }))
+		return -ENOMEM;
+	entry->unit = wm_take(unit);
+	return 0;
+}
+
+static int find_unit(struct wm_dwarf *dwarf, uint64_t address, struct unit **unit)
+{
+	const wm_range_vec *ranges = &dwarf->unit_ranges.all;
+	uint32_t id = wm_ranges_find(ranges->items, ranges->count, address);
+
+	*unit = NULL;
+	if (id == WM_NONE && !dwarf->listed_all_units)
+		return list_all_units(dwarf) ?: find_unit(dwarf, address, unit);
+	if (id == WM_NONE)
+		return 0;
+
+	struct unit_entry *entry = &dwarf->units.items[id];
+	int rc = entry->tried ? 0 : load_unit(dwarf, entry);
+
+	*unit = entry->unit;
+	return rc;
+}
+
+static int read_lines(struct wm_dwarf *dwarf, struct unit *unit)
+{
+	if (unit->has_lines)
+		return 0;
+	unit->has_lines = true;
+	return wm_lines_read(&unit->lines, &unit->encoding, dwarf->unit_ranges.code);
+}
+
+/* An attribute of what an inlined copy stands for, or of its declaration; or 0. */
+static uint64_t declared(Dwarf_Die copy, unsigned name)
+{
+	enum { MAX_HOPS = 4 };
+	uint64_t value = 0;
+	Dwarf_Die next;
+
+	for (int hop = 0; hop < MAX_HOPS && !value; hop++, copy = next) {
+		if (!wm_die_follow(&copy, DW_AT_abstract_origin, &next) &&
+		    !wm_die_follow(&copy, DW_AT_specification, &next))
+			break;
+		value = wm_die_number(&next, name, 0);
+	}
+	return value;
+}
+
+static bool is_declared_at(Dwarf_Die *die, Dwarf_Die *call)
+{
+	uint64_t column = wm_die_number(call, DW_AT_call_column, 0);
+
+	return column && column == declared(*die, DW_AT_decl_column) &&
+	       wm_die_number(call, DW_AT_call_line, 0) == declared(*die, DW_AT_decl_line);
+}
+
+/*
+ * GCC splits a function, and may inline the part into the head again. That call is at the very
+ * place where the function is declared. So is a recursive one that a macro wrote, but then all of
+ * the function is, its parameters too. "this" has no place, and so tells nothing.
+ */
+static bool is_at_own_name(Dwarf_Die *call)
+{
+	Dwarf_Die parameter;
+
+	if (!is_declared_at(call, call))
+		return false;
+	for (int rc = dwarf_child(call, &parameter);
+	     rc == 0 && dwarf_tag(&parameter) == DW_TAG_formal_parameter;
+	     rc = dwarf_siblingof(&parameter, &parameter))
+		if (declared(parameter, DW_AT_decl_line))
+			return !is_declared_at(&parameter, call);
+	return false;
+}
+
+static int read_call(struct wm_dwarf *dwarf, struct scope *call)
+{
+	if (call->name)
+		return 0;
+	call->call_file = (uint32_t)wm_die_number(&call->die, DW_AT_call_file, WM_NONE);
+	call->call_line = (uint32_t)wm_die_number(&call->die, DW_AT_call_line, 0);
+	return wm_die_names_get(&dwarf->names, &call->die, &call->name);
+}
+
+int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, bool with_lines,
+		      struct wm_place *place)
+{
+	struct wm_source_frame *frame = &place->frames[0];
+	struct unit *unit;
+	uint32_t scope;
+	int rc = find_unit(dwarf, address, &unit);
+
+	if (rc < 0 || !unit || (with_lines && (rc = read_lines(dwarf, unit)) < 0))
+		return rc;
+	if (find_function(dwarf, unit, address, &scope) < 0 ||
+	    (scope != WM_NONE && find_child(dwarf, unit, scope, address, &scope) < 0))
+		return -ENOMEM;
+	while (scope != WM_NONE) {
+		struct scope *call = &dwarf->scopes.items[scope];
+
+		if (read_call(dwarf, call) < 0 ||
+		    wm_lines_in_file(&unit->lines, call->call_file, call->call_line, &dwarf->paths,
+				     frame) < 0)
+			return -ENOMEM;
+		/* A chain that cannot go on ends at the line of the call, which is still true. */
+		if (!call->name || place->depth == WM_MAX_INLINES)
+			return 0;
+		if (!wm_same_function(call->name, frame->function) || !is_at_own_name(&call->die)) {
+			frame = &place->frames[place->depth++];
+			*frame = (struct wm_source_frame){ .function = call->name };
+		}
+		if (find_child(dwarf, unit, scope, address, &scope) < 0)
+			return -ENOMEM;
+	}
+	return wm_lines_at_address(&unit->lines, address, &dwarf->paths, frame);
+}

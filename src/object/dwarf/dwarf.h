@@ -1,0 +1,28 @@
+/*
+ * Source lines and inlined calls from DWARF.
+ *
+ * The code of a file forms a tree of scopes: units hold functions, which hold inlined calls. A
+ * scope's children are indexed by address when a question first leads into it, so the cost follows
+ * the code that was sampled rather than the size of the file.
+ */
+#pragma once
+
+#include "object/elf/symtab.h"
+#include "object/object.h"
+
+struct wm_dwarf;
+
+/* Reads all that will be wanted from elf, unless that would hold up a recorder. */
+void wm_dwarf_keep(struct wm_elf *elf);
+
+/*
+ * *dwarf is NULL if elf has none. binary_path is where to look for split DWARF. All the arguments
+ * must outlive it.
+ */
+int wm_dwarf_open(struct wm_elf *elf, const char *binary_path, const struct wm_symtab *symtab,
+		  const struct wm_search *search, struct wm_dwarf **dwarf);
+void wm_dwarf_close(struct wm_dwarf *dwarf);
+
+/* Adds inlined calls, and perhaps lines, to a place that has its first frame. */
+int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, bool with_lines,
+		      struct wm_place *place);

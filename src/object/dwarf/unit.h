@@ -1,0 +1,59 @@
+/* A compilation unit: how its addresses and ranges are encoded, and where its DIEs are. */
+#pragma once
+
+#include "object/dwarf/view.h"
+
+/* Addresses from start up to end belong to owner, whose meaning is the user's. */
+struct wm_range {
+	uint64_t start;
+	uint64_t end;
+	uint32_t owner;
+};
+
+typedef WM_VEC(struct wm_range) wm_range_vec;
+
+/*
+ * Ranges as they are collected. Only those that start within code are kept: linkers move the
+ * debug information of what they discard to address 0 or thereabouts.
+ */
+struct wm_ranges {
+	wm_range_vec all;
+	struct wm_range code;
+	uint64_t budget; /* entries that may still be read, since DIEs can share one long list */
+};
+
+struct wm_unit {
+	const struct wm_dwarf_view *main; /* the linked file's sections */
+	const struct wm_dwarf_view *view; /* those that hold root: the same, unless it is split */
+	Dwarf_Die root;
+	Dwarf_Half version;
+	uint8_t address_size;
+	uint8_t offset_size;
+	uint64_t base_address;
+	uint64_t addresses_base; /* in .debug_addr */
+	uint64_t ranges_base;    /* in .debug_rnglists; for GNU's split units in .debug_ranges */
+	uint64_t lines_offset;   /* UINT64_MAX if there are none */
+	const char *directory;   /* may be NULL */
+};
+
+/* Reads the unit at offset in .debug_info. */
+bool wm_unit_read(const struct wm_dwarf_view *view, uint64_t offset, struct wm_unit *unit);
+/* The offset of the unit after that one; 0 after the last. */
+uint64_t wm_unit_next(const struct wm_dwarf_view *view, uint64_t offset);
+/* An attribute that is an offset into another section. */
+uint64_t wm_unit_offset(const struct wm_unit *unit, Dwarf_Die *die, unsigned name,
+			uint64_t fallback);
+
+static inline bool wm_range_holds(const struct wm_range *range, uint64_t address)
+{
+	return address >= range->start && address < range->end;
+}
+
+int wm_ranges_add(struct wm_ranges *ranges, struct wm_range range);
+/* Adds the ranges of a DIE's code. */
+int wm_ranges_add_die(struct wm_ranges *ranges, const struct wm_unit *unit, Dwarf_Die *die,
+		      uint32_t owner);
+
+void wm_ranges_sort(struct wm_range *ranges, size_t count);
+/* The owner of address among sorted ranges, or WM_NONE. */
+uint32_t wm_ranges_find(const struct wm_range *ranges, size_t count, uint64_t address);

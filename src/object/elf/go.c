@@ -1,0 +1,296 @@
+#include "object/elf/go.h"
+
+#include "base/strings.h"
+#include "object/demangle/demangle.h"
+
+#define MAGIC_1_18 UINT32_C(0xfffffff0)
+#define MAGIC_1_20 UINT32_C(0xfffffff1)
+
+/* Places in the runtime's structures. */
+enum {
+	MODULE_NAMES = 1, /* words of moduledata */
+	MODULE_TEXT = 22,
+	MODULE_FUNCDATA_1_18 = 38,
+	MODULE_FUNCDATA_1_20 = 40,
+	PCDATA_INLINE_INDEX = 2,
+	FUNCDATA_INLINE_TREE = 3,
+};
+
+struct wm_go {
+	struct wm_elf *elf;
+	bool since_1_20;
+	uint8_t quantum; /* the unit of code addresses */
+	uint64_t function_count;
+	uint64_t text;     /* the address from which functions count */
+	uint64_t funcdata; /* the same for inline trees; 0 if unknown */
+	struct wm_bytes names, units, files, values, functions;
+	struct wm_strings respelled;
+};
+
+struct function {
+	uint64_t start;
+	uint32_t name;
+	uint32_t unit;
+	uint32_t depths, files, lines, inlines; /* offsets of value tables; 0 for none */
+	uint32_t inline_tree;
+	uint8_t flags;
+};
+
+enum { FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2 };
+
+static struct wm_cursor cursor_at(const struct wm_go *go, struct wm_bytes bytes, uint64_t offset)
+{
+	struct wm_cursor cur = wm_elf_cursor(go->elf, bytes);
+
+	wm_cursor_take(&cur, offset);
+	return cur;
+}
+
+static uint32_t u32_at(const struct wm_go *go, struct wm_bytes bytes, uint64_t offset)
+{
+	struct wm_cursor cur = cursor_at(go, bytes, offset);
+
+	return wm_cursor_u32(&cur);
+}
+
+static uint64_t word_at(const struct wm_go *go, struct wm_bytes bytes, uint64_t index)
+{
+	struct wm_cursor cur = cursor_at(go, bytes, index * (go->elf->is_64 ? 8 : 4));
+
+	return wm_elf_word(go->elf, &cur);
+}
+
+/* The runtime's moduledata has no symbol once stripped, but starts with pointers to the table. */
+static void read_module(struct wm_go *go, uint64_t table, uint64_t names)
+{
+	struct wm_elf *elf = go->elf;
+	struct wm_bytes data = wm_elf_contents(elf, wm_elf_section(elf, ".go.module")
+							    ?: wm_elf_section(elf, ".noptrdata"));
+	uint64_t funcdata = go->since_1_20 ? MODULE_FUNCDATA_1_20 : MODULE_FUNCDATA_1_18;
+
+	for (uint64_t i = 0; i < data.size / (elf->is_64 ? 8 : 4); i++) {
+		if (word_at(go, data, i) == table && word_at(go, data, i + MODULE_NAMES) == names) {
+			go->text = word_at(go, data, i + MODULE_TEXT);
+			go->funcdata = word_at(go, data, i + funcdata);
+			return;
+		}
+	}
+}
+
+static bool read_header(struct wm_go *go, struct wm_section *section)
+{
+	struct wm_bytes table = wm_elf_contents(go->elf, section);
+	struct wm_bytes *parts[] = { &go->names, &go->units, &go->files, &go->values,
+				     &go->functions };
+	struct wm_cursor cur = cursor_at(go, table, 0);
+	uint32_t magic = wm_cursor_u32(&cur);
+
+	wm_cursor_u16(&cur);
+	go->since_1_20 = magic == MAGIC_1_20;
+	go->quantum = wm_cursor_u8(&cur);
+	wm_cursor_u8(&cur); /* the size of a pointer */
+	go->function_count = wm_elf_word(go->elf, &cur);
+	wm_elf_word(go->elf, &cur); /* the number of files */
+	go->text = wm_elf_word(go->elf, &cur);
+	for (size_t i = 0; i < WM_COUNT(parts); i++) {
+		struct wm_cursor part = cursor_at(go, table, wm_elf_word(go->elf, &cur));
+
+		*parts[i] = (struct wm_bytes){ part.at, part.left };
+	}
+	if (cur.overrun || (magic != MAGIC_1_18 && magic != MAGIC_1_20) ||
+	    go->function_count >= go->functions.size / 8)
+		return false;
+	read_module(go, section->header.sh_addr,
+		    section->header.sh_addr + table.size - go->names.size);
+	return go->text != 0;
+}
+
+/* The table's section, or NULL. */
+static struct wm_section *table_section(struct wm_elf *elf)
+{
+	return wm_elf_section(elf, ".gopclntab") ?: wm_elf_section(elf, ".data.rel.ro.gopclntab");
+}
+
+int wm_go_open(struct wm_elf *elf, struct wm_go **go)
+{
+	struct wm_section *section = table_section(elf);
+	struct wm_go opened = { .elf = elf };
+
+	*go = NULL;
+	if (!section || !read_header(&opened, section))
+		return 0;
+	*go = malloc(sizeof(**go));
+	if (!*go)
+		return -ENOMEM;
+	**go = opened;
+	return 0;
+}
+
+void wm_go_close(struct wm_go *go)
+{
+	if (go)
+		wm_strings_free(&go->respelled);
+	free(go);
+}
+
+static uint32_t item_or(struct wm_cursor *cur, uint32_t count, uint32_t index, uint32_t fallback)
+{
+	struct wm_cursor items = wm_cursor_part(cur, UINT64_C(4) * count);
+
+	wm_cursor_take(&items, 4 * index);
+	return items.left ? wm_cursor_u32(&items) : fallback;
+}
+
+/* The functions start with an index of (entry, offset) pairs, and one more for the end. */
+static bool find_function(const struct wm_go *go, uint64_t address, struct function *function)
+{
+	uint64_t low = 0, high = go->function_count + 1;
+
+	while (low < high) {
+		uint64_t middle = low + (high - low) / 2;
+
+		if (go->text + u32_at(go, go->functions, 8 * middle) <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == 0 || low > go->function_count)
+		return false;
+
+	struct wm_cursor cur = cursor_at(go, go->functions, u32_at(go, go->functions, 8 * low - 4));
+
+	function->start = go->text + wm_cursor_u32(&cur);
+	function->name = wm_cursor_u32(&cur);
+	wm_cursor_take(&cur, 8); /* arguments, deferreturn */
+	function->depths = wm_cursor_u32(&cur);
+	function->files = wm_cursor_u32(&cur);
+	function->lines = wm_cursor_u32(&cur);
+
+	uint32_t pcdata_count = wm_cursor_u32(&cur);
+
+	function->unit = wm_cursor_u32(&cur);
+	wm_cursor_take(&cur, go->since_1_20 ? 5 : 1); /* first line, kind */
+	function->flags = wm_cursor_u8(&cur);
+	wm_cursor_u8(&cur);
+
+	uint8_t funcdata_count = wm_cursor_u8(&cur);
+
+	function->inlines = item_or(&cur, pcdata_count, PCDATA_INLINE_INDEX, 0);
+	function->inline_tree = item_or(&cur, funcdata_count, FUNCDATA_INLINE_TREE, WM_NONE);
+	return !cur.overrun && function->start <= address;
+}
+
+/* A value table holds pairs: a change of the value, and how far the new value holds. */
+static uint32_t value_at(const struct wm_go *go, uint32_t table, uint64_t pc)
+{
+	struct wm_cursor cur = cursor_at(go, go->values, table);
+	uint32_t value = WM_NONE;
+
+	for (uint64_t end = 0; table && cur.left;) {
+		uint32_t zigzag = (uint32_t)wm_cursor_varint(&cur);
+
+		if (!zigzag && end)
+			break;
+		value += zigzag & 1 ? ~(zigzag >> 1) : zigzag >> 1;
+		end += wm_cursor_varint(&cur) * go->quantum;
+		if (pc < end)
+			return value;
+	}
+	return WM_NONE;
+}
+
+static void locate(const struct wm_go *go, const struct function *function, uint64_t pc,
+		   struct wm_source_frame *frame)
+{
+	uint32_t file = value_at(go, function->files, pc), line = value_at(go, function->lines, pc);
+	struct wm_cursor cur = cursor_at(go, go->units, 4 * ((uint64_t)function->unit + file));
+	const char *path = wm_elf_string(go->files, wm_cursor_u32(&cur));
+
+	if (!cur.overrun && path[0] && line != WM_NONE) {
+		frame->file = path;
+		frame->line = line;
+	}
+}
+
+/* Names the call inlined at *pc, and moves *pc to an instruction that stands for its call site. */
+static const char *leave_inline(struct wm_go *go, const struct function *function, uint32_t index,
+				uint64_t *pc)
+{
+	struct wm_bytes tree = wm_elf_bytes_at(go->elf, go->funcdata + function->inline_tree);
+	struct wm_cursor cur = cursor_at(
+		go, tree, go->since_1_20 ? UINT64_C(16) * index + 4 : UINT64_C(20) * index + 12);
+	uint32_t name = wm_cursor_u32(&cur);
+
+	*pc = wm_cursor_u32(&cur);
+	/* Should moduledata change again, what we read would not point at the start of a name. */
+	if (cur.overrun || name >= go->names.size || (name && go->names.data[name - 1]))
+		return NULL;
+	return wm_elf_string(go->names, name);
+}
+
+/* If the inline tree cannot be read, there is no line: it might be another function's. */
+static void add_source(struct wm_go *go, const struct function *function, struct wm_place *place)
+{
+	struct wm_source_frame inner[WM_MAX_INLINES - 1];
+	uint64_t pc = place->function_offset;
+	size_t count = 0;
+
+	for (uint32_t index; (index = value_at(go, function->inlines, pc)) != WM_NONE; count++) {
+		if (count == WM_COUNT(inner))
+			return;
+		inner[count] = (struct wm_source_frame){};
+		locate(go, function, pc, &inner[count]);
+		inner[count].function = leave_inline(go, function, index, &pc);
+		if (!inner[count].function)
+			return;
+	}
+	locate(go, function, pc, &place->frames[0]);
+	while (count)
+		place->frames[place->depth++] = inner[--count];
+}
+
+static const char *respell(struct wm_go *go, const char *name)
+{
+	if (!wm_ends_with(name, ".cold"))
+		return name;
+
+	WM_AUTO_OUT struct wm_out out = WM_OUT_MEMORY;
+
+	wm_out_bytes(&out, name, strlen(name) - strlen(".cold"));
+	wm_out_text(&out, WM_GO_COLD);
+	return out.error ? NULL : wm_strings_intern(&go->respelled, wm_out_string(&out));
+}
+
+int wm_go_describe(struct wm_go *go, uint64_t address, enum wm_wanted wanted,
+		   struct wm_place *place)
+{
+	struct function function;
+
+	if (!find_function(go, address, &function) || !wm_elf_string(go->names, function.name)[0])
+		return 0;
+	place->function_offset = address - function.start;
+	place->depth = 1;
+	place->frames[0] = (struct wm_source_frame){ wm_elf_string(go->names, function.name) };
+	if (wanted > WM_WANT_FUNCTION)
+		add_source(go, &function, place);
+	for (uint32_t i = 0; i < place->depth; i++) {
+		place->frames[i].function = respell(go, place->frames[i].function);
+		if (!place->frames[i].function)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+bool wm_go_frame_at(const struct wm_go *go, uint64_t address, struct wm_go_frame *frame)
+{
+	struct function function;
+
+	if (!find_function(go, address, &function))
+		return false;
+	frame->size = value_at(go, function.depths, address - function.start);
+	/* Go's own traces stop at its signal handler, but a signal frame lies beyond. */
+	frame->outermost = function.flags & FLAG_TOP_FRAME &&
+			   strcmp(wm_elf_string(go->names, function.name), "runtime.sigtramp") != 0;
+	frame->switches_stack = function.flags & FLAG_WRITES_SP;
+	return frame->size < INT32_MAX / 2;
+}

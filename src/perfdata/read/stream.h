@@ -1,0 +1,68 @@
+/*
+ * Cuts a run of bytes, in memory or arriving through a descriptor, into records. Compressed
+ * records are given as they are, and then the records inside them.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/vec.h"
+#include "perfdata/layout/format.h"
+
+struct wm_raw_record {
+	struct wm_record_header header; /* in our byte order */
+	struct wm_bytes bytes;          /* as written, with any payload that follows the record */
+	uint64_t offset; /* in the file; of the compressed record, if it was in one */
+	bool lasting;    /* the bytes are the caller's memory, not our buffer */
+};
+
+enum { WM_STREAM_LOOKAHEAD = 16 }; /* records */
+
+struct wm_stream {
+	const uint8_t *at;
+	const uint8_t *end;
+	uint64_t offset;
+	bool swap;
+	int fd; /* -1 if all the bytes are there */
+	wm_byte_vec buffer;
+	struct wm_inflater *inflater;
+};
+
+struct wm_stream wm_stream_over(struct wm_bytes bytes, uint64_t offset, bool swap);
+/* Borrows fd. */
+struct wm_stream wm_stream_from(int fd, uint64_t offset, bool swap);
+void wm_stream_free(struct wm_stream *stream);
+
+int wm_stream_next_any(struct wm_stream *stream, struct wm_raw_record *raw, struct wm_error *err);
+
+/*
+ * 1 for a record, whose bytes last until the next call; 0 at the end; -EBADMSG where the rest
+ * cannot be read, with the reason.
+ */
+WM_INLINE int wm_stream_next(struct wm_stream *stream, struct wm_raw_record *raw,
+			     struct wm_error *err)
+{
+	size_t left = (size_t)(stream->end - stream->at);
+
+	/* Nearly every record is a kernel's, lying whole in memory. */
+	if (wm_unlikely(stream->fd >= 0 || stream->swap || stream->inflater ||
+			left < sizeof(raw->header)))
+		return wm_stream_next_any(stream, raw, err);
+
+	struct wm_record_header header = wm_header_at(stream->at);
+
+	if (wm_unlikely(!wm_is_kernel_record(header.type) || header.size < sizeof(header) ||
+			header.size > left))
+		return wm_stream_next_any(stream, raw, err);
+	*raw = (struct wm_raw_record){ header, { stream->at, header.size }, stream->offset, true };
+	/* Each header says where the next is, so unaided their cache misses would come in turn. */
+	size_t ahead = WM_MAX(WM_STREAM_LOOKAHEAD * (size_t)header.size, WM_KIB(4));
+
+	if (left > ahead) {
+		__builtin_prefetch(stream->at + ahead);
+		__builtin_prefetch(stream->at + ahead - WM_CACHE_LINE);
+	}
+	stream->at += header.size;
+	stream->offset += header.size;
+	return 1;
+}

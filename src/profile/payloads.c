@@ -1,0 +1,78 @@
+#include "profile/payloads.h"
+
+/* A program may claim any tid, so we create no thread on its word. */
+static int take_posted(struct wm_profile *profile, const struct wm_attr *attr, struct wm_item *item)
+{
+	const struct wm_sample *sample = &item->entry.record.sample;
+	struct wm_payload payload = wm_payload_of(sample->raw);
+	struct wm_machine *machine = &profile->tracker.machine;
+	int rc = 0;
+
+	item->thread = wm_table_get(&machine->threads, &sample->tid);
+	if (!item->thread || item->thread->pid != sample->pid)
+		item->thread = wm_machine_thread(machine, sample->pid, sample->pid);
+	if (!item->thread)
+		return -ENOMEM;
+
+	struct wm_poster_key poster = { sample->pid, sample->tid, item->thread->name };
+
+	item->stack = WM_EMPTY_STACK;
+	if (sample->callchain.count)
+		rc = wm_profile_find_stack(profile, attr, item);
+	if (rc < 0)
+		return rc;
+	return payload.kind == WM_PAYLOAD_HEAP
+		       ? wm_heap_add(&profile->heap, payload, poster, item->stack)
+		       : wm_signposts_add(&profile->signposts, payload, poster, item->stack);
+}
+
+static int take_carried(struct wm_profile *profile, const struct wm_attr *attr,
+			struct wm_item *item)
+{
+	const struct wm_sample *sample = &item->entry.record.sample;
+	struct wm_payload payload = wm_payload_of(sample->raw);
+	struct wm_wait_note note;
+
+	if (payload.kind == WM_PAYLOAD_HEAP)
+		return profile->options.heap ? take_posted(profile, attr, item) : 0;
+	if (payload.kind != WM_PAYLOAD_WAIT)
+		return profile->signposts.wanted ? take_posted(profile, attr, item) : 0;
+	if (!wm_wait_note_decode(payload, &note))
+		return 0;
+	if (profile->coverage.period &&
+	    wm_coverage_note(&profile->coverage, &profile->tracker.machine, sample, note) < 0)
+		return -ENOMEM;
+	if (!profile->states.sink)
+		return 0;
+	item->thread = wm_machine_thread(&profile->tracker.machine, sample->pid, sample->tid);
+	item->stack = WM_EMPTY_STACK;
+	if (!item->thread ||
+	    (sample->callchain.count && wm_profile_find_stack(profile, attr, item) < 0))
+		return -ENOMEM;
+	return wm_states_note(&profile->states, item->thread, sample->time, note, item->stack);
+}
+
+static int give_carrier(struct wm_profile *profile, const struct wm_attr *attr,
+			struct wm_item *item)
+{
+	const struct wm_sample *sample = &item->entry.record.sample;
+	bool tid_is_trusted = wm_payload_of(sample->raw).kind == WM_PAYLOAD_WAIT;
+
+	item->is_sample = item->cut = false;
+	item->event = item->entry.event;
+	item->stack = WM_EMPTY_STACK;
+	item->thread = wm_machine_thread(&profile->tracker.machine, sample->pid,
+					 tid_is_trusted ? sample->tid : sample->pid);
+	if (!item->thread ||
+	    (sample->callchain.count && wm_profile_find_stack(profile, attr, item) < 0))
+		return -ENOMEM;
+	return profile->options.unfiltered_records || wm_profile_takes_record(profile, item);
+}
+
+int wm_profile_take_carrier(struct wm_profile *profile, const struct wm_attr *attr,
+			    struct wm_item *item)
+{
+	int rc = take_carried(profile, attr, item);
+
+	return rc == 0 && profile->options.carriers ? give_carrier(profile, attr, item) : rc;
+}

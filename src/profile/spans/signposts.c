@@ -1,0 +1,320 @@
+#include "profile/spans/signposts.h"
+
+#include <stdio.h>
+
+void wm_signposts_free(struct wm_signposts *signposts)
+{
+	wm_vec_free(&signposts->spans);
+	wm_vec_free(&signposts->marks);
+	wm_vec_free(&signposts->counters);
+	wm_vec_free(&signposts->sites);
+	wm_table_free(&signposts->posters);
+	wm_strings_free(&signposts->strings);
+	wm_vec_free(&signposts->site_by_number);
+	wm_table_free(&signposts->act_sites);
+	wm_table_free(&signposts->lone_ends);
+	wm_vec_free(&signposts->upcoming);
+}
+
+static bool append_site(struct wm_signposts *signposts, struct wm_site site)
+{
+	site.name = wm_strings_intern(&signposts->strings, site.name);
+	site.file = wm_strings_intern(&signposts->strings, site.file);
+	site.function = wm_strings_intern(&signposts->strings, site.function);
+	return site.name && site.file && site.function && wm_vec_push(&signposts->sites, site);
+}
+
+static bool add_site(struct wm_signposts *signposts, uint32_t number, struct wm_site site)
+{
+	if (!wm_vec_extend_to(&signposts->site_by_number, number + 1) ||
+	    !append_site(signposts, site))
+		return false;
+	signposts->site_by_number.items[number] = (uint32_t)signposts->sites.count - 1;
+	return true;
+}
+
+static int add_sites(struct wm_signposts *signposts, struct wm_cursor *body)
+{
+	struct wm_site site;
+	uint32_t number;
+	int rc;
+
+	while ((rc = wm_site_decode(body, &number, &site)) > 0)
+		if (!add_site(signposts, number, site))
+			return -ENOMEM;
+	return rc;
+}
+
+static void fill_end(struct wm_paired_span *span, const struct wm_posting *posting)
+{
+	const struct wm_signpost *signpost = &posting->signpost;
+
+	if (signpost->kind == WM_SIGNPOST_BEGIN) {
+		span->begin = signpost->time;
+		span->arg = signpost->args[0];
+		span->site = signpost->site;
+		span->began_on = posting->poster;
+	} else {
+		span->end = signpost->time;
+		span->ended_on = posting->poster;
+	}
+	/* Two CPUs may read the clock a few nanoseconds out of turn. */
+	span->end = WM_MAX(span->end, span->begin);
+}
+
+/* Either end may come first, since batches of two threads overlap in time. */
+static bool pair(struct wm_signposts *signposts, const struct wm_posting *posting)
+{
+	const struct wm_signpost *signpost = &posting->signpost;
+	struct wm_span_key key = { signpost->span,
+				   wm_signposts_poster(signposts, posting->poster)->pid };
+	struct wm_lone_end *lone = wm_table_get(&signposts->lone_ends, &key);
+
+	if (lone) {
+		struct wm_paired_span *span = &signposts->spans.items[lone->span];
+
+		if ((span->began_on == WM_NONE) == (signpost->kind == WM_SIGNPOST_BEGIN)) {
+			fill_end(span, posting);
+			wm_table_remove(&signposts->lone_ends, lone);
+			return true;
+		}
+	}
+
+	struct wm_paired_span span = { .begin = signpost->time,
+				       .site = signpost->site,
+				       .began_on = WM_NONE,
+				       .ended_on = WM_NONE };
+
+	fill_end(&span, posting);
+	lone = wm_table_put(&signposts->lone_ends, &key);
+	if (lone)
+		lone->span = signposts->spans.count;
+	return lone && wm_vec_push(&signposts->spans, span);
+}
+
+static bool keep(struct wm_signposts *signposts, const struct wm_posting *posting)
+{
+	const struct wm_signpost *signpost = &posting->signpost;
+
+	if (signpost->kind == WM_SIGNPOST_BEGIN || signpost->kind == WM_SIGNPOST_END)
+		return pair(signposts, posting);
+
+	wm_instant_vec *list =
+		signpost->kind == WM_SIGNPOST_MARK ? &signposts->marks : &signposts->counters;
+
+	return wm_vec_push(list, (struct wm_instant){ signpost->time,
+						      { signpost->args[0], signpost->args[1] },
+						      signpost->site,
+						      posting->poster,
+						      posting->stack });
+}
+
+static bool precedes(const struct wm_posting *a, const struct wm_posting *b)
+{
+	return a->signpost.time != b->signpost.time ? a->signpost.time < b->signpost.time
+						    : a->arrival < b->arrival;
+}
+
+static bool schedule(struct wm_signposts *signposts, const struct wm_posting *posting)
+{
+	size_t at = signposts->upcoming.count;
+
+	if (!wm_vec_push(&signposts->upcoming, *posting))
+		return false;
+
+	struct wm_posting *heap = signposts->upcoming.items;
+
+	for (; at && precedes(posting, &heap[(at - 1) / 2]); at = (at - 1) / 2)
+		heap[at] = heap[(at - 1) / 2];
+	heap[at] = *posting;
+	return true;
+}
+
+bool wm_signposts_next(struct wm_signposts *signposts, uint64_t time, struct wm_posting *posting)
+{
+	struct wm_posting *heap = signposts->upcoming.items;
+
+	if (!signposts->upcoming.count || heap[0].signpost.time > time)
+		return false;
+	*posting = heap[0];
+
+	size_t count = --signposts->upcoming.count, at = 0;
+
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
+		if (!precedes(&heap[child], &heap[count]))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = heap[count];
+	return true;
+}
+
+static int add_batch(struct wm_signposts *signposts, struct wm_cursor *body, uint32_t poster,
+		     uint32_t stack)
+{
+	const wm_u32_vec *sites = &signposts->site_by_number;
+	struct wm_posting posting = { .poster = poster, .stack = stack };
+	struct wm_signpost *signpost = &posting.signpost;
+	struct wm_batch batch = {};
+	int rc;
+
+	while ((rc = wm_signpost_decode(body, &batch, signpost)) > 0) {
+		if (signpost->kind == WM_SIGNPOST_DROPPED) {
+			signposts->dropped += signpost->args[0];
+			continue;
+		}
+		signpost->site = signpost->site < sites->count ? sites->items[signpost->site] : 0;
+		posting.arrival = signposts->total++;
+		if ((signposts->wanted & WM_SIGNPOSTS_KEEP && !keep(signposts, &posting)) ||
+		    (signposts->wanted & WM_SIGNPOSTS_STREAM && !schedule(signposts, &posting)))
+			return -ENOMEM;
+	}
+	return rc;
+}
+
+/* WM_NONE when memory runs out. */
+static uint32_t enrol(struct wm_signposts *signposts, struct wm_poster_key poster)
+{
+	const struct wm_poster *known = wm_table_put(&signposts->posters, &poster);
+
+	if (!known || (!signposts->sites.count &&
+		       !add_site(signposts, 0, (struct wm_site){ "[unknown]", "", "" })))
+		return WM_NONE;
+	return wm_table_id(&signposts->posters, known);
+}
+
+/* 0 when memory runs out. */
+static uint32_t site_of_act(struct wm_signposts *signposts, const struct wm_act *act)
+{
+	struct wm_act_site_key key = { act->name, act->file, act->kind };
+	struct wm_act_site *known = wm_table_put(&signposts->act_sites, &key);
+	char name[64];
+
+	if (!known || known->site)
+		return known ? known->site : 0;
+	snprintf(name, sizeof(name), act->kind == WM_ACT_CALL ? "%s()" : "%s", act->name);
+	if (append_site(signposts, (struct wm_site){ name, act->file, WM_SITE_OF_ACT }))
+		known->site = (uint32_t)signposts->sites.count - 1;
+	return known->site;
+}
+
+int wm_signposts_add_act(struct wm_signposts *signposts, const struct wm_act *act, uint64_t time,
+			 struct wm_poster_key poster, uint32_t stack)
+{
+	bool is_common = act->kind == WM_ACT_KMALLOC || act->kind == WM_ACT_KFREE ||
+			 (act->kind == WM_ACT_FAULT && strcmp(act->name, WM_MAJOR_FAULT) != 0);
+
+	if (!(signposts->wanted & WM_SIGNPOSTS_OF_ACTS) || is_common)
+		return 0;
+
+	uint32_t id = enrol(signposts, poster),
+		 site = id == WM_NONE ? 0 : site_of_act(signposts, act);
+	uint64_t result = (uint64_t)act->result;
+	struct wm_paired_span span = { time - WM_MIN(time, act->amount), time, result, site, id,
+				       act->unfinished ? WM_NONE : id };
+	struct wm_instant mark = { time,
+				   { act->kind == WM_ACT_TASK ? result : act->address,
+				     act->amount },
+				   site,
+				   id,
+				   stack };
+
+	if (act->unfinished)
+		span.end = span.begin;
+	return site && (act->kind == WM_ACT_CALL ? wm_vec_push(&signposts->spans, span)
+						 : wm_vec_push(&signposts->marks, mark))
+		       ? 0
+		       : -ENOMEM;
+}
+
+int wm_signposts_add(struct wm_signposts *signposts, struct wm_payload payload,
+		     struct wm_poster_key poster, uint32_t stack)
+{
+	if (payload.kind != WM_PAYLOAD_SITES && payload.kind != WM_PAYLOAD_SIGNPOSTS)
+		return 0;
+
+	uint32_t id = enrol(signposts, poster);
+	int rc = -EBADMSG;
+
+	if (id == WM_NONE)
+		return -ENOMEM;
+	if (payload.version == WM_SIGNPOSTS_VERSION)
+		rc = payload.kind == WM_PAYLOAD_SITES
+			     ? add_sites(signposts, &payload.body)
+			     : add_batch(signposts, &payload.body, id, stack);
+	signposts->unreadable += rc == -EBADMSG;
+	return rc == -EBADMSG ? 0 : rc;
+}
+
+int wm_signposts_keep_only_open(struct wm_signposts *signposts)
+{
+	WM_AUTO_VEC WM_VEC(struct wm_paired_span) open = {};
+
+	if (!wm_vec_reserve(&open, signposts->lone_ends.count))
+		return -ENOMEM;
+	wm_vec_each(lone, &signposts->lone_ends) {
+		open.items[open.count] = signposts->spans.items[lone->span];
+		lone->span = open.count++;
+	}
+	signposts->spans.count = signposts->marks.count = signposts->counters.count = 0;
+	return wm_vec_append(&signposts->spans, open.items, open.count) ? 0 : -ENOMEM;
+}
+
+static bool takes_poster(const struct wm_filter *filter, const struct wm_signposts *signposts,
+			 uint32_t poster)
+{
+	if (poster == WM_NONE)
+		return false;
+
+	const struct wm_poster_key *key = wm_signposts_poster(signposts, poster);
+
+	return wm_filter_takes_thread(filter, key->pid, key->tid, key->comm);
+}
+
+/* An outer span comes before one that begins with it. */
+static int compare_spans(const void *first, const void *second)
+{
+	const struct wm_paired_span *a = first, *b = second;
+
+	return WM_COMPARE(a->begin, b->begin) ?: WM_COMPARE(b->end, a->end);
+}
+
+static int compare_instants(const void *first, const void *second)
+{
+	const struct wm_instant *a = first, *b = second;
+
+	return WM_COMPARE(a->time, b->time);
+}
+
+static void finish_instants(const struct wm_signposts *signposts, wm_instant_vec *list,
+			    const struct wm_filter *filter, uint64_t start, uint64_t end)
+{
+	wm_vec_keep(instant, list,
+		    instant->time >= start && instant->time <= end &&
+			    takes_poster(filter, signposts, instant->poster));
+	wm_vec_sort(list, compare_instants);
+}
+
+void wm_signposts_finish(struct wm_signposts *signposts, const struct wm_filter *filter,
+			 uint64_t start, uint64_t end)
+{
+	size_t kept = 0;
+	bool sorted = true;
+
+	wm_table_free(&signposts->lone_ends);
+	wm_vec_each(span, &signposts->spans) {
+		if ((span->began_on != WM_NONE && span->begin > end) ||
+		    (span->ended_on != WM_NONE && span->end < start) ||
+		    !(takes_poster(filter, signposts, span->began_on) ||
+		      takes_poster(filter, signposts, span->ended_on)))
+			continue;
+		sorted &= !kept || compare_spans(&signposts->spans.items[kept - 1], span) <= 0;
+		signposts->spans.items[kept++] = *span;
+	}
+	signposts->spans.count = kept;
+	if (!sorted)
+		wm_vec_sort(&signposts->spans, compare_spans);
+	finish_instants(signposts, &signposts->marks, filter, start, end);
+	finish_instants(signposts, &signposts->counters, filter, start, end);
+}

@@ -1,0 +1,144 @@
+/*
+ * A recording's signposts: spans with their two ends paired, marks and counters.
+ *
+ * A profile fills one in as it is read. With WM_SIGNPOSTS_KEEP among its options, the three lists
+ * are complete, filtered and sorted by time once wm_profile_next has returned 0:
+ *
+ *	wm_vec_each(span, &profile->signposts.spans)
+ *		if (wm_span_is_whole(span))
+ *			show(wm_signposts_site(&profile->signposts, span->site)->name, ...);
+ *
+ * With WM_SIGNPOSTS_STREAM, wm_profile_next_signpost gives them in turn between its items.
+ */
+#pragma once
+
+#include "base/strings.h"
+#include "perfdata/payload/activity.h"
+#include "perfdata/payload/signposts.h"
+#include "profile/filter.h"
+
+/* Either fills in sites, total and dropped. */
+enum { WM_SIGNPOSTS_KEEP = 1, WM_SIGNPOSTS_STREAM = 2 };
+
+/* For a timeline that is to be drawn: system calls are kept as spans, and rarer acts as marks. */
+enum { WM_SIGNPOSTS_OF_ACTS = 4 };
+
+/* The function of their sites, whose file is the act's. Their first argument is its result. */
+#define WM_SITE_OF_ACT "[kernel]"
+
+static inline bool wm_site_is_act(const struct wm_site *site)
+{
+	return strcmp(site->function, WM_SITE_OF_ACT) == 0;
+}
+
+/* A thread under one of its names. tid is -1 if the recorder could not tell. */
+struct wm_poster {
+	struct wm_poster_key {
+		int32_t pid;
+		int32_t tid;
+		const char *comm; /* borrowed from the machine */
+	} key;
+};
+
+struct wm_paired_span {
+	uint64_t begin; /* if it never began, the same as end */
+	uint64_t end;   /* if it never ended, the same as begin; never less */
+	uint64_t arg;
+	uint32_t site;
+	uint32_t began_on; /* a poster; WM_NONE if the recording lacks the beginning */
+	uint32_t ended_on; /* likewise */
+};
+
+/* A mark, or with args[0] as a signed number, one value of a counter. */
+struct wm_instant {
+	uint64_t time;
+	uint64_t args[2];
+	uint32_t site;
+	uint32_t poster;
+	uint32_t stack; /* in the profile's stacks; WM_EMPTY_STACK if it has none */
+};
+
+/* A signpost as it was stored, but that its site is an id here. */
+struct wm_posting {
+	struct wm_signpost signpost;
+	uint32_t poster;
+	uint32_t stack;
+	uint64_t arrival;
+};
+
+typedef WM_VEC(struct wm_instant) wm_instant_vec;
+
+/* Zero-initialised is empty. */
+struct wm_signposts {
+	unsigned wanted;
+	WM_VEC(struct wm_paired_span) spans;
+	wm_instant_vec marks;
+	wm_instant_vec counters;
+	uint64_t total;      /* in the recording, whatever the filter; a span is two */
+	uint64_t dropped;    /* while recording, whatever the filter */
+	uint64_t unreadable; /* payloads that are damaged, or from a later waymark */
+
+	WM_VEC(struct wm_site) sites; /* equal names are equal pointers; site 0 is "[unknown]" */
+	WM_TABLE(struct wm_poster) posters;
+
+	struct wm_strings strings;
+	wm_u32_vec site_by_number;
+	WM_TABLE(struct wm_act_site {
+		struct wm_act_site_key {
+			const char *name;
+			const char *file;
+			uint64_t kind;
+		} key;
+		uint32_t site;
+	}) act_sites;
+	WM_TABLE(struct wm_lone_end {
+		struct wm_span_key {
+			uint64_t id;
+			int64_t pid;
+		} key;
+		size_t span;
+	}) lone_ends;
+	WM_VEC(struct wm_posting) upcoming; /* a heap, the earliest first */
+};
+
+void wm_signposts_free(struct wm_signposts *signposts);
+
+/* Takes in the payload of a carrier's sample, and ignores kinds that are not ours. */
+int wm_signposts_add(struct wm_signposts *signposts, struct wm_payload payload,
+		     struct wm_poster_key poster, uint32_t stack);
+/* Takes in an act that ended at this time, if those are wanted. Its strings must be interned. */
+int wm_signposts_add_act(struct wm_signposts *signposts, const struct wm_act *act, uint64_t time,
+			 struct wm_poster_key poster, uint32_t stack);
+/* Empties the lists of all but the spans that wait for their other end. */
+int wm_signposts_keep_only_open(struct wm_signposts *signposts);
+/*
+ * Filters and sorts the lists. A span stays if it overlaps the time from start to end, and either
+ * of its threads passes the filter.
+ */
+void wm_signposts_finish(struct wm_signposts *signposts, const struct wm_filter *filter,
+			 uint64_t start, uint64_t end);
+
+/* The earliest signpost that has not been given yet, unless it is later than time. Unfiltered. */
+bool wm_signposts_next(struct wm_signposts *signposts, uint64_t time, struct wm_posting *posting);
+
+static inline const struct wm_site *wm_signposts_site(const struct wm_signposts *signposts,
+						      uint32_t site)
+{
+	return &signposts->sites.items[site];
+}
+
+static inline const struct wm_poster_key *wm_signposts_poster(const struct wm_signposts *signposts,
+							      uint32_t poster)
+{
+	return &signposts->posters.items[poster].key;
+}
+
+static inline bool wm_span_is_whole(const struct wm_paired_span *span)
+{
+	return span->began_on != WM_NONE && span->ended_on != WM_NONE;
+}
+
+static inline uint64_t wm_span_duration(const struct wm_paired_span *span)
+{
+	return span->end - span->begin;
+}

@@ -1,0 +1,243 @@
+#include "profile/threads/elapsed.h"
+
+#include "base/text/units.h"
+#include "perfdata/payload/sums.h"
+#include "profile/threads/follow.h"
+
+/* What a share of the time is known from. */
+enum source { SAMPLED, BLOCKED, RUNNABLE, NO_STATE, SUMMED_BY_PERF };
+
+/* What is left of a thread's time once its samples are counted. */
+struct balance {
+	uint64_t running;
+	uint64_t unknown;
+	uint64_t sampled;
+};
+
+struct summer {
+	struct wm_profile *profile;
+	struct wm_call_tree *tree;
+	/* Contexts with a source for an event: the tree's own exists only after the reading. */
+	struct wm_call_tree sources;
+	struct wm_tally tally;
+	WM_VEC(struct balance) balances; /* by life */
+	uint32_t cpu_event;
+	bool wall;
+	bool summed_by_perf;
+};
+
+static void summer_free(struct summer *summer)
+{
+	wm_call_tree_free(&summer->sources);
+	wm_tally_free(&summer->tally);
+	wm_vec_free(&summer->balances);
+}
+
+static int add(struct summer *summer, const struct wm_life *life, enum source source,
+	       uint32_t stack, uint64_t duration)
+{
+	uint32_t context = wm_call_tree_context_of(
+		&summer->sources, (struct wm_context_key){ life->name, source, life->pid, life->tid,
+							   life->cpu, life->cgroup });
+
+	return context != WM_NONE && wm_tally_add(&summer->tally, context, stack,
+						  (struct wm_weight){ 1, duration })
+		       ? 0
+		       : -ENOMEM;
+}
+
+static struct balance *balance_of(struct summer *summer, uint32_t life)
+{
+	return life != WM_NONE && wm_vec_extend_to(&summer->balances, (size_t)life + 1)
+		       ? &summer->balances.items[life]
+		       : NULL;
+}
+
+static int add_stretch(void *context, uint32_t life, const struct wm_stretch *stretch)
+{
+	struct summer *summer = context;
+	struct balance *balance = balance_of(summer, life);
+	uint64_t duration = stretch->end - stretch->begin;
+
+	if (!balance)
+		return -ENOMEM;
+	if (wm_stretch_is_wait(stretch))
+		return add(summer, &summer->profile->states.lives.items[life],
+			   stretch->state == WM_STATE_BLOCKED ? BLOCKED : RUNNABLE, stretch->stack,
+			   duration);
+	*(stretch->state == WM_STATE_RUNNING ? &balance->running : &balance->unknown) += duration;
+	return 0;
+}
+
+static int add_sample(struct summer *summer, const struct wm_item *item)
+{
+	struct wm_profile *profile = summer->profile;
+	const struct wm_event *event = &profile->header->events.items[item->event];
+	uint32_t id = wm_states_life(&profile->states, item->thread);
+	struct balance *balance = balance_of(summer, id);
+
+	if (!balance)
+		return -ENOMEM;
+
+	struct wm_life life = profile->states.lives.items[id];
+
+	life.cpu = item->entry.record.sample.cpu;
+	if (wm_event_is_off_cpu(event))
+		return add(summer, &life, SUMMED_BY_PERF, item->stack, item->weight);
+	if (summer->cpu_event == WM_NONE)
+		summer->cpu_event = wm_profile_cpu_event(profile);
+	if (item->event != summer->cpu_event)
+		return 0;
+
+	uint64_t duration = wm_sample_cpu_time(&event->attr, item->weight);
+
+	/* The thread's own balance is exact, and a gap of this kind would say no more. */
+	if (item->entry.record.sample.ip == WM_UNSAMPLED_IP + WM_UNSAMPLED_RUNNING)
+		return 0;
+	balance->sampled += duration;
+	return summer->wall ? add(summer, &life, SAMPLED, item->stack, duration) : 0;
+}
+
+/* Samples count first against the time that a thread is known to have run. */
+static int settle_balances(struct summer *summer)
+{
+	uint32_t not_sampled = wm_profile_unsampled_stack(summer->profile, WM_UNSAMPLED_RUNNING);
+	uint64_t unknown = 0;
+	int rc = not_sampled == WM_NONE ? -ENOMEM : 0;
+
+	for (size_t i = 0; rc == 0 && i < summer->balances.count; i++) {
+		const struct wm_life *life = &summer->profile->states.lives.items[i];
+		struct balance left = summer->balances.items[i];
+		uint64_t matched = WM_MIN(left.running, left.sampled);
+
+		left.running -= matched;
+		left.unknown -= WM_MIN(left.unknown, left.sampled - matched);
+		unknown += left.unknown;
+		if (summer->wall && left.running)
+			rc = add(summer, life, SAMPLED, not_sampled, left.running);
+		if (summer->wall && left.unknown && rc == 0)
+			rc = add(summer, life, NO_STATE, WM_EMPTY_STACK, left.unknown);
+	}
+	if (!summer->wall && !summer->summed_by_perf && unknown >= WM_MS)
+		wm_warn(summer->profile->options.reader.warnings,
+			"%s of the threads' time is left out: the recording lacks its switches",
+			wm_duration_text(unknown).text);
+	return rc;
+}
+
+static uint32_t add_frame(struct wm_call_tree *tree, uint32_t node, const char *name)
+{
+	struct wm_label_key key = {
+		.dso = tree->keys & WM_BY(DSO) ? WM_UNKNOWN_NAME : NULL,
+		.function = tree->keys & WM_BY(SYMBOL) ? name : NULL,
+	};
+	const struct wm_label *label = wm_table_put(&tree->labels, &key);
+
+	return label ? wm_call_tree_child(tree, node, wm_table_id(&tree->labels, label)) : WM_NONE;
+}
+
+/* Off the CPU, blocked is the usual state, so there the function that waits stays the leaf. */
+static uint32_t add_state_frames(struct summer *summer, uint32_t node, enum source source,
+				 bool has_stack)
+{
+	struct wm_call_tree *tree = summer->tree;
+
+	if (source == SAMPLED)
+		return node;
+	if (source == NO_STATE)
+		return add_frame(tree, node, WM_NO_STATE_NAME);
+	if (!has_stack)
+		node = add_frame(tree, node, WM_NO_STACK_NAME);
+	if (!(tree->keys & WM_BY(SYMBOL)) || (source != RUNNABLE && !summer->wall))
+		return node;
+	return add_frame(tree, node, source == RUNNABLE ? WM_RUNNABLE_NAME : WM_BLOCKED_NAME);
+}
+
+static int fill_tree(struct summer *summer)
+{
+	struct wm_call_tree *tree = summer->tree;
+	const struct wm_context *sources = summer->sources.contexts.items;
+	WM_AUTO_VEC WM_VEC(struct wm_placement) places = {};
+	WM_AUTO_VEC WM_VEC(struct wm_cell) cells = {};
+	struct wm_cell cell;
+
+	for (size_t position = 0; wm_tally_next(&summer->tally, &position, &cell);) {
+		struct wm_context_key key = sources[cell.key.context].key;
+
+		/* perf's sums and its switches tell of the same waits. */
+		if (summer->summed_by_perf && (key.event == BLOCKED || key.event == RUNNABLE))
+			continue;
+		key.event = summer->profile->measured_event;
+
+		uint32_t context = wm_call_tree_context_of(tree, key);
+
+		if (context == WM_NONE || !wm_vec_push(&cells, cell) ||
+		    !wm_vec_push(&places, (struct wm_placement){ context, cell.key.stack }))
+			return -ENOMEM;
+	}
+	if (wm_call_tree_locate(tree, summer->profile, places.items, places.count) < 0)
+		return -ENOMEM;
+	wm_vec_each(place, &places) {
+		cell = cells.items[place - places.items];
+
+		uint32_t node =
+			add_state_frames(summer, place->node, sources[cell.key.context].key.event,
+					 place->stack != WM_EMPTY_STACK);
+
+		if (node == WM_NONE)
+			return -ENOMEM;
+		wm_weight_add(&tree->nodes.items[node].self, cell.weight);
+	}
+	return wm_call_tree_finish(tree);
+}
+
+static int check_for_waits(struct summer *summer, struct wm_error *err)
+{
+	const struct wm_profile *profile = summer->profile;
+	const struct wm_time_range *range = &profile->options.filter.time;
+	const char *name = wm_reader_name(profile->reader);
+
+	wm_vec_each(event, &profile->header->events)
+		summer->summed_by_perf |=
+			wm_event_is_off_cpu(event) &&
+			wm_filter_takes_event(&profile->options.filter, event->name);
+	if (summer->summed_by_perf && (range->start.kind || range->end.kind))
+		return wm_fail(err, EINVAL,
+			       "%s: perf summed its off-CPU time, so --time cannot divide it",
+			       name);
+	if (profile->header->events.count &&
+	    wm_attr_holds_sums(&profile->header->events.items[0].attr))
+		return wm_fail(err, ENODATA, "%s has only sums of stacks, and no waits to measure",
+			       name);
+	if (!summer->summed_by_perf && !profile->states.has_switches)
+		return wm_fail(err, ENODATA,
+			       "%s has no waits: record without --no-waits, or give perf record "
+			       "--switch-events or --off-cpu",
+			       name);
+	return 0;
+}
+
+int wm_profile_summarise_elapsed(struct wm_profile *profile, struct wm_call_tree *tree,
+				 struct wm_error *err)
+{
+	WM_CLEANUP(summer_free)
+	struct summer summer = { profile, tree, .sources.keys = tree->keys, .cpu_event = WM_NONE,
+				 .wall = profile->options.measure == WM_MEASURE_WALL };
+	const struct wm_item *item;
+	int rc = 0;
+
+	wm_profile_follow_states(profile, add_stretch, &summer);
+	while (rc == 0 && (rc = wm_profile_next(profile, &item, err)) > 0)
+		rc = item->is_sample ? add_sample(&summer, item) : 0;
+	if (rc < 0 || (rc = check_for_waits(&summer, err)) < 0)
+		return rc;
+	rc = wm_reader_add_event(
+		profile->reader,
+		&(struct wm_attr){ .type = WM_TYPE_SOFTWARE, .config = WM_SW_CPU_CLOCK },
+		summer.wall ? "wall-time" : "off-cpu-time");
+	if (rc < 0)
+		return rc;
+	profile->measured_event = (uint32_t)rc;
+	rc = settle_balances(&summer);
+	return rc < 0 ? rc : fill_tree(&summer);
+}

@@ -1,0 +1,105 @@
+/*
+ * Divides each thread's time into stretches: running, blocked, runnable, or unknown where the
+ * recording cannot say. It is told what happened in time order, and hands each stretch on as it
+ * ends, so its memory grows only with the threads.
+ *
+ * A stretch counts only if both of its ends were seen and no record was lost in between.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "machine/machine.h"
+#include "perfdata/payload/waits.h"
+
+enum wm_state {
+	WM_STATE_UNKNOWN,
+	WM_STATE_RUNNING,
+	/* Where no wake-up was recorded, it lasts until the thread runs again. */
+	WM_STATE_BLOCKED,
+	WM_STATE_RUNNABLE,
+};
+
+/* In place of a waker's thread. */
+#define WM_NO_WAKER WM_NONE
+#define WM_INTERRUPT (WM_NONE - 1)
+
+struct wm_waker {
+	uint32_t thread; /* a life, or one of the two above */
+	uint32_t stack;
+};
+
+struct wm_stretch {
+	uint64_t begin;
+	uint64_t end;
+	struct wm_waker waker; /* of a blocked stretch */
+	uint32_t stack;        /* of a wait; 0, the empty stack, if it is not known */
+	uint8_t state;         /* enum wm_state */
+	bool preempted;        /* runnable because it lost the CPU, not because it was woken */
+	bool unfinished;       /* it went on after the recording of switches ended */
+};
+
+/* A thread from its birth to its exit: a tid that recurs has several. Its index is its id. */
+struct wm_life {
+	int32_t pid;
+	int32_t tid;
+	const char *name;   /* its latest, borrowed from the machine */
+	const char *cgroup; /* the same, or NULL */
+	uint64_t born;      /* 0 if that was before the recording */
+	uint32_t earlier;   /* the last life with this tid, or WM_NONE */
+	int32_t cpu;        /* that it last ran on, or -1 */
+
+	struct wm_stretch now; /* begin is 0 until the thread is first seen */
+	uint64_t losses;       /* as of now.begin */
+	uint32_t next_stack;   /* of the switch that is about to come */
+	uint64_t woken_early;  /* when it was last woken before it had left the CPU */
+	bool newborn;
+	bool exited;
+};
+
+/* A negative errno value ends the reading. */
+typedef int wm_stretch_sink(void *context, uint32_t life, const struct wm_stretch *stretch);
+
+/* Zero-initialised but for the sink is empty. */
+struct wm_states {
+	wm_stretch_sink *sink;
+	void *context;
+
+	WM_VEC(struct wm_life) lives;
+	WM_TABLE(struct wm_latest_life {
+		int32_t key; /* tid */
+		uint32_t life;
+	}) latest;
+	uint64_t losses;
+	uint64_t last_time;
+	bool has_switches; /* the recording has some, or was set up to */
+	bool has_wakers;
+	bool paused;         /* switches are not being recorded just now */
+	bool detail_dropped; /* at some time, to bound the cost of recording */
+	unsigned detail;     /* WM_DETAIL_*, as last noted */
+};
+
+void wm_states_free(struct wm_states *states);
+
+/* The thread's current life, which is added if it is new. WM_NONE when memory runs out. */
+uint32_t wm_states_life(struct wm_states *states, const struct wm_thread *thread);
+/* The life that had this tid at this time, or WM_NONE. */
+uint32_t wm_states_life_at(const struct wm_states *states, int32_t tid, uint64_t time);
+
+/* Takes any record but a sample, once the machine has. */
+int wm_states_apply(struct wm_states *states, struct wm_machine *machine,
+		    const struct wm_record *record);
+/* The thread was seen on a CPU. */
+int wm_states_sampled(struct wm_states *states, const struct wm_thread *thread, uint64_t time);
+/* Takes a note from this thread, with its sample's stack. */
+int wm_states_note(struct wm_states *states, const struct wm_thread *thread, uint64_t time,
+		   struct wm_wait_note note, uint32_t stack);
+/* Ends every stretch at the last time that was seen. */
+int wm_states_finish(struct wm_states *states);
+
+/* "unknown", "running", "blocked" or "runnable". */
+const char *wm_state_name(enum wm_state state);
+
+static inline bool wm_stretch_is_wait(const struct wm_stretch *stretch)
+{
+	return stretch->state == WM_STATE_BLOCKED || stretch->state == WM_STATE_RUNNABLE;
+}

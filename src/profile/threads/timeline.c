@@ -1,0 +1,173 @@
+#include "profile/threads/timeline.h"
+
+#include "profile/threads/follow.h"
+
+void wm_timeline_free(struct wm_timeline *timeline)
+{
+	wm_vec_each(track, &timeline->tracks) {
+		wm_vec_free(&track->samples);
+		wm_vec_free(&track->sums);
+		wm_vec_free(&track->acts);
+		wm_vec_free(&track->stretches);
+	}
+	wm_vec_free(&timeline->tracks);
+	wm_vec_free(&timeline->losses);
+}
+
+static void widen(struct wm_timeline *timeline, uint64_t begin, uint64_t end)
+{
+	timeline->begin = timeline->end ? WM_MIN(timeline->begin, begin) : begin;
+	timeline->end = WM_MAX(timeline->end, end);
+}
+
+static struct wm_track *track_of(struct wm_timeline *timeline, uint32_t life)
+{
+	return life != WM_NONE && wm_vec_extend_to(&timeline->tracks, (size_t)life + 1)
+		       ? &timeline->tracks.items[life]
+		       : NULL;
+}
+
+static int keep_stretch(void *context, uint32_t life, const struct wm_stretch *stretch)
+{
+	struct wm_track *track = track_of(context, life);
+
+	if (stretch->state == WM_STATE_UNKNOWN)
+		return 0;
+	widen(context, stretch->begin, stretch->end);
+	return track && wm_vec_push(&track->stretches, *stretch) ? 0 : -ENOMEM;
+}
+
+static int keep_act(struct wm_profile *profile, struct wm_track *track, const struct wm_item *item,
+		    uint64_t end)
+{
+	const struct wm_thread *thread = item->thread;
+	struct wm_kept_act kept = { end - WM_MIN(end, wm_act_duration(item->act)), end,
+				    profile->ledger.last_row };
+
+	if (!wm_vec_push(&track->acts, kept))
+		return -ENOMEM;
+	return wm_signposts_add_act(
+		&profile->signposts, item->act, end,
+		(struct wm_poster_key){ thread->pid, thread->key, thread->name }, item->stack);
+}
+
+static int keep_sample(struct wm_timeline *timeline, const struct wm_item *item)
+{
+	const struct wm_sample *sample = &item->entry.record.sample;
+	struct wm_profile *profile = timeline->profile;
+	struct wm_track *track = track_of(timeline, wm_states_life(&profile->states, item->thread));
+	struct wm_kept_sample kept = { sample->time, item->weight, item->stack,
+				       (uint16_t)item->event, (int16_t)sample->cpu };
+
+	if (!track)
+		return -ENOMEM;
+	if (wm_event_is_off_cpu(&profile->header->events.items[item->event]))
+		return 0;
+	/* A damaged recording may break the order that searches rely on. */
+	if (track->samples.count)
+		kept.time = WM_MAX(kept.time, wm_vec_last(&track->samples)->time);
+	widen(timeline, kept.time, kept.time);
+
+	uint64_t sum = wm_profile_weight(profile, item).samples;
+
+	if (sum > 1 && !(wm_vec_extend_to(&track->sums, track->samples.count) &&
+			 wm_vec_push(&track->sums, sum)))
+		return -ENOMEM;
+	if (!wm_vec_push(&track->samples, kept))
+		return -ENOMEM;
+	return item->act ? keep_act(profile, track, item, kept.time) : 0;
+}
+
+static int keep_if_loss(struct wm_timeline *timeline, const struct wm_record *record)
+{
+	if (record->header.type != WM_RECORD_LOST || !record->sample.time)
+		return 0;
+
+	struct wm_kept_loss loss = { record->sample.time, record->lost.count };
+
+	return wm_vec_push(&timeline->losses, loss) ? 0 : -ENOMEM;
+}
+
+/* A thread may have left nothing but signposts. */
+static int add_posters(struct wm_timeline *timeline)
+{
+	struct wm_states *states = &timeline->profile->states;
+	const struct wm_signposts *signposts = &timeline->profile->signposts;
+
+	wm_vec_each(poster, &signposts->posters) {
+		struct wm_thread thread = { poster->key.tid, poster->key.pid, poster->key.comm };
+
+		if (wm_states_life_at(states, thread.key, 0) == WM_NONE &&
+		    wm_states_life(states, &thread) == WM_NONE)
+			return -ENOMEM;
+	}
+	wm_vec_each(span, &signposts->spans)
+		widen(timeline, span->begin, span->end);
+	wm_vec_each(mark, &signposts->marks)
+		widen(timeline, mark->time, mark->time);
+	wm_vec_each(value, &signposts->counters)
+		widen(timeline, value->time, value->time);
+	return 0;
+}
+
+static int name_tracks(struct wm_timeline *timeline)
+{
+	const struct wm_states *states = &timeline->profile->states;
+
+	wm_vec_each(life, &states->lives) {
+		struct wm_track *track = track_of(timeline, wm_table_id(&states->lives, life));
+
+		if (!track)
+			return -ENOMEM;
+		track->pid = life->pid;
+		track->tid = life->tid;
+		track->name = life->name;
+	}
+	return 0;
+}
+
+int wm_timeline_read(struct wm_profile *profile, struct wm_timeline *timeline, struct wm_error *err)
+{
+	const struct wm_item *item;
+	int rc = 0;
+
+	*timeline = (struct wm_timeline){ profile };
+	profile->options.losses = true;
+	profile->signposts.wanted |= WM_SIGNPOSTS_KEEP;
+	wm_profile_follow_states(profile, keep_stretch, timeline);
+	while (rc == 0 && (rc = wm_profile_next(profile, &item, err)) > 0)
+		rc = item->is_sample ? keep_sample(timeline, item)
+				     : keep_if_loss(timeline, &item->entry.record);
+	timeline->cpu_event = wm_profile_cpu_event(profile);
+	if (rc == 0)
+		rc = add_posters(timeline);
+	return rc < 0 ? rc : name_tracks(timeline);
+}
+
+uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t poster, uint64_t time)
+{
+	const struct wm_profile *profile = timeline->profile;
+
+	if (poster == WM_NONE)
+		return WM_NONE;
+	return wm_states_life_at(&profile->states,
+				 wm_signposts_poster(&profile->signposts, poster)->tid, time);
+}
+
+const struct wm_stretch *wm_track_stretch_at(const struct wm_track *track, uint64_t time)
+{
+	size_t past = wm_vec_count_up_to(&track->stretches, end, time);
+
+	return past < track->stretches.count && track->stretches.items[past].begin <= time
+		       ? &track->stretches.items[past]
+		       : NULL;
+}
+
+uint64_t wm_timeline_cpu_time(const struct wm_timeline *timeline,
+			      const struct wm_kept_sample *sample)
+{
+	if (sample->event != timeline->cpu_event)
+		return 0;
+	return wm_sample_cpu_time(&timeline->profile->header->events.items[sample->event].attr,
+				  sample->weight);
+}

@@ -1,0 +1,91 @@
+/*
+ * The model in its kept form: for each thread, its samples and the stretches of its time, in order.
+ * A sample takes 24 bytes, a stretch 32 and a span 40. All of it has passed the profile's filter.
+ *
+ * Stacks are ids in profile->stacks; wm_call_tree_locate (summary.h) names them. Spans, marks and
+ * counters are in profile->signposts, and wm_timeline_thread_of finds their threads.
+ *
+ *	rc = wm_timeline_read(profile, &timeline, err);
+ *	wm_vec_each(track, &timeline.tracks)
+ *		wm_vec_each(stretch, &track->stretches)
+ *			draw(track->name, stretch->begin, stretch->end, stretch->state);
+ */
+#pragma once
+
+#include "profile/profile.h"
+#include "profile/threads/states.h"
+
+struct wm_kept_sample {
+	uint64_t time;
+	uint64_t weight;
+	uint32_t stack;
+	uint16_t event;
+	int16_t cpu; /* -1 if it was not recorded */
+};
+
+struct wm_kept_act {
+	uint64_t begin; /* the same as end, but for a system call */
+	uint64_t end;
+	uint32_t row; /* of the profile's ledger */
+};
+
+/* The records were lost shortly before this time. */
+struct wm_kept_loss {
+	uint64_t time;
+	uint64_t count;
+};
+
+/* One thread. A track may be empty, as for a waker that the filter leaves out. */
+struct wm_track {
+	int32_t pid;
+	int32_t tid;
+	const char *name; /* its last */
+	WM_VEC(struct wm_kept_sample) samples;
+	wm_u64_vec sums; /* beside them, if any stands for several: see wm_track_samples_in */
+	WM_VEC(struct wm_kept_act) acts; /* by their ends; each is a sample too */
+	/* They never overlap. In a gap between them, the state is not known. */
+	WM_VEC(struct wm_stretch) stretches;
+};
+
+/* Zero-initialised is empty. */
+struct wm_timeline {
+	struct wm_profile *profile;
+	WM_VEC(struct wm_track) tracks; /* a waker's thread is an index here */
+	uint64_t begin;                 /* of all samples, stretches and signposts; 0 without any */
+	uint64_t end;
+	WM_VEC(struct wm_kept_loss) losses; /* those whose time is known */
+	uint32_t cpu_event;                 /* whose samples stand for CPU time, or WM_NONE */
+};
+
+/*
+ * Reads all of a profile that has just been opened, and must outlive the timeline. Free the
+ * timeline even on failure. profile->states then says whether there were switches and wakers.
+ */
+int wm_timeline_read(struct wm_profile *profile, struct wm_timeline *timeline,
+		     struct wm_error *err);
+void wm_timeline_free(struct wm_timeline *timeline);
+
+/* The track of a signpost that this poster made at this time. WM_NONE for a poster of WM_NONE. */
+uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t poster, uint64_t time);
+
+/* The stretch that holds this time, or NULL. */
+const struct wm_stretch *wm_track_stretch_at(const struct wm_track *track, uint64_t time);
+
+static inline bool wm_kept_is_gap(const struct wm_timeline *timeline,
+				  const struct wm_kept_sample *sample)
+{
+	return wm_profile_is_unsampled(timeline->profile, sample->stack);
+}
+
+/* How many samples a kept one stands for, unless it is a gap. A line of folded stacks is many. */
+static inline uint64_t wm_track_samples_in(const struct wm_track *track,
+					   const struct wm_kept_sample *sample)
+{
+	size_t index = (size_t)(sample - track->samples.items);
+
+	return index < track->sums.count ? WM_MAX(track->sums.items[index], 1) : 1;
+}
+
+/* The nanoseconds of CPU time that a sample stands for; 0 unless it is of cpu_event. */
+uint64_t wm_timeline_cpu_time(const struct wm_timeline *timeline,
+			      const struct wm_kept_sample *sample);

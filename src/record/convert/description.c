@@ -1,0 +1,49 @@
+#include "record/convert/description.h"
+
+#include "record/events/tracepoint_formats.h"
+#include "tracker/tracker.h"
+
+/* What helper events report is written as the first event's. */
+#define SIDE_BAND                                                                         \
+	(WM_ATTR_TASK | WM_ATTR_COMM | WM_ATTR_COMM_EXEC | WM_ATTR_MMAP | WM_ATTR_MMAP2 | \
+	 WM_ATTR_MMAP_DATA | WM_ATTR_KSYMBOL | WM_ATTR_NAMESPACES | WM_ATTR_CGROUP |      \
+	 WM_ATTR_BPF_EVENT | WM_ATTR_TEXT_POKE | WM_ATTR_CONTEXT_SWITCH)
+
+static int describe_event(struct wm_header *header, const struct wm_event *event)
+{
+	struct wm_attr attr = wm_unwound_attr(&event->attr);
+
+	attr.flags &= ~WM_ATTR_WRITE_BACKWARD;
+	int index = wm_header_add_event(header, &attr, event->name), rc = WM_MIN(index, 0);
+
+	for (size_t i = 0; rc == 0 && i < (wm_keeps_ids(&attr) ? event->ids.count : 1); i++)
+		rc = wm_header_add_id(header, (uint32_t)index, event->ids.items[i]);
+	return rc;
+}
+
+static int describe_groups(struct wm_header *header, const struct wm_sampler *sampler)
+{
+	wm_vec_each(plan, &sampler->plans) {
+		struct wm_event_group group = { "{anon_group}", wm_table_id(&sampler->plans, plan),
+						plan->members + 1 };
+
+		if (plan->members && !wm_vec_push(&header->groups, group))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int wm_describe_events(struct wm_header *header, const struct wm_sampler *sampler)
+{
+	int rc = 0;
+
+	for (uint32_t i = 0; i < sampler->events.events.count && rc == 0; i++) {
+		const struct wm_event *event = &sampler->events.events.items[i];
+
+		if (wm_sampler_role(sampler, i) <= WM_ROLE_CARRIER)
+			rc = describe_event(header, event);
+		else
+			header->events.items[0].attr.flags |= event->attr.flags & SIDE_BAND;
+	}
+	return rc ?: describe_groups(header, sampler) ?: wm_describe_tracepoints(header, sampler);
+}

@@ -1,0 +1,541 @@
+#include "record/events/sampler.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "base/text/units.h"
+#include "event/cpus.h"
+#include "event/tracefs.h"
+
+/* The kernel counts its own ids up from 1. */
+#define FIRST_UNOPENED_ID WM_BIT(62)
+
+enum {
+	/* Left for mapped files, signposts and the like. */
+	SPARE_DESCRIPTORS = 256,
+	/*
+	 * A thread that a covered one starts is covered too, so only a relay of short threads needs
+	 * more.
+	 */
+	MAX_CATCH_UP_SCANS = 8,
+};
+
+static enum wm_ring_use ring_use_of(const struct wm_event_plan *plan)
+{
+	switch (plan->role) {
+	case WM_ROLE_TASKS:
+		return WM_RINGS_TASKS;
+	case WM_ROLE_FACTS:
+		return WM_RINGS_FACTS;
+	case WM_ROLE_STACKS_OF_FACTS:
+		return WM_RINGS_STACKS_OF_FACTS;
+	case WM_ROLE_SWITCHES:
+		return WM_RINGS_SWITCHES;
+	case WM_ROLE_STACKS_AT_SWITCH:
+	case WM_ROLE_WAKERS:
+		return WM_RINGS_WAIT_STACKS;
+	default:
+		return wm_tracer_of(&plan->spec) ? WM_RINGS_TRACE : WM_RINGS_SAMPLES;
+	}
+}
+
+static bool is_opened(enum wm_role role)
+{
+	return role != WM_ROLE_ACTIVITY && role != WM_ROLE_CARRIER &&
+	       role != WM_ROLE_STACKS_WHILE_BLOCKED;
+}
+
+static void close_descriptors_from(struct wm_sampler *sampler, size_t first)
+{
+	/* Only the last descriptor of a tracepoint is slow to close. */
+	while (sampler->descriptors.count > first) {
+		struct wm_descriptor last =
+			sampler->descriptors.items[--sampler->descriptors.count];
+		bool ends_run = !sampler->descriptors.count ||
+				wm_vec_last(&sampler->descriptors)->event != last.event;
+		const struct wm_event_spec *spec = &sampler->plans.items[last.event].spec;
+
+		if (ends_run && wm_event_may_close_later(spec))
+			wm_close_in_background(last.fd);
+		else
+			close(last.fd);
+	}
+}
+
+void wm_sampler_close(struct wm_sampler *sampler)
+{
+	close_descriptors_from(sampler, 0);
+	wm_table_free(&sampler->leaders);
+	wm_header_free(&sampler->events);
+	wm_probes_remove(&sampler->probes);
+	for (size_t use = 0; use < WM_RING_USES; use++)
+		wm_ring_set_close(&sampler->rings[use]);
+	wm_vec_free(&sampler->descriptors);
+	wm_vec_free(&sampler->plans);
+	wm_vec_free(&sampler->tids);
+}
+
+static bool kernel_is_before(long major, long minor)
+{
+	struct utsname host = {};
+	char *rest;
+
+	uname(&host);
+
+	long its_major = strtol(host.release, &rest, 10);
+
+	return its_major < major || (its_major == major && strtol(rest + 1, NULL, 10) < minor);
+}
+
+static int explain(const struct wm_sampler *sampler, int rc, const struct wm_event_spec *spec,
+		   struct wm_error *err)
+{
+	if (rc == -EACCES && sampler->target->cpu_wide && !sampler->permissions.privileged)
+		return wm_fail(err, EACCES,
+			       "only root may record whole CPUs or cgroups while "
+			       "kernel.perf_event_paranoid is above 0; use sudo");
+	if (rc == -EINVAL && spec->attr.flags & WM_ATTR_INHERIT_THREAD)
+		return wm_fail(err, EINVAL,
+			       "following threads without child processes needs Linux 5.13");
+	if (rc == -EINVAL && !spec->is_member && spec->attr.sample_type & WM_SAMPLE_READ &&
+	    spec->attr.flags & WM_ATTR_INHERIT && kernel_is_before(6, 12))
+		return wm_fail(err, EINVAL,
+			       "before Linux 6.12, :S cannot follow new threads; add --no-inherit");
+	return wm_explain_refusal(rc, spec, &sampler->permissions, err);
+}
+
+static uint32_t leader_of(const struct wm_sampler *sampler, uint32_t event)
+{
+	while (sampler->plans.items[event].spec.is_member)
+		event--;
+	return event;
+}
+
+static int keep_descriptor(struct wm_sampler *sampler, struct wm_leader_key place, int fd)
+{
+	if (sampler->plans.items[place.event].members) {
+		struct wm_leader *leader = wm_table_put(&sampler->leaders, &place);
+
+		if (!leader)
+			return -ENOMEM;
+		leader->fd = fd;
+	}
+	return wm_vec_push(&sampler->descriptors,
+			   (struct wm_descriptor){ fd, place.event, place.cpu })
+		       ? 0
+		       : -ENOMEM;
+}
+
+/* tid is -1 for a whole CPU. A thread that has gone is no failure. */
+static int open_one(struct wm_sampler *sampler, uint32_t event, int tid,
+		    const struct wm_cpu_ring *ring, struct wm_error *err)
+{
+	struct wm_event_spec *spec = &sampler->plans.items[event].spec;
+	struct wm_leader_key group = { leader_of(sampler, event), tid, ring->cpu };
+	const struct wm_leader *leader = wm_table_get(&sampler->leaders, &group);
+	struct wm_event_target where = { tid, (int)ring->cpu,
+					 spec->is_member && leader ? leader->fd : -1 };
+
+	if (!wm_cpus_include(spec->cpus, ring->cpu) || (spec->is_member && !leader))
+		return 0;
+	if (sampler->target->cgroup >= 0) {
+		where.pid = sampler->target->cgroup;
+		where.flags = WM_OPEN_PID_CGROUP;
+	}
+
+	WM_AUTO_CLOSE int fd = wm_event_open(&sampler->opener, spec, where);
+
+	if (fd < 0)
+		return fd == -ESRCH ? 0 : explain(sampler, fd, spec, err);
+
+	int rc = wm_event_check_audible(spec, &sampler->permissions, err);
+
+	if (rc < 0)
+		return rc;
+	if (spec->filter && ioctl(fd, WM_IOC_SET_FILTER, spec->filter) < 0)
+		return wm_fail(err, EINVAL,
+			       "the kernel refuses the filter '%s' for %s; `waymark script` shows "
+			       "the names of its fields",
+			       spec->filter, spec->name);
+	if (ioctl(fd, WM_IOC_SET_OUTPUT, ring->fd) < 0)
+		return wm_fail_errno(err, "cannot send the event %s to its ring", spec->name);
+	rc = keep_descriptor(sampler, (struct wm_leader_key){ event, tid, ring->cpu }, fd);
+	if (rc == 0)
+		wm_take_fd(&fd);
+	return rc;
+}
+
+static int check_descriptors(const struct wm_sampler *sampler, size_t more, struct wm_error *err)
+{
+	size_t needed = sampler->descriptors.count + more + SPARE_DESCRIPTORS;
+	struct rlimit files;
+
+	if (sampler->tids.count <= 1 || getrlimit(RLIMIT_NOFILE, &files) < 0 ||
+	    needed <= files.rlim_cur)
+		return 0;
+	return wm_fail(err, EMFILE,
+		       "%zu threads on %zu CPUs need %zu descriptors, but `ulimit -Hn` "
+		       "allows %" PRIu64 "; raise it, or choose fewer with -t or --no-inherit",
+		       sampler->tids.count, sampler->target->cpus.count, needed,
+		       (uint64_t)files.rlim_cur);
+}
+
+static int open_on(struct wm_sampler *sampler, uint32_t event, const uint64_t *tids, size_t count,
+		   struct wm_error *err)
+{
+	const struct wm_ring_set *set = &sampler->rings[ring_use_of(&sampler->plans.items[event])];
+	int rc = check_descriptors(sampler, count * set->rings.count, err);
+
+	for (size_t i = 0; i < count; i++)
+		wm_vec_each(ring, &set->rings)
+			if (rc == 0)
+				rc = open_one(sampler, event, (int)tids[i], ring, err);
+	return rc;
+}
+
+static int register_ids_from(struct wm_sampler *sampler, size_t first, struct wm_error *err)
+{
+	for (size_t i = first; i < sampler->descriptors.count; i++) {
+		struct wm_descriptor descriptor = sampler->descriptors.items[i];
+		uint64_t id;
+
+		if (ioctl(descriptor.fd, WM_IOC_ID, &id) < 0)
+			return wm_fail_errno(err, "cannot identify an event");
+		if (wm_header_add_id(&sampler->events, descriptor.event, id) < 0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* With activity, the most that a set of rings takes for each CPU, in eighths of what there is. */
+static size_t share_of_memory(const struct wm_sampler *sampler, unsigned eighths)
+{
+	uint64_t all = WM_MIN(sampler->permissions.locked_bytes, (uint64_t)WM_MIB(2048));
+	uint64_t each = WM_MIN(all / sampler->target->cpus.count, (uint64_t)WM_MIB(64));
+
+	return WM_BIT(63 - __builtin_clzll(each * eighths / 8 | 1));
+}
+
+/* The rings of all but the samples, which come first and take what they can. */
+static int open_side_rings(struct wm_sampler *sampler, const struct wm_event_plan *plan,
+			   struct wm_error *err)
+{
+	enum wm_ring_use use = ring_use_of(plan);
+	struct wm_ring_request request = {
+		.cpus = use == WM_RINGS_TASKS ? &sampler->target->online_cpus
+					      : &sampler->target->cpus,
+		.wanted = plan->spec.attr.sample_stack_user ? WM_MIB(4) : WM_KIB(512),
+		.least = plan->spec.attr.sample_stack_user ? WM_KIB(256) : (size_t)getpagesize(),
+	};
+
+	if (sampler->rings[use].rings.count)
+		return 0;
+	if (use == WM_RINGS_FACTS || use == WM_RINGS_STACKS_OF_FACTS) {
+		request.wanted = share_of_memory(sampler, use == WM_RINGS_FACTS ? 2 : 4);
+		request.worth = use == WM_RINGS_FACTS ? WM_RING_PRECIOUS : WM_RING_SPARE;
+	}
+	return wm_ring_set_open(&sampler->rings[use], request, &sampler->opener,
+				&sampler->permissions, err);
+}
+
+static int add_completed(struct wm_sampler *sampler, struct wm_event_plan plan,
+			 struct wm_error *err)
+{
+	uint32_t event = (uint32_t)sampler->plans.count;
+	size_t first = sampler->descriptors.count;
+	int rc = open_side_rings(sampler, &plan, err);
+
+	if (rc < 0 || !wm_vec_push(&sampler->plans, plan))
+		return rc < 0 ? rc : -ENOMEM;
+	rc = open_on(sampler, event, sampler->tids.items, sampler->tids.count, err);
+	if (rc == 0 && sampler->descriptors.count == first)
+		rc = wm_fail(err, ESRCH, "the target has ended");
+
+	struct wm_event_spec *granted = &sampler->plans.items[event].spec;
+
+	if (rc == 0)
+		rc = wm_header_add_event(&sampler->events, &granted->attr, granted->name);
+	if (rc >= 0)
+		return register_ids_from(sampler, first, err);
+	close_descriptors_from(sampler, first);
+	sampler->plans.count--;
+	return rc;
+}
+
+int wm_sampler_add(struct wm_sampler *sampler, struct wm_event_spec spec, enum wm_role role,
+		   struct wm_error *err)
+{
+	wm_attr_complete(&spec, role, false, sampler->options, sampler->target);
+	return add_completed(sampler, (struct wm_event_plan){ spec, role }, err);
+}
+
+bool wm_sampler_add_supplement(struct wm_sampler *sampler, struct wm_event_spec spec,
+			       enum wm_role role)
+{
+	const struct wm_record_options *options = sampler->options;
+
+	return !options->events.count && !options->period && !options->data_addresses &&
+	       !options->overwrite && !sampler->target->cpu_wide &&
+	       wm_sampler_add(sampler, spec, role, &(struct wm_error){}) == 0;
+}
+
+int wm_sampler_add_unopened(struct wm_sampler *sampler, struct wm_attr attr, const char *name,
+			    enum wm_role role, uint64_t *id)
+{
+	const struct wm_attr *first = &sampler->events.events.items[0].attr;
+
+	/* perf wants all events to agree in their read format, clock and sample ids. */
+	attr.sample_type |= WM_SAMPLE_IDENTIFIER | WM_SAMPLE_IP | WM_SAMPLE_TID | WM_SAMPLE_TIME;
+	attr.read_format = first->read_format;
+	attr.flags |= WM_ATTR_SAMPLE_ID_ALL | (first->flags & WM_ATTR_USE_CLOCKID);
+	attr.clockid = first->clockid;
+	if (!wm_vec_reserve(&sampler->plans, sampler->plans.count + 1))
+		return -ENOMEM;
+
+	int event = wm_header_add_event(&sampler->events, &attr, name);
+
+	if (event < 0)
+		return event;
+	sampler->plans.items[sampler->plans.count++] = (struct wm_event_plan){ .role = role };
+	*id = FIRST_UNOPENED_ID + (uint64_t)event;
+	return wm_header_add_id(&sampler->events, (uint32_t)event, *id);
+}
+
+static int open_sample_rings(struct wm_sampler *sampler, const wm_event_specs *events,
+			     struct wm_error *err)
+{
+	const struct wm_record_options *options = sampler->options;
+	struct wm_ring_set *set = &sampler->rings[WM_RINGS_SAMPLES];
+	struct wm_ring_request request = {
+		.cpus = &sampler->target->cpus,
+		.wanted = options->ring_size
+				  ? options->ring_size
+				  : wm_ring_size_wanted(events, sampler->target->cpus.count,
+							options->overwrite),
+		.least = wm_ring_size_least(events),
+		.backward = options->overwrite,
+	};
+
+	if (set->rings.count)
+		return 0;
+	if (wm_wants_activity(options) && !options->ring_size)
+		request.wanted =
+			WM_MAX(WM_MIN(request.wanted, share_of_memory(sampler, 1)), request.least);
+	if (request.wanted < request.least)
+		return wm_fail(err, EINVAL, "-m is too small for these samples: a ring needs %s",
+			       wm_size_text(request.least).text);
+
+	int rc = wm_ring_set_open(set, request, &sampler->opener, &sampler->permissions, err);
+
+	if (rc == 0 && options->ring_size && set->limited)
+		wm_warn(options->lookup.search.warnings,
+			"the rings have %s each: `ulimit -l` allows no more",
+			wm_size_text(set->rings.items[0].ring.size).text);
+	return rc;
+}
+
+static bool is_on_any_cpu(const struct wm_event_spec *spec, const wm_u32_vec *cpus)
+{
+	wm_vec_each(cpu, cpus)
+		if (wm_cpus_include(spec->cpus, *cpu))
+			return true;
+	return false;
+}
+
+static int add_events(struct wm_sampler *sampler, const wm_event_specs *events,
+		      struct wm_error *err)
+{
+	int rc = 0;
+
+	wm_vec_each(event, events) {
+		size_t members = event->is_member ? 0 : wm_group_size(events, event) - 1;
+
+		if (rc == 0 && event->is_uncore)
+			rc = explain(sampler, -EINVAL, event, err);
+		/* -C may choose just one kind of a hybrid CPU's cores. */
+		if (rc == 0 && is_on_any_cpu(event, &sampler->target->cpus))
+			rc = add_completed(sampler,
+					   (struct wm_event_plan){ *event, WM_ROLE_SAMPLES,
+								   (uint32_t)members },
+					   err);
+	}
+	if (rc == 0 && !sampler->plans.count)
+		return wm_fail(err, ENODEV, "none of these CPUs has the events");
+	return rc;
+}
+
+/* fallback names the events to take if the options name none. */
+static int open_events(struct wm_sampler *sampler, const char *fallback, struct wm_error *err)
+{
+	const struct wm_record_options *options = sampler->options;
+	WM_AUTO_VEC wm_event_specs events = {};
+
+	if (!wm_vec_append(&events, options->events.items, options->events.count))
+		return -ENOMEM;
+
+	int rc = events.count ? 0 : wm_events_parse(fallback, &events, err);
+
+	if (rc == 0)
+		rc = wm_probes_define(&sampler->probes, &events, &options->lookup.search, err);
+	if (rc < 0)
+		return rc;
+	wm_attrs_complete(&events, options, sampler->target);
+	sampler->rate = wm_expected_rate(&events);
+	return open_sample_rings(sampler, &events, err) ?: add_events(sampler, &events, err);
+}
+
+static bool lacks_stack_copies(const struct wm_sampler *sampler)
+{
+	wm_vec_each(plan, &sampler->plans)
+		if (wm_call_graph_of(sampler->options) == WM_CALL_GRAPH_DWARF &&
+		    plan->spec.attr.sample_type & WM_SAMPLE_CALLCHAIN &&
+		    !wm_has_stack_copies(&plan->spec.attr))
+			return true;
+	return false;
+}
+
+int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *options,
+		    struct wm_target *target, struct wm_error *err)
+{
+	sampler->options = options;
+	sampler->target = target;
+	sampler->permissions = wm_permissions_read();
+	if (wm_wants_trace(options))
+		wm_opener_forgo_clock(&sampler->opener);
+	if (target->cpu_wide ? !wm_vec_push(&sampler->tids, (uint64_t)-1)
+			     : wm_target_list_threads(target, &sampler->tids) < 0)
+		return -ENOMEM;
+	/* -p and -t may name one thread twice. */
+	sampler->may_repeat = options->target.pids.count + options->target.tids.count > 1;
+
+	/*
+	 * Only a clock's samples can be set against a thread's time on a CPU, to find what they
+	 * miss. And only faults have data addresses on every machine.
+	 */
+	int rc = open_events(sampler, options->data_addresses ? "page-faults" : "cpu-clock", err);
+
+	if (rc == 0 && lacks_stack_copies(sampler))
+		wm_warn(options->lookup.search.warnings,
+			"stacks cannot be copied here, so they follow frame pointers");
+	return rc;
+}
+
+static bool is_open(const struct wm_event_plan *plan)
+{
+	return is_opened(plan->role) && !plan->given_up;
+}
+
+/* Closes the last event that a recording can do without. False if there is none. */
+static bool give_up_one(struct wm_sampler *sampler)
+{
+	for (size_t event = sampler->plans.count; event-- > 0;) {
+		struct wm_event_plan *plan = &sampler->plans.items[event];
+
+		if (!is_open(plan) ||
+		    (ring_use_of(plan) != WM_RINGS_WAIT_STACKS && !wm_is_supplement(plan->role)))
+			continue;
+		wm_vec_keep(descriptor, &sampler->descriptors,
+			    descriptor->event != event || (close(descriptor->fd), false));
+		return plan->given_up = true;
+	}
+	return false;
+}
+
+static bool has_given_up_waits(const struct wm_sampler *sampler)
+{
+	wm_vec_each(plan, &sampler->plans)
+		if (plan->given_up && !wm_is_supplement(plan->role))
+			return true;
+	return false;
+}
+
+static void make_room_for(struct wm_sampler *sampler, size_t threads)
+{
+	struct wm_error shortage = {};
+	size_t each;
+
+	do {
+		each = 0;
+		wm_vec_each(plan, &sampler->plans)
+			each += is_open(plan) ? sampler->rings[ring_use_of(plan)].rings.count : 0;
+	} while (threads && check_descriptors(sampler, threads * each, &shortage) < 0 &&
+		 give_up_one(sampler));
+	if (shortage.message[0] && has_given_up_waits(sampler))
+		wm_warn(sampler->options->lookup.search.warnings, "waits have less detail: %s",
+			shortage.message);
+}
+
+/* Returns how many threads were new. */
+static int catch_up_once(struct wm_sampler *sampler, struct wm_error *err)
+{
+	WM_AUTO_VEC wm_u64_vec now = {};
+	size_t known = sampler->tids.count;
+	int rc = wm_target_find_descendants(sampler->target)
+			 ?: wm_target_list_threads(sampler->target, &now);
+
+	wm_vec_each(tid, &now)
+		if (!wm_vec_has(&sampler->tids, *tid) && !wm_vec_push(&sampler->tids, *tid))
+			rc = -ENOMEM;
+
+	size_t born = sampler->tids.count - known;
+
+	make_room_for(sampler, born);
+
+	size_t first = sampler->descriptors.count;
+
+	for (uint32_t event = 0; born && event < sampler->plans.count && rc == 0; event++)
+		if (is_open(&sampler->plans.items[event]))
+			rc = open_on(sampler, event, sampler->tids.items + known, born, err);
+	if (rc == 0)
+		rc = register_ids_from(sampler, first, err);
+	return rc < 0 ? rc : (int)born;
+}
+
+/*
+ * There is no telling which of them inherited the events, so all get them, and repeats are dropped.
+ */
+int wm_sampler_catch_up(struct wm_sampler *sampler, struct wm_error *err)
+{
+	int born = sampler->options->target.pids.count > 0;
+
+	for (size_t scan = 0; scan < MAX_CATCH_UP_SCANS && born > 0; scan++) {
+		born = catch_up_once(sampler, err);
+		sampler->may_repeat |= born > 0;
+	}
+	return WM_MIN(born, 0);
+}
+
+void wm_sampler_switch(const struct wm_sampler *sampler, uint64_t roles, bool on)
+{
+	wm_vec_each(descriptor, &sampler->descriptors)
+		if (roles & WM_BIT(wm_sampler_role(sampler, descriptor->event)))
+			ioctl(descriptor->fd, on ? WM_IOC_ENABLE : WM_IOC_DISABLE, 0);
+}
+
+uint64_t wm_sampler_lost(const struct wm_sampler *sampler, uint64_t roles)
+{
+	uint64_t lost = 0;
+
+	wm_vec_each(descriptor, &sampler->descriptors) {
+		uint64_t format = sampler->events.events.items[descriptor->event].attr.read_format;
+		const struct wm_event_plan *plan = &sampler->plans.items[descriptor->event];
+		bool counts = roles & WM_BIT(plan->role) && plan->spec.attr.sample_period;
+		uint8_t bytes[16 << 10]; /* the most that the kernel lets a group take */
+		ssize_t size = counts ? read(descriptor->fd, bytes, sizeof(bytes)) : 0;
+		struct wm_read values;
+
+		if (size > 0 &&
+		    wm_read_decode(format, (struct wm_bytes){ bytes, (size_t)size }, &values))
+			lost += wm_read_value(&values, format, 0).lost;
+	}
+	return lost;
+}
+
+uint32_t wm_sampler_find(const struct wm_sampler *sampler, enum wm_role role)
+{
+	wm_vec_each(plan, &sampler->plans)
+		if (plan->role == role)
+			return wm_table_id(&sampler->plans, plan);
+	return WM_NONE;
+}

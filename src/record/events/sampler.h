@@ -1,0 +1,88 @@
+/*
+ * The kernel's side of a recording: each event opened on each task and CPU, and the rings that they
+ * share.
+ */
+#pragma once
+
+#include "record/events/attrs.h"
+#include "record/events/probes.h"
+#include "record/events/ring_set.h"
+
+/* Apart, so that a flood of one kind of record costs none of another. */
+enum wm_ring_use {
+	WM_RINGS_SAMPLES,
+	WM_RINGS_TASKS,
+	WM_RINGS_SWITCHES,
+	WM_RINGS_WAIT_STACKS,
+	WM_RINGS_FACTS,
+	WM_RINGS_STACKS_OF_FACTS,
+	WM_RINGS_TRACE, /* each has an AUX area */
+	WM_RING_USES
+};
+
+/* Zero-initialised is closed. */
+struct wm_sampler {
+	struct wm_header events; /* as the kernel granted them, in the order of their roles */
+	WM_VEC(struct wm_event_plan {
+		struct wm_event_spec spec;
+		enum wm_role role;
+		uint32_t members; /* of the group that it leads, besides itself */
+		bool given_up;    /* closed again, for want of descriptors */
+	}) plans;                 /* one for each event */
+	WM_VEC(struct wm_descriptor {
+		int fd;
+		uint32_t event;
+		uint32_t cpu;
+	}) descriptors;
+	WM_TABLE(struct wm_leader {
+		struct wm_leader_key {
+			uint32_t event;
+			int32_t tid;
+			uint32_t cpu;
+		} key;
+		int fd;
+	}) leaders; /* the descriptors that members join */
+	struct wm_probes probes;
+	struct wm_ring_set rings[WM_RING_USES];
+
+	const struct wm_record_options *options;
+	struct wm_target *target;
+	struct wm_opener opener;
+	struct wm_permissions permissions;
+	wm_u64_vec tids;
+	uint64_t rate;   /* of samples on a busy CPU, roughly */
+	bool may_repeat; /* a thread born while attaching may have its events twice */
+};
+
+/*
+ * Opens the user's events. They start when the target's command execs, or else when enabled.
+ * Close it even on failure.
+ */
+int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *options,
+		    struct wm_target *target, struct wm_error *err);
+/* Adds an event with a later role than all before it. A failure leaves the sampler as it was. */
+int wm_sampler_add(struct wm_sampler *sampler, struct wm_event_spec spec, enum wm_role role,
+		   struct wm_error *err);
+/* The same for a supplement to the default clock. False if it is of no use, or cannot be had. */
+bool wm_sampler_add_supplement(struct wm_sampler *sampler, struct wm_event_spec spec,
+			       enum wm_role role);
+/* Adds an event that is never opened, whose samples the recorder makes up, and gives their id. */
+int wm_sampler_add_unopened(struct wm_sampler *sampler, struct wm_attr attr, const char *name,
+			    enum wm_role role, uint64_t *id);
+/* Once all events are there: opens them on the threads that were born meanwhile. If descriptors run
+ * short, it gives up supplements, wakers, and then stacks at switches. */
+int wm_sampler_catch_up(struct wm_sampler *sampler, struct wm_error *err);
+void wm_sampler_close(struct wm_sampler *sampler);
+
+/* roles has a bit for each. */
+void wm_sampler_switch(const struct wm_sampler *sampler, uint64_t roles, bool on);
+/* How many records the kernel has dropped in all; 0 if it is too old to say. */
+uint64_t wm_sampler_lost(const struct wm_sampler *sampler, uint64_t roles);
+
+/* The first event with a role, or WM_NONE. */
+uint32_t wm_sampler_find(const struct wm_sampler *sampler, enum wm_role role);
+
+static inline enum wm_role wm_sampler_role(const struct wm_sampler *sampler, uint32_t event)
+{
+	return sampler->plans.items[event].role;
+}

@@ -1,0 +1,270 @@
+#include "record/signposts/batcher.h"
+
+#include "record/signposts/batcher_heap.h"
+
+/* A payload is sent once it is this large, which leaves room in a record for one more item. */
+#define PAYLOAD_SIZE WM_KIB(48)
+/* More drops than a thread can make between two passes; a ring that claims them lies. */
+#define DROPS_MAX (UINT64_C(1) << 40)
+
+void wm_batcher_init(struct wm_batcher *batcher, struct wm_collector_sink sink,
+		     struct wm_anchor now)
+{
+	memset(batcher, 0, sizeof(*batcher));
+	batcher->sink = sink;
+	batcher->new_sites = batcher->payload = batcher->heap.payload = WM_OUT_MEMORY;
+	batcher->started = now.time;
+	wm_batcher_advance(batcher, now, now.time);
+}
+
+void wm_batcher_free(struct wm_batcher *batcher)
+{
+	wm_tid_map_free(&batcher->tids);
+	wm_table_free(&batcher->sites);
+	wm_out_free(&batcher->new_sites);
+	wm_out_free(&batcher->payload);
+	wm_out_free(&batcher->heap.payload);
+}
+
+void wm_batcher_advance(struct wm_batcher *batcher, struct wm_anchor now, uint64_t floor)
+{
+	wm_tick_clock_add(&batcher->clock, now);
+	wm_tid_map_next_pass(&batcher->tids);
+	batcher->now = now.time;
+	batcher->floor = floor;
+}
+
+void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+		     uint64_t count)
+{
+	if (batcher->now < batcher->not_before)
+		return;
+	*(writer->is_heap ? &batcher->heap.unreported : &batcher->unreported) += count;
+	*(writer->is_heap ? &batcher->totals.heap.dropped : &batcher->totals.dropped) += count;
+}
+
+bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+		     struct wm_out *payload, uint64_t time, const struct wm_snapshot *snapshot)
+{
+	size_t unpadded = payload->size;
+	struct wm_collected collected = { writer->pid, writer->tid, time, wm_payload_end(payload),
+					  snapshot };
+
+	payload->size = unpadded;
+	return !payload->error && batcher->sink.take(batcher->sink.context, &collected);
+}
+
+/* Sites get a time before that of any batch that is yet to be sent. */
+static bool send_sites(struct wm_batcher *batcher, const struct wm_writer_info *writer)
+{
+	if (batcher->new_sites.size &&
+	    !wm_batcher_send(batcher, writer, &batcher->new_sites, batcher->floor, NULL))
+		return false;
+	batcher->new_sites.size = 0;
+	return true;
+}
+
+static void send_batch(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+		       const struct wm_snapshot *snapshot)
+{
+	uint64_t time = WM_MAX(batcher->batch_earliest, batcher->floor + 1);
+
+	if (!batcher->batch_count && !batcher->batch_dropped)
+		return;
+	if (send_sites(batcher, writer) &&
+	    wm_batcher_send(batcher, writer, &batcher->payload, time, snapshot)) {
+		batcher->totals.signposts += batcher->batch_count;
+	} else {
+		wm_batcher_drop(batcher, writer, batcher->batch_count);
+		batcher->unreported += batcher->batch_dropped;
+	}
+	batcher->batch_count = batcher->batch_dropped = 0;
+}
+
+static void add(struct wm_batcher *batcher, const struct wm_signpost *signpost)
+{
+	if (signpost->time < batcher->not_before)
+		return;
+	if (!batcher->batch_count) {
+		batcher->payload.size = 0;
+		batcher->batch = (struct wm_batch){};
+		batcher->batch_earliest = UINT64_MAX;
+		wm_payload_begin(&batcher->payload, WM_PAYLOAD_SIGNPOSTS, WM_SIGNPOSTS_VERSION);
+	}
+	wm_signpost_encode(&batcher->payload, &batcher->batch, signpost);
+	batcher->batch_earliest = WM_MIN(batcher->batch_earliest, signpost->time);
+	if (signpost->kind == WM_SIGNPOST_DROPPED)
+		batcher->batch_dropped = signpost->args[0];
+	else
+		batcher->batch_count++;
+}
+
+static bool read_site(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+		      struct wm_cursor *cur)
+{
+	char texts[WM_SITE_TEXTS][WM_SITE_TEXT_MAX + 1];
+	struct wm_site_text site = { .line = wm_cursor_u64(cur) };
+
+	for (size_t i = 0; i < WM_SITE_TEXTS; i++)
+		site.texts[i] = (struct wm_bytes){ (uint8_t *)texts[i], wm_cursor_u64(cur) };
+	for (size_t i = 0; i < WM_SITE_TEXTS; i++) {
+		if (site.texts[i].size > WM_SITE_TEXT_MAX)
+			return false;
+		wm_cursor_copy(cur, texts[i], site.texts[i].size);
+		texts[i][site.texts[i].size] = '\0';
+	}
+	if (cur->overrun)
+		return false;
+
+	/* We work the key out ourselves, so that no process can rename another's sites. */
+	uint64_t key = wm_site_key(&site);
+
+	if (wm_table_get(&batcher->sites, &key))
+		return true;
+	if (batcher->sites.count == WM_MAX_SITES) {
+		batcher->too_many_sites = true;
+		return true;
+	}
+	if (batcher->new_sites.size >= PAYLOAD_SIZE && !send_sites(batcher, writer))
+		return true;
+	if (!wm_table_put(&batcher->sites, &key))
+		return true;
+	if (!batcher->new_sites.size)
+		wm_payload_begin(&batcher->new_sites, WM_PAYLOAD_SITES, WM_SIGNPOSTS_VERSION);
+	wm_site_encode(&batcher->new_sites, (uint32_t)batcher->sites.count,
+		       &(struct wm_site){ texts[WM_SITE_NAME], texts[WM_SITE_FILE],
+					  texts[WM_SITE_FUNCTION], (uint32_t)site.line });
+	return true;
+}
+
+static bool read_signpost(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+			  enum wm_signpost_kind kind, struct wm_cursor *cur)
+{
+	uint64_t time = wm_cursor_u64(cur), key = wm_cursor_u64(cur);
+	const struct wm_site_key *site = wm_table_get(&batcher->sites, &key);
+	struct wm_signpost signpost = { .kind = kind };
+
+	if (writer->ticks)
+		time = wm_tick_clock_time(&batcher->clock, time);
+	else
+		time -= (uint64_t)writer->clock_offset;
+	signpost.time = WM_MAX(WM_MIN(time, batcher->now), batcher->started);
+	signpost.site = site ? wm_table_id(&batcher->sites, site) + 1 : 0;
+	if (kind == WM_SIGNPOST_BEGIN || kind == WM_SIGNPOST_END)
+		signpost.span = wm_cursor_u64(cur);
+	if (kind != WM_SIGNPOST_END)
+		signpost.args[0] = wm_cursor_u64(cur);
+	if (kind == WM_SIGNPOST_MARK)
+		signpost.args[1] = wm_cursor_u64(cur);
+
+	/* An end's site may be described in another thread's ring, which we have yet to read. */
+	if (cur->overrun || (!site && kind != WM_SIGNPOST_END))
+		return false;
+	add(batcher, &signpost);
+	return true;
+}
+
+bool wm_read_snapshot(struct wm_cursor *cur, struct wm_snapshot *snapshot)
+{
+	*snapshot = (struct wm_snapshot){ WM_ARCH_HOST, wm_cursor_u64(cur) };
+	snapshot->regs = wm_cursor_take_array(cur, __builtin_popcountll(snapshot->regs_mask),
+					      sizeof(uint64_t));
+	snapshot->stack = (struct wm_bytes){ cur->at, cur->left };
+	return !cur->overrun && snapshot->regs_mask && snapshot->regs_mask == WM_STACK_REGS_MASK;
+}
+
+static bool read_stack_mark(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+			    struct wm_cursor *cur)
+{
+	struct wm_snapshot snapshot;
+
+	send_batch(batcher, writer, NULL);
+	if (!read_signpost(batcher, writer, WM_SIGNPOST_MARK, cur))
+		return false;
+	send_batch(batcher, writer, wm_read_snapshot(cur, &snapshot) ? &snapshot : NULL);
+	return true;
+}
+
+static void end_batches(struct wm_batcher *batcher, const struct wm_writer_info *writer)
+{
+	send_batch(batcher, writer, NULL);
+	wm_batcher_end_heap(batcher, writer);
+}
+
+static bool read_thread(struct wm_batcher *batcher, struct wm_writer_info *writer,
+			struct wm_cursor *cur)
+{
+	int32_t own_tid = (int32_t)wm_cursor_u64(cur);
+
+	end_batches(batcher, writer);
+	writer->tid = wm_tid_map_find(&batcher->tids, writer->pid, writer->own_pid, own_tid);
+	return !cur->overrun;
+}
+
+/* False if it makes no sense. The target can still change the bytes: each is read only once. */
+static bool read_record(struct wm_batcher *batcher, struct wm_writer_info *writer,
+			struct wm_bytes record)
+{
+	struct wm_cursor cur = wm_cursor_over(record.data, record.size, false);
+	struct wm_record_header header;
+
+	wm_cursor_copy(&cur, &header, sizeof(header));
+	switch (header.type) {
+	case WM_RING_THREAD:
+		return read_thread(batcher, writer, &cur);
+	case WM_RING_SITE:
+		return read_site(batcher, writer, &cur);
+	case WM_RING_MARK:
+		return read_signpost(batcher, writer, WM_SIGNPOST_MARK, &cur);
+	case WM_RING_BEGIN:
+		return read_signpost(batcher, writer, WM_SIGNPOST_BEGIN, &cur);
+	case WM_RING_END:
+		return read_signpost(batcher, writer, WM_SIGNPOST_END, &cur);
+	case WM_RING_COUNTER:
+		return read_signpost(batcher, writer, WM_SIGNPOST_COUNTER, &cur);
+	case WM_RING_STACK_MARK:
+		return read_stack_mark(batcher, writer, &cur);
+	case WM_RING_HEAP:
+	case WM_RING_ALLOCATION:
+	case WM_RING_FREE:
+		writer->is_heap = true;
+		return wm_batcher_read_heap(batcher, writer, header.type, &cur);
+	default:
+		return true; /* from a later library */
+	}
+}
+
+void wm_batcher_take(struct wm_batcher *batcher, struct wm_writer_info *writer,
+		     struct wm_bytes record)
+{
+	if (!read_record(batcher, writer, record))
+		wm_batcher_drop(batcher, writer, 1);
+	if (batcher->payload.size >= PAYLOAD_SIZE)
+		send_batch(batcher, writer, NULL);
+}
+
+void wm_batcher_note_drops(struct wm_batcher *batcher, struct wm_writer_info *writer,
+			   uint64_t dropped)
+{
+	uint64_t more = dropped - writer->dropped;
+
+	if (more)
+		wm_batcher_drop(batcher, writer, more < DROPS_MAX ? more : 1);
+	writer->dropped = dropped;
+}
+
+bool wm_batcher_must_wait(const struct wm_batcher *batcher, const struct wm_writer_info *writer)
+{
+	return writer->is_heap && batcher->sink.is_crowded &&
+	       batcher->sink.is_crowded(batcher->sink.context);
+}
+
+void wm_batcher_flush(struct wm_batcher *batcher, const struct wm_writer_info *writer)
+{
+	if (batcher->unreported)
+		add(batcher, &(struct wm_signpost){ .kind = WM_SIGNPOST_DROPPED,
+						    .time = batcher->now,
+						    .args = { batcher->unreported } });
+	batcher->unreported = 0;
+	end_batches(batcher, writer);
+}

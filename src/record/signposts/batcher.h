@@ -1,0 +1,78 @@
+/* Turns the records of signpost streams, which may hold anything, into batches to be stored. */
+#pragma once
+
+#include "base/table.h"
+#include "perfdata/payload/heap.h"
+#include "perfdata/payload/signposts.h"
+#include "record/signposts/collector.h"
+#include "record/signposts/tick_clock.h"
+#include "record/signposts/tid_map.h"
+#include "signpost/protocol.h"
+
+/* The thread that writes a stream or a ring. */
+struct wm_writer_info {
+	int32_t pid;
+	int32_t tid;
+	int32_t own_pid;      /* as the process knows itself; differs in another pid namespace */
+	bool ticks;           /* its times are the CPU's counter */
+	bool is_heap;         /* it is the heap library's */
+	int64_t clock_offset; /* of its time namespace */
+	uint64_t dropped;
+	uint64_t exec_time; /* the process's latest */
+};
+
+struct wm_heap_batch {
+	struct wm_out payload; /* empty between two batches */
+	struct wm_heap_item last;
+	uint64_t count;
+	uint64_t dropped;    /* that it tells of */
+	uint64_t unreported; /* drops that no batch tells of yet */
+};
+
+struct wm_batcher {
+	struct wm_collector_sink sink;
+	struct wm_tick_clock clock;
+	struct wm_tid_map tids;
+	uint64_t started; /* signposts' times are forced between this and now */
+	uint64_t now;
+	uint64_t floor;      /* the earliest time that a sample may have */
+	uint64_t not_before; /* earlier signposts and allocations are passed over */
+
+	WM_TABLE(struct wm_site_key { uint64_t key; }) sites; /* a site's number is its index + 1 */
+	bool too_many_sites;
+	struct wm_out new_sites; /* a payload that the sink has yet to take */
+
+	struct wm_out payload;
+	struct wm_batch batch;
+	uint64_t batch_count;
+	uint64_t batch_dropped;
+	uint64_t batch_earliest;
+
+	uint64_t unreported; /* drops that no stored batch tells of yet */
+	struct wm_heap_batch heap;
+	struct wm_collector_totals totals;
+};
+
+void wm_batcher_init(struct wm_batcher *batcher, struct wm_collector_sink sink,
+		     struct wm_anchor now);
+void wm_batcher_free(struct wm_batcher *batcher);
+
+/* Starts a pass, after a look at every stream. */
+void wm_batcher_advance(struct wm_batcher *batcher, struct wm_anchor now, uint64_t floor);
+/* Whether the writer's records are better left where they are, for now. */
+bool wm_batcher_must_wait(const struct wm_batcher *batcher, const struct wm_writer_info *writer);
+void wm_batcher_take(struct wm_batcher *batcher, struct wm_writer_info *writer,
+		     struct wm_bytes record);
+/* dropped is the writer's own count, ever. */
+void wm_batcher_note_drops(struct wm_batcher *batcher, struct wm_writer_info *writer,
+			   uint64_t dropped);
+/* Before the records of another writer. */
+void wm_batcher_flush(struct wm_batcher *batcher, const struct wm_writer_info *writer);
+
+/* These three are for batcher_heap.c. */
+bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+		     struct wm_out *payload, uint64_t time, const struct wm_snapshot *snapshot);
+void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+		     uint64_t count);
+/* Takes the rest of a record: a register mask, registers and stack. False if they are of no use. */
+bool wm_read_snapshot(struct wm_cursor *cur, struct wm_snapshot *snapshot);

@@ -1,0 +1,16 @@
+/* What a recording must say about this machine, beyond what the kernel reports. */
+#pragma once
+
+#include "perfdata/layout/header.h"
+#include "record/synthesize.h"
+
+/* Fills in the host, kernel, CPU, clock and command line. argv may be NULL. */
+int wm_host_describe(struct wm_header *header, char *const *argv);
+
+/*
+ * Makes up an MMAP record for the kernel's text and for each module, if their addresses are not
+ * hidden.
+ */
+int wm_host_kernel_mappings(struct wm_record_taker taker);
+/* Those of the modules in list, which is the text of /proc/modules and gets cut into lines. */
+int wm_host_module_mappings(char *list, struct wm_record_taker taker);

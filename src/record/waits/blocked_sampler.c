@@ -1,0 +1,291 @@
+#include "record/waits/blocked_sampler.h"
+
+#include <stdio.h>
+#include <sys/uio.h>
+
+#include "base/os/clock.h"
+#include "base/os/file.h"
+#include "base/os/proc.h"
+
+/* Together these catch every wait of over 3 ms or so. */
+#define SHORTEST_WAIT (1 * WM_MS)
+#define LOOK_INTERVAL (2 * WM_MS)
+/* After so long without a switch, looking less often saves the wake-ups. */
+#define QUIET_TIME (10 * WM_SECOND)
+/* Records of one thread arrive through several rings, so a later one may be read first. */
+#define MEMORY_TIME (50 * WM_MS)
+
+/* At most 500 stacks a second, after a burst. Once half is spent, only longer waits get one. */
+#define COST_OF_A_STACK (2 * WM_MS)
+#define BURST (1 * WM_SECOND)
+#define SHORTEST_WAIT_WHEN_BUSY (10 * WM_MS)
+
+/* perf's numbers for SP and PC, in this order on both architectures. */
+#define REGS_MASK (WM_ARCH_HOST == WM_ARCH_ARM64 ? WM_BIT(31) | WM_BIT(32) : WM_BIT(7) | WM_BIT(8))
+
+enum { STACK_SIZE = 63 * 1024, SMALLEST_PAGE = 4096, STACKS_PER_PASS = 32 };
+
+int wm_watcher_init(struct wm_watcher *watcher, struct wm_sampler *sampler)
+{
+	struct wm_attr attr = {
+		.sample_type = WM_SAMPLE_REGS_USER | WM_SAMPLE_STACK_USER,
+		.sample_regs_user = REGS_MASK,
+	};
+
+	*watcher = (struct wm_watcher){
+		.sampler = sampler,
+		.event = (uint32_t)sampler->plans.count,
+		.last_switch = wm_record_time(),
+		.record = WM_OUT_MEMORY,
+		.stack = malloc(STACK_SIZE),
+	};
+	if (!watcher->stack)
+		return -ENOMEM;
+	return wm_sampler_add_unopened(sampler, attr, "blocked", WM_ROLE_STACKS_WHILE_BLOCKED,
+				       &watcher->id);
+}
+
+static void free_request(struct wm_followed *request)
+{
+	if (request)
+		wm_followed_free(request);
+	free(request);
+}
+
+void wm_watcher_free(struct wm_watcher *watcher)
+{
+	free_request(wm_take(watcher->asked));
+	wm_followed_free(&watcher->followed);
+	wm_table_free(&watcher->threads);
+	wm_out_free(&watcher->record);
+	free(wm_take(watcher->stack));
+}
+
+static int note(struct wm_watcher *watcher, int32_t pid, int32_t tid, uint64_t time, bool wanted)
+{
+	struct wm_watched_thread *thread = wm_table_put(&watcher->threads, &tid);
+
+	if (thread && time >= thread->since)
+		*thread = (struct wm_watched_thread){ tid, pid, time, wanted };
+	return thread ? 0 : -ENOMEM;
+}
+
+int wm_watcher_follow(struct wm_watcher *watcher)
+{
+	const struct wm_sampler *sampler = watcher->sampler;
+
+	return sampler->target->cpu_wide ? 0 : wm_followed_add(&watcher->followed, &sampler->tids);
+}
+
+/* No record tells who joins a cgroup. With only some CPUs, the end of a wait may go unseen. */
+static int list_cgroup(const struct wm_target *target, struct wm_followed *members)
+{
+	WM_AUTO_VEC wm_u64_vec pids = {}, tids = {};
+
+	if (target->cgroup < 0 || target->cpus.count < target->online_cpus.count)
+		return 0;
+	if (wm_target_list_running(target, &pids) == -ENOMEM)
+		return -ENOMEM;
+	wm_vec_each(pid, &pids)
+		if (wm_proc_list_threads((int32_t)*pid, &tids) == -ENOMEM)
+			return -ENOMEM;
+	return wm_followed_add(members, &tids);
+}
+
+int wm_watcher_look_at_all(struct wm_watcher *watcher)
+{
+	struct wm_followed *request = calloc(1, sizeof(*request));
+	int rc = request ? list_cgroup(watcher->sampler->target, request) : -ENOMEM;
+
+	if (rc == 0)
+		request = __atomic_exchange_n(&watcher->asked, request, __ATOMIC_ACQ_REL);
+	free_request(request);
+	return rc;
+}
+
+void wm_watcher_stand_by(struct wm_watcher *watcher, bool kernel_has_stacks)
+{
+	__atomic_store_n(&watcher->kernel_has_stacks, kernel_has_stacks, __ATOMIC_RELAXED);
+}
+
+static bool is_standing_by(const struct wm_watcher *watcher)
+{
+	return __atomic_load_n(&watcher->kernel_has_stacks, __ATOMIC_RELAXED);
+}
+
+static void watch(void *context, const struct wm_layout *layout, const uint8_t *bytes)
+{
+	struct wm_watcher *watcher = context;
+	const struct wm_target *target = watcher->sampler->target;
+	struct wm_record_header header = wm_header_at(bytes);
+	struct wm_record record;
+
+	if (wm_changes_followed(header) && !target->cpu_wide &&
+	    wm_record_decode(layout, bytes, &record))
+		wm_followed_apply(&watcher->followed, target->options, &record);
+	if (!wm_is_switch(header) || !wm_record_decode(layout, bytes, &record) ||
+	    record.sample.tid <= 0)
+		return;
+
+	bool blocks =
+		header.misc & WM_MISC_SWITCH_OUT && !(header.misc & WM_MISC_SWITCH_OUT_PREEMPT);
+
+	watcher->last_switch = record.sample.time;
+	note(watcher, record.sample.pid, record.sample.tid, record.sample.time,
+	     blocks && !is_standing_by(watcher));
+}
+
+/* The line ends with SP and PC, unless it is "running". */
+static int read_registers(int32_t pid, int32_t tid, uint64_t registers[2])
+{
+	char path[48], line[256];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/syscall", pid, tid);
+	int rc = wm_read_line(path, line, sizeof(line));
+
+	for (size_t i = 2; rc == 0 && i-- > 0;) {
+		char *space = strrchr(line, ' ');
+
+		if (!space)
+			return -EAGAIN;
+		registers[i] = strtoull(space, NULL, 16);
+		*space = '\0';
+	}
+	return rc;
+}
+
+/* A read stops only between its pieces, so each page is a piece. */
+static ssize_t read_stack(int32_t tid, uint64_t sp, uint8_t *stack)
+{
+	struct iovec pages[STACK_SIZE / SMALLEST_PAGE + 2];
+	size_t count = 0;
+
+	for (size_t done = 0, size; done < STACK_SIZE; done += size) {
+		size = WM_MIN(SMALLEST_PAGE - (sp + done) % SMALLEST_PAGE, STACK_SIZE - done);
+		pages[count++] = (struct iovec){ (void *)(sp + done), size };
+	}
+
+	ssize_t size =
+		process_vm_readv(tid, &(struct iovec){ stack, STACK_SIZE }, 1, pages, count, 0);
+
+	return size < 0 ? -errno : size;
+}
+
+/* Drops the record if the thread has run meanwhile: it may be torn, or of another wait. */
+static bool post(struct wm_watcher *watcher, struct wm_drain *drain,
+		 struct wm_watched_thread thread, const struct wm_record *record)
+{
+	wm_drain_empty_rings(drain);
+	const struct wm_watched_thread *now = wm_table_get(&watcher->threads, &thread.key);
+
+	watcher->record.size = 0;
+	if (!now || now->since != thread.since || !wm_drain_room(drain) ||
+	    wm_record_encode(&watcher->sampler->events.events.items[watcher->event].layout, record,
+			     &watcher->record) < 0)
+		return false;
+	wm_drain_add(drain, wm_out_contents(&watcher->record));
+	return true;
+}
+
+/* No switch tells of a thread that was blocked before, so its wait must not hang on its stack. */
+static void glance(struct wm_watcher *watcher, struct wm_drain *drain,
+		   struct wm_watched_thread thread)
+{
+	uint64_t registers[2];
+
+	/* The state in its stat file would not do: that is "sleeping" in calls that never block. */
+	if (read_registers(thread.pid, thread.key, registers) == 0)
+		post(watcher, drain, thread,
+		     &(struct wm_record){
+			     .header = { WM_RECORD_SAMPLE, WM_MODE_USER },
+			     .sample = { thread.pid, thread.key, wm_record_time(), watcher->id } });
+}
+
+static void take_stack(struct wm_watcher *watcher, struct wm_drain *drain,
+		       struct wm_watched_thread thread)
+{
+	uint64_t registers[2] = {};
+	int rc = read_registers(thread.pid, thread.key, registers);
+	ssize_t size = rc < 0 ? rc : read_stack(thread.key, registers[0], watcher->stack);
+
+	watcher->refused += size == -EPERM || size == -EACCES;
+	if (rc == -ENOENT && !thread.since)
+		wm_followed_forget(&watcher->followed, thread.key);
+	else if (rc == 0 && size <= 0 && !thread.since && !thread.glanced)
+		glance(watcher, drain, thread);
+	if (size <= 0)
+		return;
+
+	size_t whole_words = (size_t)size & ~(size_t)7;
+	struct wm_record record = {
+		.header = { WM_RECORD_SAMPLE, WM_MODE_USER },
+		.sample = { thread.pid, thread.key, wm_record_time(), watcher->id,
+			    .ip = registers[1],
+			    .regs_user = { WM_REGS_64, { registers, WM_COUNT(registers) } },
+			    .stack = { watcher->stack, whole_words }, .stack_used = whole_words },
+	};
+
+	watcher->taken += post(watcher, drain, thread, &record);
+}
+
+static bool can_afford(struct wm_watcher *watcher, uint64_t waited, uint64_t now)
+{
+	uint64_t debt = watcher->spent_until > now ? watcher->spent_until - now : 0;
+
+	if (debt > BURST || waited < (debt > BURST / 2 ? SHORTEST_WAIT_WHEN_BUSY : SHORTEST_WAIT))
+		return false;
+	watcher->spent_until = now + debt + COST_OF_A_STACK;
+	return true;
+}
+
+/* A switch that has been seen lately says more, and so prevails. */
+static void expect(struct wm_watcher *watcher, const struct wm_followed *followed)
+{
+	wm_vec_each(thread, &followed->threads)
+		if (!thread->exited)
+			note(watcher, thread->pid, thread->key, 0, true);
+}
+
+static void serve_request(struct wm_watcher *watcher)
+{
+	struct wm_followed *request = __atomic_exchange_n(&watcher->asked, NULL, __ATOMIC_ACQ_REL);
+
+	if (!request)
+		return;
+	expect(watcher, &watcher->followed);
+	expect(watcher, request);
+	free_request(request);
+}
+
+static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
+{
+	struct wm_watcher *watcher = context;
+	uint64_t now = wm_record_time();
+	size_t left = pass == WM_PASS_LAST ? 0 : STACKS_PER_PASS;
+
+	serve_request(watcher);
+	/* Downwards, since entries come and go at the end. */
+	for (size_t i = watcher->threads.count; i-- > 0;) {
+		struct wm_watched_thread *thread = &watcher->threads.items[i];
+		uint64_t age = now - WM_MIN(thread->since, now);
+
+		if (!thread->wanted && age > MEMORY_TIME) {
+			wm_table_remove(&watcher->threads, thread);
+		} else if (thread->wanted && left && can_afford(watcher, age, now)) {
+			left--;
+			thread->wanted = false;
+			take_stack(watcher, drain, *thread);
+		} else if (thread->wanted && !thread->since && !thread->glanced) {
+			thread->glanced = true;
+			glance(watcher, drain, *thread);
+		}
+	}
+	return is_standing_by(watcher) || now > watcher->last_switch + QUIET_TIME ? UINT64_MAX
+										  : LOOK_INTERVAL;
+}
+
+struct wm_drain_helper wm_watcher_helper(struct wm_watcher *watcher)
+{
+	return watcher->stack ? (struct wm_drain_helper){ watch, work, watcher }
+			      : (struct wm_drain_helper){};
+}
