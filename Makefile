@@ -10,7 +10,7 @@ compile = MAKEFLAGS= cmake --build $(BUILD) --parallel $(JOBS)
 export WAYMARK_BUILD = $(abspath $(BUILD))
 
 .NOTPARALLEL:
-.PHONY: all install deb demo test test-install test-arm64 bench bench-docs fuzz lint clean
+.PHONY: all install deb demo test test-threads coverage test-install test-arm64 bench bench-docs fuzz lint clean
 
 all:
 	$(configure)
@@ -31,6 +31,21 @@ test: packages-build packages-runner packages-test
 	$(configure) -DWAYMARK_TESTS=ON
 	$(compile)
 	@scripts/test.sh $(JOBS)
+
+# The recorder's threads, under ThreadSanitizer.
+test-threads: packages-build packages-runner packages-test
+	CFLAGS="-O1 -g1" cmake -S . -B $(BUILD)-threads --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
+		-DWAYMARK_TESTS=ON -DWAYMARK_SANITIZE=thread
+	MAKEFLAGS= cmake --build $(BUILD)-threads --parallel $(JOBS) --target waymark
+	@WAYMARK_BUILD=$(abspath $(BUILD))-threads TSAN_OPTIONS=halt_on_error=1 scripts/test.sh $(JOBS) -m threads
+
+# Runs the tests, and lists the share of each file's lines that they reach.
+coverage: packages-build packages-runner packages-test packages-coverage
+	CFLAGS="-O0 -g1" cmake -S . -B $(BUILD)-coverage --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
+		-DWAYMARK_TESTS=ON -DWAYMARK_COVERAGE=ON
+	MAKEFLAGS= cmake --build $(BUILD)-coverage --parallel $(JOBS)
+	-@WAYMARK_BUILD=$(abspath $(BUILD))-coverage scripts/test.sh $(JOBS)
+	gcovr --filter src/ --html-details $(BUILD)-coverage/coverage.html --txt - $(BUILD)-coverage
 
 # Needs root, and takes some minutes.
 test-install: packages-roots deb
@@ -65,7 +80,7 @@ lint: packages-build packages-runner packages-lint
 	@scripts/lint.sh $(JOBS)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-arm64 $(BUILD)-fuzz
+	rm -rf $(BUILD) $(addprefix $(BUILD)-,arm64 fuzz threads coverage)
 
 packages-%:
 	@scripts/install-packages.sh $*

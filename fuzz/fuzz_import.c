@@ -1,6 +1,6 @@
 /* Files of other formats, from recognising them to a call tree. What imports must read cleanly. */
 #include "formats/import.h"
-#include "profile/summary.h"
+#include "profile/measures.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -37,13 +37,10 @@ static bool find_code(void *object, uint64_t address, struct wm_code *code)
 /* The registers of a thread at pc, of which all the others point into its stack. */
 static void fill_registers(enum wm_arch arch, uint64_t pc, uint64_t *regs)
 {
-	for (uint64_t mask = wm_unwind_regs_mask(arch); mask; mask &= mask - 1) {
-		const char *name = wm_register_name(arch, (unsigned)__builtin_ctzll(mask));
+	int pc_bit = arch == WM_ARCH_ARM64 ? 32 : 8;
 
-		*regs++ = strcasecmp(name, "ip") == 0 || strcasecmp(name, "pc") == 0
-				  ? pc
-				  : STACK_POINTER;
-	}
+	for (uint64_t mask = wm_unwind_regs_mask(arch); mask; mask &= mask - 1)
+		*regs++ = __builtin_ctzll(mask) == pc_bit ? pc : STACK_POINTER;
 }
 
 static void unwind_from(struct wm_object *object, const GElf_Phdr *segment, struct wm_bytes stack)

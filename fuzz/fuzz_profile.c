@@ -2,7 +2,7 @@
  */
 #include "analysis/explain/explain.h"
 #include "analysis/script/script.h"
-#include "profile/summary.h"
+#include "profile/measures.h"
 #include "recording.h"
 
 /* The linker sends the library's calls here, so that no path in an input is ever opened. */

@@ -24,50 +24,50 @@ static struct wm_short_text error_text(int error)
 	return text;
 }
 
-static void write_call(const struct wm_act *act, struct wm_out *out)
+static void write_call(const struct wm_kernel_op *op, struct wm_out *out)
 {
 	wm_out_char(out, '(');
-	if (act->use > WM_USE_OPEN)
-		wm_out_printf(out, "%d, ", (int)act->address);
-	wm_out_plain(out, act->file);
-	if (act->unfinished)
+	if (op->use > WM_USE_OPEN)
+		wm_out_printf(out, "%d, ", (int)op->address);
+	wm_out_plain(out, op->file);
+	if (op->unfinished)
 		wm_out_text(out, ") unfinished");
-	else if (wm_act_error(act))
-		wm_out_printf(out, ") = %s", error_text(wm_act_error(act)).text);
+	else if (wm_op_error(op))
+		wm_out_printf(out, ") = %s", error_text(wm_op_error(op)).text);
 	else
-		wm_out_printf(out, act->result > INT32_MAX ? ") = %#" PRIx64 : ") = %" PRId64,
-			      act->result);
+		wm_out_printf(out, op->result > INT32_MAX ? ") = %#" PRIx64 : ") = %" PRId64,
+			      op->result);
 }
 
-void wm_write_act(const struct wm_act *act, struct wm_out *out)
+void wm_write_op(const struct wm_kernel_op *op, struct wm_out *out)
 {
-	wm_out_plain(out, act->name);
-	if (act->kind == WM_ACT_CALL) {
-		write_call(act, out);
-	} else if (act->file[0]) {
-		wm_out_text(out, act->kind == WM_ACT_FAULT ? " in " : " of ");
-		wm_out_plain(out, act->file);
+	wm_out_plain(out, op->name);
+	if (op->kind == WM_OP_CALL) {
+		write_call(op, out);
+	} else if (op->file[0]) {
+		wm_out_text(out, op->kind == WM_OP_FAULT ? " in " : " of ");
+		wm_out_plain(out, op->file);
 	}
-	if (act->kind == WM_ACT_TASK && act->result >= 0 && strcmp(act->name, WM_NEW_PROGRAM) != 0)
-		wm_out_printf(out, " = %" PRId64, act->result);
+	if (op->kind == WM_OP_TASK && op->result >= 0 && strcmp(op->name, WM_NEW_PROGRAM) != 0)
+		wm_out_printf(out, " = %" PRId64, op->result);
 	wm_out_char(out, ' ');
 }
 
-static struct wm_short_text amount_text(enum wm_act_kind kind, uint64_t amount)
+static struct wm_short_text amount_text(enum wm_op_kind kind, uint64_t amount)
 {
-	return wm_act_unit(kind) == WM_UNIT_BYTES ? wm_size_text(amount) : wm_duration_text(amount);
+	return wm_op_unit(kind) == WM_UNIT_BYTES ? wm_size_text(amount) : wm_duration_text(amount);
 }
 
-void wm_write_act_total(enum wm_act_kind kind, uint64_t count, uint64_t amount, struct wm_out *out)
+void wm_write_op_total(enum wm_op_kind kind, uint64_t count, uint64_t amount, struct wm_out *out)
 {
-	static const char *const nouns[WM_ACT_KINDS] = {
-		[WM_ACT_CALL] = "call",   [WM_ACT_FAULT] = "fault",   [WM_ACT_MAP] = "range",
-		[WM_ACT_UNMAP] = "range", [WM_ACT_KMALLOC] = "block", [WM_ACT_KFREE] = "block",
-		[WM_ACT_TASK] = "change",
+	static const char *const nouns[WM_OP_KINDS] = {
+		[WM_OP_CALL] = "call",   [WM_OP_FAULT] = "fault",   [WM_OP_MAP] = "range",
+		[WM_OP_UNMAP] = "range", [WM_OP_KMALLOC] = "block", [WM_OP_KFREE] = "block",
+		[WM_OP_TASK] = "change",
 	};
 
 	wm_out_printf(out, "%s %s%s", wm_count_text(count).text, nouns[kind], wm_plural(count));
-	if (wm_act_unit(kind) != WM_UNIT_TIMES)
+	if (wm_op_unit(kind) != WM_UNIT_TIMES)
 		wm_out_printf(out, ", %s in all", amount_text(kind, amount).text);
 }
 
@@ -98,7 +98,7 @@ static void begin_calls(struct wm_grid *grid, bool by_file)
 	wm_grid_column(grid, "Notes", WM_COLUMN_WORD);
 }
 
-static void add_notes(struct wm_grid *grid, const struct wm_ledger_sum *sum)
+static void add_notes(struct wm_grid *grid, const struct wm_op_totals_sum *sum)
 {
 	WM_AUTO_OUT struct wm_out notes = WM_OUT_MEMORY;
 
@@ -111,7 +111,7 @@ static void add_notes(struct wm_grid *grid, const struct wm_ledger_sum *sum)
 	wm_grid_copy_out(grid, &notes);
 }
 
-static void add_calls(struct wm_grid *grid, const struct wm_ledger_sum *sum, bool by_file)
+static void add_calls(struct wm_grid *grid, const struct wm_op_totals_sum *sum, bool by_file)
 {
 	add_unless_zero(grid, sum->amount, wm_duration_text);
 	add_unless_zero(grid, sum->count, wm_count_text);
@@ -130,19 +130,20 @@ static void add_calls(struct wm_grid *grid, const struct wm_ledger_sum *sum, boo
 		add_notes(grid, sum);
 }
 
-static void begin_others(struct wm_grid *grid, enum wm_act_kind kind, bool by_file)
+static void begin_others(struct wm_grid *grid, enum wm_op_kind kind, bool by_file)
 {
 	const char *const titles[] = { "Size", "Largest", "Count", NULL };
 
-	add_columns(grid, titles + (wm_act_unit(kind) == WM_UNIT_BYTES ? 0 : 2),
-		    !by_file              ? "Kind"
-		    : kind == WM_ACT_TASK ? "Thread"
-					  : "Mapping");
+	add_columns(grid, titles + (wm_op_unit(kind) == WM_UNIT_BYTES ? 0 : 2),
+		    !by_file             ? "Kind"
+		    : kind == WM_OP_TASK ? "Thread"
+					 : "Mapping");
 }
 
-static void add_others(struct wm_grid *grid, const struct wm_ledger_sum *sum, enum wm_act_kind kind)
+static void add_others(struct wm_grid *grid, const struct wm_op_totals_sum *sum,
+		       enum wm_op_kind kind)
 {
-	if (wm_act_unit(kind) == WM_UNIT_BYTES) {
+	if (wm_op_unit(kind) == WM_UNIT_BYTES) {
 		add_unless_zero(grid, sum->amount, wm_size_text);
 		add_unless_zero(grid, sum->largest, wm_size_text);
 	}
@@ -150,18 +151,18 @@ static void add_others(struct wm_grid *grid, const struct wm_ledger_sum *sum, en
 	wm_grid_text(grid, sum->key);
 }
 
-static void write_table(const wm_ledger_sums *sums, enum wm_act_kind kind, bool by_file,
+static void write_table(const wm_op_totals_sums *sums, enum wm_op_kind kind, bool by_file,
 			size_t width, size_t most_rows, struct wm_out *out)
 {
 	WM_CLEANUP(wm_grid_free) struct wm_grid grid = {};
 	size_t shown = WM_MIN(most_rows ?: SIZE_MAX, sums->count);
 
-	if (kind == WM_ACT_CALL)
+	if (kind == WM_OP_CALL)
 		begin_calls(&grid, by_file);
 	else
 		begin_others(&grid, kind, by_file);
 	for (size_t i = 0; i < shown; i++) {
-		if (kind == WM_ACT_CALL)
+		if (kind == WM_OP_CALL)
 			add_calls(&grid, &sums->items[i], by_file);
 		else
 			add_others(&grid, &sums->items[i], kind);
@@ -172,23 +173,23 @@ static void write_table(const wm_ledger_sums *sums, enum wm_act_kind kind, bool 
 	wm_out_char(out, '\n');
 }
 
-void wm_write_act_tables(const struct wm_ledger *ledger, enum wm_act_kind kind, size_t width,
-			 size_t most_rows, struct wm_out *out)
+void wm_write_op_tables(const struct wm_op_totals *op_totals, enum wm_op_kind kind, size_t width,
+			size_t most_rows, struct wm_out *out)
 {
 	for (int by_file = 0; by_file <= 1; by_file++) {
-		wm_ledger_sums sums = {};
+		wm_op_totals_sums sums = {};
 
-		if (wm_ledger_sum(ledger, kind, by_file, &sums) < 0)
+		if (wm_op_totals_sum(op_totals, kind, by_file, &sums) < 0)
 			out->error = -ENOMEM;
 		/* A lone row that has the event's name would repeat its heading. */
 		else if (sums.count > 1 ||
-			 (sums.count && strcmp(sums.items[0].key, wm_act_kind_name(kind)) != 0))
+			 (sums.count && strcmp(sums.items[0].key, wm_op_kind_name(kind)) != 0))
 			write_table(&sums, kind, by_file, width, most_rows, out);
 		wm_table_free(&sums);
 	}
 }
 
-static void write_json_calls(const struct wm_ledger_sum *sum, bool by_file, struct wm_json *json)
+static void write_json_calls(const struct wm_op_totals_sum *sum, bool by_file, struct wm_json *json)
 {
 	wm_json_u64(json, "errors", sum->errors);
 	wm_json_string(json, "chief_error", sum->errors ? error_text(sum->chief_error).text : NULL);
@@ -202,12 +203,13 @@ static void write_json_calls(const struct wm_ledger_sum *sum, bool by_file, stru
 	wm_json_u64(json, "written_bytes", sum->bytes_by_use[WM_USE_WRITE]);
 }
 
-void wm_write_act_json(const struct wm_ledger *ledger, enum wm_act_kind kind, struct wm_json *json)
+void wm_write_op_json(const struct wm_op_totals *op_totals, enum wm_op_kind kind,
+		      struct wm_json *json)
 {
 	for (int by_file = 0; by_file <= 1; by_file++) {
-		wm_ledger_sums sums = {};
+		wm_op_totals_sums sums = {};
 
-		if (wm_ledger_sum(ledger, kind, by_file, &sums) < 0)
+		if (wm_op_totals_sum(op_totals, kind, by_file, &sums) < 0)
 			json->out->error = -ENOMEM;
 		wm_json_begin_array(json, by_file ? "by_file" : "by_activity");
 		wm_vec_each(sum, &sums) {
@@ -216,7 +218,7 @@ void wm_write_act_json(const struct wm_ledger *ledger, enum wm_act_kind kind, st
 			wm_json_u64(json, "samples", sum->count);
 			wm_json_u64(json, "period", sum->amount);
 			wm_json_u64(json, "largest", sum->largest);
-			if (kind == WM_ACT_CALL)
+			if (kind == WM_OP_CALL)
 				write_json_calls(sum, by_file, json);
 			wm_json_end_object(json);
 		}

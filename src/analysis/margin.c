@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "stat/statistics.h"
+
 #define RISK 0.05
 
 enum { MOST_DEVIATIONS = 10, HALVINGS = 30, FEWEST_VALUES = 3 };
@@ -36,20 +38,13 @@ double wm_sampling_deviation(const uint64_t weights[2], const double periods[2])
 	return sqrt(fmax(apart, pooled));
 }
 
-/* Student's t for as much risk as so many deviations of a normal distribution, approximately. */
-static double student(double deviations, double freedom)
-{
-	return sqrt(freedom * expm1(deviations * deviations * (freedom - 1.5) /
-				    ((freedom - 1) * (freedom - 1))));
-}
-
 double wm_margin_of_means(const struct wm_moments means[2], double deviations)
 {
 	size_t fewest = WM_MIN(means[0].count, means[1].count);
 
 	if (fewest < FEWEST_VALUES)
 		return INFINITY;
-	return student(deviations, (double)(fewest - 1)) *
+	return wm_critical_t(erfc(deviations / M_SQRT2), (double)(fewest - 1)) *
 	       sqrt(wm_moments_variance_of_mean(&means[0]) +
 		    wm_moments_variance_of_mean(&means[1]));
 }

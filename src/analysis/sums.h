@@ -8,7 +8,7 @@
 /* Then its process ids, thread ids and mappings are made up, to fit the form of a recording. */
 static inline bool wm_holds_sums(const struct wm_profile *profile)
 {
-	wm_vec_each(event, &profile->header->events)
+	wm_vec_each(event, &wm_profile_header(profile)->events)
 		if (wm_attr_holds_sums(&event->attr))
 			return true;
 	return false;

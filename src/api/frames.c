@@ -12,7 +12,7 @@ static const struct wm_recording_frame *add_location(struct wm_api_frames *frame
 						     struct wm_profile *profile, uint32_t location,
 						     const struct wm_recording_frame *caller)
 {
-	const struct wm_frames *names = wm_names_of(&profile->names, location);
+	const struct wm_frames *names = wm_names_of(wm_profile_names(profile), location);
 	struct wm_recording_frame *added =
 		names ? wm_arena_alloc(&frames->arena, names->count * sizeof(*added)) : NULL;
 
@@ -44,7 +44,7 @@ const struct wm_recording_frame *wm_api_frames_of(struct wm_api_frames *frames,
 		return NULL;
 	frames->unnamed.count = 0;
 	for (; stack != WM_EMPTY_STACK && !frames->by_stack.items[stack];
-	     stack = wm_stack_top(&profile->stacks, stack).caller)
+	     stack = wm_stack_top(wm_profile_stacks(profile), stack).caller)
 		if (!wm_vec_push(&frames->unnamed, stack))
 			return NULL;
 
@@ -53,7 +53,8 @@ const struct wm_recording_frame *wm_api_frames_of(struct wm_api_frames *frames,
 	for (size_t i = frames->unnamed.count; i-- > 0;) {
 		stack = frames->unnamed.items[i];
 		frame = add_location(frames, profile,
-				     wm_stack_top(&profile->stacks, stack).location, frame);
+				     wm_stack_top(wm_profile_stacks(profile), stack).location,
+				     frame);
 		if (!frame)
 			return NULL;
 		frames->by_stack.items[stack] = frame;

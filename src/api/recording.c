@@ -112,7 +112,7 @@ static int read_item(struct wm_recording *recording)
 	if (!wm_is_kernel_record(item->type))
 		return 1;
 
-	const struct wm_event *event = &profile->header->events.items[from->event];
+	const struct wm_event *event = &wm_profile_header(profile)->events.items[from->event];
 
 	item->pid = record->sample.pid;
 	item->tid = record->sample.tid;
@@ -120,9 +120,9 @@ static int read_item(struct wm_recording *recording)
 	item->time_ns = record->sample.time;
 	item->comm = from->thread ? from->thread->name : NULL;
 	item->event = event->name;
-	item->attr =
-		(const struct perf_event_attr *)&profile->header->events.items[from->entry.event]
-			.attr;
+	item->attr = (const struct perf_event_attr *)&wm_profile_header(profile)
+			     ->events.items[from->entry.event]
+			     .attr;
 	if (!from->is_sample)
 		return 1;
 	item->period = from->weight;
@@ -142,7 +142,7 @@ int wm_recording_next(struct wm_recording *recording, const struct wm_recording_
 
 uint64_t wm_recording_lost(const struct wm_recording *recording)
 {
-	return wm_reader_totals(recording->profile->reader)->lost;
+	return wm_reader_totals(wm_profile_reader(recording->profile))->lost;
 }
 
 const char *wm_recording_warning(const struct wm_recording *recording, size_t index)

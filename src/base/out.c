@@ -4,10 +4,22 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/os/file.h"
 #include "base/vec.h"
 
 enum { FD_BUFFER = 128 * 1024, FIRST_MEMORY = 256 };
+
+int wm_write_all(int fd, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t step =
+			TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+
+		if (step < 0)
+			return -errno;
+		done += (size_t)step;
+	}
+	return 0;
+}
 
 int wm_out_flush(struct wm_out *out)
 {

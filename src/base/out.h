@@ -20,6 +20,8 @@ struct wm_out {
 #define WM_OUT_FD(descriptor) ((struct wm_out){ .fd = (descriptor) })
 #define WM_AUTO_OUT WM_CLEANUP(wm_out_free)
 
+int wm_write_all(int fd, const void *data, size_t size);
+
 /* Flushes or grows, so that size more bytes fit. */
 bool wm_out_make_room(struct wm_out *out, size_t size);
 /* Writes what is buffered to the descriptor, if there is one. Returns error. */

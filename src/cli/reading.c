@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "base/os/file.h"
 #include "base/text/escape.h"
 #include "cli/allocator.h"
 #include "cli/args/values.h"
@@ -173,7 +172,7 @@ static bool mention_newer_file(void)
 	char path[64];
 
 	snprintf(path, sizeof(path), "%s.%" PRIu64, default_path,
-		 wm_series_highest_number(AT_FDCWD, default_path));
+		 wm_rotation_highest_number(AT_FDCWD, default_path));
 	if (stat(path, &numbered) < 0 ||
 	    (stat(default_path, &plain) == 0 && plain.st_mtime >= numbered.st_mtime))
 		return false;
@@ -190,7 +189,7 @@ int cli_reading_finish(struct cli_reading *reading, struct wm_out *out, int rc,
 	int status = out ? cli_finish_output(out, NULL) : CLI_DONE;
 
 	if (rc == 0 && reading->profile && reading->options.measure != WM_MEASURE_CPU &&
-	    reading->profile->measured_event == WM_NONE)
+	    wm_profile_measured_event(reading->profile) == WM_NONE)
 		wm_warn(&reading->warnings,
 			"this output holds samples as they were taken; --measure had no effect");
 	if (reading->profile)

@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-#include "base/strings.h"
 #include "event/generic.h"
 #include "event/open.h"
 #include "event/pfm.h"

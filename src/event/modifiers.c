@@ -135,6 +135,46 @@ static int positive_term(const struct wm_term *term, uint64_t most, uint64_t *nu
 	return rc < 0 ? rc : 1;
 }
 
+static int set_action(const char *value, struct wm_attr *attr, struct wm_error *err)
+{
+	static const char *const in_bit_order[] = { "start-paused", "pause", "resume" };
+
+	for (size_t bit = 0; bit < WM_COUNT(in_bit_order); bit++) {
+		if (strcmp(value, in_bit_order[bit]) == 0) {
+			attr->aux_action = (uint32_t)WM_BIT(bit);
+			return 1;
+		}
+	}
+	return wm_fail(err, EINVAL, "aux-action is start-paused, pause or resume");
+}
+
+static int apply_aux_term(const struct wm_term *term, struct wm_event_spec *spec,
+			  struct wm_error *err)
+{
+	bool is_output = strcmp(term->key, "aux-output") == 0;
+	uint64_t number;
+
+	if (strcmp(term->key, "aux-action") == 0)
+		return set_action(term->value, &spec->attr, err);
+	if (!is_output && strcmp(term->key, "aux-sample-size") != 0)
+		return 0;
+
+	int rc = wm_term_number(term, &number, err);
+
+	if (rc < 0)
+		return rc;
+	if (number > WM_MAX_AUX_SAMPLE)
+		return wm_fail(err, EINVAL, "%s is at most %d", term->key, WM_MAX_AUX_SAMPLE);
+	if (!is_output) {
+		spec->attr.aux_sample_size = (uint32_t)number;
+	} else if (number) {
+		/* The hardware writes such samples itself, and cannot walk a stack. */
+		spec->attr.flags |= WM_ATTR_AUX_OUTPUT;
+		spec->no_stack = true;
+	}
+	return 1;
+}
+
 int wm_apply_common_term(const struct wm_term *term, struct wm_event_spec *spec,
 			 struct wm_error *err)
 {
@@ -160,7 +200,7 @@ int wm_apply_common_term(const struct wm_term *term, struct wm_event_spec *spec,
 						"chooses the method");
 	}
 	if (strcmp(term->key, "name") != 0)
-		return wm_apply_aux_term(term, spec, err);
+		return apply_aux_term(term, spec, err);
 	snprintf(spec->name, sizeof(spec->name), "%s", term->value);
 	return term->value[0] ? 1 : wm_fail(err, EINVAL, "name needs a value");
 }

@@ -1,17 +1,7 @@
 /* Events by the names that perf gives them. docs/events.md has the syntax. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/error.h"
-#include "event/spec.h"
-
-enum { WM_MAX_LISTED_EVENTS = 4096 };
-
-/* The directories that describe a machine's events. NULL means this machine's own. */
-struct wm_catalog {
-	const char *pmus; /* like /sys/bus/event_source/devices */
-	const char *tracefs;
-};
+#include "event/catalog.h"
 
 /*
  * Appends the events of a list such as "cycles:u,{page-faults,sched:sched_switch}", or on failure

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/os/directory.h"
-#include "event/names.h"
+#include "event/catalog.h"
 
 struct wm_pmu {
 	const char *root;

@@ -1,7 +1,7 @@
 /* Tracepoints by name. */
 #pragma once
 
-#include "event/names.h"
+#include "event/catalog.h"
 
 struct wm_tracepoint {
 	const char *system;

@@ -22,45 +22,6 @@ bool wm_needs_tracer(const struct wm_attr *attr)
 	       attr->aux_action & (WM_AUX_ACTION_PAUSE | WM_AUX_ACTION_RESUME);
 }
 
-static int set_action(const char *value, struct wm_attr *attr, struct wm_error *err)
-{
-	static const char *const in_bit_order[] = { "start-paused", "pause", "resume" };
-
-	for (size_t bit = 0; bit < WM_COUNT(in_bit_order); bit++) {
-		if (strcmp(value, in_bit_order[bit]) == 0) {
-			attr->aux_action = (uint32_t)WM_BIT(bit);
-			return 1;
-		}
-	}
-	return wm_fail(err, EINVAL, "aux-action is start-paused, pause or resume");
-}
-
-int wm_apply_aux_term(const struct wm_term *term, struct wm_event_spec *spec, struct wm_error *err)
-{
-	bool is_output = strcmp(term->key, "aux-output") == 0;
-	uint64_t number;
-
-	if (strcmp(term->key, "aux-action") == 0)
-		return set_action(term->value, &spec->attr, err);
-	if (!is_output && strcmp(term->key, "aux-sample-size") != 0)
-		return 0;
-
-	int rc = wm_term_number(term, &number, err);
-
-	if (rc < 0)
-		return rc;
-	if (number > WM_MAX_AUX_SAMPLE)
-		return wm_fail(err, EINVAL, "%s is at most %d", term->key, WM_MAX_AUX_SAMPLE);
-	if (!is_output) {
-		spec->attr.aux_sample_size = (uint32_t)number;
-	} else if (number) {
-		/* The hardware writes such samples itself, and cannot walk a stack. */
-		spec->attr.flags |= WM_ATTR_AUX_OUTPUT;
-		spec->no_stack = true;
-	}
-	return 1;
-}
-
 static const char *fault_of(const struct wm_event_spec *spec, const struct wm_event_spec *leader)
 {
 	if (wm_needs_tracer(&spec->attr) && (spec == leader || !wm_tracer_of(leader)))

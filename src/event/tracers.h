@@ -1,7 +1,8 @@
 /* The PMUs that write a hardware trace into an AUX area, and the terms that tie events to one. */
 #pragma once
 
-#include "event/modifiers.h"
+#include "base/error.h"
+#include "event/spec.h"
 
 /* Leaves room in a record for the rest of the sample. */
 enum { WM_MAX_AUX_SAMPLE = 60 * 1024 };
@@ -21,7 +22,5 @@ enum wm_tracer wm_tracer_of(const struct wm_event_spec *spec);
 /* Whether the event works only in a group that a tracer leads. */
 bool wm_needs_tracer(const struct wm_attr *attr);
 
-/* aux-output, aux-sample-size and aux-action. Returns 1, or 0 for any other term. */
-int wm_apply_aux_term(const struct wm_term *term, struct wm_event_spec *spec, struct wm_error *err);
 /* Refuses what the kernel would refuse without saying why. */
 int wm_check_tracers(const wm_event_specs *specs, struct wm_error *err);

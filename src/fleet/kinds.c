@@ -6,7 +6,7 @@ enum wm_fleet_kind wm_fleet_kind_of(const struct wm_attr *attr)
 		return WM_KIND_CPU_TIME;
 	if (wm_attr_is_cycles(attr))
 		return WM_KIND_CYCLES;
-	return (enum wm_fleet_kind)(WM_KIND_COUNT + wm_act_kind_of(attr));
+	return (enum wm_fleet_kind)(WM_KIND_COUNT + wm_op_kind_of(attr));
 }
 
 const char *wm_fleet_kind_name(enum wm_fleet_kind kind)
@@ -17,7 +17,7 @@ const char *wm_fleet_kind_name(enum wm_fleet_kind kind)
 		[WM_KIND_COUNT] = "count",
 	};
 
-	return kind < WM_COUNT(names) ? names[kind] : wm_act_kind_name(wm_fleet_kind_act(kind));
+	return kind < WM_COUNT(names) ? names[kind] : wm_op_kind_name(wm_fleet_kind_op(kind));
 }
 
 enum wm_fleet_kind wm_fleet_kind_named(const char *name)

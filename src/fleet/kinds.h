@@ -11,14 +11,14 @@ enum wm_fleet_kind {
 	WM_KIND_CPU_TIME,
 	WM_KIND_CYCLES,
 	WM_KIND_COUNT,
-	WM_KIND_UNKNOWN = WM_KIND_COUNT + WM_ACT_KINDS, /* the acts lie before this */
+	WM_KIND_UNKNOWN = WM_KIND_COUNT + WM_OP_KINDS, /* the operations lie before this */
 };
 
 enum wm_fleet_kind wm_fleet_kind_of(const struct wm_attr *attr);
 const char *wm_fleet_kind_name(enum wm_fleet_kind kind);
 enum wm_fleet_kind wm_fleet_kind_named(const char *name);
 
-static inline enum wm_act_kind wm_fleet_kind_act(enum wm_fleet_kind kind)
+static inline enum wm_op_kind wm_fleet_kind_op(enum wm_fleet_kind kind)
 {
-	return kind > WM_KIND_COUNT ? (enum wm_act_kind)(kind - WM_KIND_COUNT) : WM_NO_ACT;
+	return kind > WM_KIND_COUNT ? (enum wm_op_kind)(kind - WM_KIND_COUNT) : WM_NO_OP;
 }

@@ -25,17 +25,17 @@ struct object {
 
 struct writing {
 	const struct wm_merged *merged;
-	struct wm_draft draft;
+	struct wm_perfdata_builder builder;
 	WM_TABLE(struct object) objects;
 	wm_u64_vec addresses; /* by frame */
-	wm_u32_vec events;    /* the draft's, by merged's */
+	wm_u32_vec events;    /* the builder's, by merged's */
 	WM_TABLE(struct thread { const char *key; }) threads;
 	wm_u64_vec chain;
 };
 
 static void writing_free(struct writing *writing)
 {
-	wm_draft_free(&writing->draft);
+	wm_builder_free(&writing->builder);
 	wm_vec_each(object, &writing->objects)
 		wm_vec_free(&object->frames);
 	wm_table_free(&writing->objects);
@@ -45,21 +45,21 @@ static void writing_free(struct writing *writing)
 	wm_vec_free(&writing->chain);
 }
 
-static int add_event(struct wm_draft *draft, const struct wm_merged_event *event)
+static int add_event(struct wm_perfdata_builder *builder, const struct wm_merged_event *event)
 {
-	enum wm_act_kind act = wm_fleet_kind_act(event->key.kind);
+	enum wm_op_kind op = wm_fleet_kind_op(event->key.kind);
 	struct wm_attr attr = {
 		.type = WM_TYPE_SOFTWARE,
 		.config = event->key.kind == WM_KIND_CPU_TIME ? WM_SW_CPU_CLOCK : WM_SW_BPF_OUTPUT,
-		.config1 = act ? WM_ACTIVITY_MAGIC : WM_SUMS_MAGIC,
-		.config2 = act ? (uint64_t)act : WM_SUMS_VERSION,
+		.config1 = op ? WM_ACTIVITY_MAGIC : WM_SUMS_MAGIC,
+		.config2 = op ? (uint64_t)op : WM_SUMS_VERSION,
 		.sample_period = WM_MAX(event->total.period / WM_MAX(event->total.samples, 1), 1),
 		.flags = event->key.user_only ? WM_ATTR_EXCLUDE_KERNEL : 0,
 		.sample_type = WM_SAMPLE_WEIGHT,
 		.sample_max_stack = WM_UNWOUND_CHAINS,
 	};
 
-	return wm_draft_event(draft, attr, event->key.name);
+	return wm_builder_event(builder, attr, event->key.name);
 }
 
 static int chief_event_first(const void *left, const void *right)
@@ -83,7 +83,7 @@ static int add_events(struct writing *writing)
 			return -ENOMEM;
 	wm_vec_sort(&sorted, chief_event_first);
 	wm_vec_each(event, &sorted) {
-		int rc = add_event(&writing->draft, *event);
+		int rc = add_event(&writing->builder, *event);
 
 		if (rc < 0)
 			return rc;
@@ -131,7 +131,7 @@ static void add_mapping(struct writing *writing, const struct object *object)
 		.mmap = { pid, pid, start, OBJECT_SIZE, start, .path = object->key.name },
 	};
 
-	wm_draft_add(&writing->draft, 0, record);
+	wm_builder_add(&writing->builder, 0, record);
 }
 
 static void embed_object(const struct writing *writing, const struct object *object,
@@ -145,7 +145,7 @@ static void embed_object(const struct writing *writing, const struct object *obj
 
 	wm_embedder_begin_dso(embedder, &(struct wm_dso_key){ object->key.name });
 	wm_vec_each(frame, &object->frames) {
-		struct wm_slice functions = merged->frames.items[*frame].functions;
+		struct wm_frame_range functions = merged->frames.items[*frame].functions;
 
 		place.depth = WM_MIN(functions.count, WM_MAX_INLINES);
 		for (uint32_t i = 0; i < place.depth; i++)
@@ -163,7 +163,7 @@ static int add_objects(struct writing *writing)
 		add_mapping(writing, object);
 		embed_object(writing, object, &embedder);
 	}
-	return wm_embedder_finish(&embedder, &writing->draft.names);
+	return wm_embedder_finish(&embedder, &writing->builder.names);
 }
 
 /* Innermost first. Each change of mode takes a word too. */
@@ -175,7 +175,7 @@ static bool make_chain(struct writing *writing, const struct wm_merged_stack *st
 	uint32_t left = stack->frames.count;
 
 	chain->count = 0;
-	for (; left > 0 && chain->count < WM_DRAFT_MAX_DEPTH; left--) {
+	for (; left > 0 && chain->count < WM_BUILDER_MAX_DEPTH; left--) {
 		uint32_t frame = merged->frame_list.items[stack->frames.first + left - 1];
 		uint64_t wanted =
 			merged->frames.items[frame].in_kernel ? WM_CONTEXT_KERNEL : WM_CONTEXT_USER;
@@ -202,7 +202,7 @@ static int add_thread(struct writing *writing, const char *name)
 	struct wm_record record = { { WM_RECORD_COMM }, { PID, tid }, .comm = { PID, tid, name } };
 
 	if (writing->threads.count > known)
-		wm_draft_add(&writing->draft, 0, record);
+		wm_builder_add(&writing->builder, 0, record);
 	return tid;
 }
 
@@ -224,20 +224,20 @@ static int add_sums(struct writing *writing)
 			.callchain = { writing->chain.items, writing->chain.count },
 		};
 
-		wm_draft_add(&writing->draft, writing->events.items[sum->event],
-			     (struct wm_record){ { WM_RECORD_SAMPLE }, sample });
+		wm_builder_add(&writing->builder, writing->events.items[sum->event],
+			       (struct wm_record){ { WM_RECORD_SAMPLE }, sample });
 	}
 	if (merged->sources.lost)
-		wm_draft_add(&writing->draft, 0,
-			     (struct wm_record){ { WM_RECORD_LOST },
-						 { PID, PID },
-						 .lost.count = merged->sources.lost });
+		wm_builder_add(&writing->builder, 0,
+			       (struct wm_record){ { WM_RECORD_LOST },
+						   { PID, PID },
+						   .lost.count = merged->sources.lost });
 	return 0;
 }
 
 int wm_merged_write(const struct wm_merged *merged, int fd)
 {
-	WM_CLEANUP(writing_free) struct writing writing = { merged, WM_DRAFT };
+	WM_CLEANUP(writing_free) struct writing writing = { merged, WM_BUILDER };
 	int rc = add_events(&writing);
 
 	if (rc == 0)
@@ -246,5 +246,5 @@ int wm_merged_write(const struct wm_merged *merged, int fd)
 		rc = add_objects(&writing);
 	if (rc == 0)
 		rc = add_sums(&writing);
-	return rc < 0 ? rc : wm_draft_write(&writing.draft, fd);
+	return rc < 0 ? rc : wm_builder_write(&writing.builder, fd);
 }

@@ -37,7 +37,7 @@ typedef WM_TABLE(struct moment) moment_table;
 
 struct attempt {
 	struct wm_server *server;
-	const struct wm_digest *digest;
+	const struct wm_upload *upload;
 	const wm_word_vec *labels;
 	struct entered self;
 	entered_vec neighbours; /* this recording, and those of its run that overlap it */
@@ -69,9 +69,9 @@ static int take_neighbour(struct wm_cursor *row, void *neighbours)
 
 static int find_neighbours(const struct attempt *attempt, entered_vec *found, struct wm_error *err)
 {
-	const struct wm_digest *digest = attempt->digest;
+	const struct wm_upload *upload = attempt->upload;
 	/* A file without a wall clock is a run of its own, and a copy of it may seem of any day. */
-	uint64_t first_day = digest->run == digest->id ? 0 : digest->first_time / WM_DAY;
+	uint64_t first_day = upload->run == upload->id ? 0 : upload->first_time / WM_DAY;
 
 	return wm_server_select(
 		attempt->server, take_neighbour, found, err,
@@ -79,7 +79,7 @@ static int find_neighbours(const struct attempt *attempt, entered_vec *found, st
 		"WHERE day >= toDate(%" PRIu64 ") AND run = %" PRIu64 " AND (id = %" PRIu64
 		" OR (first_time <= %" PRIu64 " AND last_time >= %" PRIu64
 		")) ORDER BY pushed DESC LIMIT 1 BY id",
-		first_day, digest->run, digest->id, digest->last_time, digest->first_time);
+		first_day, upload->run, upload->id, upload->last_time, upload->first_time);
 }
 
 #define OF_PUSH "WHERE day = toDate(%" PRIu64 ") AND push = %" PRIu64
@@ -112,7 +112,7 @@ static int find_moments(const struct attempt *attempt, const struct entered *oth
 	return wm_server_select(
 		attempt->server, take_moment, moments, err,
 		"time, tid FROM %s " OF_PUSH " AND time >= %" PRIu64 " AND time <= %" PRIu64, table,
-		other->day, other->push, attempt->digest->first_time, attempt->digest->last_time);
+		other->day, other->push, attempt->upload->first_time, attempt->upload->last_time);
 }
 
 /*
@@ -124,10 +124,10 @@ static int find_known(struct attempt *attempt, bool stale, struct wm_error *err)
 	int rc = find_neighbours(attempt, &attempt->neighbours, err);
 
 	wm_vec_each(other, &attempt->neighbours)
-		if (rc == 0 && !stale && other->id == attempt->digest->id)
+		if (rc == 0 && !stale && other->id == attempt->upload->id)
 			rc = is_whole(attempt->server, other, err);
 	wm_vec_each(other, &attempt->neighbours) {
-		if (rc != 0 || other->id == attempt->digest->id)
+		if (rc != 0 || other->id == attempt->upload->id)
 			continue;
 		rc = find_moments(attempt, other, "samples", &attempt->known_samples, err);
 		if (rc == 0)
@@ -151,7 +151,7 @@ static int check_no_rival(const struct attempt *attempt, struct wm_error *err)
 	int rc = find_neighbours(attempt, &now, err);
 
 	wm_vec_each(other, &now)
-		if (rc == 0 && other->id != attempt->digest->id && !was_seen(attempt, other))
+		if (rc == 0 && other->id != attempt->upload->id && !was_seen(attempt, other))
 			rc = wm_fail(err, EAGAIN, "a file that overlaps it was pushed meanwhile");
 	return rc;
 }
@@ -164,9 +164,9 @@ static void begin_row(const struct attempt *attempt, struct wm_out *row)
 
 /* Begins a sample or a span, unless the server knows it. */
 static bool begin_timed_row(const struct attempt *attempt, const moment_table *known, uint64_t time,
-			    struct wm_poster_key thread, struct wm_out *row)
+			    struct wm_emitter_key thread, struct wm_out *row)
 {
-	struct moment_key moment = { time + attempt->digest->to_wall_time, thread.tid };
+	struct moment_key moment = { time + attempt->upload->to_wall_time, thread.tid };
 
 	if (known->count && wm_table_get(known, &moment))
 		return false;
@@ -182,8 +182,8 @@ static int add_frames(struct attempt *attempt, struct wm_insert *insert, struct 
 {
 	int rc = 0;
 
-	for (size_t i = 0; rc == 0 && i < attempt->digest->frames.count; i++) {
-		const struct wm_digest_frame *frame = &attempt->digest->frames.items[i];
+	for (size_t i = 0; rc == 0 && i < attempt->upload->frames.count; i++) {
+		const struct wm_upload_frame *frame = &attempt->upload->frames.items[i];
 
 		begin_row(attempt, &insert->rows);
 		wm_wire_u64(&insert->rows, frame->key);
@@ -194,16 +194,16 @@ static int add_frames(struct attempt *attempt, struct wm_insert *insert, struct 
 }
 
 /* frames is scratch space. */
-static bool write_stack(const struct wm_digest *digest, uint32_t stack, wm_u64_vec *frames,
+static bool write_stack(const struct wm_upload *upload, uint32_t stack, wm_u64_vec *frames,
 			struct wm_out *row)
 {
 	bool truncated = false;
 
 	for (frames->count = 0; stack != WM_EMPTY_STACK;) {
-		struct wm_stack_key top = wm_stack_top(&digest->profile->stacks, stack);
+		struct wm_stack_key top = wm_stack_top(wm_profile_stacks(upload->profile), stack);
 
 		truncated = top.location == WM_CUT_LOCATION;
-		if (!truncated && !wm_vec_push(frames, digest->frame_ids.items[top.location]))
+		if (!truncated && !wm_vec_push(frames, upload->frame_ids.items[top.location]))
 			return false;
 		stack = top.caller;
 	}
@@ -219,12 +219,12 @@ static int add_stacks(struct attempt *attempt, struct wm_insert *insert, struct 
 	WM_AUTO_VEC wm_u64_vec frames = {};
 	int rc = 0;
 
-	for (size_t i = 0; rc == 0 && i < attempt->digest->stacks.count; i++) {
-		const struct wm_digest_stack *stack = &attempt->digest->stacks.items[i];
+	for (size_t i = 0; rc == 0 && i < attempt->upload->stacks.count; i++) {
+		const struct wm_upload_stack *stack = &attempt->upload->stacks.items[i];
 
 		begin_row(attempt, &insert->rows);
 		wm_wire_u64(&insert->rows, stack->key);
-		if (!write_stack(attempt->digest, stack->stack, &frames, &insert->rows))
+		if (!write_stack(attempt->upload, stack->stack, &frames, &insert->rows))
 			return -ENOMEM;
 		rc = wm_insert_end_row(insert, err);
 	}
@@ -233,7 +233,7 @@ static int add_stacks(struct attempt *attempt, struct wm_insert *insert, struct 
 
 static int add_spans(struct attempt *attempt, struct wm_insert *insert, struct wm_error *err)
 {
-	const struct wm_signposts *signposts = &attempt->digest->profile->signposts;
+	const struct wm_signposts *signposts = wm_profile_signposts(attempt->upload->profile);
 	int rc = 0;
 
 	for (size_t i = 0; rc == 0 && i < signposts->spans.count; i++) {
@@ -241,7 +241,7 @@ static int add_spans(struct attempt *attempt, struct wm_insert *insert, struct w
 
 		if (!wm_span_is_whole(span) ||
 		    !begin_timed_row(attempt, &attempt->known_spans, span->begin,
-				     *wm_signposts_poster(signposts, span->began_on),
+				     *wm_signposts_emitter(signposts, span->began_on),
 				     &insert->rows))
 			continue;
 		wm_wire_string(&insert->rows, wm_signposts_site(signposts, span->site)->name);
@@ -263,32 +263,33 @@ static void write_event(const struct wm_event *event, struct wm_out *row)
 /* Files that overlap need not place their gaps alike, so gaps are not matched one by one. */
 static bool came_with_neighbour(const struct attempt *attempt, uint64_t gap_time)
 {
-	uint64_t time = gap_time + attempt->digest->to_wall_time;
+	uint64_t time = gap_time + attempt->upload->to_wall_time;
 
 	wm_vec_each(other, &attempt->neighbours)
-		if (other->id != attempt->digest->id && other->first_time <= time &&
+		if (other->id != attempt->upload->id && other->first_time <= time &&
 		    time <= other->last_time)
 			return true;
 	return false;
 }
 
-static bool write_sample(struct attempt *attempt, const struct wm_digest_sample *sample,
-			 struct wm_enclosing *enclosing, struct wm_out *row)
+static bool write_sample(struct attempt *attempt, const struct wm_upload_sample *sample,
+			 struct wm_span_index *span_index, struct wm_out *row)
 {
-	const struct wm_digest *digest = attempt->digest;
-	struct wm_digest_context_key context = digest->contexts.items[sample->context].key;
-	const wm_enclosing_vec *spans = wm_enclosing_at(enclosing, context.tid, sample->time);
-	bool is_gap = wm_profile_is_unsampled(digest->profile, sample->stack);
+	const struct wm_upload *upload = attempt->upload;
+	struct wm_upload_context_key context = upload->contexts.items[sample->context].key;
+	const wm_window_vec *spans = wm_span_index_at(span_index, context.tid, sample->time);
+	bool is_gap = wm_profile_is_unsampled(upload->profile, sample->stack);
 
 	if (!spans)
 		return false;
 	if ((is_gap && came_with_neighbour(attempt, sample->time)) ||
 	    !begin_timed_row(attempt, &attempt->known_samples, sample->time,
-			     (struct wm_poster_key){ context.pid, context.tid, context.comm }, row))
+			     (struct wm_emitter_key){ context.pid, context.tid, context.comm },
+			     row))
 		return true;
-	write_event(&digest->profile->header->events.items[context.event], row);
+	write_event(&wm_profile_header(upload->profile)->events.items[context.event], row);
 	wm_wire_u64(row, sample->period);
-	wm_wire_u64(row, digest->stack_ids.items[sample->stack]);
+	wm_wire_u64(row, upload->stack_ids.items[sample->stack]);
 	wm_out_varint(row, spans->count);
 	wm_vec_each(span, spans)
 		wm_wire_string(row, span->name);
@@ -302,16 +303,16 @@ static bool write_sample(struct attempt *attempt, const struct wm_digest_sample 
 
 static int add_samples(struct attempt *attempt, struct wm_insert *insert, struct wm_error *err)
 {
-	const struct wm_digest *digest = attempt->digest;
-	WM_CLEANUP(wm_enclosing_free) struct wm_enclosing enclosing;
-	struct wm_digest_sample samples[SAMPLES_AT_ONCE];
-	int rc = wm_enclosing_init(&enclosing, &digest->profile->signposts);
+	const struct wm_upload *upload = attempt->upload;
+	WM_CLEANUP(wm_span_index_free) struct wm_span_index span_index = {};
+	struct wm_upload_sample samples[SAMPLES_AT_ONCE];
+	int rc = wm_span_index_add_all(&span_index, wm_profile_signposts(upload->profile));
 
-	for (uint64_t first = 0; rc == 0 && first < digest->row_count; first += SAMPLES_AT_ONCE) {
-		ptrdiff_t count = wm_digest_samples(digest, first, samples, SAMPLES_AT_ONCE, err);
+	for (uint64_t first = 0; rc == 0 && first < upload->row_count; first += SAMPLES_AT_ONCE) {
+		ptrdiff_t count = wm_upload_samples(upload, first, samples, SAMPLES_AT_ONCE, err);
 
 		for (ptrdiff_t i = 0; i < count; i++)
-			if (!write_sample(attempt, &samples[i], &enclosing, &insert->rows))
+			if (!write_sample(attempt, &samples[i], &span_index, &insert->rows))
 				return -ENOMEM;
 		rc = count < 0 ? (int)count : wm_insert_end_row(insert, err);
 	}
@@ -321,7 +322,7 @@ static int add_samples(struct attempt *attempt, struct wm_insert *insert, struct
 static void write_labels(const struct attempt *attempt, struct wm_out *row)
 {
 	const wm_word_vec *labels = attempt->labels;
-	const char *recorded = attempt->digest->profile->header->hostname;
+	const char *recorded = wm_profile_header(attempt->upload->profile)->hostname;
 	size_t host = wm_label_named(labels, WM_HOST_LABEL);
 	struct utsname machine = {};
 
@@ -351,17 +352,17 @@ static int verify(const struct attempt *attempt, struct wm_error *err)
 
 static int add_recording(struct attempt *attempt, struct wm_insert *insert, struct wm_error *err)
 {
-	const struct wm_digest *digest = attempt->digest;
+	const struct wm_upload *upload = attempt->upload;
 	int rc = verify(attempt, err);
 	const uint64_t numbers[] = {
-		digest->run,
-		digest->id,
+		upload->run,
+		upload->id,
 		wm_clock_ns(CLOCK_REALTIME),
-		digest->first_time,
-		digest->last_time,
+		upload->first_time,
+		upload->last_time,
 		attempt->self.samples,
 		attempt->self.spans,
-		wm_reader_totals(digest->profile->reader)->lost,
+		wm_reader_totals(wm_profile_reader(upload->profile))->lost,
 	};
 
 	begin_row(attempt, &insert->rows);
@@ -392,11 +393,11 @@ static int send_tables(struct attempt *attempt, struct wm_error *err)
 	return rc;
 }
 
-int wm_fleet_push(struct wm_server *server, const struct wm_digest *digest,
+int wm_fleet_push(struct wm_server *server, const struct wm_upload *upload,
 		  const wm_word_vec *labels, struct wm_pushed *pushed, struct wm_error *err)
 {
 	WM_CLEANUP(attempt_free)
-	struct attempt attempt = { server, digest, labels, .self.day = digest->last_time / WM_DAY };
+	struct attempt attempt = { server, upload, labels, .self.day = upload->last_time / WM_DAY };
 	int rc = wm_schema_check(server, err);
 
 	if (rc == 0)

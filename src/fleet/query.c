@@ -242,7 +242,7 @@ static int take_stack(struct wm_cursor *row, void *context)
 	if (!stack)
 		return -ENOMEM;
 	stack->truncated = wm_cursor_u8(row);
-	stack->frames = (struct wm_slice){ (uint32_t)merged->frame_list.count };
+	stack->frames = (struct wm_frame_range){ (uint32_t)merged->frame_list.count };
 	for (uint64_t left = wm_cursor_varint(row); left > 0 && !row->overrun; left--) {
 		id = wm_cursor_u64(row);
 
@@ -266,7 +266,7 @@ static int take_frame(struct wm_cursor *row, void *context)
 		return -ENOMEM;
 	frame->in_kernel = wm_cursor_u8(row);
 	frame->dso = wm_wire_take_string(row, &merged->strings);
-	frame->functions = (struct wm_slice){ (uint32_t)merged->function_list.count };
+	frame->functions = (struct wm_frame_range){ (uint32_t)merged->function_list.count };
 	for (uint64_t left = wm_cursor_varint(row); left > 0 && !row->overrun; left--) {
 		const char *function = wm_wire_take_string(row, &merged->strings);
 
@@ -336,7 +336,7 @@ static int fetch_names(struct query *query, struct wm_error *err)
 static void discount_gaps(struct wm_merged *merged)
 {
 	wm_vec_each(sum, &merged->sums) {
-		struct wm_slice frames = merged->stacks.items[sum->stack].frames;
+		struct wm_frame_range frames = merged->stacks.items[sum->stack].frames;
 
 		if (frames.count != 1 ||
 		    !wm_unsampled_ip_named(

@@ -17,7 +17,7 @@ struct wm_fleet_filter {
 };
 
 /* A stretch of one of the vectors in struct wm_merged. */
-struct wm_slice {
+struct wm_frame_range {
 	uint32_t first;
 	uint32_t count;
 };
@@ -56,13 +56,14 @@ struct wm_merged {
 	WM_TABLE(struct wm_merged_stack {
 		uint64_t key;
 		bool truncated;
-		struct wm_slice frames; /* outermost first; none if the server lacks the stack */
+		struct wm_frame_range
+			frames; /* outermost first; none if the server lacks the stack */
 	}) stacks;
 	WM_TABLE(struct wm_merged_frame {
 		uint64_t key;
 		bool in_kernel;
-		const char *dso;           /* NULL if the server lacks the frame */
-		struct wm_slice functions; /* the outermost, then those inlined into it */
+		const char *dso;                 /* NULL if the server lacks the frame */
+		struct wm_frame_range functions; /* the outermost, then those inlined into it */
 	}) frames;
 
 	wm_u32_vec frame_list;

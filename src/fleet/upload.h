@@ -9,14 +9,14 @@
 
 #include "profile/profile.h"
 
-struct wm_digest_sample {
+struct wm_upload_sample {
 	uint64_t time;
 	uint64_t period;
 	uint32_t stack; /* the profile's */
 	uint32_t context;
 };
 
-struct wm_digest {
+struct wm_upload {
 	struct wm_profile *profile;
 	uint64_t run;          /* the same for all files of one recorder */
 	uint64_t id;           /* the same for equal samples and spans, however they are stored */
@@ -28,8 +28,8 @@ struct wm_digest {
 	uint64_t span_count; /* those with both ends */
 
 	int spool;
-	WM_TABLE(struct wm_digest_context {
-		struct wm_digest_context_key {
+	WM_TABLE(struct wm_upload_context {
+		struct wm_upload_context_key {
 			const char *comm;
 			int32_t pid;
 			int32_t tid;
@@ -39,11 +39,11 @@ struct wm_digest {
 
 	wm_u64_vec frame_ids; /* by location */
 	wm_u64_vec stack_ids; /* by stack */
-	WM_TABLE(struct wm_digest_frame {
+	WM_TABLE(struct wm_upload_frame {
 		uint64_t key;
 		struct wm_bytes columns; /* those that follow the id */
 	}) frames;
-	WM_TABLE(struct wm_digest_stack {
+	WM_TABLE(struct wm_upload_stack {
 		uint64_t key;
 		uint32_t stack;
 	}) stacks;
@@ -55,12 +55,12 @@ bool wm_is_being_written(const char *path);
 
 /*
  * -EBUSY for a recording that is still being written; -EIO if the temporary file fails. Free the
- * digest even on failure.
+ * upload even on failure.
  */
-int wm_digest_read(struct wm_digest *digest, const char *path,
+int wm_upload_read(struct wm_upload *upload, const char *path,
 		   const struct wm_profile_options *options, struct wm_error *err);
-void wm_digest_free(struct wm_digest *digest);
+void wm_upload_free(struct wm_upload *upload);
 
 /* Copies up to count samples, from the one numbered first on. Returns how many. */
-ptrdiff_t wm_digest_samples(const struct wm_digest *digest, uint64_t first,
-			    struct wm_digest_sample *samples, size_t count, struct wm_error *err);
+ptrdiff_t wm_upload_samples(const struct wm_upload *upload, uint64_t first,
+			    struct wm_upload_sample *samples, size_t count, struct wm_error *err);

@@ -79,8 +79,8 @@ static void write_option(const struct trace *trace, struct wm_out *out)
 static int say_what_was_left(const struct extraction *extraction, const struct wm_profile *profile,
 			     struct wm_error *err)
 {
-	const struct wm_filter *filter = &profile->options.filter;
-	const char *name = wm_reader_name(profile->reader);
+	const struct wm_filter *filter = wm_profile_filter(profile);
+	const char *name = wm_reader_name(wm_profile_reader(profile));
 	WM_AUTO_OUT struct wm_out list = WM_OUT_MEMORY;
 	size_t matches = 0;
 
@@ -100,11 +100,11 @@ static int say_what_was_left(const struct extraction *extraction, const struct w
 		return wm_fail(err, ENODATA, "%s: it has traces only for %s", name,
 			       wm_out_string(&list));
 	if (matches > 1)
-		wm_warn(profile->options.reader.warnings,
+		wm_warn(wm_profile_warnings(profile),
 			"%s has several traces, and only the first that matches was written: %s",
 			name, wm_out_string(&list));
 	if (extraction->breaks)
-		wm_warn(profile->options.reader.warnings,
+		wm_warn(wm_profile_warnings(profile),
 			"%s: the trace has gaps or overlaps (%" PRIu64
 			"), where a decoder must resynchronise",
 			name, extraction->breaks);
@@ -118,10 +118,10 @@ int wm_export_aux(struct wm_profile *profile, struct wm_out *out, struct wm_erro
 	struct chunk chunk;
 	int rc;
 
-	while ((rc = wm_reader_next(profile->reader, &entry, err)) > 0)
+	while ((rc = wm_reader_next(wm_profile_reader(profile), &entry, err)) > 0)
 		if (entry.record.header.type == WM_RECORD_AUXTRACE &&
-		    decode_chunk(&entry, profile->header->swapped, &chunk) &&
-		    take_chunk(&extraction, &profile->options.filter, &chunk, out) < 0)
+		    decode_chunk(&entry, wm_profile_header(profile)->swapped, &chunk) &&
+		    take_chunk(&extraction, wm_profile_filter(profile), &chunk, out) < 0)
 			return -ENOMEM;
 	return rc < 0 ? rc : say_what_was_left(&extraction, profile, err);
 }

@@ -6,6 +6,7 @@
 
 #include "base/text/escape.h"
 #include "formats/export.h"
+#include "profile/measures.h"
 
 #define NO_FILE "???"
 
@@ -188,7 +189,7 @@ static void write_header(const struct exporter *exporter, const struct wm_profil
 	struct wm_out *out = exporter->out;
 
 	wm_out_text(out, "# callgrind format\nversion: 1\ncreator: waymark " WM_VERSION "\ncmd: ");
-	wm_out_plain(out, wm_reader_name(profile->reader));
+	wm_out_plain(out, wm_reader_name(wm_profile_reader(profile)));
 	wm_out_text(out, "\ndesc: Event: ");
 	wm_out_plain(out, event ? event->name : "none");
 	wm_out_printf(out,
@@ -211,7 +212,7 @@ int wm_export_callgrind(struct wm_profile *profile, struct wm_out *out, struct w
 	if (!find_functions(&exporter) || !sum_costs(&exporter, event))
 		return -ENOMEM;
 	write_header(&exporter, profile,
-		     event == WM_NONE ? NULL : &profile->header->events.items[event]);
+		     event == WM_NONE ? NULL : &wm_profile_header(profile)->events.items[event]);
 	write_costs(&exporter);
 	return 0;
 }

@@ -19,13 +19,13 @@ struct step {
 };
 
 struct exporter {
-	struct wm_weave weave;
-	struct wm_happenings happenings;
+	struct wm_thread_samples thread_samples;
+	struct wm_timeline_events timeline_events;
 	struct wm_json json;
 	uint64_t last_id;
 
 	/* Of the thread that is being written */
-	const struct wm_strand *strand;
+	const struct wm_thread_log *thread_log;
 	struct wm_subtree subtree;
 	WM_VEC(struct step) steps;
 	wm_u64_vec open_ends; /* of its slices, the innermost last */
@@ -33,8 +33,8 @@ struct exporter {
 
 static void exporter_free(struct exporter *exporter)
 {
-	wm_happenings_free(&exporter->happenings);
-	wm_weave_free(&exporter->weave);
+	wm_timeline_events_free(&exporter->timeline_events);
+	wm_thread_samples_free(&exporter->thread_samples);
 	wm_subtree_free(&exporter->subtree);
 	wm_vec_free(&exporter->steps);
 	wm_vec_free(&exporter->open_ends);
@@ -49,8 +49,8 @@ static void begin_event(struct exporter *exporter, const char *phase, const char
 	wm_json_string(json, "ph", phase);
 	wm_json_string(json, "cat", category);
 	wm_json_string(json, "name", name);
-	wm_json_i64(json, "pid", exporter->strand->pid);
-	wm_json_i64(json, "tid", exporter->strand->tid);
+	wm_json_i64(json, "pid", exporter->thread_log->pid);
+	wm_json_i64(json, "tid", exporter->thread_log->tid);
 	wm_json_scaled(json, "ts", time, 3);
 }
 
@@ -66,58 +66,62 @@ static void write_name(struct exporter *exporter, const char *of_what)
 {
 	begin_event(exporter, "M", "__metadata", of_what, 0);
 	wm_json_begin_object(&exporter->json, "args");
-	wm_json_string(&exporter->json, "name", exporter->strand->name);
+	wm_json_string(&exporter->json, "name", exporter->thread_log->name);
 	wm_json_end_object(&exporter->json);
 	wm_json_end_object(&exporter->json);
 }
 
 /* Ends the event too. */
-static void write_args(struct exporter *exporter, const struct wm_happening *happening)
+static void write_args(struct exporter *exporter, const struct wm_timeline_event *timeline_event)
 {
 	wm_json_begin_object(&exporter->json, "args");
-	if (happening)
-		wm_happening_write_fields(&exporter->weave, happening, &exporter->json);
+	if (timeline_event)
+		wm_timeline_event_write_fields(&exporter->thread_samples, timeline_event,
+					       &exporter->json);
 	wm_json_end_object(&exporter->json);
 	wm_json_end_object(&exporter->json);
 }
 
 /* A thread's slices must nest. One that would not gets a track of its own. */
-static bool write_interval(struct exporter *exporter, const struct wm_happening *happening)
+static bool write_interval(struct exporter *exporter,
+			   const struct wm_timeline_event *timeline_event)
 {
-	const char *category = happening->kind == WM_HAPPENING_SPAN ? "span" : "wait";
+	const char *category = timeline_event->kind == WM_TIMELINE_EVENT_SPAN ? "span" : "wait";
 	wm_u64_vec *open = &exporter->open_ends;
-	bool leaves_thread = happening->kind == WM_HAPPENING_SPAN &&
-			     happening->span->began_on != happening->span->ended_on;
+	bool leaves_thread = timeline_event->kind == WM_TIMELINE_EVENT_SPAN &&
+			     timeline_event->span->began_on != timeline_event->span->ended_on;
 
-	while (open->count && *wm_vec_last(open) <= happening->begin)
+	while (open->count && *wm_vec_last(open) <= timeline_event->begin)
 		open->count--;
-	if (!leaves_thread && (!open->count || happening->end <= *wm_vec_last(open))) {
-		begin_event(exporter, "X", category, happening->name, happening->begin);
-		wm_json_scaled(&exporter->json, "dur", happening->end - happening->begin, 3);
-		write_args(exporter, happening);
-		return wm_vec_push(open, happening->end);
+	if (!leaves_thread && (!open->count || timeline_event->end <= *wm_vec_last(open))) {
+		begin_event(exporter, "X", category, timeline_event->name, timeline_event->begin);
+		wm_json_scaled(&exporter->json, "dur", timeline_event->end - timeline_event->begin,
+			       3);
+		write_args(exporter, timeline_event);
+		return wm_vec_push(open, timeline_event->end);
 	}
 	exporter->last_id++;
-	begin_event(exporter, "b", category, happening->name, happening->begin);
+	begin_event(exporter, "b", category, timeline_event->name, timeline_event->begin);
 	write_id(exporter);
-	write_args(exporter, happening);
-	begin_event(exporter, "e", category, happening->name, happening->end);
+	write_args(exporter, timeline_event);
+	begin_event(exporter, "e", category, timeline_event->name, timeline_event->end);
 	write_id(exporter);
 	write_args(exporter, NULL);
 	return true;
 }
 
-static bool write_happening(struct exporter *exporter, const struct wm_happening *happening)
+static bool write_timeline_event(struct exporter *exporter,
+				 const struct wm_timeline_event *timeline_event)
 {
-	if (happening->kind == WM_HAPPENING_MARK) {
-		begin_event(exporter, "I", "mark", happening->name, happening->begin);
+	if (timeline_event->kind == WM_TIMELINE_EVENT_MARK) {
+		begin_event(exporter, "I", "mark", timeline_event->name, timeline_event->begin);
 		wm_json_string(&exporter->json, "s", "t");
-	} else if (happening->kind == WM_HAPPENING_COUNTER) {
-		begin_event(exporter, "C", "counter", happening->name, happening->begin);
+	} else if (timeline_event->kind == WM_TIMELINE_EVENT_COUNTER) {
+		begin_event(exporter, "C", "counter", timeline_event->name, timeline_event->begin);
 	} else {
-		return write_interval(exporter, happening);
+		return write_interval(exporter, timeline_event);
 	}
-	write_args(exporter, happening);
+	write_args(exporter, timeline_event);
 	return true;
 }
 
@@ -125,17 +129,18 @@ static bool write_happening(struct exporter *exporter, const struct wm_happening
 /* A reader lets a sample last until the next, so time without samples must be said to be idle. */
 static bool plan_steps(struct exporter *exporter)
 {
-	const struct wm_strand *strand = exporter->strand;
+	const struct wm_thread_log *thread_log = exporter->thread_log;
 
 	wm_subtree_free(&exporter->subtree);
 	exporter->steps.count = 0;
-	wm_vec_each(point, &strand->points) {
-		uint32_t id =
-			wm_subtree_add(&exporter->subtree, &exporter->weave.tree, point->node);
-		uint64_t duration = WM_MAX(wm_point_cpu_time(&exporter->weave, point), WM_US);
+	wm_vec_each(point, &thread_log->points) {
+		uint32_t id = wm_subtree_add(&exporter->subtree, &exporter->thread_samples.tree,
+					     point->node);
+		uint64_t duration =
+			WM_MAX(wm_point_cpu_time(&exporter->thread_samples, point), WM_US);
 		struct step step = { point->time / WM_US, FIRST_FRAME_NODE + id };
 		struct step idle = { (point->time + duration) / WM_US, IDLE_NODE };
-		bool pauses = point == wm_vec_last(&strand->points) ||
+		bool pauses = point == wm_vec_last(&thread_log->points) ||
 			      point[1].time - point->time > duration + duration / 8;
 
 		if (!wm_vec_push(&exporter->steps, step) ||
@@ -168,7 +173,8 @@ static void write_nodes(struct exporter *exporter)
 	write_node(json, ROOT_NODE, 0, "(root)", NULL);
 	write_node(json, IDLE_NODE, ROOT_NODE, "(idle)", NULL);
 	wm_vec_each(node, &exporter->subtree.nodes) {
-		const struct wm_label_key *label = wm_node_label(&exporter->weave.tree, node->key);
+		const struct wm_label_key *label =
+			wm_node_label(&exporter->thread_samples.tree, node->key);
 
 		write_node(json, FIRST_FRAME_NODE + wm_table_id(&exporter->subtree.nodes, node),
 			   node->caller == WM_NONE ? ROOT_NODE : FIRST_FRAME_NODE + node->caller,
@@ -218,18 +224,18 @@ static void write_profile(struct exporter *exporter)
 	end_profile_event(json);
 }
 
-static int write_thread(struct exporter *exporter, const struct wm_strand *strand,
-			const wm_happening_vec *happenings)
+static int write_thread(struct exporter *exporter, const struct wm_thread_log *thread_log,
+			const wm_timeline_event_vec *timeline_events)
 {
-	if (!strand->points.count && !happenings->count)
+	if (!thread_log->points.count && !timeline_events->count)
 		return 0;
-	exporter->strand = strand;
+	exporter->thread_log = thread_log;
 	exporter->open_ends.count = 0;
-	if (strand->tid == strand->pid)
+	if (thread_log->tid == thread_log->pid)
 		write_name(exporter, "process_name");
 	write_name(exporter, "thread_name");
-	wm_vec_each(happening, happenings)
-		if (!write_happening(exporter, happening))
+	wm_vec_each(timeline_event, timeline_events)
+		if (!write_timeline_event(exporter, timeline_event))
 			return -ENOMEM;
 	if (!plan_steps(exporter))
 		return -ENOMEM;
@@ -241,28 +247,29 @@ static int write_thread(struct exporter *exporter, const struct wm_strand *stran
 int wm_export_chrome(struct wm_profile *profile, struct wm_out *out, struct wm_error *err)
 {
 	WM_CLEANUP(exporter_free) struct exporter exporter = { .json = { out } };
-	struct wm_weave *weave = &exporter.weave;
+	struct wm_thread_samples *thread_samples = &exporter.thread_samples;
 
-	profile->signposts.wanted |= WM_SIGNPOSTS_OF_ACTS;
+	wm_profile_want_signposts(profile, WM_SIGNPOSTS_OF_OPS);
 
-	int rc = wm_weave_read(profile, WM_BY(DSO) | WM_BY(SYMBOL), weave, err)
-			 ?: wm_happenings_gather(weave, &exporter.happenings);
+	int rc = wm_thread_samples_read(profile, WM_BY(DSO) | WM_BY(SYMBOL), thread_samples, err)
+			 ?: wm_timeline_events_gather(thread_samples, &exporter.timeline_events);
 
 	if (rc < 0)
 		return rc;
 
-	const struct wm_event *event = wm_weave_keep_main_event(weave);
+	const struct wm_event *event = wm_thread_samples_keep_main_event(thread_samples);
 
-	if (event && wm_table_id(&profile->header->events, event) != weave->timeline.cpu_event)
-		wm_warn(profile->options.reader.warnings,
+	if (event && wm_table_id(&wm_profile_header(profile)->events, event) !=
+			     thread_samples->timeline.cpu_event)
+		wm_warn(wm_profile_warnings(profile),
 			"samples of %s are not time, so each is drawn as a microsecond, whatever "
 			"its weight",
 			event->name);
 	wm_json_begin_object(&exporter.json, NULL);
 	wm_json_begin_array(&exporter.json, "traceEvents");
-	for (size_t i = 0; rc == 0 && i < weave->strands.count; i++)
-		rc = write_thread(&exporter, &weave->strands.items[i],
-				  &exporter.happenings.by_strand.items[i]);
+	for (size_t i = 0; rc == 0 && i < thread_samples->thread_logs.count; i++)
+		rc = write_thread(&exporter, &thread_samples->thread_logs.items[i],
+				  &exporter.timeline_events.by_thread_log.items[i]);
 	wm_json_end_array(&exporter.json);
 	wm_json_end_object(&exporter.json);
 	return rc;

@@ -61,7 +61,7 @@ const struct wm_export_format *wm_export_format_of(const char *path)
 
 bool wm_export_has_times(const struct wm_profile *profile)
 {
-	wm_vec_each(event, &profile->header->events)
+	wm_vec_each(event, &wm_profile_header(profile)->events)
 		if (!(event->attr.sample_type & WM_SAMPLE_TIME) || wm_attr_holds_sums(&event->attr))
 			return false;
 	return true;
@@ -73,7 +73,7 @@ int wm_export_need_times(const struct wm_profile *profile, struct wm_error *err)
 		return 0;
 	return wm_fail(err, ENODATA,
 		       "%s: it has no times, which this format needs; speedscope and pprof do not",
-		       wm_reader_name(profile->reader));
+		       wm_reader_name(wm_profile_reader(profile)));
 }
 
 const char *wm_export_unit(const struct wm_event *event, const char *nanoseconds, const char *bytes,

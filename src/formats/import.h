@@ -1,6 +1,6 @@
 /*
  * Other tools' formats as input. Give wm_find_importer to a reader, and it takes them all. A format
- * has a file that fills in a draft (perfdata_builder.h), and a line in import.c.
+ * has a file that fills in a builder (perfdata_builder.h), and a line in import.c.
  */
 #pragma once
 

@@ -32,7 +32,7 @@ void wm_export_perf_prepare(struct wm_profile_options *options)
 {
 	options->reader.rereadable = true;
 	options->all_records = options->unfiltered_records = true;
-	options->as_recorded = options->carriers = options->whole_groups = true;
+	options->as_recorded = options->payloads = options->whole_groups = true;
 }
 
 /* Three describe how the input was stored; perf cannot rewrite a file with one that it lacks. */
@@ -46,7 +46,7 @@ static int make_header(struct rewrite *rewrite, struct wm_error *err)
 {
 	struct wm_header *header = &rewrite->header;
 	struct wm_entry entry;
-	int rc = wm_reader_twin(rewrite->profile->reader, &rewrite->survey, err);
+	int rc = wm_reader_twin(wm_profile_reader(rewrite->profile), &rewrite->survey, err);
 
 	if (rc < 0)
 		return rc;
@@ -113,7 +113,7 @@ static int add_kernel_record(struct rewrite *rewrite, const struct wm_item *item
 	struct wm_header *header = &rewrite->header;
 	const struct wm_event *event = &header->events.items[item->entry.event];
 	const struct wm_attr *before =
-		&rewrite->profile->header->events.items[item->entry.event].attr;
+		&wm_profile_header(rewrite->profile)->events.items[item->entry.event].attr;
 
 	wm_header_cover(header, item->entry.event, record);
 	rewrite->latest = WM_MAX(rewrite->latest, record->sample.time);
@@ -168,17 +168,17 @@ static int add_item(struct rewrite *rewrite, const struct wm_item *item)
 	uint32_t type = item->entry.record.header.type;
 	int rc = 0;
 
-	if (item == &profile->gap_item)
+	if (wm_item_is_gap(profile, item))
 		rc = add_gap(rewrite, item);
 	else if (wm_is_kernel_record(type))
 		rc = add_kernel_record(rewrite, item);
-	else if (keeps_tool_record(type) && !profile->header->swapped)
+	else if (keeps_tool_record(type) && !wm_profile_header(profile)->swapped)
 		rc = add_tool_record(&rewrite->writer, item->entry.bytes);
 	else if (keeps_tool_record(type))
 		rc = -ENOTSUP;
 	if (rc == -E2BIG || rc == -ENOTSUP) {
-		wm_warn(profile->options.reader.warnings, "%s: left out %s records that are %s",
-			wm_reader_name(profile->reader), wm_record_name(type),
+		wm_warn(wm_profile_warnings(profile), "%s: left out %s records that are %s",
+			wm_reader_name(wm_profile_reader(profile)), wm_record_name(type),
 			rc == -E2BIG ? "too long" : "big-endian");
 		return 0;
 	}
@@ -190,21 +190,23 @@ static int add_item(struct rewrite *rewrite, const struct wm_item *item)
 
 static int finish(struct rewrite *rewrite)
 {
-	const struct wm_profile *profile = rewrite->profile;
-	struct wm_bytes cpu_time = wm_reader_trailer(profile->reader, WM_TRAILER_CPU_TIME);
+	struct wm_profile *profile = rewrite->profile;
+	struct wm_bytes cpu_time =
+		wm_reader_trailer(wm_profile_reader(profile), WM_TRAILER_CPU_TIME);
 	WM_AUTO_OUT struct wm_out trailer = WM_OUT_MEMORY;
 	WM_AUTO_OUT struct wm_out part = WM_OUT_MEMORY;
-	int rc = wm_embed_names(&profile->tracker.locations, &part);
+	int rc = wm_embed_names(wm_profile_locations(profile), &part);
 
 	if (rc < 0)
 		return rc;
 	wm_trailer_add(&trailer, WM_TRAILER_NAMES, &part);
-	if (cpu_time.size && !profile->filtered) {
+	if (cpu_time.size && !wm_profile_is_filtered(profile)) {
 		part.size = 0;
 		wm_out_bytes(&part, cpu_time.data, cpu_time.size);
 		wm_trailer_add(&trailer, WM_TRAILER_CPU_TIME, &part);
 	}
-	if (profile->filtered || wm_reader_trailer(profile->reader, WM_TRAILER_FILTERED).size) {
+	if (wm_profile_is_filtered(profile) ||
+	    wm_reader_trailer(wm_profile_reader(profile), WM_TRAILER_FILTERED).size) {
 		part.size = 0;
 		wm_out_char(&part, 1);
 		wm_trailer_add(&trailer, WM_TRAILER_FILTERED, &part);
@@ -218,21 +220,22 @@ static int finish(struct rewrite *rewrite)
 static int refuse_filtered_groups(const struct rewrite *rewrite, struct wm_error *err)
 {
 	wm_vec_each(event, &rewrite->header.events)
-		if (rewrite->profile->filtered && event->attr.sample_type & WM_SAMPLE_READ)
+		if (wm_profile_is_filtered(rewrite->profile) &&
+		    event->attr.sample_type & WM_SAMPLE_READ)
 			return wm_fail(err, ENOTSUP,
 				       "%s: its samples hold running counts, so it can only be "
 				       "rewritten whole, without filters",
-				       wm_reader_name(rewrite->profile->reader));
+				       wm_reader_name(wm_profile_reader(rewrite->profile)));
 	return 0;
 }
 
 /* Else the new file would pass for a recording of only the chosen threads or time. */
 static void warn_of_unfiltered_records(const struct wm_profile *profile)
 {
-	wm_vec_each(event, &profile->header->events)
-		if (profile->filtered && (wm_attr_is_carrier(&event->attr) ||
-					  event->attr.flags & WM_ATTR_CONTEXT_SWITCH))
-			wm_warn(profile->options.reader.warnings,
+	wm_vec_each(event, &wm_profile_header(profile)->events)
+		if (wm_profile_is_filtered(profile) && (wm_attr_is_payload_event(&event->attr) ||
+							event->attr.flags & WM_ATTR_CONTEXT_SWITCH))
+			wm_warn(wm_profile_warnings(profile),
 				"filters choose only the samples; the new file keeps all waits, "
 				"signposts and allocations, so give the same filters when you read "
 				"those");
@@ -272,7 +275,7 @@ int wm_export_perf(struct wm_profile *profile, struct wm_out *out, struct wm_err
 	int rc = make_header(&rewrite, err);
 
 	/* With samples left out, a reader could no longer work the gaps out. */
-	profile->options.gaps = profile->filtered;
+	wm_profile_want_gaps(profile, wm_profile_is_filtered(profile));
 	if (rc == 0)
 		rc = refuse_filtered_groups(&rewrite, err);
 	if (rc < 0 || is_empty_file(out->fd))

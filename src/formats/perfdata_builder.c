@@ -6,12 +6,12 @@
 /* Rounds let the reader pass records on without holding them all. */
 enum { RECORDS_PER_ROUND = 4096 };
 
-void wm_draft_free(struct wm_draft *draft)
+void wm_builder_free(struct wm_perfdata_builder *builder)
 {
-	wm_header_free(&draft->header);
-	wm_out_free(&draft->prologue);
-	wm_out_free(&draft->records);
-	wm_out_free(&draft->names);
+	wm_header_free(&builder->header);
+	wm_out_free(&builder->prologue);
+	wm_out_free(&builder->records);
+	wm_out_free(&builder->names);
 }
 
 static uint64_t id_of(uint32_t event)
@@ -19,21 +19,21 @@ static uint64_t id_of(uint32_t event)
 	return (uint64_t)event + 1;
 }
 
-int wm_draft_event(struct wm_draft *draft, struct wm_attr attr, const char *name)
+int wm_builder_event(struct wm_perfdata_builder *builder, struct wm_attr attr, const char *name)
 {
 	attr.sample_type |= WM_SAMPLE_IDENTIFIER | WM_SAMPLE_IP | WM_SAMPLE_TID | WM_SAMPLE_PERIOD |
 			    WM_SAMPLE_CALLCHAIN;
 	attr.flags |= WM_ATTR_SAMPLE_ID_ALL;
 
-	int event = wm_header_add_event(&draft->header, &attr, name);
+	int event = wm_header_add_event(&builder->header, &attr, name);
 
 	if (event < 0)
 		return event;
-	return wm_header_add_id(&draft->header, (uint32_t)event, id_of((uint32_t)event)) ?: event;
+	return wm_header_add_id(&builder->header, (uint32_t)event, id_of((uint32_t)event)) ?: event;
 }
 
-static void encode(const struct wm_draft *draft, uint32_t event, struct wm_record *record,
-		   struct wm_out *out)
+static void encode(const struct wm_perfdata_builder *builder, uint32_t event,
+		   struct wm_record *record, struct wm_out *out)
 {
 	struct wm_words chain = record->sample.callchain;
 	bool in_kernel = chain.count && chain.items[0] == WM_CONTEXT_KERNEL;
@@ -43,23 +43,24 @@ static void encode(const struct wm_draft *draft, uint32_t event, struct wm_recor
 	record->sample.ip = chain.count > 1 ? chain.items[1] : 0;
 	record->sample.id = id_of(event);
 
-	int rc = wm_record_encode(&draft->header.events.items[event].layout, record, out);
+	int rc = wm_record_encode(&builder->header.events.items[event].layout, record, out);
 
 	out->error = out->error ?: rc;
 }
 
-void wm_draft_add(struct wm_draft *draft, uint32_t event, struct wm_record record)
+void wm_builder_add(struct wm_perfdata_builder *builder, uint32_t event, struct wm_record record)
 {
 	struct wm_record_header round = { .type = WM_RECORD_FINISHED_ROUND, .size = sizeof(round) };
 
-	encode(draft, event, &record, &draft->records);
-	if (++draft->count % RECORDS_PER_ROUND == 0)
-		wm_out_bytes(&draft->records, &round, sizeof(round));
+	encode(builder, event, &record, &builder->records);
+	if (++builder->count % RECORDS_PER_ROUND == 0)
+		wm_out_bytes(&builder->records, &round, sizeof(round));
 }
 
-void wm_draft_add_first(struct wm_draft *draft, uint32_t event, struct wm_record record)
+void wm_builder_add_first(struct wm_perfdata_builder *builder, uint32_t event,
+			  struct wm_record record)
 {
-	encode(draft, event, &record, &draft->prologue);
+	encode(builder, event, &record, &builder->prologue);
 }
 
 /* In pieces, since the writer buffers what it is given. */
@@ -76,16 +77,16 @@ static int write_records(struct wm_writer *writer, const struct wm_out *records)
 	return rc;
 }
 
-int wm_draft_write(struct wm_draft *draft, int fd)
+int wm_builder_write(struct wm_perfdata_builder *builder, int fd)
 {
 	WM_CLEANUP(wm_writer_free) struct wm_writer writer = {};
 	WM_AUTO_OUT struct wm_out trailer = WM_OUT_MEMORY;
-	int rc = wm_writer_begin(&writer, fd, &draft->header);
+	int rc = wm_writer_begin(&writer, fd, &builder->header);
 
 	if (rc == 0)
-		rc = write_records(&writer, &draft->prologue);
+		rc = write_records(&writer, &builder->prologue);
 	if (rc == 0)
-		rc = write_records(&writer, &draft->records);
-	wm_trailer_add(&trailer, WM_TRAILER_NAMES, &draft->names);
-	return rc < 0 ? rc : wm_writer_finish(&writer, &draft->header, &trailer);
+		rc = write_records(&writer, &builder->records);
+	wm_trailer_add(&trailer, WM_TRAILER_NAMES, &builder->names);
+	return rc < 0 ? rc : wm_writer_finish(&writer, &builder->header, &trailer);
 }

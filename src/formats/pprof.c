@@ -6,7 +6,8 @@
 
 #include "base/text/escape.h"
 #include "formats/export.h"
-#include "formats/span_sets.h"
+#include "formats/thread_samples.h"
+#include "profile/spans/span_index.h"
 
 /* The numbers of the fields, by message. */
 enum {
@@ -31,11 +32,18 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 enum { WIRE_VARINT = 0, WIRE_BYTES = 2, WIRE_BITS = 3, GZIP_LEVEL = 4 };
 
 struct exporter {
-	struct wm_weave weave;
-	struct wm_span_sets span_sets;
+	struct wm_thread_samples thread_samples;
+	struct wm_span_index span_index;
+	/* The names of the spans around a sample: the innermost, and the set of the others. */
+	WM_TABLE(struct span_set {
+		struct span_set_key {
+			const char *name;
+			uint64_t outer;
+		} key;
+	}) span_sets;
 	WM_TABLE(struct row {
 		struct row_key {
-			uint32_t strand;
+			uint32_t thread_log;
 			uint32_t spans;
 			uint32_t node;
 			uint32_t event;
@@ -59,8 +67,9 @@ struct exporter {
 
 static void exporter_free(struct exporter *exporter)
 {
-	wm_span_sets_free(&exporter->span_sets);
-	wm_weave_free(&exporter->weave);
+	wm_span_index_free(&exporter->span_index);
+	wm_table_free(&exporter->span_sets);
+	wm_thread_samples_free(&exporter->thread_samples);
 	wm_table_free(&exporter->rows);
 	wm_table_free(&exporter->columns);
 	wm_table_free(&exporter->functions);
@@ -97,12 +106,32 @@ static void put_string(struct exporter *exporter, struct wm_out *out, unsigned f
 	put_number(out, field, id);
 }
 
+/* A set's index plus 1, so that 0 is the empty set. WM_NONE when memory runs out. */
+static uint32_t span_set_at(struct exporter *exporter, int32_t tid, uint64_t time)
+{
+	const wm_window_vec *spans = wm_span_index_at(&exporter->span_index, tid, time);
+	uint32_t id = 0;
+
+	if (!spans)
+		return WM_NONE;
+	wm_vec_each(span, spans) {
+		const struct span_set *set = wm_table_put(
+			&exporter->span_sets, (&(struct span_set_key){ span->name, id }));
+
+		if (!set)
+			return WM_NONE;
+		id = wm_table_id(&exporter->span_sets, set) + 1;
+	}
+	return id;
+}
+
 static int sum_rows(struct exporter *exporter)
 {
-	for (uint32_t i = 0; i < exporter->weave.strands.count; i++) {
-		wm_vec_each(point, &exporter->weave.strands.items[i].points) {
-			struct row_key key = { i,
-					       wm_span_set_at(&exporter->span_sets, i, point->time),
+	for (uint32_t i = 0; i < exporter->thread_samples.thread_logs.count; i++) {
+		const struct wm_thread_log *log = &exporter->thread_samples.thread_logs.items[i];
+
+		wm_vec_each(point, &log->points) {
+			struct row_key key = { i, span_set_at(exporter, log->tid, point->time),
 					       point->node, point->event };
 			struct row *row = wm_table_put(&exporter->rows, &key);
 
@@ -125,12 +154,13 @@ static void write_type(struct exporter *exporter, const char *name, const char *
 /* First the count of the main event's samples, then each event's weight. Returns that event. */
 static uint32_t write_types(struct exporter *exporter)
 {
-	const struct wm_profile *profile = exporter->weave.profile;
+	const struct wm_profile *profile = exporter->thread_samples.profile;
 	struct wm_event_choice choice = {};
 
 	write_type(exporter, "samples", "count");
 	wm_vec_each(column, &exporter->columns) {
-		const struct wm_event *event = &profile->header->events.items[column->key];
+		const struct wm_event *event =
+			&wm_profile_header(profile)->events.items[column->key];
 
 		wm_event_choice_offer(&choice, profile, column->key);
 		write_type(exporter, event->name,
@@ -138,7 +168,7 @@ static uint32_t write_types(struct exporter *exporter)
 	}
 	if (choice.offered)
 		put_string(exporter, &exporter->profile, PROFILE_DEFAULT_SAMPLE_TYPE,
-			   profile->header->events.items[choice.event].name);
+			   wm_profile_header(profile)->events.items[choice.event].name);
 	return choice.event;
 }
 
@@ -156,13 +186,15 @@ static void write_label(struct exporter *exporter, const char *key, const char *
 
 static void write_sample(struct exporter *exporter, const struct row *row, uint32_t main_event)
 {
-	const struct wm_weave *weave = &exporter->weave;
-	const struct wm_strand *strand = &weave->strands.items[row->key.strand];
-	const struct wm_span_set *sets = exporter->span_sets.all.items;
+	const struct wm_thread_samples *thread_samples = &exporter->thread_samples;
+	const struct wm_thread_log *thread_log =
+		&thread_samples->thread_logs.items[row->key.thread_log];
+	const struct span_set *sets = exporter->span_sets.items;
 
-	for (uint32_t node = row->key.node; wm_node_is_frame(&weave->tree, node);
-	     node = wm_node_caller(&weave->tree, node))
-		wm_out_varint(&exporter->part, weave->tree.nodes.items[node].key.label + 1);
+	for (uint32_t node = row->key.node; wm_node_is_frame(&thread_samples->tree, node);
+	     node = wm_node_caller(&thread_samples->tree, node))
+		wm_out_varint(&exporter->part,
+			      thread_samples->tree.nodes.items[node].key.label + 1);
 	put_bytes(&exporter->message, SAMPLE_LOCATIONS, &exporter->part);
 
 	wm_out_varint(&exporter->part, row->key.event == main_event ? row->weight.samples : 0);
@@ -171,11 +203,11 @@ static void write_sample(struct exporter *exporter, const struct row *row, uint3
 			      column->key == row->key.event ? row->weight.period : 0);
 	put_bytes(&exporter->message, SAMPLE_VALUES, &exporter->part);
 
-	write_label(exporter, "thread", strand->name, 0);
-	write_label(exporter, "pid", NULL, strand->pid);
-	write_label(exporter, "tid", NULL, strand->tid);
-	for (uint64_t set = row->key.spans; set != WM_NO_SPANS; set = sets[set].key.outer)
-		write_label(exporter, "span", sets[set].key.name, 0);
+	write_label(exporter, "thread", thread_log->name, 0);
+	write_label(exporter, "pid", NULL, thread_log->pid);
+	write_label(exporter, "tid", NULL, thread_log->tid);
+	for (uint64_t set = row->key.spans; set; set = sets[set - 1].key.outer)
+		write_label(exporter, "span", sets[set - 1].key.name, 0);
 	put_bytes(&exporter->profile, PROFILE_SAMPLE, &exporter->message);
 }
 
@@ -235,7 +267,7 @@ static void write_mappings(struct exporter *exporter)
 
 static int write_profile(struct exporter *exporter)
 {
-	const struct wm_weave *weave = &exporter->weave;
+	const struct wm_thread_samples *thread_samples = &exporter->thread_samples;
 
 	if (wm_strings_id(&exporter->strings, "", 0) == WM_NONE)
 		return -ENOMEM;
@@ -244,15 +276,15 @@ static int write_profile(struct exporter *exporter)
 
 	wm_vec_each(row, &exporter->rows)
 		write_sample(exporter, row, main_event);
-	wm_vec_each(label, &weave->tree.labels)
-		if (write_location(exporter, wm_table_id(&weave->tree.labels, label), &label->key) <
-		    0)
+	wm_vec_each(label, &thread_samples->tree.labels)
+		if (write_location(exporter, wm_table_id(&thread_samples->tree.labels, label),
+				   &label->key) < 0)
 			return -ENOMEM;
 	write_functions(exporter);
 	write_mappings(exporter);
-	put_number(&exporter->profile, PROFILE_TIME, wm_weave_wall_time(weave));
+	put_number(&exporter->profile, PROFILE_TIME, wm_thread_samples_wall_time(thread_samples));
 	put_number(&exporter->profile, PROFILE_DURATION,
-		   weave->timeline.end - weave->timeline.begin);
+		   thread_samples->timeline.end - thread_samples->timeline.begin);
 	/* The format wants UTF-8, and pprof prints names as they are. */
 	wm_vec_each(text, &exporter->strings.all) {
 		wm_out_plain(&exporter->message, *text);
@@ -281,11 +313,14 @@ int wm_export_pprof(struct wm_profile *profile, struct wm_out *out, struct wm_er
 	struct exporter exporter = { .profile = WM_OUT_MEMORY,
 				     .message = WM_OUT_MEMORY,
 				     .part = WM_OUT_MEMORY };
-	int rc = wm_weave_measure(profile, WM_BY(DSO) | WM_BY(SYMBOL) | WM_BY(SRCLINE),
-				  &exporter.weave, err);
+	int rc = wm_thread_samples_measure(profile, WM_BY(DSO) | WM_BY(SYMBOL) | WM_BY(SRCLINE),
+					   &exporter.thread_samples, err);
 
 	if (rc == 0)
-		rc = wm_span_sets_init(&exporter.span_sets, &exporter.weave);
+		rc = exporter.thread_samples.timeline.profile
+			     ? wm_span_index_add_all(&exporter.span_index,
+						     wm_profile_signposts(profile))
+			     : 0;
 	if (rc == 0)
 		rc = sum_rows(&exporter);
 	if (rc == 0)

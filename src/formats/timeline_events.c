@@ -3,77 +3,84 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-void wm_happenings_free(struct wm_happenings *happenings)
+void wm_timeline_events_free(struct wm_timeline_events *events)
 {
-	wm_vec_each(list, &happenings->by_strand)
+	wm_vec_each(list, &events->by_thread_log)
 		wm_vec_free(list);
-	wm_vec_free(&happenings->by_strand);
+	wm_vec_free(&events->by_thread_log);
 }
 
-static bool add(struct wm_happenings *happenings, size_t strand, struct wm_happening happening)
+static bool add(struct wm_timeline_events *events, size_t thread_log,
+		struct wm_timeline_event timeline_event)
 {
-	return strand >= happenings->by_strand.count ||
-	       wm_vec_push(&happenings->by_strand.items[strand], happening);
+	return thread_log >= events->by_thread_log.count ||
+	       wm_vec_push(&events->by_thread_log.items[thread_log], timeline_event);
 }
 
-static bool add_spans(const struct wm_weave *weave, struct wm_happenings *happenings)
+static bool add_spans(const struct wm_thread_samples *thread_samples,
+		      struct wm_timeline_events *events)
 {
-	const struct wm_signposts *signposts = &weave->profile->signposts;
-	const struct wm_timeline *timeline = &weave->timeline;
+	const struct wm_signposts *signposts = wm_profile_signposts(thread_samples->profile);
+	const struct wm_timeline *timeline = &thread_samples->timeline;
 
 	wm_vec_each(span, &signposts->spans) {
 		bool began = span->began_on != WM_NONE, ended = span->ended_on != WM_NONE;
-		struct wm_happening happening = {
-			.kind = WM_HAPPENING_SPAN,
-			.node = weave->node_of_stack.items[WM_EMPTY_STACK],
+		struct wm_timeline_event timeline_event = {
+			.kind = WM_TIMELINE_EVENT_SPAN,
+			.node = thread_samples->node_of_stack.items[WM_EMPTY_STACK],
 			.name = wm_signposts_site(signposts, span->site)->name,
 			.begin = began ? span->begin : timeline->begin,
 			.end = ended ? span->end : timeline->end,
 			.span = span,
 		};
-		uint32_t strand = wm_timeline_thread_of(
+		uint32_t thread_log = wm_timeline_thread_of(
 			timeline, began ? span->began_on : span->ended_on, span->begin);
 
-		if (!add(happenings, strand, happening))
+		if (!add(events, thread_log, timeline_event))
 			return false;
 	}
 	return true;
 }
 
-static bool add_instants(const struct wm_weave *weave, const wm_instant_vec *instants,
-			 enum wm_happening_kind kind, struct wm_happenings *happenings)
+static bool add_instants(const struct wm_thread_samples *thread_samples,
+			 const wm_instant_vec *instants, enum wm_timeline_event_kind kind,
+			 struct wm_timeline_events *events)
 {
 	wm_vec_each(instant, instants) {
-		struct wm_happening happening = {
+		struct wm_timeline_event timeline_event = {
 			.kind = kind,
-			.node = weave->node_of_stack.items[instant->stack],
-			.name = wm_signposts_site(&weave->profile->signposts, instant->site)->name,
+			.node = thread_samples->node_of_stack.items[instant->stack],
+			.name = wm_signposts_site(wm_profile_signposts(thread_samples->profile),
+						  instant->site)
+					->name,
 			.begin = instant->time,
 			.end = instant->time,
 			.instant = instant,
 		};
 
-		if (!add(happenings,
-			 wm_timeline_thread_of(&weave->timeline, instant->poster, instant->time),
-			 happening))
+		if (!add(events,
+			 wm_timeline_thread_of(&thread_samples->timeline, instant->emitter,
+					       instant->time),
+			 timeline_event))
 			return false;
 	}
 	return true;
 }
 
-static bool add_waits(const struct wm_weave *weave, size_t strand, struct wm_happenings *happenings)
+static bool add_waits(const struct wm_thread_samples *thread_samples, size_t thread_log,
+		      struct wm_timeline_events *events)
 {
-	wm_vec_each(stretch, &weave->timeline.tracks.items[strand].stretches) {
-		struct wm_happening happening = {
-			.kind = WM_HAPPENING_WAIT,
-			.node = weave->node_of_stack.items[stretch->stack],
+	wm_vec_each(stretch, &thread_samples->timeline.tracks.items[thread_log].stretches) {
+		struct wm_timeline_event timeline_event = {
+			.kind = WM_TIMELINE_EVENT_WAIT,
+			.node = thread_samples->node_of_stack.items[stretch->stack],
 			.name = wm_state_name(stretch->state),
 			.begin = stretch->begin,
 			.end = stretch->end,
 			.wait = stretch,
 		};
 
-		if (wm_stretch_is_wait(stretch) && !add(happenings, strand, happening))
+		if (wm_stretch_is_wait(stretch) && !add(events, thread_log, timeline_event))
 			return false;
 	}
 	return true;
@@ -81,24 +88,26 @@ static bool add_waits(const struct wm_weave *weave, size_t strand, struct wm_hap
 
 static int outer_first(const void *left, const void *right)
 {
-	const struct wm_happening *a = left, *b = right;
+	const struct wm_timeline_event *a = left, *b = right;
 
 	if (a->begin != b->begin)
 		return WM_COMPARE(a->begin, b->begin);
 	return WM_COMPARE(b->end, a->end) ?: WM_COMPARE(a->kind, b->kind);
 }
 
-int wm_happenings_gather(const struct wm_weave *weave, struct wm_happenings *happenings)
+int wm_timeline_events_gather(const struct wm_thread_samples *thread_samples,
+			      struct wm_timeline_events *events)
 {
-	const struct wm_signposts *signposts = &weave->profile->signposts;
-	bool ok = wm_vec_extend_to(&happenings->by_strand, weave->strands.count) &&
-		  add_spans(weave, happenings) &&
-		  add_instants(weave, &signposts->marks, WM_HAPPENING_MARK, happenings) &&
-		  add_instants(weave, &signposts->counters, WM_HAPPENING_COUNTER, happenings);
+	const struct wm_signposts *signposts = wm_profile_signposts(thread_samples->profile);
+	bool ok = wm_vec_extend_to(&events->by_thread_log, thread_samples->thread_logs.count) &&
+		  add_spans(thread_samples, events) &&
+		  add_instants(thread_samples, &signposts->marks, WM_TIMELINE_EVENT_MARK, events) &&
+		  add_instants(thread_samples, &signposts->counters, WM_TIMELINE_EVENT_COUNTER,
+			       events);
 
-	for (size_t i = 0; ok && i < weave->strands.count; i++) {
-		ok = add_waits(weave, i, happenings);
-		wm_vec_sort(&happenings->by_strand.items[i], outer_first);
+	for (size_t i = 0; ok && i < thread_samples->thread_logs.count; i++) {
+		ok = add_waits(thread_samples, i, events);
+		wm_vec_sort(&events->by_thread_log.items[i], outer_first);
 	}
 	return ok ? 0 : -ENOMEM;
 }
@@ -127,45 +136,50 @@ static void write_span(const struct wm_paired_span *span, struct wm_json *json)
 }
 
 /* The innermost function outside the kernel says more of a wait than the scheduler does. */
-static void write_wait(const struct wm_weave *weave, const struct wm_happening *happening,
-		       struct wm_json *json)
+static void write_wait(const struct wm_thread_samples *thread_samples,
+		       const struct wm_timeline_event *timeline_event, struct wm_json *json)
 {
-	uint32_t node = happening->node, waker = happening->wait->waker.thread;
+	uint32_t node = timeline_event->node, waker = timeline_event->wait->waker.thread;
 
-	while (wm_node_is_frame(&weave->tree, node) && wm_node_label(&weave->tree, node)->in_kernel)
-		node = wm_node_caller(&weave->tree, node);
-	if (wm_node_is_frame(&weave->tree, node))
-		wm_json_string(json, "in", wm_node_label(&weave->tree, node)->function);
-	if (happening->wait->state == WM_STATE_BLOCKED && waker < weave->strands.count)
-		wm_json_string(json, "waker", weave->strands.items[waker].name);
+	while (wm_node_is_frame(&thread_samples->tree, node) &&
+	       wm_node_label(&thread_samples->tree, node)->in_kernel)
+		node = wm_node_caller(&thread_samples->tree, node);
+	if (wm_node_is_frame(&thread_samples->tree, node))
+		wm_json_string(json, "in", wm_node_label(&thread_samples->tree, node)->function);
+	if (timeline_event->wait->state == WM_STATE_BLOCKED &&
+	    waker < thread_samples->thread_logs.count)
+		wm_json_string(json, "waker", thread_samples->thread_logs.items[waker].name);
 }
 
-static void write_file_of_act(const struct wm_weave *weave, uint32_t id, struct wm_json *json)
+static void write_file_of_op(const struct wm_thread_samples *thread_samples, uint32_t id,
+			     struct wm_json *json)
 {
-	const struct wm_site *site = wm_signposts_site(&weave->profile->signposts, id);
+	const struct wm_site *site =
+		wm_signposts_site(wm_profile_signposts(thread_samples->profile), id);
 
-	if (wm_site_is_act(site) && site->file[0])
+	if (wm_site_is_op(site) && site->file[0])
 		wm_json_string(json, "file", site->file);
 }
 
-void wm_happening_write_fields(const struct wm_weave *weave, const struct wm_happening *happening,
-			       struct wm_json *json)
+void wm_timeline_event_write_fields(const struct wm_thread_samples *thread_samples,
+				    const struct wm_timeline_event *timeline_event,
+				    struct wm_json *json)
 {
-	switch (happening->kind) {
-	case WM_HAPPENING_SPAN:
-		write_span(happening->span, json);
-		write_file_of_act(weave, happening->span->site, json);
+	switch (timeline_event->kind) {
+	case WM_TIMELINE_EVENT_SPAN:
+		write_span(timeline_event->span, json);
+		write_file_of_op(thread_samples, timeline_event->span->site, json);
 		break;
-	case WM_HAPPENING_WAIT:
-		write_wait(weave, happening, json);
+	case WM_TIMELINE_EVENT_WAIT:
+		write_wait(thread_samples, timeline_event, json);
 		break;
-	case WM_HAPPENING_MARK:
-		write_argument(json, "arg1", happening->instant->args[0]);
-		write_argument(json, "arg2", happening->instant->args[1]);
-		write_file_of_act(weave, happening->instant->site, json);
+	case WM_TIMELINE_EVENT_MARK:
+		write_argument(json, "arg1", timeline_event->instant->args[0]);
+		write_argument(json, "arg2", timeline_event->instant->args[1]);
+		write_file_of_op(thread_samples, timeline_event->instant->site, json);
 		break;
-	case WM_HAPPENING_COUNTER:
-		wm_json_i64(json, "value", (int64_t)happening->instant->args[0]);
+	case WM_TIMELINE_EVENT_COUNTER:
+		wm_json_i64(json, "value", (int64_t)timeline_event->instant->args[0]);
 		break;
 	}
 }

@@ -3,8 +3,7 @@
 #include <link.h>
 #include <string.h>
 #include <sys/mman.h>
-
-#include "base/macros.h"
+#include <unistd.h>
 
 struct tables {
 	ElfW(Sym) * symbols;

@@ -75,35 +75,36 @@ static void nap(void)
 }
 
 /* NULL if the record has been counted as dropped. */
-static uint64_t *reserve(struct wm_outlet *outlet, enum wm_ring_record type, size_t size)
+static uint64_t *reserve(struct wm_stream_writer *writer, enum wm_ring_record type, size_t size)
 {
 	bool may_wait = is_exact() && size < (size_t)wm_process.units * WM_UNIT / 2;
 	uint64_t *body;
 
-	while (!(body = wm_outlet_reserve(outlet, type, WORD + size)) && may_wait &&
+	while (!(body = wm_stream_reserve(writer, type, WORD + size)) && may_wait &&
 	       wm_heap_is_recorded() && !wm_pool_is_neglected())
 		if (wm_process_may_call())
 			nap();
 	if (!body)
-		wm_outlet_drop(outlet);
+		wm_stream_drop(writer);
 	return body;
 }
 
 static void put(enum wm_ring_record type, uint64_t time, uint64_t word)
 {
-	struct wm_outlet spare, *outlet = wm_heap_is_recorded() ? wm_outlet_enter(&spare) : NULL;
+	struct wm_stream_writer spare,
+		*writer = wm_heap_is_recorded() ? wm_stream_enter(&spare) : NULL;
 
-	if (!outlet)
+	if (!writer)
 		return;
 
-	uint64_t *body = reserve(outlet, type, 2 * sizeof(*body));
+	uint64_t *body = reserve(writer, type, 2 * sizeof(*body));
 
 	if (body) {
 		body[0] = time;
 		body[1] = word;
-		wm_outlet_publish(outlet);
+		wm_stream_publish(writer);
 	}
-	wm_outlet_leave(outlet);
+	wm_stream_leave(writer);
 }
 
 void wm_heap_record_free(const void *block, uint64_t time)
@@ -150,38 +151,38 @@ static uint64_t choose(size_t size)
 	return is_exact() ? 1 : thin_out(thread, size);
 }
 
-static void put_allocation(struct wm_outlet *outlet, const void *block, const uint64_t *words,
-			   size_t words_size, uintptr_t sp)
+static void put_allocation(struct wm_stream_writer *writer, const void *block,
+			   const uint64_t *words, size_t words_size, uintptr_t sp)
 {
 	if (!is_exact() && wm_pool_parts_used(POOL_PARTS) >= POOL_PARTS - RESERVED_PARTS) {
-		wm_outlet_drop(outlet);
+		wm_stream_drop(writer);
 		return;
 	}
 
 	struct wm_stack_copy copy = wm_stack_measure(sp);
-	uint64_t *body = reserve(outlet, WM_RING_ALLOCATION, words_size + copy.size);
+	uint64_t *body = reserve(writer, WM_RING_ALLOCATION, words_size + copy.size);
 
 	if (!body)
 		return;
 	wm_block_mark(block);
 	wm_stack_copy(copy, mempcpy(body, words, words_size));
-	wm_outlet_publish(outlet);
+	wm_stream_publish(writer);
 }
 
 __attribute__((noinline)) void wm_heap_consider(const void *block, size_t size)
 {
 	uint64_t interval = choose(size);
-	struct wm_outlet spare, *outlet = interval ? wm_outlet_enter(&spare) : NULL;
+	struct wm_stream_writer spare, *writer = interval ? wm_stream_enter(&spare) : NULL;
 
-	if (!outlet)
+	if (!writer)
 		return;
 
 	uint64_t words[5 + WM_STACK_REGS] = { wm_heap_time(), (uintptr_t)block, size, interval,
 					      WM_STACK_REGS_MASK };
 
 	wm_stack_registers(&words[5]);
-	put_allocation(outlet, block, words, sizeof(words), words[5 + WM_STACK_SP]);
-	wm_outlet_leave(outlet);
+	put_allocation(writer, block, words, sizeof(words), words[5 + WM_STACK_SP]);
+	wm_stream_leave(writer);
 }
 
 static void greet(void)
@@ -195,7 +196,7 @@ __attribute__((constructor)) static void start(void)
 {
 	greet();
 	wm_heap_thread.muted = true;
-	wm_outlet_watch_for_forks();
+	wm_stream_watch_for_forks();
 	pthread_atfork(NULL, NULL, greet);
 	wm_heap_thread.muted = false;
 }

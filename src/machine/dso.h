@@ -16,6 +16,7 @@ enum wm_dso_kind {
 	WM_DSO_MODULE,
 	WM_DSO_KSYMBOL,   /* one BPF program or trampoline */
 	WM_DSO_UNSAMPLED, /* stands for CPU time that was not sampled */
+	WM_DSO_KINDS
 };
 
 /* The ids that always exist. */
@@ -68,6 +69,18 @@ struct wm_dso {
 	const char *symbol;
 	uint64_t end_address; /* of the kernel's mapping */
 };
+
+/* Whether its code has no file behind it, and belongs to one process. */
+static inline bool wm_dso_is_generated(const struct wm_dso *dso)
+{
+	return dso->kind == WM_DSO_JIT;
+}
+
+/* The name that the kernel gives a mapping of it. */
+static inline const char *wm_dso_mapped_name(const struct wm_dso *dso)
+{
+	return wm_dso_is_generated(dso) ? "//anon" : dso->key.name;
+}
 
 struct wm_dsos {
 	WM_TABLE(struct wm_dso) all;

@@ -1,7 +1,7 @@
 /* The half of the machine that follows mappings; machine.c follows tasks. */
 #pragma once
 
-#include "machine/machine.h"
+#include "machine/tasks.h"
 
 int wm_machine_map_user(struct wm_machine *machine, struct wm_process *process,
 			const struct wm_record *record);

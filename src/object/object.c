@@ -208,7 +208,7 @@ static int seek_debug_file(struct wm_object *object, bool may_download)
 struct wm_bytes wm_object_section(struct wm_object *object, const char *name, uint64_t *address)
 {
 	struct wm_elf *elf = object->elf;
-	struct wm_section *section = wm_elf_section(elf, name);
+	struct wm_elf_section_entry *section = wm_elf_section(elf, name);
 
 	/* No download: the caller may be unwinding while a ring fills. */
 	if (!section && wm_starts_with(name, ".debug_") && seek_debug_file(object, false) == 0) {

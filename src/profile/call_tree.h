@@ -35,7 +35,7 @@ struct wm_context {
 		int32_t tid;
 		int32_t cpu;
 		const char *cgroup;
-		const char *activity; /* an act's name and file */
+		const char *activity; /* an operation's name and file */
 		const char *file;
 	} key;
 };

@@ -1,8 +1,8 @@
 /*
  * Remembers the stack that a sample's whole call chain led to. Most chains recur, and then cost one
- * digest and one cache line rather than two look-ups for each frame. Zero-initialised is empty.
+ * hash and one cache line rather than two look-ups for each frame. Zero-initialised is empty.
  *
- * A chain is known by its 64-bit digest. So even in a full cache a new chain passes for an old one
+ * A chain is known by its 64-bit hash. So even in a full cache a new chain passes for an old one
  * less than once in 2^46 tries, which is why the chain itself need not be kept.
  */
 #pragma once
@@ -31,22 +31,22 @@ struct wm_chain_cache {
 	struct wm_cached_chain sets[1 << WM_CHAIN_CACHE_BITS][WM_CHAIN_WAYS];
 };
 
-WM_INLINE struct wm_cached_chain *wm_chain_cache_set(struct wm_chain_cache *cache, uint64_t digest)
+WM_INLINE struct wm_cached_chain *wm_chain_cache_set(struct wm_chain_cache *cache, uint64_t hash)
 {
-	return cache->sets[digest >> (64 - WM_CHAIN_CACHE_BITS)];
+	return cache->sets[hash >> (64 - WM_CHAIN_CACHE_BITS)];
 }
 
 /* The slot for a sample's chain: filled if it is known, else emptied for the caller to fill. */
 WM_INLINE struct wm_cached_chain *wm_chain_cache_slot(struct wm_chain_cache *cache,
 						      const struct wm_view *view,
-						      const struct wm_record *record,
-						      uint64_t digest, uint16_t max_stack)
+						      const struct wm_record *record, uint64_t hash,
+						      uint16_t max_stack)
 {
-	uint64_t placed = wm_hash_mix(digest, record->sample.ip);
+	uint64_t placed = wm_hash_mix(hash, record->sample.ip);
 	uint64_t fingerprint = wm_hash_mix(wm_hash_mix(placed, view->id),
 					   (uint64_t)max_stack << 16 | wm_record_mode(record));
 	struct wm_cached_chain *set =
-		wm_chain_cache_set(cache, record->sample.callchain.count ? digest : placed);
+		wm_chain_cache_set(cache, record->sample.callchain.count ? hash : placed);
 	size_t way = 0;
 
 	/* At most one way matches, and no branch could predict which. */

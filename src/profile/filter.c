@@ -180,7 +180,7 @@ int wm_filter_check_events(const struct wm_filter *filter, const struct wm_heade
 		if (has_event(header, *wanted))
 			continue;
 		wm_vec_each(event, &header->events)
-			if (!wm_attr_is_carrier(&event->attr))
+			if (!wm_attr_is_payload_event(&event->attr))
 				wm_out_printf(&list, "%s%s", list.size ? ", " : "", event->name);
 		return wm_fail(err, ENOENT, "it has no event '%s', only %s", *wanted,
 			       wm_out_string(&list));

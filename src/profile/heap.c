@@ -12,23 +12,23 @@ static void forget_endings(struct wm_heap *heap)
 void wm_heap_free(struct wm_heap *heap)
 {
 	wm_vec_free(&heap->blocks);
-	wm_table_free(&heap->posters);
+	wm_table_free(&heap->emitters);
 	forget_endings(heap);
 }
 
 static bool add_block(struct wm_heap *heap, const struct wm_heap_item *item,
-		      struct wm_poster_key key, uint32_t stack)
+		      struct wm_emitter_key key, uint32_t stack)
 {
-	const struct wm_poster *poster = wm_table_put(&heap->posters, &key);
+	const struct wm_emitter *emitter = wm_table_put(&heap->emitters, &key);
 
 	heap->is_sampled |= item->interval > 1;
-	return poster && wm_vec_push(&heap->blocks,
-				     ((struct wm_block){ item->time, UINT64_MAX, item->address,
-							 item->size, item->interval, stack,
-							 wm_table_id(&heap->posters, poster) }));
+	return emitter && wm_vec_push(&heap->blocks,
+				      ((struct wm_block){ item->time, UINT64_MAX, item->address,
+							  item->size, item->interval, stack,
+							  wm_table_id(&heap->emitters, emitter) }));
 }
 
-int wm_heap_add(struct wm_heap *heap, struct wm_payload payload, struct wm_poster_key poster,
+int wm_heap_add(struct wm_heap *heap, struct wm_payload payload, struct wm_emitter_key emitter,
 		uint32_t stack)
 {
 	struct wm_heap_item item = {};
@@ -38,12 +38,12 @@ int wm_heap_add(struct wm_heap *heap, struct wm_payload payload, struct wm_poste
 	heap->recorded = true;
 	while (added && payload.version == WM_HEAP_VERSION &&
 	       (rc = wm_heap_decode(&payload.body, &item)) > 0) {
-		struct wm_heap_ending freed = { item.time, item.address, poster.pid,
+		struct wm_heap_ending freed = { item.time, item.address, emitter.pid,
 						WM_BLOCK_FREED };
 
 		heap->last_time = WM_MAX(heap->last_time, item.time);
 		if (item.kind == WM_HEAP_ALLOCATED)
-			added = add_block(heap, &item, poster, stack);
+			added = add_block(heap, &item, emitter, stack);
 		else if (item.kind == WM_HEAP_FREED)
 			added = wm_vec_push(&heap->frees, freed);
 		else if (item.kind == WM_HEAP_DROPPED)
@@ -132,7 +132,7 @@ static void vacate(struct wm_heap *heap, const struct wm_heap_ending *freed)
 
 static bool move_in(struct wm_heap *heap, struct wm_block *block)
 {
-	int32_t pid = wm_block_poster(heap, block)->pid;
+	int32_t pid = wm_block_emitter(heap, block)->pid;
 	struct wm_heap_place place = { block->address, pid };
 	struct wm_heap_tenant *tenant = wm_table_put(&heap->tenants, &place);
 

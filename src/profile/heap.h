@@ -23,7 +23,7 @@ struct wm_block {
 	uint64_t size;
 	uint64_t interval;
 	uint32_t stack;
-	uint32_t poster : 30; /* the thread that allocated it, in the heap's posters */
+	uint32_t emitter : 30; /* the thread that allocated it, in the heap's emitters */
 	uint32_t fate : 2;
 };
 
@@ -38,7 +38,7 @@ struct wm_heap_ending {
 /* Zero-initialised is empty. */
 struct wm_heap {
 	WM_VEC(struct wm_block) blocks;
-	WM_TABLE(struct wm_poster) posters;
+	WM_TABLE(struct wm_emitter) emitters;
 	bool recorded;
 	bool is_sampled;     /* not every allocation is a block here */
 	uint64_t last_time;  /* of all items; 0 without any */
@@ -59,7 +59,7 @@ struct wm_heap {
 void wm_heap_free(struct wm_heap *heap);
 
 /* Takes in a heap payload. */
-int wm_heap_add(struct wm_heap *heap, struct wm_payload payload, struct wm_poster_key poster,
+int wm_heap_add(struct wm_heap *heap, struct wm_payload payload, struct wm_emitter_key emitter,
 		uint32_t stack);
 /* For each record that the machine has just applied. */
 int wm_heap_apply(struct wm_heap *heap, const struct wm_machine *machine,
@@ -67,10 +67,10 @@ int wm_heap_apply(struct wm_heap *heap, const struct wm_machine *machine,
 /* Gives each block its end. */
 int wm_heap_finish(struct wm_heap *heap);
 
-static inline const struct wm_poster_key *wm_block_poster(const struct wm_heap *heap,
-							  const struct wm_block *block)
+static inline const struct wm_emitter_key *wm_block_emitter(const struct wm_heap *heap,
+							    const struct wm_block *block)
 {
-	return &heap->posters.items[block->poster].key;
+	return &heap->emitters.items[block->emitter].key;
 }
 
 static inline uint64_t wm_block_bytes(const struct wm_block *block)

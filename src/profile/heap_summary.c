@@ -84,7 +84,7 @@ static int tally_blocks(struct wm_profile *profile, struct wm_call_tree *tree,
 		if (!counts(block, measure, profile->heap_estimate.moment))
 			continue;
 
-		const struct wm_poster_key *by = wm_block_poster(&profile->heap, block);
+		const struct wm_emitter_key *by = wm_block_emitter(&profile->heap, block);
 		uint32_t context = wm_call_tree_context_of(
 			tree, (struct wm_context_key){ by->comm, profile->measured_event, by->pid,
 						       by->tid, -1 });

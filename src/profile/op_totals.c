@@ -2,36 +2,35 @@
 
 #include <errno.h>
 
-void wm_ledger_free(struct wm_ledger *ledger)
+void wm_op_totals_free(struct wm_op_totals *op_totals)
 {
-	wm_table_free(&ledger->rows);
-	wm_strings_free(&ledger->strings);
+	wm_table_free(&op_totals->rows);
+	wm_strings_free(&op_totals->strings);
 }
 
-int wm_ledger_add(struct wm_ledger *ledger, struct wm_act act)
+int wm_op_totals_add(struct wm_op_totals *op_totals, struct wm_kernel_op op)
 {
-	act.name = wm_strings_intern(&ledger->strings, act.name);
-	act.file = wm_strings_intern(&ledger->strings, act.file);
+	op.name = wm_strings_intern(&op_totals->strings, op.name);
+	op.file = wm_strings_intern(&op_totals->strings, op.file);
 
-	struct wm_ledger_key key = { { act.name, act.file, act.kind },
-				     wm_act_error(&act),
-				     act.use };
-	struct wm_ledger_row *row = act.name && act.file ? wm_table_put(&ledger->rows, &key) : NULL;
+	struct wm_op_totals_key key = { { op.name, op.file, op.kind }, wm_op_error(&op), op.use };
+	struct wm_op_totals_row *row =
+		op.name && op.file ? wm_table_put(&op_totals->rows, &key) : NULL;
 
 	if (!row)
 		return -ENOMEM;
 	row->count++;
-	row->unfinished += act.unfinished;
-	row->amount += act.amount;
-	row->largest = WM_MAX(row->largest, act.amount);
-	if ((act.use == WM_USE_READ || act.use == WM_USE_WRITE) && act.result > 0)
-		row->bytes += (uint64_t)act.result;
-	ledger->last = act;
-	ledger->last_row = wm_table_id(&ledger->rows, row);
+	row->unfinished += op.unfinished;
+	row->amount += op.amount;
+	row->largest = WM_MAX(row->largest, op.amount);
+	if ((op.use == WM_USE_READ || op.use == WM_USE_WRITE) && op.result > 0)
+		row->bytes += (uint64_t)op.result;
+	op_totals->last = op;
+	op_totals->last_row = wm_table_id(&op_totals->rows, row);
 	return 0;
 }
 
-static void add_row(struct wm_ledger_sum *sum, const struct wm_ledger_row *row)
+static void add_row(struct wm_op_totals_sum *sum, const struct wm_op_totals_row *row)
 {
 	sum->count += row->count;
 	sum->unfinished += row->unfinished;
@@ -51,7 +50,7 @@ typedef WM_TABLE(struct error_count {
 }) error_counts;
 
 static bool count_error(error_counts *errors, struct error_key key, uint64_t count,
-			struct wm_ledger_sum *sum)
+			struct wm_op_totals_sum *sum)
 {
 	struct error_count *error = wm_table_put(errors, &key);
 
@@ -64,24 +63,24 @@ static bool count_error(error_counts *errors, struct error_key key, uint64_t cou
 
 static int largest_first(const void *left, const void *right)
 {
-	const struct wm_ledger_sum *a = left, *b = right;
+	const struct wm_op_totals_sum *a = left, *b = right;
 
 	return WM_COMPARE(b->amount, a->amount) ?: strcmp(a->key, b->key);
 }
 
-int wm_ledger_sum(const struct wm_ledger *ledger, enum wm_act_kind kind, bool by_file,
-		  wm_ledger_sums *sums)
+int wm_op_totals_sum(const struct wm_op_totals *op_totals, enum wm_op_kind kind, bool by_file,
+		     wm_op_totals_sums *sums)
 {
 	error_counts errors = {};
 	bool fits = true;
 
-	wm_vec_each(row, &ledger->rows) {
+	wm_vec_each(row, &op_totals->rows) {
 		const char *key = by_file ? row->key.topic.file : row->key.topic.name;
 
 		if (!fits || row->key.topic.kind != kind || !key[0])
 			continue;
 
-		struct wm_ledger_sum *sum = wm_table_put(sums, &key);
+		struct wm_op_totals_sum *sum = wm_table_put(sums, &key);
 
 		if (sum)
 			add_row(sum, row);

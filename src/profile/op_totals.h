@@ -1,4 +1,4 @@
-/* A profile's acts, summed by what they were and the file that they concerned. */
+/* A profile's operations, summed by what they were and the file that they concerned. */
 #pragma once
 
 #include "base/strings.h"
@@ -8,11 +8,11 @@
 struct wm_topic {
 	const char *name;
 	const char *file;
-	uint64_t kind; /* enum wm_act_kind */
+	uint64_t kind; /* enum wm_op_kind */
 };
 
-struct wm_ledger_row {
-	struct wm_ledger_key {
+struct wm_op_totals_row {
+	struct wm_op_totals_key {
 		struct wm_topic topic;
 		int32_t error;
 		uint32_t use; /* enum wm_file_use */
@@ -25,18 +25,18 @@ struct wm_ledger_row {
 };
 
 /* Zero-initialised is empty. */
-struct wm_ledger {
-	WM_TABLE(struct wm_ledger_row) rows;
+struct wm_op_totals {
+	WM_TABLE(struct wm_op_totals_row) rows;
 	struct wm_strings strings;
-	struct wm_act last; /* with the ledger's strings */
+	struct wm_kernel_op last; /* with the totals's strings */
 	uint32_t last_row;
 };
 
-void wm_ledger_free(struct wm_ledger *ledger);
-int wm_ledger_add(struct wm_ledger *ledger, struct wm_act act);
+void wm_op_totals_free(struct wm_op_totals *op_totals);
+int wm_op_totals_add(struct wm_op_totals *op_totals, struct wm_kernel_op op);
 
 /* Some rows together. */
-struct wm_ledger_sum {
+struct wm_op_totals_sum {
 	const char *key; /* their name, or their file */
 	uint64_t count;
 	uint64_t unfinished;
@@ -50,8 +50,8 @@ struct wm_ledger_sum {
 };
 
 /* Sorted, the largest amount first, so walk it but look nothing up in it. */
-typedef WM_TABLE(struct wm_ledger_sum) wm_ledger_sums;
+typedef WM_TABLE(struct wm_op_totals_sum) wm_op_totals_sums;
 
-/* sums starts empty; free it even on failure. By file, acts without one are left out. */
-int wm_ledger_sum(const struct wm_ledger *ledger, enum wm_act_kind kind, bool by_file,
-		  wm_ledger_sums *sums);
+/* sums starts empty; free it even on failure. By file, operations without one are left out. */
+int wm_op_totals_sum(const struct wm_op_totals *op_totals, enum wm_op_kind kind, bool by_file,
+		     wm_op_totals_sums *sums);

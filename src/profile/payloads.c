@@ -1,5 +1,7 @@
 #include "profile/payloads.h"
 
+#include "profile/selection.h"
+
 /* A program may claim any tid, so we create no thread on its word. */
 static int take_posted(struct wm_profile *profile, const struct wm_attr *attr, struct wm_item *item)
 {
@@ -14,7 +16,7 @@ static int take_posted(struct wm_profile *profile, const struct wm_attr *attr, s
 	if (!item->thread)
 		return -ENOMEM;
 
-	struct wm_poster_key poster = { sample->pid, sample->tid, item->thread->name };
+	struct wm_emitter_key emitter = { sample->pid, sample->tid, item->thread->name };
 
 	item->stack = WM_EMPTY_STACK;
 	if (sample->callchain.count)
@@ -22,11 +24,11 @@ static int take_posted(struct wm_profile *profile, const struct wm_attr *attr, s
 	if (rc < 0)
 		return rc;
 	return payload.kind == WM_PAYLOAD_HEAP
-		       ? wm_heap_add(&profile->heap, payload, poster, item->stack)
-		       : wm_signposts_add(&profile->signposts, payload, poster, item->stack);
+		       ? wm_heap_add(&profile->heap, payload, emitter, item->stack)
+		       : wm_signposts_add(&profile->signposts, payload, emitter, item->stack);
 }
 
-static int take_carried(struct wm_profile *profile, const struct wm_attr *attr,
+static int take_payload(struct wm_profile *profile, const struct wm_attr *attr,
 			struct wm_item *item)
 {
 	const struct wm_sample *sample = &item->entry.record.sample;
@@ -52,8 +54,8 @@ static int take_carried(struct wm_profile *profile, const struct wm_attr *attr,
 	return wm_states_note(&profile->states, item->thread, sample->time, note, item->stack);
 }
 
-static int give_carrier(struct wm_profile *profile, const struct wm_attr *attr,
-			struct wm_item *item)
+static int give_payload_event(struct wm_profile *profile, const struct wm_attr *attr,
+			      struct wm_item *item)
 {
 	const struct wm_sample *sample = &item->entry.record.sample;
 	bool tid_is_trusted = wm_payload_of(sample->raw).kind == WM_PAYLOAD_WAIT;
@@ -69,10 +71,10 @@ static int give_carrier(struct wm_profile *profile, const struct wm_attr *attr,
 	return profile->options.unfiltered_records || wm_profile_takes_record(profile, item);
 }
 
-int wm_profile_take_carrier(struct wm_profile *profile, const struct wm_attr *attr,
+int wm_profile_take_payload(struct wm_profile *profile, const struct wm_attr *attr,
 			    struct wm_item *item)
 {
-	int rc = take_carried(profile, attr, item);
+	int rc = take_payload(profile, attr, item);
 
-	return rc == 0 && profile->options.carriers ? give_carrier(profile, attr, item) : rc;
+	return rc == 0 && profile->options.payloads ? give_payload_event(profile, attr, item) : rc;
 }

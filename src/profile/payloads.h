@@ -1,10 +1,10 @@
-/* Hands what the carrier's samples hold to a profile's signposts, heap and states. */
+/* Hands what the payload event's samples hold to a profile's signposts, heap and states. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/model.h"
 
 /* 1 if the item is also to be given as it is. */
-int wm_profile_take_carrier(struct wm_profile *profile, const struct wm_attr *attr,
+int wm_profile_take_payload(struct wm_profile *profile, const struct wm_attr *attr,
 			    struct wm_item *item);
 
 /* From profile.c: sets the stack of an item that has its thread. */

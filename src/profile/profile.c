@@ -13,7 +13,7 @@ static int take_embedded_names(struct wm_profile *profile)
 {
 	struct wm_tracker *tracker = &profile->tracker;
 	struct wm_bytes names = wm_reader_trailer(profile->reader, WM_TRAILER_NAMES);
-	int rc = names.size ? wm_embedded_read(&tracker->sources.embedded, names,
+	int rc = names.size ? wm_embedded_read(&tracker->symbolizer.embedded, names,
 					       &tracker->machine.dsos.names)
 			    : 0;
 
@@ -85,8 +85,8 @@ void wm_profile_close(struct wm_profile *profile)
 	wm_coverage_free(&profile->coverage);
 	wm_heap_free(&profile->heap);
 	wm_states_free(&profile->states);
-	wm_span_windows_free(&profile->span_windows);
-	wm_ledger_free(&profile->ledger);
+	wm_span_index_free(&profile->span_windows);
+	wm_op_totals_free(&profile->op_totals);
 	wm_signposts_free(&profile->signposts);
 	wm_names_free(&profile->names);
 	wm_stacks_free(&profile->stacks);
@@ -98,7 +98,7 @@ void wm_profile_close(struct wm_profile *profile)
 bool wm_event_is_auxiliary(const struct wm_event *event)
 {
 	return (event->attr.type == WM_TYPE_SOFTWARE && event->attr.config == WM_SW_DUMMY) ||
-	       wm_attr_is_carrier(&event->attr);
+	       wm_attr_is_payload_event(&event->attr);
 }
 
 struct wm_cpu_time wm_profile_cpu_time(const struct wm_profile *profile)
@@ -164,14 +164,14 @@ int wm_profile_find_stack(struct wm_profile *profile, const struct wm_attr *attr
 	return find_stack(profile, attr, item);
 }
 
-static int take_act(struct wm_profile *profile, const struct wm_attr *attr, struct wm_item *item)
+static int take_op(struct wm_profile *profile, const struct wm_attr *attr, struct wm_item *item)
 {
-	struct wm_act act;
+	struct wm_kernel_op op;
 
-	if (!wm_act_decode(attr, &item->entry.record.sample, &act))
+	if (!wm_op_decode(attr, &item->entry.record.sample, &op))
 		return 1;
-	item->act = &profile->ledger.last;
-	return wm_ledger_add(&profile->ledger, act) ?: 1;
+	item->op = &profile->op_totals.last;
+	return wm_op_totals_add(&profile->op_totals, op) ?: 1;
 }
 
 WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, struct wm_error *err)
@@ -185,8 +185,8 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 		if ((rc = wm_profile_place_window(profile, sample->time, err)) < 0)
 			return rc;
 	}
-	if (wm_unlikely(wm_attr_is_carrier(attr)))
-		return wm_profile_take_carrier(profile, attr, item);
+	if (wm_unlikely(wm_attr_is_payload_event(attr)))
+		return wm_profile_take_payload(profile, attr, item);
 	if (wm_unlikely(sample->raw.size) &&
 	    wm_event_is_off_cpu(&profile->header->events.items[item->entry.event]))
 		wm_unpack_off_cpu(&item->entry.record);
@@ -197,7 +197,7 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 					 WM_COUNT(profile->likely_threads)]);
 
 	item->thread = thread;
-	item->act = NULL;
+	item->op = NULL;
 	item->stack = WM_NONE;
 	if (!thread)
 		return -ENOMEM;
@@ -231,7 +231,7 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 	if (item->stack == WM_NONE || !takes_event(profile, item->event))
 		return 0;
 	item->event = wm_profile_whole_event(profile, item->event);
-	return wm_unlikely(sample->raw.size) ? take_act(profile, attr, item) : 1;
+	return wm_unlikely(sample->raw.size) ? take_op(profile, attr, item) : 1;
 }
 
 static int take_note(struct wm_profile *profile, struct wm_bytes bytes)

@@ -104,11 +104,11 @@ int wm_recent_add(struct wm_recent *recent, struct wm_tracker *tracker, const st
 
 	if (rc < 0)
 		return rc;
-	if (!recent->began && !wm_attr_is_carrier(attr))
+	if (!recent->began && !wm_attr_is_payload_event(attr))
 		look_for_gaps(recent, attr);
 	if (record->header.type != WM_RECORD_SAMPLE)
 		rc = wm_coverage_record(&recent->coverage, &tracker->machine, record);
-	else if (!wm_attr_is_carrier(attr))
+	else if (!wm_attr_is_payload_event(attr))
 		rc = add_sample(recent, tracker, attr, record);
 	else if (wm_wait_note_decode(wm_payload_of(record->sample.raw), &note))
 		rc = wm_coverage_note(&recent->coverage, &tracker->machine, &record->sample, note);
@@ -122,8 +122,8 @@ static bool add_calls(struct wm_recent *recent, struct wm_names *names, uint32_t
 	struct wm_slice *slice = wm_vec_last(&recent->slices);
 	const struct wm_frames *frames = wm_names_of(names, location);
 	const struct wm_locations *locations = names->locations;
-	const struct wm_dso *dso =
-		wm_machine_dso(locations->sources->machine, locations->all.items[location].key.dso);
+	const struct wm_dso *dso = wm_machine_dso(locations->symbolizer->machine,
+						  locations->all.items[location].key.dso);
 
 	for (uint32_t i = 0; frames && i < frames->count; i++) {
 		uint32_t function = function_id(recent, frames->items[i].function, dso->key.name);

@@ -27,15 +27,15 @@ struct wm_found_stack wm_find_unwound_stack(const struct wm_stack_search *search
 }
 
 /* The entry keeps its own chain, so that a rewritten file is what perf expects. */
-struct wm_found_stack wm_find_mended_stack(const struct wm_stack_search *search,
-					   const struct wm_entry *entry)
+struct wm_found_stack wm_find_fixed_stack(const struct wm_stack_search *search,
+					  const struct wm_entry *entry)
 {
-	struct wm_entry mended = *entry;
-	int rc = wm_mend_chain(search->tracker, &search->view, search->attr, &entry->record,
-			       &mended.record.sample.callchain);
+	struct wm_entry fixed = *entry;
+	int rc = wm_fix_up_chain(search->tracker, &search->view, search->attr, &entry->record,
+				 &fixed.record.sample.callchain);
 
 	if (rc < 0)
 		return out_of_memory;
-	return rc > 0 ? wm_find_plain_stack(search, &mended, WM_UNWOUND_CHAINS)
+	return rc > 0 ? wm_find_plain_stack(search, &fixed, WM_UNWOUND_CHAINS)
 		      : wm_find_plain_stack(search, entry, search->attr->sample_max_stack);
 }

@@ -24,8 +24,8 @@ void wm_fill_cached_chain(const struct wm_stack_search *search, const struct wm_
 			  uint16_t max_stack, struct wm_cached_chain *slot);
 struct wm_found_stack wm_find_unwound_stack(const struct wm_stack_search *search,
 					    struct wm_entry *entry);
-struct wm_found_stack wm_find_mended_stack(const struct wm_stack_search *search,
-					   const struct wm_entry *entry);
+struct wm_found_stack wm_find_fixed_stack(const struct wm_stack_search *search,
+					  const struct wm_entry *entry);
 
 /* The stack of an entry's chain as it is, read with this depth limit. */
 WM_INLINE struct wm_found_stack wm_find_plain_stack(const struct wm_stack_search *search,
@@ -34,7 +34,7 @@ WM_INLINE struct wm_found_stack wm_find_plain_stack(const struct wm_stack_search
 {
 	struct wm_cached_chain *known =
 		wm_chain_cache_slot(search->stacks->chains, &search->view, &entry->record,
-				    wm_entry_digest(entry), max_stack);
+				    wm_entry_hash(entry), max_stack);
 
 	if (wm_unlikely(!known->filled))
 		wm_fill_cached_chain(search, &entry->record, max_stack, known);
@@ -52,8 +52,8 @@ WM_INLINE struct wm_found_stack wm_find_stack(struct wm_stacks *stacks, struct w
 
 	if (wm_has_stack_copies(attr))
 		return wm_find_unwound_stack(&search, entry);
-	if (wm_unlikely(wm_may_need_mending(attr)))
-		return wm_find_mended_stack(&search, entry);
-	__builtin_prefetch(wm_chain_cache_set(stacks->chains, entry->coming_digest));
+	if (wm_unlikely(wm_may_need_fixup(attr)))
+		return wm_find_fixed_stack(&search, entry);
+	__builtin_prefetch(wm_chain_cache_set(stacks->chains, entry->coming_hash));
 	return wm_find_plain_stack(&search, entry, attr->sample_max_stack);
 }

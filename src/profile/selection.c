@@ -9,10 +9,10 @@ int wm_profile_place_window(struct wm_profile *profile, uint64_t first, struct w
 static bool is_inside_spans(const struct wm_profile *profile, int32_t tid, uint64_t time)
 {
 	return !wm_filter_has_spans(&profile->options.filter) ||
-	       wm_span_windows_hold(&profile->span_windows, tid, time);
+	       wm_span_index_holds(&profile->span_windows, tid, time);
 }
 
-WM_INLINE bool takes(const struct wm_profile *profile, const struct wm_poster_key *thread,
+WM_INLINE bool takes(const struct wm_profile *profile, const struct wm_emitter_key *thread,
 		     uint64_t time)
 {
 	return !profile->filtered ||
@@ -25,8 +25,8 @@ WM_INLINE bool takes(const struct wm_profile *profile, const struct wm_poster_ke
 bool wm_profile_takes_record(const struct wm_profile *profile, const struct wm_item *item)
 {
 	const struct wm_sample *sample = &item->entry.record.sample;
-	struct wm_poster_key thread = { sample->pid, sample->tid,
-					item->thread ? item->thread->name : "" };
+	struct wm_emitter_key thread = { sample->pid, sample->tid,
+					 item->thread ? item->thread->name : "" };
 
 	return takes(profile, &thread, sample->time);
 }
@@ -43,19 +43,20 @@ bool wm_profile_takes_dso(const struct wm_profile *profile, uint32_t stack)
 	return wm_filter_takes_dso(filter, wm_profile_dso_at(profile, leaf)->key.name);
 }
 
-bool wm_profile_next_signpost(struct wm_profile *profile, uint64_t time, struct wm_posting *posting)
+bool wm_profile_next_signpost(struct wm_profile *profile, uint64_t time,
+			      struct wm_emitted_signpost *emitted)
 {
-	while (wm_signposts_next(&profile->signposts, time, posting))
-		if (takes(profile, wm_signposts_poster(&profile->signposts, posting->poster),
-			  posting->signpost.time))
+	while (wm_signposts_next(&profile->signposts, time, emitted))
+		if (takes(profile, wm_signposts_emitter(&profile->signposts, emitted->emitter),
+			  emitted->signpost.time))
 			return true;
 	return false;
 }
 
-static bool posted_inside_spans(const struct wm_profile *profile, uint32_t poster, uint64_t time)
+static bool posted_inside_spans(const struct wm_profile *profile, uint32_t emitter, uint64_t time)
 {
-	return poster != WM_NONE &&
-	       is_inside_spans(profile, wm_signposts_poster(&profile->signposts, poster)->tid,
+	return emitter != WM_NONE &&
+	       is_inside_spans(profile, wm_signposts_emitter(&profile->signposts, emitter)->tid,
 			       time);
 }
 
@@ -81,9 +82,9 @@ void wm_profile_select_signposts(struct wm_profile *profile)
 		return;
 	wm_vec_keep(span, &signposts->spans, takes_span(profile, span));
 	wm_vec_keep(mark, &signposts->marks,
-		    posted_inside_spans(profile, mark->poster, mark->time));
+		    posted_inside_spans(profile, mark->emitter, mark->time));
 	wm_vec_keep(value, &signposts->counters,
-		    posted_inside_spans(profile, value->poster, value->time));
+		    posted_inside_spans(profile, value->emitter, value->time));
 }
 
 /* A block is chosen by its allocation, whoever frees it. */
@@ -92,6 +93,6 @@ void wm_profile_select_blocks(struct wm_profile *profile)
 	struct wm_heap *heap = &profile->heap;
 
 	wm_vec_keep(block, &heap->blocks,
-		    takes(profile, wm_block_poster(heap, block), block->begin) &&
+		    takes(profile, wm_block_emitter(heap, block), block->begin) &&
 			    wm_profile_takes_dso(profile, block->stack));
 }

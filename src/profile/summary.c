@@ -1,8 +1,5 @@
 #include "profile/summary.h"
 
-#include "profile/heap_summary.h"
-#include "profile/threads/elapsed.h"
-
 struct filler {
 	struct wm_call_tree *tree;
 	struct wm_profile *profile;
@@ -212,8 +209,8 @@ WM_INLINE uint32_t context_of_item(struct wm_call_tree *tree, const struct wm_it
 	return context_of(tree,
 			  (struct wm_context_key){ item->thread->name, item->event, sample->pid,
 						   sample->tid, sample->cpu, item->thread->cgroup,
-						   item->act ? item->act->name : NULL,
-						   item->act ? item->act->file : NULL });
+						   item->op ? item->op->name : NULL,
+						   item->op ? item->op->file : NULL });
 }
 
 uint32_t wm_call_tree_context(struct wm_call_tree *tree, const struct wm_item *item)
@@ -256,31 +253,6 @@ int wm_profile_tally(struct wm_profile *profile, struct wm_call_tree *tree, stru
 		count = 0;
 	}
 	return add_batch(tally, batch, count) ? rc : -ENOMEM;
-}
-
-static int summarise_measure(struct wm_profile *profile, struct wm_call_tree *tree,
-			     struct wm_error *err)
-{
-	int rc = wm_measures_heap(profile->options.measure)
-			 ? wm_profile_summarise_heap(profile, tree, err)
-			 : wm_profile_summarise_elapsed(profile, tree, err);
-
-	profile->found_any = tree->contexts.count;
-	return rc;
-}
-
-int wm_profile_summarise(struct wm_profile *profile, unsigned keys, struct wm_call_tree *tree,
-			 struct wm_error *err)
-{
-	WM_CLEANUP(wm_tally_free) struct wm_tally tally = {};
-
-	tree->keys = keys;
-	if (profile->options.measure != WM_MEASURE_CPU)
-		return summarise_measure(profile, tree, err);
-
-	int rc = wm_profile_tally(profile, tree, &tally, err);
-
-	return rc < 0 ? rc : wm_call_tree_fill(tree, profile, &tally);
 }
 
 /* CPU time comes before other events, and then the order of the header. */

@@ -28,14 +28,6 @@ int wm_call_tree_fill(struct wm_call_tree *tree, struct wm_profile *profile,
 		      const struct wm_tally *tally);
 
 /*
- * Reads the rest of the profile into an empty tree, which borrows its strings. If its options
- * measure anything but CPU time, the tree has that as its only event: see elapsed.h and
- * heap_summary.h.
- */
-int wm_profile_summarise(struct wm_profile *profile, unsigned keys, struct wm_call_tree *tree,
-			 struct wm_error *err);
-
-/*
  * For views that show one event, since weights of different events do not add up: of those that
  * have samples in the tree, CPU time or else the first, with a warning. WM_NONE if none has.
  */

@@ -49,7 +49,7 @@ struct wm_output_options {
 	bool rotate;
 	uint64_t rotate_time;
 	uint64_t rotate_size;
-	uint64_t flight; /* how long a stretch to keep */
+	uint64_t flight; /* how long a segment to keep */
 	wm_trigger_rules triggers;
 	uint64_t max_files;
 	void (*on_file)(const char *path,
@@ -57,7 +57,7 @@ struct wm_output_options {
 };
 
 /* How a recording stands between two rounds. */
-struct wm_turn {
+struct wm_progress {
 	struct wm_tracker *tracker;
 	const struct wm_event *event; /* the first */
 	uint64_t reached;             /* the time up to which samples have been given */
@@ -68,12 +68,12 @@ struct wm_turn {
 /* Follows a recording live, on the recorder's own thread. A failure of either call ends it. */
 struct wm_observer {
 	void *context;
-	int fd; /* when it is readable, a turn comes at once */
+	int fd; /* when it is readable, a progress call comes at once */
 	/* Gets each record that is written. A stack copy has become its sample's call chain. */
 	int (*record)(void *context, struct wm_tracker *tracker, const struct wm_attr *attr,
 		      const struct wm_record *record);
 	/* Returns 1 to have the locations forgotten, which leaves a file without their names. */
-	int (*turn)(void *context, const struct wm_turn *turn);
+	int (*progress)(void *context, const struct wm_progress *progress);
 };
 
 /* See activity.h. */

@@ -17,45 +17,47 @@
 	 WM_BIT(WM_ROLE_SWITCHES) | WM_BIT(WM_ROLE_FAULT_ENTRIES) | WM_BIT(WM_ROLE_FAULT_ENDS) | \
 	 WM_BIT(WM_ROLE_FAST_CLOCK))
 
-enum { CREW_BATCH = 512 };
+enum { UNWIND_POOL_BATCH = 512 };
 
-int wm_pipeline_open(struct wm_pipeline *pipeline, const struct wm_sampler *sampler,
+int wm_pipeline_open(struct wm_pipeline *pipeline, const struct wm_record_context *context,
 		     struct wm_waits *waits, struct wm_activity *activity, struct wm_owner owner,
 		     struct wm_error *err)
 {
-	struct wm_scribe *scribe = &pipeline->scribe;
-	size_t threads = wm_threads_wanted(sampler);
-	int rc = wm_scribe_begin(scribe, sampler, waits, activity);
+	struct wm_converter *converter = &pipeline->converter;
+	size_t threads = wm_threads_wanted(context);
+	int rc = wm_converter_begin(converter, context, waits, activity);
 
-	pipeline->sampler = sampler;
+	pipeline->context = context;
 	pipeline->waits = waits;
-	pipeline->triggers.rules = &sampler->options->output.triggers;
-	if (rc == 0 && threads > 1 && wm_call_graph_of(sampler->options) == WM_CALL_GRAPH_DWARF)
-		rc = wm_crew_start(&scribe->tracker, &sampler->events, threads, &scribe->crew);
+	pipeline->triggers.rules = &context->options->output.triggers;
+	if (rc == 0 && threads > 1 && wm_call_graph_of(context->options) == WM_CALL_GRAPH_DWARF)
+		rc = wm_unwind_pool_start(&converter->tracker, &context->events, threads,
+					  &converter->unwind_pool);
 	return rc < 0 ? rc
-		      : wm_archive_open(&pipeline->archive, scribe, &pipeline->inflow, owner, err);
+		      : wm_output_open(&pipeline->output, converter, &pipeline->record_queue, owner,
+				       err);
 }
 
 void wm_pipeline_close(struct wm_pipeline *pipeline)
 {
-	wm_inflow_close(&pipeline->inflow);
-	wm_archive_close(&pipeline->archive);
-	wm_scribe_free(&pipeline->scribe);
+	wm_record_queue_close(&pipeline->record_queue);
+	wm_output_close(&pipeline->output);
+	wm_converter_free(&pipeline->converter);
 	wm_fault_time_free(&pipeline->fault_time);
 	wm_fast_clock_free(&pipeline->fast_clock);
-	wm_repeats_free(&pipeline->repeats);
+	wm_dedup_free(&pipeline->dedup);
 	wm_triggers_free(&pipeline->triggers);
-	wm_vec_free(&pipeline->arrivals);
+	wm_vec_free(&pipeline->pending_records);
 }
 
 static const struct wm_record_options *options_of(const struct wm_pipeline *pipeline)
 {
-	return pipeline->sampler->options;
+	return pipeline->context->options;
 }
 
 static const struct wm_event *event_of(const struct wm_pipeline *pipeline, uint32_t event)
 {
-	return &pipeline->sampler->events.events.items[event];
+	return &pipeline->context->events.events.items[event];
 }
 
 static int add_note(struct wm_pipeline *pipeline, int32_t pid, int32_t tid, uint64_t time,
@@ -63,14 +65,15 @@ static int add_note(struct wm_pipeline *pipeline, int32_t pid, int32_t tid, uint
 {
 	WM_AUTO_OUT struct wm_out payload = WM_OUT_MEMORY;
 	WM_AUTO_OUT struct wm_out bytes = WM_OUT_MEMORY;
-	struct wm_record record = wm_made_up(WM_RECORD_SAMPLE, WM_MODE_USER, pid, tid, time);
-	const struct wm_event *carrier = event_of(pipeline, pipeline->scribe.carrier);
+	struct wm_record record = wm_synthesize(WM_RECORD_SAMPLE, WM_MODE_USER, pid, tid, time);
+	const struct wm_event *payload_event =
+		event_of(pipeline, pipeline->converter.payload_event);
 
-	record.sample.id = carrier->ids.items[0];
+	record.sample.id = payload_event->ids.items[0];
 	record.sample.raw = wm_wait_note_encode(note, &payload);
-	int rc = wm_record_encode(&carrier->layout, &record, &bytes);
+	int rc = wm_record_encode(&payload_event->layout, &record, &bytes);
 
-	return rc < 0 ? rc : wm_inflow_add(&pipeline->inflow, wm_out_contents(&bytes));
+	return rc < 0 ? rc : wm_record_queue_add(&pipeline->record_queue, wm_out_contents(&bytes));
 }
 
 static int note_detail(struct wm_pipeline *pipeline, uint64_t detail, uint64_t time)
@@ -80,13 +83,13 @@ static int note_detail(struct wm_pipeline *pipeline, uint64_t detail, uint64_t t
 
 static int note_cpu_clocks(struct wm_pipeline *pipeline, uint64_t time)
 {
-	const struct wm_machine *machine = &pipeline->scribe.tracker.machine;
+	const struct wm_machine *machine = &pipeline->converter.tracker.machine;
 	struct wm_wait_note note;
 	int rc = 0;
 
 	pipeline->cpu_clocks_due = time + wm_cpu_clocks_interval(machine);
-	if (pipeline->scribe.carrier == WM_NONE ||
-	    (options_of(pipeline)->delay && !pipeline->scribe.counts.samples) ||
+	if (pipeline->converter.payload_event == WM_NONE ||
+	    (options_of(pipeline)->delay && !pipeline->converter.counts.samples) ||
 	    !wm_needs_cpu_clocks(options_of(pipeline), &event_of(pipeline, 0)->attr))
 		return 0;
 	wm_vec_each(thread, &machine->threads)
@@ -142,55 +145,58 @@ static void trigger(struct wm_pipeline *pipeline, const struct wm_trigger_rule *
 /* As they arrive, since records may then be held back for long. */
 static int watch_for_triggers(struct wm_pipeline *pipeline, size_t first)
 {
-	const wm_queued_vec *queue = &pipeline->inflow.order.queue;
+	const wm_queued_vec *queue = &pipeline->record_queue.order.queue;
 	struct wm_record record;
+	struct wm_firing firing = {};
 	int rc = 0;
 
-	for (size_t i = first; pipeline->triggers.rules->count && i < queue->count && rc == 0;
-	     i++) {
-		const struct wm_queued *queued = &queue->items[i];
-		const struct wm_trigger_rule *fired = NULL;
-
-		if (queued->event == pipeline->scribe.carrier &&
+	if (!pipeline->triggers.rules->count || first == queue->count)
+		return 0;
+	for (const struct wm_queued *queued = queue->items + first;
+	     queued < queue->items + queue->count && rc == 0; queued++)
+		if (queued->event == pipeline->converter.payload_event &&
 		    wm_record_decode(&event_of(pipeline, queued->event)->layout, queued->data,
 				     &record))
-			rc = wm_triggers_watch(&pipeline->triggers, &record, &fired);
-		if (fired)
-			trigger(pipeline, fired, queued->time);
-	}
+			rc = wm_triggers_take(&pipeline->triggers, &record);
+	rc = rc ?: wm_triggers_check(&pipeline->triggers, &firing);
+	if (firing.rule)
+		trigger(pipeline, firing.rule, firing.time);
 	return rc;
 }
 
 static int take_waiting(struct wm_pipeline *pipeline)
 {
-	size_t count = pipeline->arrivals.count;
-	int rc = count ? wm_crew_unwind(pipeline->scribe.crew, pipeline->arrivals.items, count) : 0;
+	size_t count = pipeline->pending_records.count;
+	int rc = count ? wm_unwind_pool_unwind(pipeline->converter.unwind_pool,
+					       pipeline->pending_records.items, count)
+		       : 0;
 
-	pipeline->arrivals.count = 0;
+	pipeline->pending_records.count = 0;
 	for (size_t i = 0; i < count && rc == 0; i++)
-		rc = wm_scribe_take(&pipeline->scribe, &pipeline->arrivals.items[i]);
+		rc = wm_converter_take(&pipeline->converter, &pipeline->pending_records.items[i]);
 	return rc;
 }
 
-/* The crew may work ahead only as far as the next record that changes the machine. */
-static int hand_on(struct wm_pipeline *pipeline, struct wm_arrival *arrival)
+/* The unwind pool may work ahead only as far as the next record that changes the machine. */
+static int hand_on(struct wm_pipeline *pipeline, struct wm_pending_record *pending)
 {
-	if (pipeline->scribe.crew && (arrival->record.header.type == WM_RECORD_SAMPLE ||
-				      wm_is_switch(arrival->record.header))) {
-		if (!wm_vec_push(&pipeline->arrivals, *arrival))
+	if (pipeline->converter.unwind_pool && (pending->record.header.type == WM_RECORD_SAMPLE ||
+						wm_is_switch(pending->record.header))) {
+		if (!wm_vec_push(&pipeline->pending_records, *pending))
 			return -ENOMEM;
-		return pipeline->arrivals.count < CREW_BATCH ? 0 : take_waiting(pipeline);
+		return pipeline->pending_records.count < UNWIND_POOL_BATCH ? 0
+									   : take_waiting(pipeline);
 	}
 
 	int rc = take_waiting(pipeline);
 
-	return rc < 0 ? rc : wm_scribe_take(&pipeline->scribe, arrival);
+	return rc < 0 ? rc : wm_converter_take(&pipeline->converter, pending);
 }
 
 /* A process may be moved into a cgroup at any time, and no record says so. */
 static int meet_stranger(struct wm_pipeline *pipeline, const struct wm_record *record)
 {
-	struct wm_machine *machine = &pipeline->scribe.tracker.machine;
+	struct wm_machine *machine = &pipeline->converter.tracker.machine;
 	int32_t pid = record->sample.pid;
 
 	if (pid <= 0 || record->header.type == WM_RECORD_EXIT || wm_machine_process(machine, pid))
@@ -200,18 +206,18 @@ static int meet_stranger(struct wm_pipeline *pipeline, const struct wm_record *r
 
 	if (rc == 0)
 		rc = wm_describe_running(pid, wm_wants_data_mappings(options_of(pipeline)),
-					 wm_scribe_taker(&pipeline->scribe));
+					 wm_converter_sink(&pipeline->converter));
 	return rc < 0 || wm_machine_thread(machine, pid, record->sample.tid) ? rc : -ENOMEM;
 }
 
 /* Counts a record against the bounds on waits. Returns 1 if it belongs in the recording. */
-static int admit(struct wm_pipeline *pipeline, const struct wm_arrival *arrival)
+static int admit(struct wm_pipeline *pipeline, const struct wm_pending_record *pending)
 {
-	const struct wm_record *record = &arrival->record;
-	enum wm_role role = wm_sampler_role(pipeline->sampler, arrival->event);
+	const struct wm_record *record = &pending->record;
+	enum wm_role role = wm_context_role(pipeline->context, pending->event);
 	bool is_loss = record->header.type == WM_RECORD_LOST;
 
-	if (!pipeline->sampler->plans.items[arrival->event].spec.no_stack)
+	if (!pipeline->context->plans.items[pending->event].spec.no_stack)
 		wm_waits_count(pipeline->waits, role, is_loss ? record->lost.count : 1,
 			       record->sample.time);
 	if (is_loss) {
@@ -220,35 +226,35 @@ static int admit(struct wm_pipeline *pipeline, const struct wm_arrival *arrival)
 		return (COUNTED_LOSSES & WM_BIT(role)) != 0;
 	}
 
-	int rc = pipeline->sampler->may_repeat
-			 ? wm_is_repeat(&pipeline->repeats, arrival->event, &record->sample)
+	int rc = pipeline->context->may_repeat
+			 ? wm_is_duplicate(&pipeline->dedup, pending->event, &record->sample)
 			 : 0;
 
-	if (rc == 0 && pipeline->sampler->target->cpu_wide && role != WM_ROLE_CARRIER)
+	if (rc == 0 && pipeline->context->target->cpu_wide && role != WM_ROLE_PAYLOADS)
 		rc = meet_stranger(pipeline, record);
 	return rc < 0 ? rc : !rc;
 }
 
 /* Returns 1 unless it is a sample that another stands for. A supplement's becomes the clock's. */
-static int choose_among_supplements(struct wm_pipeline *pipeline, struct wm_arrival *arrival)
+static int choose_among_supplements(struct wm_pipeline *pipeline, struct wm_pending_record *pending)
 {
-	enum wm_role role = wm_sampler_role(pipeline->sampler, arrival->event);
-	int rc = wm_fast_clock_admit(&pipeline->fast_clock, role, &arrival->record);
+	enum wm_role role = wm_context_role(pipeline->context, pending->event);
+	int rc = wm_fast_clock_admit(&pipeline->fast_clock, role, &pending->record);
 
 	if (rc > 0)
-		rc = wm_fault_time_admit(&pipeline->fault_time, role, &arrival->record);
+		rc = wm_fault_time_admit(&pipeline->fault_time, role, &pending->record);
 	if (wm_is_supplement(role))
-		arrival->event = 0;
+		pending->event = 0;
 	return rc;
 }
 
 static int pass_record(struct wm_pipeline *pipeline, const struct wm_queued *queued)
 {
-	struct wm_arrival arrival;
+	struct wm_pending_record pending;
 
 	if (wm_header_at(queued->data).type == WM_RECORD_AUXTRACE) {
-		wm_out_bytes(&pipeline->scribe.records, queued->data, queued->size);
-		return pipeline->scribe.records.error;
+		wm_out_bytes(&pipeline->converter.records, queued->data, queued->size);
+		return pipeline->converter.records.error;
 	}
 	/*
 	 * We never ask for build ids. Since Linux 5.12 the bit can be left over from another
@@ -256,19 +262,19 @@ static int pass_record(struct wm_pipeline *pipeline, const struct wm_queued *que
 	 */
 	if (wm_header_at(queued->data).type == WM_RECORD_MMAP2)
 		((struct wm_record_header *)queued->data)->misc &= ~WM_MISC_MMAP_BUILD_ID;
-	arrival.event = queued->event;
-	arrival.unwound = false;
+	pending.event = queued->event;
+	pending.unwound = false;
 	if (!wm_record_decode(&event_of(pipeline, queued->event)->layout, queued->data,
-			      &arrival.record)) {
-		pipeline->inflow.dropped++;
+			      &pending.record)) {
+		pipeline->record_queue.dropped++;
 		return 0;
 	}
 
-	int rc = wm_is_kernel_record(arrival.record.header.type) ? admit(pipeline, &arrival) : 0;
+	int rc = wm_is_kernel_record(pending.record.header.type) ? admit(pipeline, &pending) : 0;
 
 	if (rc > 0)
-		rc = choose_among_supplements(pipeline, &arrival);
-	return rc > 0 ? hand_on(pipeline, &arrival) : rc;
+		rc = choose_among_supplements(pipeline, &pending);
+	return rc > 0 ? hand_on(pipeline, &pending) : rc;
 }
 
 /* Where the window must begin for a snapshot at this time. */
@@ -281,22 +287,22 @@ static uint64_t window_start(const struct wm_pipeline *pipeline, uint64_t time)
 
 static int pass_time(struct wm_pipeline *pipeline, uint64_t time, struct wm_error *err)
 {
-	if (!wm_archive_stretch_is_over(&pipeline->archive, time))
+	if (!wm_output_segment_is_over(&pipeline->output, time))
 		return 0;
 
 	int rc = take_waiting(pipeline);
 
 	return rc < 0 ? rc
-		      : wm_archive_next_stretch(&pipeline->archive, time,
-						window_start(pipeline, time), "", err);
+		      : wm_output_next_segment(&pipeline->output, time,
+					       window_start(pipeline, time), "", err);
 }
 
 /* Passes the records up to a time, and at least the oldest least of all. */
 static int pass_records(struct wm_pipeline *pipeline, uint64_t until, size_t least,
 			struct wm_error *err)
 {
-	struct wm_order *order = &pipeline->inflow.order;
-	int rc = wm_order_release(order, until, least) ? wm_scribe_refresh(&pipeline->scribe)
+	struct wm_order *order = &pipeline->record_queue.order;
+	int rc = wm_order_release(order, until, least) ? wm_converter_refresh(&pipeline->converter)
 						       : -ENOMEM;
 
 	for (const struct wm_queued *queued; rc == 0 && (queued = wm_order_pop(order));)
@@ -306,23 +312,23 @@ static int pass_records(struct wm_pipeline *pipeline, uint64_t until, size_t lea
 		rc = take_waiting(pipeline);
 	wm_order_discard(order);
 	if (rc == 0)
-		rc = wm_scribe_take_lost(&pipeline->scribe, pipeline->inflow.dropped);
-	pipeline->inflow.dropped = 0;
+		rc = wm_converter_take_lost(&pipeline->converter, pipeline->record_queue.dropped);
+	pipeline->record_queue.dropped = 0;
 	return rc;
 }
 
 static int gather(struct wm_pipeline *pipeline)
 {
-	size_t known = pipeline->inflow.order.queue.count;
-	int rc = wm_inflow_gather(&pipeline->inflow);
+	size_t known = pipeline->record_queue.order.queue.count;
+	int rc = wm_record_queue_gather(&pipeline->record_queue);
 
 	return rc < 0 ? rc : watch_for_triggers(pipeline, known);
 }
 
 static int dump(struct wm_pipeline *pipeline)
 {
-	uint64_t after = WM_MAX(pipeline->dumped, pipeline->scribe.latest);
-	int rc = wm_inflow_dump(&pipeline->inflow, after);
+	uint64_t after = WM_MAX(pipeline->dumped, pipeline->converter.latest);
+	int rc = wm_record_queue_dump(&pipeline->record_queue, after);
 
 	pipeline->dumped = wm_record_time();
 	return rc;
@@ -341,18 +347,18 @@ static uint64_t held_since(const struct wm_pipeline *pipeline)
 
 static int serve_request(struct wm_pipeline *pipeline, uint64_t reached, struct wm_error *err)
 {
-	const struct wm_output_options *output = &options_of(pipeline)->output;
+	const struct wm_output_options *asked = &options_of(pipeline)->output;
 	const char *reason = pipeline->request.reason;
 	int rc = 0;
 
-	if (!reason || reached < pipeline->request.due || wm_archive_is_busy(&pipeline->archive))
+	if (!reason || reached < pipeline->request.due || wm_output_is_busy(&pipeline->output))
 		return 0;
-	if (output->flight)
-		rc = wm_scribe_end_stretch(&pipeline->scribe, reached)
-			     ?: wm_archive_snapshot(&pipeline->archive,
-						    window_start(pipeline, reached), reason, err);
-	else if (output->rotate)
-		rc = wm_archive_next_stretch(&pipeline->archive, reached, 0, reason, err);
+	if (asked->flight)
+		rc = wm_converter_end_segment(&pipeline->converter, reached)
+			     ?: wm_output_snapshot(&pipeline->output,
+						   window_start(pipeline, reached), reason, err);
+	else if (asked->rotate)
+		rc = wm_output_next_segment(&pipeline->output, reached, 0, reason, err);
 	pipeline->request.reason = NULL;
 	pipeline->last_served = reached;
 	return rc;
@@ -377,7 +383,7 @@ static bool is_dump_due(const struct wm_pipeline *pipeline)
 {
 	const struct wm_record_options *options = options_of(pipeline);
 	uint64_t due = pipeline->request.reason ? pipeline->request.due
-		       : options->output.rotate ? pipeline->archive.stretch_end
+		       : options->output.rotate ? pipeline->output.segment_end
 						: UINT64_MAX;
 
 	return options->overwrite && pipeline->dumped < due && due <= wm_record_time();
@@ -385,43 +391,33 @@ static bool is_dump_due(const struct wm_pipeline *pipeline)
 
 int wm_pipeline_round(struct wm_pipeline *pipeline, struct wm_error *err)
 {
-	struct wm_inflow *inflow = &pipeline->inflow;
+	struct wm_record_queue *record_queue = &pipeline->record_queue;
 	int rc;
 
 	if ((rc = gather(pipeline)) < 0 || (is_dump_due(pipeline) && (rc = dump(pipeline)) < 0))
 		return rc;
 
-	uint64_t reached = WM_MIN(inflow->settled, held_since(pipeline));
+	uint64_t reached = WM_MIN(record_queue->settled, held_since(pipeline));
 	bool holds_too_much = options_of(pipeline)->overwrite && !pipeline->request.reason &&
-			      inflow->order.owned_bytes > MAX_HELD;
+			      record_queue->order.owned_bytes > MAX_HELD;
 
 	if ((rc = pass_records(pipeline, reached,
-			       holds_too_much ? inflow->order.queue.count / 2 : 0, err)) < 0 ||
+			       holds_too_much ? record_queue->order.queue.count / 2 : 0, err)) <
+		    0 ||
 	    (rc = pass_time(pipeline, reached, err)) < 0 ||
 	    (rc = serve_request(pipeline, reached, err)) < 0 || (rc = adjust_waits(pipeline)) < 0 ||
-	    (rc = wm_archive_store(&pipeline->archive, err)) < 0)
+	    (rc = wm_output_store(&pipeline->output, err)) < 0)
 		return rc;
 	wm_fast_clock_adjust(&pipeline->fast_clock, wm_record_time());
-	if (inflow->settled < pipeline->dumped)
-		wm_inflow_hurry(inflow);
-	return pipeline->request.reason || inflow->settled < pipeline->dumped ||
-	       pipeline->archive.series.finishers.count;
+	if (record_queue->settled < pipeline->dumped)
+		wm_record_queue_hurry(record_queue);
+	return pipeline->request.reason || record_queue->settled < pipeline->dumped ||
+	       pipeline->output.rotation.finishers.count;
 }
 
-/*
- * The kernel reports a loss only with its next record, which may never have come. Its own count has
- * those, but in some kernels also each tick that a late timer skipped, whose time the next sample
- * carries. So it is asked only if a ring was left full.
- */
 static uint64_t unreported_losses(const struct wm_pipeline *pipeline)
 {
-	bool may_owe = false;
-
-	for (size_t set = 0; set < WM_COUNT(pipeline->sampler->rings); set++)
-		wm_vec_each(each, &pipeline->sampler->rings[set].rings)
-			may_owe |= wm_ring_may_owe_loss(&each->ring);
-
-	uint64_t lost = may_owe ? wm_sampler_lost(pipeline->sampler, COUNTED_LOSSES) : 0;
+	uint64_t lost = wm_context_lost(pipeline->context, COUNTED_LOSSES);
 
 	return lost - WM_MIN(lost, pipeline->lost_reported);
 }
@@ -433,9 +429,9 @@ int wm_pipeline_flush(struct wm_pipeline *pipeline, struct wm_error *err)
 	if ((rc = gather(pipeline)) < 0 ||
 	    (options_of(pipeline)->overwrite && (rc = dump(pipeline)) < 0) ||
 	    (rc = pass_records(pipeline, UINT64_MAX, 0, err)) < 0 ||
-	    (rc = wm_scribe_take_lost(&pipeline->scribe, unreported_losses(pipeline))) < 0 ||
-	    (rc = wm_activity_finish(pipeline->scribe.activity, pipeline->scribe.latest)) < 0)
+	    (rc = wm_converter_take_lost(&pipeline->converter, unreported_losses(pipeline))) < 0 ||
+	    (rc = wm_activity_finish(pipeline->converter.activity, pipeline->converter.latest)) < 0)
 		return rc;
-	pipeline->archive.flushed_at = 0;
-	return wm_archive_store(&pipeline->archive, err);
+	pipeline->output.flushed_at = 0;
+	return wm_output_store(&pipeline->output, err);
 }

@@ -1,6 +1,6 @@
 /*
- * Moves records from the inflow through the scribe to the archive, a round at a time, and decides
- * when a file is due. All of it runs on the recorder's own thread.
+ * Moves records from the record queue through the converter to the output, a round at a time, and
+ * decides when a file is due. All of it runs on the recorder's own thread.
  */
 #pragma once
 
@@ -12,17 +12,17 @@
 #include "record/signposts/triggers.h"
 
 struct wm_pipeline {
-	const struct wm_sampler *sampler;
+	const struct wm_record_context *context;
 	struct wm_waits *waits;
-	struct wm_inflow inflow;
-	struct wm_scribe scribe;
-	struct wm_archive archive;
+	struct wm_record_queue record_queue;
+	struct wm_converter converter;
+	struct wm_output output;
 
 	struct wm_fault_time fault_time; /* the caller opens these two */
 	struct wm_fast_clock fast_clock;
-	struct wm_repeats repeats;
-	WM_VEC(struct wm_arrival) arrivals; /* that wait for the crew */
-	uint64_t lost_reported;             /* by the kernel's own LOST records */
+	struct wm_dedup dedup;
+	WM_VEC(struct wm_pending_record) pending_records; /* that wait for the unwind pool */
+	uint64_t lost_reported;                           /* by the kernel's own LOST records */
 
 	struct wm_triggers triggers;
 	struct wm_request {
@@ -35,12 +35,13 @@ struct wm_pipeline {
 	uint64_t dumped; /* up to when the rings that the kernel overwrites have been read */
 };
 
-#define WM_NO_PIPELINE                                \
-	((struct wm_pipeline){ .inflow.ready_fd = -1, \
-			       .archive = { .output = WM_NO_OUTPUT, .numbered_fd = -1 } })
+#define WM_NO_PIPELINE                                      \
+	((struct wm_pipeline){ .record_queue.ready_fd = -1, \
+			       .output = { .file = WM_NO_OUTPUT_FILE, .numbered_fd = -1 } })
 
-/* Opens the scribe and the archive; the caller starts the inflow. Close it even on failure. */
-int wm_pipeline_open(struct wm_pipeline *pipeline, const struct wm_sampler *sampler,
+/* Opens the converter and the output; the caller starts the record queue. Close it even on failure.
+ */
+int wm_pipeline_open(struct wm_pipeline *pipeline, const struct wm_record_context *context,
 		     struct wm_waits *waits, struct wm_activity *activity, struct wm_owner owner,
 		     struct wm_error *err);
 void wm_pipeline_close(struct wm_pipeline *pipeline);
@@ -54,5 +55,5 @@ void wm_pipeline_request(struct wm_pipeline *pipeline, const char *reason);
 
 /* Returns 1 if the next round should come soon, even without new records. */
 int wm_pipeline_round(struct wm_pipeline *pipeline, struct wm_error *err);
-/* The last round, once the events are off and the inflow has stopped. */
+/* The last round, once the events are off and the record queue has stopped. */
 int wm_pipeline_flush(struct wm_pipeline *pipeline, struct wm_error *err);

@@ -10,6 +10,7 @@
 #include "event/reenabling.h"
 #include "record/aux/trace.h"
 #include "record/convert/gc.h"
+#include "record/events/ring_source.h"
 #include "record/pipeline.h"
 #include "record/signposts/link.h"
 #include "record/signposts/signpost_source.h"
@@ -21,20 +22,21 @@
 #define IDLE_WAKE (100 * WM_MS)
 #define SLEEPING_WAKE (900 * WM_MS)
 
-enum wish { WISH_STOP, WISH_FILE, WISHES };
+enum request { REQUEST_STOP, REQUEST_FILE, REQUESTS };
 
 struct wm_recorder {
 	const struct wm_record_options *options;
 	struct wm_command command;
 	struct wm_target target;
+	struct wm_record_context context;
 	struct wm_sampler sampler;
 	struct wm_waits waits;
 	struct wm_activity activity;
-	struct wm_signpost_feed signposts;
+	struct wm_signpost_source signposts;
 	struct wm_trace trace;
 	struct wm_pipeline pipeline;
-	int wishes[WISHES]; /* eventfds */
-	uint32_t token;     /* for signposts */
+	int requests[REQUESTS]; /* eventfds */
+	uint32_t token;         /* for signposts */
 
 	bool sampling;  /* the delay is over */
 	uint64_t roles; /* of the events that are on, while sampling */
@@ -63,9 +65,11 @@ int wm_recorder_create(const struct wm_record_options *options, struct wm_record
 	*recorder =
 		(struct wm_recorder){ options, WM_NO_COMMAND, WM_NO_TARGET,
 				      .pipeline = WM_NO_PIPELINE, .ending = "the recording ended" };
-	for (size_t i = 0; i < WISHES; i++)
-		if ((recorder->wishes[i] = eventfd(0, EFD_CLOEXEC)) < 0)
+	for (size_t i = 0; i < REQUESTS; i++)
+		if ((recorder->requests[i] = eventfd(0, EFD_CLOEXEC)) < 0)
 			rc = wm_fail_errno(err, "cannot start");
+	recorder->context =
+		(struct wm_record_context){ options, warnings_of(recorder), &recorder->target };
 	recorder->command.ended = true;
 	recorder->token = wm_link_new_token();
 	if (rc == 0 && wm_wants_signposts(options))
@@ -87,28 +91,29 @@ void wm_recorder_free(struct wm_recorder *recorder)
 	if (!recorder)
 		return;
 	wm_pipeline_close(&recorder->pipeline);
-	wm_signpost_feed_close(&recorder->signposts);
+	wm_signpost_source_close(&recorder->signposts);
 	wm_trace_close(&recorder->trace);
 	wm_activity_free(&recorder->activity);
 	wm_waits_free(&recorder->waits);
 	wm_sampler_close(&recorder->sampler);
+	wm_context_free(&recorder->context);
 	wm_target_free(&recorder->target);
 	wm_command_free(&recorder->command);
-	for (size_t i = 0; i < WISHES; i++)
-		wm_close_at(&recorder->wishes[i]);
+	for (size_t i = 0; i < REQUESTS; i++)
+		wm_close_at(&recorder->requests[i]);
 	free(recorder);
 }
 
-static int add_carrier(struct wm_recorder *recorder)
+static int add_payload_event(struct wm_recorder *recorder)
 {
 	struct wm_sampler *sampler = &recorder->sampler;
 	uint64_t id;
 
 	if (!wm_wants_signposts(recorder->options) && !wm_wants_waits(recorder->options))
 		return 0;
-	if (sampler->events.events.items[0].attr.flags & WM_ATTR_USE_CLOCKID)
-		return wm_sampler_add_unopened(sampler, wm_carrier_attr(), "waymark",
-					       WM_ROLE_CARRIER, &id);
+	if (sampler->context->events.events.items[0].attr.flags & WM_ATTR_USE_CLOCKID)
+		return wm_context_add_event(sampler->context, wm_payload_event_attr(), "waymark",
+					    WM_ROLE_PAYLOADS, &id);
 	wm_warn(warnings_of(recorder), "signposts and waits are not recorded: these events cannot "
 				       "use the monotonic clock");
 	return 0;
@@ -120,17 +125,18 @@ static int open_events(struct wm_recorder *recorder, struct wm_error *err)
 	struct wm_sampler *sampler = &recorder->sampler;
 	int rc;
 
-	if ((rc = wm_sampler_open(sampler, options, &recorder->target, err)) < 0 ||
+	if ((rc = wm_sampler_open(sampler, &recorder->context, err)) < 0 ||
 	    (rc = wm_activity_add_events(&recorder->activity, sampler)) < 0 ||
-	    (rc = add_carrier(recorder)) < 0)
+	    (rc = add_payload_event(recorder)) < 0)
 		return rc;
 	if (wm_needs_task_event(options, &recorder->target) &&
 	    (rc = wm_sampler_add(sampler, wm_software_event("tasks", WM_SW_DUMMY), WM_ROLE_TASKS,
 				 err)) < 0)
 		return rc;
-	if ((rc = wm_activity_open_sources(&recorder->activity, sampler, err)) < 0)
+	if ((rc = wm_activity_open_inputs(&recorder->activity, sampler, err)) < 0)
 		return rc;
-	if (wm_wants_waits(options) && wm_sampler_find(sampler, WM_ROLE_CARRIER) != WM_NONE)
+	if (wm_wants_waits(options) &&
+	    wm_context_find(sampler->context, WM_ROLE_PAYLOADS) != WM_NONE)
 		wm_waits_open(&recorder->waits, sampler);
 	wm_fault_time_open(&recorder->pipeline.fault_time, sampler);
 	wm_fast_clock_open(&recorder->pipeline.fast_clock, sampler);
@@ -148,69 +154,70 @@ static int open_events(struct wm_recorder *recorder, struct wm_error *err)
 static int open_signposts(struct wm_recorder *recorder)
 {
 	const struct wm_target *target = &recorder->target;
-	uint32_t carrier = wm_sampler_find(&recorder->sampler, WM_ROLE_CARRIER);
+	uint32_t payload_event = wm_context_find(&recorder->context, WM_ROLE_PAYLOADS);
 	bool is_whole_machine = target->cpu_wide && target->cgroup < 0;
 	pid_t command = is_whole_machine ? recorder->command.pid : target->command;
 	WM_AUTO_VEC wm_u64_vec pids = {};
 
-	if (!wm_wants_signposts(recorder->options) || carrier == WM_NONE)
+	if (!wm_wants_signposts(recorder->options) || payload_event == WM_NONE)
 		return 0;
 	if (!is_whole_machine && wm_target_list_running(target, &pids) == -ENOMEM)
 		return -ENOMEM;
-	wm_signpost_feed_open(&recorder->signposts, &recorder->sampler.events.events.items[carrier],
-			      recorder->token, warnings_of(recorder));
+	wm_signpost_source_open(&recorder->signposts,
+				&recorder->context.events.events.items[payload_event],
+				recorder->token, warnings_of(recorder));
 	if (command && recorder->signposts.collector)
 		wm_collector_attach_command(recorder->signposts.collector, command);
 	if (target->cgroup >= 0)
 		recorder->signposts.joinable = target;
 	wm_vec_each(pid, &pids)
-		wm_signpost_feed_attach(&recorder->signposts, (int32_t)*pid);
+		wm_signpost_source_attach(&recorder->signposts, (int32_t)*pid);
 	return 0;
 }
 
-/* Its events come on a moment before its exec names it, and the exec itself is an act. */
-static int name_command(const struct wm_recorder *recorder, struct wm_record_taker taker)
+/* Its events come on a moment before its exec names it, and the exec itself is an operation. */
+static int name_command(const struct wm_recorder *recorder, struct wm_record_sink sink)
 {
 	pid_t pid = recorder->target.command;
-	struct wm_record record = wm_made_up(WM_RECORD_COMM, 0, pid, pid, 0);
+	struct wm_record record = wm_synthesize(WM_RECORD_COMM, 0, pid, pid, 0);
 	char name[16]; /* as the kernel will cut it */
 
 	snprintf(name, sizeof(name), "%s", wm_base_name(recorder->command.name));
 	record.comm = (struct wm_comm){ pid, pid, name };
-	return taker.take(taker.context, &record);
+	return sink.take(sink.context, &record);
 }
 
 /* With the kernel reporting changes already, so that none falls in between. */
 static int describe_running(struct wm_recorder *recorder)
 {
-	struct wm_record_taker taker = wm_scribe_taker(&recorder->pipeline.scribe);
+	struct wm_record_sink sink = wm_converter_sink(&recorder->pipeline.converter);
 	WM_AUTO_VEC wm_u64_vec pids = {};
 	int rc = wm_target_list_running(&recorder->target, &pids);
 
 	if (rc == 0 && recorder->target.command)
-		rc = name_command(recorder, taker);
+		rc = name_command(recorder, sink);
 	if (rc == 0 && recorder->target.cpu_wide)
-		rc = wm_cgroups_describe(taker);
+		rc = wm_cgroups_describe(sink);
 	wm_vec_each(pid, &pids)
 		if (rc == 0)
 			rc = wm_describe_running((int32_t)*pid,
-						 wm_wants_data_mappings(recorder->options), taker);
+						 wm_wants_data_mappings(recorder->options), sink);
 	return rc;
 }
 
-static int start_inflow(struct wm_recorder *recorder, struct wm_error *err)
+static int start_sources(struct wm_recorder *recorder, struct wm_error *err)
 {
-	struct wm_drain_helper helpers[WM_DRAIN_HELPERS] = {
-		wm_watcher_helper(&recorder->waits.watcher),
-		wm_signpost_feed_helper(&recorder->signposts),
-		wm_trace_helper(&recorder->trace),
-	};
+	struct wm_record_context *context = &recorder->context;
+	int rc = wm_ring_sources_add(&recorder->sampler)
+			 ?: wm_trace_add_source(&recorder->trace, context)
+			 ?: wm_blocked_sampler_add_source(&recorder->waits.blocked_sampler, context)
+			 ?: wm_signpost_source_add(&recorder->signposts, context);
 
+	if (rc < 0)
+		return rc;
 	if (!recorder->target.command)
-		wm_sampler_switch(&recorder->sampler, WM_BIT(WM_ROLE_TASKS), true);
-
-	int rc = wm_inflow_start(&recorder->pipeline.inflow, &recorder->sampler, helpers);
-
+		wm_context_enable(context, WM_BIT(WM_ROLE_TASKS), true);
+	rc = wm_record_queue_start(&recorder->pipeline.record_queue, context);
 	return rc < 0 ? wm_error_prefix(err, rc, "cannot start a thread") : 0;
 }
 
@@ -227,7 +234,7 @@ static int begin_sampling(struct wm_recorder *recorder)
 	bool is_running = !recorder->target.command || recorder->options->delay;
 
 	if (is_running)
-		wm_sampler_switch(&recorder->sampler, running_roles(recorder), true);
+		wm_context_enable(&recorder->context, running_roles(recorder), true);
 	else
 		recorder->roles = running_roles(recorder);
 	wm_target_start_clock(&recorder->target);
@@ -248,18 +255,18 @@ int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
 	if (recorder->target.command && command->user != (uid_t)-1)
 		recorder->target.user = (struct wm_credentials){ command->user, command->group };
 	if (rc < 0 || (rc = open_events(recorder, err)) < 0 ||
-	    (rc = wm_pipeline_open(&recorder->pipeline, &recorder->sampler, &recorder->waits,
+	    (rc = wm_pipeline_open(&recorder->pipeline, &recorder->context, &recorder->waits,
 				   &recorder->activity, owner, err)) < 0 ||
 	    (rc = open_signposts(recorder)) < 0)
 		return rc;
-	wm_trace_describe(&recorder->trace, &recorder->pipeline.scribe.records);
+	wm_trace_describe(&recorder->trace, &recorder->pipeline.converter.records);
 
 	uint64_t now = wm_record_time();
 
 	recorder->begin = now + options->delay;
 	if (options->delay && recorder->signposts.collector)
 		wm_collector_ignore_before(recorder->signposts.collector, recorder->begin);
-	if ((rc = start_inflow(recorder, err)) < 0 ||
+	if ((rc = start_sources(recorder, err)) < 0 ||
 	    (rc = options->delay ? wm_pipeline_note_delay(&recorder->pipeline, now)
 				 : begin_sampling(recorder)) < 0 ||
 	    (rc = describe_running(recorder)) < 0 ||
@@ -268,7 +275,7 @@ int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
 	if (!options->duration ||
 	    __builtin_add_overflow(recorder->begin, options->duration, &recorder->deadline))
 		recorder->deadline = UINT64_MAX;
-	wm_archive_publish(&recorder->pipeline.archive, recorder->begin);
+	wm_output_publish(&recorder->pipeline.output, recorder->begin);
 	return 0;
 }
 
@@ -295,14 +302,14 @@ static void ask_for_file(struct wm_recorder *recorder)
 /* Returns whether to go on. */
 static bool wait_for_records(struct wm_recorder *recorder, bool soon)
 {
-	enum { RECORDS = WISHES, COMMAND, OBSERVER };
+	enum { RECORDS = REQUESTS, COMMAND, OBSERVER };
 	const struct wm_observer *observer = &recorder->options->observer;
 	struct pollfd waits[] = {
-		[WISH_STOP] = { recorder->wishes[WISH_STOP], POLLIN },
-		[WISH_FILE] = { recorder->wishes[WISH_FILE], POLLIN },
-		[RECORDS] = { recorder->pipeline.inflow.ready_fd, POLLIN },
+		[REQUEST_STOP] = { recorder->requests[REQUEST_STOP], POLLIN },
+		[REQUEST_FILE] = { recorder->requests[REQUEST_FILE], POLLIN },
+		[RECORDS] = { recorder->pipeline.record_queue.ready_fd, POLLIN },
 		[COMMAND] = { recorder->command.pidfd, POLLIN },
-		[OBSERVER] = { observer->turn ? observer->fd : -1, POLLIN },
+		[OBSERVER] = { observer->progress ? observer->fd : -1, POLLIN },
 	};
 	uint64_t now = wm_record_time(),
 		 next = recorder->sampling ? recorder->deadline : recorder->begin;
@@ -315,30 +322,31 @@ static bool wait_for_records(struct wm_recorder *recorder, bool soon)
 	ppoll(waits, WM_COUNT(waits),
 	      &(struct timespec){ .tv_nsec = (long)WM_MIN(next - WM_MIN(next, now), longest) },
 	      NULL);
-	if (waits[WISH_FILE].revents && eventfd_read(waits[WISH_FILE].fd, &(eventfd_t){ 0 }) == 0)
+	if (waits[REQUEST_FILE].revents &&
+	    eventfd_read(waits[REQUEST_FILE].fd, &(eventfd_t){ 0 }) == 0)
 		ask_for_file(recorder);
 	if (target_has_ended(recorder, waits[COMMAND].revents)) {
 		recorder->ending = "the target ended";
 		return false;
 	}
-	return !waits[WISH_STOP].revents;
+	return !waits[REQUEST_STOP].revents;
 }
 
-/* Passes on rc, the result of a round, unless the turn fails. */
-static int give_turn(struct wm_recorder *recorder, int rc, uint64_t reached, bool is_last)
+/* Passes on rc, the result of a round, unless the progress call fails. */
+static int report_progress(struct wm_recorder *recorder, int rc, uint64_t reached, bool is_last)
 {
 	const struct wm_observer *observer = &recorder->options->observer;
-	struct wm_scribe *scribe = &recorder->pipeline.scribe;
+	struct wm_converter *converter = &recorder->pipeline.converter;
 
-	if (rc < 0 || !observer->turn)
+	if (rc < 0 || !observer->progress)
 		return rc;
 
-	struct wm_turn turn = { &scribe->tracker, scribe->header.events.items, reached,
-				scribe->counts.lost, is_last };
-	int answer = observer->turn(observer->context, &turn);
+	struct wm_progress progress = { &converter->tracker, converter->header.events.items,
+					reached, converter->counts.lost, is_last };
+	int answer = observer->progress(observer->context, &progress);
 
 	if (answer > 0)
-		answer = wm_forget_before(scribe, scribe->latest);
+		answer = wm_forget_before(converter, converter->latest);
 	return answer < 0 ? answer : rc;
 }
 
@@ -353,7 +361,7 @@ static void keep_events_on(struct wm_recorder *recorder)
 		recorder->reenabling = wm_reenabling_from_now();
 	recorder->roles = roles;
 	if (wm_reenabling_take(&recorder->reenabling))
-		wm_sampler_switch(&recorder->sampler, roles, true);
+		wm_context_enable(&recorder->context, roles, true);
 }
 
 int wm_recorder_run(struct wm_recorder *recorder, struct wm_error *err)
@@ -369,37 +377,37 @@ int wm_recorder_run(struct wm_recorder *recorder, struct wm_error *err)
 		if (rc == 0)
 			rc = wm_pipeline_round(pipeline, err);
 		keep_events_on(recorder);
-		rc = give_turn(recorder, rc, pipeline->inflow.settled, false);
+		rc = report_progress(recorder, rc, pipeline->record_queue.settled, false);
 	}
 
 	uint64_t end = wm_record_time();
 
-	wm_sampler_switch(&recorder->sampler, UINT64_MAX, false);
+	wm_context_enable(&recorder->context, UINT64_MAX, false);
 	recorder->cpu_time = wm_target_cpu_time(&recorder->target);
-	wm_inflow_stop(&pipeline->inflow);
+	wm_record_queue_stop(&pipeline->record_queue);
 	wm_waits_read_losses(&recorder->waits);
 	/* Nothing else would say how long the waits that go on have lasted. */
 	if (rc >= 0 && recorder->sampling)
 		rc = wm_pipeline_note_detail(pipeline, end);
-	return give_turn(recorder, rc < 0 ? rc : wm_pipeline_flush(pipeline, err), end, true);
+	return report_progress(recorder, rc < 0 ? rc : wm_pipeline_flush(pipeline, err), end, true);
 }
 
-static void wish(const struct wm_recorder *recorder, enum wish which)
+static void request(const struct wm_recorder *recorder, enum request which)
 {
 	int saved = errno;
 
-	eventfd_write(recorder->wishes[which], 1);
+	eventfd_write(recorder->requests[which], 1);
 	errno = saved;
 }
 
 void wm_recorder_ask_to_stop(struct wm_recorder *recorder)
 {
-	wish(recorder, WISH_STOP);
+	request(recorder, REQUEST_STOP);
 }
 
 void wm_recorder_ask_for_file(struct wm_recorder *recorder)
 {
-	wish(recorder, WISH_FILE);
+	request(recorder, REQUEST_FILE);
 }
 
 /* Only where the samples were meant to cover it all. */
@@ -420,24 +428,24 @@ int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *s
 		       struct wm_error *err)
 {
 	struct wm_pipeline *pipeline = &recorder->pipeline;
-	struct wm_archive *archive = &pipeline->archive;
+	struct wm_output *output = &pipeline->output;
 	const char *reason = pipeline->request.reason ? pipeline->request.reason : recorder->ending;
-	int rc = wm_archive_finish(archive, cpu_time_of(recorder), reason, err);
+	int rc = wm_output_finish(output, cpu_time_of(recorder), reason, err);
 	struct stat status = {};
 
 	wm_waits_warn(&recorder->waits, warnings_of(recorder));
 	wm_trace_warn(&recorder->trace, warnings_of(recorder));
 	wm_triggers_warn_of_unused(&pipeline->triggers, warnings_of(recorder));
 
-	const struct wm_event *first = &pipeline->scribe.header.events.items[0];
+	const struct wm_event *first = &pipeline->converter.header.events.items[0];
 	bool by_frequency = first->attr.flags & WM_ATTR_FREQ;
 
 	*summary = (struct wm_record_summary){
-		.counts = pipeline->scribe.counts,
+		.counts = pipeline->converter.counts,
 		.signposts = recorder->signposts.totals.signposts,
 		.trace_size = recorder->trace.bytes,
-		.acts = recorder->activity.acts,
-		.acts_without_stacks = recorder->activity.missing_stacks,
+		.ops = recorder->activity.ops,
+		.ops_without_stacks = recorder->activity.missing_stacks,
 		.heap = recorder->signposts.totals.heap,
 		.cpu_time = cpu_time_of(recorder),
 		.event = first->name,
@@ -445,12 +453,12 @@ int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *s
 		.period = by_frequency ? 0 : first->attr.sample_period,
 		.kernel_hidden = recorder->sampler.opener.kernel_denied,
 		.rings_limited = recorder->sampler.rings[WM_RINGS_SAMPLES].limited,
-		.size = fstat(archive->output.fd, &status) == 0
+		.size = fstat(output->file.fd, &status) == 0
 				? (uint64_t)status.st_size
-				: archive->writer.store.layout.data.size,
-		.numbered_files = archive->series.finished,
-		.last_number = archive->series.number,
-		.path = archive->output.path ?: recorder->options->output.path,
+				: output->writer.store.layout.data.size,
+		.numbered_files = output->rotation.finished,
+		.last_number = output->rotation.number,
+		.path = output->file.path ?: recorder->options->output.path,
 	};
 	return rc;
 }

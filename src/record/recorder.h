@@ -14,8 +14,8 @@ struct wm_recorder;
 
 struct wm_record_summary {
 	struct wm_record_counts counts;
-	uint64_t acts;
-	uint64_t acts_without_stacks;
+	uint64_t ops;
+	uint64_t ops_without_stacks;
 	struct wm_heap_totals heap;
 	uint64_t signposts;
 	uint64_t trace_size;         /* bytes of a hardware trace */

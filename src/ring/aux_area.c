@@ -30,18 +30,18 @@ void wm_aux_area_unmap(struct wm_aux_area *area)
 }
 
 /* From position up to head, or the last areaful of that. */
-static struct wm_aux_stretch between(const struct wm_aux_area *area, uint64_t position,
+static struct wm_aux_segment between(const struct wm_aux_area *area, uint64_t position,
 				     uint64_t head)
 {
 	size_t size = WM_MIN(head - position, (uint64_t)area->size);
 	size_t at = (head - size) & (area->size - 1), first = WM_MIN(size, area->size - at);
 
-	return (struct wm_aux_stretch){
+	return (struct wm_aux_segment){
 		head - size, { { area->data + at, first }, { area->data, size - first } }
 	};
 }
 
-struct wm_aux_stretch wm_aux_area_look(const struct wm_aux_area *area)
+struct wm_aux_segment wm_aux_area_look(const struct wm_aux_area *area)
 {
 	return between(area, area->tail, wm_load_acquire(&area->page->aux_head));
 }
@@ -58,7 +58,7 @@ static bool is_written_past(const struct wm_aux_area *area, size_t head)
 }
 
 /* Most drivers' heads only grow. Intel's is a place in the area, which does not tell the laps. */
-struct wm_aux_stretch wm_aux_area_look_back(const struct wm_aux_area *area)
+struct wm_aux_segment wm_aux_area_look_back(const struct wm_aux_area *area)
 {
 	uint64_t head = wm_load_acquire(&area->page->aux_head);
 
@@ -67,8 +67,8 @@ struct wm_aux_stretch wm_aux_area_look_back(const struct wm_aux_area *area)
 	return between(area, area->tail, head);
 }
 
-void wm_aux_area_release(struct wm_aux_area *area, const struct wm_aux_stretch *stretch)
+void wm_aux_area_release(struct wm_aux_area *area, const struct wm_aux_segment *segment)
 {
-	area->tail = stretch->position + wm_aux_stretch_size(stretch);
+	area->tail = segment->position + wm_aux_segment_size(segment);
 	wm_store_release(&area->page->aux_tail, area->tail);
 }

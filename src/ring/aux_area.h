@@ -13,8 +13,8 @@ struct wm_aux_area {
 	uint64_t tail;
 };
 
-/* A stretch of the trace, in two parts if it wraps. */
-struct wm_aux_stretch {
+/* A segment of the trace, in two parts if it wraps. */
+struct wm_aux_segment {
 	uint64_t position;
 	struct wm_bytes parts[2];
 };
@@ -29,12 +29,12 @@ int wm_aux_area_map(struct wm_aux_area *area, const struct wm_ring *ring, int fd
 void wm_aux_area_unmap(struct wm_aux_area *area);
 
 /* What has been published since the last release. It lasts until the next one. */
-struct wm_aux_stretch wm_aux_area_look(const struct wm_aux_area *area);
+struct wm_aux_segment wm_aux_area_look(const struct wm_aux_area *area);
 /* What an overwritten area holds, as far as can be told since the last release. Stop it first. */
-struct wm_aux_stretch wm_aux_area_look_back(const struct wm_aux_area *area);
-void wm_aux_area_release(struct wm_aux_area *area, const struct wm_aux_stretch *stretch);
+struct wm_aux_segment wm_aux_area_look_back(const struct wm_aux_area *area);
+void wm_aux_area_release(struct wm_aux_area *area, const struct wm_aux_segment *segment);
 
-static inline size_t wm_aux_stretch_size(const struct wm_aux_stretch *stretch)
+static inline size_t wm_aux_segment_size(const struct wm_aux_segment *segment)
 {
-	return stretch->parts[0].size + stretch->parts[1].size;
+	return segment->parts[0].size + segment->parts[1].size;
 }

@@ -29,14 +29,14 @@ static struct wm_site_text text_of(const struct wm_signpost_site *site)
 	};
 }
 
-static bool put_site(struct wm_outlet *outlet, const struct wm_site_text *site)
+static bool put_site(struct wm_stream_writer *writer, const struct wm_site_text *site)
 {
 	size_t size = (2 + WM_SITE_TEXTS) * WORD;
 
 	for (size_t i = 0; i < WM_SITE_TEXTS; i++)
 		size += site->texts[i].size;
 
-	uint64_t *body = wm_outlet_reserve(outlet, WM_RING_SITE, WM_ALIGN_UP(size, WORD));
+	uint64_t *body = wm_stream_reserve(writer, WM_RING_SITE, WM_ALIGN_UP(size, WORD));
 
 	if (!body)
 		return false;
@@ -48,7 +48,7 @@ static bool put_site(struct wm_outlet *outlet, const struct wm_site_text *site)
 		body[1 + i] = site->texts[i].size;
 		text = mempcpy(text, site->texts[i].data, site->texts[i].size);
 	}
-	wm_outlet_publish(outlet);
+	wm_stream_publish(writer);
 	return true;
 }
 
@@ -63,7 +63,7 @@ WM_INLINE uint64_t known_at(uint64_t salted, size_t way)
 }
 
 /* Sets the site's key, and describes the site in the stream unless it has been. */
-static bool introduce(struct wm_outlet *outlet, struct wm_signpost_site *site)
+static bool introduce(struct wm_stream_writer *writer, struct wm_signpost_site *site)
 {
 	struct wm_site_text text;
 
@@ -72,15 +72,15 @@ static bool introduce(struct wm_outlet *outlet, struct wm_signpost_site *site)
 		__atomic_store_n(&site->key, wm_site_key(&text), __ATOMIC_RELAXED);
 	}
 
-	uint64_t salted = key_of(site) ^ outlet->salt;
+	uint64_t salted = key_of(site) ^ writer->salt;
 	/* Entries of dead streams are never removed, so a new one takes either way. */
-	size_t place = known_at(salted, 0) ? wm_key_mix(salted, (uintptr_t)outlet->at) % 2 : 0;
+	size_t place = known_at(salted, 0) ? wm_key_mix(salted, (uintptr_t)writer->at) % 2 : 0;
 
 	for (size_t way = 0; way < SITE_WAYS; way++)
 		if (known_at(salted, way) == salted)
 			return true;
 	text = text_of(site);
-	if (!put_site(outlet, &text))
+	if (!put_site(writer, &text))
 		return false;
 	__atomic_store_n(&known_sites[(salted + place) % KNOWN_SITES], salted, __ATOMIC_RELAXED);
 	return true;
@@ -98,11 +98,11 @@ WM_INLINE size_t words_of(enum wm_ring_record type)
 }
 
 /* Returns the first word, which for a BEGIN is made here: its span's id. */
-WM_INLINE uint64_t fill(struct wm_outlet *outlet, uint64_t *body, enum wm_ring_record type,
+WM_INLINE uint64_t fill(struct wm_stream_writer *writer, uint64_t *body, enum wm_ring_record type,
 			uint64_t key, uint64_t first, uint64_t second)
 {
 	if (type == WM_RING_BEGIN)
-		first = outlet->next_span++;
+		first = writer->next_span++;
 	body[1] = key;
 	body[2] = first;
 	if (words_of(type) == 2)
@@ -110,40 +110,40 @@ WM_INLINE uint64_t fill(struct wm_outlet *outlet, uint64_t *body, enum wm_ring_r
 	return first;
 }
 
-static void finish(struct wm_outlet *outlet, bool written)
+static void finish(struct wm_stream_writer *writer, bool written)
 {
 	if (written)
-		wm_outlet_publish(outlet);
+		wm_stream_publish(writer);
 	else
-		wm_outlet_drop(outlet);
-	wm_outlet_leave(outlet);
+		wm_stream_drop(writer);
+	wm_stream_leave(writer);
 }
 
 /* Without a site, second is the key. Only a BEGIN's result means anything. */
 static __attribute__((noinline)) wm_span post_slowly(struct wm_signpost_site *site, uint64_t first,
 						     uint64_t second, enum wm_ring_record type)
 {
-	struct wm_outlet spare, *outlet = wm_outlet_enter(&spare);
+	struct wm_stream_writer spare, *writer = wm_stream_enter(&spare);
 	uint64_t *body = NULL;
 
-	if (!outlet)
+	if (!writer)
 		return (wm_span){};
-	if (!site || introduce(outlet, site))
-		body = wm_outlet_reserve(outlet, type, record_size(words_of(type)));
+	if (!site || introduce(writer, site))
+		body = wm_stream_reserve(writer, type, record_size(words_of(type)));
 
 	wm_span span = { LOST_SPAN, site ? key_of(site) : second };
 
 	if (body) {
-		span.id_ = fill(outlet, body, type, span.site_, first, second);
-		body[0] = wm_outlet_time(outlet);
+		span.id_ = fill(writer, body, type, span.site_, first, second);
+		body[0] = wm_stream_time(writer);
 	}
-	finish(outlet, body);
+	finish(writer, body);
 	return span;
 }
 
-WM_INLINE bool is_known(const struct wm_outlet *outlet, uint64_t key)
+WM_INLINE bool is_known(const struct wm_stream_writer *writer, uint64_t key)
 {
-	uint64_t salted = key ^ outlet->salt;
+	uint64_t salted = key ^ writer->salt;
 
 	return wm_likely(known_at(salted, 0) == salted) || known_at(salted, 1) == salted;
 }
@@ -155,27 +155,27 @@ WM_INLINE bool is_known(const struct wm_outlet *outlet, uint64_t key)
 WM_INLINE wm_span post(struct wm_signpost_site *site, uint64_t first, uint64_t second,
 		       enum wm_ring_record type)
 {
-	struct wm_outlet *outlet = &wm_own_outlet;
+	struct wm_stream_writer *writer = &wm_own_writer;
 	uint64_t key = type == WM_RING_END ? second : key_of(site);
 	size_t size = record_size(words_of(type));
 
-	if (wm_unlikely(outlet->busy))
+	if (wm_unlikely(writer->busy))
 		return post_slowly(site, first, second, type);
-	wm_outlet_set_busy(outlet, true);
-	if (wm_unlikely(outlet->owner != wm_process_owner() || !(outlet->owner & WM_TOKEN_TICKS) ||
-			!wm_outlet_has_room(outlet, size) ||
-			(type != WM_RING_END && !is_known(outlet, key)))) {
-		wm_outlet_set_busy(outlet, false);
+	wm_stream_set_busy(writer, true);
+	if (wm_unlikely(writer->owner != wm_process_owner() || !(writer->owner & WM_TOKEN_TICKS) ||
+			!wm_stream_has_room(writer, size) ||
+			(type != WM_RING_END && !is_known(writer, key)))) {
+		wm_stream_set_busy(writer, false);
 		return post_slowly(site, first, second, type);
 	}
 
-	uint64_t *body = wm_outlet_start_record(outlet, type, size);
-	wm_span span = { fill(outlet, body, type, key, first, second), key };
+	uint64_t *body = wm_stream_start_record(writer, type, size);
+	wm_span span = { fill(writer, body, type, key, first, second), key };
 
 	__builtin_prefetch(body + PREFETCH_WORDS, 1);
 	body[0] = wm_ticks();
-	wm_outlet_publish(outlet);
-	wm_outlet_set_busy(outlet, false);
+	wm_stream_publish(writer);
+	wm_stream_set_busy(writer, false);
 	return span;
 }
 
@@ -203,20 +203,20 @@ void wm_span_end(wm_span span)
 /* Inlined, so that exactly one frame of ours is on the stack: the recorder leaves that one out. */
 WM_INLINE void mark_stack(struct wm_signpost_site *site, uint64_t arg1, uint64_t arg2)
 {
-	struct wm_outlet spare, *outlet = wm_outlet_enter(&spare);
+	struct wm_stream_writer spare, *writer = wm_stream_enter(&spare);
 
-	if (!outlet)
+	if (!writer)
 		return;
 
 	uint64_t words[3 + WM_STACK_REGS] = { arg1, arg2, WM_STACK_REGS_MASK };
-	uint64_t time = wm_outlet_time(outlet);
+	uint64_t time = wm_stream_time(writer);
 
 	wm_stack_registers(&words[3]);
 
 	struct wm_stack_copy copy = wm_stack_measure(words[3 + WM_STACK_SP]);
 	size_t size = record_size(WM_COUNT(words)) + copy.size;
-	uint64_t *body = introduce(outlet, site)
-				 ? wm_outlet_reserve(outlet, WM_RING_STACK_MARK, size)
+	uint64_t *body = introduce(writer, site)
+				 ? wm_stream_reserve(writer, WM_RING_STACK_MARK, size)
 				 : NULL;
 
 	if (body) {
@@ -224,7 +224,7 @@ WM_INLINE void mark_stack(struct wm_signpost_site *site, uint64_t arg1, uint64_t
 		body[1] = key_of(site);
 		wm_stack_copy(copy, mempcpy(body + 2, words, sizeof(words)));
 	}
-	finish(outlet, body);
+	finish(writer, body);
 }
 
 __attribute__((noinline)) void wm_signpost_mark_stack(struct wm_signpost_site *site, uint64_t arg1,
@@ -258,5 +258,5 @@ void wm_counter(const char *name, int64_t value)
 __attribute__((constructor(101))) static void load(void)
 {
 	wm_process_load(WM_FOR_SIGNPOSTS);
-	wm_outlet_watch_for_forks();
+	wm_stream_watch_for_forks();
 }

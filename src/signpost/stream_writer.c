@@ -8,7 +8,7 @@
 
 enum { BUSY_UNITS = 8, NO_ROOM = WM_CHUNK_UNITS_MAX };
 
-WM_THREAD_LOCAL struct wm_outlet wm_own_outlet;
+WM_THREAD_LOCAL struct wm_stream_writer wm_own_writer;
 
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
 #define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
@@ -34,10 +34,10 @@ static int32_t cached_tid(void)
 static void start_afresh_in_child(void)
 {
 	*wm_process.identity = (struct wm_identity){ (uint64_t)cached_tid() << 32 };
-	wm_own_outlet.owner = 0;
+	wm_own_writer.owner = 0;
 }
 
-void wm_outlet_watch_for_forks(void)
+void wm_stream_watch_for_forks(void)
 {
 	pthread_atfork(NULL, NULL, start_afresh_in_child);
 }
@@ -103,12 +103,13 @@ static int32_t own_tid(void)
 	return wm_process_may_call() ? (int32_t)syscall(SYS_gettid) : 0;
 }
 
-static void announce_stream(const struct wm_outlet *outlet, struct wm_chunk *chunk, uint32_t name)
+static void announce_stream(const struct wm_stream_writer *writer, struct wm_chunk *chunk,
+			    uint32_t name)
 {
 	uint32_t *newcomers = &wm_process.pool->newcomers, top = LOAD(*newcomers);
 
-	chunk->token = (uint32_t)outlet->owner;
-	chunk->pid = (int32_t)(outlet->owner >> 32);
+	chunk->token = (uint32_t)writer->owner;
+	chunk->pid = (int32_t)(writer->owner >> 32);
 	chunk->tid = own_tid();
 	do
 		chunk->next_newcomer = top;
@@ -118,31 +119,31 @@ static void announce_stream(const struct wm_outlet *outlet, struct wm_chunk *chu
 
 /* A thread keeps its last chunk however long it sleeps, so only a busy one takes more than it
  * needs. */
-static uint32_t choose_units(const struct wm_outlet *outlet, size_t size, bool is_busy)
+static uint32_t choose_units(const struct wm_stream_writer *writer, size_t size, bool is_busy)
 {
 	uint32_t needed = (uint32_t)((sizeof(struct wm_chunk) + size + WM_UNIT - 1) / WM_UNIT);
-	uint32_t doubled = WM_MIN(2 * outlet->end / WM_UNIT, (uint32_t)BUSY_UNITS);
+	uint32_t doubled = WM_MIN(2 * writer->end / WM_UNIT, (uint32_t)BUSY_UNITS);
 
 	return is_busy && wm_pool_parts_used(2) == 0 ? WM_MAX(needed, doubled) : needed;
 }
 
-static void report_drops(struct wm_outlet *outlet)
+static void report_drops(struct wm_stream_writer *writer)
 {
-	if (outlet->unreported)
-		__atomic_fetch_add(&wm_process.pool->dropped, outlet->unreported, __ATOMIC_RELAXED);
-	outlet->unreported = 0;
+	if (writer->unreported)
+		__atomic_fetch_add(&wm_process.pool->dropped, writer->unreported, __ATOMIC_RELAXED);
+	writer->unreported = 0;
 }
 
-static bool move_to_new_chunk(struct wm_outlet *outlet, size_t size)
+static bool move_to_new_chunk(struct wm_stream_writer *writer, size_t size)
 {
 	uint32_t pass = LOAD(wm_process.pool->passes);
-	bool is_busy = outlet->chunk && outlet->claimed_in == pass;
+	bool is_busy = writer->chunk && writer->claimed_in == pass;
 
 	/* The last eighth is kept from a thread that floods the pool, for all the others. */
 	if (wm_pool_is_neglected() || (is_busy && wm_pool_parts_used(8) >= 7))
 		return false;
 
-	uint32_t units = choose_units(outlet, size, is_busy && size), name = take_chunk(units);
+	uint32_t units = choose_units(writer, size, is_busy && size), name = take_chunk(units);
 
 	if (!name)
 		return false;
@@ -153,49 +154,49 @@ static bool move_to_new_chunk(struct wm_outlet *outlet, size_t size)
 	 */
 	(void)*(volatile uint32_t *)&chunk->filled;
 	*chunk = (struct wm_chunk){ .filled = sizeof(*chunk), .units = units };
-	if (outlet->chunk)
-		__atomic_store_n(&outlet->chunk->next, name, __ATOMIC_RELEASE);
+	if (writer->chunk)
+		__atomic_store_n(&writer->chunk->next, name, __ATOMIC_RELEASE);
 	else
-		announce_stream(outlet, chunk, name);
-	outlet->chunk = chunk;
-	outlet->at = sizeof(*chunk);
-	outlet->end = units * WM_UNIT;
-	outlet->claimed_in = pass;
-	report_drops(outlet);
+		announce_stream(writer, chunk, name);
+	writer->chunk = chunk;
+	writer->at = sizeof(*chunk);
+	writer->end = units * WM_UNIT;
+	writer->claimed_in = pass;
+	report_drops(writer);
 	return true;
 }
 
-static bool is_unwanted(const struct wm_outlet *outlet)
+static bool is_unwanted(const struct wm_stream_writer *writer)
 {
-	return outlet->chunk && LOAD(outlet->chunk->unwanted);
+	return writer->chunk && LOAD(writer->chunk->unwanted);
 }
 
-uint64_t *wm_outlet_reserve(struct wm_outlet *outlet, enum wm_ring_record type, size_t size)
+uint64_t *wm_stream_reserve(struct wm_stream_writer *writer, enum wm_ring_record type, size_t size)
 {
-	if (!wm_outlet_has_room(outlet, size) && !move_to_new_chunk(outlet, size))
+	if (!wm_stream_has_room(writer, size) && !move_to_new_chunk(writer, size))
 		return NULL;
-	return wm_outlet_start_record(outlet, type, size);
+	return wm_stream_start_record(writer, type, size);
 }
 
 /* After a recorder's death all is dropped, and threads must not fight over the count for ever. */
-void wm_outlet_drop(struct wm_outlet *outlet)
+void wm_stream_drop(struct wm_stream_writer *writer)
 {
-	if (is_unwanted(outlet))
+	if (is_unwanted(writer))
 		return;
-	if (++outlet->unreported == UINT16_MAX || !outlet->has_dropped || !wm_pool_is_neglected())
-		report_drops(outlet);
-	outlet->has_dropped = true;
+	if (++writer->unreported == UINT16_MAX || !writer->has_dropped || !wm_pool_is_neglected())
+		report_drops(writer);
+	writer->has_dropped = true;
 }
 
 /* Random, so that the span ids of two streams never meet. */
-static void begin_stream(struct wm_outlet *outlet, uint64_t owner)
+static void begin_stream(struct wm_stream_writer *writer, uint64_t owner)
 {
 	uint64_t serial = __atomic_add_fetch(&hints.streams, 1, __ATOMIC_RELAXED);
 	uint64_t time = WM_HAVE_TICKS && owner & WM_TOKEN_TICKS ? wm_ticks() : wm_now();
 	uint64_t chance =
 		wm_key_mix(wm_key_mix(wm_key_mix(time, owner), serial), (uintptr_t)&hints);
 
-	*outlet = (struct wm_outlet){
+	*writer = (struct wm_stream_writer){
 		.owner = owner, .next_span = chance / 2 + 1, .salt = chance | 1, .busy = true
 	};
 }
@@ -211,7 +212,7 @@ static bool knows_itself(void)
 	return __atomic_load_n(&wm_process.identity->pid_bits, __ATOMIC_ACQUIRE);
 }
 
-struct wm_outlet *wm_outlet_enter(struct wm_outlet *spare)
+struct wm_stream_writer *wm_stream_enter(struct wm_stream_writer *spare)
 {
 	/* Another library's constructor may come before ours. */
 	if (wm_process_token() && !(wm_process_token() & WM_TOKEN_VALID))
@@ -219,27 +220,27 @@ struct wm_outlet *wm_outlet_enter(struct wm_outlet *spare)
 	if (!wm_process_token())
 		return NULL;
 	if (!knows_itself()) {
-		wm_outlet_drop(&(struct wm_outlet){});
+		wm_stream_drop(&(struct wm_stream_writer){});
 		return NULL;
 	}
 
-	struct wm_outlet *outlet = wm_own_outlet.busy ? spare : &wm_own_outlet;
+	struct wm_stream_writer *writer = wm_own_writer.busy ? spare : &wm_own_writer;
 	uint64_t owner = wm_process_owner();
 
-	wm_outlet_set_busy(outlet, true);
-	if (outlet == spare || outlet->owner != owner)
-		begin_stream(outlet, owner);
-	if (!is_unwanted(outlet))
-		return outlet;
-	wm_outlet_set_busy(outlet, false);
+	wm_stream_set_busy(writer, true);
+	if (writer == spare || writer->owner != owner)
+		begin_stream(writer, owner);
+	if (!is_unwanted(writer))
+		return writer;
+	wm_stream_set_busy(writer, false);
 	return NULL;
 }
 
-void wm_outlet_leave(struct wm_outlet *outlet)
+void wm_stream_leave(struct wm_stream_writer *writer)
 {
-	if (outlet != &wm_own_outlet && outlet->chunk)
-		__atomic_store_n(&outlet->chunk->next, WM_STREAM_ENDS, __ATOMIC_RELEASE);
-	else if (outlet->end > BUSY_UNITS * WM_UNIT)
-		move_to_new_chunk(outlet, 0); /* so that the large one can be freed */
-	wm_outlet_set_busy(outlet, false);
+	if (writer != &wm_own_writer && writer->chunk)
+		__atomic_store_n(&writer->chunk->next, WM_STREAM_ENDS, __ATOMIC_RELEASE);
+	else if (writer->end > BUSY_UNITS * WM_UNIT)
+		move_to_new_chunk(writer, 0); /* so that the large one can be freed */
+	wm_stream_set_busy(writer, false);
 }

@@ -34,14 +34,14 @@ static double both_tails(double t, double freedom)
 	return incomplete_beta(freedom / 2, 0.5, freedom / (freedom + t * t));
 }
 
-static double critical_t(double freedom)
+double wm_critical_t(double risk, double freedom)
 {
-	double low = 0, high = 1000;
+	double low = 0, high = 1e6;
 
 	while (high - low > 1e-9) {
 		double middle = (low + high) / 2;
 
-		*(both_tails(middle, freedom) > WM_SIGNIFICANCE_LEVEL ? &low : &high) = middle;
+		*(both_tails(middle, freedom) > risk ? &low : &high) = middle;
 	}
 	return high;
 }
@@ -61,6 +61,7 @@ struct wm_difference wm_moments_compare(const struct wm_moments *before,
 			 (a * a / (double)(before->count - 1) + b * b / (double)(after->count - 1));
 	double error = sqrt(a + b), p = both_tails(change / error, freedom);
 
-	return (struct wm_difference){ change, critical_t(freedom) * error, p,
+	return (struct wm_difference){ change,
+				       wm_critical_t(WM_SIGNIFICANCE_LEVEL, freedom) * error, p,
 				       p < WM_SIGNIFICANCE_LEVEL };
 }

@@ -7,6 +7,9 @@
 /* A table has a dozen rows, so at the usual 5% every other one would show a false difference. */
 #define WM_SIGNIFICANCE_LEVEL 0.01
 
+/* How far from 0 Student's t lies with just this probability, to either side. */
+double wm_critical_t(double risk, double freedom);
+
 /* By Welch's t-test, two-sided. Without two values on each side, p and margin are NaN. */
 struct wm_difference {
 	double change; /* of the mean */

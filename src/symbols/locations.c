@@ -3,11 +3,11 @@
 #include "object/elf/elf_file.h"
 #include "perfdata/payload/unsampled.h"
 
-int wm_locations_init(struct wm_locations *locations, struct wm_sources *sources)
+int wm_locations_init(struct wm_locations *locations, struct wm_symbolizer *symbolizer)
 {
 	struct wm_location_key cut = { .offset = UINT64_MAX, .occupant = UINT32_MAX };
 
-	*locations = (struct wm_locations){ .sources = sources };
+	*locations = (struct wm_locations){ .symbolizer = symbolizer };
 	locations->cache = calloc(WM_BIT(WM_LOCATION_CACHE_BITS), sizeof(*locations->cache));
 	return locations->cache && wm_table_put(&locations->all, &cut) ? 0 : -ENOMEM;
 }
@@ -64,7 +64,7 @@ struct wm_code_point wm_view_point(const struct wm_machine *machine, const struc
 static struct wm_location *find_occupant(struct wm_locations *locations, struct wm_location_key key,
 					 uint64_t time)
 {
-	struct wm_sources *sources = locations->sources;
+	struct wm_symbolizer *symbolizer = locations->symbolizer;
 
 	for (;; key.occupant++) {
 		size_t known = locations->all.count;
@@ -77,11 +77,11 @@ static struct wm_location *find_occupant(struct wm_locations *locations, struct 
 			location->replaced = UINT64_MAX;
 		}
 		location->last_sought = time;
-		if (wm_machine_dso(sources->machine, key.dso)->kind != WM_DSO_JIT)
+		if (!wm_symbolizer_names_change(symbolizer, key.dso))
 			return location;
 		if (location->replaced == UINT64_MAX &&
-		    wm_sources_replaced_at(sources, wm_location_point(location),
-					   &location->replaced) < 0)
+		    wm_symbolizer_replaced_at(symbolizer, wm_location_point(location),
+					      &location->replaced) < 0)
 			return NULL;
 		if (time < location->replaced || location->replaced == UINT64_MAX)
 			return location;
@@ -89,21 +89,21 @@ static struct wm_location *find_occupant(struct wm_locations *locations, struct 
 }
 
 /* The recorder reads a file's symbols as soon as they are needed, before a build overwrites it. */
-static int keep_symbols(struct wm_sources *sources, uint32_t dso)
+static int keep_symbols(struct wm_symbolizer *symbolizer, uint32_t dso)
 {
-	const struct wm_binary *binary = wm_binaries_get(&sources->binaries, dso);
+	const struct wm_binary *binary = wm_binaries_get(&symbolizer->binaries, dso);
 
 	if (!binary)
 		return -ENOMEM;
 	return binary->object ? wm_object_keep_symbols(binary->object) : 0;
 }
 
-static uint64_t file_offset_of(struct wm_sources *sources, struct wm_code_point point)
+static uint64_t file_offset_of(struct wm_symbolizer *symbolizer, struct wm_code_point point)
 {
-	if (!wm_machine_dso(sources->machine, point.dso)->counts_from_base)
+	if (!wm_machine_dso(symbolizer->machine, point.dso)->counts_from_base)
 		return point.offset;
 
-	const struct wm_binary *binary = wm_binaries_get(&sources->binaries, point.dso);
+	const struct wm_binary *binary = wm_binaries_get(&symbolizer->binaries, point.dso);
 
 	return binary && binary->object ? wm_object_offset_from_base(binary->object, point.offset)
 					: point.offset;
@@ -112,23 +112,25 @@ static uint64_t file_offset_of(struct wm_sources *sources, struct wm_code_point 
 uint32_t wm_locate_uncached(struct wm_locations *locations, const struct wm_view *view,
 			    uint64_t address, unsigned how)
 {
-	struct wm_sources *sources = locations->sources;
+	struct wm_symbolizer *symbolizer = locations->symbolizer;
 	enum wm_cpu_mode mode = how & WM_MISC_MODE_MASK;
 	bool is_return = how & WM_RETURN_ADDRESS;
 	struct wm_code_point point =
-		wm_view_point(sources->machine, view, address - is_return, mode);
+		wm_view_point(symbolizer->machine, view, address - is_return, mode);
 	struct wm_location_key key = {
-		.offset = file_offset_of(sources, point),
+		.offset = file_offset_of(symbolizer, point),
 		.dso = point.dso,
 		.is_return = is_return,
 		.in_kernel = mode == WM_MODE_KERNEL || mode == WM_MODE_GUEST_KERNEL,
 	};
 	const struct wm_location *location = find_occupant(locations, key, view->time);
 
-	if (!location || (sources->origin.live && keep_symbols(sources, point.dso) == -ENOMEM))
+	if (!location ||
+	    (symbolizer->origin.live && keep_symbols(symbolizer, point.dso) == -ENOMEM))
 		return WM_NONE;
-	if (point.dso == WM_KERNEL_DSO && !sources->origin.live && !sources->embedded.dsos.count)
-		wm_kernel_names_expect(&sources->kernel);
+	if (point.dso == WM_KERNEL_DSO && !symbolizer->origin.live &&
+	    !symbolizer->embedded.dsos.count)
+		wm_kernel_names_expect(&symbolizer->kernel);
 	locations->next_replacement = WM_MIN(locations->next_replacement, location->replaced);
 	return wm_table_id(&locations->all, location);
 }

@@ -30,7 +30,7 @@ struct wm_location {
 enum { WM_LOCATION_CACHE_BITS = 16 };
 
 struct wm_locations {
-	struct wm_sources *sources;
+	struct wm_symbolizer *symbolizer;
 	WM_TABLE(struct wm_location) all;
 
 	struct wm_cached_location {
@@ -50,7 +50,7 @@ struct wm_view {
 	const struct wm_process *process;
 };
 
-int wm_locations_init(struct wm_locations *locations, struct wm_sources *sources);
+int wm_locations_init(struct wm_locations *locations, struct wm_symbolizer *symbolizer);
 void wm_locations_free(struct wm_locations *locations);
 
 /* Drops the locations not seen since a time, which must be that of an earlier call. Ids change. */
@@ -61,7 +61,7 @@ enum { WM_HOW_BITS = 4, WM_EPOCH_SHIFT = 36 };
 WM_INLINE struct wm_view wm_locations_view(struct wm_locations *locations,
 					   const struct wm_process *process, uint64_t time)
 {
-	uint64_t kernel_version = locations->sources->machine->kernel->version;
+	uint64_t kernel_version = locations->symbolizer->machine->kernel->version;
 
 	if (wm_unlikely(time >= locations->next_replacement ||
 			kernel_version != locations->kernel_version)) {

@@ -16,13 +16,13 @@ void wm_names_free(struct wm_names *names)
 	wm_out_free(&names->scratch);
 }
 
-void wm_warn_of_no_names(const struct wm_sources *sources, const struct wm_dso *dso,
+void wm_warn_of_no_names(const struct wm_symbolizer *symbolizer, const struct wm_dso *dso,
 			 const char *problem)
 {
 	bool in_kernel = dso->kind == WM_DSO_KERNEL || dso->kind == WM_DSO_MODULE;
 
 	if (problem)
-		wm_warn(sources->search.warnings, "no names for %s: %s",
+		wm_warn(symbolizer->search.warnings, "no names for %s: %s",
 			in_kernel ? "the kernel" : dso->key.name, problem);
 }
 
@@ -78,13 +78,13 @@ static int spell_frames(struct wm_names *names, const struct wm_place *place,
 static int work_out(struct wm_names *names, struct wm_code_point point, const char *unknown,
 		    struct wm_frames *frames)
 {
-	struct wm_sources *sources = names->locations->sources;
+	struct wm_symbolizer *symbolizer = names->locations->symbolizer;
 	enum wm_wanted wanted = names->options.lines     ? WM_WANT_LINES
 				: names->options.inlines ? WM_WANT_INLINES
 							 : WM_WANT_FUNCTION;
 	struct wm_place place;
 	const char *problem;
-	int rc = wm_sources_describe(sources, point, wanted, &place, &problem);
+	int rc = wm_symbolizer_describe(symbolizer, point, wanted, &place, &problem);
 
 	if (rc < 0)
 		return rc;
@@ -92,7 +92,8 @@ static int work_out(struct wm_names *names, struct wm_code_point point, const ch
 	if (frames->known) {
 		frames->function_offset = place.function_offset;
 	} else {
-		wm_warn_of_no_names(sources, wm_machine_dso(sources->machine, point.dso), problem);
+		wm_warn_of_no_names(symbolizer, wm_machine_dso(symbolizer->machine, point.dso),
+				    problem);
 		place.depth = 1;
 		place.frames[0] = (struct wm_source_frame){ unknown };
 	}

@@ -52,5 +52,5 @@ const struct wm_frames *wm_names_of(struct wm_names *names, uint32_t location);
 int wm_names_at(struct wm_names *names, struct wm_code_point point, struct wm_frames *frames);
 
 /* Does nothing if problem is NULL. */
-void wm_warn_of_no_names(const struct wm_sources *sources, const struct wm_dso *dso,
+void wm_warn_of_no_names(const struct wm_symbolizer *symbolizer, const struct wm_dso *dso,
 			 const char *problem);

@@ -3,32 +3,32 @@
 #include "object/elf/elf_file.h"
 #include "symbols/stored.h"
 
-void wm_sources_init(struct wm_sources *sources, struct wm_machine *machine,
-		     const struct wm_origin *origin, const struct wm_search *search,
-		     const char *kallsyms_path)
+void wm_symbolizer_init(struct wm_symbolizer *symbolizer, struct wm_machine *machine,
+			const struct wm_origin *origin, const struct wm_search *search,
+			const char *kallsyms_path)
 {
-	*sources = (struct wm_sources){
+	*symbolizer = (struct wm_symbolizer){
 		.machine = machine,
 		.origin = *origin,
 		.search = *search,
-		.binaries = { machine, &sources->origin, &sources->search },
-		.kernel = { machine, &sources->origin, kallsyms_path, search->build_id_cache },
-		.runtimes = { machine, &sources->origin, search->symfs },
+		.binaries = { machine, &symbolizer->origin, &symbolizer->search },
+		.kernel = { machine, &symbolizer->origin, kallsyms_path, search->build_id_cache },
+		.runtimes = { machine, &symbolizer->origin, search->symfs },
 	};
 }
 
-void wm_sources_free(struct wm_sources *sources)
+void wm_symbolizer_free(struct wm_symbolizer *symbolizer)
 {
-	wm_embedded_free(&sources->embedded);
-	wm_binaries_free(&sources->binaries);
-	wm_kernel_names_free(&sources->kernel);
-	wm_runtimes_free(&sources->runtimes);
+	wm_embedded_free(&symbolizer->embedded);
+	wm_binaries_free(&symbolizer->binaries);
+	wm_kernel_names_free(&symbolizer->kernel);
+	wm_runtimes_free(&symbolizer->runtimes);
 }
 
-static int describe_file(struct wm_sources *sources, struct wm_code_point point,
+static int describe_file(struct wm_symbolizer *symbolizer, struct wm_code_point point,
 			 enum wm_wanted wanted, struct wm_place *place, const char **problem)
 {
-	const struct wm_binary *binary = wm_binaries_get(&sources->binaries, point.dso);
+	const struct wm_binary *binary = wm_binaries_get(&symbolizer->binaries, point.dso);
 
 	if (!binary)
 		return -ENOMEM;
@@ -50,10 +50,10 @@ struct author {
 	struct wm_jit_arrival first;
 };
 
-static struct wm_code_point before_fork(const struct wm_sources *sources,
+static struct wm_code_point before_fork(const struct wm_symbolizer *symbolizer,
 					struct wm_code_point point)
 {
-	const struct wm_dso *dso = wm_machine_dso(sources->machine, point.dso);
+	const struct wm_dso *dso = wm_machine_dso(symbolizer->machine, point.dso);
 
 	return (struct wm_code_point){ dso->parent, point.offset, dso->key.since };
 }
@@ -62,12 +62,13 @@ static struct wm_code_point before_fork(const struct wm_sources *sources,
  * The nearest whose code had come by then. Failing that, the nearest that tells of code later, as
  * runtimes may; but not of code that is known to have come after the fork.
  */
-static int find_author(struct wm_sources *sources, struct wm_code_point point,
+static int find_author(struct wm_symbolizer *symbolizer, struct wm_code_point point,
 		       struct author *author, const char **problem)
 {
 	*author = (struct author){};
 	for (bool own = true; point.dso != WM_NONE; own = false) {
-		const struct wm_runtime *runtime = wm_runtimes_get(&sources->runtimes, point.dso);
+		const struct wm_runtime *runtime =
+			wm_runtimes_get(&symbolizer->runtimes, point.dso);
 
 		if (!runtime)
 			return -ENOMEM;
@@ -82,16 +83,16 @@ static int find_author(struct wm_sources *sources, struct wm_code_point point,
 			*author = (struct author){ runtime->jit, point, first };
 		if (had_come)
 			break;
-		point = before_fork(sources, point);
+		point = before_fork(symbolizer, point);
 	}
 	return 0;
 }
 
 /* Returns 1 if the author inherited other code there, and nothing tells when its own came. */
-static int may_be_inherited(struct wm_sources *sources, const struct author *author,
+static int may_be_inherited(struct wm_symbolizer *symbolizer, const struct author *author,
 			    const char *name)
 {
-	struct wm_code_point at_fork = before_fork(sources, author->point);
+	struct wm_code_point at_fork = before_fork(symbolizer, author->point);
 	struct author earlier;
 	struct wm_place place;
 	const char *problem;
@@ -99,7 +100,7 @@ static int may_be_inherited(struct wm_sources *sources, const struct author *aut
 	if (author->first.timed || author->first.since > at_fork.time)
 		return 0;
 
-	int rc = find_author(sources, at_fork, &earlier, &problem);
+	int rc = find_author(symbolizer, at_fork, &earlier, &problem);
 
 	if (rc < 0 || !earlier.jit || earlier.first.since > earlier.point.time)
 		return rc;
@@ -107,104 +108,147 @@ static int may_be_inherited(struct wm_sources *sources, const struct author *aut
 	return strcmp(place.frames[0].function, name) != 0;
 }
 
-static int describe_generated(struct wm_sources *sources, struct wm_code_point point,
-			      struct wm_place *place, const char **problem)
+static int describe_generated(struct wm_symbolizer *symbolizer, struct wm_code_point point,
+			      enum wm_wanted wanted, struct wm_place *place, const char **problem)
 {
+	(void)wanted;
+
 	struct author author;
-	int rc = find_author(sources, point, &author, problem);
+	int rc = find_author(symbolizer, point, &author, problem);
 
 	if (rc < 0 || !author.jit)
 		return rc;
 	rc = wm_jit_describe(author.jit, point.offset, author.point.time, place);
 	if (rc == 0)
-		rc = may_be_inherited(sources, &author, place->frames[0].function);
+		rc = may_be_inherited(symbolizer, &author, place->frames[0].function);
 	if (rc > 0)
-		wm_warn(sources->search.warnings,
+		wm_warn(symbolizer->search.warnings,
 			"%s: addresses were reused and the file has no times, so some names are "
 			"guesses",
-			wm_machine_dso(sources->machine, author.point.dso)->key.name);
+			wm_machine_dso(symbolizer->machine, author.point.dso)->key.name);
 	return WM_MIN(rc, 0);
 }
 
-static int describe_afresh(struct wm_sources *sources, struct wm_code_point point,
+static int describe_kernel(struct wm_symbolizer *symbolizer, struct wm_code_point point,
 			   enum wm_wanted wanted, struct wm_place *place, const char **problem)
 {
-	const struct wm_dso *dso = wm_machine_dso(sources->machine, point.dso);
-
-	if (wm_stored_describe(&sources->origin.header->stored_symbols, dso, point.offset, place))
-		return 0;
-	switch (dso->kind) {
-	case WM_DSO_FILE:
-	case WM_DSO_VDSO:
-		return describe_file(sources, point, wanted, place, problem);
-	case WM_DSO_JIT:
-		return describe_generated(sources, point, place, problem);
-	case WM_DSO_KERNEL:
-	case WM_DSO_MODULE:
-		return wm_kernel_describe(&sources->kernel, point.dso, point.offset, place,
-					  problem);
-	case WM_DSO_KSYMBOL:
-	case WM_DSO_UNSAMPLED:
-		place->depth = 1;
-		place->frames[0] = (struct wm_source_frame){ .function = dso->key.name };
-		place->function_offset = point.offset;
-		return 0;
-	default:
-		return 0;
-	}
+	(void)wanted;
+	return wm_kernel_describe(&symbolizer->kernel, point.dso, point.offset, place, problem);
 }
 
-static const struct wm_embedded_dso *embedded_dso(const struct wm_sources *sources, uint32_t id)
+static int describe_as_its_dso(struct wm_symbolizer *symbolizer, struct wm_code_point point,
+			       enum wm_wanted wanted, struct wm_place *place, const char **problem)
 {
-	return wm_table_get(&sources->embedded.dsos, &wm_machine_dso(sources->machine, id)->key);
-}
-
-/* The trailer has the last word, unless the user has brought files to look in. */
-static bool user_knows_better(const struct wm_sources *sources, uint32_t id)
-{
-	enum wm_dso_kind kind = wm_machine_dso(sources->machine, id)->kind;
-
-	if (kind == WM_DSO_KERNEL || kind == WM_DSO_MODULE)
-		return sources->kernel.kallsyms_path;
-	return kind == WM_DSO_FILE && sources->search.symfs;
-}
-
-int wm_sources_describe(struct wm_sources *sources, struct wm_code_point point,
-			enum wm_wanted wanted, struct wm_place *place, const char **problem)
-{
-	const struct wm_embedded_dso *dso = embedded_dso(sources, point.dso);
-	uint64_t until;
-	const struct wm_embedded_place *found =
-		dso ? wm_embedded_find(dso, point.offset, point.time, &until) : NULL;
-
-	place->depth = 0;
-	*problem = NULL;
-	if (!found || user_knows_better(sources, point.dso)) {
-		int rc = describe_afresh(sources, point, wanted, place, problem);
-
-		if (rc < 0 || place->depth || !found)
-			return rc;
-	}
-	wm_embedded_describe(&sources->embedded, found, place);
-	*problem = dso->problem;
+	(void)wanted, (void)problem;
+	place->depth = 1;
+	place->frames[0] = (struct wm_source_frame){
+		.function = wm_machine_dso(symbolizer->machine, point.dso)->key.name
+	};
+	place->function_offset = point.offset;
 	return 0;
 }
 
-int wm_sources_replaced_at(struct wm_sources *sources, struct wm_code_point point, uint64_t *until)
+static bool has_symfs(const struct wm_symbolizer *symbolizer)
 {
-	const struct wm_embedded_dso *dso = embedded_dso(sources, point.dso);
+	return symbolizer->search.symfs;
+}
 
-	if (dso && wm_embedded_find(dso, point.offset, point.time, until))
-		return 0;
+static bool has_kallsyms(const struct wm_symbolizer *symbolizer)
+{
+	return symbolizer->kernel.kallsyms_path;
+}
 
+static int generated_until(struct wm_symbolizer *symbolizer, struct wm_code_point point,
+			   uint64_t *until)
+{
 	struct author author;
 	const char *problem;
-	int rc = find_author(sources, point, &author, &problem);
-	const struct wm_runtime *own = wm_runtimes_get(&sources->runtimes, point.dso);
+	int rc = find_author(symbolizer, point, &author, &problem);
+	const struct wm_runtime *own = wm_runtimes_get(&symbolizer->runtimes, point.dso);
 
 	if (rc < 0 || !own)
 		return -ENOMEM;
 	*until = author.jit == own->jit ? wm_jit_replaced_at(own->jit, point.offset, point.time)
 					: wm_jit_first_arrival(own->jit, point.offset).since;
 	return 0;
+}
+
+/* Where the names of each kind of dso come from. Any operation may be NULL. */
+static const struct name_source {
+	int (*describe)(struct wm_symbolizer *symbolizer, struct wm_code_point point,
+			enum wm_wanted wanted, struct wm_place *place, const char **problem);
+	/* Whether the user has brought files to look in, which then prevail over the embedded
+	 * names. */
+	bool (*user_knows_better)(const struct wm_symbolizer *symbolizer);
+	/* For code that can be replaced while it stays mapped: when that happens. */
+	int (*replaced_at)(struct wm_symbolizer *symbolizer, struct wm_code_point point,
+			   uint64_t *until);
+} name_sources[WM_DSO_KINDS] = {
+	[WM_DSO_FILE] = { describe_file, has_symfs },
+	[WM_DSO_VDSO] = { describe_file },
+	[WM_DSO_JIT] = { describe_generated, NULL, generated_until },
+	[WM_DSO_KERNEL] = { describe_kernel, has_kallsyms },
+	[WM_DSO_MODULE] = { describe_kernel, has_kallsyms },
+	[WM_DSO_KSYMBOL] = { describe_as_its_dso },
+	[WM_DSO_UNSAMPLED] = { describe_as_its_dso },
+};
+
+static const struct name_source *source_of(const struct wm_symbolizer *symbolizer, uint32_t dso)
+{
+	return &name_sources[wm_machine_dso(symbolizer->machine, dso)->kind];
+}
+
+bool wm_symbolizer_names_change(const struct wm_symbolizer *symbolizer, uint32_t dso)
+{
+	return source_of(symbolizer, dso)->replaced_at;
+}
+
+static int describe_afresh(struct wm_symbolizer *symbolizer, struct wm_code_point point,
+			   enum wm_wanted wanted, struct wm_place *place, const char **problem)
+{
+	const struct name_source *source = source_of(symbolizer, point.dso);
+
+	if (wm_stored_describe(&symbolizer->origin.header->stored_symbols,
+			       wm_machine_dso(symbolizer->machine, point.dso), point.offset, place))
+		return 0;
+	return source->describe ? source->describe(symbolizer, point, wanted, place, problem) : 0;
+}
+
+static const struct wm_embedded_dso *embedded_dso(const struct wm_symbolizer *symbolizer,
+						  uint32_t id)
+{
+	return wm_table_get(&symbolizer->embedded.dsos,
+			    &wm_machine_dso(symbolizer->machine, id)->key);
+}
+
+int wm_symbolizer_describe(struct wm_symbolizer *symbolizer, struct wm_code_point point,
+			   enum wm_wanted wanted, struct wm_place *place, const char **problem)
+{
+	const struct wm_embedded_dso *dso = embedded_dso(symbolizer, point.dso);
+	const struct name_source *source = source_of(symbolizer, point.dso);
+	uint64_t until;
+	const struct wm_embedded_place *found =
+		dso ? wm_embedded_find(dso, point.offset, point.time, &until) : NULL;
+
+	place->depth = 0;
+	*problem = NULL;
+	if (!found || (source->user_knows_better && source->user_knows_better(symbolizer))) {
+		int rc = describe_afresh(symbolizer, point, wanted, place, problem);
+
+		if (rc < 0 || place->depth || !found)
+			return rc;
+	}
+	wm_embedded_describe(&symbolizer->embedded, found, place);
+	*problem = dso->problem;
+	return 0;
+}
+
+int wm_symbolizer_replaced_at(struct wm_symbolizer *symbolizer, struct wm_code_point point,
+			      uint64_t *until)
+{
+	const struct wm_embedded_dso *dso = embedded_dso(symbolizer, point.dso);
+
+	if (dso && wm_embedded_find(dso, point.offset, point.time, until))
+		return 0;
+	return source_of(symbolizer, point.dso)->replaced_at(symbolizer, point, until);
 }

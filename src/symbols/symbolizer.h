@@ -9,7 +9,7 @@
 #include "symbols/kernel.h"
 #include "symbols/runtimes.h"
 
-struct wm_sources {
+struct wm_symbolizer {
 	struct wm_machine *machine;
 	struct wm_origin origin;
 	struct wm_search search;
@@ -21,10 +21,10 @@ struct wm_sources {
 };
 
 /* sources must not move afterwards. kallsyms_path may be NULL. */
-void wm_sources_init(struct wm_sources *sources, struct wm_machine *machine,
-		     const struct wm_origin *origin, const struct wm_search *search,
-		     const char *kallsyms_path);
-void wm_sources_free(struct wm_sources *sources);
+void wm_symbolizer_init(struct wm_symbolizer *symbolizer, struct wm_machine *machine,
+			const struct wm_origin *origin, const struct wm_search *search,
+			const char *kallsyms_path);
+void wm_symbolizer_free(struct wm_symbolizer *symbolizer);
 
 /* A byte of code. Only for generated code does the time matter. */
 struct wm_code_point {
@@ -34,8 +34,12 @@ struct wm_code_point {
 };
 
 /* Sets *problem to why the dso has no names, or to NULL. */
-int wm_sources_describe(struct wm_sources *sources, struct wm_code_point point,
-			enum wm_wanted wanted, struct wm_place *place, const char **problem);
+int wm_symbolizer_describe(struct wm_symbolizer *symbolizer, struct wm_code_point point,
+			   enum wm_wanted wanted, struct wm_place *place, const char **problem);
 
 /* For generated code: the first time after point's at which other code was there, or UINT64_MAX. */
-int wm_sources_replaced_at(struct wm_sources *sources, struct wm_code_point point, uint64_t *until);
+int wm_symbolizer_replaced_at(struct wm_symbolizer *symbolizer, struct wm_code_point point,
+			      uint64_t *until);
+/* Whether one address of a dso can have several names in turn. Only then ask when it was replaced.
+ */
+bool wm_symbolizer_names_change(const struct wm_symbolizer *symbolizer, uint32_t dso);

@@ -73,11 +73,11 @@ static int add_callers(wm_u64_vec *chain, uint64_t first, const struct wm_chain_
 	return 1;
 }
 
-int wm_mend_chain(struct wm_tracker *tracker, const struct wm_view *view,
-		  const struct wm_attr *attr, const struct wm_record *record,
-		  struct wm_words *mended)
+int wm_fix_up_chain(struct wm_tracker *tracker, const struct wm_view *view,
+		    const struct wm_attr *attr, const struct wm_record *record,
+		    struct wm_words *fixed)
 {
-	const struct wm_header *header = tracker->sources.origin.header;
+	const struct wm_header *header = tracker->symbolizer.origin.header;
 	const struct wm_sample *sample = &record->sample;
 	bool from_branches = records_open_calls(attr) && sample->branches.entries.count;
 	wm_u64_vec *chain = &tracker->maker.chain;
@@ -105,6 +105,6 @@ int wm_mend_chain(struct wm_tracker *tracker, const struct wm_view *view,
 		if (rc > 0)
 			rc = add_callers(chain, caller, walked, parsed.cut);
 	}
-	*mended = (struct wm_words){ chain->items, chain->count };
+	*fixed = (struct wm_words){ chain->items, chain->count };
 	return rc;
 }

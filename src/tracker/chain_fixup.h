@@ -9,7 +9,7 @@
 enum { WM_ARM64_LINK_REGISTER = 30 };
 
 /* A quick test, for an event without stack copies. */
-static inline bool wm_may_need_mending(const struct wm_attr *attr)
+static inline bool wm_may_need_fixup(const struct wm_attr *attr)
 {
 	return attr->sample_type & (WM_SAMPLE_BRANCH_STACK | WM_SAMPLE_REGS_USER);
 }
@@ -18,6 +18,6 @@ static inline bool wm_may_need_mending(const struct wm_attr *attr)
  * 1 with a better chain than the sample's own, which lasts until the tracker makes another and is
  * read with WM_UNWOUND_CHAINS. 0 if there is none.
  */
-int wm_mend_chain(struct wm_tracker *tracker, const struct wm_view *view,
-		  const struct wm_attr *attr, const struct wm_record *record,
-		  struct wm_words *mended);
+int wm_fix_up_chain(struct wm_tracker *tracker, const struct wm_view *view,
+		    const struct wm_attr *attr, const struct wm_record *record,
+		    struct wm_words *fixed);

@@ -7,12 +7,12 @@ int wm_tracker_init(struct wm_tracker *tracker, const struct wm_origin *origin,
 		    const struct wm_lookup *lookup)
 {
 	*tracker = (struct wm_tracker){};
-	wm_sources_init(&tracker->sources, &tracker->machine, origin, &lookup->search,
-			lookup->kallsyms_path);
+	wm_symbolizer_init(&tracker->symbolizer, &tracker->machine, origin, &lookup->search,
+			   lookup->kallsyms_path);
 
 	int rc = wm_machine_init(&tracker->machine);
 
-	return rc < 0 ? rc : wm_locations_init(&tracker->locations, &tracker->sources);
+	return rc < 0 ? rc : wm_locations_init(&tracker->locations, &tracker->symbolizer);
 }
 
 void wm_chain_maker_free(struct wm_chain_maker *maker)
@@ -26,7 +26,7 @@ void wm_tracker_free(struct wm_tracker *tracker)
 {
 	wm_chain_maker_free(&tracker->maker);
 	wm_locations_free(&tracker->locations);
-	wm_sources_free(&tracker->sources);
+	wm_symbolizer_free(&tracker->symbolizer);
 	wm_machine_free(&tracker->machine);
 }
 
@@ -77,7 +77,7 @@ static bool find_code(void *context, uint64_t address, struct wm_code *code)
 	lock_objects(search);
 
 	const struct wm_binary *binary =
-		wm_binaries_get(&search->tracker->sources.binaries, mapping->dso);
+		wm_binaries_get(&search->tracker->symbolizer.binaries, mapping->dso);
 
 	if (!binary) {
 		search->out_of_memory = true;
@@ -86,9 +86,8 @@ static bool find_code(void *context, uint64_t address, struct wm_code *code)
 	*code = (struct wm_code){
 		.object = binary->object,
 		.offset = address - mapping->start + mapping->offset,
-		.generated =
-			binary->not_elf ||
-			wm_machine_dso(&search->tracker->machine, mapping->dso)->kind == WM_DSO_JIT,
+		.generated = binary->not_elf || wm_dso_is_generated(wm_machine_dso(
+							&search->tracker->machine, mapping->dso)),
 	};
 	return true;
 }
@@ -125,7 +124,7 @@ int wm_tracker_walk(struct wm_tracker *tracker, struct wm_chain_maker *maker,
 	WM_CLEANUP(unlock_objects)
 	struct code_search search = { tracker, view->process->space, tid, maker->lock };
 	struct wm_code_map map = { view->process->space->version, find_code, &search,
-				   tracker->sources.origin.live ? read_live_memory : NULL };
+				   tracker->symbolizer.origin.live ? read_live_memory : NULL };
 	int rc = maker->unwinder ? 0 : wm_unwinder_create(&maker->unwinder);
 
 	if (rc == 0)
@@ -140,7 +139,7 @@ static int unwind_user_stack(struct wm_tracker *tracker, struct wm_chain_maker *
 {
 	const struct wm_sample *sample = &record->sample;
 	struct wm_snapshot snapshot = {
-		.arch = wm_header_arch(tracker->sources.origin.header),
+		.arch = wm_header_arch(tracker->symbolizer.origin.header),
 		.regs_mask = attr->sample_regs_user,
 		.regs = sample->regs_user.values.items,
 		.stack = { sample->stack.data, sample->stack_used },
@@ -156,7 +155,7 @@ static int unwind_user_stack(struct wm_tracker *tracker, struct wm_chain_maker *
 	WM_CLEANUP(unlock_objects) struct code_search search = { .lock = maker->lock };
 
 	lock_objects(&search);
-	wm_warn(tracker->sources.search.warnings,
+	wm_warn(tracker->symbolizer.search.warnings,
 		"only the stacks of 64-bit x86 and Arm programs can be unwound; others are cut");
 	return 0;
 }

@@ -21,7 +21,7 @@ void wm_chain_maker_free(struct wm_chain_maker *maker);
 
 struct wm_tracker {
 	struct wm_machine machine;
-	struct wm_sources sources;
+	struct wm_symbolizer symbolizer;
 	struct wm_locations locations;
 	struct wm_chain_maker maker;
 };

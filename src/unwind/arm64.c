@@ -6,16 +6,13 @@ enum { FP = 29, LR = 30, SP = 31, INSTRUCTION_SIZE = 4, CONSTANT_REACH = 6 };
 
 /* A signal frame has a siginfo, then a ucontext with the registers in this order. */
 #define SAVED(n) (128 + 184 + 8 * (n))
-#define X(n)                        \
-	{                           \
-		"x" #n, n, SAVED(n) \
-	}
-
 /* clang-format off */
+#define X(n) { n, SAVED(n) }
+
 static const struct wm_perf_register registers[] = {
 	X(0), X(1), X(2), X(3), X(4), X(5), X(6), X(7), X(8), X(9), X(10), X(11), X(12), X(13), X(14),
 	X(15), X(16), X(17), X(18), X(19), X(20), X(21), X(22), X(23), X(24), X(25), X(26), X(27),
-	X(28), X(29), { "lr", LR, SAVED(LR) }, { "sp", SP, SAVED(SP) }, { "pc", WM_PC, SAVED(WM_PC) },
+	X(28), X(29), X(LR), X(SP), X(WM_PC),
 };
 /* clang-format on */
 

@@ -47,7 +47,6 @@ struct wm_instruction {
 };
 
 struct wm_perf_register {
-	const char *name;
 	uint8_t number;         /* or WM_NO_REGISTER */
 	uint16_t signal_offset; /* from SP in the signal trampoline */
 };

@@ -10,38 +10,38 @@ enum {
 	ENOUGH_OMISSIONS = 16,
 };
 
-static struct wm_habit *habit_at(const struct wm_walk *walk)
+static struct wm_jit_fp_usage *fp_usage_at(const struct wm_walk *walk)
 {
-	return &walk->habits[(walk->frame.pc >> REGION_BITS) % WM_HABIT_SLOTS];
+	return &walk->jit_fp[(walk->frame.pc >> REGION_BITS) % WM_FP_USAGE_SLOTS];
 }
 
-void wm_habits_note(struct wm_walk *walk, const struct wm_walk_frame *caller)
+void wm_jit_fp_note(struct wm_walk *walk, const struct wm_walk_frame *caller)
 {
 	const struct wm_walk_frame *frame = &walk->frame;
 	struct wm_rule rule = walk->rule;
 
-	if (!walk->habits || !frame->fp_known || rule.kind != WM_RULE_SP || !rule.fp_offset ||
+	if (!walk->jit_fp || !frame->fp_known || rule.kind != WM_RULE_SP || !rule.fp_offset ||
 	    rule.ra_offset != rule.fp_offset + 8)
 		return;
-	struct wm_habit *habit = habit_at(walk);
+	struct wm_jit_fp_usage *fp_usage = fp_usage_at(walk);
 
-	if (habit->region != frame->pc >> REGION_BITS)
-		*habit = (struct wm_habit){ frame->pc >> REGION_BITS };
+	if (fp_usage->region != frame->pc >> REGION_BITS)
+		*fp_usage = (struct wm_jit_fp_usage){ frame->pc >> REGION_BITS };
 	if (frame->fp == caller->sp + (uint64_t)rule.fp_offset)
-		habit->omissions -= habit->omissions > 0;
+		fp_usage->omissions -= fp_usage->omissions > 0;
 	else
-		habit->omissions += habit->omissions < 2 * ENOUGH_OMISSIONS;
-	if (habit->omissions >= ENOUGH_OMISSIONS && !habit->reported)
-		walk->unreported = habit;
+		fp_usage->omissions += fp_usage->omissions < 2 * ENOUGH_OMISSIONS;
+	if (fp_usage->omissions >= ENOUGH_OMISSIONS && !fp_usage->reported)
+		walk->unreported = fp_usage;
 }
 
-bool wm_habits_omit_fp(const struct wm_walk *walk)
+bool wm_jit_fp_omit_fp(const struct wm_walk *walk)
 {
-	return walk->habits && habit_at(walk)->region == walk->frame.pc >> REGION_BITS &&
-	       habit_at(walk)->omissions >= ENOUGH_OMISSIONS;
+	return walk->jit_fp && fp_usage_at(walk)->region == walk->frame.pc >> REGION_BITS &&
+	       fp_usage_at(walk)->omissions >= ENOUGH_OMISSIONS;
 }
 
-void wm_habits_report(struct wm_walk *walk)
+void wm_jit_fp_report(struct wm_walk *walk)
 {
 	const struct wm_code_map *map = walk->rules->map;
 	struct wm_code code;

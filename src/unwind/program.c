@@ -138,7 +138,7 @@ bool wm_program_is_signal(const struct wm_program *program)
 /* The stack machine. Like a cursor's, its failure is sticky. */
 struct machine {
 	const struct wm_isa *isa;
-	const struct wm_stack *stack;
+	const struct wm_stack_memory *stack;
 	const struct wm_registers *registers;
 	uint64_t cfa;
 	uint64_t words[MAX_DEPTH];
@@ -189,7 +189,7 @@ static uint64_t get_register(struct machine *machine, uint64_t reg)
 
 static uint64_t load(struct machine *machine, uint64_t address)
 {
-	const struct wm_stack *stack = machine->stack;
+	const struct wm_stack_memory *stack = machine->stack;
 	uint64_t word = 0;
 
 	if (address == stack->start - sizeof(word)) {
@@ -372,8 +372,8 @@ static bool is_restored(const struct machine *machine, const struct saved *saved
 }
 
 enum wm_outcome wm_program_run(const struct wm_program *program, const struct wm_isa *isa,
-			       const struct wm_stack *stack, const struct wm_registers *callee,
-			       struct wm_registers *caller)
+			       const struct wm_stack_memory *stack,
+			       const struct wm_registers *callee, struct wm_registers *caller)
 {
 	struct machine machine = { .isa = isa, .stack = stack, .registers = callee };
 

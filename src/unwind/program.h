@@ -30,7 +30,7 @@ enum wm_outcome {
 
 /* Works out the caller's registers, with its PC in WM_PC. */
 enum wm_outcome wm_program_run(const struct wm_program *program, const struct wm_isa *isa,
-			       const struct wm_stack *stack, const struct wm_registers *callee,
-			       struct wm_registers *caller);
+			       const struct wm_stack_memory *stack,
+			       const struct wm_registers *callee, struct wm_registers *caller);
 /* Whether the caller's PC is that of an interrupted instruction. */
 bool wm_program_is_signal(const struct wm_program *program);

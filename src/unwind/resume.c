@@ -28,7 +28,7 @@ static bool frame_is_still_there(const struct wm_walk *walk, uint8_t *scratch)
 }
 
 /* A page at a time, since the stack may end with any. */
-static struct wm_stack read_stack(const struct wm_code_map *map, uint64_t sp, uint8_t *copy)
+static struct wm_stack_memory read_stack(const struct wm_code_map *map, uint64_t sp, uint8_t *copy)
 {
 	size_t size = 0, part = PAGE - sp % PAGE;
 

@@ -5,19 +5,19 @@
 
 #include "base/macros.h"
 
-struct wm_stack {
+struct wm_stack_memory {
 	const uint8_t *data;
 	uint64_t start;
 	uint64_t reach;    /* how many addresses from start on have a whole word */
 	uint64_t red_zone; /* a guess at the word just below start, which no copy has; or 0 */
 };
 
-static inline struct wm_stack wm_stack_over(struct wm_bytes copy, uint64_t start)
+static inline struct wm_stack_memory wm_stack_over(struct wm_bytes copy, uint64_t start)
 {
-	return (struct wm_stack){ copy.data, start, copy.size < 8 ? 0 : copy.size - 7 };
+	return (struct wm_stack_memory){ copy.data, start, copy.size < 8 ? 0 : copy.size - 7 };
 }
 
-WM_INLINE bool wm_stack_read(const struct wm_stack *stack, uint64_t address, uint64_t *word)
+WM_INLINE bool wm_stack_read(const struct wm_stack_memory *stack, uint64_t address, uint64_t *word)
 {
 	if (wm_unlikely(address - stack->start >= stack->reach))
 		return false;

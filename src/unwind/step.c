@@ -193,14 +193,14 @@ static enum wm_outcome by_guess(struct wm_walk *walk, struct wm_walk_frame *call
 	if (outcome && (outcome == WM_FAILED || !walk->stack.reach) && is_new_thread(walk))
 		return WM_AT_ROOT;
 	if (rule.flags & WM_RULE_GENERATED && !outcome)
-		wm_habits_note(walk, caller);
+		wm_jit_fp_note(walk, caller);
 	if (outcome != WM_FAILED)
 		return outcome;
 	if (rule.flags & WM_RULE_UNSEEN) {
 		/* Nothing says that a file which cannot be read keeps frame pointers. */
 		if (rule.flags & WM_RULE_GENERATED && by_look_of_stack(walk, caller))
 			return WM_STEPPED;
-		walk->doubtful |= !(rule.flags & WM_RULE_GENERATED) || wm_habits_omit_fp(walk);
+		walk->doubtful |= !(rule.flags & WM_RULE_GENERATED) || wm_jit_fp_omit_fp(walk);
 	}
 	return checked(walk, by_record(walk, caller), caller);
 }
@@ -268,7 +268,7 @@ static enum wm_outcome by_program_with_red_zone(struct wm_walk *walk,
 						struct wm_walk_frame *caller)
 {
 	const struct wm_registers registers = walk->registers;
-	struct wm_stack *stack = &walk->stack;
+	struct wm_stack_memory *stack = &walk->stack;
 	enum wm_outcome outcome = WM_FAILED;
 
 	for (uint64_t at = stack->start; outcome && at - stack->start < RED_ZONE_SEARCH &&

@@ -1,7 +1,7 @@
 /* Machine code, read a window at a time: from a file by offset, or from a process by address. */
 #pragma once
 
-#include "unwind/unwind.h"
+#include "unwind/snapshot.h"
 
 struct wm_text {
 	struct wm_object *object; /* NULL: read through map */

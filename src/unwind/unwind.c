@@ -7,7 +7,7 @@ enum { CACHE_LINE = 64, PREFETCH_SIZE = 2048 };
 struct wm_unwinder {
 	struct wm_rules rules;
 	struct wm_outer_frames outer[WM_OUTER_SLOTS];
-	struct wm_habit habits[WM_HABIT_SLOTS];
+	struct wm_jit_fp_usage jit_fp[WM_FP_USAGE_SLOTS];
 	uint64_t addresses[WM_MAX_FRAMES];
 	struct wm_resumption resumption;
 };
@@ -37,13 +37,6 @@ uint64_t wm_unwind_regs_mask(enum wm_arch arch)
 	const struct wm_isa *isa = isa_of(arch);
 
 	return isa ? isa->sampled : 0;
-}
-
-const char *wm_register_name(enum wm_arch arch, unsigned perf_index)
-{
-	const struct wm_isa *isa = isa_of(arch);
-
-	return isa && perf_index < isa->register_count ? isa->registers[perf_index].name : NULL;
 }
 
 /* A copy in a file is cold, and each frame leads to the next: unaided, the misses come in turn. */
@@ -83,7 +76,7 @@ int wm_unwind(struct wm_unwinder *unwinder, const struct wm_snapshot *snapshot,
 	struct wm_walk walk = { .isa = isa_of(snapshot->arch),
 				.rules = rules,
 				.outer = unwinder->outer,
-				.habits = unwinder->habits,
+				.jit_fp = unwinder->jit_fp,
 				.interruption = &unwinder->resumption.interruption,
 				.addresses = unwinder->addresses };
 
@@ -108,7 +101,7 @@ int wm_unwind(struct wm_unwinder *unwinder, const struct wm_snapshot *snapshot,
 		     wm_walk_resume(&walk, &unwinder->resumption, snapshot->time);
 
 	if (whole)
-		wm_habits_report(&walk);
+		wm_jit_fp_report(&walk);
 	result->count = walk.count;
 	result->sp = first.sp;
 	result->copy_short = outcome == WM_NEEDS_STACK;

@@ -6,7 +6,7 @@
  */
 static void pass_plain_frames(struct wm_walk *walk)
 {
-	const struct wm_stack stack = walk->stack;
+	const struct wm_stack_memory stack = walk->stack;
 	const uint64_t tag = wm_rules_tag(walk->rules, false), mask = walk->isa->address_mask;
 	uint64_t pc = walk->frame.pc, sp = walk->frame.sp, fp = walk->frame.fp;
 	uint64_t *out = walk->addresses + walk->count, *const end = walk->addresses + WM_MAX_FRAMES;

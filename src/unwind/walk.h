@@ -29,10 +29,10 @@ struct wm_interruption {
 	struct wm_registers registers;
 };
 
-enum { WM_HABIT_SLOTS = 31 };
+enum { WM_FP_USAGE_SLOTS = 31 };
 
 /* What has been seen of the generated code in one region of addresses. */
-struct wm_habit {
+struct wm_jit_fp_usage {
 	uint64_t region;
 	unsigned omissions; /* frames that saved FP and did not set it, less those that did */
 	bool reported;
@@ -41,10 +41,10 @@ struct wm_habit {
 struct wm_walk {
 	const struct wm_isa *isa;
 	struct wm_rules *rules;
-	struct wm_outer_frames *outer; /* by address, modulo WM_OUTER_SLOTS */
-	struct wm_habit *habits;       /* by region, modulo WM_HABIT_SLOTS; may be NULL */
-	struct wm_habit *unreported;   /* one on this stack that omits FP */
-	struct wm_stack stack;
+	struct wm_outer_frames *outer;      /* by address, modulo WM_OUTER_SLOTS */
+	struct wm_jit_fp_usage *jit_fp;     /* by region, modulo WM_FP_USAGE_SLOTS; may be NULL */
+	struct wm_jit_fp_usage *unreported; /* one on this stack that omits FP */
+	struct wm_stack_memory stack;
 	struct wm_walk_frame frame;
 	struct wm_rule rule;                  /* frame's */
 	uint16_t callee_flags;                /* of the rule before it */
@@ -90,11 +90,11 @@ enum wm_outcome wm_walk_run(struct wm_walk *walk);
 enum wm_outcome wm_walk_step(struct wm_walk *walk);
 
 /* habits.c: learns from a generated frame whose instructions have led to caller. */
-void wm_habits_note(struct wm_walk *walk, const struct wm_walk_frame *caller);
+void wm_jit_fp_note(struct wm_walk *walk, const struct wm_walk_frame *caller);
 /* Whether the generated code around frame is known to keep no frame pointer. */
-bool wm_habits_omit_fp(const struct wm_walk *walk);
+bool wm_jit_fp_omit_fp(const struct wm_walk *walk);
 /* After a whole stack: warns if it showed a JVM that runs without frame pointers. */
-void wm_habits_report(struct wm_walk *walk);
+void wm_jit_fp_report(struct wm_walk *walk);
 
 /* recover.c: the CFA of a frame that counts from FP, where FP was not sampled. */
 bool wm_walk_recover_cfa(struct wm_walk *walk, uint64_t *cfa);

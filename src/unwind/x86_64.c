@@ -25,16 +25,15 @@ enum {
 /* The nth general register of the ucontext. */
 #define SAVED(n) (40 + 8 * (n))
 
+/* clang-format off */
 static const struct wm_perf_register registers[] = {
-	{ "AX", RAX, SAVED(13) },    { "BX", RBX, SAVED(11) }, { "CX", RCX, SAVED(14) },
-	{ "DX", RDX, SAVED(12) },    { "SI", RSI, SAVED(9) },  { "DI", RDI, SAVED(8) },
-	{ "BP", RBP, SAVED(10) },    { "SP", RSP, SAVED(15) }, { "IP", WM_PC, SAVED(16) },
-	{ "FLAGS", WM_NO_REGISTER }, { "CS", WM_NO_REGISTER }, { "SS", WM_NO_REGISTER },
-	{ "DS", WM_NO_REGISTER },    { "ES", WM_NO_REGISTER }, { "FS", WM_NO_REGISTER },
-	{ "GS", WM_NO_REGISTER },    { "R8", R8, SAVED(0) },   { "R9", R9, SAVED(1) },
-	{ "R10", R10, SAVED(2) },    { "R11", R11, SAVED(3) }, { "R12", R12, SAVED(4) },
-	{ "R13", R13, SAVED(5) },    { "R14", R14, SAVED(6) }, { "R15", R15, SAVED(7) },
+	{ RAX, SAVED(13) }, { RBX, SAVED(11) }, { RCX, SAVED(14) }, { RDX, SAVED(12) },
+	{ RSI, SAVED(9) }, { RDI, SAVED(8) }, { RBP, SAVED(10) }, { RSP, SAVED(15) },
+	{ WM_PC, SAVED(16) }, [9 ... 15] = { WM_NO_REGISTER }, /* the flags and the segments */
+	{ R8, SAVED(0) }, { R9, SAVED(1) }, { R10, SAVED(2) }, { R11, SAVED(3) },
+	{ R12, SAVED(4) }, { R13, SAVED(5) }, { R14, SAVED(6) }, { R15, SAVED(7) },
 };
+/* clang-format on */
 
 static struct wm_instruction call_before(struct wm_text *text, uint64_t at)
 {

@@ -22,11 +22,18 @@ static long cpu_milliseconds(void)
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-#define WORK(name)                                                                            \
-	FRAME void name(long milliseconds)                                                    \
-	{                                                                                     \
-		for (long end = cpu_milliseconds() + milliseconds; cpu_milliseconds() < end;) \
-			BURN(0.25 + __COUNTER__ * 0.01);                                      \
+/* Each millisecond of work writes here once, so that a watchpoint can count them exactly. */
+#define STEPS ((volatile int *)0x10000000)
+
+#define WORK(name)                                                  \
+	FRAME void name(long milliseconds)                          \
+	{                                                           \
+		long start = cpu_milliseconds();                    \
+		for (long step = 1; step <= milliseconds; step++) { \
+			while (cpu_milliseconds() < start + step)   \
+				BURN(0.25 + __COUNTER__ * 0.01);    \
+			*STEPS = 1;                                 \
+		}                                                   \
 	}
 
 WORK(first)
@@ -140,6 +147,9 @@ int main(void)
 	char word[16];
 	long n;
 
+	if (mmap((void *)STEPS, 4096, PROT_READ | PROT_WRITE,
+		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+		return 1;
 	if (pipe(to_helper) || pipe(from_helper) ||
 	    pthread_create(&helper, NULL, helper_main, NULL) || read(from_helper[0], word, 1) < 0)
 		return 1;

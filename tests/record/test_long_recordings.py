@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 from installed import SANITIZERS
-from service import build_service, check_perf_reads, is_about, milliseconds, recorded, running, wait_for_file
+from service import build_service, check_perf_reads, counting, milliseconds, recorded, running, steps, wait_for_file
 from support import WAYMARK, ask, build, need_root, wait_until, waymark
+
+pytestmark = pytest.mark.threads
 
 
 @pytest.fixture(scope="module")
@@ -26,18 +28,23 @@ def ask_for_file(service, name):
     wait_for_file(name)
 
 
+def let_pass(seconds):
+    """For where the age of what came before is the point. Longer does no harm."""
+    time.sleep(seconds)
+
+
 def test_a_snapshot_holds_the_last_stretch_and_all_that_it_needs(program):
     copy = shutil.copy(program, "./service")
-    with recorded(copy, "--flight", "1500ms", "--trigger", "request >= 40ms") as service:
+    with recorded(copy, *counting(), "--flight", "1500ms", "--trigger", "request >= 40ms") as service:
         service.do("first 50", "request 0")
         os.unlink(copy)
-        time.sleep(2.2)
+        let_pass(2.2)
         service.do("helper 50", "request 50")
         wait_for_file("perf.data.1")
-        assert "wrote perf.data.1: request>40ms" in service.end()
+        assert "wrote perf.data.1: request >= 40ms" in service.end()
     assert files() == ["perf.data.1", "perf.data.2"]
-    found = milliseconds("perf.data.1")
-    assert is_about(found["in_helper"], 50) and found["old helper"] and not found["first"]
+    found = steps("perf.data.1")
+    assert found["in_helper"] == 50 and found["old helper"] and not found["first"]
     assert [(span["name"], span["count"]) for span in ask("spans", "perf.data.1")["spans"]] == [("request", 1)]
     assert "stall" in ask("explain", "perf.data.1", "--span", "request", "--slower-than", "40ms")["causes"][0]["stack"]
     assert ask("info", "perf.data.1")["complete"] and Path("perf.data.1").stat().st_mode & 0o077 == 0
@@ -46,7 +53,7 @@ def test_a_snapshot_holds_the_last_stretch_and_all_that_it_needs(program):
 @pytest.mark.parametrize("flags", [("--flight", "400ms"), ("--switch-output=400ms",)], ids=["flight", "split"])
 def test_a_file_shows_where_threads_slept_right_through_it(program, flags):
     with recorded(program, *flags) as service:
-        time.sleep(1.3)
+        let_pass(1.3)
         ask_for_file(service, "perf.data.1" if "--flight" in flags else "perf.data.2")
         service.end()
     recording = "perf.data.1" if "--flight" in flags else "perf.data.2"
@@ -72,7 +79,8 @@ def test_a_snapshot_knows_that_wakers_were_left_out_before_it_began(program):
         summary = service.end()
     if "no wakers" in summary or "switched so often" not in summary:
         pytest.skip("needs tracefs, and a CPU to switch on")
-    assert "Record as root" not in waymark("explain", "perf.data.1").stdout
+    said = waymark("explain", "perf.data.1").stdout
+    assert "the recorder left out wakers" in said and "Record as root" not in said
 
 
 def test_a_file_that_is_mapped_again_much_later_has_its_names(program):
@@ -89,20 +97,18 @@ def test_marks_trigger_at_a_limited_rate_and_the_oldest_files_go(program):
     Path("perf.data.7").write_text("from an earlier run")
     with recorded(program, "--flight", "1s", "--trigger", "alarm", "--switch-max-files", 2) as service:
         start = time.monotonic()
-        while not Path("perf.data.9").exists():
-            service.do("mark 0")
-            time.sleep(0.01)
+        wait_until(lambda: service.do("mark 0") or Path("perf.data.9").exists())
         assert time.monotonic() - start > 1
         service.end()
     assert len(files()) == 3 and "perf.data.7" in files() and "perf.data.8" not in files()
 
 
 def test_a_crash_leaves_a_snapshot(program):
-    with recorded(program, "--flight", "30s") as service:
+    with recorded(program, *counting(), "--flight", "30s") as service:
         service.do("first 50")
         print("crash 0", file=service.process.stdin)
         service.end(128 + signal.SIGABRT)
-    assert files() == ["perf.data.1"] and is_about(milliseconds("perf.data.1")["first"], 50)
+    assert files() == ["perf.data.1"] and steps("perf.data.1")["first"] == 50
     check_perf_reads("perf.data.1", "first")
 
 
@@ -112,7 +118,7 @@ def switches_of(pid):
 
 
 def test_with_overwritten_rings_the_recorder_sleeps_until_it_is_asked(program):
-    with recorded(program, "--overwrite", "--flight", "30s") as service:
+    with recorded(program, *counting(), "--overwrite", "--flight", "30s") as service:
         wait_until(
             lambda: switches_of(service.process.pid) == (time.sleep(0.1) or switches_of(service.process.pid)), "calm"
         )
@@ -122,9 +128,9 @@ def test_with_overwritten_rings_the_recorder_sleeps_until_it_is_asked(program):
         ask_for_file(service, "perf.data.1")
         service.do("second 50")
         service.end()
-    one, two = milliseconds("perf.data.1"), milliseconds("perf.data.2")
-    assert is_about(one["first"], 200) and is_about(one["in_child"], 50) and not one["second"]
-    assert is_about(two["first"], 200) and is_about(two["second"], 50)
+    one, two = steps("perf.data.1"), steps("perf.data.2")
+    assert one["first"] == 200 and one["in_child"] == 50 and not one["second"]
+    assert two["first"] == 200 and two["second"] == 50
     check_perf_reads("perf.data.2", "in_child")
 
 
@@ -140,16 +146,16 @@ def test_a_small_overwritten_ring_keeps_the_newest_samples(program):
 @pytest.mark.parametrize("flags", [["--switch-output=200ms"], ["--switch-output=24K", "-z", "--aio"]])
 def test_split_files_stand_alone_and_add_up(program, flags):
     copy = shutil.copy(program, "./service")
-    with recorded(copy, *flags) as service:
+    with recorded(copy, *counting(), *flags) as service:
         service.do("helper 300", "request 1", "first 300", "request 1")
         summary = service.end()
     os.unlink(copy)
     assert len(files()) >= 3 and files() == sorted(f"perf.data.{n + 1}" for n in range(len(files())))
-    parts = [milliseconds(name) for name in files()]
-    assert is_about(sum(part["old helper"] for part in parts), 300)
-    assert is_about(sum(part["first"] for part in parts), 300)
-    assert not any(part["[unknown]"] > 5 for part in parts)
-    total = sum(ask("report", name)["events"][0]["samples"] for name in files())
+    parts = [steps(name) for name in files()]
+    assert sum(part["old helper"] for part in parts) == 300
+    assert sum(part["first"] for part in parts) == 300
+    assert not any(part["[unknown]"] for part in parts)
+    total = sum(event["samples"] for name in files() for event in ask("report", name)["events"])
     assert f"the whole run had {total:,} samples" in summary
 
 

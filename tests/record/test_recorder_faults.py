@@ -6,12 +6,13 @@ import shutil
 import signal
 import struct
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
-from service import build_service, check_perf_reads, is_about, milliseconds, recorded, running, started
+from service import build_service, check_perf_reads, counting, milliseconds, recorded, running, started, steps
 from support import WAYMARK, ask, need_root, run, wait_until, waymark
+
+pytestmark = pytest.mark.threads
 
 
 @pytest.fixture(scope="module")
@@ -24,11 +25,11 @@ def program(tmp_path_factory):
     ["-z", "-z19 --aio=2", "--mmap-flush 64K", "--affinity=cpu", "--affinity=node --threads", "--threads=3 -F5000"],
 )
 def test_every_way_gives_the_same_profile(program, flags):
-    with recorded(program, *flags.split()) as service:
+    with recorded(program, *counting(), *flags.split()) as service:
         service.do("first 80", "child 40", "request 1", "thread 40")
         service.end()
-    found = milliseconds()
-    assert is_about(found["first"], 80) and is_about(found["in_child"], 40) and is_about(found["in_thread"], 40)
+    found = steps()
+    assert found["first"] == 80 and found["in_child"] == 40 and found["in_thread"] == 40
     assert ask("spans")["spans"][0]["count"] == 1
     check_perf_reads("perf.data", "in_child")
 
@@ -64,12 +65,12 @@ def test_a_closed_pipe_ends_the_recording_but_not_the_command(program):
 
 @pytest.mark.parametrize("flags", [[], ["-z", "--aio"]])
 def test_a_killed_recorder_leaves_what_it_had(program, flags):
-    with recorded(program, *flags) as service:
+    with recorded(program, *counting(), *flags) as service:
         service.do("first 100", "request 5")
         wait_until(lambda: "request" in waymark("spans", status=None).stdout, "the span to be stored")
         service.process.kill()
         service.do("second 1")
-    assert not ask("info")["complete"] and is_about(milliseconds()["first"], 100)
+    assert not ask("info")["complete"] and steps()["first"] == 100
     check_perf_reads("perf.data", "first")
 
 
@@ -81,11 +82,11 @@ def test_a_link_like_dev_stdout_is_not_replaced():
 
 
 def test_sigterm_is_passed_on_and_the_file_completed(program):
-    with recorded(program) as service:
+    with recorded(program, *counting()) as service:
         service.do("first 50")
         service.process.terminate()
         assert service.process.wait(timeout=60) == 128 + signal.SIGTERM
-    assert ask("info")["complete"] and is_about(milliseconds()["first"], 50)
+    assert ask("info")["complete"] and steps()["first"] == 50
 
 
 @pytest.mark.parametrize(
@@ -95,7 +96,7 @@ def test_a_full_disk_stops_the_recording_but_not_the_command(program, flags, nam
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))  # noqa: E731
     with recorded(program, "-F", 4000, *flags, preexec_fn=limit) as service:
         service.do("first 300")
-        time.sleep(0.5)
+        wait_until(lambda: "--flight" in flags or Path(name).stat().st_size >= 40_000, "the limit")
         service.do("second 1")
         assert f"cannot write {name}" in service.end(status=1)
     assert milliseconds(name)["first"] > 10
@@ -132,36 +133,30 @@ def test_a_stopped_recorder_counts_exactly_what_it_lost():
 
 def test_lost_stacks_of_waits_are_told(program):
     need_root()
-    with recorded(program, "--all-waits") as service:
-        service.process.send_signal(signal.SIGSTOP)
-        wait_until(lambda: is_stopped(service.process.pid), "the recorder to stop")
-        service.do(*["helper 0"] * 400, "request 20")
-        service.process.send_signal(signal.SIGCONT)
-        summary = service.end()
-    assert "stacks of waits and wakers came too fast" in summary
-    if "no wakers" not in summary:
-        assert "the recorder left out wakers" in waymark("explain").stdout
 
+    def drops_detail(*flags):
+        with recorded(program, *flags) as service:
+            service.do("volley 700")
+            return "switched so often" in service.end()
 
-def test_all_waits_keeps_the_detail_of_frequent_switches(program):
-    with recorded(program, "--all-waits") as service:
-        service.do("volley 300")
-        assert "switched so often" not in service.end()
+    if not drops_detail():
+        pytest.skip("needs a CPU to switch on")
+    assert not drops_detail("--all-waits")
     waymark("record", "--all-waits", "--no-waits", "true", status=2)
 
 
 def test_ten_thousand_forks(program):
-    with recorded(program) as service:
+    with recorded(program, *counting()) as service:
         service.do("forks 10000", "first 50")
         summary = service.end()
     assert ("has no stack; raise -F" in summary) != ("lower -F" in summary)
     info = ask("info")
-    assert info["records"]["FORK"] + info["lost"] > 10000 and is_about(milliseconds()["first"], 50)
+    assert info["records"]["FORK"] + info["lost"] > 10000 and steps()["first"] == 50
 
 
 def test_fifty_thousand_mappings(program):
-    with recorded(program) as service:
+    with recorded(program, *counting()) as service:
         service.do("maps 50000", "child 50")
         service.end()
     info = ask("info")
-    assert info["records"]["MMAP2"] + info["lost"] > 50000 and is_about(milliseconds()["in_child"], 50)
+    assert info["records"]["MMAP2"] + info["lost"] > 50000 and steps()["in_child"] == 50

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import BUILD, PROGRAMS, ROOT, WAYMARK, ask, build, need, need_to_run, run, waymark
+from support import BUILD, PROGRAMS, ROOT, WAYMARK, ask, build, need, need_to_run, run, wait_until, waymark
 
 INCLUDE = f"-I{ROOT}/include"
 STATIC = (INCLUDE, BUILD / "libwaymark-signpost.a")
@@ -46,10 +46,7 @@ def start_recording(*command):
 
 
 def wait_until_stored(name):
-    deadline = time.monotonic() + 30
-    while name not in waymark("spans", status=None).stdout:
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    wait_until(lambda: name in waymark("spans", status=None).stdout, name)
 
 
 @pytest.mark.parametrize("language", [("cc", "-std=c99"), ("clang", "-std=c99"), ("c++", "-xc++", "-std=c++11")])

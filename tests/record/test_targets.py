@@ -14,16 +14,19 @@ from service import (
     attached,
     build_service,
     check_perf_reads,
-    is_about,
+    counting,
     milliseconds,
     recorded,
     running,
     started,
+    steps,
     wait_for_file,
 )
 from support import WAYMARK, ask, build, rows, wait_until, waymark
 
 EVERYTHING = ("first 60", "thread 60", "child 60", "helper 60")
+
+pytestmark = pytest.mark.threads
 
 
 @pytest.fixture(scope="module")
@@ -32,9 +35,9 @@ def program(tmp_path_factory):
 
 
 def who_ran():
-    found = milliseconds()
+    found = steps()
     names = [name for name in ("first", "in_thread", "in_child", "in_helper") if found[name]]
-    assert all(is_about(found[name], 60) for name in names), found
+    assert all(found[name] == 60 for name in names), found
     return names
 
 
@@ -45,7 +48,7 @@ def helper_of(service):
 def test_a_running_process_with_its_old_threads_and_new_tasks(program):
     with running(program) as service:
         service.do("second 30")
-        with attached("-p", service.pid):
+        with attached(*counting(), "-p", service.pid):
             service.do(*EVERYTHING, "request 1")
         service.do("second 1")
     assert who_ran() == ["first", "in_thread", "in_child", "in_helper"]
@@ -68,14 +71,18 @@ def test_the_children_that_a_process_has_already(flags, is_taken):
 
 
 def test_several_processes_and_one_named_twice(program):
-    with running(program) as one, running(program) as two, attached("-p", f"{one.pid},{two.pid}", "-t", one.pid):
+    with (
+        running(program) as one,
+        running(program) as two,
+        attached(*counting(), "-p", f"{one.pid},{two.pid}", "-t", one.pid),
+    ):
         one.do("first 60")
         two.do("helper 60")
     assert who_ran() == ["first", "in_helper"]
 
 
 def test_one_thread(program):
-    with running(program) as service, attached("-t", helper_of(service)):
+    with running(program) as service, attached(*counting(), "-t", helper_of(service)):
         service.do(*EVERYTHING)
     assert who_ran() == ["in_helper"]
 
@@ -92,7 +99,7 @@ def test_two_thousand_threads(program):
         pytest.skip("needs a higher limit on descriptors")
     with running(program) as service:
         service.do("idlers 2000")
-        with attached("-p", service.pid):
+        with attached(*counting(), "-p", service.pid):
             service.do("first 60")
     assert who_ran() == ["first"]
     assert ask("info")["records"]["COMM"] >= 2000
@@ -110,7 +117,7 @@ def test_too_few_descriptors_are_explained(program):
     ("flag", "expected"), [("--no-inherit", ["first"]), ("--inherit-threads", ["first", "in_thread", "in_helper"])]
 )
 def test_a_part_of_a_command(program, flag, expected):
-    with recorded(program, flag) as service:
+    with recorded(program, *counting(), flag) as service:
         service.do(*EVERYTHING)
         service.end()
     assert who_ran() == expected
@@ -118,11 +125,11 @@ def test_a_part_of_a_command(program, flag, expected):
 
 def test_a_delay_skips_the_start_but_not_its_mappings(program):
     start = time.monotonic()
-    with recorded(program, "--delay", "2s") as service:
+    with recorded(program, *counting(), "--delay", "2s") as service:
         service.do("second 20", "mark 1")
         if time.monotonic() - start > 1.8:
             pytest.skip("the machine is too slow")
-        time.sleep(3)
+        wait_until(lambda: service.do("request 0") or "request" in waymark("spans", status=None).stdout, "the delay")
         service.do("first 60", "mark 2")
         service.end()
     assert who_ran() == ["first"] and not milliseconds()["second"]
@@ -133,7 +140,7 @@ def test_a_process_on_chosen_cpus(program):
     cpus = sorted(os.sched_getaffinity(0))
     if len(cpus) < 2:
         pytest.skip("needs two CPUs")
-    with running(program) as service, attached("-p", service.pid, "-C", cpus[1]):
+    with running(program) as service, attached(*counting(), "-p", service.pid, "-C", cpus[1]):
         for cpu, order in zip(cpus, ("second 30", "first 60"), strict=False):
             os.sched_setaffinity(service.pid, {cpu})
             service.do(order)
@@ -143,7 +150,7 @@ def test_a_process_on_chosen_cpus(program):
 def test_a_cgroup_with_those_below_it_and_those_who_join(program, cgroup):
     with running(program) as early, running(program) as late, running(program) as outsider:
         (cgroup / "cgroup.procs").write_text(str(early.pid))
-        with attached("--cgroup", cgroup.name):
+        with attached(*counting(), "--cgroup", cgroup.name):
             (cgroup / "inner/cgroup.procs").write_text(str(late.pid))
             early.do("first 60", "mark 0")
             late.do("helper 60", "child 60")
@@ -266,7 +273,7 @@ def test_a_thread_that_forks_as_events_come_on_is_recorded(attempt):
             target.stdin.write("\n")
             target.stdin.flush()
             wait_until(lambda: ask("info")["records"].get("FORK", 0) > 1000)
-            time.sleep(1)
+            wait_until(lambda: (info := ask("info"))["end_ns"] - info["start_ns"] > 1e9, "the last enabling")
             target.communicate(timeout=60)
             assert recorder.wait(60) == 0
     assert {row["symbol"]: row["samples"] for row in rows("symbol")}["touch_pages"] == 50

@@ -15,6 +15,7 @@
 #include "base/os/file.h"
 #include "base/strings.h"
 #include "tracee.h"
+#include "unwind/unwind.h"
 
 struct mapping {
 	uint64_t start, end, offset;

@@ -7,14 +7,14 @@
 #include "record/activity/activity.h"
 #include "unit.h"
 
-TEST(an_act_survives_its_encoding_and_damage_is_noticed)
+TEST(an_op_survives_its_encoding_and_damage_is_noticed)
 {
 	WM_AUTO_OUT struct wm_out scratch = WM_OUT_MEMORY;
 	uint64_t seed = 1;
 
 	for (size_t i = 0; i < 2000; i++) {
-		struct wm_act back, act = {
-			.kind = 1 + wm_random(&seed) % (WM_ACT_KINDS - 1),
+		struct wm_kernel_op back, op = {
+			.kind = 1 + wm_random(&seed) % (WM_OP_KINDS - 1),
 			.name = "name",
 			.file = &"/some/file"[wm_random(&seed) % 11],
 			.amount = wm_random(&seed),
@@ -23,19 +23,19 @@ TEST(an_act_survives_its_encoding_and_damage_is_noticed)
 			.use = wm_random(&seed) % WM_USES,
 			.unfinished = i % 2,
 		};
-		struct wm_attr attr = wm_act_attr(act.kind);
+		struct wm_attr attr = wm_op_attr(op.kind);
 		struct wm_sample sample = {};
 
-		wm_act_encode(&act, &sample, &scratch);
-		assert_true(wm_act_decode(&attr, &sample, &back));
-		assert_true(back.kind == act.kind && back.amount == act.amount &&
-			    back.address == act.address && back.result == act.result &&
-			    back.use == act.use && back.unfinished == act.unfinished);
-		assert_string_equal(back.name, act.name);
-		assert_string_equal(back.file, act.file);
+		wm_op_encode(&op, &sample, &scratch);
+		assert_true(wm_op_decode(&attr, &sample, &back));
+		assert_true(back.kind == op.kind && back.amount == op.amount &&
+			    back.address == op.address && back.result == op.result &&
+			    back.use == op.use && back.unfinished == op.unfinished);
+		assert_string_equal(back.name, op.name);
+		assert_string_equal(back.file, op.file);
 		sample.raw.size = wm_random(&seed) %
 				  (size_t)(back.file + strlen(back.file) + 1 - scratch.data);
-		assert_false(wm_act_decode(&attr, &sample, &back));
+		assert_false(wm_op_decode(&attr, &sample, &back));
 	}
 }
 
@@ -99,6 +99,7 @@ TEST(a_name_from_proc_holds_only_from_when_it_was_read)
 TEST(each_half_of_a_hybrid_group_opens_on_its_own_cores)
 {
 	WM_CLEANUP(wm_target_free) struct wm_target target = WM_NO_TARGET;
+	WM_CLEANUP(wm_context_free) struct wm_record_context context = {};
 	WM_CLEANUP(wm_sampler_close) struct wm_sampler sampler = {};
 	WM_AUTO_VEC wm_event_specs events = {};
 	struct wm_record_options options = { .target.tids = { &(uint64_t){ (uint64_t)gettid() },
@@ -113,22 +114,23 @@ TEST(each_half_of_a_hybrid_group_opens_on_its_own_cores)
 		snprintf(events.items[i].cpus, sizeof(events.items[i].cpus), "%u",
 			 i < 2 ? WM_MAX_CPUS - 1 : target.cpus.items[0]);
 	options.events = events;
+	context = (struct wm_record_context){ &options, NULL, &target };
 
-	int rc = wm_sampler_open(&sampler, &options, &target, &err);
+	int rc = wm_sampler_open(&sampler, &context, &err);
 
 	if (rc == -EACCES || rc == -EPERM || rc == -ENOSYS)
 		skip();
 	assert_int_equal(rc, 0);
-	assert_int_equal(sampler.plans.count, 2);
+	assert_int_equal(context.plans.count, 2);
 	assert_int_equal(sampler.descriptors.count, 2);
-	assert_int_equal(sampler.plans.items[0].members, 1);
+	assert_int_equal(context.plans.items[0].members, 1);
 	assert_true(wm_needs_task_event(&options, &target));
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(an_act_survives_its_encoding_and_damage_is_noticed),
+		cmocka_unit_test(an_op_survives_its_encoding_and_damage_is_noticed),
 		cmocka_unit_test(exec_and_close_end_a_descriptors_name),
 		cmocka_unit_test(a_name_from_proc_holds_only_from_when_it_was_read),
 		cmocka_unit_test(each_half_of_a_hybrid_group_opens_on_its_own_cores),

@@ -13,6 +13,7 @@
 #include <waymark/signpost.h>
 
 #include "base/random.h"
+#include "record/signposts/collector.h"
 #include "record/signposts/link.h"
 #include "signpost_sink.h"
 #include "unit.h"

@@ -39,7 +39,7 @@ TEST(what_is_not_a_date_is_refused)
 		assert_false(wm_parse_date(texts[i], 0, &parsed));
 }
 
-/* A thread's poster and its tid are the same number. */
+/* A thread's emitter and its tid are the same number. */
 static void invent_spans(struct wm_signposts *signposts, uint64_t *seed)
 {
 	uint64_t begin = 0;
@@ -48,7 +48,7 @@ static void invent_spans(struct wm_signposts *signposts, uint64_t *seed)
 	assert_true(wm_vec_push(&signposts->sites, (struct wm_site){ .name = "b" }));
 	for (int32_t tid = 0; tid < THREADS; tid++)
 		assert_non_null(
-			wm_table_put(&signposts->posters, &(struct wm_poster_key){ .tid = tid }));
+			wm_table_put(&signposts->emitters, &(struct wm_emitter_key){ .tid = tid }));
 	for (int i = 0; i < SPANS; i++) {
 		struct wm_paired_span span = { .begin = begin += wm_random(seed) % 10 };
 
@@ -60,10 +60,10 @@ static void invent_spans(struct wm_signposts *signposts, uint64_t *seed)
 	}
 }
 
-static void check_moment(const struct wm_signposts *signposts, struct wm_enclosing *enclosing,
+static void check_moment(const struct wm_signposts *signposts, struct wm_span_index *span_index,
 			 uint32_t tid, uint64_t time)
 {
-	const wm_enclosing_vec *spans = wm_enclosing_at(enclosing, (int32_t)tid, time);
+	const wm_window_vec *spans = wm_span_index_at(span_index, (int32_t)tid, time);
 	uint64_t longest[NAMES] = {}, given[NAMES] = {};
 
 	wm_vec_each(span, &signposts->spans)
@@ -81,12 +81,12 @@ TEST(a_sample_gets_the_longest_span_of_each_name_around_it)
 
 	for (int round = 0; round < 100; round++) {
 		WM_CLEANUP(wm_signposts_free) struct wm_signposts signposts = {};
-		WM_CLEANUP(wm_enclosing_free) struct wm_enclosing enclosing = {};
+		WM_CLEANUP(wm_span_index_free) struct wm_span_index span_index = {};
 
 		invent_spans(&signposts, &seed);
-		assert_int_equal(wm_enclosing_init(&enclosing, &signposts), 0);
+		assert_int_equal(wm_span_index_add_all(&span_index, &signposts), 0);
 		for (uint64_t time = 0; time < END_OF_TIME; time += wm_random(&seed) % 4)
-			check_moment(&signposts, &enclosing, wm_random(&seed) % THREADS, time);
+			check_moment(&signposts, &span_index, wm_random(&seed) % THREADS, time);
 	}
 }
 

@@ -59,7 +59,7 @@ static const struct wm_binary *map_ourselves(struct rig *rig, int32_t pid, const
 	uint32_t dso = map(rig, WM_MODE_USER,
 			   (struct wm_mmap){ pid, pid, 4096, 4096, .inode = inode, .path = path });
 
-	return wm_binaries_get(&rig->tracker.sources.binaries, dso);
+	return wm_binaries_get(&rig->tracker.symbolizer.binaries, dso);
 }
 
 TEST(a_file_is_parsed_once_for_all_its_processes_and_paths)
@@ -70,7 +70,7 @@ TEST(a_file_is_parsed_once_for_all_its_processes_and_paths)
 		assert_non_null(map_ourselves(rig, pid,
 					      pid % 2 ? "/proc/self/exe" : "/proc/thread-self/exe")
 					->object);
-	assert_int_equal(rig->tracker.sources.binaries.objects.count, 1);
+	assert_int_equal(rig->tracker.symbolizer.binaries.objects.count, 1);
 }
 
 TEST(another_hosts_inode_proves_nothing)
@@ -90,9 +90,9 @@ static const char *name_at(struct rig *rig, uint32_t dso, uint64_t address)
 	struct wm_place place;
 	const char *problem;
 
-	assert_int_equal(wm_sources_describe(&rig->tracker.sources,
-					     (struct wm_code_point){ dso, address },
-					     WM_WANT_FUNCTION, &place, &problem),
+	assert_int_equal(wm_symbolizer_describe(&rig->tracker.symbolizer,
+						(struct wm_code_point){ dso, address },
+						WM_WANT_FUNCTION, &place, &problem),
 			 0);
 	return place.depth ? place.frames[0].function : "";
 }
@@ -131,7 +131,7 @@ TEST(a_module_that_has_moved_is_found_through_the_list_of_modules)
 	char list[] = "nf_nat 4096 0 - Live 0xffffffffc0100000\n";
 	const uint64_t then = 0xffffffffc0700000;
 	struct rig *rig = *state;
-	struct wm_kernel_names *kernel = &rig->tracker.sources.kernel;
+	struct wm_kernel_names *kernel = &rig->tracker.symbolizer.kernel;
 
 	/* These two stand in for the running kernel's files. */
 	assert_int_equal(wm_write_all(rig->kallsyms, listing, strlen(listing)), 0);
@@ -173,7 +173,7 @@ TEST(a_module_ends_where_the_next_begins)
 	WM_AUTO_OUT struct wm_out out = WM_OUT_MEMORY;
 
 	assert_int_equal(
-		wm_host_module_mappings(list, (struct wm_record_taker){ list_mapping, &out }), 0);
+		wm_host_module_mappings(list, (struct wm_record_sink){ list_mapping, &out }), 0);
 	assert_string_equal(wm_out_string(&out),
 			    "[old] ffffffffc0000000+2000 [new] ffffffffc0002000+1000 ");
 }

@@ -11,7 +11,7 @@ static void add_payload(struct wm_signposts *signposts, struct wm_out *out, int3
 			int32_t tid)
 {
 	assert_int_equal(wm_signposts_add(signposts, wm_payload_of(wm_payload_end(out)),
-					  (struct wm_poster_key){ pid, tid, "thread" }, 0),
+					  (struct wm_emitter_key){ pid, tid, "thread" }, 0),
 			 0);
 }
 
@@ -41,7 +41,7 @@ TEST(ends_pair_up_in_any_order_and_give_exact_percentiles)
 	for (uint64_t round = 0; round < 10; round++) {
 		WM_CLEANUP(wm_span_summary_free) struct wm_span_summary summary = {};
 		uint64_t order[2 * SPANS] = {}, seed = round, histogram[WM_LATENCY_BUCKETS];
-		struct wm_posting posting;
+		struct wm_emitted_signpost emitted;
 		KEPT(signposts);
 
 		define(&signposts, 1, "same");
@@ -63,9 +63,9 @@ TEST(ends_pair_up_in_any_order_and_give_exact_percentiles)
 						   n,
 						   { n } });
 		}
-		for (uint64_t time = 0; wm_signposts_next(&signposts, UINT64_MAX, &posting);) {
-			assert_true(posting.signpost.time >= time);
-			time = posting.signpost.time;
+		for (uint64_t time = 0; wm_signposts_next(&signposts, UINT64_MAX, &emitted);) {
+			assert_true(emitted.signpost.time >= time);
+			time = emitted.signpost.time;
 		}
 		wm_signposts_finish(&signposts, &(struct wm_filter){}, 0, UINT64_MAX);
 		assert_int_equal(signposts.spans.count, SPANS);
@@ -104,11 +104,11 @@ TEST(a_lone_end_has_no_duration_and_never_pairs_across_processes)
 TEST(a_later_version_is_counted_and_another_kind_ignored)
 {
 	const uint8_t later[] = { WM_PAYLOAD_SIGNPOSTS, 200, 9, 2, 0, 0 }, other[] = { 200, 1, 9 };
-	struct wm_poster_key poster = { 1, 1, "thread" };
+	struct wm_emitter_key emitter = { 1, 1, "thread" };
 	KEPT(signposts);
 
-	wm_signposts_add(&signposts, wm_payload_of((struct wm_bytes){ later, 6 }), poster, 0);
-	wm_signposts_add(&signposts, wm_payload_of((struct wm_bytes){ other, 3 }), poster, 0);
+	wm_signposts_add(&signposts, wm_payload_of((struct wm_bytes){ later, 6 }), emitter, 0);
+	wm_signposts_add(&signposts, wm_payload_of((struct wm_bytes){ other, 3 }), emitter, 0);
 	assert_int_equal(signposts.unreadable, 1);
 	assert_int_equal(signposts.total, 0);
 }

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "unit.h"
 #include "unwind/isa.h"
+#include "unwind/unwind.h"
 
 enum { STACK = 0x70000000, WORDS = 512, GENERATED = 0x10000, GENERATED_SIZE = 4096 };
 

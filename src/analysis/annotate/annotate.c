@@ -29,7 +29,7 @@ static int find_sites(struct wm_profile *profile, const struct wm_sampled_functi
 		      site_vec *sites)
 {
 	wm_vec_each(location, &function->locations) {
-		const struct wm_frames *frames = wm_names_of(&profile->names, *location);
+		const struct wm_frames *frames = wm_names_of(wm_profile_names(profile), *location);
 
 		if (!frames ||
 		    !wm_vec_push(
@@ -63,7 +63,7 @@ static int by_offset(const void *left, const void *right)
 static void count_stack(const struct wm_annotator *annotator, const site_vec *sites,
 			struct site *site, uint32_t stack)
 {
-	const struct wm_stacks *stacks = &annotator->profile->stacks;
+	const struct wm_stacks *stacks = wm_profile_stacks(annotator->profile);
 	const struct wm_stack_sums *count = &annotator->stacks.items[stack];
 	bool in_function = false, in_line = false, in_site = false;
 

@@ -148,10 +148,10 @@ static int list_instructions(struct lister *lister)
 }
 
 /* Gives the lister its object, or the body its problem. */
-static int open_binary(struct wm_sources *sources, struct lister *lister)
+static int open_binary(struct wm_symbolizer *symbolizer, struct lister *lister)
 {
 	struct wm_body *body = lister->body;
-	const struct wm_binary *binary = wm_binaries_get(&sources->binaries, body->dso);
+	const struct wm_binary *binary = wm_binaries_get(&symbolizer->binaries, body->dso);
 
 	if (!binary)
 		return -ENOMEM;
@@ -189,9 +189,9 @@ int wm_annotate_body(struct wm_annotator *annotator, struct wm_annotation *annot
 		     struct wm_body *body)
 {
 	WM_CLEANUP(lister_free)
-	struct lister lister = { &annotator->profile->names, annotation, body,
+	struct lister lister = { wm_profile_names(annotator->profile), annotation, body,
 				 .scratch = WM_OUT_MEMORY };
-	int rc = open_binary(&annotator->profile->tracker.sources, &lister);
+	int rc = open_binary(wm_profile_symbolizer(annotator->profile), &lister);
 
 	if (rc == 0 && !body->problem)
 		rc = open_disassembler(annotator, &lister);

@@ -54,17 +54,17 @@ static const char *read_source(const char *dir, const struct wm_access *target, 
 }
 
 /* A time on the wall clock by which the dso had been built; 0 if none is known. */
-static uint64_t built_by(struct wm_sources *sources, uint32_t id)
+static uint64_t built_by(struct wm_symbolizer *symbolizer, uint32_t id)
 {
-	const struct wm_dso *dso = wm_machine_dso(sources->machine, id);
-	const struct wm_binary *binary = wm_binaries_get(&sources->binaries, id);
+	const struct wm_dso *dso = wm_machine_dso(symbolizer->machine, id);
+	const struct wm_binary *binary = wm_binaries_get(&symbolizer->binaries, id);
 	uint64_t found = binary && binary->object ? wm_object_modified(binary->object) : 0;
 
 	if (dso->modified)
 		return dso->modified;
-	return found && (!sources->origin.modified || found < sources->origin.modified)
+	return found && (!symbolizer->origin.modified || found < symbolizer->origin.modified)
 		       ? found
-		       : sources->origin.modified;
+		       : symbolizer->origin.modified;
 }
 
 struct line_range {
@@ -134,11 +134,11 @@ static int add_text(struct wm_annotation *annotation, const char *text, struct w
 int wm_annotate_file(const struct wm_annotator *annotator, struct wm_annotation *annotation,
 		     uint32_t dso, struct wm_source_file *file)
 {
-	struct wm_sources *sources = &annotator->profile->tracker.sources;
+	struct wm_symbolizer *symbolizer = wm_profile_symbolizer(annotator->profile);
 	WM_AUTO_OUT struct wm_out text = WM_OUT_MEMORY;
 	struct stat status = {};
 	struct wm_access target =
-		wm_origin_access(&sources->origin, wm_machine_dso(sources->machine, dso));
+		wm_origin_access(&symbolizer->origin, wm_machine_dso(symbolizer->machine, dso));
 
 	file->problem =
 		read_source(annotator->options.source_dir, &target, file->path, &status, &text);
@@ -148,14 +148,14 @@ int wm_annotate_file(const struct wm_annotator *annotator, struct wm_annotation 
 	if (file->problem || text.error)
 		return text.error;
 
-	uint64_t built = built_by(sources, dso);
+	uint64_t built = built_by(symbolizer, dso);
 
 	file->changed = built && wm_timespec_ns(status.st_mtim) > built;
 
 	int rc = add_text(annotation, string, file);
 
 	if (file->changed)
-		wm_warn(sources->search.warnings,
+		wm_warn(symbolizer->search.warnings,
 			"%s has changed since %s was built, so its text may not fit the counts",
 			file->path, wm_base_name(annotation->function.dso));
 	return rc;

@@ -68,7 +68,7 @@ void wm_diff_write_json(const struct wm_diff *diff, struct wm_out *out)
 		wm_json_u64(&json, "samples", diff->sides[side].total.samples);
 		wm_json_u64(&json, "period", diff->sides[side].total.period);
 		wm_json_u64(&json, "lost",
-			    wm_reader_totals(diff->sides[side].profile->reader)->lost);
+			    wm_reader_totals(wm_profile_reader(diff->sides[side].profile))->lost);
 		wm_json_end_object(&json);
 	}
 	write_change(&json, wm_diff_total(diff), false);

@@ -52,7 +52,7 @@ struct wm_change wm_diff_function(const struct wm_diff *diff,
 
 static const char *name_of(const struct wm_diff_side *side)
 {
-	return wm_reader_name(side->profile->reader);
+	return wm_reader_name(wm_profile_reader(side->profile));
 }
 
 /* Folded stacks are taken for time if their weights are multiples of a clock's period. */
@@ -77,14 +77,14 @@ static bool have_one_unit(const struct wm_event *a, const struct wm_event *b)
 static void warn_of_side(const struct wm_diff_side *side)
 {
 	const struct wm_profile *profile = side->profile;
-	uint64_t lost = wm_reader_totals(profile->reader)->lost;
+	uint64_t lost = wm_reader_totals(wm_profile_reader(profile))->lost;
 
 	if (lost)
-		wm_warn(profile->options.reader.warnings,
+		wm_warn(wm_profile_warnings(profile),
 			"%s lost %s records, so its figures may be too low", name_of(side),
 			wm_count_text(lost).text);
 	if (side->event && wm_attr_is_folded(&side->event->attr))
-		wm_warn(profile->options.reader.warnings,
+		wm_warn(wm_profile_warnings(profile),
 			"%s is folded stacks: the errors take a weight of %s for one sample",
 			name_of(side), wm_count_text(side->event->attr.sample_period).text);
 }
@@ -98,7 +98,7 @@ static int check_sides(const struct wm_diff *diff, struct wm_error *err)
 		if (!diff->sides[side].event && (!diff->spans.count || diff->sides[!side].event))
 			return wm_fail(err, ENODATA, "%s: there are no samples%s",
 				       name_of(&diff->sides[side]),
-				       diff->sides[side].profile->filtered
+				       wm_profile_is_filtered(diff->sides[side].profile)
 					       ? " that pass the filters"
 					       : "");
 	if (!before->event || !after->event)
@@ -109,7 +109,7 @@ static int check_sides(const struct wm_diff *diff, struct wm_error *err)
 			name_of(before), before->event->name, name_of(after), after->event->name);
 	if (!wm_attr_is_folded(&before->event->attr) && !wm_attr_is_folded(&after->event->attr) &&
 	    (before->event->attr.flags ^ after->event->attr.flags) & WM_ATTR_EXCLUDE_KERNEL)
-		wm_warn(before->profile->options.reader.warnings,
+		wm_warn(wm_profile_warnings(before->profile),
 			"only one of the two recordings has samples from the kernel");
 	return 0;
 }
@@ -157,7 +157,7 @@ static int read_side(struct wm_diff *diff, int side, struct wm_call_tree *tree, 
 		return rc;
 	*event = wm_profile_main_event(profile, tree);
 	if (*event < sums.count) {
-		diff->sides[side].event = &profile->header->events.items[*event];
+		diff->sides[side].event = &wm_profile_header(profile)->events.items[*event];
 		diff->periods[side] =
 			sums.items[*event].squared / fmax(sums.items[*event].plain, 1);
 	}
@@ -236,14 +236,15 @@ static void warn_of_load(const struct wm_diff *diff)
 				  *after = &diff->sides[WM_AFTER];
 	double extra_wait = (double)after->runnable - (double)before->runnable;
 
-	if (!before->profile->states.has_switches || !after->profile->states.has_switches)
+	if (!wm_profile_states(before->profile)->has_switches ||
+	    !wm_profile_states(after->profile)->has_switches)
 		return;
 	wm_vec_each(span, &diff->spans) {
 		double extra =
 			wm_change_amount(&span->mean) * (double)span->durations[WM_AFTER].count;
 
 		if (wm_change_is_real(&span->mean) && extra_wait / extra > LOAD_SHARE)
-			wm_warn(before->profile->options.reader.warnings,
+			wm_warn(wm_profile_warnings(before->profile),
 				"threads waited for a CPU for %s before and %s after, so changes "
 				"in "
 				"spans may come from other load",

@@ -48,7 +48,7 @@ static bool note_objects(struct merger *merger, const struct wm_call_tree *tree,
 
 static bool note_builds(struct merger *merger, int side)
 {
-	const struct wm_dsos *dsos = &merger->diff->sides[side].profile->tracker.machine.dsos;
+	const struct wm_dsos *dsos = &wm_profile_machine(merger->diff->sides[side].profile)->dsos;
 
 	wm_vec_each(dso, &dsos->all) {
 		struct object *object = object_of(merger, &(struct wm_label_key){ dso->key.name });

@@ -39,7 +39,7 @@ static void add_batches(wm_span_refs *spans, struct wm_moments *batches)
 static int gather_side(struct wm_diff *diff, struct wm_strings *names, int side)
 {
 	WM_CLEANUP(wm_span_summary_free) struct wm_span_summary summary = {};
-	int rc = wm_span_summarise(&diff->sides[side].profile->signposts, &summary);
+	int rc = wm_span_summarise(wm_profile_signposts(diff->sides[side].profile), &summary);
 
 	if (rc < 0)
 		return rc;

@@ -82,7 +82,7 @@ static void write_heading(const struct wm_diff *diff, struct wm_out *out)
 		const struct wm_diff_side *side = &diff->sides[i];
 
 		wm_out_text(out, i == WM_BEFORE ? "Before  " : "After   ");
-		wm_out_plain(out, wm_reader_name(side->profile->reader));
+		wm_out_plain(out, wm_reader_name(wm_profile_reader(side->profile)));
 		wm_out_printf(out, ": %s of ", wm_amount_text(total.values[i], diff->unit).text);
 		wm_out_plain(out, diff->event_name);
 		wm_out_printf(out, " in %s samples", wm_count_text(side->total.samples).text);

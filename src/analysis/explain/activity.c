@@ -5,30 +5,31 @@
 #include "base/text/grid.h"
 #include "base/text/units.h"
 
-/* To be shown, a call adds this share of the difference, or an act is this much more frequent. */
+/* To be shown, a call adds this share of the difference, or an operation is this much more
+ * frequent. */
 #define LEAST_SHARE 0.02
 #define LEAST_RATIO 1.5
 #define LEAST_EXTRA_COUNT 0.5
 
 enum { MOST_SHOWN = 8 };
 
-static bool add_acts(struct wm_explanation *explanation, const struct wm_segment *segment)
+static bool add_ops(struct wm_explanation *explanation, const struct wm_segment *segment)
 {
 	const struct wm_timeline *timeline = explanation->timeline;
 	const struct wm_track *track = &timeline->tracks.items[segment->thread];
 
-	for (size_t i = wm_vec_count_up_to(&track->acts, end, segment->begin);
-	     i < track->acts.count; i++) {
-		const struct wm_kept_act *act = &track->acts.items[i];
-		bool ends_inside = act->end <= segment->end;
+	for (size_t i = wm_vec_count_up_to(&track->ops, end, segment->begin); i < track->ops.count;
+	     i++) {
+		const struct wm_kept_op *op = &track->ops.items[i];
+		bool ends_inside = op->end <= segment->end;
 
-		if (!ends_inside && act->begin >= segment->end)
+		if (!ends_inside && op->begin >= segment->end)
 			break;
 
-		struct wm_act_difference *difference =
-			wm_table_put(&explanation->activity,
-				     &timeline->profile->ledger.rows.items[act->row].key.topic);
-		uint64_t time = WM_MIN(act->end, segment->end) - WM_MAX(act->begin, segment->begin);
+		struct wm_op_difference *difference = wm_table_put(
+			&explanation->activity,
+			&wm_profile_op_totals(timeline->profile)->rows.items[op->row].key.topic);
+		uint64_t time = WM_MIN(op->end, segment->end) - WM_MAX(op->begin, segment->begin);
 
 		if (!difference)
 			return false;
@@ -50,7 +51,7 @@ static double extra(const double values[WM_SIDES])
 
 static int most_extra_first(const void *left, const void *right)
 {
-	const struct wm_act_difference *a = left, *b = right;
+	const struct wm_op_difference *a = left, *b = right;
 	int by_time = WM_COMPARE(extra(b->time), extra(a->time));
 	int by_name = strcmp(a->key.name, b->key.name) ?: strcmp(a->key.file, b->key.file);
 
@@ -60,16 +61,16 @@ static int most_extra_first(const void *left, const void *right)
 int wm_compare_activity(struct wm_explanation *explanation, const wm_segment_vec *segments)
 {
 	wm_vec_each(segment, segments)
-		if (!add_acts(explanation, segment))
+		if (!add_ops(explanation, segment))
 			return -ENOMEM;
 	wm_vec_sort(&explanation->activity, most_extra_first);
 	return 0;
 }
 
 static bool stands_out(const struct wm_explanation *explanation,
-		       const struct wm_act_difference *difference)
+		       const struct wm_op_difference *difference)
 {
-	if (difference->key.kind == WM_ACT_CALL)
+	if (difference->key.kind == WM_OP_CALL)
 		return extra(difference->time) > 0 &&
 		       extra(difference->time) >=
 			       LEAST_SHARE * (double)wm_explanation_difference(explanation);
@@ -77,11 +78,11 @@ static bool stands_out(const struct wm_explanation *explanation,
 	       difference->count[WM_SLOW] >= LEAST_RATIO * difference->count[WM_TYPICAL];
 }
 
-static void add_row(struct wm_grid *grid, const struct wm_act_difference *difference)
+static void add_row(struct wm_grid *grid, const struct wm_op_difference *difference)
 {
 	wm_grid_copy(
 		grid,
-		difference->key.kind == WM_ACT_CALL
+		difference->key.kind == WM_OP_CALL
 			? wm_duration_text((uint64_t)WM_MIN(extra(difference->time), 1e18)).text
 			: "");
 	for (size_t side = 0; side < WM_SIDES; side++)
@@ -116,12 +117,12 @@ void wm_activity_differences_json(const struct wm_explanation *explanation, stru
 	wm_json_begin_array(json, "activity");
 	wm_vec_each(difference, &explanation->activity) {
 		wm_json_begin_object(json, NULL);
-		wm_json_string(json, "event", wm_act_kind_name(difference->key.kind));
+		wm_json_string(json, "event", wm_op_kind_name(difference->key.kind));
 		wm_json_string(json, "activity", difference->key.name);
 		wm_json_string(json, "file", difference->key.file[0] ? difference->key.file : NULL);
 		wm_json_double(json, "extra_ns",
-			       difference->key.kind == WM_ACT_CALL ? round(extra(difference->time))
-								   : NAN);
+			       difference->key.kind == WM_OP_CALL ? round(extra(difference->time))
+								  : NAN);
 		wm_json_double(json, "slow_count", difference->count[WM_SLOW]);
 		wm_json_double(json, "typical_count", difference->count[WM_TYPICAL]);
 		wm_json_end_object(json);

@@ -10,9 +10,9 @@ enum { SPANS_FOR_EACH_SLOW_ONE = 100 };
 /* The recording may well have spans that these took away. */
 static bool filters_spans(const struct wm_profile *profile)
 {
-	const struct wm_filter *filter = &profile->options.filter;
+	const struct wm_filter *filter = wm_profile_filter(profile);
 
-	return profile->signposts.total &&
+	return wm_profile_signposts(profile)->total &&
 	       (filter->pids.count || filter->tids.count || filter->comms.count ||
 		filter->time.start.kind || filter->time.end.kind);
 }
@@ -54,8 +54,8 @@ static bool keep_inside_window(const struct wm_profile *profile, const wm_span_r
 			       wm_span_refs *kept)
 {
 	wm_vec_each(span, all)
-		if ((*span)->begin >= profile->window_start &&
-		    (*span)->end <= profile->window_end && !wm_vec_push(kept, *span))
+		if ((*span)->begin >= wm_profile_window_start(profile) &&
+		    (*span)->end <= wm_profile_window_end(profile) && !wm_vec_push(kept, *span))
 			return false;
 	return true;
 }
@@ -73,7 +73,7 @@ static uint8_t role_of(const struct wm_question *question, const struct wm_paire
 static void take_sides(struct wm_explanation *explanation, const wm_span_refs *spans,
 		       uint8_t *roles)
 {
-	const struct wm_signposts *signposts = &explanation->timeline->profile->signposts;
+	const struct wm_signposts *signposts = wm_profile_signposts(explanation->timeline->profile);
 	struct wm_question *question = &explanation->question;
 	size_t few = (spans->count + SPANS_FOR_EACH_SLOW_ONE - 1) / SPANS_FOR_EACH_SLOW_ONE;
 	uint64_t longest_typical = question->slower_than ?: duration_below(spans, few);
@@ -93,8 +93,8 @@ static void take_sides(struct wm_explanation *explanation, const wm_span_refs *s
 		totals[role] += (double)wm_span_duration(span);
 		explanation->pools[role].count++;
 		explanation->pools[role].handed_over +=
-			wm_signposts_poster(signposts, span->began_on)->tid !=
-			wm_signposts_poster(signposts, span->ended_on)->tid;
+			wm_signposts_emitter(signposts, span->began_on)->tid !=
+			wm_signposts_emitter(signposts, span->ended_on)->tid;
 	}
 	for (size_t side = 0; side < WM_SIDES; side++)
 		explanation->pools[side].mean =
@@ -107,7 +107,7 @@ int wm_choose_spans(struct wm_explanation *explanation, uint8_t *roles, struct w
 	struct wm_question *question = &explanation->question;
 	WM_CLEANUP(wm_span_summary_free) struct wm_span_summary summary = {};
 	WM_AUTO_VEC wm_span_refs spans = {};
-	int rc = wm_span_summarise(&profile->signposts, &summary);
+	int rc = wm_span_summarise(wm_profile_signposts(profile), &summary);
 	const struct wm_span_stats *stats =
 		rc < 0 ? NULL : find_stats(profile, &summary, question->span, &rc, err);
 
@@ -118,9 +118,9 @@ int wm_choose_spans(struct wm_explanation *explanation, uint8_t *roles, struct w
 	if (!spans.count)
 		return wm_fail(err, ESRCH, "no span '%s' lies wholly inside --time", stats->key);
 	question->span = stats->key;
-	memset(roles, WM_OF_ANOTHER_NAME, profile->signposts.spans.count);
+	memset(roles, WM_OF_ANOTHER_NAME, wm_profile_signposts(profile)->spans.count);
 	wm_vec_each(span, &stats->whole)
-		roles[*span - profile->signposts.spans.items] = WM_ON_NEITHER_SIDE;
+		roles[*span - wm_profile_signposts(profile)->spans.items] = WM_ON_NEITHER_SIDE;
 	take_sides(explanation, &spans, roles);
 	if (question->has_id && !explanation->pools[WM_SLOW].count)
 		return wm_fail(err, ESRCH, "no finished span '%s' has the argument %" PRIu64 "%s",

@@ -1,7 +1,7 @@
 /* Which spans are slow, and which typical. */
 #pragma once
 
-#include "analysis/explain/explain.h"
+#include "analysis/explain/explanation.h"
 
 /*
  * Completes the explanation's question, fills in its pools, and gives each of the profile's spans

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/explain/activity.h"
+#include "analysis/explain/explain.h"
 #include "base/text/escape.h"
 #include "base/text/json.h"
 #include "profile/threads/elapsed.h"
@@ -95,8 +96,8 @@ void wm_explanation_write_json(const struct wm_explanation *explanation, struct 
 	wm_activity_differences_json(explanation, &json);
 	wm_json_i64(&json, "unexplained_ns", explanation->unexplained);
 	wm_json_i64(&json, "unrecorded_ns", explanation->unrecorded);
-	wm_json_u64(&json, "lost", wm_reader_totals(profile->reader)->lost);
-	wm_json_u64(&json, "dropped", profile->signposts.dropped);
+	wm_json_u64(&json, "lost", wm_reader_totals(wm_profile_reader(profile))->lost);
+	wm_json_u64(&json, "dropped", wm_profile_signposts(profile)->dropped);
 	wm_json_end_object(&json);
 }
 

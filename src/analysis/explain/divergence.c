@@ -1,5 +1,7 @@
 #include "analysis/explain/divergence.h"
 
+#include "analysis/explain/names.h"
+
 /* Below this share of a typical span's time, a frame is somewhere that they hardly go. */
 #define RARE 0.05
 /* A frame stands out only if this share of its caller's typical time has not grown. */
@@ -137,14 +139,14 @@ static size_t home_depth(const struct search *search)
  * The innermost frame that grew while others beside it did not, but none below the first where
  * typical spans hardly go. Without any: what the spans' function calls, or else the innermost.
  */
-static uint32_t parting_frame(const struct search *search)
+static uint32_t divergence_frame(const struct search *search)
 {
 	const struct wm_call_tree *tree = &search->explanation->tree;
 	const struct frame *frames = search->frames;
 	const wm_u32_vec *path = &search->path;
 	size_t home = home_depth(search);
 	uint32_t innermost = *wm_vec_last(path);
-	uint32_t parting = home && home < path->count ? path->items[home] : innermost;
+	uint32_t divergence = home && home < path->count ? path->items[home] : innermost;
 	double rare = RARE * frames[WM_TREE_ROOT].total.of[WM_TYPICAL];
 
 	for (size_t i = home; i < path->count; i++) {
@@ -152,7 +154,7 @@ static uint32_t parting_frame(const struct search *search)
 
 		if (!stands_out(search, frames[node].total, &frames[wm_node_caller(tree, node)]))
 			continue;
-		parting = node;
+		divergence = node;
 		if (is_usual(search, frames[node].total) &&
 		    frames[node].total.of[WM_TYPICAL] >= rare)
 			continue;
@@ -160,9 +162,9 @@ static uint32_t parting_frame(const struct search *search)
 										: node;
 	}
 	return stands_out(search, frames[innermost].self, &frames[innermost]) ||
-			       wm_node_label(tree, parting)->is_cut
+			       wm_node_label(tree, divergence)->is_cut
 		       ? innermost
-		       : parting;
+		       : divergence;
 }
 
 int wm_find_partings(struct wm_explanation *explanation, const char *home)
@@ -176,7 +178,7 @@ int wm_find_partings(struct wm_explanation *explanation, const char *home)
 	wm_vec_each(cause, &explanation->causes) {
 		if (!find_path(&search, cause->key.node))
 			return -ENOMEM;
-		cause->frame = search.path.count ? parting_frame(&search) : cause->key.node;
+		cause->frame = search.path.count ? divergence_frame(&search) : cause->key.node;
 	}
 	return 0;
 }

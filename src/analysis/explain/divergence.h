@@ -1,7 +1,7 @@
 /* Names each cause by the frame where slow and typical spans part ways. */
 #pragma once
 
-#include "analysis/explain/explain.h"
+#include "analysis/explain/explanation.h"
 
 /*
  * Sets each cause's frame, from all their means. home is the function that begins the spans, or "":

@@ -343,7 +343,8 @@ static int find_causes(struct wm_explanation *explanation, const uint8_t *roles)
 	if (wm_segments_find(timeline, roles, &explainer.segments) < 0 ||
 	    gather_portions(&explainer) < 0 || name_stacks(&explainer) < 0 ||
 	    pool(&explainer, &explanation->causes) < 0 ||
-	    wm_find_partings(explanation, home_of(&timeline->profile->signposts, roles)) < 0 ||
+	    wm_find_partings(explanation, home_of(wm_profile_signposts(timeline->profile), roles)) <
+		    0 ||
 	    pool_findings(&explainer) < 0 ||
 	    wm_compare_activity(explanation, &explainer.segments) < 0)
 		return -ENOMEM;
@@ -356,7 +357,8 @@ static int find_causes(struct wm_explanation *explanation, const uint8_t *roles)
 int wm_explain(const struct wm_timeline *timeline, const struct wm_question *question,
 	       struct wm_explanation *explanation, struct wm_error *err)
 {
-	WM_AUTO_FREE uint8_t *roles = malloc(timeline->profile->signposts.spans.count + 1);
+	WM_AUTO_FREE uint8_t *roles =
+		malloc(wm_profile_signposts(timeline->profile)->spans.count + 1);
 
 	*explanation = (struct wm_explanation){ timeline, *question,
 						.tree.keys = WM_BY(DSO) | WM_BY(SYMBOL) };
@@ -365,6 +367,7 @@ int wm_explain(const struct wm_timeline *timeline, const struct wm_question *que
 
 	if (rc == 0 && explanation->pools[WM_SLOW].count)
 		rc = find_causes(explanation, roles);
-	return rc < 0 ? wm_error_prefix(err, rc, "%s", wm_reader_name(timeline->profile->reader))
+	return rc < 0 ? wm_error_prefix(err, rc, "%s",
+					wm_reader_name(wm_profile_reader(timeline->profile)))
 		      : 0;
 }

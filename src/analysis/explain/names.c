@@ -1,5 +1,5 @@
-/* The names and frames of an explanation's causes. */
-#include "analysis/explain/explain.h"
+#include "analysis/explain/names.h"
+
 #include "profile/threads/elapsed.h"
 
 const char *wm_cause_kind(const struct wm_cause *cause)

@@ -1,5 +1,6 @@
-/* Which of an explanation's findings matter, and the remarks on what it does not know. */
-#include "analysis/explain/explain.h"
+#include "analysis/explain/notes.h"
+
+#include "analysis/explain/names.h"
 #include "base/text/units.h"
 #include "profile/threads/elapsed.h"
 
@@ -55,7 +56,7 @@ static struct gaps find_gaps(const struct wm_explanation *explanation, size_t sh
 
 static void note_gaps(const struct wm_explanation *explanation, size_t shown, struct wm_out *notes)
 {
-	const struct wm_states *states = &explanation->timeline->profile->states;
+	const struct wm_states *states = wm_profile_states(explanation->timeline->profile);
 	uint64_t handed_over = explanation->pools[WM_SLOW].handed_over;
 	struct gaps gaps = find_gaps(explanation, shown);
 
@@ -91,8 +92,8 @@ static void note_unexplained(const struct wm_explanation *explanation, struct wm
 		wm_out_printf(
 			notes, "%s is unexplained because %s.\n",
 			wm_duration_text((uint64_t)explanation->unrecorded).text,
-			!profile->states.has_switches ? "waits were not recorded"
-			: profile->states.detail_dropped
+			!wm_profile_states(profile)->has_switches ? "waits were not recorded"
+			: wm_profile_states(profile)->detail_dropped
 				? "the recorder left out waits while threads switched very often"
 				: "the recording lacks the threads' switches for that time");
 	if (wm_explanation_percent(explanation, unsampled) < LEAST_PERCENT_NOTED)
@@ -101,7 +102,7 @@ static void note_unexplained(const struct wm_explanation *explanation, struct wm
 		      wm_duration_text((uint64_t)unsampled).text);
 	if (timeline->cpu_event == WM_NONE)
 		wm_out_text(notes, ": no recorded event measures CPU time.\n");
-	else if (profile->header->events.items[timeline->cpu_event].attr.flags &
+	else if (wm_profile_header(profile)->events.items[timeline->cpu_event].attr.flags &
 		 WM_ATTR_EXCLUDE_KERNEL)
 		wm_out_text(notes, ": record as root to sample the kernel, or with a higher -F.\n");
 	else

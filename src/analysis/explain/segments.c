@@ -36,7 +36,8 @@ static bool add_leg(leg_vec *legs, struct leg leg)
 
 static bool add_legs(const struct wm_timeline *timeline, uint32_t id, uint8_t role, leg_vec *legs)
 {
-	const struct wm_paired_span *span = &timeline->profile->signposts.spans.items[id];
+	const struct wm_paired_span *span =
+		&wm_profile_signposts(timeline->profile)->spans.items[id];
 
 	if (!wm_span_is_whole(span))
 		return true;
@@ -125,7 +126,7 @@ static int find_edges(const struct wm_timeline *timeline, const uint8_t *roles, 
 	WM_AUTO_VEC leg_vec legs = {};
 	bool has_other_names = false;
 
-	for (uint32_t id = 0; id < timeline->profile->signposts.spans.count; id++)
+	for (uint32_t id = 0; id < wm_profile_signposts(timeline->profile)->spans.count; id++)
 		if (!add_legs(timeline, id, roles[id], &legs))
 			return -ENOMEM;
 	wm_vec_each(leg, &legs) {

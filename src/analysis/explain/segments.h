@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "analysis/explain/explain.h"
+#include "analysis/explain/explanation.h"
 
 /* A span's role is its wm_side, or one of these. */
 enum { WM_ON_NEITHER_SIDE = WM_SIDES, WM_OF_ANOTHER_NAME, WM_SPAN_ROLES };

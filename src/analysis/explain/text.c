@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/explain/activity.h"
+#include "analysis/explain/explain.h"
 #include "base/strings.h"
 #include "base/text/escape.h"
 #include "base/text/grid.h"
@@ -176,14 +177,14 @@ static void write_stack(const struct page *page, const struct wm_cause *cause, u
 {
 	WM_AUTO_VEC wm_u32_vec path = {};
 	struct wm_path_parts parts = find_path(page, node, &path);
-	size_t parting = 0;
+	size_t divergence = 0;
 
 	if (!path.count)
 		wm_out_text(page->out, WM_NO_STACK_NAME);
-	while (parting < parts.end && path.items[parting] != cause->frame)
-		parting++;
-	if (parting > parts.first + CALLERS_SHOWN)
-		parts.first = parting - CALLERS_SHOWN;
+	while (divergence < parts.end && path.items[divergence] != cause->frame)
+		divergence++;
+	if (divergence > parts.first + CALLERS_SHOWN)
+		parts.first = divergence - CALLERS_SHOWN;
 	write_frames(page, &path, parts.first, parts.end);
 	if (parts.kernel < path.count) {
 		wm_out_text(page->out, parts.end ? " > [kernel] " : "[kernel] ");
@@ -327,7 +328,8 @@ static void write_details(const struct page *page, const struct wm_cause *findin
 						  (double)finding->spans))
 				      .text);
 	if (finding->spans && slow_spans > 1)
-		write_example(&explanation->timeline->profile->signposts, finding->example, out);
+		write_example(wm_profile_signposts(explanation->timeline->profile),
+			      finding->example, out);
 	wm_out_char(out, '\n');
 	if (finding->key.state == WM_STATE_RUNNING) {
 		wm_out_text(out, "  100% in ");

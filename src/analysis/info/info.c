@@ -1,7 +1,6 @@
 #include "analysis/info/info.h"
 
 #include "perfdata/layout/extent.h"
-#include "perfdata/payload/payload.h"
 #include "perfdata/payload/sums.h"
 
 static int by_type(const void *a, const void *b)

@@ -153,8 +153,8 @@ static void write_events(const struct wm_info *info, struct wm_out *out)
 		wm_out_text(out, "  ");
 		wm_out_plain(out, header->events.items[i].name);
 		wm_out_printf(out, ": %s %s%s\n", wm_count_text(samples).text,
-			      wm_attr_is_carrier(&header->events.items[i].attr) ? "payload"
-										: "sample",
+			      wm_attr_is_payload_event(&header->events.items[i].attr) ? "payload"
+										      : "sample",
 			      wm_plural(samples));
 		write_attr(&header->events.items[i].attr, out);
 	}

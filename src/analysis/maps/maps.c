@@ -18,12 +18,12 @@ void wm_maps_free(struct wm_maps *maps)
 
 struct wm_mapping_facts wm_maps_facts(const struct wm_maps *maps, const struct wm_mapping *mapping)
 {
-	const struct wm_machine *machine = &maps->profile->tracker.machine;
+	const struct wm_machine *machine = wm_profile_machine(maps->profile);
 	const struct wm_dso *dso = wm_machine_dso(machine, mapping->dso);
 	bool has_file = dso->kind == WM_DSO_FILE || wm_inode_is_known(&dso->key.inode), certain;
 	struct wm_build_id id = wm_dsos_build_id(&machine->dsos, dso, &certain);
 	struct wm_mapping_facts facts = {
-		.name = dso->kind == WM_DSO_JIT ? "[generated code]" : dso->key.name,
+		.name = wm_dso_is_generated(dso) ? "[generated code]" : dso->key.name,
 		.permissions = { mapping->prot & PROT_READ ? 'r' : '-',
 				 mapping->prot & PROT_WRITE ? 'w' : '-',
 				 mapping->prot & PROT_EXEC ? 'x' : '-',
@@ -82,7 +82,7 @@ static int follow(struct wm_maps *maps, const struct wm_record *record,
 	}
 	if (thread->key == thread->pid)
 		process->comm = thread->name;
-	process->chosen |= wm_filter_takes_thread(&maps->profile->options.filter, thread->pid,
+	process->chosen |= wm_filter_takes_thread(wm_profile_filter(maps->profile), thread->pid,
 						  thread->key, thread->name);
 	process->exit_time = thread->process->live_threads ? UINT64_MAX : record->sample.time;
 	if (type != WM_RECORD_MMAP && type != WM_RECORD_MMAP2)
@@ -118,8 +118,9 @@ static int take_record(struct wm_maps *maps, struct wm_profile *profile,
 		return 0;
 	}
 
-	const struct wm_thread *thread = wm_table_get(&profile->tracker.machine.threads, &tid);
-	bool too_late = profile->filtered && record->sample.time > profile->window_end;
+	const struct wm_thread *thread = wm_table_get(&wm_profile_machine(profile)->threads, &tid);
+	bool too_late = wm_profile_is_filtered(profile) &&
+			record->sample.time > wm_profile_window_end(profile);
 
 	return tid == -1 || !thread || too_late ? 0 : follow(maps, record, thread);
 }
@@ -179,7 +180,8 @@ int wm_maps_read(struct wm_profile *profile, const struct wm_filter *mapped, str
 			return rc;
 	}
 	wm_vec_each(process, &maps->processes) {
-		if (rc == 0 && process->chosen && process->exit_time >= profile->window_start)
+		if (rc == 0 && process->chosen &&
+		    process->exit_time >= wm_profile_window_start(profile))
 			rc = wm_space_visit(process->space, list_mapping,
 					    &(struct listing){ maps, mapped, process });
 		wm_space_release(wm_take(process->space));

@@ -15,7 +15,7 @@ typedef WM_VEC(struct edge) edge_vec;
 
 static const struct wm_dso *dso_of(const struct wm_maps *maps, const struct wm_mapping *mapping)
 {
-	return wm_machine_dso(&maps->profile->tracker.machine, mapping->dso);
+	return wm_machine_dso(wm_profile_machine(maps->profile), mapping->dso);
 }
 
 /* Shared anonymous memory has an inode of its own; a private mapping of /dev/zero has not. */
@@ -31,7 +31,7 @@ static bool identify(const struct wm_maps *maps, const struct wm_mapping *mappin
 		return true;
 	identity->build_id = dso->key.build_id;
 	if (!identity->build_id.size && dso->kind == WM_DSO_FILE)
-		wm_warn(maps->profile->options.reader.warnings,
+		wm_warn(wm_profile_warnings(maps->profile),
 			"files that the recording knows only by their paths are left out");
 	return identity->build_id.size;
 }

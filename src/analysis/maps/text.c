@@ -60,7 +60,7 @@ void wm_maps_write_text(const struct wm_maps *maps, size_t width, struct wm_out 
 		wm_out_text(
 			out,
 			"A mapping is listed until another covers it: munmap leaves no record.\n");
-	else if (maps->profile->window_end != UINT64_MAX)
+	else if (wm_profile_window_end(maps->profile) != UINT64_MAX)
 		wm_out_text(out, "No process had such mappings then. Without --time, each is shown "
 				 "as it ended.\n");
 	else

@@ -35,7 +35,7 @@ void wm_report_write_json(const struct wm_report *report, struct wm_out *out)
 	struct wm_json json = { out };
 
 	wm_json_begin_object(&json, NULL);
-	wm_json_u64(&json, "lost", wm_reader_totals(report->profile->reader)->lost);
+	wm_json_u64(&json, "lost", wm_reader_totals(wm_profile_reader(report->profile))->lost);
 	wm_json_begin_array(&json, "events");
 	wm_vec_each(event, &report->events) {
 		if (!event->event)
@@ -46,9 +46,9 @@ void wm_report_write_json(const struct wm_report *report, struct wm_out *out)
 		wm_json_u64(&json, "samples", event->total.samples);
 		wm_json_u64(&json, "period", event->total.period);
 		wm_json_u64(&json, "truncated_samples", event->cut_samples);
-		if (wm_act_kind_of(&event->event->attr))
-			wm_write_act_json(&report->profile->ledger,
-					  wm_act_kind_of(&event->event->attr), &json);
+		if (wm_op_kind_of(&event->event->attr))
+			wm_write_op_json(wm_profile_op_totals(report->profile),
+					 wm_op_kind_of(&event->event->attr), &json);
 		wm_json_begin_array(&json, "rows");
 		wm_vec_each(row, &event->rows)
 			write_json_row(report, row, &json, &scratch);

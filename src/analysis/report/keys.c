@@ -102,7 +102,7 @@ static const char *why_no_value(const struct wm_profile *profile, enum wm_key ke
 		return "it has only sums by thread name and stack";
 	if (key == WM_KEY_CGROUP)
 		return "only recordings of CPUs or cgroups note it";
-	if (key == WM_KEY_CPU && wm_measures_heap(profile->options.measure))
+	if (key == WM_KEY_CPU && wm_measures_heap(wm_profile_measure(profile)))
 		return "allocations do not note it";
 	if (key == WM_KEY_CPU)
 		return "its samples do not note it, as perf's do with --sample-cpu";
@@ -116,10 +116,10 @@ void wm_report_warn_of_empty_keys(const struct wm_report *report)
 
 	for (size_t i = 0; report->tree.contexts.count && i < sort->count; i++)
 		if (!wm_key_is_of_frames(sort->keys[i]) && !has_value(report, sort->keys[i]))
-			wm_warn(profile->options.reader.warnings,
+			wm_warn(wm_profile_warnings(profile),
 				"%s: no row has a value for --sort %s: %s",
-				wm_reader_name(profile->reader), wm_key_name(sort->keys[i]),
-				why_no_value(profile, sort->keys[i]));
+				wm_reader_name(wm_profile_reader(profile)),
+				wm_key_name(sort->keys[i]), why_no_value(profile, sort->keys[i]));
 }
 
 struct wm_key_value wm_report_value(const struct wm_report *report, const struct wm_row *row,

@@ -2,6 +2,7 @@
 
 #include "analysis/sums.h"
 #include "base/text/units.h"
+#include "profile/measures.h"
 
 void wm_report_free(struct wm_report *report)
 {
@@ -21,7 +22,7 @@ static int list_events(struct wm_report *report)
 	const struct wm_profile *profile = report->profile;
 	const struct wm_node *nodes = report->tree.nodes.items;
 
-	if (!wm_vec_extend_to(&report->events, profile->header->events.count))
+	if (!wm_vec_extend_to(&report->events, wm_profile_header(profile)->events.count))
 		return -ENOMEM;
 	for (uint32_t context = nodes[WM_TREE_ROOT].first_child; context;
 	     context = nodes[context].next_sibling) {
@@ -34,12 +35,14 @@ static int list_events(struct wm_report *report)
 				event->cut_samples += nodes[root].total.samples;
 	}
 	for (size_t i = 0; i < report->events.count; i++) {
-		const struct wm_event *event = &profile->header->events.items[i];
+		const struct wm_event *event = &wm_profile_header(profile)->events.items[i];
 
-		if (wm_weighs(report->events.items[i].total) || i == profile->measured_event ||
-		    (profile->measured_event == WM_NONE && !wm_event_is_auxiliary(event) &&
+		if (wm_weighs(report->events.items[i].total) ||
+		    i == wm_profile_measured_event(profile) ||
+		    (wm_profile_measured_event(profile) == WM_NONE &&
+		     !wm_event_is_auxiliary(event) &&
 		     wm_profile_whole_event(profile, (uint32_t)i) == i &&
-		     wm_filter_takes_event(&profile->options.filter, event->name)))
+		     wm_filter_takes_event(wm_profile_filter(profile), event->name)))
 			report->events.items[i].event = event;
 	}
 	return 0;

@@ -15,7 +15,7 @@ struct wm_sort {
 struct wm_report_options {
 	struct wm_sort sort;
 	enum wm_report_shape shape;
-	bool sums_acts;       /* text has their tables by name and by file, too */
+	bool sums_ops;        /* text has their tables by name and by file, too */
 	bool by_total;        /* flat rows are ordered by total weight, not self */
 	double least_percent; /* of total weight, that a row must have */
 	size_t row_limit;     /* for each event; 0 for none */

@@ -33,13 +33,13 @@ static void write_amount(const struct wm_report *report, const struct wm_event_r
 	static const char *const counted[] = { "samples", "waits", "samples and waits" };
 	static const char *const times[] = { "of CPU time", "off the CPU",
 					     "of the threads' wall time" };
-	enum wm_measure measure = report->profile->options.measure;
+	enum wm_measure measure = wm_profile_measure(report->profile);
 	bool is_time = wm_attr_is_clock(&event->event->attr) || wm_event_is_off_cpu(event->event);
 
-	if (wm_act_kind_of(&event->event->attr)) {
+	if (wm_op_kind_of(&event->event->attr)) {
 		wm_out_text(out, ": ");
-		wm_write_act_total(wm_act_kind_of(&event->event->attr), event->total.samples,
-				   event->total.period, out);
+		wm_write_op_total(wm_op_kind_of(&event->event->attr), event->total.samples,
+				  event->total.period, out);
 		return;
 	}
 	wm_out_printf(out, ": %s %s, ", wm_count_text(event->total.samples).text,
@@ -68,18 +68,19 @@ static void write_heap_amount(const struct wm_profile *profile, const struct wm_
 		[WM_MEASURE_LIVE] = "live",           [WM_MEASURE_PEAK] = "live at the peak",
 		[WM_MEASURE_LEAKED] = "never freed",
 	};
-	const struct wm_heap_estimate *estimate = &profile->heap_estimate;
-	uint64_t start = profile->start_time;
+	const struct wm_heap_estimate *estimate = wm_profile_heap_estimate(profile);
+	uint64_t start = wm_profile_start_time(profile);
 
 	wm_out_printf(out, ": %s", heap_amount(event, event->total.period).text);
 	if (estimate->margin)
 		wm_out_printf(out, " ± %s",
 			      heap_amount(event, (uint64_t)WM_MIN(estimate->margin, 1e19)).text);
-	wm_out_printf(out, " %s", what[profile->options.measure]);
+	wm_out_printf(out, " %s", what[wm_profile_measure(profile)]);
 	if (estimate->moment > start)
 		wm_out_printf(out, ", %s in", wm_duration_text(estimate->moment - start).text);
 	wm_out_printf(out, " (%s %sblock%s)", wm_count_text(event->total.samples).text,
-		      profile->heap.is_sampled ? "sampled " : "", wm_plural(event->total.samples));
+		      wm_profile_heap(profile)->is_sampled ? "sampled " : "",
+		      wm_plural(event->total.samples));
 }
 
 static void write_heading(const struct wm_report *report, const struct wm_event_report *event,
@@ -87,19 +88,19 @@ static void write_heading(const struct wm_report *report, const struct wm_event_
 {
 	const struct wm_attr *attr = &event->event->attr;
 	struct wm_cpu_time used = wm_profile_cpu_time(report->profile);
-	uint64_t lost = wm_reader_totals(report->profile->reader)->lost;
+	uint64_t lost = wm_reader_totals(wm_profile_reader(report->profile))->lost;
 	bool is_clock =
-		wm_attr_is_clock(attr) && report->profile->options.measure == WM_MEASURE_CPU;
+		wm_attr_is_clock(attr) && wm_profile_measure(report->profile) == WM_MEASURE_CPU;
 
 	wm_out_plain(out, event->event->name);
-	if (wm_measures_heap(report->profile->options.measure))
+	if (wm_measures_heap(wm_profile_measure(report->profile)))
 		write_heap_amount(report->profile, event, out);
 	else
 		write_amount(report, event, out);
 	if (wm_profile_leaves_out_kernel(report->profile, attr))
 		wm_out_text(out, " in user space");
 	wm_out_char(out, '\n');
-	if (is_clock && !report->profile->filtered &&
+	if (is_clock && !wm_profile_is_filtered(report->profile) &&
 	    wm_percent(event->total.period, used.user + used.system + 1) < 95 &&
 	    used.user + used.system)
 		wm_out_printf(out, "The rows cover %.0f%% of the %s that the command used.\n",
@@ -185,7 +186,7 @@ static void write_table(const struct wm_report *report, const struct wm_event_re
 	const struct wm_sort *sort = &report->options.sort;
 	bool is_tree = report->options.shape != WM_REPORT_FLAT,
 	     total_first = is_tree || report->options.by_total;
-	bool is_heap = wm_measures_heap(report->profile->options.measure);
+	bool is_heap = wm_measures_heap(wm_profile_measure(report->profile));
 
 	wm_grid_column(&grid, total_first ? "Total" : "Self", WM_COLUMN_NUMBER);
 	wm_grid_column(&grid, total_first ? "Self" : "Total", WM_COLUMN_NUMBER);
@@ -254,13 +255,13 @@ void wm_report_write_text(const struct wm_report *report, size_t width, struct w
 			wm_out_char(out, '\n');
 		first = false;
 		write_heading(report, event, out);
-		if (report->options.sums_acts && wm_act_kind_of(&event->event->attr))
-			wm_write_act_tables(&report->profile->ledger,
-					    wm_act_kind_of(&event->event->attr), width,
-					    report->options.row_limit, out);
+		if (report->options.sums_ops && wm_op_kind_of(&event->event->attr))
+			wm_write_op_tables(wm_profile_op_totals(report->profile),
+					   wm_op_kind_of(&event->event->attr), width,
+					   report->options.row_limit, out);
 		if (event->rows.count)
 			write_table(report, event, width, out);
-		else if (report->profile->filtered && !wm_weighs(event->total))
+		else if (wm_profile_is_filtered(report->profile) && !wm_weighs(event->total))
 			wm_out_text(out, "Nothing passes the filters. Without them, --sort "
 					 "comm,pid,tid,dso lists what there is.\n");
 		else if (wm_weighs(event->total) && report->options.least_percent > 0)

@@ -19,7 +19,7 @@ static void write_number(uint64_t number, struct wm_out *out)
 
 static int write_function(struct wm_profile *profile, uint32_t location, struct wm_out *out)
 {
-	const struct wm_frames *frames = wm_names_of(&profile->names, location);
+	const struct wm_frames *frames = wm_names_of(wm_profile_names(profile), location);
 
 	if (!frames)
 		return -ENOMEM;
@@ -42,7 +42,7 @@ static int write_address(const struct notation *notation, uint64_t address, stru
 
 	/* A branch may leave the sample's mode. */
 	uint32_t location =
-		wm_locate(&profile->tracker.locations, notation->view, address, WM_MODE_UNKNOWN);
+		wm_locate(wm_profile_locations(profile), notation->view, address, WM_MODE_UNKNOWN);
 
 	if (location == WM_NONE)
 		return -ENOMEM;

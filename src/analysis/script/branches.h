@@ -1,7 +1,7 @@
 /* The text of a sample's branch stack. */
 #pragma once
 
-#include "analysis/script/script.h"
+#include "analysis/script/fields.h"
 
 /*
  * Writes it once in each notation that fields has: addresses, functions, offsets in files. For

@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "analysis/script/script.h"
+#include "analysis/script/fields.h"
 #include "base/text/suggest.h"
 #include "perfdata/payload/activity.h"
 
@@ -108,7 +108,7 @@ static uint64_t default_fields(const struct wm_attr *attr)
 		left_out |= WM_FIELD(BRSTACK);
 	if (attr->read_format & WM_READ_ID)
 		left_out |= WM_FIELD(READ);
-	if (wm_act_kind_of(attr))
+	if (wm_op_kind_of(attr))
 		left_out |= WM_FIELD(RAW);
 	if (attr->type != WM_TYPE_TRACEPOINT)
 		return ~left_out;

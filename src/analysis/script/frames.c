@@ -64,7 +64,7 @@ static void write_location(const struct wm_frame_texts *texts, uint32_t location
 
 static bool make_text(struct wm_frame_texts *texts, uint32_t location)
 {
-	const struct wm_frames *frames = wm_names_of(&texts->profile->names, location);
+	const struct wm_frames *frames = wm_names_of(wm_profile_names(texts->profile), location);
 	WM_AUTO_OUT struct wm_out out = WM_OUT_MEMORY;
 
 	if (!frames || !wm_vec_extend_to(&texts->by_location, (size_t)location + 1))
@@ -102,7 +102,7 @@ int wm_frame_texts_write_stack(struct wm_frame_texts *texts, uint32_t stack, uin
 	int rc = 0;
 
 	for (; stack != WM_EMPTY_STACK && limit > 0 && rc == 0; limit--) {
-		struct wm_stack_key top = wm_stack_top(&texts->profile->stacks, stack);
+		struct wm_stack_key top = wm_stack_top(wm_profile_stacks(texts->profile), stack);
 
 		rc = copy_text(texts, top.location, out);
 		stack = top.caller;

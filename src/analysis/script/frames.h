@@ -1,7 +1,7 @@
 /* The text of stacks. Each location's lines are made once, and copied from then on. */
 #pragma once
 
-#include "analysis/script/script.h"
+#include "analysis/script/fields.h"
 
 /* Free it even if it was never used. */
 struct wm_frame_texts {

@@ -1,7 +1,7 @@
 /* Who, where and when: how each line of script starts. */
 #pragma once
 
-#include "analysis/script/script.h"
+#include "analysis/script/fields.h"
 
 struct wm_heading {
 	const char *comm; /* interned */

@@ -1,7 +1,7 @@
 /* The text of a sample's less common fields. fields is a set of WM_FIELD bits. */
 #pragma once
 
-#include "analysis/script/script.h"
+#include "analysis/script/fields.h"
 
 /* Those that stand before the ip: the data address, its source, and weights. */
 void wm_write_memory_fields(const struct wm_sample *sample, const struct wm_attr *attr,

@@ -59,22 +59,22 @@ static uint64_t common_fields(const struct wm_script_options *options)
 	return wm_fields_of(options->fields, &(struct wm_attr){ .sample_type = WM_SAMPLE_TIME });
 }
 
-void wm_script_prepare(const struct wm_script_options *options, struct wm_profile_options *profile)
+void wm_script_prepare(const struct wm_script_options *options, struct wm_profile_options *asked)
 {
 	const struct wm_shown_records *show = &options->show;
 
-	profile->as_recorded = true;
-	profile->all_records =
+	asked->as_recorded = true;
+	asked->all_records =
 		show->all || show->tasks || show->mappings || show->switches || show->losses;
-	profile->carriers = show->all || show->switches;
-	profile->names.lines = common_fields(options) & WM_FIELD(SRCLINE);
-	if (!profile->filter.events.count && !profile->filter.dsos.count)
-		profile->signposts = WM_SIGNPOSTS_STREAM;
+	asked->payloads = show->all || show->switches;
+	asked->names.lines = common_fields(options) & WM_FIELD(SRCLINE);
+	if (!asked->filter.events.count && !asked->filter.dsos.count)
+		asked->signposts = WM_SIGNPOSTS_STREAM;
 }
 
 static bool make_style(struct script *script, uint32_t index)
 {
-	const struct wm_event *event = &script->profile->header->events.items[index];
+	const struct wm_event *event = &wm_profile_header(script->profile)->events.items[index];
 	const struct wm_attr *attr = &event->attr;
 	uint64_t fields = wm_fields_of(script->options->fields, attr);
 	WM_AUTO_OUT struct wm_out label = WM_OUT_MEMORY;
@@ -97,7 +97,7 @@ static bool make_style(struct script *script, uint32_t index)
 /* A pipe may add and rename events at any time. NULL when memory runs out. */
 WM_INLINE const struct style *style_of(struct script *script, uint32_t index)
 {
-	const struct wm_header *header = script->profile->header;
+	const struct wm_header *header = wm_profile_header(script->profile);
 
 	while (wm_unlikely(script->styles.count < header->events.count)) {
 		const struct wm_event *event = &header->events.items[script->styles.count];
@@ -154,18 +154,19 @@ static int write_ip(struct script *script, const struct wm_item *item, uint64_t 
 	}
 	if (!(fields & PLACE_FIELDS))
 		return 0;
-	return wm_frame_texts_write(&script->line_ends,
-				    wm_stack_top(&script->profile->stacks, item->stack).location,
-				    script->out);
+	return wm_frame_texts_write(
+		&script->line_ends,
+		wm_stack_top(wm_profile_stacks(script->profile), item->stack).location,
+		script->out);
 }
 
 static int write_ending(struct script *script, const struct wm_item *item,
 			const struct style *style)
 {
-	const struct wm_header *header = script->profile->header;
+	const struct wm_header *header = wm_profile_header(script->profile);
 	const struct wm_attr *attr = &header->events.items[item->entry.event].attr;
 	const struct wm_sample *sample = &item->entry.record.sample;
-	struct wm_view view = wm_locations_view(&script->profile->tracker.locations,
+	struct wm_view view = wm_locations_view(wm_profile_locations(script->profile),
 						item->thread->process, sample->time);
 
 	wm_write_register_fields(sample, attr, header->arch, style->fields, script->out);
@@ -182,7 +183,7 @@ static int write_ending(struct script *script, const struct wm_item *item,
 
 static int write_sample(struct script *script, const struct wm_item *item)
 {
-	const struct wm_header *header = script->profile->header;
+	const struct wm_header *header = wm_profile_header(script->profile);
 	const struct wm_attr *attr = &header->events.items[item->entry.event].attr;
 	const struct wm_sample *sample = &item->entry.record.sample;
 	/* A group's members share their leader's sample, and differ only in name and period. */
@@ -205,8 +206,8 @@ static int write_sample(struct script *script, const struct wm_item *item)
 		if (wm_trace_batch_add(&script->batch, attr, sample->raw) < 0)
 			return -ENOMEM;
 	}
-	if (item->act && style->fields & WM_FIELD(TRACE))
-		wm_write_act(item->act, script->out);
+	if (item->op && style->fields & WM_FIELD(TRACE))
+		wm_write_op(item->op, script->out);
 	if (style->fields & MEMORY_FIELDS)
 		wm_write_memory_fields(sample, attr, style->fields, script->out);
 
@@ -235,25 +236,26 @@ static int end_note(struct script *script, uint32_t stack)
 
 static int write_signposts_until(struct script *script, uint64_t time)
 {
-	const struct wm_signposts *signposts = &script->profile->signposts;
-	struct wm_posting posting;
+	const struct wm_signposts *signposts = wm_profile_signposts(script->profile);
+	struct wm_emitted_signpost emitted;
 	int rc = 0;
 
 	while (rc == 0 && signposts->upcoming.count &&
-	       wm_profile_next_signpost(script->profile, time, &posting)) {
-		const struct wm_poster_key *poster = wm_signposts_poster(signposts, posting.poster);
+	       wm_profile_next_signpost(script->profile, time, &emitted)) {
+		const struct wm_emitter_key *emitter =
+			wm_signposts_emitter(signposts, emitted.emitter);
 		struct wm_heading heading = {
-			.comm = poster->comm,
+			.comm = emitter->comm,
 			.fields = script->stack_lines.fields,
-			.pid = poster->pid,
-			.tid = poster->tid,
+			.pid = emitter->pid,
+			.tid = emitter->tid,
 			.cpu = -1,
-			.above_stack = shows_stack(script, posting.stack),
+			.above_stack = shows_stack(script, emitted.stack),
 		};
 
-		wm_write_heading(&script->headings, &heading, posting.signpost.time, script->out);
-		wm_write_signpost(signposts, &posting.signpost, script->out);
-		rc = end_note(script, posting.stack);
+		wm_write_heading(&script->headings, &heading, emitted.signpost.time, script->out);
+		wm_write_signpost(signposts, &emitted.signpost, script->out);
+		rc = end_note(script, emitted.stack);
 	}
 	return rc;
 }
@@ -325,7 +327,7 @@ static int write_record(struct script *script, const struct wm_item *item)
 			return -ENOMEM;
 		write_heading(script, item, style->fields, false);
 	}
-	wm_write_record(script->profile->header, &item->entry, script->out);
+	wm_write_record(wm_profile_header(script->profile), &item->entry, script->out);
 	wm_out_char(script->out, '\n');
 	return 0;
 }
@@ -346,7 +348,7 @@ static int write_item(struct script *script, const struct wm_item *item)
 {
 	/* It is seldom in the cache, and arrives while the heading is written. */
 	if (item->is_sample)
-		__builtin_prefetch(&script->profile->stacks.all.items[item->stack]);
+		__builtin_prefetch(&wm_profile_stacks(script->profile)->all.items[item->stack]);
 
 	int rc = write_signposts_until(script, item->entry.record.sample.time);
 
@@ -368,8 +370,8 @@ int wm_script_write(struct wm_profile *profile, const struct wm_script_options *
 		.destination = out,
 		.out = out,
 		.batch = { profile, WM_OUT_MEMORY },
-		.next_flush = wm_reader_totals(profile->reader)->size ? 0 : wm_now(),
-		.headings = { &profile->header->clock, options->nanoseconds },
+		.next_flush = wm_reader_totals(wm_profile_reader(profile))->size ? 0 : wm_now(),
+		.headings = { &wm_profile_header(profile)->clock, options->nanoseconds },
 		.stack_lines = { profile, common_fields(options) },
 		.line_ends = { profile, common_fields(options), .on_one_line = true },
 	};
@@ -383,9 +385,9 @@ int wm_script_write(struct wm_profile *profile, const struct wm_script_options *
 
 	int flushed = flush(&script);
 
-	if (common_fields(options) & WM_FIELD(TOD) && !profile->header->clock.wall_time)
-		wm_warn(profile->options.reader.warnings,
+	if (common_fields(options) & WM_FIELD(TOD) && !wm_profile_header(profile)->clock.wall_time)
+		wm_warn(wm_profile_warnings(profile),
 			"%s: it has no time of day; perf records that only with -k",
-			wm_reader_name(profile->reader));
+			wm_reader_name(wm_profile_reader(profile)));
 	return rc < 0 ? rc : flushed;
 }

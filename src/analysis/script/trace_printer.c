@@ -27,14 +27,15 @@ struct wm_trace_printer {
 
 static char *name_kernel_function(void *context, unsigned long long *address, char **module)
 {
-	struct wm_tracker *tracker = context;
-	struct wm_code_point point =
-		wm_view_point(&tracker->machine, &(struct wm_view){}, *address, WM_MODE_KERNEL);
+	struct wm_profile *profile = context;
+	struct wm_code_point point = wm_view_point(wm_profile_machine(profile), &(struct wm_view){},
+						   *address, WM_MODE_KERNEL);
 	struct wm_place place;
 	const char *problem;
 
 	*module = NULL;
-	if (wm_sources_describe(&tracker->sources, point, WM_WANT_FUNCTION, &place, &problem) < 0 ||
+	if (wm_symbolizer_describe(wm_profile_symbolizer(profile), point, WM_WANT_FUNCTION, &place,
+				   &problem) < 0 ||
 	    !place.depth)
 		return NULL;
 	*address -= place.function_offset;
@@ -43,7 +44,7 @@ static char *name_kernel_function(void *context, unsigned long long *address, ch
 
 struct wm_trace_printer *wm_trace_printer_create(struct wm_profile *profile)
 {
-	const struct wm_tracing *tracing = &profile->header->tracing;
+	const struct wm_tracing *tracing = &wm_profile_header(profile)->tracing;
 	WM_AUTO_FREE struct wm_trace_printer *printer = calloc(1, sizeof(*printer));
 	void *library = dlopen("libtraceevent.so.1", RTLD_LAZY);
 
@@ -54,8 +55,7 @@ struct wm_trace_printer *wm_trace_printer_create(struct wm_profile *profile)
 	printer->tep_set_file_bigendian(printer->handle,
 					tracing->big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
 	printer->tep_set_long_size(printer->handle, tracing->long_size);
-	printer->tep_set_function_resolver(printer->handle, name_kernel_function,
-					   &profile->tracker);
+	printer->tep_set_function_resolver(printer->handle, name_kernel_function, profile);
 	if (tracing->strings)
 		printer->tep_parse_printk_formats(printer->handle, tracing->strings);
 	return wm_take(printer);

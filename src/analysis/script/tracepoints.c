@@ -124,10 +124,10 @@ static bool fill_some(struct wm_trace_batch *batch, size_t *next, struct answers
 		fill_gap(batch, *next, wm_cursor_string(&cur), out);
 	if (answers->ended_well || end == batch->gaps.count)
 		return answers->count > 0;
-	wm_warn(batch->profile->options.reader.warnings,
+	wm_warn(wm_profile_warnings(batch->profile),
 		"%s: libtraceevent failed on a tracepoint's format, so its fields are shown as "
 		"bytes",
-		wm_reader_name(batch->profile->reader));
+		wm_reader_name(wm_profile_reader(batch->profile)));
 	return wm_vec_push(&batch->failed_formats, batch->gaps.items[end].format);
 }
 
@@ -143,7 +143,7 @@ int wm_trace_batch_drain(struct wm_trace_batch *batch, struct wm_out *out)
 		if (!fill_some(batch, &next, answers, out))
 			break;
 	if (answers->lacks_library)
-		wm_warn(batch->profile->options.reader.warnings,
+		wm_warn(wm_profile_warnings(batch->profile),
 			"tracepoints' fields are shown as bytes: libtraceevent is not installed");
 	munmap(answers, sizeof(*answers));
 	for (; next < batch->gaps.count; next++)

@@ -19,7 +19,8 @@ static void begin_row(const struct wm_span_report *report, struct wm_json *json,
 	wm_json_u64(json, "count", count);
 	wm_json_begin_array(json, "sites");
 	wm_vec_each(id, sites) {
-		const struct wm_site *site = wm_signposts_site(&report->profile->signposts, *id);
+		const struct wm_site *site =
+			wm_signposts_site(wm_profile_signposts(report->profile), *id);
 
 		if (!site->file[0])
 			continue;
@@ -35,8 +36,8 @@ static void begin_row(const struct wm_span_report *report, struct wm_json *json,
 static void write_instance(const struct wm_span_report *report, struct wm_json *json,
 			   const struct wm_paired_span *span)
 {
-	const struct wm_signposts *signposts = &report->profile->signposts;
-	const struct wm_poster_key *began_on = wm_signposts_poster(signposts, span->began_on);
+	const struct wm_signposts *signposts = wm_profile_signposts(report->profile);
+	const struct wm_emitter_key *began_on = wm_signposts_emitter(signposts, span->began_on);
 
 	wm_json_begin_object(json, NULL);
 	wm_json_u64(json, "arg", span->arg);
@@ -46,7 +47,7 @@ static void write_instance(const struct wm_span_report *report, struct wm_json *
 	wm_json_string(json, "comm", began_on->comm);
 	if (wm_span_is_whole(span)) {
 		wm_json_u64(json, "duration_ns", wm_span_duration(span));
-		wm_json_i64(json, "end_tid", wm_signposts_poster(signposts, span->ended_on)->tid);
+		wm_json_i64(json, "end_tid", wm_signposts_emitter(signposts, span->ended_on)->tid);
 	}
 	wm_json_end_object(json);
 }
@@ -146,7 +147,7 @@ void wm_spans_write_json(const struct wm_span_report *report, struct wm_out *out
 		wm_json_end_object(&json);
 	}
 	wm_json_end_array(&json);
-	wm_json_u64(&json, "dropped", report->profile->signposts.dropped);
+	wm_json_u64(&json, "dropped", wm_profile_signposts(report->profile)->dropped);
 	wm_json_end_object(&json);
 }
 
@@ -195,6 +196,7 @@ void wm_spans_write_csv(const struct wm_span_report *report, struct wm_out *out)
 		wm_out_printf(out, ",%" PRId64 ",%" PRId64 ",%" PRId64 "\n", stats->min, stats->max,
 			      (int64_t)stats->last->args[0]);
 	}
-	if (report->profile->signposts.dropped)
-		write_empty_csv_row(out, "dropped", "", report->profile->signposts.dropped);
+	if (wm_profile_signposts(report->profile)->dropped)
+		write_empty_csv_row(out, "dropped", "",
+				    wm_profile_signposts(report->profile)->dropped);
 }

@@ -156,9 +156,11 @@ void wm_span_histogram(const struct wm_span_stats *stats, uint64_t counts[WM_LAT
 
 bool wm_stack_functions(struct wm_profile *profile, uint32_t stack, wm_word_vec *functions)
 {
-	for (; stack != WM_EMPTY_STACK; stack = wm_stack_top(&profile->stacks, stack).caller) {
-		const struct wm_frames *frames = wm_names_of(
-			&profile->names, wm_stack_top(&profile->stacks, stack).location);
+	for (; stack != WM_EMPTY_STACK;
+	     stack = wm_stack_top(wm_profile_stacks(profile), stack).caller) {
+		const struct wm_frames *frames =
+			wm_names_of(wm_profile_names(profile),
+				    wm_stack_top(wm_profile_stacks(profile), stack).location);
 
 		if (!frames)
 			return false;

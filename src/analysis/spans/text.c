@@ -28,7 +28,7 @@ static void end_row(const struct wm_span_report *report, struct wm_grid *grid,
 		    const wm_u32_vec *sites)
 {
 	const struct wm_site *site =
-		wm_signposts_site(&report->profile->signposts, sites->items[0]);
+		wm_signposts_site(wm_profile_signposts(report->profile), sites->items[0]);
 
 	if (!site->file[0])
 		wm_grid_text(grid, "");
@@ -93,8 +93,8 @@ static void write_histogram(const struct wm_span_stats *stats, struct wm_out *ou
 static void write_instance(const struct wm_span_report *report, const struct wm_paired_span *span,
 			   struct wm_out *out)
 {
-	const struct wm_signposts *signposts = &report->profile->signposts;
-	const struct wm_poster_key *thread = wm_signposts_poster(signposts, span->began_on);
+	const struct wm_signposts *signposts = wm_profile_signposts(report->profile);
+	const struct wm_emitter_key *thread = wm_signposts_emitter(signposts, span->began_on);
 
 	if (wm_span_is_whole(span))
 		wm_out_printf(out, "  took %9s", wm_duration_text(wm_span_duration(span)).text);
@@ -105,9 +105,9 @@ static void write_instance(const struct wm_span_report *report, const struct wm_
 	wm_out_plain(out, thread->comm);
 	wm_out_printf(out, " %d", thread->tid);
 	if (wm_span_is_whole(span) &&
-	    wm_signposts_poster(signposts, span->ended_on)->tid != thread->tid)
+	    wm_signposts_emitter(signposts, span->ended_on)->tid != thread->tid)
 		wm_out_printf(out, ", ended on %d",
-			      wm_signposts_poster(signposts, span->ended_on)->tid);
+			      wm_signposts_emitter(signposts, span->ended_on)->tid);
 	wm_out_char(out, '\n');
 }
 
@@ -197,7 +197,7 @@ static void write_counters(const struct wm_span_report *report, size_t width, st
 void wm_spans_write_text(const struct wm_span_report *report, size_t width, struct wm_out *out)
 {
 	const struct wm_span_summary *summary = report->summary;
-	uint64_t dropped = report->profile->signposts.dropped;
+	uint64_t dropped = wm_profile_signposts(report->profile)->dropped;
 
 	if (dropped)
 		wm_out_printf(out,

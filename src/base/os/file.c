@@ -24,19 +24,6 @@ int wm_open_regular(const char *path, struct stat *status)
 	return S_ISREG(status->st_mode) ? wm_take_fd(&fd) : -ENODEV;
 }
 
-int wm_write_all(int fd, const void *data, size_t size)
-{
-	for (size_t done = 0; done < size;) {
-		ssize_t step =
-			TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
-
-		if (step < 0)
-			return -errno;
-		done += (size_t)step;
-	}
-	return 0;
-}
-
 int wm_pwrite_all(int fd, const void *data, size_t size, uint64_t offset)
 {
 	for (size_t done = 0; done < size;) {

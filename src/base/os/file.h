@@ -11,7 +11,6 @@
  */
 int wm_open_regular(const char *path, struct stat *status);
 
-int wm_write_all(int fd, const void *data, size_t size);
 int wm_pwrite_all(int fd, const void *data, size_t size, uint64_t offset);
 /* -ENODATA if the file ends first. */
 int wm_pread_all(int fd, void *data, size_t size, uint64_t offset);

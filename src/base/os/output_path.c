@@ -4,10 +4,9 @@
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/random.h>
 #include <sys/vfs.h>
-
-#include "base/strings.h"
 
 enum { MAX_LINKS = 40, PATH_ONLY = O_PATH | O_CLOEXEC };
 

@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 
-#include "base/strings.h"
 #include "base/text/grid.h"
 #include "base/text/suggest.h"
 #include "base/text/units.h"

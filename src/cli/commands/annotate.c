@@ -2,7 +2,6 @@
 #include "base/text/grid.h"
 #include "base/text/units.h"
 #include "cli/args/values.h"
-#include "cli/commands.h"
 #include "cli/reading.h"
 #include "profile/summary.h"
 
@@ -62,8 +61,8 @@ static int gather(struct settings *settings, struct wm_annotator *annotator, str
 
 	if (event == WM_NONE)
 		return wm_fail(err, ENODATA, "%s: there are no samples%s", settings->reading.path,
-			       profile->filtered ? " that pass the filters" : "");
-	settings->listing.event = &profile->header->events.items[event];
+			       wm_profile_is_filtered(profile) ? " that pass the filters" : "");
+	settings->listing.event = &wm_profile_header(profile)->events.items[event];
 	for (size_t position = 0; wm_tally_next(&tally, &position, &cell);)
 		if (events.contexts.items[cell.key.context].key.event == event &&
 		    !wm_annotator_add(annotator, cell.key.stack, cell.weight))
@@ -117,7 +116,7 @@ static bool names_recording(const char *operand)
 
 static void settle(const struct cli_command *command, char **operands, struct settings *settings)
 {
-	struct wm_profile_options *profile = &settings->reading.options;
+	struct wm_profile_options *asked = &settings->reading.options;
 	bool only_names_file = operands[0] && !operands[1] && !settings->reading.path &&
 			       names_recording(operands[0]);
 
@@ -126,9 +125,9 @@ static void settle(const struct cli_command *command, char **operands, struct se
 	if (settings->no_source && settings->no_assembly)
 		cli_usage_error(command, "--no-source and --no-asm leave nothing to list");
 	cli_reading_prepare(&settings->reading, command, operands);
-	profile->names.lines = true;
-	settings->place.dsos = profile->filter.dsos;
-	profile->filter.dsos = (wm_word_vec){};
+	asked->names.lines = true;
+	settings->place.dsos = asked->filter.dsos;
+	asked->filter.dsos = (wm_word_vec){};
 	settings->annotate.source = settings->listing.lines = !settings->no_source;
 	settings->annotate.assembly = !settings->no_assembly;
 	settings->listing.width = cli_screen().columns;

@@ -1,6 +1,5 @@
 #include "analysis/diff/output.h"
 #include "cli/args/values.h"
-#include "cli/commands.h"
 #include "cli/destination.h"
 #include "cli/filter_checks.h"
 #include "cli/reading.h"

@@ -4,7 +4,6 @@
 #include "base/text/grid.h"
 #include "base/text/json.h"
 #include "cli/args/values.h"
-#include "cli/commands.h"
 #include "cli/commands/doctor_events.h"
 #include "cli/terminal/terminal.h"
 #include "doctor/checkup.h"

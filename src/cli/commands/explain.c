@@ -2,7 +2,6 @@
 #include "base/text/grid.h"
 #include "base/text/units.h"
 #include "cli/args/values.h"
-#include "cli/commands.h"
 #include "cli/filter_checks.h"
 #include "cli/reading.h"
 
@@ -60,8 +59,8 @@ static void take_question(const struct cli_command *command, struct settings *se
 
 static void warn_of_losses(struct cli_reading *reading)
 {
-	uint64_t dropped = reading->profile->signposts.dropped;
-	uint64_t lost = wm_reader_totals(reading->profile->reader)->lost;
+	uint64_t dropped = wm_profile_signposts(reading->profile)->dropped;
+	uint64_t lost = wm_reader_totals(wm_profile_reader(reading->profile))->lost;
 
 	if (dropped)
 		wm_warn(&reading->warnings, "%s signposts were dropped, so some spans are missing",

@@ -1,7 +1,6 @@
 #include "formats/export.h"
 #include "base/text/units.h"
 #include "cli/args/values.h"
-#include "cli/commands.h"
 #include "cli/destination.h"
 #include "cli/filter_checks.h"
 #include "cli/reading.h"
@@ -87,11 +86,12 @@ static int write_export(struct settings *settings, struct wm_error *err)
 /* Only a perf.data tells its reader of losses. */
 static void warn_of_losses(struct cli_reading *reading)
 {
-	uint64_t lost = wm_reader_totals(reading->profile->reader)->lost;
+	uint64_t lost = wm_reader_totals(wm_profile_reader(reading->profile))->lost;
 
 	if (lost)
 		wm_warn(&reading->warnings, "%s lost %s records, so totals may be too low",
-			wm_reader_name(reading->profile->reader), wm_count_text(lost).text);
+			wm_reader_name(wm_profile_reader(reading->profile)),
+			wm_count_text(lost).text);
 }
 
 static int run(const struct cli_command *command, char **argv)

@@ -1,6 +1,5 @@
 #include "base/os/file.h"
 #include "cli/args/values.h"
-#include "cli/commands.h"
 #include "cli/commands/fleet_push.h"
 #include "cli/destination.h"
 #include "cli/terminal/terminal.h"
@@ -307,7 +306,7 @@ static void choose_patience(enum action action, struct settings *settings)
 	settings->server.first_patience = settings->timeout ?: WM_MIN(usual, FIRST_PATIENCE);
 }
 
-static int connect_and_act(enum action action, struct settings *settings, char **paths)
+static int connect_and_op(enum action action, struct settings *settings, char **paths)
 {
 	WM_AUTO_OUT struct wm_out credentials = WM_OUT_MEMORY;
 	WM_CLEANUP(wm_server_close) struct wm_server server = {};
@@ -335,7 +334,7 @@ static int run(const struct cli_command *command, char **argv)
 		return print_schema(&settings);
 	settle_address(command, &settings.server.http);
 
-	int status = connect_and_act(action, &settings, operands + 1);
+	int status = connect_and_op(action, &settings, operands + 1);
 
 	wm_vec_free(&settings.filter.labels);
 	return status;

@@ -35,7 +35,7 @@ static void pause_for(uint64_t ns)
 
 /* Pauses are random, so that a fleet does not fall all at once on a server that has come back. */
 static int push_with_retries(struct pusher *pusher, const char *path,
-			     const struct wm_digest *digest, struct wm_pushed *pushed,
+			     const struct wm_upload *upload, struct wm_pushed *pushed,
 			     struct wm_error *err)
 {
 	uint64_t first_failure = 0;
@@ -43,7 +43,7 @@ static int push_with_retries(struct pusher *pusher, const char *path,
 	for (uint64_t limit = FIRST_PAUSE;; limit = WM_MIN(2 * limit, LONGEST_PAUSE)) {
 		*err = (struct wm_error){};
 
-		int rc = wm_fleet_push(pusher->server, digest, pusher->labels, pushed, err);
+		int rc = wm_fleet_push(pusher->server, upload, pusher->labels, pushed, err);
 		uint64_t now = wm_now(), pause = limit - wm_random(&pusher->random) % (limit / 2);
 
 		first_failure = first_failure ?: pusher->server->asked_at;
@@ -56,13 +56,13 @@ static int push_with_retries(struct pusher *pusher, const char *path,
 	}
 }
 
-static enum outcome send_digest(struct pusher *pusher, const char *path,
-				const struct wm_digest *digest)
+static enum outcome send_upload(struct pusher *pusher, const char *path,
+				const struct wm_upload *upload)
 {
 	uint64_t bytes_before = pusher->server->bytes_sent;
 	struct wm_pushed pushed = {};
 	struct wm_error err;
-	int rc = push_with_retries(pusher, path, digest, &pushed, &err);
+	int rc = push_with_retries(pusher, path, upload, &pushed, &err);
 
 	if (rc < 0)
 		cli_fail(&err, wm_error_prefix(&err, rc, "cannot push %s", path));
@@ -73,7 +73,7 @@ static enum outcome send_digest(struct pusher *pusher, const char *path,
 		cli_say("%s: pushed %s samples and %s spans in %s%s", path,
 			wm_count_text(pushed.samples).text, wm_count_text(pushed.spans).text,
 			wm_size_text(pusher->server->bytes_sent - bytes_before).text,
-			pushed.samples + pushed.spans < digest->sample_count + digest->span_count
+			pushed.samples + pushed.spans < upload->sample_count + upload->span_count
 				? "; the rest came with another of its recorder's files"
 				: "");
 	return rc < 0 ? BROKEN : PUSHED;
@@ -82,18 +82,19 @@ static enum outcome send_digest(struct pusher *pusher, const char *path,
 static enum outcome push_file(struct pusher *pusher, const char *path)
 {
 	WM_CLEANUP(wm_warnings_free) struct wm_warnings warnings = {};
-	WM_CLEANUP(wm_digest_free) struct wm_digest digest;
+	WM_CLEANUP(wm_upload_free) struct wm_upload upload;
 	struct wm_profile_options options = { .reader.warnings = &warnings };
 	struct wm_error err = {};
 
 	cli_complete_lookup(&options.lookup, &warnings);
 
-	int rc = wm_digest_read(&digest, path, &options, &err);
+	int rc = wm_upload_read(&upload, path, &options, &err);
 
 	/*
 	 * It may be a copy under way, whose samples would be counted again with the whole file's.
 	 */
-	if (rc == 0 && pusher->watching && !wm_reader_totals(digest.profile->reader)->complete)
+	if (rc == 0 && pusher->watching &&
+	    !wm_reader_totals(wm_profile_reader(upload.profile))->complete)
 		rc = wm_fail(&err, EINVAL,
 			     "%s is not complete; if it will stay so, push it by name", path);
 	else
@@ -102,8 +103,8 @@ static enum outcome push_file(struct pusher *pusher, const char *path)
 		cli_fail(&err, rc);
 		return rc == -ENOMEM || rc == -EIO ? BROKEN : BAD_FILE;
 	}
-	if (digest.sample_count || digest.span_count)
-		return send_digest(pusher, path, &digest);
+	if (upload.sample_count || upload.span_count)
+		return send_upload(pusher, path, &upload);
 	cli_say("%s: no samples or spans to push", path);
 	return PUSHED;
 }

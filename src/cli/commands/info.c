@@ -1,6 +1,5 @@
 #include "analysis/info/info.h"
 #include "cli/args/values.h"
-#include "cli/commands.h"
 #include "cli/reading.h"
 
 struct settings {

@@ -4,7 +4,6 @@
 
 #include "analysis/sums.h"
 #include "cli/args/values.h"
-#include "cli/commands.h"
 #include "cli/reading.h"
 
 #define FIELD(name) offsetof(struct settings, name)
@@ -83,7 +82,7 @@ static int run(const struct cli_command *command, char **argv)
 
 	if (rc == 0 && wm_holds_sums(settings.reading.profile))
 		rc = wm_fail(&err, ENODATA, "%s: it has only sums by stack, and no mappings",
-			     wm_reader_name(settings.reading.profile->reader));
+			     wm_reader_name(wm_profile_reader(settings.reading.profile)));
 	if (rc == 0)
 		rc = write_maps(&settings, &out, &err);
 	wm_vec_free(&settings.mapped.dsos);

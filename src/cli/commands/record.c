@@ -1,6 +1,5 @@
 #include <fcntl.h>
 
-#include "cli/commands.h"
 #include "cli/commands/record_options.h"
 #include "cli/commands/record_summary.h"
 #include "cli/reading.h"

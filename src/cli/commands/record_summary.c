@@ -177,13 +177,13 @@ void cli_say_record_summary(const struct wm_record_options *options,
 			      wm_duration_text(used).text);
 	if (quality.size)
 		cli_say("%s", wm_out_string(&quality));
-	if (summary->acts)
-		cli_say("%s calls, faults and other acts: see `waymark report%s`",
-			wm_count_text(summary->acts).text, operand);
-	if (summary->acts_without_stacks >= ENOUGH_SAMPLES)
+	if (summary->ops)
+		cli_say("%s calls, faults and other operations: see `waymark report%s`",
+			wm_count_text(summary->ops).text, operand);
+	if (summary->ops_without_stacks >= ENOUGH_SAMPLES)
 		cli_say("hint: %s of them came too fast to keep their stacks; --call-graph "
 			"dwarf,8192 or fp copies less",
-			wm_count_text(summary->acts_without_stacks).text);
+			wm_count_text(summary->ops_without_stacks).text);
 	if (summary->trace_size)
 		cli_say("%s of trace: see `waymark export --format aux%s`",
 			wm_size_text(summary->trace_size).text, operand);
@@ -191,7 +191,7 @@ void cli_say_record_summary(const struct wm_record_options *options,
 		cli_say("%s signpost%s: see `waymark spans%s`",
 			wm_count_text(summary->signposts).text, wm_plural(summary->signposts),
 			operand);
-	else if (!counts->samples && !counts->lost && !summary->acts)
+	else if (!counts->samples && !counts->lost && !summary->ops)
 		hint_at_emptiness(options, summary, used);
 	if (options->heap_interval)
 		say_heap(options, &summary->heap, operand);

@@ -1,6 +1,5 @@
 #include "analysis/report/report.h"
 #include "cli/args/values.h"
-#include "cli/commands.h"
 #include "cli/reading.h"
 
 #define FIELD(name) offsetof(struct settings, name)
@@ -74,7 +73,7 @@ static void choose_layout(struct settings *settings)
 	    settings->format == WM_FORMAT_TEXT &&
 	    settings->reading.options.measure != WM_MEASURE_CPU)
 		report->shape = WM_REPORT_TOP_DOWN;
-	report->sums_acts = !report->sort.count && report->shape == WM_REPORT_FLAT;
+	report->sums_ops = !report->sort.count && report->shape == WM_REPORT_FLAT;
 	if (!report->sort.count)
 		report->sort = (struct wm_sort){ { WM_KEY_DSO, WM_KEY_SYMBOL }, 2 };
 }

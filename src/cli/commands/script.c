@@ -1,6 +1,5 @@
 #include "analysis/script/script.h"
 #include "cli/args/values.h"
-#include "cli/commands.h"
 #include "cli/filter_checks.h"
 #include "cli/reading.h"
 
@@ -69,7 +68,7 @@ static int run(const struct cli_command *command, char **argv)
 
 	if (rc == 0)
 		rc = wm_script_write(settings.reading.profile, &settings.script, &out, &err);
-	if (rc == 0 && settings.reading.profile->filtered)
+	if (rc == 0 && wm_profile_is_filtered(settings.reading.profile))
 		cli_warn_if_empty(settings.reading.profile);
 	return cli_reading_finish(&settings.reading, &out, rc, &err);
 }

@@ -1,7 +1,6 @@
 #include "analysis/spans/spans.h"
 #include "base/text/grid.h"
 #include "cli/args/values.h"
-#include "cli/commands.h"
 #include "cli/reading.h"
 
 enum { DEFAULT_SLOWEST = 3 };
@@ -32,12 +31,12 @@ static int write_spans(struct settings *settings, struct wm_out *out, struct wm_
 	while ((rc = wm_profile_next(profile, &item, err)) > 0)
 		continue;
 	cli_progress_clear(&settings->reading.progress);
-	if (rc < 0 || (rc = wm_span_summarise(&profile->signposts, &summary)) < 0)
+	if (rc < 0 || (rc = wm_span_summarise(wm_profile_signposts(profile), &summary)) < 0)
 		return rc;
-	if (!profile->signposts.total && !profile->signposts.dropped)
+	if (!wm_profile_signposts(profile)->total && !wm_profile_signposts(profile)->dropped)
 		wm_warn(&settings->reading.warnings,
 			"%s has no signposts; see 'waymark spans --help' for how to add them",
-			wm_reader_name(profile->reader));
+			wm_reader_name(wm_profile_reader(profile)));
 	else if (!summary.spans.count && !summary.marks.count && !summary.counters.count)
 		wm_warn(&settings->reading.warnings, "no signpost passes the filters");
 

@@ -1,8 +1,6 @@
 #include <inttypes.h>
 
-#include "base/text/units.h"
 #include "cli/args/values.h"
-#include "cli/commands.h"
 #include "cli/commands/record_options.h"
 #include "cli/destination.h"
 #include "cli/terminal/terminal.h"

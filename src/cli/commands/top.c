@@ -4,7 +4,6 @@
 
 #include "base/os/clock.h"
 #include "cli/args/values.h"
-#include "cli/commands.h"
 #include "cli/commands/record_options.h"
 #include "cli/reading.h"
 #include "cli/recording.h"
@@ -91,18 +90,19 @@ static int end_slice(struct top *top, struct wm_tracker *tracker, uint64_t now)
 	return rc < 0 ? rc : cli_top_view_update(&top->view);
 }
 
-static int take_turn(void *context, const struct wm_turn *turn)
+static int take_progress(void *context, const struct wm_progress *progress)
 {
 	struct top *top = context;
 	uint64_t length =
 		top->recent.slices.count ? top->refresh : WM_MIN(top->refresh, FIRST_REFRESH);
 	bool is_first = !top->view.event;
-	bool is_due = turn->is_last || turn->reached >= top->slice_begin + length;
-	int rc =
-		is_due ? end_slice(top, turn->tracker, WM_MAX(turn->reached, top->slice_begin)) : 0;
+	bool is_due = progress->is_last || progress->reached >= top->slice_begin + length;
+	int rc = is_due ? end_slice(top, progress->tracker,
+				    WM_MAX(progress->reached, top->slice_begin))
+			: 0;
 
-	top->view.event = turn->event;
-	top->view.lost = turn->lost;
+	top->view.event = progress->event;
+	top->view.lost = progress->lost;
 	if (rc == 0)
 		rc = take_keys(top, is_due || is_first);
 	if (top->quit)
@@ -157,7 +157,7 @@ static int watch(struct top *top)
 
 	if (rc == 0) {
 		top->options.observer = (struct wm_observer){ top, cli_display_fd(top->display),
-							      take_record, take_turn };
+							      take_record, take_progress };
 		rc = wm_recorder_start(top->recorder, &err);
 		started = rc == 0;
 	}

@@ -5,7 +5,6 @@
 
 #include "base/text/units.h"
 #include "cli/args/values.h"
-#include "cli/commands.h"
 #include "cli/destination.h"
 #include "cli/filter_checks.h"
 #include "cli/reading.h"

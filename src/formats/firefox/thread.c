@@ -10,8 +10,8 @@ enum { RESOURCE_UNKNOWN_TYPE = 0, MILLISECOND_DIGITS = 6 };
 struct thread {
 	struct wm_firefox *firefox;
 	struct wm_json *json;
-	const struct wm_strand *strand;
-	const wm_happening_vec *markers;
+	const struct wm_thread_log *thread_log;
+	const wm_timeline_event_vec *markers;
 
 	struct wm_subtree stacks;
 	WM_TABLE(struct frame {
@@ -40,12 +40,12 @@ static void thread_free(struct thread *thread)
 	wm_strings_free(&thread->strings);
 }
 
-const char *wm_firefox_marker_type(enum wm_happening_kind kind)
+const char *wm_firefox_marker_type(enum wm_timeline_event_kind kind)
 {
-	static const char *const types[] = { [WM_HAPPENING_SPAN] = "Span",
-					     [WM_HAPPENING_WAIT] = "Wait",
-					     [WM_HAPPENING_MARK] = "Mark",
-					     [WM_HAPPENING_COUNTER] = "Counter" };
+	static const char *const types[] = { [WM_TIMELINE_EVENT_SPAN] = "Span",
+					     [WM_TIMELINE_EVENT_WAIT] = "Wait",
+					     [WM_TIMELINE_EVENT_MARK] = "Mark",
+					     [WM_TIMELINE_EVENT_COUNTER] = "Counter" };
 
 	return types[kind];
 }
@@ -86,13 +86,13 @@ static void put_string(struct thread *thread, const char *text)
 
 static void put_time(struct thread *thread, const char *key, uint64_t time)
 {
-	wm_json_scaled(thread->json, key, time - thread->firefox->weave.timeline.begin,
+	wm_json_scaled(thread->json, key, time - thread->firefox->thread_samples.timeline.begin,
 		       MILLISECOND_DIGITS);
 }
 
 static uint32_t stack_of(struct thread *thread, uint32_t node)
 {
-	return wm_subtree_add(&thread->stacks, &thread->firefox->weave.tree, node);
+	return wm_subtree_add(&thread->stacks, &thread->firefox->thread_samples.tree, node);
 }
 
 static void end_table(struct thread *thread, size_t length)
@@ -103,7 +103,7 @@ static void end_table(struct thread *thread, size_t length)
 
 static void write_samples(struct thread *thread)
 {
-	const __typeof__(thread->strand->points) *points = &thread->strand->points;
+	const __typeof__(thread->thread_log->points) *points = &thread->thread_log->points;
 	double period = (double)thread->firefox->period;
 	struct wm_json *json = thread->json;
 
@@ -113,7 +113,8 @@ static void write_samples(struct thread *thread)
 	/* Without this, a thread is drawn as busy all the way from one sample to the next. */
 	if (thread->firefox->weighs_cpu_time)
 		COLUMN(thread, "threadCPUDelta", point, points,
-		       wm_json_u64(json, NULL, wm_point_cpu_time(&thread->firefox->weave, point)));
+		       wm_json_u64(json, NULL,
+				   wm_point_cpu_time(&thread->firefox->thread_samples, point)));
 	wm_json_string(json, "weightType", "samples");
 	if (thread->firefox->uniform)
 		wm_json_string(json, "weight", NULL);
@@ -123,14 +124,14 @@ static void write_samples(struct thread *thread)
 	end_table(thread, points->count);
 }
 
-static void write_marker_data(struct thread *thread, const struct wm_happening *marker)
+static void write_marker_data(struct thread *thread, const struct wm_timeline_event *marker)
 {
 	struct wm_json *json = thread->json;
 	uint32_t stack = stack_of(thread, marker->node);
 
 	wm_json_begin_object(json, NULL);
 	wm_json_string(json, "type", wm_firefox_marker_type(marker->kind));
-	wm_happening_write_fields(&thread->firefox->weave, marker, json);
+	wm_timeline_event_write_fields(&thread->firefox->thread_samples, marker, json);
 	if (stack != WM_NONE) {
 		wm_json_begin_object(json, "cause");
 		put_time(thread, "time", marker->begin);
@@ -140,21 +141,21 @@ static void write_marker_data(struct thread *thread, const struct wm_happening *
 	wm_json_end_object(json);
 }
 
-static uint32_t phase_of(const struct wm_happening *marker)
+static uint32_t phase_of(const struct wm_timeline_event *marker)
 {
-	return marker->kind == WM_HAPPENING_SPAN || marker->kind == WM_HAPPENING_WAIT
+	return marker->kind == WM_TIMELINE_EVENT_SPAN || marker->kind == WM_TIMELINE_EVENT_WAIT
 		       ? PHASE_INTERVAL
 		       : PHASE_INSTANT;
 }
 
-static uint32_t marker_category(const struct wm_happening *marker)
+static uint32_t marker_category(const struct wm_timeline_event *marker)
 {
-	return marker->kind == WM_HAPPENING_WAIT ? WM_FIREFOX_WAIT : WM_FIREFOX_SIGNPOST;
+	return marker->kind == WM_TIMELINE_EVENT_WAIT ? WM_FIREFOX_WAIT : WM_FIREFOX_SIGNPOST;
 }
 
 static void write_markers(struct thread *thread)
 {
-	const wm_happening_vec *markers = thread->markers;
+	const wm_timeline_event_vec *markers = thread->markers;
 
 	wm_json_begin_object(thread->json, "markers");
 	COLUMN(thread, "name", marker, markers, put_string(thread, marker->name));
@@ -168,7 +169,7 @@ static void write_markers(struct thread *thread)
 
 static const struct wm_label_key *label_of(const struct thread *thread, uint32_t label)
 {
-	return &thread->firefox->weave.tree.labels.items[label].key;
+	return &thread->firefox->thread_samples.tree.labels.items[label].key;
 }
 
 static uint32_t category_of(const struct wm_label_key *label)
@@ -180,7 +181,7 @@ static uint32_t category_of(const struct wm_label_key *label)
 
 static uint32_t frame_of(struct thread *thread, uint32_t node)
 {
-	uint32_t id = thread->firefox->weave.tree.nodes.items[node].key.label;
+	uint32_t id = thread->firefox->thread_samples.tree.nodes.items[node].key.label;
 	const struct wm_label_key *label = label_of(thread, id);
 	struct function_key key = { label->dso ?: WM_UNKNOWN_NAME, label->function, label->file };
 	struct resource *resource = wm_table_put(&thread->resources, &key.dso);
@@ -198,7 +199,7 @@ static uint32_t frame_of(struct thread *thread, uint32_t node)
 
 static void write_stacks(struct thread *thread)
 {
-	const struct wm_call_tree *tree = &thread->firefox->weave.tree;
+	const struct wm_call_tree *tree = &thread->firefox->thread_samples.tree;
 	const __typeof__(thread->stacks.nodes) *nodes = &thread->stacks.nodes;
 
 	wm_json_begin_object(thread->json, "stackTable");
@@ -269,27 +270,29 @@ static void write_resources(struct thread *thread)
 
 static const char *process_name(const struct thread *thread)
 {
-	const struct wm_weave *weave = &thread->firefox->weave;
-	uint32_t leader = wm_states_life_at(&weave->profile->states, thread->strand->pid,
-					    weave->timeline.end);
+	const struct wm_thread_samples *thread_samples = &thread->firefox->thread_samples;
+	uint32_t leader =
+		wm_states_instance_at(wm_profile_states(thread_samples->profile),
+				      thread->thread_log->pid, thread_samples->timeline.end);
 
-	return leader < weave->strands.count ? weave->strands.items[leader].name
-					     : thread->strand->name;
+	return leader < thread_samples->thread_logs.count
+		       ? thread_samples->thread_logs.items[leader].name
+		       : thread->thread_log->name;
 }
 
 static void write_identity(struct thread *thread)
 {
-	const struct wm_strand *strand = thread->strand;
+	const struct wm_thread_log *thread_log = thread->thread_log;
 	struct wm_json *json = thread->json;
 	char pid[16];
 
-	snprintf(pid, sizeof(pid), "%d", strand->pid);
-	wm_json_string(json, "name", strand->name);
+	snprintf(pid, sizeof(pid), "%d", thread_log->pid);
+	wm_json_string(json, "name", thread_log->name);
 	wm_json_string(json, "processName", process_name(thread));
 	wm_json_string(json, "processType", "default");
 	wm_json_string(json, "pid", pid);
-	wm_json_i64(json, "tid", strand->tid);
-	wm_json_bool(json, "isMainThread", strand->tid == strand->pid);
+	wm_json_i64(json, "tid", thread_log->tid);
+	wm_json_bool(json, "isMainThread", thread_log->tid == thread_log->pid);
 	wm_json_bool(json, "showMarkersInTimeline", true);
 	wm_json_u64(json, "processStartupTime", 0);
 	wm_json_u64(json, "registerTime", 0);
@@ -299,13 +302,14 @@ static void write_identity(struct thread *thread)
 }
 
 /* Each table adds to those that are written after it. */
-int wm_firefox_write_thread(struct wm_firefox *firefox, size_t strand)
+int wm_firefox_write_thread(struct wm_firefox *firefox, size_t thread_log)
 {
 	WM_CLEANUP(thread_free)
-	struct thread thread = { firefox, &firefox->json, &firefox->weave.strands.items[strand],
-				 &firefox->happenings.by_strand.items[strand] };
+	struct thread thread = { firefox, &firefox->json,
+				 &firefox->thread_samples.thread_logs.items[thread_log],
+				 &firefox->timeline_events.by_thread_log.items[thread_log] };
 
-	if (!thread.strand->points.count && !thread.markers->count)
+	if (!thread.thread_log->points.count && !thread.markers->count)
 		return 0;
 	wm_json_begin_object(thread.json, NULL);
 	write_identity(&thread);

@@ -13,8 +13,8 @@ enum wm_firefox_category {
 };
 
 struct wm_firefox {
-	struct wm_weave weave;
-	struct wm_happenings happenings;
+	struct wm_thread_samples thread_samples;
+	struct wm_timeline_events timeline_events;
 	struct wm_json json;
 	uint64_t period; /* of the mean sample, which weighs 1 */
 	bool uniform;    /* all samples weigh the same */
@@ -22,5 +22,5 @@ struct wm_firefox {
 };
 
 /* The name of the schema that its marker follows. */
-const char *wm_firefox_marker_type(enum wm_happening_kind kind);
-int wm_firefox_write_thread(struct wm_firefox *firefox, size_t strand);
+const char *wm_firefox_marker_type(enum wm_timeline_event_kind kind);
+int wm_firefox_write_thread(struct wm_firefox *firefox, size_t thread_log);

@@ -76,9 +76,10 @@ int wm_diff_draw(const struct wm_diff *diff, struct wm_out *out)
 	WM_AUTO_OUT struct wm_out title = WM_OUT_MEMORY;
 	WM_AUTO_OUT struct wm_out subtitle = WM_OUT_MEMORY;
 
-	wm_out_printf(&title, "%s → %s",
-		      wm_base_name(wm_reader_name(diff->sides[WM_BEFORE].profile->reader)),
-		      wm_base_name(wm_reader_name(diff->sides[WM_AFTER].profile->reader)));
+	wm_out_printf(
+		&title, "%s → %s",
+		wm_base_name(wm_reader_name(wm_profile_reader(diff->sides[WM_BEFORE].profile))),
+		wm_base_name(wm_reader_name(wm_profile_reader(diff->sides[WM_AFTER].profile))));
 	write_subtitle(&painter, &subtitle);
 
 	struct wm_flame flame = {

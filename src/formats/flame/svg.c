@@ -4,6 +4,7 @@
 #include "base/text/units.h"
 #include "formats/export.h"
 #include "formats/flame/flame.h"
+#include "profile/measures.h"
 
 enum kind { NATIVE, GENERATED, KERNEL, UNKNOWN, CUT, KIND_COUNT };
 
@@ -97,15 +98,15 @@ int wm_export_svg(struct wm_profile *profile, struct wm_out *out, struct wm_erro
 
 	if (rc < 0)
 		return rc;
-	wm_vec_each(dso, &profile->tracker.machine.dsos.all)
-		if (dso->kind == WM_DSO_JIT && !wm_table_put(&painter.generated, &dso->key.name))
+	wm_vec_each(dso, &wm_profile_machine(profile)->dsos.all)
+		if (wm_dso_is_generated(dso) && !wm_table_put(&painter.generated, &dso->key.name))
 			return -ENOMEM;
 	list_kinds(&painter, legend);
 
 	struct wm_flame flame = {
 		.tree = &painter.tree,
 		.event = wm_profile_main_event(profile, &painter.tree),
-		.title = wm_base_name(wm_reader_name(profile->reader)),
+		.title = wm_base_name(wm_reader_name(wm_profile_reader(profile))),
 		.subtitle = "no samples",
 		.legend = legend,
 		.paint = paint_node,
@@ -113,7 +114,8 @@ int wm_export_svg(struct wm_profile *profile, struct wm_out *out, struct wm_erro
 	};
 
 	if (flame.event != WM_NONE) {
-		const struct wm_event *event = &profile->header->events.items[flame.event];
+		const struct wm_event *event =
+			&wm_profile_header(profile)->events.items[flame.event];
 
 		write_subtitle(&painter.tree, flame.event, event, &subtitle);
 		flame.subtitle = wm_out_string(&subtitle);

@@ -2,6 +2,7 @@
 #include "base/text/escape.h"
 #include "formats/export.h"
 #include "formats/import.h"
+#include "profile/measures.h"
 
 static void append_node(struct wm_out *line, const struct wm_tree_walk *walk)
 {

@@ -39,7 +39,7 @@ struct survey {
 };
 
 struct translation {
-	struct wm_draft draft;
+	struct wm_perfdata_builder builder;
 	struct survey survey;
 	struct wm_strings threads;
 	struct wm_strings functions[2]; /* by whether they are the kernel's */
@@ -50,7 +50,7 @@ struct translation {
 
 static void translation_free(struct translation *translation)
 {
-	wm_draft_free(&translation->draft);
+	wm_builder_free(&translation->builder);
 	wm_strings_free(&translation->threads);
 	wm_strings_free(&translation->functions[0]);
 	wm_strings_free(&translation->functions[1]);
@@ -197,10 +197,10 @@ static int add_thread(struct translation *translation, struct wm_bytes name)
 	int32_t tid = PID + (int32_t)id;
 
 	if (id == known)
-		wm_draft_add(&translation->draft, 0,
-			     (struct wm_record){ { WM_RECORD_COMM },
-						 { PID, tid },
-						 .comm = { PID, tid, threads->all.items[id] } });
+		wm_builder_add(&translation->builder, 0,
+			       (struct wm_record){ { WM_RECORD_COMM },
+						   { PID, tid },
+						   .comm = { PID, tid, threads->all.items[id] } });
 	return tid;
 }
 
@@ -250,8 +250,8 @@ static bool make_chain(struct translation *translation, struct wm_bytes stack)
 	if (marker)
 		return wm_vec_push(&translation->chain, WM_CONTEXT_USER) &&
 		       wm_vec_push(&translation->chain, marker);
-	if (depth - first > WM_DRAFT_MAX_DEPTH) {
-		first = depth - WM_DRAFT_MAX_DEPTH;
+	if (depth - first > WM_BUILDER_MAX_DEPTH) {
+		first = depth - WM_BUILDER_MAX_DEPTH;
 		translation->too_deep++;
 	}
 	return add_part(translation, first, true) && add_part(translation, first, false) &&
@@ -274,9 +274,10 @@ static int add_line(struct translation *translation, struct wm_folded_line line)
 
 	struct wm_words chain = { translation->chain.items, translation->chain.count };
 
-	wm_draft_add(&translation->draft, 0,
-		     (struct wm_record){ { WM_RECORD_SAMPLE },
-					 { PID, tid, .period = line.weight, .callchain = chain } });
+	wm_builder_add(
+		&translation->builder, 0,
+		(struct wm_record){ { WM_RECORD_SAMPLE },
+				    { PID, tid, .period = line.weight, .callchain = chain } });
 	return 0;
 }
 
@@ -294,11 +295,11 @@ static int begin(struct translation *translation)
 	};
 	struct wm_mmap map = { PID, PID, USER_BASE, UINT64_C(1) << 40,
 			       .path = WM_FOLDED_OBJECT_NAME };
-	int rc = wm_draft_event(&translation->draft, attr, "folded");
+	int rc = wm_builder_event(&translation->builder, attr, "folded");
 
 	if (rc == 0)
-		wm_draft_add(&translation->draft, 0,
-			     (struct wm_record){ { WM_RECORD_MMAP }, { PID, PID }, .mmap = map });
+		wm_builder_add(&translation->builder, 0,
+			       (struct wm_record){ { WM_RECORD_MMAP }, { PID, PID }, .mmap = map });
 	return rc;
 }
 
@@ -321,11 +322,11 @@ static int finish(struct translation *translation, const struct wm_import *impor
 
 	if (translation->too_deep)
 		wm_warn(import->warnings, "%s: stacks were cut to their innermost %d frames",
-			import->name, WM_DRAFT_MAX_DEPTH);
+			import->name, WM_BUILDER_MAX_DEPTH);
 	embed(&embedder, WM_FOLDED_OBJECT_NAME, 0, &translation->functions[0]);
 	embed(&embedder, "[kernel.kallsyms]", KERNEL_BASE, &translation->functions[1]);
-	return wm_embedder_finish(&embedder, &translation->draft.names)
-		       ?: wm_draft_write(&translation->draft, import->fd);
+	return wm_embedder_finish(&embedder, &translation->builder.names)
+		       ?: wm_builder_write(&translation->builder, import->fd);
 }
 
 int wm_import_folded(const struct wm_import *import, struct wm_error *err)
@@ -333,7 +334,7 @@ int wm_import_folded(const struct wm_import *import, struct wm_error *err)
 	WM_AUTO_OUT struct wm_out storage = WM_OUT_MEMORY;
 	struct wm_folded_lines lines = { wm_folded_text(import->source, &storage) };
 	WM_CLEANUP(translation_free)
-	struct translation translation = { WM_DRAFT, survey_of(lines.rest) };
+	struct translation translation = { WM_BUILDER, survey_of(lines.rest) };
 
 	if (storage.error)
 		return wm_error_prefix(err, storage.error, "cannot read it as UTF-16");

@@ -86,7 +86,7 @@ static void write_sites(struct wm_page *page, const struct wm_sampled_function *
 	wm_json_begin_array(json, "sites");
 	wm_vec_each(id, &function->locations) {
 		const struct wm_location_key *at = &wm_profile_location(page->profile, *id)->key;
-		const struct wm_frames *frames = wm_names_of(&page->profile->names, *id);
+		const struct wm_frames *frames = wm_names_of(wm_profile_names(page->profile), *id);
 
 		if (!frames || at->dso != body->dso ||
 		    at->offset - frames->function_offset != body->start)

@@ -17,7 +17,7 @@ static void write_words(const struct wm_header *header, size_t first, struct wm_
 
 void wm_page_title(const struct wm_page *page, struct wm_out *out)
 {
-	const struct wm_header *header = page->profile->header;
+	const struct wm_header *header = wm_profile_header(page->profile);
 
 	for (size_t i = 1; i < header->command_line.count; i++) {
 		if (strcmp(header->command_line.items[i - 1], "--") == 0) {
@@ -25,7 +25,7 @@ void wm_page_title(const struct wm_page *page, struct wm_out *out)
 			return;
 		}
 	}
-	wm_out_text(out, wm_base_name(wm_reader_name(page->profile->reader)));
+	wm_out_text(out, wm_base_name(wm_reader_name(wm_profile_reader(page->profile))));
 }
 
 static void write_fact(struct wm_json *json, const char *name, const char *value)
@@ -40,7 +40,7 @@ static void write_fact(struct wm_json *json, const char *name, const char *value
 
 static void write_origin(struct wm_page *page)
 {
-	const struct wm_header *header = page->profile->header;
+	const struct wm_header *header = wm_profile_header(page->profile);
 	struct wm_json *json = &page->json;
 	WM_AUTO_OUT struct wm_out command = WM_OUT_MEMORY;
 	char date[64];
@@ -48,7 +48,7 @@ static void write_origin(struct wm_page *page)
 	write_words(header, 0, &command);
 	page->exhausted |= command.error != 0;
 	wm_json_begin_array(json, "facts");
-	write_fact(json, "Recording", wm_reader_name(page->profile->reader));
+	write_fact(json, "Recording", wm_reader_name(wm_profile_reader(page->profile)));
 	write_fact(json, "Command", wm_out_string(&command));
 	snprintf(date, sizeof(date), "%s UTC", wm_utc_text(header->clock.wall_time).text);
 	write_fact(json, "Date", header->clock.wall_time ? date : NULL);
@@ -69,18 +69,18 @@ static void write_events(struct wm_page *page)
 
 	wm_json_i64(json, "cpuEvent", cpu_event == WM_NONE ? -1 : (int64_t)cpu_event);
 	wm_json_begin_array(json, "events");
-	wm_vec_each(event, &page->profile->header->events) {
+	wm_vec_each(event, &wm_profile_header(page->profile)->events) {
 		wm_json_begin_object(json, NULL);
 		wm_json_string(json, "name", event->name);
 		wm_json_bool(json, "isTime", wm_attr_weighs_time(&event->attr));
 		wm_json_bool(json, "isBytes", wm_attr_counts_bytes(&event->attr));
 		wm_json_bool(json, "isFolded", wm_attr_is_folded(&event->attr));
-		wm_json_bool(json, "isAct", wm_act_kind_of(&event->attr) != WM_NO_ACT);
+		wm_json_bool(json, "isAct", wm_op_kind_of(&event->attr) != WM_NO_OP);
 		wm_json_bool(json, "userOnly",
 			     wm_profile_leaves_out_kernel(page->profile, &event->attr));
 		wm_json_end_object(json);
 		if (wm_event_is_off_cpu(event))
-			wm_warn(page->profile->options.reader.warnings,
+			wm_warn(wm_profile_warnings(page->profile),
 				"perf's summed off-CPU time is not in the page; see waymark report "
 				"--measure off-cpu");
 	}
@@ -90,15 +90,15 @@ static void write_events(struct wm_page *page)
 static void write_gaps(struct wm_page *page)
 {
 	const struct wm_profile *profile = page->profile;
-	const struct wm_warnings *warnings = profile->options.reader.warnings;
+	const struct wm_warnings *warnings = wm_profile_warnings(profile);
 	struct wm_cpu_time used = wm_profile_cpu_time(profile);
 	struct wm_json *json = &page->json;
 
-	wm_json_u64(json, "lost", wm_reader_totals(profile->reader)->lost);
-	wm_json_u64(json, "dropped", profile->signposts.dropped);
+	wm_json_u64(json, "lost", wm_reader_totals(wm_profile_reader(profile))->lost);
+	wm_json_u64(json, "dropped", wm_profile_signposts(profile)->dropped);
 	wm_json_u64(json, "cpuUsed", used.user + used.system);
-	wm_json_bool(json, "filtered", profile->filtered);
-	wm_json_bool(json, "waitsThinned", profile->states.detail_dropped);
+	wm_json_bool(json, "filtered", wm_profile_is_filtered(profile));
+	wm_json_bool(json, "waitsThinned", wm_profile_states(profile)->detail_dropped);
 	wm_json_begin_array(json, "warnings");
 	for (size_t i = 0; warnings && i < warnings->count; i++)
 		wm_json_string(json, NULL, warnings->messages[i]);
@@ -134,16 +134,17 @@ static void write_list(struct wm_json *json, const char *key, const wm_word_vec 
 static void write_scope(struct wm_page *page)
 {
 	const struct wm_profile *profile = page->profile;
-	const struct wm_filter *filter = &profile->options.filter;
-	const char *name = wm_reader_name(profile->reader);
+	const struct wm_filter *filter = wm_profile_filter(profile);
+	const char *name = wm_reader_name(wm_profile_reader(profile));
 	struct wm_json *json = &page->json;
 
 	wm_json_begin_object(json, "scope");
 	wm_json_string(json, "path", strcmp(name, "standard input") != 0 ? name : NULL);
 	write_moment(json, "origin", true, page->timeline.begin);
-	write_moment(json, "start", filter->time.start.kind, profile->window_start);
-	write_moment(json, "end", filter->time.end.kind && profile->window_end != UINT64_MAX,
-		     profile->window_end);
+	write_moment(json, "start", filter->time.start.kind, wm_profile_window_start(profile));
+	write_moment(json, "end",
+		     filter->time.end.kind && wm_profile_window_end(profile) != UINT64_MAX,
+		     wm_profile_window_end(profile));
 	write_ids(json, "pids", &filter->pids);
 	write_ids(json, "tids", &filter->tids);
 	write_list(json, "comms", &filter->comms);

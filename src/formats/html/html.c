@@ -6,6 +6,7 @@
 
 #include "base/embed.h"
 #include "base/text/escape.h"
+#include "formats/html/html.h"
 #include "formats/html/page.h"
 
 WM_EMBED_EACH(wm_page_files, "viewer", WM_PAGE_FILES);
@@ -119,7 +120,7 @@ static int write_data(struct wm_page *page, const char *title, struct wm_error *
 	int rc = wm_page_write_listings(page);
 
 	if (rc == 0)
-		rc = wm_page_write_tails(page, err);
+		rc = wm_page_write_slow_spans(page, err);
 	if (rc < 0)
 		return rc;
 	wm_page_write_names(page);
@@ -135,7 +136,7 @@ int wm_html_write(struct wm_profile *profile, const struct wm_html_options *opti
 	struct wm_page page = { profile, options, .text = WM_OUT_MEMORY, .columns = WM_OUT_MEMORY };
 	WM_AUTO_OUT struct wm_out title = WM_OUT_MEMORY;
 
-	profile->signposts.wanted |= WM_SIGNPOSTS_OF_ACTS;
+	wm_profile_want_signposts(profile, WM_SIGNPOSTS_OF_OPS);
 
 	int rc = wm_timeline_read(profile, &page.timeline, err);
 

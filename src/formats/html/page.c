@@ -48,7 +48,7 @@ int64_t wm_page_stack(struct wm_page *page, uint32_t stack)
 		page->exhausted = !wm_vec_push(&path, outer);
 		if (outer == WM_EMPTY_STACK)
 			break;
-		outer = wm_stack_top(&page->profile->stacks, outer).caller;
+		outer = wm_stack_top(wm_profile_stacks(page->profile), outer).caller;
 	}
 	while (path.count)
 		wm_page_number(page, &page->stacks, path.items[--path.count]);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/text/json.h"
-#include "formats/html/html.h"
+#include "formats/html/options.h"
 #include "profile/threads/timeline.h"
 
 /* Numbers things densely, in the order of their first use, so that the page holds no others. */
@@ -78,7 +78,7 @@ void wm_page_add_table(struct wm_page *page, const char *name, struct wm_page_ta
 void wm_page_write_timeline(struct wm_page *page);
 void wm_page_write_stacks(struct wm_page *page);
 int wm_page_write_listings(struct wm_page *page);
-int wm_page_write_tails(struct wm_page *page, struct wm_error *err);
+int wm_page_write_slow_spans(struct wm_page *page, struct wm_error *err);
 void wm_page_write_names(struct wm_page *page);
 void wm_page_write_facts(struct wm_page *page);
 

@@ -6,20 +6,25 @@
 #include "analysis/spans/spans.h"
 #include "formats/html/page.h"
 
-enum { MOST_TAILS_OF_A_NAME = 10, MOST_FINDINGS = 12, MOST_STACKS = 3 };
+enum { MOST_SLOW_SPANS_OF_A_NAME = 10, MOST_FINDINGS = 12, MOST_STACKS = 3 };
 /*
  * An explanation may take a pass over all samples, stretches and spans. The page gets as many as
  * fit these steps, which take a second or two, but within these limits.
  */
-enum { STEPS = 16 * 1000 * 1000, STEPS_OF_A_SPAN = 8, FEWEST_TAILS = 4, MOST_TAILS = 400 };
+enum {
+	STEPS = 16 * 1000 * 1000,
+	STEPS_OF_A_SPAN = 8,
+	FEWEST_SLOW_SPANS = 4,
+	MOST_SLOW_SPANS = 400
+};
 
 static size_t count_affordable(const struct wm_timeline *timeline)
 {
-	size_t steps = 1 + STEPS_OF_A_SPAN * timeline->profile->signposts.spans.count;
+	size_t steps = 1 + STEPS_OF_A_SPAN * wm_profile_signposts(timeline->profile)->spans.count;
 
 	wm_vec_each(track, &timeline->tracks)
 		steps += track->samples.count + track->stretches.count;
-	return WM_MIN(WM_MAX(STEPS / steps, FEWEST_TAILS), MOST_TAILS);
+	return WM_MIN(WM_MAX(STEPS / steps, FEWEST_SLOW_SPANS), MOST_SLOW_SPANS);
 }
 
 /* Round durations above the median, each of which leaves fewer spans above it than the last. */
@@ -166,8 +171,8 @@ static int write_tail(struct wm_page *page, const char *name, uint64_t threshold
 	return notes.error;
 }
 
-static int write_tails_of(struct wm_page *page, const struct wm_span_stats *stats, size_t most,
-			  struct wm_error *err)
+static int write_slow_spans_of(struct wm_page *page, const struct wm_span_stats *stats, size_t most,
+			       struct wm_error *err)
 {
 	WM_AUTO_VEC wm_u64_vec thresholds = {};
 	int rc = list_thresholds(stats, &thresholds) ? write_tail(page, stats->key, 0, err)
@@ -186,19 +191,20 @@ static int write_tails_of(struct wm_page *page, const struct wm_span_stats *stat
 static bool has_tail(const struct wm_page *page, const struct wm_span_stats *stats)
 {
 	return stats->whole.count &&
-	       !wm_site_is_act(wm_signposts_site(&page->profile->signposts, stats->sites.items[0]));
+	       !wm_site_is_op(wm_signposts_site(wm_profile_signposts(page->profile),
+						stats->sites.items[0]));
 }
 
-int wm_page_write_tails(struct wm_page *page, struct wm_error *err)
+int wm_page_write_slow_spans(struct wm_page *page, struct wm_error *err)
 {
-	const struct wm_filter *filter = &page->profile->options.filter;
+	const struct wm_filter *filter = wm_profile_filter(page->profile);
 	WM_CLEANUP(wm_span_summary_free) struct wm_span_summary summary = {};
 	size_t affordable = count_affordable(&page->timeline);
 	int rc = 0;
 
 	/* These filters take away time that an explanation has to account for. */
 	if (!wm_filter_has_spans(filter) && !filter->dsos.count)
-		rc = wm_span_summarise(&page->profile->signposts, &summary);
+		rc = wm_span_summarise(wm_profile_signposts(page->profile), &summary);
 
 	size_t names = 0, written = 0;
 
@@ -208,8 +214,9 @@ int wm_page_write_tails(struct wm_page *page, struct wm_error *err)
 	wm_json_begin_array(&page->json, "tails");
 	wm_vec_each(stats, &summary.spans)
 		if (rc == 0 && has_tail(page, stats) && written++ < names)
-			rc = write_tails_of(page, stats,
-					    WM_MIN(affordable / names, MOST_TAILS_OF_A_NAME), err);
+			rc = write_slow_spans_of(
+				page, stats, WM_MIN(affordable / names, MOST_SLOW_SPANS_OF_A_NAME),
+				err);
 	wm_json_end_array(&page->json);
 	return rc;
 }

@@ -9,7 +9,7 @@ static void write_tree(struct wm_page *page)
 		struct wm_stack_key top = { WM_NONE, WM_NONE };
 
 		if (*id != WM_EMPTY_STACK)
-			top = wm_stack_top(&page->profile->stacks, *id);
+			top = wm_stack_top(wm_profile_stacks(page->profile), *id);
 		wm_page_add_row(
 			&table,
 			(int64_t[]){ wm_page_number(page, &page->stacks, top.caller),
@@ -28,7 +28,7 @@ static void add_frames(struct wm_page *page, uint32_t location, struct wm_page_t
 		return;
 	}
 
-	const struct wm_frames *frames = wm_names_of(&profile->names, location);
+	const struct wm_frames *frames = wm_names_of(wm_profile_names(profile), location);
 
 	page->exhausted |= !frames;
 	key.binary = wm_profile_dso_at(profile, location)->key.name;

@@ -19,9 +19,9 @@ static int64_t page_thread(struct wm_page *page, uint32_t track)
 	return track == WM_INTERRUPT ? PAGE_INTERRUPT : wm_page_number(page, &page->threads, track);
 }
 
-static int64_t page_poster(struct wm_page *page, uint32_t poster, uint64_t time)
+static int64_t page_emitter(struct wm_page *page, uint32_t emitter, uint64_t time)
 {
-	return page_thread(page, wm_timeline_thread_of(&page->timeline, poster, time));
+	return page_thread(page, wm_timeline_thread_of(&page->timeline, emitter, time));
 }
 
 /* JavaScript's numbers have 53 bits, so an argument goes in halves. */
@@ -106,11 +106,11 @@ static void write_spans(struct wm_page *page)
 					 { "high" },
 					 { "low" } } };
 
-	wm_vec_each(span, &page->profile->signposts.spans) {
+	wm_vec_each(span, &wm_profile_signposts(page->profile)->spans) {
 		int64_t row[] = {
 			span->site,
-			page_poster(page, span->began_on, span->begin),
-			page_poster(page, span->ended_on, span->end),
+			page_emitter(page, span->began_on, span->begin),
+			page_emitter(page, span->ended_on, span->end),
 			page_time(page, span->begin),
 			bounded(wm_span_duration(span)),
 			HALVES(span->arg),
@@ -135,7 +135,7 @@ static void write_instants(struct wm_page *page, const char *name, const wm_inst
 	wm_vec_each(instant, instants) {
 		int64_t row[] = {
 			instant->site,
-			page_poster(page, instant->poster, instant->time),
+			page_emitter(page, instant->emitter, instant->time),
 			page_time(page, instant->time),
 			wm_page_stack(page, instant->stack),
 			HALVES(instant->args[0]),
@@ -164,12 +164,12 @@ static void write_sites(struct wm_page *page)
 	struct wm_json *json = &page->json;
 
 	wm_json_begin_array(json, "sites");
-	wm_vec_each(site, &page->profile->signposts.sites) {
+	wm_vec_each(site, &wm_profile_signposts(page->profile)->sites) {
 		wm_json_begin_object(json, NULL);
 		wm_json_i64(json, "name", wm_page_intern(page, span_names, &site->name));
 		wm_json_string(json, "file", site->file);
 		wm_json_u64(json, "line", site->line);
-		wm_json_bool(json, "isAct", wm_site_is_act(site));
+		wm_json_bool(json, "isAct", wm_site_is_op(site));
 		wm_json_end_object(json);
 	}
 	wm_json_end_array(json);
@@ -199,8 +199,8 @@ void wm_page_write_timeline(struct wm_page *page)
 	write_samples(page);
 	write_stretches(page);
 	write_spans(page);
-	write_instants(page, "marks", &page->profile->signposts.marks);
-	write_instants(page, "counters", &page->profile->signposts.counters);
+	write_instants(page, "marks", &wm_profile_signposts(page->profile)->marks);
+	write_instants(page, "counters", &wm_profile_signposts(page->profile)->counters);
 	write_losses(page);
 	write_sites(page);
 	write_threads(page);

@@ -8,12 +8,12 @@
 #include "perfdata/payload/signposts.h"
 #include "tracker/chain.h"
 
-enum { SAMPLES, CARRIER }; /* the events that are always there */
+enum { SAMPLES, PAYLOAD_EVENT }; /* the events that are always there */
 enum { MOST_KINDS = 256 };
 
 struct importer {
 	struct wm_perfcore_translation translation;
-	struct wm_strings kinds; /* the names of the draft's events */
+	struct wm_strings kinds; /* the names of the builder's events */
 	bool sampled;
 	WM_TABLE(struct site { uint64_t key; }) sites; /* by the id of their string */
 	struct wm_sample first_signpost;
@@ -28,7 +28,7 @@ static void importer_free(struct importer *importer)
 	struct wm_perfcore_translation *translation = &importer->translation;
 
 	wm_perfcore_parser_free(&translation->parser);
-	wm_draft_free(&translation->draft);
+	wm_builder_free(&translation->builder);
 	wm_table_free(&translation->programs);
 	wm_table_free(&translation->threads);
 	wm_table_free(&translation->objects);
@@ -48,7 +48,7 @@ static uint32_t event_named(struct importer *importer, const char *name, struct 
 	attr.sample_period = attr.sample_period ?: 1;
 	attr.sample_max_stack = WM_UNWOUND_CHAINS;
 	if (id == WM_NONE || (id == known && id < MOST_KINDS &&
-			      wm_draft_event(&importer->translation.draft, attr, name) < 0))
+			      wm_builder_event(&importer->translation.builder, attr, name) < 0))
 		importer->translation.failed = true;
 	return id < MOST_KINDS && !importer->translation.failed ? id : WM_NONE;
 }
@@ -57,7 +57,7 @@ static struct wm_words make_chain(struct importer *importer)
 {
 	const wm_u64_vec *stack = &importer->translation.event->stack;
 	wm_u64_vec *chain = &importer->chain;
-	size_t count = WM_MIN(stack->count, (size_t)WM_DRAFT_MAX_DEPTH), at = 0;
+	size_t count = WM_MIN(stack->count, (size_t)WM_BUILDER_MAX_DEPTH), at = 0;
 
 	while (count && !stack->items[count - 1])
 		count--;
@@ -95,13 +95,13 @@ static void add_sample(struct importer *importer, uint32_t event, uint64_t perio
 	record.sample.addr = translation->event->ptr;
 	record.sample.callchain = make_chain(importer);
 	record.sample.raw = raw;
-	wm_draft_add(&translation->draft, event, record);
+	wm_builder_add(&translation->builder, event, record);
 }
 
 static void add_tick(struct importer *importer)
 {
 	const struct wm_perfcore_event *event = importer->translation.event;
-	struct wm_event *samples = &importer->translation.draft.header.events.items[SAMPLES];
+	struct wm_event *samples = &importer->translation.builder.header.events.items[SAMPLES];
 
 	if (!importer->sampled && event->event) {
 		samples->attr.type = WM_TYPE_RAW;
@@ -129,7 +129,7 @@ static void add_signpost(struct importer *importer)
 	importer->payload.size = 0;
 	wm_payload_begin(&importer->payload, WM_PAYLOAD_SIGNPOSTS, WM_SIGNPOSTS_VERSION);
 	wm_signpost_encode(&importer->payload, &(struct wm_batch){}, &mark);
-	add_sample(importer, CARRIER, 0, wm_payload_end(&importer->payload));
+	add_sample(importer, PAYLOAD_EVENT, 0, wm_payload_end(&importer->payload));
 }
 
 /* The table of strings may follow the events. */
@@ -149,7 +149,7 @@ static void add_sites(struct importer *importer)
 		wm_site_encode(&importer->payload, wm_table_id(&importer->sites, site) + 1,
 			       &(struct wm_site){ string ? string->text : unknown, "", "" });
 		record.sample.raw = wm_payload_end(&importer->payload);
-		wm_draft_add_first(&importer->translation.draft, CARRIER, record);
+		wm_builder_add_first(&importer->translation.builder, PAYLOAD_EVENT, record);
 	}
 }
 
@@ -192,10 +192,10 @@ static bool translate(void *context, const struct wm_perfcore_event *event)
 	translation->event = event;
 	importer->events++;
 	if (event->lost)
-		wm_draft_add(&translation->draft, SAMPLES,
-			     (struct wm_record){ { WM_RECORD_LOST_SAMPLES },
-						 *stamp,
-						 .lost = { .count = event->lost } });
+		wm_builder_add(&translation->builder, SAMPLES,
+			       (struct wm_record){ { WM_RECORD_LOST_SAMPLES },
+						   *stamp,
+						   .lost = { .count = event->lost } });
 	if (strcmp(event->type, "sample") == 0)
 		add_tick(importer);
 	else if (strcmp(event->type, "signpost") == 0)
@@ -226,7 +226,7 @@ static int judge(struct importer *importer, const struct wm_import *import, stru
 			import->name, MOST_KINDS, wm_count_text(importer->left_out).text);
 	/* As another host's, its files are taken only from --symfs, and never from ours. */
 	if (translation->from_serenity)
-		translation->draft.header.hostname = "SerenityOS";
+		translation->builder.header.hostname = "SerenityOS";
 	else if (translation->has_unverified_files)
 		wm_warn(import->warnings,
 			"%s lacks build ids, so names are right only if its binaries have not "
@@ -238,7 +238,7 @@ static int judge(struct importer *importer, const struct wm_import *import, stru
 int wm_import_perfcore(const struct wm_import *import, struct wm_error *err)
 {
 	WM_CLEANUP(importer_free)
-	struct importer importer = { { .draft = WM_DRAFT }, .payload = WM_OUT_MEMORY };
+	struct importer importer = { { .builder = WM_BUILDER }, .payload = WM_OUT_MEMORY };
 	struct wm_perfcore_translation *translation = &importer.translation;
 
 	event_named(&importer, "cpu-clock",
@@ -246,10 +246,10 @@ int wm_import_perfcore(const struct wm_import *import, struct wm_error *err)
 				      .sample_period = WM_PERFCORE_TICK });
 	event_named(&importer, "signposts",
 		    (struct wm_attr){ WM_TYPE_SOFTWARE, .config = WM_SW_BPF_OUTPUT,
-				      .config1 = WM_CARRIER_MAGIC, .sample_type = WM_SAMPLE_RAW });
+				      .config1 = WM_PAYLOAD_MAGIC, .sample_type = WM_SAMPLE_RAW });
 	if (translation->failed ||
 	    wm_perfcore_parse(&translation->parser, import->source, translate, &importer) < 0)
 		return -ENOMEM;
 	add_sites(&importer);
-	return judge(&importer, import, err) ?: wm_draft_write(&translation->draft, import->fd);
+	return judge(&importer, import, err) ?: wm_builder_write(&translation->builder, import->fd);
 }

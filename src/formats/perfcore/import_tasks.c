@@ -9,7 +9,7 @@
 static void add(struct wm_perfcore_translation *translation, struct wm_record record)
 {
 	record.sample = translation->stamp;
-	wm_draft_add(&translation->draft, 0, record);
+	wm_builder_add(&translation->builder, 0, record);
 }
 
 static const char *keep(struct wm_perfcore_translation *translation, const char *text,
@@ -35,7 +35,7 @@ static void add_name(struct wm_perfcore_translation *translation, const char *na
 	struct wm_perfcore_named *thread = wm_table_put(&translation->threads, &stamp.tid);
 
 	if (thread)
-		thread->life = program_of(translation).life;
+		thread->instance = program_of(translation).instance;
 	translation->failed |= !thread;
 	add(translation,
 	    (struct wm_record){ { WM_RECORD_COMM, misc }, .comm = { stamp.pid, stamp.tid, name } });
@@ -49,7 +49,7 @@ void wm_perfcore_name_thread(struct wm_perfcore_translation *translation)
 
 	if (translation->event->comm)
 		add_name(translation, translation->event->comm, 0);
-	else if (program.name && (!thread || thread->life != program.life))
+	else if (program.name && (!thread || thread->instance != program.instance))
 		add_name(translation, program.name, 0);
 }
 
@@ -74,7 +74,7 @@ static void start_program(struct wm_perfcore_translation *translation, bool fork
 		translation->failed = true;
 		return;
 	}
-	program->life = ++translation->lives;
+	program->instance = ++translation->instances;
 	program->name = executable[0] == '<' && executable[length - 1] == '>'
 				? keep(translation, executable + 1, length - 2)
 				: wm_base_name(executable);
@@ -135,7 +135,7 @@ static const char *path_of(struct wm_perfcore_translation *translation, const ch
 static void add_to_object(struct wm_perfcore_translation *translation, struct wm_mmap map,
 			  bool is_text)
 {
-	struct wm_perfcore_object_key key = { program_of(translation).life, map.path };
+	struct wm_perfcore_object_key key = { program_of(translation).instance, map.path };
 	struct wm_perfcore_object *object = wm_table_put(&translation->objects, &key);
 
 	if (!object) {
@@ -206,7 +206,7 @@ bool wm_perfcore_translate_task(struct wm_perfcore_translation *translation)
 			wm_table_get(&translation->threads, &translation->stamp.tid);
 
 		if (former)
-			former->life = 0;
+			former->instance = 0;
 		add_task(translation, WM_RECORD_FORK, pid);
 		wm_perfcore_name_thread(translation);
 	} else if (strcmp(event->type, "process_exit") == 0) {

@@ -11,7 +11,7 @@ enum wm_perfcore_fate wm_perfcore_begin_unloadable(struct wm_perfcore_writer *wr
 	if (writer->types == WM_PERFCORE_LOADABLE)
 		return WM_PERFCORE_DONE;
 	if (!wm_vec_has(&writer->warned_of, type) && wm_vec_push(&writer->warned_of, type))
-		wm_warn(writer->profile->options.reader.warnings,
+		wm_warn(wm_profile_warnings(writer->profile),
 			"SerenityOS's Profiler cannot load a file with %s events; --perfcore-types "
 			"loadable "
 			"leaves them out",
@@ -32,46 +32,46 @@ enum wm_perfcore_fate wm_perfcore_begin_switch(struct wm_perfcore_writer *writer
 }
 
 static enum wm_perfcore_fate begin_memory(struct wm_perfcore_writer *writer, const char *type,
-					  struct wm_perfcore_task task, const struct wm_act *act)
+					  struct wm_perfcore_task task,
+					  const struct wm_kernel_op *op)
 {
 	wm_perfcore_begin(writer, type, task);
-	wm_json_u64(&writer->json, "ptr", act->address);
-	wm_json_u64(&writer->json, "size", act->amount);
+	wm_json_u64(&writer->json, "ptr", op->address);
+	wm_json_u64(&writer->json, "size", op->amount);
 	return WM_PERFCORE_BEGUN;
 }
 
 /* Code has had its event already, with its file's identity, which a second would replace. */
 static enum wm_perfcore_fate begin_mmap(struct wm_perfcore_writer *writer,
 					const struct wm_item *item, struct wm_perfcore_task task,
-					const struct wm_act *act)
+					const struct wm_kernel_op *op)
 {
-	const struct wm_mapping *known = wm_space_find(item->thread->process->space, act->address);
+	const struct wm_mapping *known = wm_space_find(item->thread->process->space, op->address);
 
-	if (known && known->prot & PROT_EXEC && known->start == act->address &&
-	    known->end - known->start == act->amount)
+	if (known && known->prot & PROT_EXEC && known->start == op->address &&
+	    known->end - known->start == op->amount)
 		return WM_PERFCORE_DONE;
-	begin_memory(writer, "mmap", task, act);
-	wm_json_string(&writer->json, "name", act->file);
+	begin_memory(writer, "mmap", task, op);
+	wm_json_string(&writer->json, "name", op->file);
 	return WM_PERFCORE_BEGUN;
 }
 
-static enum wm_perfcore_fate begin_act(struct wm_perfcore_writer *writer,
-				       const struct wm_item *item, struct wm_perfcore_task task,
-				       const struct wm_act *act)
+static enum wm_perfcore_fate begin_op(struct wm_perfcore_writer *writer, const struct wm_item *item,
+				      struct wm_perfcore_task task, const struct wm_kernel_op *op)
 {
-	switch (act->kind) {
-	case WM_ACT_CALL:
+	switch (op->kind) {
+	case WM_OP_CALL:
 		return wm_perfcore_begin_unloadable(writer, "syscall", task);
-	case WM_ACT_FAULT:
+	case WM_OP_FAULT:
 		return wm_perfcore_begin_unloadable(writer, "page_fault", task);
-	case WM_ACT_MAP:
-		return begin_mmap(writer, item, task, act);
-	case WM_ACT_UNMAP:
-		return begin_memory(writer, "munmap", task, act);
-	case WM_ACT_KMALLOC:
-		return begin_memory(writer, "kmalloc", task, act);
-	case WM_ACT_KFREE:
-		return begin_memory(writer, "kfree", task, act);
+	case WM_OP_MAP:
+		return begin_mmap(writer, item, task, op);
+	case WM_OP_UNMAP:
+		return begin_memory(writer, "munmap", task, op);
+	case WM_OP_KMALLOC:
+		return begin_memory(writer, "kmalloc", task, op);
+	case WM_OP_KFREE:
+		return begin_memory(writer, "kfree", task, op);
 	default: /* The lives of tasks are told from the kernel's own records. */
 		return WM_PERFCORE_DONE;
 	}
@@ -86,12 +86,13 @@ enum wm_perfcore_fate wm_perfcore_begin_occurrence(struct wm_perfcore_writer *wr
 						   const struct wm_item *item,
 						   struct wm_perfcore_task task)
 {
-	const struct wm_attr *attr = &writer->profile->header->events.items[item->event].attr;
+	const struct wm_attr *attr =
+		&wm_profile_header(writer->profile)->events.items[item->event].attr;
 	enum wm_perfcore_fate fate = WM_PERFCORE_NO_SUCH_TYPE;
-	struct wm_act act;
+	struct wm_kernel_op op;
 
-	if (wm_act_decode(attr, &item->entry.record.sample, &act))
-		return begin_act(writer, item, task, &act);
+	if (wm_op_decode(attr, &item->entry.record.sample, &op))
+		return begin_op(writer, item, task, &op);
 	if (is_software(attr, WM_SW_PAGE_FAULTS) || is_software(attr, WM_SW_MINOR_FAULTS) ||
 	    is_software(attr, WM_SW_MAJOR_FAULTS))
 		fate = wm_perfcore_begin_unloadable(writer, "page_fault", task);
@@ -108,7 +109,7 @@ struct file_use {
 	const char *unknown[2]; /* fields that its reader needs, and a recording lacks */
 };
 
-static const struct file_use *file_use_of(const struct wm_act *act)
+static const struct file_use *file_use_of(const struct wm_kernel_op *op)
 {
 	static const struct file_use uses[] = {
 		{ "close", "close" },
@@ -121,32 +122,33 @@ static const struct file_use *file_use_of(const struct wm_act *act)
 	static const struct file_use open = { NULL, "open", { "options", "mode" } };
 
 	for (size_t i = 0; i < WM_COUNT(uses); i++)
-		if (strcmp(act->name, uses[i].call) == 0)
+		if (strcmp(op->name, uses[i].call) == 0)
 			return &uses[i];
-	return act->use == WM_USE_OPEN ? &open : NULL;
+	return op->use == WM_USE_OPEN ? &open : NULL;
 }
 
 bool wm_perfcore_begin_file_use(struct wm_perfcore_writer *writer, const struct wm_item *item,
 				struct wm_perfcore_task task)
 {
-	const struct wm_attr *attr = &writer->profile->header->events.items[item->event].attr;
+	const struct wm_attr *attr =
+		&wm_profile_header(writer->profile)->events.items[item->event].attr;
 	struct wm_json *json = &writer->json;
 	const struct file_use *use;
-	struct wm_act act;
+	struct wm_kernel_op op;
 
-	if (!wm_act_decode(attr, &item->entry.record.sample, &act) || act.kind != WM_ACT_CALL ||
-	    !(use = file_use_of(&act)))
+	if (!wm_op_decode(attr, &item->entry.record.sample, &op) || op.kind != WM_OP_CALL ||
+	    !(use = file_use_of(&op)))
 		return false;
 	wm_perfcore_begin(writer, "filesystem", task);
-	wm_json_u64(json, "durationNs", act.amount);
+	wm_json_u64(json, "durationNs", op.amount);
 	wm_json_string(json, "fs_event_type", use->type);
-	wm_perfcore_put_string(writer, "filename_index", act.file);
-	if (act.use == WM_USE_OPEN)
+	wm_perfcore_put_string(writer, "filename_index", op.file);
+	if (op.use == WM_USE_OPEN)
 		wm_json_i64(json, "dirfd", AT_FDCWD);
 	else
-		wm_json_i64(json, "fd", (int32_t)act.address);
+		wm_json_i64(json, "fd", (int32_t)op.address);
 	if (strcmp(use->type, "pread") == 0)
-		wm_json_i64(json, "size", WM_MAX(act.result, 0));
+		wm_json_i64(json, "size", WM_MAX(op.result, 0));
 	for (size_t i = 0; i < WM_COUNT(use->unknown) && use->unknown[i]; i++)
 		wm_json_u64(json, use->unknown[i], 0);
 	return true;

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <yajl/yajl_parse.h>
 
-#include "base/text/units.h"
 #include "formats/import.h"
 
 #define FIELD(name) offsetof(struct wm_perfcore_event, name)

@@ -109,22 +109,22 @@ static uint64_t argument_of(struct exporter *exporter, int32_t pid,
 	return argument;
 }
 
-static void write_signpost(struct exporter *exporter, const struct wm_posting *posting)
+static void write_signpost(struct exporter *exporter, const struct wm_emitted_signpost *emitted)
 {
 	struct wm_perfcore_writer *writer = &exporter->writer;
-	const struct wm_signposts *signposts = &writer->profile->signposts;
-	const struct wm_signpost *signpost = &posting->signpost;
-	const struct wm_poster_key *poster = wm_signposts_poster(signposts, posting->poster);
-	struct mark_key key = { poster->pid, posting->stack };
+	const struct wm_signposts *signposts = wm_profile_signposts(writer->profile);
+	const struct wm_signpost *signpost = &emitted->signpost;
+	const struct wm_emitter_key *emitter = wm_signposts_emitter(signposts, emitted->emitter);
+	struct mark_key key = { emitter->pid, emitted->stack };
 	const struct mark_stack *known = wm_table_get(&exporter->mark_stacks, &key);
 
 	if (signpost->kind == WM_SIGNPOST_DROPPED)
 		return;
 	advance(writer, signpost->time);
 	wm_perfcore_begin(writer, "signpost",
-			  (struct wm_perfcore_task){ poster->pid,
-						     poster->tid < 0 ? poster->pid : poster->tid,
-						     poster->comm });
+			  (struct wm_perfcore_task){ emitter->pid,
+						     emitter->tid < 0 ? emitter->pid : emitter->tid,
+						     emitter->comm });
 	writer->scratch.size = 0;
 	wm_out_printf(&writer->scratch, "%s%s", wm_signposts_site(signposts, signpost->site)->name,
 		      signpost->kind == WM_SIGNPOST_END ? " (end)" : "");
@@ -132,15 +132,15 @@ static void write_signpost(struct exporter *exporter, const struct wm_posting *p
 	if (signpost->kind == WM_SIGNPOST_COUNTER)
 		wm_json_i64(&writer->json, "arg2", (int64_t)signpost->args[0]);
 	else
-		wm_json_u64(&writer->json, "arg2", argument_of(exporter, poster->pid, signpost));
+		wm_json_u64(&writer->json, "arg2", argument_of(exporter, emitter->pid, signpost));
 	end_with(exporter, 0, known ? known->stack : (struct stack){});
 }
 
 static void write_signposts(struct exporter *exporter, uint64_t until)
 {
-	for (struct wm_posting posting;
-	     wm_profile_next_signpost(exporter->writer.profile, until, &posting);)
-		write_signpost(exporter, &posting);
+	for (struct wm_emitted_signpost emitted;
+	     wm_profile_next_signpost(exporter->writer.profile, until, &emitted);)
+		write_signpost(exporter, &emitted);
 }
 
 static void keep_mark_stack(struct exporter *exporter, const struct wm_item *item)
@@ -212,16 +212,17 @@ static bool takes_as_sample(struct exporter *exporter, uint32_t event)
 	if (exporter->sampled_event == WM_NONE)
 		exporter->sampled_event = event;
 	if (event != exporter->sampled_event)
-		wm_warn(profile->options.reader.warnings,
+		wm_warn(wm_profile_warnings(profile),
 			"perfcore has no type for %s; --event makes that the one that is sampled",
-			profile->header->events.items[event].name);
+			wm_profile_header(profile)->events.items[event].name);
 	return event == exporter->sampled_event;
 }
 
 static void write_sample(struct exporter *exporter, const struct wm_item *item)
 {
 	struct wm_perfcore_writer *writer = &exporter->writer;
-	const struct wm_event *event = &writer->profile->header->events.items[item->event];
+	const struct wm_event *event =
+		&wm_profile_header(writer->profile)->events.items[item->event];
 	uint64_t lost = 0;
 	struct stack stack;
 
@@ -267,7 +268,8 @@ static void write_item(struct exporter *exporter, const struct wm_item *item)
 	struct wm_profile *profile = exporter->writer.profile;
 	uint32_t type = record->header.type;
 
-	if (item->is_sample && wm_event_is_off_cpu(&profile->header->events.items[item->event]))
+	if (item->is_sample &&
+	    wm_event_is_off_cpu(&wm_profile_header(profile)->events.items[item->event]))
 		return;
 	if (type == WM_RECORD_SAMPLE && !item->is_sample)
 		keep_mark_stack(exporter, item);
@@ -285,7 +287,7 @@ static void write_item(struct exporter *exporter, const struct wm_item *item)
 
 void wm_export_perfcore_prepare(struct wm_profile_options *options)
 {
-	options->unfiltered_records = options->carriers = true;
+	options->unfiltered_records = options->payloads = true;
 	options->signposts = WM_SIGNPOSTS_STREAM;
 }
 
@@ -315,7 +317,7 @@ int wm_export_perfcore_of(struct wm_profile *profile, enum wm_perfcore_types typ
 	wm_json_end_array(&writer->json);
 	wm_json_end_object(&writer->json);
 	if (writer->too_deep)
-		wm_warn(profile->options.reader.warnings,
+		wm_warn(wm_profile_warnings(profile),
 			"%s stacks were cut, since perfcore holds only %d frames",
 			wm_count_text(writer->too_deep).text, WM_PERFCORE_MAX_FRAMES);
 	return writer->failed ? -ENOMEM : writer->scratch.error;

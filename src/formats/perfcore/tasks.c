@@ -68,8 +68,8 @@ static void begin_region(const struct mapper *mapper, uint64_t start, uint64_t e
 static void write_head(const struct mapper *mapper, const struct wm_mapping *text,
 		       const struct wm_dso *dso)
 {
-	struct wm_sources *sources = &mapper->writer->profile->tracker.sources;
-	const struct wm_binary *binary = wm_binaries_get(&sources->binaries, text->dso);
+	struct wm_symbolizer *symbolizer = wm_profile_symbolizer(mapper->writer->profile);
+	const struct wm_binary *binary = wm_binaries_get(&symbolizer->binaries, text->dso);
 	uint64_t size = text->offset;
 
 	if (binary && binary->object && !dso->counts_from_base)
@@ -84,7 +84,7 @@ static int write_mapping(const struct wm_mapping *mapping, void *context)
 {
 	const struct mapper *mapper = context;
 	struct wm_perfcore_writer *writer = mapper->writer;
-	const struct wm_machine *machine = &writer->profile->tracker.machine;
+	const struct wm_machine *machine = wm_profile_machine(writer->profile);
 	const struct wm_dso *dso = wm_machine_dso(machine, mapping->dso);
 	bool certain, is_kernel = dso->kind == WM_DSO_KERNEL;
 	struct wm_build_id id = wm_dsos_build_id(&machine->dsos, dso, &certain);
@@ -97,8 +97,7 @@ static int write_mapping(const struct wm_mapping *mapping, void *context)
 	}
 	if (dso->kind == WM_DSO_FILE)
 		write_head(mapper, mapping, dso);
-	begin_region(mapper, mapping->start, mapping->end,
-		     dso->kind == WM_DSO_JIT ? "//anon" : dso->key.name,
+	begin_region(mapper, mapping->start, mapping->end, wm_dso_mapped_name(dso),
 		     mapper->in_kernel ? dso->symbol ?: "" : WM_PERFCORE_TEXT);
 	if (!dso->counts_from_base)
 		wm_json_u64(&writer->json, "offset",
@@ -112,7 +111,7 @@ static int write_mapping(const struct wm_mapping *mapping, void *context)
 static void tell_of_process(struct wm_perfcore_writer *writer, struct wm_perfcore_process *process,
 			    const char *comm)
 {
-	const struct wm_machine *machine = &writer->profile->tracker.machine;
+	const struct wm_machine *machine = wm_profile_machine(writer->profile);
 	const struct wm_process *known = wm_machine_process(machine, process->key);
 	struct mapper mapper = { writer, process->key };
 
@@ -129,7 +128,7 @@ static void tell_of_process(struct wm_perfcore_writer *writer, struct wm_perfcor
 		write_joined(writer, "executable", "<", comm, ">");
 	end_event(writer);
 	process->state = WM_PERFCORE_TOLD;
-	process->life = ++writer->lives;
+	process->instance = ++writer->instances;
 	if (known)
 		wm_space_visit(known->space, write_mapping, &mapper);
 	if (!writer->kernel_told && machine->kernel->root) {
@@ -161,9 +160,9 @@ static struct wm_perfcore_thread *introduce(struct wm_perfcore_writer *writer,
 	if (process->state == WM_PERFCORE_UNTOLD ||
 	    (process->state == WM_PERFCORE_EXECS && process->executable))
 		tell_of_process(writer, process, task.comm);
-	if (thread->life == process->life)
+	if (thread->instance == process->instance)
 		return thread;
-	*thread = (struct wm_perfcore_thread){ task.tid, process->life };
+	*thread = (struct wm_perfcore_thread){ task.tid, process->instance };
 	if (task.tid != task.pid && process->state == WM_PERFCORE_TOLD) {
 		begin_event(writer, "thread_create", task.pid, task.tid);
 		wm_json_i64(&writer->json, "parent_tid", parent_tid);
@@ -184,7 +183,7 @@ void wm_perfcore_begin(struct wm_perfcore_writer *writer, const char *type,
 
 static void follow_mmap(struct wm_perfcore_writer *writer, const struct wm_record *record)
 {
-	const struct wm_machine *machine = &writer->profile->tracker.machine;
+	const struct wm_machine *machine = wm_profile_machine(writer->profile);
 	const struct wm_thread *thread = wm_table_get(&machine->threads, &record->mmap.tid);
 	const struct wm_mapping *found =
 		thread ? wm_space_find(thread->process->space, record->mmap.start) : NULL;
@@ -204,7 +203,7 @@ static void follow_mmap(struct wm_perfcore_writer *writer, const struct wm_recor
 	if (process->state == WM_PERFCORE_TOLD)
 		write_mapping(&mapping, &(struct mapper){ writer, thread->pid });
 	else if (process->state != WM_PERFCORE_GONE && process->executable &&
-		 !writer->profile->filtered)
+		 !wm_profile_is_filtered(writer->profile))
 		tell_of_process(writer, process, thread->name);
 }
 
@@ -224,7 +223,7 @@ static void follow_fork(struct wm_perfcore_writer *writer, const struct wm_recor
 {
 	const struct wm_task *task = &record->task;
 	const struct wm_thread *thread =
-		wm_table_get(&writer->profile->tracker.machine.threads, &task->tid);
+		wm_table_get(&wm_profile_machine(writer->profile)->threads, &task->tid);
 	const struct wm_perfcore_process *parent = wm_table_get(&writer->processes, &task->ppid);
 	bool was_running = record->header.misc & WM_MISC_FORK_EXEC;
 	const char *executable = parent && !was_running ? parent->executable : NULL;
@@ -234,10 +233,10 @@ static void follow_fork(struct wm_perfcore_writer *writer, const struct wm_recor
 	if (!process || !thread)
 		return;
 	if (former)
-		former->life = 0;
+		former->instance = 0;
 	if (task->pid == task->tid && task->pid != task->ppid)
 		*process = (struct wm_perfcore_process){ task->pid, .executable = executable };
-	if (!was_running && !writer->profile->filtered)
+	if (!was_running && !wm_profile_is_filtered(writer->profile))
 		introduce(writer, (struct wm_perfcore_task){ task->pid, task->tid, thread->name },
 			  task->ptid);
 }
@@ -245,13 +244,13 @@ static void follow_fork(struct wm_perfcore_writer *writer, const struct wm_recor
 static void follow_exit(struct wm_perfcore_writer *writer, const struct wm_task *task)
 {
 	const struct wm_process *known =
-		wm_machine_process(&writer->profile->tracker.machine, task->pid);
+		wm_machine_process(wm_profile_machine(writer->profile), task->pid);
 	const struct wm_perfcore_thread *thread = wm_table_get(&writer->threads, &task->tid);
 	struct wm_perfcore_process *process = wm_table_get(&writer->processes, &task->pid);
 
 	if (!process || process->state == WM_PERFCORE_UNTOLD || process->state == WM_PERFCORE_GONE)
 		return;
-	if (task->tid != task->pid && thread && thread->life == process->life) {
+	if (task->tid != task->pid && thread && thread->instance == process->instance) {
 		begin_event(writer, "thread_exit", task->pid, task->tid);
 		end_event(writer);
 	}

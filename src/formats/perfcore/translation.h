@@ -7,29 +7,29 @@
 
 struct wm_perfcore_translation {
 	struct wm_perfcore_parser parser;
-	struct wm_draft draft;
+	struct wm_perfdata_builder builder;
 	const struct wm_perfcore_event *event; /* that is being translated */
 	struct wm_sample stamp;                /* its thread and time */
 
 	WM_TABLE(struct wm_perfcore_program {
 		int32_t key; /* pid */
-		uint64_t life;
+		uint64_t instance;
 		const char *name;
 	}) programs;
 	WM_TABLE(struct wm_perfcore_named {
 		int32_t key; /* tid */
-		uint64_t life;
+		uint64_t instance;
 	}) threads;
 	WM_TABLE(struct wm_perfcore_object {
 		struct wm_perfcore_object_key {
-			uint64_t life;
+			uint64_t instance;
 			const char *path;
 		} key;
 		uint64_t base; /* of its lowest region */
 		uint64_t text;
 		uint64_t text_size;
 	}) objects;
-	uint64_t lives;
+	uint64_t instances;
 	uint64_t kernel_start; /* of a 32-bit kernel, if the file tells; else 0 */
 
 	bool from_serenity;

@@ -32,14 +32,14 @@ struct wm_perfcore_writer {
 		int32_t key; /* pid */
 		enum wm_perfcore_state state;
 		const char *executable; /* NULL until it has mapped a file */
-		uint64_t life;          /* tells apart the programs that have had the pid */
+		uint64_t instance;      /* tells apart the programs that have had the pid */
 	}) processes;
 	WM_TABLE(struct wm_perfcore_thread {
 		int32_t key; /* tid */
-		uint64_t life;
+		uint64_t instance;
 		const char *comm; /* that the reader knows it by */
 	}) threads;
-	uint64_t lives;
+	uint64_t instances;
 	bool kernel_told;
 
 	uint64_t lost; /* since the last sample */

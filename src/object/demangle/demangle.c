@@ -4,7 +4,6 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
-#include "base/strings.h"
 #include "object/demangle/shorten.h"
 
 /*

@@ -147,7 +147,7 @@ static int open_shared_file(struct wm_dwarf *dwarf, const struct wm_search *sear
 }
 
 /* Variables' locations and macros are large, and are never read. */
-static bool names_code(const struct wm_section *section)
+static bool names_code(const struct wm_elf_section_entry *section)
 {
 	const char *name = section->name;
 

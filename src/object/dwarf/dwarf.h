@@ -8,7 +8,7 @@
 #pragma once
 
 #include "object/elf/symtab.h"
-#include "object/object.h"
+#include "object/place.h"
 
 struct wm_dwarf;
 

@@ -8,7 +8,7 @@
 
 #include "base/arena.h"
 #include "object/dwarf/unit.h"
-#include "object/object.h"
+#include "object/place.h"
 
 /* Zero-initialised is empty. */
 struct wm_lines {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "object/dwarf/unit.h"
-#include "object/object.h"
+#include "object/place.h"
 
 /* Zero-initialised, but for the first two members, is empty. */
 struct wm_splits {

@@ -3,7 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "object/object.h"
+#include "object/place.h"
 
 struct wm_cfi;
 

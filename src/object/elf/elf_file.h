@@ -3,7 +3,7 @@
 
 #include <gelf.h>
 
-#include "object/object.h"
+#include "object/place.h"
 
 /* The object's own file. Its contents are read, never mapped: it may shrink under us. */
 Elf *wm_object_elf(struct wm_object *object);

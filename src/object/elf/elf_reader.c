@@ -71,12 +71,13 @@ static int allocate_contents(uint64_t size, uint8_t **data)
 }
 
 /* The GNU format that came before SHF_COMPRESSED. */
-static bool is_zdebug(const struct wm_section *section)
+static bool is_zdebug(const struct wm_elf_section_entry *section)
 {
 	return wm_starts_with(section->name, ".zdebug_");
 }
 
-static int unpack(const struct wm_elf *elf, struct wm_section *section, struct wm_bytes stored)
+static int unpack(const struct wm_elf *elf, struct wm_elf_section_entry *section,
+		  struct wm_bytes stored)
 {
 	struct wm_cursor cur = wm_elf_cursor(elf, stored);
 	uint32_t method = ELFCOMPRESS_ZLIB;
@@ -109,7 +110,7 @@ static int unpack(const struct wm_elf *elf, struct wm_section *section, struct w
 	return rc;
 }
 
-static int load_section(struct wm_elf *elf, struct wm_section *section)
+static int load_section(struct wm_elf *elf, struct wm_elf_section_entry *section)
 {
 	const GElf_Shdr *header = &section->header;
 	WM_AUTO_FREE uint8_t *data = NULL;
@@ -131,13 +132,13 @@ static int load_section(struct wm_elf *elf, struct wm_section *section)
 	return 0;
 }
 
-static bool has_contents(const struct wm_section *section)
+static bool has_contents(const struct wm_elf_section_entry *section)
 {
 	return section->header.sh_type != SHT_NOBITS && section->header.sh_type != SHT_NULL &&
 	       section->header.sh_size;
 }
 
-struct wm_bytes wm_elf_contents(struct wm_elf *elf, struct wm_section *section)
+struct wm_bytes wm_elf_contents(struct wm_elf *elf, struct wm_elf_section_entry *section)
 {
 	if (!section || !has_contents(section))
 		return (struct wm_bytes){};
@@ -159,7 +160,7 @@ struct wm_bytes wm_elf_contents(struct wm_elf *elf, struct wm_section *section)
 	return section->contents;
 }
 
-struct wm_section *wm_elf_section(struct wm_elf *elf, const char *name)
+struct wm_elf_section_entry *wm_elf_section(struct wm_elf *elf, const char *name)
 {
 	if (!elf)
 		return NULL;
@@ -171,7 +172,7 @@ struct wm_section *wm_elf_section(struct wm_elf *elf, const char *name)
 	return NULL;
 }
 
-struct wm_section *wm_elf_section_of_type(struct wm_elf *elf, uint32_t type)
+struct wm_elf_section_entry *wm_elf_section_of_type(struct wm_elf *elf, uint32_t type)
 {
 	if (!elf)
 		return NULL;
@@ -181,14 +182,15 @@ struct wm_section *wm_elf_section_of_type(struct wm_elf *elf, uint32_t type)
 	return NULL;
 }
 
-struct wm_section *wm_elf_linked(struct wm_elf *elf, const struct wm_section *section)
+struct wm_elf_section_entry *wm_elf_linked(struct wm_elf *elf,
+					   const struct wm_elf_section_entry *section)
 {
 	if (!section || section->header.sh_link >= elf->sections.count)
 		return NULL;
 	return &elf->sections.items[section->header.sh_link];
 }
 
-struct wm_section *wm_elf_section_at(struct wm_elf *elf, uint64_t address)
+struct wm_elf_section_entry *wm_elf_section_at(struct wm_elf *elf, uint64_t address)
 {
 	wm_vec_each(section, &elf->sections)
 		if (address - section->header.sh_addr < section->header.sh_size &&
@@ -199,7 +201,7 @@ struct wm_section *wm_elf_section_at(struct wm_elf *elf, uint64_t address)
 
 struct wm_bytes wm_elf_bytes_at(struct wm_elf *elf, uint64_t address)
 {
-	struct wm_section *section = wm_elf_section_at(elf, address);
+	struct wm_elf_section_entry *section = wm_elf_section_at(elf, address);
 	struct wm_cursor cur = wm_elf_cursor(elf, wm_elf_contents(elf, section));
 
 	wm_cursor_take(&cur, section ? address - section->header.sh_addr : 0);
@@ -277,7 +279,7 @@ static int read_segments(struct wm_elf *elf)
 static int read_sections(struct wm_elf *elf)
 {
 	size_t count, names_index;
-	struct wm_section section = { .name = "" };
+	struct wm_elf_section_entry section = { .name = "" };
 
 	if (elf_getshdrnum(elf->handle, &count) < 0 || count > MAX_SECTIONS)
 		return 0;
@@ -306,7 +308,8 @@ static bool add_section(struct wm_elf *elf, const char *name, uint64_t address, 
 				     .sh_size = WM_MIN(size, segment->p_filesz - into) };
 
 		if (segment->p_type == PT_LOAD && into < segment->p_filesz)
-			return wm_vec_push(&elf->sections, (struct wm_section){ name, header });
+			return wm_vec_push(&elf->sections,
+					   (struct wm_elf_section_entry){ name, header });
 	}
 	return true;
 }

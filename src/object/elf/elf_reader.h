@@ -19,7 +19,7 @@
 
 enum { WM_ELF_ID_TEXT = 2 * 64 + 1 };
 
-struct wm_section {
+struct wm_elf_section_entry {
 	const char *name;
 	GElf_Shdr header;
 	struct wm_bytes contents; /* see wm_elf_contents */
@@ -35,7 +35,7 @@ struct wm_elf {
 	struct wm_build_id build_id;
 	char id_text[WM_ELF_ID_TEXT]; /* in hex and not cut short, as paths and URLs spell it */
 	WM_VEC(GElf_Phdr) segments;
-	WM_VEC(struct wm_section) sections; /* by index */
+	WM_VEC(struct wm_elf_section_entry) sections; /* by index */
 
 	Elf *handle;    /* NULL once parked */
 	int fd;         /* -1 if parked or in memory */
@@ -71,17 +71,18 @@ bool wm_elf_unchanged(const struct wm_elf *elf);
 int wm_elf_read(struct wm_elf *elf, uint64_t offset, void *to, size_t size);
 
 /* These find only sections that have contents in this file. elf may be NULL. */
-struct wm_section *wm_elf_section(struct wm_elf *elf, const char *name);
-struct wm_section *wm_elf_section_of_type(struct wm_elf *elf, uint32_t type);
-struct wm_section *wm_elf_section_at(struct wm_elf *elf, uint64_t address);
+struct wm_elf_section_entry *wm_elf_section(struct wm_elf *elf, const char *name);
+struct wm_elf_section_entry *wm_elf_section_of_type(struct wm_elf *elf, uint32_t type);
+struct wm_elf_section_entry *wm_elf_section_at(struct wm_elf *elf, uint64_t address);
 /* The section that another names in sh_link, or NULL. */
-struct wm_section *wm_elf_linked(struct wm_elf *elf, const struct wm_section *section);
+struct wm_elf_section_entry *wm_elf_linked(struct wm_elf *elf,
+					   const struct wm_elf_section_entry *section);
 
 /*
  * A section's bytes, decompressed and followed by a NUL. They last as long as elf. Size 0 if
  * section is NULL or cannot be read.
  */
-struct wm_bytes wm_elf_contents(struct wm_elf *elf, struct wm_section *section);
+struct wm_bytes wm_elf_contents(struct wm_elf *elf, struct wm_elf_section_entry *section);
 
 /* The same from a link-time address to the end of its section. */
 struct wm_bytes wm_elf_bytes_at(struct wm_elf *elf, uint64_t address);

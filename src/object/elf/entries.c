@@ -1,6 +1,5 @@
 #include "object/elf/entries.h"
 
-#include "base/strings.h"
 #include "base/text/suggest.h"
 #include "object/demangle/demangle.h"
 #include "object/elf/symtab.h"
@@ -46,7 +45,7 @@ static int add_address(struct finder *finder, uint64_t address)
 
 static int search_table(struct finder *finder, struct wm_elf *elf, uint32_t type)
 {
-	struct wm_section *section = wm_elf_section_of_type(elf, type);
+	struct wm_elf_section_entry *section = wm_elf_section_of_type(elf, type);
 
 	if (!section)
 		return 0;

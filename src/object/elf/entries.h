@@ -2,7 +2,7 @@
 #pragma once
 
 #include "object/elf/elf_reader.h"
-#include "object/object.h"
+#include "object/place.h"
 
 /*
  * Appends the file offset of each function that has this name, as the linker or a report writes

@@ -23,7 +23,7 @@ void wm_functions_keep(struct wm_elf *elf)
 	const uint32_t types[] = { SHT_SYMTAB, SHT_DYNSYM };
 
 	for (size_t i = 0; i < WM_COUNT(types); i++) {
-		struct wm_section *section = wm_elf_section_of_type(elf, types[i]);
+		struct wm_elf_section_entry *section = wm_elf_section_of_type(elf, types[i]);
 
 		wm_elf_contents(elf, section);
 		wm_elf_contents(elf, wm_elf_linked(elf, section));
@@ -84,7 +84,7 @@ static int name_jump_targets(struct wm_functions *functions)
 
 static bool is_vdso(struct wm_elf *elf)
 {
-	struct wm_section *symbols = wm_elf_section_of_type(elf, SHT_DYNSYM);
+	struct wm_elf_section_entry *symbols = wm_elf_section_of_type(elf, SHT_DYNSYM);
 	struct wm_bytes names = {};
 
 	if (elf->status.st_size <= MAX_VDSO_SIZE)
@@ -96,7 +96,7 @@ static bool is_vdso(struct wm_elf *elf)
 /* A symbol table repeats .dynsym, unless it was stripped of all but a few names. */
 static bool dynsym_adds_names(struct wm_elf *elf, const struct wm_symtab *symtab)
 {
-	const struct wm_section *dynsym = wm_elf_section_of_type(elf, SHT_DYNSYM);
+	const struct wm_elf_section_entry *dynsym = wm_elf_section_of_type(elf, SHT_DYNSYM);
 
 	return dynsym && symtab->symbols.count < dynsym->header.sh_size / sizeof(Elf64_Sym);
 }
@@ -166,7 +166,7 @@ static const char *make_up_name(struct wm_functions *functions, const char *targ
 /* Each of these sections is one function, which never has unwind tables. */
 static int describe_by_section(struct wm_elf *elf, uint64_t address, struct wm_place *place)
 {
-	const struct wm_section *section = wm_elf_section_at(elf, address);
+	const struct wm_elf_section_entry *section = wm_elf_section_at(elf, address);
 
 	if (section && strcmp(section->name, ".init") == 0)
 		return set_function(place, "_init", address - section->header.sh_addr);

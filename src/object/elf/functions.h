@@ -6,7 +6,7 @@
 
 #include "base/strings.h"
 #include "object/elf/stubs.h"
-#include "object/object.h"
+#include "object/place.h"
 
 struct wm_functions {
 	struct wm_object *object;

@@ -77,7 +77,7 @@ static void read_module(struct wm_go *go, uint64_t table, uint64_t names)
 	}
 }
 
-static bool read_header(struct wm_go *go, struct wm_section *section)
+static bool read_header(struct wm_go *go, struct wm_elf_section_entry *section)
 {
 	struct wm_bytes table = wm_elf_contents(go->elf, section);
 	struct wm_bytes *parts[] = { &go->names, &go->units, &go->files, &go->values,
@@ -106,14 +106,14 @@ static bool read_header(struct wm_go *go, struct wm_section *section)
 }
 
 /* The table's section, or NULL. */
-static struct wm_section *table_section(struct wm_elf *elf)
+static struct wm_elf_section_entry *table_section(struct wm_elf *elf)
 {
 	return wm_elf_section(elf, ".gopclntab") ?: wm_elf_section(elf, ".data.rel.ro.gopclntab");
 }
 
 int wm_go_open(struct wm_elf *elf, struct wm_go **go)
 {
-	struct wm_section *section = table_section(elf);
+	struct wm_elf_section_entry *section = table_section(elf);
 	struct wm_go opened = { .elf = elf };
 
 	*go = NULL;

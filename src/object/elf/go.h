@@ -5,7 +5,7 @@
 #pragma once
 
 #include "object/elf/elf_reader.h"
-#include "object/object.h"
+#include "object/place.h"
 
 struct wm_go;
 

@@ -8,13 +8,13 @@
 
 enum { MAX_KEPT_SECTION = 1 << 20 };
 
-static bool is_plt(const struct wm_section *section)
+static bool is_plt(const struct wm_elf_section_entry *section)
 {
 	return section->header.sh_flags & SHF_EXECINSTR &&
 	       (wm_starts_with(section->name, ".plt") || !strcmp(section->name, ".iplt"));
 }
 
-static bool is_relocations(const struct wm_section *section)
+static bool is_relocations(const struct wm_elf_section_entry *section)
 {
 	return section->header.sh_type == SHT_RELA && section->header.sh_flags & SHF_ALLOC;
 }
@@ -120,7 +120,7 @@ static const char *relocation_target(struct wm_elf *elf, const struct wm_symtab 
 		return resolver && resolver->start == addend ? resolver->name : NULL;
 	}
 
-	struct wm_section *symbols = wm_elf_section_of_type(elf, SHT_DYNSYM);
+	struct wm_elf_section_entry *symbols = wm_elf_section_of_type(elf, SHT_DYNSYM);
 	GElf_Sym entry = wm_symtab_entry(elf, wm_elf_contents(elf, symbols), ELF64_R_SYM(info));
 	const char *name =
 		wm_elf_string(wm_elf_contents(elf, wm_elf_linked(elf, symbols)), entry.st_name);
@@ -195,7 +195,8 @@ void wm_plt_keep(struct wm_elf *elf)
 int wm_plt_find(struct wm_plt *plt, struct wm_elf *elf, const struct wm_symtab *symtab,
 		uint64_t address, const struct wm_stub **stub)
 {
-	const struct wm_section *section = plt->decoded ? NULL : wm_elf_section_at(elf, address);
+	const struct wm_elf_section_entry *section =
+		plt->decoded ? NULL : wm_elf_section_at(elf, address);
 
 	*stub = NULL;
 	if (section && is_plt(section) && decode(plt, elf, symtab) < 0)

@@ -67,7 +67,7 @@ static bool place_symbol(const struct wm_elf *elf, const GElf_Sym *entry, struct
 
 int wm_symtab_add(struct wm_symtab *symtab, struct wm_elf *elf, uint32_t type)
 {
-	struct wm_section *section = wm_elf_section_of_type(elf, type);
+	struct wm_elf_section_entry *section = wm_elf_section_of_type(elf, type);
 
 	if (!section)
 		return 0;

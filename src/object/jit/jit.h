@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "object/object.h"
+#include "object/place.h"
 
 struct wm_jit;
 

@@ -14,7 +14,7 @@
 static const char target_root[] = "";
 
 /* One search. After a file is found or memory runs out, further attempts do nothing. */
-struct hunt {
+struct lookup {
 	const struct wm_search *search;
 	const char *owner; /* the path of the file that the sought one belongs with */
 	struct wm_build_id id;
@@ -65,52 +65,53 @@ static struct wm_build_id read_shared_link(struct wm_elf *elf, const char **name
 }
 
 /* Why the candidate is not the file sought; NULL if it is. */
-static const char *mismatch(const struct hunt *hunt, struct wm_elf *candidate)
+static const char *mismatch(const struct lookup *lookup, struct wm_elf *candidate)
 {
 	const char *name;
 	struct wm_build_id id =
 		candidate->build_id.size ? candidate->build_id : read_supplement(candidate, &name);
 
-	if (hunt->id.size && id.size)
-		return wm_build_id_equal(&hunt->id, &id) ? NULL : "its build id differs";
-	if (hunt->has_crc)
-		return has_crc(candidate, hunt->crc) ? NULL : "its checksum differs";
+	if (lookup->id.size && id.size)
+		return wm_build_id_equal(&lookup->id, &id) ? NULL : "its build id differs";
+	if (lookup->has_crc)
+		return has_crc(candidate, lookup->crc) ? NULL : "its checksum differs";
 	return "it has no build id";
 }
 
-static bool is_over(const struct hunt *hunt)
+static bool is_over(const struct lookup *lookup)
 {
-	return hunt->found || hunt->out_of_memory;
+	return lookup->found || lookup->out_of_memory;
 }
 
-static void try_path(struct hunt *hunt, const struct wm_access *access, const char *path)
+static void try_path(struct lookup *lookup, const struct wm_access *access, const char *path)
 {
-	struct wm_warnings *warnings = hunt->search->warnings;
+	struct wm_warnings *warnings = lookup->search->warnings;
 	WM_AUTO_ELF struct wm_elf *candidate = NULL;
 	int rc = wm_elf_open_path(access, path, warnings, &candidate);
 
-	hunt->out_of_memory = rc == -ENOMEM;
+	lookup->out_of_memory = rc == -ENOMEM;
 	if (rc == -ENOEXEC)
 		wm_warn(warnings, "%s is not used for %s: it is not an ELF file", path,
-			hunt->owner);
-	if (rc < 0 || !hunt->is_useful(candidate))
+			lookup->owner);
+	if (rc < 0 || !lookup->is_useful(candidate))
 		return;
 
-	const char *reason = mismatch(hunt, candidate);
+	const char *reason = mismatch(lookup, candidate);
 
 	if (reason)
-		wm_warn(warnings, "%s is not used for %s: %s", path, hunt->owner, reason);
+		wm_warn(warnings, "%s is not used for %s: %s", path, lookup->owner, reason);
 	else
-		hunt->found = wm_take(candidate);
+		lookup->found = wm_take(candidate);
 }
 
 /* Tries a path below root, unless root is NULL. */
-WM_PRINTF(3, 4) static void try_below(struct hunt *hunt, const char *root, const char *format, ...)
+WM_PRINTF(3, 4)
+static void try_below(struct lookup *lookup, const char *root, const char *format, ...)
 {
 	char path[PATH_MAX];
 	va_list args;
 
-	if (is_over(hunt) || !root || strlen(root) >= sizeof(path))
+	if (is_over(lookup) || !root || strlen(root) >= sizeof(path))
 		return;
 
 	char *rest = stpcpy(path, root);
@@ -120,56 +121,56 @@ WM_PRINTF(3, 4) static void try_below(struct hunt *hunt, const char *root, const
 	size_t length = (size_t)vsnprintf(rest, room, format, args);
 	va_end(args);
 	if (length < room)
-		try_path(hunt, root == target_root ? hunt->search->target : NULL, path);
+		try_path(lookup, root == target_root ? lookup->search->target : NULL, path);
 }
 
-static void try_by_id(struct hunt *hunt, const char *root, const char *directory,
+static void try_by_id(struct lookup *lookup, const char *root, const char *directory,
 		      const char *suffix)
 {
-	if (hunt->id.size)
-		try_below(hunt, root, "%s/.build-id/%.2s/%s%s", directory, hunt->id_text,
-			  hunt->id_text + 2, suffix);
+	if (lookup->id.size)
+		try_below(lookup, root, "%s/.build-id/%.2s/%s%s", directory, lookup->id_text,
+			  lookup->id_text + 2, suffix);
 }
 
-static void try_debug_directories(struct hunt *hunt)
+static void try_debug_directories(struct lookup *lookup)
 {
-	const struct wm_access *target = hunt->search->target;
+	const struct wm_access *target = lookup->search->target;
 
 	if (target && target->root >= 0)
-		try_by_id(hunt, target_root, DEBUG_DIRECTORY, ".debug");
-	try_by_id(hunt, hunt->search->symfs, DEBUG_DIRECTORY, ".debug");
-	try_by_id(hunt, hunt->search->symfs, "", ".debug");
-	try_by_id(hunt, "", DEBUG_DIRECTORY, ".debug");
-	try_by_id(hunt, hunt->search->build_id_cache, "", "/debug");
+		try_by_id(lookup, target_root, DEBUG_DIRECTORY, ".debug");
+	try_by_id(lookup, lookup->search->symfs, DEBUG_DIRECTORY, ".debug");
+	try_by_id(lookup, lookup->search->symfs, "", ".debug");
+	try_by_id(lookup, "", DEBUG_DIRECTORY, ".debug");
+	try_by_id(lookup, lookup->search->build_id_cache, "", "/debug");
 }
 
 /* The places that may hold a whole copy of the binary. */
-static void try_copies(struct hunt *hunt)
+static void try_copies(struct lookup *lookup)
 {
-	const struct wm_search *search = hunt->search;
+	const struct wm_search *search = lookup->search;
 
-	if (!hunt->id.size)
+	if (!lookup->id.size)
 		return;
-	try_below(hunt, search->symfs, "/%s", hunt->owner + (hunt->owner[0] == '/'));
-	try_below(hunt, search->symfs, "/%s", wm_base_name(hunt->owner));
-	try_by_id(hunt, search->build_id_cache, "", "/elf");
-	try_by_id(hunt, search->build_id_cache, "", "/vdso");
-	try_by_id(hunt, search->build_id_cache, "", ""); /* older perf links to the file itself */
+	try_below(lookup, search->symfs, "/%s", lookup->owner + (lookup->owner[0] == '/'));
+	try_below(lookup, search->symfs, "/%s", wm_base_name(lookup->owner));
+	try_by_id(lookup, search->build_id_cache, "", "/elf");
+	try_by_id(lookup, search->build_id_cache, "", "/vdso");
+	try_by_id(lookup, search->build_id_cache, "", ""); /* older perf links to the file itself */
 }
 
-static void try_debuginfod(struct hunt *hunt, enum wm_debuginfod_kind kind)
+static void try_debuginfod(struct lookup *lookup, enum wm_debuginfod_kind kind)
 {
 	WM_AUTO_FREE char *path = NULL;
 
-	if (!is_over(hunt) && hunt->id.size &&
-	    wm_debuginfod_fetch(hunt->search, kind, hunt->id_text, &path) == 0)
-		try_path(hunt, NULL, path);
+	if (!is_over(lookup) && lookup->id.size &&
+	    wm_debuginfod_fetch(lookup->search, kind, lookup->id_text, &path) == 0)
+		try_path(lookup, NULL, path);
 }
 
-static int conclude(struct hunt *hunt, struct wm_elf **found)
+static int conclude(struct lookup *lookup, struct wm_elf **found)
 {
-	*found = hunt->found;
-	return hunt->found ? 0 : hunt->out_of_memory ? -ENOMEM : -ENOENT;
+	*found = lookup->found;
+	return lookup->found ? 0 : lookup->out_of_memory ? -ENOMEM : -ENOENT;
 }
 
 /* The length of a path's directory, with its last slash. */
@@ -178,26 +179,26 @@ static int directory_length(const char *path)
 	return (int)(wm_base_name(path) - path);
 }
 
-static void try_debug_link(struct hunt *hunt, struct wm_elf *binary)
+static void try_debug_link(struct lookup *lookup, struct wm_elf *binary)
 {
 	struct wm_bytes link = wm_elf_named(binary, ".gnu_debuglink");
 	struct wm_cursor cur = wm_elf_cursor(binary, link);
 	const char *name = wm_cursor_string(&cur), *path = binary->path;
-	const char *roots[] = { hunt->search->symfs, target_root };
+	const char *roots[] = { lookup->search->symfs, target_root };
 	int length = directory_length(path);
 
 	wm_cursor_take(&cur, (cur.left - link.size) % 4);
-	hunt->crc = wm_cursor_u32(&cur);
+	lookup->crc = wm_cursor_u32(&cur);
 	if (cur.overrun)
 		return;
-	hunt->has_crc = true;
+	lookup->has_crc = true;
 	for (size_t i = 0; i < WM_COUNT(roots); i++) {
-		try_below(hunt, roots[i], "%.*s%s", length, path, name);
-		try_below(hunt, roots[i], "%.*s.debug/%s", length, path, name);
-		try_below(hunt, roots[i], DEBUG_DIRECTORY "%.*s%s", length, path, name);
+		try_below(lookup, roots[i], "%.*s%s", length, path, name);
+		try_below(lookup, roots[i], "%.*s.debug/%s", length, path, name);
+		try_below(lookup, roots[i], DEBUG_DIRECTORY "%.*s%s", length, path, name);
 	}
-	try_below(hunt, hunt->search->symfs, "/%s", name);
-	hunt->has_crc = false;
+	try_below(lookup, lookup->search->symfs, "/%s", name);
+	lookup->has_crc = false;
 }
 
 static bool has_dwarf(struct wm_elf *elf)
@@ -210,9 +211,9 @@ static bool has_names(struct wm_elf *elf)
 	return has_dwarf(elf) || wm_elf_section_of_type(elf, SHT_SYMTAB);
 }
 
-static struct hunt hunt_for_debug_file(struct wm_elf *binary, const struct wm_search *search)
+static struct lookup lookup_for_debug_file(struct wm_elf *binary, const struct wm_search *search)
 {
-	struct hunt hunt = {
+	struct lookup lookup = {
 		.search = search,
 		.owner = binary->path,
 		.id = binary->build_id,
@@ -220,27 +221,27 @@ static struct hunt hunt_for_debug_file(struct wm_elf *binary, const struct wm_se
 		.is_useful = has_names(binary) ? has_dwarf : has_names,
 	};
 
-	memcpy(hunt.id_text, binary->id_text, sizeof(hunt.id_text));
-	return hunt;
+	memcpy(lookup.id_text, binary->id_text, sizeof(lookup.id_text));
+	return lookup;
 }
 
 int wm_find_debug_file(struct wm_elf *binary, const struct wm_search *search, struct wm_elf **found)
 {
-	struct hunt hunt = hunt_for_debug_file(binary, search);
+	struct lookup lookup = lookup_for_debug_file(binary, search);
 
-	try_debug_directories(&hunt);
-	try_debug_link(&hunt, binary);
-	try_copies(&hunt);
-	return conclude(&hunt, found);
+	try_debug_directories(&lookup);
+	try_debug_link(&lookup, binary);
+	try_copies(&lookup);
+	return conclude(&lookup, found);
 }
 
 int wm_fetch_debug_file(struct wm_elf *binary, const struct wm_search *search,
 			struct wm_elf **found)
 {
-	struct hunt hunt = hunt_for_debug_file(binary, search);
+	struct lookup lookup = lookup_for_debug_file(binary, search);
 
-	try_debuginfod(&hunt, WM_DEBUGINFOD_DEBUG_FILE);
-	return conclude(&hunt, found);
+	try_debuginfod(&lookup, WM_DEBUGINFOD_DEBUG_FILE);
+	return conclude(&lookup, found);
 }
 
 static bool has_dwarf_or_strings(struct wm_elf *elf)
@@ -252,32 +253,32 @@ int wm_find_shared_debug_file(struct wm_elf *debug, const struct wm_search *sear
 			      struct wm_elf **found)
 {
 	const char *name;
-	struct hunt hunt = {
+	struct lookup lookup = {
 		.search = search,
 		.owner = debug->path,
 		.id = read_shared_link(debug, &name),
 		.is_useful = has_dwarf_or_strings,
 	};
 
-	if (!hunt.id.size)
-		return conclude(&hunt, found);
-	wm_build_id_text(&hunt.id, hunt.id_text);
+	if (!lookup.id.size)
+		return conclude(&lookup, found);
+	wm_build_id_text(&lookup.id, lookup.id_text);
 	if (name[0] == '/') {
-		try_below(&hunt, search->symfs, "%s", name);
-		try_below(&hunt, target_root, "%s", name);
+		try_below(&lookup, search->symfs, "%s", name);
+		try_below(&lookup, target_root, "%s", name);
 	} else {
 		/* The name is relative to the file itself, not to a link in .build-id. */
 		WM_AUTO_FREE char *real = realpath(debug->path, NULL);
 		const char *path = real ?: debug->path;
 
-		try_below(&hunt, target_root, "%.*s%s", directory_length(path), path, name);
+		try_below(&lookup, target_root, "%.*s%s", directory_length(path), path, name);
 	}
-	try_debug_directories(&hunt);
-	try_debuginfod(&hunt, WM_DEBUGINFOD_DEBUG_FILE);
-	if (!is_over(&hunt))
+	try_debug_directories(&lookup);
+	try_debuginfod(&lookup, WM_DEBUGINFOD_DEBUG_FILE);
+	if (!is_over(&lookup))
 		wm_warn(search->warnings, "%s: inlined functions may be missing without %s",
 			debug->path, name);
-	return conclude(&hunt, found);
+	return conclude(&lookup, found);
 }
 
 /*
@@ -301,16 +302,16 @@ static bool has_load_layout(struct wm_elf *elf)
 int wm_find_binary(const struct wm_build_id *id, const char *path, const struct wm_search *search,
 		   struct wm_elf **found)
 {
-	struct hunt hunt = {
+	struct lookup lookup = {
 		.search = search, .owner = path, .id = *id, .is_useful = has_load_layout
 	};
 
-	wm_build_id_text(id, hunt.id_text);
-	try_copies(&hunt);
-	try_by_id(&hunt, search->symfs, "/usr/lib", "");
-	try_by_id(&hunt, "", "/usr/lib", "");
-	try_debug_directories(&hunt);
-	try_debuginfod(&hunt, WM_DEBUGINFOD_EXECUTABLE);
-	try_debuginfod(&hunt, WM_DEBUGINFOD_DEBUG_FILE);
-	return conclude(&hunt, found);
+	wm_build_id_text(id, lookup.id_text);
+	try_copies(&lookup);
+	try_by_id(&lookup, search->symfs, "/usr/lib", "");
+	try_by_id(&lookup, "", "/usr/lib", "");
+	try_debug_directories(&lookup);
+	try_debuginfod(&lookup, WM_DEBUGINFOD_EXECUTABLE);
+	try_debuginfod(&lookup, WM_DEBUGINFOD_DEBUG_FILE);
+	return conclude(&lookup, found);
 }

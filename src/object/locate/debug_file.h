@@ -7,7 +7,7 @@
 #pragma once
 
 #include "object/elf/elf_reader.h"
-#include "object/object.h"
+#include "object/place.h"
 
 /* The binary's debug file, among those on this machine. */
 int wm_find_debug_file(struct wm_elf *binary, const struct wm_search *search,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "object/object.h"
+#include "object/place.h"
 
 enum wm_debuginfod_kind { WM_DEBUGINFOD_DEBUG_FILE, WM_DEBUGINFOD_EXECUTABLE };
 

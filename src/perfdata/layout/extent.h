@@ -4,14 +4,14 @@
 #include "perfdata/payload/waits.h"
 
 /*
- * It runs from the first to the last sample of which this holds. The carrier's count, so that idle
- * time at either end does. Sites do not, since a flight's window repeats old ones. Nor does a first
- * note that nothing is recorded, as during a delay.
+ * It runs from the first to the last sample of which this holds. The payload event's count, so that
+ * idle time at either end does. Sites do not, since a flight's window repeats old ones. Nor does a
+ * first note that nothing is recorded, as during a delay.
  */
 static inline bool wm_sample_is_timely(const struct wm_attr *attr, struct wm_bytes raw,
 				       bool has_started)
 {
-	if (!wm_attr_is_carrier(attr))
+	if (!wm_attr_is_payload_event(attr))
 		return true;
 
 	struct wm_payload payload = wm_payload_of(raw);

@@ -25,3 +25,8 @@ int wm_trailer_pack(const struct wm_out *trailer, struct wm_out *out);
 int wm_trailer_unpack(struct wm_bytes file, struct wm_out *trailer, struct wm_error *err);
 /* Size 0 if there is no such part. */
 struct wm_bytes wm_trailer_find(const struct wm_out *trailer, enum wm_trailer_part part);
+
+struct wm_cpu_time {
+	uint64_t user;
+	uint64_t system;
+};

@@ -1,7 +1,8 @@
 /*
- * The carrier: how waymark stores what perf has no record for, in a way that perf still reads. It
- * is a software BPF_OUTPUT event that is never opened. The raw data of each of its samples is a
- * payload: a byte for its kind, a byte for that kind's version, and a body. Zeros may follow.
+ * The payload event: how waymark stores what perf has no record for, in a way that perf still
+ * reads. It is a software BPF_OUTPUT event that is never opened. The raw data of each of its
+ * samples is a payload: a byte for its kind, a byte for that kind's version, and a body. Zeros may
+ * follow.
  */
 #pragma once
 
@@ -10,7 +11,7 @@
 #include "base/out.h"
 
 /* In config1, to tell it from a real BPF_OUTPUT event even in a file that names no events. */
-#define WM_CARRIER_MAGIC UINT64_C(0x6b72616d796177) /* "waymark" */
+#define WM_PAYLOAD_MAGIC UINT64_C(0x6b72616d796177) /* "waymark" */
 
 enum wm_payload_kind {
 	WM_PAYLOAD_SITES = 1, /* see signposts.h for these two */
@@ -25,10 +26,10 @@ struct wm_payload {
 	struct wm_cursor body;
 };
 
-static inline bool wm_attr_is_carrier(const struct wm_attr *attr)
+static inline bool wm_attr_is_payload_event(const struct wm_attr *attr)
 {
 	return attr->type == WM_TYPE_SOFTWARE && attr->config == WM_SW_BPF_OUTPUT &&
-	       attr->config1 == WM_CARRIER_MAGIC;
+	       attr->config1 == WM_PAYLOAD_MAGIC;
 }
 
 static inline struct wm_payload wm_payload_of(struct wm_bytes raw)

@@ -18,7 +18,7 @@ enum { WM_SUMS_VERSION = 1 };                  /* in config2 */
 static inline bool wm_attr_counts_bytes(const struct wm_attr *attr)
 {
 	return (attr->config1 == WM_BYTES_MAGIC && attr->type == WM_TYPE_SOFTWARE) ||
-	       wm_act_unit(wm_act_kind_of(attr)) == WM_UNIT_BYTES;
+	       wm_op_unit(wm_op_kind_of(attr)) == WM_UNIT_BYTES;
 }
 
 /* Of an event's periods. They pass for counts if it is not known. */
@@ -37,12 +37,12 @@ static inline const char *wm_unit_name(enum wm_unit unit)
 
 static inline bool wm_attr_holds_sums(const struct wm_attr *attr)
 {
-	/* Sums of acts keep their kind's attr, with a weight in place of the raw data. */
-	bool of_acts =
+	/* Sums of operations keep their kind's attr, with a weight in place of the raw data. */
+	bool of_ops =
 		(attr->sample_type & (WM_SAMPLE_WEIGHT | WM_SAMPLE_RAW)) == WM_SAMPLE_WEIGHT &&
-		wm_act_kind_of(attr);
+		wm_op_kind_of(attr);
 
-	return (attr->config1 == WM_SUMS_MAGIC || of_acts) && attr->type == WM_TYPE_SOFTWARE &&
+	return (attr->config1 == WM_SUMS_MAGIC || of_ops) && attr->type == WM_TYPE_SOFTWARE &&
 	       attr->sample_period;
 }
 

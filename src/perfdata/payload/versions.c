@@ -14,8 +14,8 @@ static const uint8_t payload_versions[] = {
 
 bool wm_sample_is_too_new(const struct wm_attr *attr, struct wm_bytes raw)
 {
-	if (!wm_attr_is_carrier(attr))
-		return wm_act_kind_of(attr) && raw.data[0] > WM_ACT_VERSION;
+	if (!wm_attr_is_payload_event(attr))
+		return wm_op_kind_of(attr) && raw.data[0] > WM_OP_VERSION;
 
 	struct wm_payload payload = wm_payload_of(raw);
 
@@ -26,6 +26,6 @@ bool wm_sample_is_too_new(const struct wm_attr *attr, struct wm_bytes raw)
 bool wm_attr_is_too_new(const struct wm_attr *attr)
 {
 	return attr->type == WM_TYPE_SOFTWARE &&
-	       ((attr->config1 == WM_ACTIVITY_MAGIC && attr->config2 >= WM_ACT_KINDS) ||
+	       ((attr->config1 == WM_ACTIVITY_MAGIC && attr->config2 >= WM_OP_KINDS) ||
 		(attr->config1 == WM_SUMS_MAGIC && attr->config2 > WM_SUMS_VERSION));
 }

@@ -1,6 +1,6 @@
 /*
- * What waymark stores about waits, beside the kernel's own SWITCH records: payloads of the carrier
- * event (see payload.h). The sample gives the thread, the time and the call chain.
+ * What waymark stores about waits, beside the kernel's own SWITCH records: payloads of the payload
+ * event event (see payload.h). The sample gives the thread, the time and the call chain.
  */
 #pragma once
 

@@ -7,11 +7,11 @@
 #include "abi/record.h"
 #include "base/table.h"
 
-WM_INLINE uint64_t wm_chain_digest(int32_t pid, struct wm_words chain)
+WM_INLINE uint64_t wm_chain_hash(int32_t pid, struct wm_words chain)
 {
-	uint64_t digest = wm_hash_mix(0, (uint64_t)chain.count << 32 | (uint32_t)pid);
+	uint64_t hash = wm_hash_mix(0, (uint64_t)chain.count << 32 | (uint32_t)pid);
 
 	for (size_t i = 0; i < chain.count; i++)
-		digest = wm_hash_mix(digest, chain.items[i]);
-	return digest;
+		hash = wm_hash_mix(hash, chain.items[i]);
+	return hash;
 }

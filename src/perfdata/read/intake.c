@@ -38,14 +38,14 @@ WM_INLINE int count(struct wm_reader *reader, uint32_t type)
 }
 
 /* 0 for a sample whose chain takes decoding to find. */
-WM_INLINE uint64_t digest_of(const uint8_t *sample, const struct wm_layout *layout)
+WM_INLINE uint64_t hash_of(const uint8_t *sample, const struct wm_layout *layout)
 {
 	struct wm_words chain = wm_record_peek_chain(sample, layout);
 	uint64_t ids = wm_record_peek(sample, layout->pid);
 	int32_t pid;
 
 	memcpy(&pid, &ids, sizeof(pid));
-	return chain.count ? wm_chain_digest(pid, chain) : 0;
+	return chain.count ? wm_chain_hash(pid, chain) : 0;
 }
 
 /* A record to keep, with its header in our byte order. data is NULL if memory ran out. */
@@ -96,7 +96,7 @@ WM_INLINE int queue_kernel_record(struct wm_reader *reader, struct wm_source *so
 	if (queued.time == UINT64_MAX)
 		queued.time = 0;
 	if (raw->header.type == WM_RECORD_SAMPLE && !reader->options.file_order)
-		queued.digest = digest_of(queued.data, layout);
+		queued.hash = hash_of(queued.data, layout);
 	source->latest = WM_MAX(source->latest, queued.time);
 	return wm_order_push(&reader->order, queued) ? 0 : -ENOMEM;
 }

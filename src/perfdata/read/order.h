@@ -15,7 +15,7 @@ struct wm_queued {
 	uint32_t size;
 	uint32_t event : 31;
 	uint32_t owned : 1; /* data is from malloc, and the queue frees it */
-	uint64_t digest;    /* of a sample's chain, if the reader has worked it out; else 0 */
+	uint64_t hash;      /* of a sample's chain, if the reader has worked it out; else 0 */
 };
 
 typedef WM_VEC(struct wm_queued) wm_queued_vec;
@@ -71,13 +71,13 @@ WM_INLINE void wm_queued_prefetch(const struct wm_queued *record)
 		__builtin_prefetch(record->data + at);
 }
 
-/* The digest of a record that will be popped by the time that a prefetch arrives; or 0. */
-WM_INLINE uint64_t wm_order_coming_digest(const struct wm_order *order)
+/* The hash of a record that will be popped by the time that a prefetch arrives; or 0. */
+WM_INLINE uint64_t wm_order_coming_hash(const struct wm_order *order)
 {
 	enum { AHEAD = 8 };
 
 	return order->popped + AHEAD < order->released
-		       ? order->queue.items[order->popped + AHEAD].digest
+		       ? order->queue.items[order->popped + AHEAD].hash
 		       : 0;
 }
 

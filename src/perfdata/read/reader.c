@@ -218,7 +218,7 @@ WM_INLINE bool decode(struct wm_reader *reader, const struct wm_queued *queued,
 {
 	entry->event = queued->event;
 	entry->bytes = (struct wm_bytes){ queued->data, queued->size };
-	entry->digest = queued->digest;
+	entry->hash = queued->hash;
 	if (wm_unlikely(!wm_is_kernel_record(wm_header_at(queued->data).type))) {
 		entry->record = (struct wm_record){ .header = wm_header_at(queued->data) };
 		return true;
@@ -235,8 +235,8 @@ static void count_raw(struct wm_reader *reader, const struct wm_entry *entry)
 {
 	const struct wm_attr *attr = &reader->header.events.items[entry->event].attr;
 
-	/* What a carrier holds would pass for samples in the totals. */
-	reader->samples -= wm_attr_is_carrier(attr);
+	/* What a payload event holds would pass for samples in the totals. */
+	reader->samples -= wm_attr_is_payload_event(attr);
 	reader->too_new += wm_sample_is_too_new(attr, entry->record.sample.raw);
 }
 
@@ -255,7 +255,7 @@ WM_INLINE int deliver(struct wm_reader *reader, const struct wm_queued *queued,
 	struct wm_deferred *deferred = &reader->deferred;
 	const struct wm_record *record = &entry->record;
 
-	entry->coming_digest = wm_order_coming_digest(&reader->order);
+	entry->coming_hash = wm_order_coming_hash(&reader->order);
 	if (wm_unlikely(!decode(reader, queued, entry))) {
 		reader->totals.unreadable++;
 		return 0;

@@ -29,20 +29,20 @@ struct wm_entry {
 	/* With any payload. Tools' records keep their writer's byte order. */
 	struct wm_bytes bytes;
 	uint64_t offset; /* with file_order */
-	/* See wm_entry_digest. */
+	/* See wm_entry_hash. */
 	const wm_word *digested;
-	uint64_t digest;
-	uint64_t coming_digest; /* of a record that is soon to be given, to warm caches with */
+	uint64_t hash;
+	uint64_t coming_hash; /* of a record that is soon to be given, to warm caches with */
 };
 
-/* The digest of an entry's chain, even if that has taken the place of the recorded one. */
-WM_INLINE uint64_t wm_entry_digest(const struct wm_entry *entry)
+/* The hash of an entry's chain, even if that has taken the place of the recorded one. */
+WM_INLINE uint64_t wm_entry_hash(const struct wm_entry *entry)
 {
 	struct wm_words chain = entry->record.sample.callchain;
 
-	if (wm_likely(entry->digest && chain.items == entry->digested))
-		return entry->digest;
-	return wm_chain_digest(entry->record.sample.pid, chain);
+	if (wm_likely(entry->hash && chain.items == entry->digested))
+		return entry->hash;
+	return wm_chain_hash(entry->record.sample.pid, chain);
 }
 
 /* What reading found. Final once the last record has been given. */

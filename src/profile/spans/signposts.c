@@ -8,10 +8,10 @@ void wm_signposts_free(struct wm_signposts *signposts)
 	wm_vec_free(&signposts->marks);
 	wm_vec_free(&signposts->counters);
 	wm_vec_free(&signposts->sites);
-	wm_table_free(&signposts->posters);
+	wm_table_free(&signposts->emitters);
 	wm_strings_free(&signposts->strings);
 	wm_vec_free(&signposts->site_by_number);
-	wm_table_free(&signposts->act_sites);
+	wm_table_free(&signposts->op_sites);
 	wm_table_free(&signposts->lone_ends);
 	wm_vec_free(&signposts->upcoming);
 }
@@ -45,36 +45,36 @@ static int add_sites(struct wm_signposts *signposts, struct wm_cursor *body)
 	return rc;
 }
 
-static void fill_end(struct wm_paired_span *span, const struct wm_posting *posting)
+static void fill_end(struct wm_paired_span *span, const struct wm_emitted_signpost *emitted)
 {
-	const struct wm_signpost *signpost = &posting->signpost;
+	const struct wm_signpost *signpost = &emitted->signpost;
 
 	if (signpost->kind == WM_SIGNPOST_BEGIN) {
 		span->begin = signpost->time;
 		span->arg = signpost->args[0];
 		span->site = signpost->site;
-		span->began_on = posting->poster;
+		span->began_on = emitted->emitter;
 	} else {
 		span->end = signpost->time;
-		span->ended_on = posting->poster;
+		span->ended_on = emitted->emitter;
 	}
 	/* Two CPUs may read the clock a few nanoseconds out of turn. */
 	span->end = WM_MAX(span->end, span->begin);
 }
 
 /* Either end may come first, since batches of two threads overlap in time. */
-static bool pair(struct wm_signposts *signposts, const struct wm_posting *posting)
+static bool pair(struct wm_signposts *signposts, const struct wm_emitted_signpost *emitted)
 {
-	const struct wm_signpost *signpost = &posting->signpost;
+	const struct wm_signpost *signpost = &emitted->signpost;
 	struct wm_span_key key = { signpost->span,
-				   wm_signposts_poster(signposts, posting->poster)->pid };
+				   wm_signposts_emitter(signposts, emitted->emitter)->pid };
 	struct wm_lone_end *lone = wm_table_get(&signposts->lone_ends, &key);
 
 	if (lone) {
 		struct wm_paired_span *span = &signposts->spans.items[lone->span];
 
 		if ((span->began_on == WM_NONE) == (signpost->kind == WM_SIGNPOST_BEGIN)) {
-			fill_end(span, posting);
+			fill_end(span, emitted);
 			wm_table_remove(&signposts->lone_ends, lone);
 			return true;
 		}
@@ -85,19 +85,19 @@ static bool pair(struct wm_signposts *signposts, const struct wm_posting *postin
 				       .began_on = WM_NONE,
 				       .ended_on = WM_NONE };
 
-	fill_end(&span, posting);
+	fill_end(&span, emitted);
 	lone = wm_table_put(&signposts->lone_ends, &key);
 	if (lone)
 		lone->span = signposts->spans.count;
 	return lone && wm_vec_push(&signposts->spans, span);
 }
 
-static bool keep(struct wm_signposts *signposts, const struct wm_posting *posting)
+static bool keep(struct wm_signposts *signposts, const struct wm_emitted_signpost *emitted)
 {
-	const struct wm_signpost *signpost = &posting->signpost;
+	const struct wm_signpost *signpost = &emitted->signpost;
 
 	if (signpost->kind == WM_SIGNPOST_BEGIN || signpost->kind == WM_SIGNPOST_END)
-		return pair(signposts, posting);
+		return pair(signposts, emitted);
 
 	wm_instant_vec *list =
 		signpost->kind == WM_SIGNPOST_MARK ? &signposts->marks : &signposts->counters;
@@ -105,38 +105,39 @@ static bool keep(struct wm_signposts *signposts, const struct wm_posting *postin
 	return wm_vec_push(list, (struct wm_instant){ signpost->time,
 						      { signpost->args[0], signpost->args[1] },
 						      signpost->site,
-						      posting->poster,
-						      posting->stack });
+						      emitted->emitter,
+						      emitted->stack });
 }
 
-static bool precedes(const struct wm_posting *a, const struct wm_posting *b)
+static bool precedes(const struct wm_emitted_signpost *a, const struct wm_emitted_signpost *b)
 {
 	return a->signpost.time != b->signpost.time ? a->signpost.time < b->signpost.time
 						    : a->arrival < b->arrival;
 }
 
-static bool schedule(struct wm_signposts *signposts, const struct wm_posting *posting)
+static bool schedule(struct wm_signposts *signposts, const struct wm_emitted_signpost *emitted)
 {
 	size_t at = signposts->upcoming.count;
 
-	if (!wm_vec_push(&signposts->upcoming, *posting))
+	if (!wm_vec_push(&signposts->upcoming, *emitted))
 		return false;
 
-	struct wm_posting *heap = signposts->upcoming.items;
+	struct wm_emitted_signpost *heap = signposts->upcoming.items;
 
-	for (; at && precedes(posting, &heap[(at - 1) / 2]); at = (at - 1) / 2)
+	for (; at && precedes(emitted, &heap[(at - 1) / 2]); at = (at - 1) / 2)
 		heap[at] = heap[(at - 1) / 2];
-	heap[at] = *posting;
+	heap[at] = *emitted;
 	return true;
 }
 
-bool wm_signposts_next(struct wm_signposts *signposts, uint64_t time, struct wm_posting *posting)
+bool wm_signposts_next(struct wm_signposts *signposts, uint64_t time,
+		       struct wm_emitted_signpost *emitted)
 {
-	struct wm_posting *heap = signposts->upcoming.items;
+	struct wm_emitted_signpost *heap = signposts->upcoming.items;
 
 	if (!signposts->upcoming.count || heap[0].signpost.time > time)
 		return false;
-	*posting = heap[0];
+	*emitted = heap[0];
 
 	size_t count = --signposts->upcoming.count, at = 0;
 
@@ -150,12 +151,12 @@ bool wm_signposts_next(struct wm_signposts *signposts, uint64_t time, struct wm_
 	return true;
 }
 
-static int add_batch(struct wm_signposts *signposts, struct wm_cursor *body, uint32_t poster,
+static int add_batch(struct wm_signposts *signposts, struct wm_cursor *body, uint32_t emitter,
 		     uint32_t stack)
 {
 	const wm_u32_vec *sites = &signposts->site_by_number;
-	struct wm_posting posting = { .poster = poster, .stack = stack };
-	struct wm_signpost *signpost = &posting.signpost;
+	struct wm_emitted_signpost emitted = { .emitter = emitter, .stack = stack };
+	struct wm_signpost *signpost = &emitted.signpost;
 	struct wm_batch batch = {};
 	int rc;
 
@@ -165,76 +166,73 @@ static int add_batch(struct wm_signposts *signposts, struct wm_cursor *body, uin
 			continue;
 		}
 		signpost->site = signpost->site < sites->count ? sites->items[signpost->site] : 0;
-		posting.arrival = signposts->total++;
-		if ((signposts->wanted & WM_SIGNPOSTS_KEEP && !keep(signposts, &posting)) ||
-		    (signposts->wanted & WM_SIGNPOSTS_STREAM && !schedule(signposts, &posting)))
+		emitted.arrival = signposts->total++;
+		if ((signposts->wanted & WM_SIGNPOSTS_KEEP && !keep(signposts, &emitted)) ||
+		    (signposts->wanted & WM_SIGNPOSTS_STREAM && !schedule(signposts, &emitted)))
 			return -ENOMEM;
 	}
 	return rc;
 }
 
 /* WM_NONE when memory runs out. */
-static uint32_t enrol(struct wm_signposts *signposts, struct wm_poster_key poster)
+static uint32_t enrol(struct wm_signposts *signposts, struct wm_emitter_key emitter)
 {
-	const struct wm_poster *known = wm_table_put(&signposts->posters, &poster);
+	const struct wm_emitter *known = wm_table_put(&signposts->emitters, &emitter);
 
 	if (!known || (!signposts->sites.count &&
 		       !add_site(signposts, 0, (struct wm_site){ "[unknown]", "", "" })))
 		return WM_NONE;
-	return wm_table_id(&signposts->posters, known);
+	return wm_table_id(&signposts->emitters, known);
 }
 
 /* 0 when memory runs out. */
-static uint32_t site_of_act(struct wm_signposts *signposts, const struct wm_act *act)
+static uint32_t site_of_op(struct wm_signposts *signposts, const struct wm_kernel_op *op)
 {
-	struct wm_act_site_key key = { act->name, act->file, act->kind };
-	struct wm_act_site *known = wm_table_put(&signposts->act_sites, &key);
+	struct wm_op_site_key key = { op->name, op->file, op->kind };
+	struct wm_op_site *known = wm_table_put(&signposts->op_sites, &key);
 	char name[64];
 
 	if (!known || known->site)
 		return known ? known->site : 0;
-	snprintf(name, sizeof(name), act->kind == WM_ACT_CALL ? "%s()" : "%s", act->name);
-	if (append_site(signposts, (struct wm_site){ name, act->file, WM_SITE_OF_ACT }))
+	snprintf(name, sizeof(name), op->kind == WM_OP_CALL ? "%s()" : "%s", op->name);
+	if (append_site(signposts, (struct wm_site){ name, op->file, WM_SITE_OF_OP }))
 		known->site = (uint32_t)signposts->sites.count - 1;
 	return known->site;
 }
 
-int wm_signposts_add_act(struct wm_signposts *signposts, const struct wm_act *act, uint64_t time,
-			 struct wm_poster_key poster, uint32_t stack)
+int wm_signposts_add_op(struct wm_signposts *signposts, const struct wm_kernel_op *op,
+			uint64_t time, struct wm_emitter_key emitter, uint32_t stack)
 {
-	bool is_common = act->kind == WM_ACT_KMALLOC || act->kind == WM_ACT_KFREE ||
-			 (act->kind == WM_ACT_FAULT && strcmp(act->name, WM_MAJOR_FAULT) != 0);
+	bool is_common = op->kind == WM_OP_KMALLOC || op->kind == WM_OP_KFREE ||
+			 (op->kind == WM_OP_FAULT && strcmp(op->name, WM_MAJOR_FAULT) != 0);
 
-	if (!(signposts->wanted & WM_SIGNPOSTS_OF_ACTS) || is_common)
+	if (!(signposts->wanted & WM_SIGNPOSTS_OF_OPS) || is_common)
 		return 0;
 
-	uint32_t id = enrol(signposts, poster),
-		 site = id == WM_NONE ? 0 : site_of_act(signposts, act);
-	uint64_t result = (uint64_t)act->result;
-	struct wm_paired_span span = { time - WM_MIN(time, act->amount), time, result, site, id,
-				       act->unfinished ? WM_NONE : id };
-	struct wm_instant mark = { time,
-				   { act->kind == WM_ACT_TASK ? result : act->address,
-				     act->amount },
-				   site,
-				   id,
-				   stack };
+	uint32_t id = enrol(signposts, emitter),
+		 site = id == WM_NONE ? 0 : site_of_op(signposts, op);
+	uint64_t result = (uint64_t)op->result;
+	struct wm_paired_span span = { time - WM_MIN(time, op->amount), time, result, site, id,
+				       op->unfinished ? WM_NONE : id };
+	struct wm_instant mark = {
+		time, { op->kind == WM_OP_TASK ? result : op->address, op->amount }, site, id, stack
+	};
 
-	if (act->unfinished)
+	if (op->unfinished)
 		span.end = span.begin;
-	return site && (act->kind == WM_ACT_CALL ? wm_vec_push(&signposts->spans, span)
-						 : wm_vec_push(&signposts->marks, mark))
+	return site && (op->kind == WM_OP_CALL ? wm_vec_push(&signposts->spans, span)
+					       : wm_vec_push(&signposts->marks, mark))
 		       ? 0
 		       : -ENOMEM;
 }
 
 int wm_signposts_add(struct wm_signposts *signposts, struct wm_payload payload,
-		     struct wm_poster_key poster, uint32_t stack)
+		     struct wm_emitter_key emitter, uint32_t stack)
 {
 	if (payload.kind != WM_PAYLOAD_SITES && payload.kind != WM_PAYLOAD_SIGNPOSTS)
 		return 0;
 
-	uint32_t id = enrol(signposts, poster);
+	uint32_t id = enrol(signposts, emitter);
 	int rc = -EBADMSG;
 
 	if (id == WM_NONE)
@@ -261,13 +259,13 @@ int wm_signposts_keep_only_open(struct wm_signposts *signposts)
 	return wm_vec_append(&signposts->spans, open.items, open.count) ? 0 : -ENOMEM;
 }
 
-static bool takes_poster(const struct wm_filter *filter, const struct wm_signposts *signposts,
-			 uint32_t poster)
+static bool takes_emitter(const struct wm_filter *filter, const struct wm_signposts *signposts,
+			  uint32_t emitter)
 {
-	if (poster == WM_NONE)
+	if (emitter == WM_NONE)
 		return false;
 
-	const struct wm_poster_key *key = wm_signposts_poster(signposts, poster);
+	const struct wm_emitter_key *key = wm_signposts_emitter(signposts, emitter);
 
 	return wm_filter_takes_thread(filter, key->pid, key->tid, key->comm);
 }
@@ -292,7 +290,7 @@ static void finish_instants(const struct wm_signposts *signposts, wm_instant_vec
 {
 	wm_vec_keep(instant, list,
 		    instant->time >= start && instant->time <= end &&
-			    takes_poster(filter, signposts, instant->poster));
+			    takes_emitter(filter, signposts, instant->emitter));
 	wm_vec_sort(list, compare_instants);
 }
 
@@ -306,8 +304,8 @@ void wm_signposts_finish(struct wm_signposts *signposts, const struct wm_filter 
 	wm_vec_each(span, &signposts->spans) {
 		if ((span->began_on != WM_NONE && span->begin > end) ||
 		    (span->ended_on != WM_NONE && span->end < start) ||
-		    !(takes_poster(filter, signposts, span->began_on) ||
-		      takes_poster(filter, signposts, span->ended_on)))
+		    !(takes_emitter(filter, signposts, span->began_on) ||
+		      takes_emitter(filter, signposts, span->ended_on)))
 			continue;
 		sorted &= !kept || compare_spans(&signposts->spans.items[kept - 1], span) <= 0;
 		signposts->spans.items[kept++] = *span;

@@ -20,20 +20,22 @@
 /* Either fills in sites, total and dropped. */
 enum { WM_SIGNPOSTS_KEEP = 1, WM_SIGNPOSTS_STREAM = 2 };
 
-/* For a timeline that is to be drawn: system calls are kept as spans, and rarer acts as marks. */
-enum { WM_SIGNPOSTS_OF_ACTS = 4 };
+/* For a timeline that is to be drawn: system calls are kept as spans, and rarer operations as
+ * marks. */
+enum { WM_SIGNPOSTS_OF_OPS = 4 };
 
-/* The function of their sites, whose file is the act's. Their first argument is its result. */
-#define WM_SITE_OF_ACT "[kernel]"
+/* The function of their sites, whose file is the operation's. Their first argument is its result.
+ */
+#define WM_SITE_OF_OP "[kernel]"
 
-static inline bool wm_site_is_act(const struct wm_site *site)
+static inline bool wm_site_is_op(const struct wm_site *site)
 {
-	return strcmp(site->function, WM_SITE_OF_ACT) == 0;
+	return strcmp(site->function, WM_SITE_OF_OP) == 0;
 }
 
 /* A thread under one of its names. tid is -1 if the recorder could not tell. */
-struct wm_poster {
-	struct wm_poster_key {
+struct wm_emitter {
+	struct wm_emitter_key {
 		int32_t pid;
 		int32_t tid;
 		const char *comm; /* borrowed from the machine */
@@ -45,7 +47,7 @@ struct wm_paired_span {
 	uint64_t end;   /* if it never ended, the same as begin; never less */
 	uint64_t arg;
 	uint32_t site;
-	uint32_t began_on; /* a poster; WM_NONE if the recording lacks the beginning */
+	uint32_t began_on; /* an emitter; WM_NONE if the recording lacks the beginning */
 	uint32_t ended_on; /* likewise */
 };
 
@@ -54,14 +56,14 @@ struct wm_instant {
 	uint64_t time;
 	uint64_t args[2];
 	uint32_t site;
-	uint32_t poster;
+	uint32_t emitter;
 	uint32_t stack; /* in the profile's stacks; WM_EMPTY_STACK if it has none */
 };
 
 /* A signpost as it was stored, but that its site is an id here. */
-struct wm_posting {
+struct wm_emitted_signpost {
 	struct wm_signpost signpost;
-	uint32_t poster;
+	uint32_t emitter;
 	uint32_t stack;
 	uint64_t arrival;
 };
@@ -79,18 +81,18 @@ struct wm_signposts {
 	uint64_t unreadable; /* payloads that are damaged, or from a later waymark */
 
 	WM_VEC(struct wm_site) sites; /* equal names are equal pointers; site 0 is "[unknown]" */
-	WM_TABLE(struct wm_poster) posters;
+	WM_TABLE(struct wm_emitter) emitters;
 
 	struct wm_strings strings;
 	wm_u32_vec site_by_number;
-	WM_TABLE(struct wm_act_site {
-		struct wm_act_site_key {
+	WM_TABLE(struct wm_op_site {
+		struct wm_op_site_key {
 			const char *name;
 			const char *file;
 			uint64_t kind;
 		} key;
 		uint32_t site;
-	}) act_sites;
+	}) op_sites;
 	WM_TABLE(struct wm_lone_end {
 		struct wm_span_key {
 			uint64_t id;
@@ -98,17 +100,18 @@ struct wm_signposts {
 		} key;
 		size_t span;
 	}) lone_ends;
-	WM_VEC(struct wm_posting) upcoming; /* a heap, the earliest first */
+	WM_VEC(struct wm_emitted_signpost) upcoming; /* a heap, the earliest first */
 };
 
 void wm_signposts_free(struct wm_signposts *signposts);
 
-/* Takes in the payload of a carrier's sample, and ignores kinds that are not ours. */
+/* Takes in the payload of a payload event's sample, and ignores kinds that are not ours. */
 int wm_signposts_add(struct wm_signposts *signposts, struct wm_payload payload,
-		     struct wm_poster_key poster, uint32_t stack);
-/* Takes in an act that ended at this time, if those are wanted. Its strings must be interned. */
-int wm_signposts_add_act(struct wm_signposts *signposts, const struct wm_act *act, uint64_t time,
-			 struct wm_poster_key poster, uint32_t stack);
+		     struct wm_emitter_key emitter, uint32_t stack);
+/* Takes in an operation that ended at this time, if those are wanted. Its strings must be interned.
+ */
+int wm_signposts_add_op(struct wm_signposts *signposts, const struct wm_kernel_op *op,
+			uint64_t time, struct wm_emitter_key emitter, uint32_t stack);
 /* Empties the lists of all but the spans that wait for their other end. */
 int wm_signposts_keep_only_open(struct wm_signposts *signposts);
 /*
@@ -119,7 +122,8 @@ void wm_signposts_finish(struct wm_signposts *signposts, const struct wm_filter 
 			 uint64_t start, uint64_t end);
 
 /* The earliest signpost that has not been given yet, unless it is later than time. Unfiltered. */
-bool wm_signposts_next(struct wm_signposts *signposts, uint64_t time, struct wm_posting *posting);
+bool wm_signposts_next(struct wm_signposts *signposts, uint64_t time,
+		       struct wm_emitted_signpost *emitted);
 
 static inline const struct wm_site *wm_signposts_site(const struct wm_signposts *signposts,
 						      uint32_t site)
@@ -127,10 +131,10 @@ static inline const struct wm_site *wm_signposts_site(const struct wm_signposts 
 	return &signposts->sites.items[site];
 }
 
-static inline const struct wm_poster_key *wm_signposts_poster(const struct wm_signposts *signposts,
-							      uint32_t poster)
+static inline const struct wm_emitter_key *
+wm_signposts_emitter(const struct wm_signposts *signposts, uint32_t emitter)
 {
-	return &signposts->posters.items[poster].key;
+	return &signposts->emitters.items[emitter].key;
 }
 
 static inline bool wm_span_is_whole(const struct wm_paired_span *span)

@@ -7,7 +7,7 @@
 enum { MOST_NAMES_LISTED = 8, HARVEST = 1024 };
 
 struct search {
-	struct wm_span_windows *found;
+	struct wm_span_index *found;
 	const struct wm_filter *filter;
 	struct wm_reader *reader;
 	struct wm_signposts signposts;
@@ -23,67 +23,14 @@ static void search_free(struct search *search)
 	wm_table_free(&search->names);
 }
 
-void wm_span_windows_free(struct wm_span_windows *found)
-{
-	wm_vec_each(thread, &found->threads)
-		wm_vec_free(&thread->windows);
-	wm_table_free(&found->threads);
-}
-
-static int earlier_first(const void *left, const void *right)
-{
-	const struct wm_window *a = left, *b = right;
-
-	return WM_COMPARE(a->begin, b->begin);
-}
-
-static void merge_windows(wm_window_vec *windows)
-{
-	size_t kept = 0;
-
-	wm_vec_sort(windows, earlier_first);
-	wm_vec_each(window, windows) {
-		struct wm_window *last = kept ? &windows->items[kept - 1] : NULL;
-
-		if (last && window->begin <= last->end)
-			last->end = WM_MAX(last->end, window->end);
-		else
-			windows->items[kept++] = *window;
-	}
-	windows->count = kept;
-}
-
-const struct wm_window *wm_span_windows_next(const struct wm_span_windows *found, int32_t tid,
-					     uint64_t time)
-{
-	const struct wm_thread_windows *thread = wm_table_get(&found->threads, &tid);
-
-	if (!thread)
-		return NULL;
-
-	size_t past = time ? wm_vec_count_up_to(&thread->windows, end, time - 1) : 0;
-
-	return past < thread->windows.count ? &thread->windows.items[past] : NULL;
-}
-
-static bool add_window(struct search *search, uint32_t poster, struct wm_window window)
-{
-	struct wm_thread_windows *thread = wm_table_put(
-		&search->found->threads, &wm_signposts_poster(&search->signposts, poster)->tid);
-
-	return thread && wm_vec_push(&thread->windows, window);
-}
-
 static bool take_span(struct search *search, const struct wm_paired_span *span)
 {
 	const char *name = wm_signposts_site(&search->signposts, span->site)->name;
-	struct wm_window window = { span->begin, span->end };
 
 	search->name_occurs |= wm_filter_takes_span(search->filter, name, UINT64_MAX);
-	if (!wm_filter_takes_span(search->filter, name, window.end - window.begin))
+	if (!wm_filter_takes_span(search->filter, name, wm_span_duration(span)))
 		return wm_table_put(&search->names, &name);
-	return add_window(search, span->began_on, window) &&
-	       (span->ended_on == span->began_on || add_window(search, span->ended_on, window));
+	return wm_span_index_add(search->found, &search->signposts, span);
 }
 
 /* Takes the spans that have both ends, and forgets them. */
@@ -102,11 +49,12 @@ static int take_entry(struct search *search, const struct wm_entry *entry)
 	struct wm_signposts *signposts = &search->signposts;
 
 	if (entry->record.header.type != WM_RECORD_SAMPLE ||
-	    !wm_attr_is_carrier(&wm_reader_header(search->reader)->events.items[entry->event].attr))
+	    !wm_attr_is_payload_event(
+		    &wm_reader_header(search->reader)->events.items[entry->event].attr))
 		return 0;
 
 	int rc = wm_signposts_add(signposts, wm_payload_of(sample->raw),
-				  (struct wm_poster_key){ sample->pid, sample->tid }, 0);
+				  (struct wm_emitter_key){ sample->pid, sample->tid }, 0);
 	size_t held = signposts->spans.count + signposts->marks.count + signposts->counters.count;
 
 	return rc == 0 && held >= HARVEST + 2 * search->open_spans ? harvest(search) : rc;
@@ -148,7 +96,7 @@ static int fail_for_name(const struct search *search, struct wm_error *err)
 	return wm_fail_for_span_name(search->filter->span, &names, err);
 }
 
-int wm_span_windows_find(struct wm_span_windows *found, const struct wm_reader *reader,
+int wm_span_windows_find(struct wm_span_index *found, const struct wm_reader *reader,
 			 const struct wm_filter *filter, struct wm_warnings *warnings,
 			 struct wm_error *err)
 {
@@ -166,7 +114,6 @@ int wm_span_windows_find(struct wm_span_windows *found, const struct wm_reader *
 	if (!found->threads.count)
 		wm_warn(warnings, "no such span is slower than %s",
 			wm_duration_text(filter->slower_than).text);
-	wm_vec_each(thread, &found->threads)
-		merge_windows(&thread->windows);
+	wm_span_index_merge(found);
 	return 0;
 }

@@ -18,7 +18,7 @@ struct summer {
 	struct wm_profile *profile;
 	struct wm_call_tree *tree;
 	/* Contexts with a source for an event: the tree's own exists only after the reading. */
-	struct wm_call_tree sources;
+	struct wm_call_tree symbolizer;
 	struct wm_tally tally;
 	WM_VEC(struct balance) balances; /* by life */
 	uint32_t cpu_event;
@@ -28,17 +28,18 @@ struct summer {
 
 static void summer_free(struct summer *summer)
 {
-	wm_call_tree_free(&summer->sources);
+	wm_call_tree_free(&summer->symbolizer);
 	wm_tally_free(&summer->tally);
 	wm_vec_free(&summer->balances);
 }
 
-static int add(struct summer *summer, const struct wm_life *life, enum source source,
+static int add(struct summer *summer, const struct wm_thread_instance *instance, enum source source,
 	       uint32_t stack, uint64_t duration)
 {
 	uint32_t context = wm_call_tree_context_of(
-		&summer->sources, (struct wm_context_key){ life->name, source, life->pid, life->tid,
-							   life->cpu, life->cgroup });
+		&summer->symbolizer,
+		(struct wm_context_key){ instance->name, source, instance->pid, instance->tid,
+					 instance->cpu, instance->cgroup });
 
 	return context != WM_NONE && wm_tally_add(&summer->tally, context, stack,
 						  (struct wm_weight){ 1, duration })
@@ -46,23 +47,23 @@ static int add(struct summer *summer, const struct wm_life *life, enum source so
 		       : -ENOMEM;
 }
 
-static struct balance *balance_of(struct summer *summer, uint32_t life)
+static struct balance *balance_of(struct summer *summer, uint32_t instance)
 {
-	return life != WM_NONE && wm_vec_extend_to(&summer->balances, (size_t)life + 1)
-		       ? &summer->balances.items[life]
+	return instance != WM_NONE && wm_vec_extend_to(&summer->balances, (size_t)instance + 1)
+		       ? &summer->balances.items[instance]
 		       : NULL;
 }
 
-static int add_stretch(void *context, uint32_t life, const struct wm_stretch *stretch)
+static int add_stretch(void *context, uint32_t instance, const struct wm_stretch *stretch)
 {
 	struct summer *summer = context;
-	struct balance *balance = balance_of(summer, life);
+	struct balance *balance = balance_of(summer, instance);
 	uint64_t duration = stretch->end - stretch->begin;
 
 	if (!balance)
 		return -ENOMEM;
 	if (wm_stretch_is_wait(stretch))
-		return add(summer, &summer->profile->states.lives.items[life],
+		return add(summer, &summer->profile->states.instances.items[instance],
 			   stretch->state == WM_STATE_BLOCKED ? BLOCKED : RUNNABLE, stretch->stack,
 			   duration);
 	*(stretch->state == WM_STATE_RUNNING ? &balance->running : &balance->unknown) += duration;
@@ -73,17 +74,17 @@ static int add_sample(struct summer *summer, const struct wm_item *item)
 {
 	struct wm_profile *profile = summer->profile;
 	const struct wm_event *event = &profile->header->events.items[item->event];
-	uint32_t id = wm_states_life(&profile->states, item->thread);
+	uint32_t id = wm_states_instance(&profile->states, item->thread);
 	struct balance *balance = balance_of(summer, id);
 
 	if (!balance)
 		return -ENOMEM;
 
-	struct wm_life life = profile->states.lives.items[id];
+	struct wm_thread_instance instance = profile->states.instances.items[id];
 
-	life.cpu = item->entry.record.sample.cpu;
+	instance.cpu = item->entry.record.sample.cpu;
 	if (wm_event_is_off_cpu(event))
-		return add(summer, &life, SUMMED_BY_PERF, item->stack, item->weight);
+		return add(summer, &instance, SUMMED_BY_PERF, item->stack, item->weight);
 	if (summer->cpu_event == WM_NONE)
 		summer->cpu_event = wm_profile_cpu_event(profile);
 	if (item->event != summer->cpu_event)
@@ -95,7 +96,7 @@ static int add_sample(struct summer *summer, const struct wm_item *item)
 	if (item->entry.record.sample.ip == WM_UNSAMPLED_IP + WM_UNSAMPLED_RUNNING)
 		return 0;
 	balance->sampled += duration;
-	return summer->wall ? add(summer, &life, SAMPLED, item->stack, duration) : 0;
+	return summer->wall ? add(summer, &instance, SAMPLED, item->stack, duration) : 0;
 }
 
 /* Samples count first against the time that a thread is known to have run. */
@@ -106,7 +107,8 @@ static int settle_balances(struct summer *summer)
 	int rc = not_sampled == WM_NONE ? -ENOMEM : 0;
 
 	for (size_t i = 0; rc == 0 && i < summer->balances.count; i++) {
-		const struct wm_life *life = &summer->profile->states.lives.items[i];
+		const struct wm_thread_instance *instance =
+			&summer->profile->states.instances.items[i];
 		struct balance left = summer->balances.items[i];
 		uint64_t matched = WM_MIN(left.running, left.sampled);
 
@@ -114,9 +116,9 @@ static int settle_balances(struct summer *summer)
 		left.unknown -= WM_MIN(left.unknown, left.sampled - matched);
 		unknown += left.unknown;
 		if (summer->wall && left.running)
-			rc = add(summer, life, SAMPLED, not_sampled, left.running);
+			rc = add(summer, instance, SAMPLED, not_sampled, left.running);
 		if (summer->wall && left.unknown && rc == 0)
-			rc = add(summer, life, NO_STATE, WM_EMPTY_STACK, left.unknown);
+			rc = add(summer, instance, NO_STATE, WM_EMPTY_STACK, left.unknown);
 	}
 	if (!summer->wall && !summer->summed_by_perf && unknown >= WM_MS)
 		wm_warn(summer->profile->options.reader.warnings,
@@ -156,13 +158,13 @@ static uint32_t add_state_frames(struct summer *summer, uint32_t node, enum sour
 static int fill_tree(struct summer *summer)
 {
 	struct wm_call_tree *tree = summer->tree;
-	const struct wm_context *sources = summer->sources.contexts.items;
+	const struct wm_context *symbolizer = summer->symbolizer.contexts.items;
 	WM_AUTO_VEC WM_VEC(struct wm_placement) places = {};
 	WM_AUTO_VEC WM_VEC(struct wm_cell) cells = {};
 	struct wm_cell cell;
 
 	for (size_t position = 0; wm_tally_next(&summer->tally, &position, &cell);) {
-		struct wm_context_key key = sources[cell.key.context].key;
+		struct wm_context_key key = symbolizer[cell.key.context].key;
 
 		/* perf's sums and its switches tell of the same waits. */
 		if (summer->summed_by_perf && (key.event == BLOCKED || key.event == RUNNABLE))
@@ -180,9 +182,9 @@ static int fill_tree(struct summer *summer)
 	wm_vec_each(place, &places) {
 		cell = cells.items[place - places.items];
 
-		uint32_t node =
-			add_state_frames(summer, place->node, sources[cell.key.context].key.event,
-					 place->stack != WM_EMPTY_STACK);
+		uint32_t node = add_state_frames(summer, place->node,
+						 symbolizer[cell.key.context].key.event,
+						 place->stack != WM_EMPTY_STACK);
 
 		if (node == WM_NONE)
 			return -ENOMEM;
@@ -221,7 +223,7 @@ int wm_profile_summarise_elapsed(struct wm_profile *profile, struct wm_call_tree
 				 struct wm_error *err)
 {
 	WM_CLEANUP(summer_free)
-	struct summer summer = { profile, tree, .sources.keys = tree->keys, .cpu_event = WM_NONE,
+	struct summer summer = { profile, tree, .symbolizer.keys = tree->keys, .cpu_event = WM_NONE,
 				 .wall = profile->options.measure == WM_MEASURE_WALL };
 	const struct wm_item *item;
 	int rc = 0;

@@ -1,5 +1,7 @@
 #include "profile/threads/follow.h"
 
+#include "profile/selection.h"
+
 bool wm_event_is_off_cpu(const struct wm_event *event)
 {
 	return event->attr.type == WM_TYPE_SOFTWARE && event->attr.config == WM_SW_BPF_OUTPUT &&
@@ -74,22 +76,22 @@ int wm_profile_follow_sample(struct wm_profile *profile, const struct wm_item *i
 	return wm_states_sampled(&profile->states, item->thread, time);
 }
 
-static int pass_inside_spans(struct wm_profile *profile, uint32_t life,
+static int pass_inside_spans(struct wm_profile *profile, uint32_t instance,
 			     const struct wm_stretch *stretch)
 {
-	int32_t tid = profile->states.lives.items[life].tid;
+	int32_t tid = profile->states.instances.items[instance].tid;
 	struct wm_stretch part = { .end = stretch->begin };
 	const struct wm_window *window;
 	int rc = 0;
 
 	while (rc == 0 && part.end < stretch->end &&
-	       (window = wm_span_windows_next(&profile->span_windows, tid, part.end + 1)) &&
+	       (window = wm_span_index_next(&profile->span_windows, tid, part.end + 1)) &&
 	       window->begin < stretch->end) {
 		part = *stretch;
 		part.begin = WM_MAX(stretch->begin, window->begin);
 		part.end = WM_MIN(stretch->end, window->end);
 		if (part.begin < part.end)
-			rc = profile->stretch_sink(profile->stretch_context, life, &part);
+			rc = profile->stretch_sink(profile->stretch_context, instance, &part);
 	}
 	return rc;
 }
@@ -98,8 +100,8 @@ static int pass_filtered(void *context, uint32_t id, const struct wm_stretch *st
 {
 	struct wm_profile *profile = context;
 	const struct wm_filter *filter = &profile->options.filter;
-	const struct wm_life *life = &profile->states.lives.items[id];
-	struct wm_window window = { profile->window_start, profile->window_end };
+	const struct wm_thread_instance *instance = &profile->states.instances.items[id];
+	struct wm_window window = { NULL, profile->window_start, profile->window_end };
 	struct wm_stretch part = *stretch;
 	struct wm_error ignored;
 
@@ -110,7 +112,7 @@ static int pass_filtered(void *context, uint32_t id, const struct wm_stretch *st
 	part.begin = WM_MAX(part.begin, window.begin);
 	part.end = WM_MIN(part.end, window.end);
 	if (part.begin >= part.end ||
-	    !wm_filter_takes_thread(filter, life->pid, life->tid, life->name) ||
+	    !wm_filter_takes_thread(filter, instance->pid, instance->tid, instance->name) ||
 	    !wm_profile_takes_dso(profile, part.stack))
 		return 0;
 	return wm_filter_has_spans(filter)

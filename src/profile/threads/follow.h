@@ -1,7 +1,7 @@
 /* Joins a profile to the states of its threads: what they are told, and what the filter keeps. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/model.h"
 
 /* Before the first item: has sink called with each part of a stretch that passes the filter. */
 void wm_profile_follow_states(struct wm_profile *profile, wm_stretch_sink *sink, void *context);

@@ -6,7 +6,7 @@
 void wm_profile_look_for_gaps(struct wm_profile *profile)
 {
 	struct wm_coverage *coverage = &profile->coverage;
-	bool has_carrier = false;
+	bool has_payload_event = false;
 
 	profile->covered_event = wm_profile_cpu_event(profile);
 	if (profile->covered_event == WM_NONE ||
@@ -14,9 +14,9 @@ void wm_profile_look_for_gaps(struct wm_profile *profile)
 		return;
 	wm_vec_each(event, &profile->header->events) {
 		coverage->has_switches |= (event->attr.flags & WM_ATTR_CONTEXT_SWITCH) != 0;
-		has_carrier |= wm_attr_is_carrier(&event->attr);
+		has_payload_event |= wm_attr_is_payload_event(&event->attr);
 	}
-	if (coverage->has_switches || has_carrier)
+	if (coverage->has_switches || has_payload_event)
 		wm_coverage_begin(coverage,
 				  &profile->header->events.items[profile->covered_event].attr);
 }

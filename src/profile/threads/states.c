@@ -7,7 +7,7 @@
 
 void wm_states_free(struct wm_states *states)
 {
-	wm_vec_free(&states->lives);
+	wm_vec_free(&states->instances);
 	wm_table_free(&states->latest);
 }
 
@@ -18,156 +18,164 @@ const char *wm_state_name(enum wm_state state)
 	return names[state];
 }
 
-static struct wm_life *find_life(struct wm_states *states, int32_t tid)
+static struct wm_thread_instance *find_instance(struct wm_states *states, int32_t tid)
 {
-	const struct wm_latest_life *latest = wm_table_get(&states->latest, &tid);
+	const struct wm_latest_instance *latest = wm_table_get(&states->latest, &tid);
 
-	return latest ? &states->lives.items[latest->life] : NULL;
+	return latest ? &states->instances.items[latest->instance] : NULL;
 }
 
-static struct wm_life *add_life(struct wm_states *states, const struct wm_thread *thread,
-				uint64_t born)
+static struct wm_thread_instance *add_instance(struct wm_states *states,
+					       const struct wm_thread *thread, uint64_t born)
 {
-	const struct wm_life *earlier = find_life(states, thread->key);
-	struct wm_life life = { thread->pid,
-				thread->key,
-				thread->name,
-				thread->cgroup,
-				born,
-				earlier ? wm_table_id(&states->lives, earlier) : WM_NONE,
-				-1 };
-	struct wm_latest_life *latest = wm_vec_push(&states->lives, life)
-						? wm_table_put(&states->latest, &thread->key)
-						: NULL;
+	const struct wm_thread_instance *earlier = find_instance(states, thread->key);
+	struct wm_thread_instance instance = { thread->pid,
+					       thread->key,
+					       thread->name,
+					       thread->cgroup,
+					       born,
+					       earlier ? wm_table_id(&states->instances, earlier)
+						       : WM_NONE,
+					       -1 };
+	struct wm_latest_instance *latest = wm_vec_push(&states->instances, instance)
+						    ? wm_table_put(&states->latest, &thread->key)
+						    : NULL;
 
 	if (!latest)
 		return NULL;
-	latest->life = (uint32_t)states->lives.count - 1;
-	return wm_vec_last(&states->lives);
+	latest->instance = (uint32_t)states->instances.count - 1;
+	return wm_vec_last(&states->instances);
 }
 
-static struct wm_life *life_of(struct wm_states *states, const struct wm_thread *thread)
+static struct wm_thread_instance *instance_of(struct wm_states *states,
+					      const struct wm_thread *thread)
 {
-	struct wm_life *life = find_life(states, thread->key);
+	struct wm_thread_instance *instance = find_instance(states, thread->key);
 
-	if (!life)
-		return add_life(states, thread, 0);
-	life->name = thread->name;
-	life->cgroup = thread->cgroup;
-	return life;
+	if (!instance)
+		return add_instance(states, thread, 0);
+	instance->name = thread->name;
+	instance->cgroup = thread->cgroup;
+	return instance;
 }
 
-uint32_t wm_states_life(struct wm_states *states, const struct wm_thread *thread)
+uint32_t wm_states_instance(struct wm_states *states, const struct wm_thread *thread)
 {
-	const struct wm_life *life = life_of(states, thread);
+	const struct wm_thread_instance *instance = instance_of(states, thread);
 
-	return life ? wm_table_id(&states->lives, life) : WM_NONE;
+	return instance ? wm_table_id(&states->instances, instance) : WM_NONE;
 }
 
-uint32_t wm_states_life_at(const struct wm_states *states, int32_t tid, uint64_t time)
+uint32_t wm_states_instance_at(const struct wm_states *states, int32_t tid, uint64_t time)
 {
-	const struct wm_latest_life *latest = wm_table_get(&states->latest, &tid);
-	const struct wm_life *lives = states->lives.items;
-	uint32_t life = latest ? latest->life : WM_NONE;
+	const struct wm_latest_instance *latest = wm_table_get(&states->latest, &tid);
+	const struct wm_thread_instance *lives = states->instances.items;
+	uint32_t instance = latest ? latest->instance : WM_NONE;
 
-	while (life != WM_NONE && lives[life].born > time && lives[life].earlier != WM_NONE)
-		life = lives[life].earlier;
-	return life;
+	while (instance != WM_NONE && lives[instance].born > time &&
+	       lives[instance].earlier != WM_NONE)
+		instance = lives[instance].earlier;
+	return instance;
 }
 
 /* What the thread is doing, unless lost records may have changed that. */
-static enum wm_state state_of(const struct wm_states *states, const struct wm_life *life)
+static enum wm_state state_of(const struct wm_states *states,
+			      const struct wm_thread_instance *instance)
 {
-	return life->losses == states->losses ? life->now.state : WM_STATE_UNKNOWN;
+	return instance->losses == states->losses ? instance->now.state : WM_STATE_UNKNOWN;
 }
 
 /* Hands on the thread's stretch and begins the next. expected: its end agrees with its state. */
-static int change(struct wm_states *states, struct wm_life *life, bool expected,
+static int change(struct wm_states *states, struct wm_thread_instance *instance, bool expected,
 		  struct wm_stretch next)
 {
-	struct wm_stretch ended = life->now;
+	struct wm_stretch ended = instance->now;
 
-	if (!expected || state_of(states, life) == WM_STATE_UNKNOWN)
+	if (!expected || state_of(states, instance) == WM_STATE_UNKNOWN)
 		ended = (struct wm_stretch){ ended.begin, .waker.thread = WM_NO_WAKER };
 	ended.end = next.begin = WM_MAX(next.begin, ended.begin);
 	next.waker.thread = WM_NO_WAKER;
-	life->now = next;
-	life->losses = states->losses;
-	life->newborn = false;
+	instance->now = next;
+	instance->losses = states->losses;
+	instance->newborn = false;
 	if (!ended.begin || ended.end == ended.begin)
 		return 0;
-	return states->sink(states->context, wm_table_id(&states->lives, life), &ended);
+	return states->sink(states->context, wm_table_id(&states->instances, instance), &ended);
 }
 
 /* Whether switches will tell what becomes of the thread. Idle threads all share tid 0. */
-static bool is_followed(const struct wm_states *states, const struct wm_life *life)
+static bool is_followed(const struct wm_states *states, const struct wm_thread_instance *instance)
 {
-	return states->has_switches && !states->paused && !life->exited && life->tid > 0;
+	return states->has_switches && !states->paused && !instance->exited && instance->tid > 0;
 }
 
-static int see_running(struct wm_states *states, struct wm_life *life, uint64_t time)
+static int see_running(struct wm_states *states, struct wm_thread_instance *instance, uint64_t time)
 {
-	if (!is_followed(states, life) ||
-	    (state_of(states, life) != WM_STATE_UNKNOWN && !life->newborn))
+	if (!is_followed(states, instance) ||
+	    (state_of(states, instance) != WM_STATE_UNKNOWN && !instance->newborn))
 		return 0;
-	return change(states, life, false, (struct wm_stretch){ time, .state = WM_STATE_RUNNING });
+	return change(states, instance, false,
+		      (struct wm_stretch){ time, .state = WM_STATE_RUNNING });
 }
 
 int wm_states_sampled(struct wm_states *states, const struct wm_thread *thread, uint64_t time)
 {
-	struct wm_life *life = life_of(states, thread);
+	struct wm_thread_instance *instance = instance_of(states, thread);
 
 	states->last_time = WM_MAX(states->last_time, time);
-	return life ? see_running(states, life, time) : -ENOMEM;
+	return instance ? see_running(states, instance, time) : -ENOMEM;
 }
 
-static int take_switch(struct wm_states *states, struct wm_life *life,
+static int take_switch(struct wm_states *states, struct wm_thread_instance *instance,
 		       const struct wm_record *record)
 {
 	struct wm_stretch next = { record->sample.time, .state = WM_STATE_RUNNING };
 	bool leaves = record->header.misc & WM_MISC_SWITCH_OUT;
 
 	states->has_switches = true;
-	if (!is_followed(states, life))
+	if (!is_followed(states, instance))
 		return 0;
 	if (leaves) {
-		bool woken = life->woken_early && next.begin - life->woken_early < EARLY_WAKE;
+		bool woken =
+			instance->woken_early && next.begin - instance->woken_early < EARLY_WAKE;
 
 		next.preempted = record->header.misc & WM_MISC_SWITCH_OUT_PREEMPT;
 		next.state = next.preempted || woken ? WM_STATE_RUNNABLE : WM_STATE_BLOCKED;
-		next.stack = life->losses == states->losses ? life->next_stack : 0;
+		next.stack = instance->losses == states->losses ? instance->next_stack : 0;
 	} else {
-		life->next_stack = 0;
-		life->woken_early = 0;
+		instance->next_stack = 0;
+		instance->woken_early = 0;
 	}
 
-	int rc = change(states, life, leaves != wm_stretch_is_wait(&life->now), next);
+	int rc = change(states, instance, leaves != wm_stretch_is_wait(&instance->now), next);
 
-	life->cpu = record->sample.cpu;
+	instance->cpu = record->sample.cpu;
 	return rc;
 }
 
-static int end_life(struct wm_states *states, struct wm_life *life, uint64_t time, bool expected)
+static int end_instance(struct wm_states *states, struct wm_thread_instance *instance,
+			uint64_t time, bool expected)
 {
-	int rc = change(states, life, expected, (struct wm_stretch){ time });
+	int rc = change(states, instance, expected, (struct wm_stretch){ time });
 
-	life->now.begin = 0;
-	life->exited = true;
+	instance->now.begin = 0;
+	instance->exited = true;
 	return rc;
 }
 
 static int take_fork(struct wm_states *states, const struct wm_thread *child, uint64_t time)
 {
-	struct wm_life *life = find_life(states, child->key);
-	int rc = life ? end_life(states, life, time, false) : 0;
+	struct wm_thread_instance *instance = find_instance(states, child->key);
+	int rc = instance ? end_instance(states, instance, time, false) : 0;
 
-	life = rc == 0 ? add_life(states, child, time) : NULL;
-	if (!life)
+	instance = rc == 0 ? add_instance(states, child, time) : NULL;
+	if (!instance)
 		return rc ?: -ENOMEM;
-	if (!is_followed(states, life))
+	if (!is_followed(states, instance))
 		return 0;
-	rc = change(states, life, true, (struct wm_stretch){ time, .state = WM_STATE_RUNNABLE });
-	life->newborn = true;
+	rc = change(states, instance, true,
+		    (struct wm_stretch){ time, .state = WM_STATE_RUNNABLE });
+	instance->newborn = true;
 	return rc;
 }
 
@@ -208,50 +216,51 @@ int wm_states_apply(struct wm_states *states, struct wm_machine *machine,
 		return record->header.misc & WM_MISC_FORK_EXEC ? 0
 							       : take_fork(states, thread, time);
 
-	struct wm_life *life = life_of(states, thread);
+	struct wm_thread_instance *instance = instance_of(states, thread);
 
-	if (!life)
+	if (!instance)
 		return -ENOMEM;
 	if (record->header.type == WM_RECORD_EXIT)
-		return end_life(states, life, time, life->now.state == WM_STATE_RUNNING);
+		return end_instance(states, instance, time,
+				    instance->now.state == WM_STATE_RUNNING);
 	if (record->header.type != WM_RECORD_COMM)
-		return take_switch(states, life, record);
+		return take_switch(states, instance, record);
 	if (!(record->header.misc & WM_MISC_COMM_EXEC))
 		return 0;
 	/* A thread that execs takes over the tid of its leader, which has exited. */
-	life->exited = false;
-	return see_running(states, life, time);
+	instance->exited = false;
+	return see_running(states, instance, time);
 }
 
 static int wake(struct wm_states *states, uint64_t tid, uint64_t time, struct wm_waker waker)
 {
-	struct wm_life *life = find_life(states, (int32_t)tid);
+	struct wm_thread_instance *instance = find_instance(states, (int32_t)tid);
 
 	states->has_wakers = true;
-	if (!life || !is_followed(states, life))
+	if (!instance || !is_followed(states, instance))
 		return 0;
-	if (life->now.state == WM_STATE_RUNNING &&
-	    waker.thread != wm_table_id(&states->lives, life))
-		life->woken_early = time;
-	if (state_of(states, life) != WM_STATE_BLOCKED)
+	if (instance->now.state == WM_STATE_RUNNING &&
+	    waker.thread != wm_table_id(&states->instances, instance))
+		instance->woken_early = time;
+	if (state_of(states, instance) != WM_STATE_BLOCKED)
 		return 0;
-	life->now.waker = waker;
-	return change(
-		states, life, true,
-		(struct wm_stretch){ time, .stack = life->now.stack, .state = WM_STATE_RUNNABLE });
+	instance->now.waker = waker;
+	return change(states, instance, true,
+		      (struct wm_stretch){ time, .stack = instance->now.stack,
+					   .state = WM_STATE_RUNNABLE });
 }
 
-static int see_blocked(struct wm_states *states, struct wm_life *life, uint64_t time,
+static int see_blocked(struct wm_states *states, struct wm_thread_instance *instance, uint64_t time,
 		       uint32_t stack)
 {
-	if (!is_followed(states, life))
+	if (!is_followed(states, instance))
 		return 0;
-	if (state_of(states, life) == WM_STATE_UNKNOWN)
+	if (state_of(states, instance) == WM_STATE_UNKNOWN)
 		return change(
-			states, life, false,
+			states, instance, false,
 			(struct wm_stretch){ time, .stack = stack, .state = WM_STATE_BLOCKED });
-	if (life->now.state == WM_STATE_BLOCKED && !life->now.stack)
-		life->now.stack = stack;
+	if (instance->now.state == WM_STATE_BLOCKED && !instance->now.stack)
+		instance->now.stack = stack;
 	return 0;
 }
 
@@ -259,11 +268,12 @@ static int stop_following(struct wm_states *states, uint64_t time)
 {
 	int rc = 0;
 
-	wm_vec_each(life, &states->lives) {
-		life->now.unfinished = true;
-		life->next_stack = 0;
-		if (rc == 0 && life->now.begin)
-			rc = change(states, life, !life->newborn, (struct wm_stretch){ time });
+	wm_vec_each(instance, &states->instances) {
+		instance->now.unfinished = true;
+		instance->next_stack = 0;
+		if (rc == 0 && instance->now.begin)
+			rc = change(states, instance, !instance->newborn,
+				    (struct wm_stretch){ time });
 	}
 	return rc;
 }
@@ -289,19 +299,19 @@ int wm_states_note(struct wm_states *states, const struct wm_thread *thread, uin
 	if (note.kind == WM_WAIT_WOKEN_BY_INTERRUPT)
 		return wake(states, note.value, time, (struct wm_waker){ WM_INTERRUPT });
 
-	struct wm_life *life = life_of(states, thread);
+	struct wm_thread_instance *instance = instance_of(states, thread);
 
-	if (!life)
+	if (!instance)
 		return -ENOMEM;
 	switch (note.kind) {
 	case WM_WAIT_STACK_AT_SWITCH:
-		life->next_stack = stack;
-		return see_running(states, life, time);
+		instance->next_stack = stack;
+		return see_running(states, instance, time);
 	case WM_WAIT_STACK_WHILE_BLOCKED:
-		return see_blocked(states, life, time, stack);
+		return see_blocked(states, instance, time, stack);
 	case WM_WAIT_WOKEN_BY_THREAD:
 		return wake(states, note.value, time,
-			    (struct wm_waker){ wm_table_id(&states->lives, life), stack });
+			    (struct wm_waker){ wm_table_id(&states->instances, instance), stack });
 	default:
 		return 0;
 	}

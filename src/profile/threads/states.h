@@ -39,7 +39,7 @@ struct wm_stretch {
 };
 
 /* A thread from its birth to its exit: a tid that recurs has several. Its index is its id. */
-struct wm_life {
+struct wm_thread_instance {
 	int32_t pid;
 	int32_t tid;
 	const char *name;   /* its latest, borrowed from the machine */
@@ -57,17 +57,17 @@ struct wm_life {
 };
 
 /* A negative errno value ends the reading. */
-typedef int wm_stretch_sink(void *context, uint32_t life, const struct wm_stretch *stretch);
+typedef int wm_stretch_sink(void *context, uint32_t instance, const struct wm_stretch *stretch);
 
 /* Zero-initialised but for the sink is empty. */
 struct wm_states {
 	wm_stretch_sink *sink;
 	void *context;
 
-	WM_VEC(struct wm_life) lives;
-	WM_TABLE(struct wm_latest_life {
+	WM_VEC(struct wm_thread_instance) instances;
+	WM_TABLE(struct wm_latest_instance {
 		int32_t key; /* tid */
-		uint32_t life;
+		uint32_t instance;
 	}) latest;
 	uint64_t losses;
 	uint64_t last_time;
@@ -81,9 +81,9 @@ struct wm_states {
 void wm_states_free(struct wm_states *states);
 
 /* The thread's current life, which is added if it is new. WM_NONE when memory runs out. */
-uint32_t wm_states_life(struct wm_states *states, const struct wm_thread *thread);
+uint32_t wm_states_instance(struct wm_states *states, const struct wm_thread *thread);
 /* The life that had this tid at this time, or WM_NONE. */
-uint32_t wm_states_life_at(const struct wm_states *states, int32_t tid, uint64_t time);
+uint32_t wm_states_instance_at(const struct wm_states *states, int32_t tid, uint64_t time);
 
 /* Takes any record but a sample, once the machine has. */
 int wm_states_apply(struct wm_states *states, struct wm_machine *machine,

@@ -7,7 +7,7 @@ void wm_timeline_free(struct wm_timeline *timeline)
 	wm_vec_each(track, &timeline->tracks) {
 		wm_vec_free(&track->samples);
 		wm_vec_free(&track->sums);
-		wm_vec_free(&track->acts);
+		wm_vec_free(&track->ops);
 		wm_vec_free(&track->stretches);
 	}
 	wm_vec_free(&timeline->tracks);
@@ -20,16 +20,16 @@ static void widen(struct wm_timeline *timeline, uint64_t begin, uint64_t end)
 	timeline->end = WM_MAX(timeline->end, end);
 }
 
-static struct wm_track *track_of(struct wm_timeline *timeline, uint32_t life)
+static struct wm_track *track_of(struct wm_timeline *timeline, uint32_t instance)
 {
-	return life != WM_NONE && wm_vec_extend_to(&timeline->tracks, (size_t)life + 1)
-		       ? &timeline->tracks.items[life]
+	return instance != WM_NONE && wm_vec_extend_to(&timeline->tracks, (size_t)instance + 1)
+		       ? &timeline->tracks.items[instance]
 		       : NULL;
 }
 
-static int keep_stretch(void *context, uint32_t life, const struct wm_stretch *stretch)
+static int keep_stretch(void *context, uint32_t instance, const struct wm_stretch *stretch)
 {
-	struct wm_track *track = track_of(context, life);
+	struct wm_track *track = track_of(context, instance);
 
 	if (stretch->state == WM_STATE_UNKNOWN)
 		return 0;
@@ -37,25 +37,26 @@ static int keep_stretch(void *context, uint32_t life, const struct wm_stretch *s
 	return track && wm_vec_push(&track->stretches, *stretch) ? 0 : -ENOMEM;
 }
 
-static int keep_act(struct wm_profile *profile, struct wm_track *track, const struct wm_item *item,
-		    uint64_t end)
+static int keep_op(struct wm_profile *profile, struct wm_track *track, const struct wm_item *item,
+		   uint64_t end)
 {
 	const struct wm_thread *thread = item->thread;
-	struct wm_kept_act kept = { end - WM_MIN(end, wm_act_duration(item->act)), end,
-				    profile->ledger.last_row };
+	struct wm_kept_op kept = { end - WM_MIN(end, wm_op_duration(item->op)), end,
+				   profile->op_totals.last_row };
 
-	if (!wm_vec_push(&track->acts, kept))
+	if (!wm_vec_push(&track->ops, kept))
 		return -ENOMEM;
-	return wm_signposts_add_act(
-		&profile->signposts, item->act, end,
-		(struct wm_poster_key){ thread->pid, thread->key, thread->name }, item->stack);
+	return wm_signposts_add_op(
+		&profile->signposts, item->op, end,
+		(struct wm_emitter_key){ thread->pid, thread->key, thread->name }, item->stack);
 }
 
 static int keep_sample(struct wm_timeline *timeline, const struct wm_item *item)
 {
 	const struct wm_sample *sample = &item->entry.record.sample;
 	struct wm_profile *profile = timeline->profile;
-	struct wm_track *track = track_of(timeline, wm_states_life(&profile->states, item->thread));
+	struct wm_track *track =
+		track_of(timeline, wm_states_instance(&profile->states, item->thread));
 	struct wm_kept_sample kept = { sample->time, item->weight, item->stack,
 				       (uint16_t)item->event, (int16_t)sample->cpu };
 
@@ -75,7 +76,7 @@ static int keep_sample(struct wm_timeline *timeline, const struct wm_item *item)
 		return -ENOMEM;
 	if (!wm_vec_push(&track->samples, kept))
 		return -ENOMEM;
-	return item->act ? keep_act(profile, track, item, kept.time) : 0;
+	return item->op ? keep_op(profile, track, item, kept.time) : 0;
 }
 
 static int keep_if_loss(struct wm_timeline *timeline, const struct wm_record *record)
@@ -89,16 +90,16 @@ static int keep_if_loss(struct wm_timeline *timeline, const struct wm_record *re
 }
 
 /* A thread may have left nothing but signposts. */
-static int add_posters(struct wm_timeline *timeline)
+static int add_emitters(struct wm_timeline *timeline)
 {
 	struct wm_states *states = &timeline->profile->states;
 	const struct wm_signposts *signposts = &timeline->profile->signposts;
 
-	wm_vec_each(poster, &signposts->posters) {
-		struct wm_thread thread = { poster->key.tid, poster->key.pid, poster->key.comm };
+	wm_vec_each(emitter, &signposts->emitters) {
+		struct wm_thread thread = { emitter->key.tid, emitter->key.pid, emitter->key.comm };
 
-		if (wm_states_life_at(states, thread.key, 0) == WM_NONE &&
-		    wm_states_life(states, &thread) == WM_NONE)
+		if (wm_states_instance_at(states, thread.key, 0) == WM_NONE &&
+		    wm_states_instance(states, &thread) == WM_NONE)
 			return -ENOMEM;
 	}
 	wm_vec_each(span, &signposts->spans)
@@ -114,14 +115,15 @@ static int name_tracks(struct wm_timeline *timeline)
 {
 	const struct wm_states *states = &timeline->profile->states;
 
-	wm_vec_each(life, &states->lives) {
-		struct wm_track *track = track_of(timeline, wm_table_id(&states->lives, life));
+	wm_vec_each(instance, &states->instances) {
+		struct wm_track *track =
+			track_of(timeline, wm_table_id(&states->instances, instance));
 
 		if (!track)
 			return -ENOMEM;
-		track->pid = life->pid;
-		track->tid = life->tid;
-		track->name = life->name;
+		track->pid = instance->pid;
+		track->tid = instance->tid;
+		track->name = instance->name;
 	}
 	return 0;
 }
@@ -140,18 +142,18 @@ int wm_timeline_read(struct wm_profile *profile, struct wm_timeline *timeline, s
 				     : keep_if_loss(timeline, &item->entry.record);
 	timeline->cpu_event = wm_profile_cpu_event(profile);
 	if (rc == 0)
-		rc = add_posters(timeline);
+		rc = add_emitters(timeline);
 	return rc < 0 ? rc : name_tracks(timeline);
 }
 
-uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t poster, uint64_t time)
+uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t emitter, uint64_t time)
 {
 	const struct wm_profile *profile = timeline->profile;
 
-	if (poster == WM_NONE)
+	if (emitter == WM_NONE)
 		return WM_NONE;
-	return wm_states_life_at(&profile->states,
-				 wm_signposts_poster(&profile->signposts, poster)->tid, time);
+	return wm_states_instance_at(&profile->states,
+				     wm_signposts_emitter(&profile->signposts, emitter)->tid, time);
 }
 
 const struct wm_stretch *wm_track_stretch_at(const struct wm_track *track, uint64_t time)

@@ -23,10 +23,10 @@ struct wm_kept_sample {
 	int16_t cpu; /* -1 if it was not recorded */
 };
 
-struct wm_kept_act {
+struct wm_kept_op {
 	uint64_t begin; /* the same as end, but for a system call */
 	uint64_t end;
-	uint32_t row; /* of the profile's ledger */
+	uint32_t row; /* of the profile's totals */
 };
 
 /* The records were lost shortly before this time. */
@@ -42,7 +42,7 @@ struct wm_track {
 	const char *name; /* its last */
 	WM_VEC(struct wm_kept_sample) samples;
 	wm_u64_vec sums; /* beside them, if any stands for several: see wm_track_samples_in */
-	WM_VEC(struct wm_kept_act) acts; /* by their ends; each is a sample too */
+	WM_VEC(struct wm_kept_op) ops; /* by their ends; each is a sample too */
 	/* They never overlap. In a gap between them, the state is not known. */
 	WM_VEC(struct wm_stretch) stretches;
 };
@@ -65,8 +65,9 @@ int wm_timeline_read(struct wm_profile *profile, struct wm_timeline *timeline,
 		     struct wm_error *err);
 void wm_timeline_free(struct wm_timeline *timeline);
 
-/* The track of a signpost that this poster made at this time. WM_NONE for a poster of WM_NONE. */
-uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t poster, uint64_t time);
+/* The track of a signpost that this emitter made at this time. WM_NONE for an emitter of WM_NONE.
+ */
+uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t emitter, uint64_t time);
 
 /* The stretch that holds this time, or NULL. */
 const struct wm_stretch *wm_track_stretch_at(const struct wm_track *track, uint64_t time);

@@ -1,5 +1,5 @@
 /*
- * Records what the target asks of the kernel, as the acts of perfdata/payload/activity.h.
+ * Records what the target asks of the kernel, as the operations of perfdata/payload/activity.h.
  *
  * Each occurrence gives two samples: one with a stack copy, and then a small one with the facts.
  * They go to different rings, so a flood costs stacks long before it costs counts. And as the copy
@@ -12,29 +12,29 @@
 #include "record/convert/unwind_pool.h"
 #include "record/events/sampler.h"
 
-enum wm_act_source {
-	WM_SOURCE_ENTER,
-	WM_SOURCE_LEAVE,
-	WM_SOURCE_PATH,
-	WM_SOURCE_MINOR_FAULT,
-	WM_SOURCE_MAJOR_FAULT,
-	WM_SOURCE_KMALLOC,
-	WM_SOURCE_KMALLOC_NODE,
-	WM_SOURCE_KFREE,
-	WM_SOURCE_CALL_STACK,
-	WM_SOURCE_FAULT_STACK,
-	WM_SOURCE_KMALLOC_STACK,
-	WM_SOURCE_KMALLOC_NODE_STACK,
-	WM_SOURCE_KFREE_STACK,
-	WM_SOURCES,
+enum wm_op_input {
+	WM_INPUT_ENTER,
+	WM_INPUT_LEAVE,
+	WM_INPUT_PATH,
+	WM_INPUT_MINOR_FAULT,
+	WM_INPUT_MAJOR_FAULT,
+	WM_INPUT_KMALLOC,
+	WM_INPUT_KMALLOC_NODE,
+	WM_INPUT_KFREE,
+	WM_INPUT_CALL_STACK,
+	WM_INPUT_FAULT_STACK,
+	WM_INPUT_KMALLOC_STACK,
+	WM_INPUT_KMALLOC_NODE_STACK,
+	WM_INPUT_KFREE_STACK,
+	WM_INPUTS,
 };
 
-enum { WM_SOURCE_FIELDS = 3 };
+enum { WM_INPUT_FIELDS = 3 };
 
 /* These can happen inside each other, so a thread keeps a stack for each. */
 enum wm_scene { WM_IN_CALL, WM_IN_FAULT, WM_IN_KMEM, WM_IN_INTERRUPT, WM_SCENES };
 
-struct wm_actor {
+struct wm_op_thread {
 	int32_t key; /* tid */
 	int32_t pid;
 	int32_t cpu;
@@ -62,12 +62,12 @@ struct wm_acting_process {
 
 /* Zero-initialised records none. */
 struct wm_activity {
-	unsigned wanted;               /* a bit for each wm_act_kind */
-	uint32_t events[WM_ACT_KINDS]; /* where they are written */
-	struct wm_source_event {
-		uint32_t event;                 /* 0 if it is not open */
-		long offsets[WM_SOURCE_FIELDS]; /* of a tracepoint's fields */
-	} sources[WM_SOURCES];
+	unsigned wanted;              /* a bit for each wm_op_kind */
+	uint32_t events[WM_OP_KINDS]; /* where they are written */
+	struct wm_input_event {
+		uint32_t event;                /* 0 if it is not open */
+		long offsets[WM_INPUT_FIELDS]; /* of a tracepoint's fields */
+	} inputs[WM_INPUTS];
 	struct wm_syscall *syscalls;
 	char filter[256];
 	bool has_stacks;
@@ -75,10 +75,10 @@ struct wm_activity {
 
 	/* Set these before the first record. */
 	const struct wm_machine *machine;
-	int (*write)(void *context, struct wm_arrival *arrival);
+	int (*write)(void *context, struct wm_pending_record *pending);
 	void *context;
 
-	WM_TABLE(struct wm_actor) actors;
+	WM_TABLE(struct wm_op_thread) op_threads;
 	WM_TABLE(struct wm_acting_process) processes;
 	WM_TABLE(struct wm_kernel_block {
 		uint64_t key; /* address */
@@ -87,20 +87,20 @@ struct wm_activity {
 	struct wm_out payload;
 	int32_t own_pid;
 	uint64_t now;
-	uint64_t acts;
+	uint64_t ops;
 	uint64_t missing_stacks;
 };
 
 /* The events that are written, and those that feed them. Each comes in its role's turn. */
 int wm_activity_add_events(struct wm_activity *activity, struct wm_sampler *sampler);
-int wm_activity_open_sources(struct wm_activity *activity, struct wm_sampler *sampler,
-			     struct wm_error *err);
+int wm_activity_open_inputs(struct wm_activity *activity, struct wm_sampler *sampler,
+			    struct wm_error *err);
 void wm_activity_free(struct wm_activity *activity);
 
 /* Once the sources are on: learns the files that the target has open. */
 int wm_activity_begin(struct wm_activity *activity, const struct wm_target *target);
 /* Takes a source's sample, with its stack unwound. */
-int wm_activity_take(struct wm_activity *activity, const struct wm_arrival *arrival);
+int wm_activity_take(struct wm_activity *activity, const struct wm_pending_record *pending);
 /* Takes any other record of the kernel's, before the machine does. */
 int wm_activity_follow(struct wm_activity *activity, const struct wm_record *record);
 /* Writes the calls that have not returned by this time. */
@@ -109,19 +109,19 @@ int wm_activity_finish(struct wm_activity *activity, uint64_t time);
 /* The rest is shared by the files behind this header. */
 
 /* A thread as of this sample, which moves the time on. NULL when memory runs out. */
-struct wm_actor *wm_activity_actor(struct wm_activity *activity, int32_t pid, int32_t tid,
-				   const struct wm_sample *sample);
-/* Writes an act of this moment, if its kind is wanted. stack may be NULL. */
-int wm_activity_write(struct wm_activity *activity, const struct wm_actor *actor,
-		      const struct wm_held_stack *stack, struct wm_act act);
+struct wm_op_thread *wm_activity_op_thread(struct wm_activity *activity, int32_t pid, int32_t tid,
+					   const struct wm_sample *sample);
+/* Writes an operation of this moment, if its kind is wanted. stack may be NULL. */
+int wm_activity_write(struct wm_activity *activity, const struct wm_op_thread *op_thread,
+		      const struct wm_held_stack *stack, struct wm_kernel_op op);
 /* What the actor's process has mapped at an address. */
-const char *wm_activity_mapping(const struct wm_activity *activity, const struct wm_actor *actor,
-				uint64_t address);
+const char *wm_activity_mapping(const struct wm_activity *activity,
+				const struct wm_op_thread *op_thread, uint64_t address);
 
 /* Notes the text at an address, which the next open may be given. */
-int wm_actor_see_path(struct wm_actor *actor, uint64_t address, struct wm_bytes text);
-int wm_activity_enter(struct wm_activity *activity, struct wm_actor *actor,
+int wm_op_thread_see_path(struct wm_op_thread *op_thread, uint64_t address, struct wm_bytes text);
+int wm_activity_enter(struct wm_activity *activity, struct wm_op_thread *op_thread,
 		      struct wm_thread_call call);
 /* Ends the actor's call, if it is in one. */
-int wm_activity_leave(struct wm_activity *activity, struct wm_actor *actor, int64_t result,
+int wm_activity_leave(struct wm_activity *activity, struct wm_op_thread *op_thread, int64_t result,
 		      bool unfinished);

@@ -7,7 +7,7 @@ enum { SMALLEST_PAGE = 4096 };
 /* A sample, with what is known of its event. */
 struct report {
 	const struct wm_record *record;
-	enum wm_act_source source;
+	enum wm_op_input input;
 	const long *offsets;
 };
 
@@ -44,12 +44,12 @@ static struct wm_thread_call call_of(const struct wm_activity *activity,
 
 static enum wm_scene scene_of(const struct report *report)
 {
-	enum wm_act_source source = report->source;
+	enum wm_op_input input = report->input;
 
-	if (source == WM_SOURCE_ENTER || source == WM_SOURCE_CALL_STACK)
+	if (input == WM_INPUT_ENTER || input == WM_INPUT_CALL_STACK)
 		return WM_IN_CALL;
-	if (source == WM_SOURCE_MINOR_FAULT || source == WM_SOURCE_MAJOR_FAULT ||
-	    source == WM_SOURCE_FAULT_STACK)
+	if (input == WM_INPUT_MINOR_FAULT || input == WM_INPUT_MAJOR_FAULT ||
+	    input == WM_INPUT_FAULT_STACK)
 		return WM_IN_FAULT;
 	return wm_tracepoint_in_interrupt(report->record->sample.raw) ? WM_IN_INTERRUPT
 								      : WM_IN_KMEM;
@@ -80,10 +80,10 @@ static void point_at_user(struct wm_held_stack *stack)
 	}
 }
 
-static int hold_stack(struct wm_actor *actor, const struct report *report)
+static int hold_stack(struct wm_op_thread *op_thread, const struct report *report)
 {
 	const struct wm_sample *sample = &report->record->sample;
-	struct wm_held_stack *stack = &actor->stacks[scene_of(report)];
+	struct wm_held_stack *stack = &op_thread->stacks[scene_of(report)];
 
 	*stack = (struct wm_held_stack){ stack->chain, sample->ip, wm_record_mode(report->record),
 					 token_of(report), true };
@@ -96,11 +96,12 @@ static int hold_stack(struct wm_actor *actor, const struct report *report)
 
 /* The stack for these facts: the one that came before them, or what they say themselves. */
 static const struct wm_held_stack *claim_stack(const struct wm_activity *activity,
-					       struct wm_actor *actor, const struct report *report)
+					       struct wm_op_thread *op_thread,
+					       const struct report *report)
 {
 	const struct wm_sample *sample = &report->record->sample;
 	enum wm_scene scene = scene_of(report);
-	struct wm_held_stack *stack = &actor->stacks[scene];
+	struct wm_held_stack *stack = &op_thread->stacks[scene];
 	bool has_come = stack->awaits_facts && stack->token == token_of(report);
 	struct wm_words user = sample->regs_user.values;
 	const uint64_t frames[] = { WM_CONTEXT_KERNEL, sample->ip, WM_CONTEXT_USER,
@@ -123,7 +124,7 @@ static const struct wm_held_stack *claim_stack(const struct wm_activity *activit
 }
 
 /* A path that lies on the stack comes with the copy. */
-static int look_for_path(const struct wm_activity *activity, struct wm_actor *actor,
+static int look_for_path(const struct wm_activity *activity, struct wm_op_thread *op_thread,
 			 const struct report *report, uint64_t stack_pointer)
 {
 	const struct wm_sample *sample = &report->record->sample;
@@ -132,13 +133,13 @@ static int look_for_path(const struct wm_activity *activity, struct wm_actor *ac
 
 	if (!call.kind->path || !stack_pointer || offset >= sample->stack_used)
 		return 0;
-	return wm_actor_see_path(
-		actor, address,
+	return wm_op_thread_see_path(
+		op_thread, address,
 		(struct wm_bytes){ sample->stack.data + offset, sample->stack_used - offset });
 }
 
 /* A probe's string is given by its offset and length, in 16 bits each. */
-static int take_path(struct wm_actor *actor, const struct report *report)
+static int take_path(struct wm_op_thread *op_thread, const struct report *report)
 {
 	struct wm_bytes raw = report->record->sample.raw;
 	struct wm_cursor place = field(report, 1), all = wm_cursor_over(raw.data, raw.size, false);
@@ -147,20 +148,21 @@ static int take_path(struct wm_actor *actor, const struct report *report)
 
 	struct wm_cursor text = wm_cursor_part(&all, wm_cursor_u16(&place));
 
-	return wm_actor_see_path(actor, word(report, 0), (struct wm_bytes){ text.at, text.left });
+	return wm_op_thread_see_path(op_thread, word(report, 0),
+				     (struct wm_bytes){ text.at, text.left });
 }
 
-static int take_fault(struct wm_activity *activity, struct wm_actor *actor,
+static int take_fault(struct wm_activity *activity, struct wm_op_thread *op_thread,
 		      const struct report *report)
 {
-	const struct wm_held_stack *stack = claim_stack(activity, actor, report);
+	const struct wm_held_stack *stack = claim_stack(activity, op_thread, report);
 	uint64_t address = report->record->sample.addr;
-	struct wm_act act = { WM_ACT_FAULT,
-			      report->source == WM_SOURCE_MAJOR_FAULT ? WM_MAJOR_FAULT
-								      : WM_MINOR_FAULT,
-			      wm_activity_mapping(activity, actor, address), 1, address };
+	struct wm_kernel_op op = { WM_OP_FAULT,
+				   report->input == WM_INPUT_MAJOR_FAULT ? WM_MAJOR_FAULT
+									 : WM_MINOR_FAULT,
+				   wm_activity_mapping(activity, op_thread, address), 1, address };
 
-	return stack ? wm_activity_write(activity, actor, stack, act) : -ENOMEM;
+	return stack ? wm_activity_write(activity, op_thread, stack, op) : -ENOMEM;
 }
 
 static bool is_tracing_code(const struct wm_kallsyms *kallsyms, uint64_t address)
@@ -190,76 +192,77 @@ static bool is_for_recording(const struct wm_activity *activity, const struct wm
 }
 
 /* kfree does not say how much it frees, so only blocks whose kmalloc was seen count. */
-static int take_kmem(struct wm_activity *activity, struct wm_actor *actor,
+static int take_kmem(struct wm_activity *activity, struct wm_op_thread *op_thread,
 		     const struct report *report)
 {
-	const struct wm_held_stack *stack = claim_stack(activity, actor, report);
-	struct wm_act act = { WM_ACT_KMALLOC, "kmalloc", "", .address = word(report, 0) };
+	const struct wm_held_stack *stack = claim_stack(activity, op_thread, report);
+	struct wm_kernel_op op = { WM_OP_KMALLOC, "kmalloc", "", .address = word(report, 0) };
 	struct wm_kernel_block *block;
 
 	if (!stack)
 		return -ENOMEM;
-	if (report->source == WM_SOURCE_KFREE) {
-		if (!(block = wm_table_get(&activity->blocks, &act.address)))
+	if (report->input == WM_INPUT_KFREE) {
+		if (!(block = wm_table_get(&activity->blocks, &op.address)))
 			return 0;
-		act = (struct wm_act){ WM_ACT_KFREE, "kfree", "", block->size, act.address };
+		op = (struct wm_kernel_op){ WM_OP_KFREE, "kfree", "", block->size, op.address };
 		wm_table_remove(&activity->blocks, block);
 	} else {
-		act.amount = word(report, 1);
-		if (!act.amount || !act.address ||
+		op.amount = word(report, 1);
+		if (!op.amount || !op.address ||
 		    wm_tracepoint_in_interrupt(report->record->sample.raw) ||
 		    is_for_recording(activity, stack, word(report, 2)))
 			return 0;
-		if (!(block = wm_table_put(&activity->blocks, &act.address)))
+		if (!(block = wm_table_put(&activity->blocks, &op.address)))
 			return -ENOMEM;
-		block->size = act.amount;
+		block->size = op.amount;
 	}
-	return wm_activity_write(activity, actor, stack, act);
+	return wm_activity_write(activity, op_thread, stack, op);
 }
 
-int wm_activity_take(struct wm_activity *activity, const struct wm_arrival *arrival)
+int wm_activity_take(struct wm_activity *activity, const struct wm_pending_record *pending)
 {
-	const struct wm_sample *sample = &arrival->record.sample;
-	struct report report = { &arrival->record };
+	const struct wm_sample *sample = &pending->record.sample;
+	struct report report = { &pending->record };
 
 	/* Of a whole machine, recording the recorder would only give it more to do. */
 	if (sample->pid == activity->own_pid || sample->tid < 0)
 		return 0;
-	while (activity->sources[report.source].event != arrival->event)
-		report.source++;
-	report.offsets = activity->sources[report.source].offsets;
+	while (activity->inputs[report.input].event != pending->event)
+		report.input++;
+	report.offsets = activity->inputs[report.input].offsets;
 
-	struct wm_actor *actor = wm_activity_actor(activity, sample->pid, sample->tid, sample);
+	struct wm_op_thread *op_thread =
+		wm_activity_op_thread(activity, sample->pid, sample->tid, sample);
 
-	if (!actor)
+	if (!op_thread)
 		return -ENOMEM;
-	switch (report.source) {
-	case WM_SOURCE_ENTER:
-		actor->is_32_bit = sample->regs_user.abi == WM_REGS_32;
-		return claim_stack(activity, actor, &report)
-			       ? wm_activity_enter(activity, actor, call_of(activity, &report))
+	switch (report.input) {
+	case WM_INPUT_ENTER:
+		op_thread->is_32_bit = sample->regs_user.abi == WM_REGS_32;
+		return claim_stack(activity, op_thread, &report)
+			       ? wm_activity_enter(activity, op_thread, call_of(activity, &report))
 			       : -ENOMEM;
-	case WM_SOURCE_LEAVE:
+	case WM_INPUT_LEAVE:
 		/* rt_sigreturn comes back without its number. */
-		if (actor->call.number != (int64_t)word(&report, 0) &&
+		if (op_thread->call.number != (int64_t)word(&report, 0) &&
 		    (int64_t)word(&report, 0) >= 0)
-			actor->call.kind = NULL;
+			op_thread->call.kind = NULL;
 		return wm_activity_leave(
-			activity, actor,
+			activity, op_thread,
 			(int64_t)word(&report, 0) < 0 ? 0 : (int64_t)word(&report, 1), false);
-	case WM_SOURCE_PATH:
-		return take_path(actor, &report);
-	case WM_SOURCE_MINOR_FAULT:
-	case WM_SOURCE_MAJOR_FAULT:
-		return take_fault(activity, actor, &report);
-	case WM_SOURCE_KMALLOC:
-	case WM_SOURCE_KMALLOC_NODE:
-	case WM_SOURCE_KFREE:
-		return take_kmem(activity, actor, &report);
-	case WM_SOURCE_CALL_STACK:
-		return look_for_path(activity, actor, &report, arrival->user.sp)
-			       ?: hold_stack(actor, &report);
+	case WM_INPUT_PATH:
+		return take_path(op_thread, &report);
+	case WM_INPUT_MINOR_FAULT:
+	case WM_INPUT_MAJOR_FAULT:
+		return take_fault(activity, op_thread, &report);
+	case WM_INPUT_KMALLOC:
+	case WM_INPUT_KMALLOC_NODE:
+	case WM_INPUT_KFREE:
+		return take_kmem(activity, op_thread, &report);
+	case WM_INPUT_CALL_STACK:
+		return look_for_path(activity, op_thread, &report, pending->user.sp)
+			       ?: hold_stack(op_thread, &report);
 	default:
-		return hold_stack(actor, &report);
+		return hold_stack(op_thread, &report);
 	}
 }

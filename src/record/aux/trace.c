@@ -22,12 +22,12 @@ struct auxtrace_record {
 
 static const struct wm_event_spec *spec_of(const struct wm_trace *trace)
 {
-	return &trace->sampler->plans.items[trace->event].spec;
+	return &trace->sampler->context->plans.items[trace->event].spec;
 }
 
 static struct wm_warnings *warnings_of(const struct wm_trace *trace)
 {
-	return trace->sampler->options->lookup.search.warnings;
+	return trace->sampler->context->warnings;
 }
 
 void wm_trace_close(struct wm_trace *trace)
@@ -69,7 +69,8 @@ static int map_areas(struct wm_trace *trace, size_t size)
 
 static int map_largest_areas(struct wm_trace *trace, struct wm_error *err)
 {
-	size_t asked = trace->sampler->options->trace_size, size = asked ?: DEFAULT_AREA_SIZE;
+	size_t asked = trace->sampler->context->options->trace_size,
+	       size = asked ?: DEFAULT_AREA_SIZE;
 	int rc;
 
 	while ((rc = map_areas(trace, size)) == -EPERM && size > SMALLEST_AREA_SIZE) {
@@ -94,13 +95,14 @@ static int map_largest_areas(struct wm_trace *trace, struct wm_error *err)
 
 int wm_trace_open(struct wm_trace *trace, const struct wm_sampler *sampler, struct wm_error *err)
 {
-	trace->mode = sampler->options->trace_snapshots ? WM_TRACE_SNAPSHOTS : WM_TRACE_WHOLE;
-	wm_vec_each(plan, &sampler->plans) {
+	trace->mode =
+		sampler->context->options->trace_snapshots ? WM_TRACE_SNAPSHOTS : WM_TRACE_WHOLE;
+	wm_vec_each(plan, &sampler->context->plans) {
 		if (plan->spec.attr.aux_sample_size && trace->mode == WM_TRACE_WHOLE)
 			trace->mode = WM_TRACE_SAMPLED;
 		if (wm_tracer_of(&plan->spec)) {
 			trace->sampler = sampler;
-			trace->event = wm_table_id(&sampler->plans, plan);
+			trace->event = wm_table_id(&sampler->context->plans, plan);
 		}
 	}
 	return trace->sampler ? map_largest_areas(trace, err) : 0;
@@ -113,7 +115,7 @@ void wm_trace_describe(const struct wm_trace *trace, struct wm_out *records)
 
 	struct wm_trace_facts facts = { spec_of(trace), trace->cpus.items[0].area.page,
 					trace->mode == WM_TRACE_SNAPSHOTS,
-					trace->sampler->target->cpu_wide };
+					trace->sampler->context->target->cpu_wide };
 
 	if (!wm_trace_info_encode(&facts, records))
 		wm_warn(warnings_of(trace),
@@ -131,14 +133,14 @@ static void switch_tracer(const struct wm_trace *trace, bool on)
 /* Returns whether there was anything to take. */
 static bool take(struct wm_trace *trace, struct wm_traced_cpu *cpu, struct wm_drain *drain)
 {
-	struct wm_aux_stretch stretch = trace->mode == WM_TRACE_WHOLE
+	struct wm_aux_segment segment = trace->mode == WM_TRACE_WHOLE
 						? wm_aux_area_look(&cpu->area)
 						: wm_aux_area_look_back(&cpu->area);
-	size_t size = wm_aux_stretch_size(&stretch);
+	size_t size = wm_aux_segment_size(&segment);
 	struct auxtrace_record record = {
 		{ WM_RECORD_AUXTRACE, .size = sizeof(record) },
 		.size = WM_ALIGN_UP(size, 8),
-		.position = stretch.position,
+		.position = segment.position,
 		.reference = wm_record_time(),
 		.area = wm_table_id(&trace->cpus, cpu),
 		.tid = -1,
@@ -149,10 +151,10 @@ static bool take(struct wm_trace *trace, struct wm_traced_cpu *cpu, struct wm_dr
 	if (!size)
 		return false;
 	wm_out_bytes(&out, &record, sizeof(record));
-	wm_out_bytes(&out, stretch.parts[0].data, stretch.parts[0].size);
-	wm_out_bytes(&out, stretch.parts[1].data, stretch.parts[1].size);
+	wm_out_bytes(&out, segment.parts[0].data, segment.parts[0].size);
+	wm_out_bytes(&out, segment.parts[1].data, segment.parts[1].size);
 	wm_out_repeat(&out, 0, record.size - size);
-	wm_aux_area_release(&cpu->area, &stretch);
+	wm_aux_area_release(&cpu->area, &segment);
 	if (wm_drain_add_untimed(drain, &out))
 		trace->bytes += size;
 	else
@@ -173,7 +175,7 @@ static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 {
 	struct wm_trace *trace = context;
 
-	if (trace->mode == WM_TRACE_SAMPLED)
+	if (trace->mode == WM_TRACE_SAMPLED || pass == WM_PASS_CATCH_UP)
 		return UINT64_MAX;
 	if (pass == WM_PASS_LAST) {
 		switch_tracer(trace, false);
@@ -199,10 +201,14 @@ static void watch(void *context, const struct wm_layout *layout, const uint8_t *
 		trace->gaps += (record.aux.flags & (WM_AUX_TRUNCATED | WM_AUX_PARTIAL)) != 0;
 }
 
-struct wm_drain_helper wm_trace_helper(struct wm_trace *trace)
+int wm_trace_add_source(struct wm_trace *trace, struct wm_record_context *context)
 {
-	return trace->sampler ? (struct wm_drain_helper){ watch, work, trace }
-			      : (struct wm_drain_helper){};
+	static const struct wm_source_ops ops = { work, watch };
+
+	return !trace->sampler ||
+			       wm_vec_push(&context->sources, (struct wm_source){ &ops, trace, 0 })
+		       ? 0
+		       : -ENOMEM;
 }
 
 void wm_trace_ask_for_snapshot(struct wm_trace *trace)

@@ -31,7 +31,7 @@ void wm_trace_close(struct wm_trace *trace);
 
 /* Appends the records that must come before the trace's. */
 void wm_trace_describe(const struct wm_trace *trace, struct wm_out *records);
-/* It goes with the drain that empties the tracer's rings. */
-struct wm_drain_helper wm_trace_helper(struct wm_trace *trace);
+/* Does nothing if it is not open. */
+int wm_trace_add_source(struct wm_trace *trace, struct wm_record_context *context);
 void wm_trace_ask_for_snapshot(struct wm_trace *trace);
 void wm_trace_warn(const struct wm_trace *trace, struct wm_warnings *warnings);

@@ -7,142 +7,144 @@
 #include "record/target/host.h"
 #include "tracker/chain_fixup.h"
 
-static int note(struct wm_scribe *scribe, const char *name, struct wm_build_id id,
+static int note(struct wm_converter *converter, const char *name, struct wm_build_id id,
 		enum wm_cpu_mode mode)
 {
 	struct wm_file_note file = { name, id, mode };
 
 	if (!id.size)
 		return 0;
-	wm_file_note_encode(&file, &scribe->records);
-	return wm_dsos_note(&scribe->tracker.machine.dsos, &file);
+	wm_file_note_encode(&file, &converter->records);
+	return wm_dsos_note(&converter->tracker.machine.dsos, &file);
 }
 
-static int describe_kernel(struct wm_scribe *scribe)
+static int describe_kernel(struct wm_converter *converter)
 {
 	struct wm_object *vdso;
 	bool sees_kernel = false;
-	int rc = wm_binaries_own_vdso(&scribe->tracker.sources.binaries, &vdso);
+	int rc = wm_binaries_own_vdso(&converter->tracker.symbolizer.binaries, &vdso);
 
 	if (rc == 0 && vdso)
-		rc = note(scribe, "[vdso]", *wm_object_build_id(vdso), WM_MODE_USER);
-	wm_vec_each(event, &scribe->sampler->events.events)
+		rc = note(converter, "[vdso]", *wm_object_build_id(vdso), WM_MODE_USER);
+	wm_vec_each(event, &converter->context->events.events)
 		sees_kernel |=
 			event->attr.sample_period && !(event->attr.flags & WM_ATTR_EXCLUDE_KERNEL);
 	if (rc < 0 || !sees_kernel)
 		return rc;
-	rc = note(scribe, wm_machine_dso(&scribe->tracker.machine, WM_KERNEL_DSO)->key.name,
+	rc = note(converter, wm_machine_dso(&converter->tracker.machine, WM_KERNEL_DSO)->key.name,
 		  wm_kernel_build_id(), WM_MODE_KERNEL);
-	return rc < 0 ? rc : wm_host_kernel_mappings(wm_scribe_taker(scribe));
+	return rc < 0 ? rc : wm_host_kernel_mappings(wm_converter_sink(converter));
 }
 
-static int take_act(void *context, struct wm_arrival *arrival);
+static int take_op(void *state, struct wm_pending_record *pending);
 
-int wm_scribe_begin(struct wm_scribe *scribe, const struct wm_sampler *sampler,
-		    struct wm_waits *waits, struct wm_activity *activity)
+int wm_converter_begin(struct wm_converter *converter, const struct wm_record_context *context,
+		       struct wm_waits *waits, struct wm_activity *activity)
 {
-	struct wm_origin origin = { &scribe->header, .live = true, .owner = sampler->target->user };
+	struct wm_origin origin = { &converter->header, .live = true,
+				    .owner = context->target->user };
 	int rc;
 
-	*scribe = (struct wm_scribe){
-		.sampler = sampler,
-		.carrier = wm_sampler_find(sampler, WM_ROLE_CARRIER),
+	*converter = (struct wm_converter){
+		.context = context,
+		.payload_event = wm_context_find(context, WM_ROLE_PAYLOADS),
 		.waits = waits,
 		.activity = activity,
-		.witness = { &scribe->tracker, &scribe->records },
+		.mapped_files = { &converter->tracker, &converter->records },
 		.records = WM_OUT_MEMORY,
 		.sites = WM_OUT_MEMORY,
-		.ongoing.payload = WM_OUT_MEMORY,
+		.open_waits.payload = WM_OUT_MEMORY,
 		.payload = WM_OUT_MEMORY,
 	};
-	activity->machine = &scribe->tracker.machine;
-	activity->write = take_act;
-	activity->context = scribe;
-	if ((rc = wm_describe_events(&scribe->header, sampler)) < 0 ||
-	    (rc = wm_host_describe(&scribe->header, sampler->options->own_argv)) < 0 ||
-	    (rc = wm_tracker_init(&scribe->tracker, &origin, &sampler->options->lookup)) < 0)
+	activity->machine = &converter->tracker.machine;
+	activity->write = take_op;
+	activity->context = converter;
+	if ((rc = wm_describe_events(&converter->header, context)) < 0 ||
+	    (rc = wm_host_describe(&converter->header, context->options->own_argv)) < 0 ||
+	    (rc = wm_tracker_init(&converter->tracker, &origin, &context->options->lookup)) < 0)
 		return rc;
-	return describe_kernel(scribe);
+	return describe_kernel(converter);
 }
 
-void wm_scribe_free(struct wm_scribe *scribe)
+void wm_converter_free(struct wm_converter *converter)
 {
-	wm_crew_free(wm_take(scribe->crew));
-	wm_tracker_free(&scribe->tracker);
-	wm_witness_free(&scribe->witness);
-	wm_header_free(&scribe->header);
-	wm_out_free(&scribe->records);
-	wm_out_free(&scribe->sites);
-	wm_ongoing_free(&scribe->ongoing);
-	wm_out_free(&scribe->payload);
+	wm_unwind_pool_free(wm_take(converter->unwind_pool));
+	wm_tracker_free(&converter->tracker);
+	wm_mapped_files_free(&converter->mapped_files);
+	wm_header_free(&converter->header);
+	wm_out_free(&converter->records);
+	wm_out_free(&converter->sites);
+	wm_open_waits_free(&converter->open_waits);
+	wm_out_free(&converter->payload);
 }
 
-int wm_scribe_refresh(struct wm_scribe *scribe)
+int wm_converter_refresh(struct wm_converter *converter)
 {
-	int rc = wm_runtimes_refresh(&scribe->tracker.sources.runtimes, wm_record_time());
+	int rc = wm_runtimes_refresh(&converter->tracker.symbolizer.runtimes, wm_record_time());
 
 	if (rc > 0)
-		scribe->tracker.locations.next_replacement = 0;
+		converter->tracker.locations.next_replacement = 0;
 	return WM_MIN(rc, 0);
 }
 
-static int encode(const struct wm_scribe *scribe, uint32_t index, struct wm_record *record,
+static int encode(const struct wm_converter *converter, uint32_t index, struct wm_record *record,
 		  struct wm_out *out)
 {
-	const struct wm_event *event = &scribe->header.events.items[index];
+	const struct wm_event *event = &converter->header.events.items[index];
 
 	if (record->header.type != WM_RECORD_SAMPLE || !wm_keeps_ids(&event->attr))
 		record->sample.id = event->ids.items[0];
 	return wm_record_encode(&event->layout, record, out);
 }
 
-static int put_loss(struct wm_scribe *scribe, struct wm_record *record)
+static int put_loss(struct wm_converter *converter, struct wm_record *record)
 {
-	scribe->counts.lost += record->lost.count;
-	record->lost.id = scribe->header.events.items[0].ids.items[0];
-	return encode(scribe, 0, record, &scribe->records);
+	converter->counts.lost += record->lost.count;
+	record->lost.id = converter->header.events.items[0].ids.items[0];
+	return encode(converter, 0, record, &converter->records);
 }
 
 /* One that is too long is lost only to readers. The activity, which may be our caller, saw it. */
-static int put(struct wm_scribe *scribe, uint32_t event, struct wm_record *record)
+static int put(struct wm_converter *converter, uint32_t event, struct wm_record *record)
 {
-	const struct wm_observer *observer = &scribe->sampler->options->observer;
-	int rc = encode(scribe, event, record, &scribe->records);
+	const struct wm_observer *observer = &converter->context->options->observer;
+	int rc = encode(converter, event, record, &converter->records);
 
 	if (rc == 0)
-		wm_header_cover(&scribe->header, event, record);
+		wm_header_cover(&converter->header, event, record);
 	if (rc == 0 && observer->record)
-		rc = observer->record(observer->context, &scribe->tracker,
-				      &scribe->header.events.items[event].attr, record);
+		rc = observer->record(observer->context, &converter->tracker,
+				      &converter->header.events.items[event].attr, record);
 	if (rc != -E2BIG)
 		return rc;
 
-	struct wm_record loss = wm_made_up(WM_RECORD_LOST, 0, -1, -1, scribe->latest);
+	struct wm_record loss = wm_synthesize(WM_RECORD_LOST, 0, -1, -1, converter->latest);
 
 	loss.lost.count = 1;
-	return put_loss(scribe, &loss);
+	return put_loss(converter, &loss);
 }
 
-static const struct wm_attr *attr_of(const struct wm_scribe *scribe,
-				     const struct wm_arrival *arrival)
+static const struct wm_attr *attr_of(const struct wm_converter *converter,
+				     const struct wm_pending_record *pending)
 {
-	return &scribe->sampler->events.events.items[arrival->event].attr;
+	return &converter->context->events.events.items[pending->event].attr;
 }
 
-static int unwind(struct wm_scribe *scribe, const struct wm_view *view, struct wm_arrival *arrival)
+static int unwind(struct wm_converter *converter, const struct wm_view *view,
+		  struct wm_pending_record *pending)
 {
-	const struct wm_attr *attr = attr_of(scribe, arrival);
-	const struct wm_sample *sample = &arrival->record.sample;
-	struct wm_unwound *user = &arrival->user;
+	const struct wm_attr *attr = attr_of(converter, pending);
+	const struct wm_sample *sample = &pending->record.sample;
+	struct wm_unwound *user = &pending->user;
 	int rc = 0;
 
 	if (!wm_has_stack_copies(attr))
 		*user = (struct wm_unwound){};
-	else if (!arrival->unwound)
-		rc = wm_tracker_unwind(&scribe->tracker, view, attr, &arrival->record, user);
+	else if (!pending->unwound)
+		rc = wm_tracker_unwind(&converter->tracker, view, attr, &pending->record, user);
 	/* Only the kernel's own copies have a size in their attr. */
 	if (rc == 0 && user->copy_short && attr->sample_stack_user)
-		wm_stack_pages_fill(&scribe->stack_pages, sample->tid,
+		wm_stack_pages_fill(&converter->stack_pages, sample->tid,
 				    user->sp + sample->stack_used,
 				    user->sp + attr->sample_stack_user);
 	return rc;
@@ -166,20 +168,20 @@ static int locate_all(struct wm_locations *locations, const struct wm_view *view
 }
 
 /* A reader will add a caller to this chain, which needs a name too. */
-static int locate_mended(struct wm_tracker *tracker, const struct wm_view *view,
-			 const struct wm_attr *attr, const struct wm_record *record)
+static int locate_fixed(struct wm_tracker *tracker, const struct wm_view *view,
+			const struct wm_attr *attr, const struct wm_record *record)
 {
-	struct wm_record mended = *record;
-	int rc = wm_mend_chain(tracker, view, attr, record, &mended.sample.callchain);
+	struct wm_record fixed = *record;
+	int rc = wm_fix_up_chain(tracker, view, attr, record, &fixed.sample.callchain);
 
-	return rc > 0 ? locate_all(&tracker->locations, view, &mended) : rc;
+	return rc > 0 ? locate_all(&tracker->locations, view, &fixed) : rc;
 }
 
-static int follow_stack(struct wm_scribe *scribe, struct wm_arrival *arrival)
+static int follow_stack(struct wm_converter *converter, struct wm_pending_record *pending)
 {
-	struct wm_tracker *tracker = &scribe->tracker;
-	const struct wm_attr *attr = attr_of(scribe, arrival);
-	const struct wm_sample *sample = &arrival->record.sample;
+	struct wm_tracker *tracker = &converter->tracker;
+	const struct wm_attr *attr = attr_of(converter, pending);
+	const struct wm_sample *sample = &pending->record.sample;
 	const struct wm_thread *thread =
 		wm_machine_thread(&tracker->machine, sample->pid, sample->tid);
 
@@ -187,16 +189,16 @@ static int follow_stack(struct wm_scribe *scribe, struct wm_arrival *arrival)
 		return -ENOMEM;
 
 	struct wm_view view = wm_locations_view(&tracker->locations, thread->process, sample->time);
-	int rc = unwind(scribe, &view, arrival);
+	int rc = unwind(converter, &view, pending);
 
-	if (rc == 0 && arrival->event == scribe->carrier)
-		wm_signpost_trim_chain(&arrival->record);
-	/* Such a stack is located if an act uses it. */
-	if (wm_sampler_role(scribe->sampler, arrival->event) == WM_ROLE_STACKS_OF_FACTS)
+	if (rc == 0 && pending->event == converter->payload_event)
+		wm_signpost_trim_chain(&pending->record);
+	/* Such a stack is located if an operation uses it. */
+	if (wm_context_role(converter->context, pending->event) == WM_ROLE_STACKS_OF_FACTS)
 		return rc;
-	if (rc == 0 && !wm_has_stack_copies(attr) && wm_may_need_mending(attr))
-		rc = locate_mended(tracker, &view, attr, &arrival->record);
-	return rc < 0 ? rc : locate_all(&tracker->locations, &view, &arrival->record);
+	if (rc == 0 && !wm_has_stack_copies(attr) && wm_may_need_fixup(attr))
+		rc = locate_fixed(tracker, &view, attr, &pending->record);
+	return rc < 0 ? rc : locate_all(&tracker->locations, &view, &pending->record);
 }
 
 static uint64_t cpu_time_of(const struct wm_attr *attr, const struct wm_sample *sample)
@@ -208,65 +210,68 @@ static uint64_t cpu_time_of(const struct wm_attr *attr, const struct wm_sample *
 	return by_frequency && wm_attr_is_cycles(attr) ? WM_SECOND / attr->sample_freq : 0;
 }
 
-static int take_sample(struct wm_scribe *scribe, struct wm_arrival *arrival)
+static int take_sample(struct wm_converter *converter, struct wm_pending_record *pending)
 {
-	struct wm_record_counts *counts = &scribe->counts;
-	const struct wm_event_plan *plans = scribe->sampler->plans.items;
-	const struct wm_unwound *user = &arrival->user;
-	int rc = follow_stack(scribe, arrival);
+	struct wm_record_counts *counts = &converter->counts;
+	const struct wm_event_plan *plans = converter->context->plans.items;
+	const struct wm_unwound *user = &pending->user;
+	int rc = follow_stack(converter, pending);
 
 	if (rc < 0)
 		return rc;
 	counts->samples++;
-	if (plans[arrival->event].spec.whole == plans[0].spec.whole &&
-	    (arrival->event == 0 || wm_event_is_half(&plans[0].spec)))
-		counts->covered += cpu_time_of(attr_of(scribe, arrival), &arrival->record.sample);
+	if (plans[pending->event].spec.whole == plans[0].spec.whole &&
+	    (pending->event == 0 || wm_event_is_half(&plans[0].spec)))
+		counts->covered +=
+			cpu_time_of(attr_of(converter, pending), &pending->record.sample);
 	counts->user_stacks += user->count > 0;
 	counts->whole_stacks += user->count && user->end == WM_UNWIND_ROOT;
 	counts->deep_stacks += user->count && user->end == WM_UNWIND_STACK_ENDED;
-	return put(scribe, arrival->event, &arrival->record);
+	return put(converter, pending->event, &pending->record);
 }
 
-static int take_act(void *context, struct wm_arrival *arrival)
+static int take_op(void *state, struct wm_pending_record *pending)
 {
-	return follow_stack(context, arrival) ?: put(context, arrival->event, &arrival->record);
+	return follow_stack(state, pending) ?: put(state, pending->event, &pending->record);
 }
 
-static bool has_stretches(const struct wm_scribe *scribe)
+static bool has_segments(const struct wm_converter *converter)
 {
-	return scribe->sampler->options->output.flight || scribe->sampler->options->output.rotate;
+	return converter->context->options->output.flight ||
+	       converter->context->options->output.rotate;
 }
 
-static int follow_wait(struct wm_scribe *scribe, const struct wm_record *record)
+static int follow_wait(struct wm_converter *converter, const struct wm_record *record)
 {
 	struct wm_wait_note note;
 
-	return has_stretches(scribe) &&
+	return has_segments(converter) &&
 			       wm_wait_note_decode(wm_payload_of(record->sample.raw), &note)
-		       ? wm_ongoing_note(&scribe->ongoing, record, note)
+		       ? wm_open_waits_note(&converter->open_waits, record, note)
 		       : 0;
 }
 
 /* Signposts and notes of detail, which count as no samples. */
-static int take_carried(struct wm_scribe *scribe, struct wm_arrival *arrival)
+static int take_payload(struct wm_converter *converter, struct wm_pending_record *pending)
 {
-	struct wm_record *record = &arrival->record;
+	struct wm_record *record = &pending->record;
 	enum wm_payload_kind kind = wm_payload_of(record->sample.raw).kind;
 	bool has_stack = record->sample.regs_user.abi != WM_REGS_NONE &&
-			 wm_machine_process(&scribe->tracker.machine, record->sample.pid);
+			 wm_machine_process(&converter->tracker.machine, record->sample.pid);
 	int rc = 0;
 
 	if (kind == WM_PAYLOAD_WAIT)
-		rc = follow_wait(scribe, record);
+		rc = follow_wait(converter, record);
 	else if (kind == WM_PAYLOAD_SITES)
-		rc = encode(scribe, scribe->carrier, record, &scribe->sites);
+		rc = encode(converter, converter->payload_event, record, &converter->sites);
 	else if (has_stack)
-		rc = follow_stack(scribe, arrival);
-	return rc < 0 ? rc : put(scribe, scribe->carrier, record);
+		rc = follow_stack(converter, pending);
+	return rc < 0 ? rc : put(converter, converter->payload_event, record);
 }
 
 /*
- * The carrier's chains have no depth limit, so one that met the kernel's must say that it is cut.
+ * The payload event's chains have no depth limit, so one that met the kernel's must say that it is
+ * cut.
  */
 static int mark_if_cut(wm_u64_vec *chain, struct wm_record *record)
 {
@@ -283,34 +288,35 @@ static int mark_if_cut(wm_u64_vec *chain, struct wm_record *record)
 	return 0;
 }
 
-static int take_wait(struct wm_scribe *scribe, enum wm_role role, struct wm_arrival *arrival)
+static int take_wait(struct wm_converter *converter, struct wm_pending_record *pending)
 {
-	struct wm_record *record = &arrival->record;
+	enum wm_role role = wm_context_role(converter->context, pending->event);
+	struct wm_record *record = &pending->record;
 	struct wm_wait_note note;
-	int kept = wm_waits_note_of(scribe->waits, role, &record->sample, &scribe->tracker.machine,
-				    &note);
-	bool is_glance = role == WM_ROLE_STACKS_WHILE_BLOCKED &&
-			 record->sample.regs_user.abi == WM_REGS_NONE;
+	int kept = wm_waits_note_of(converter->waits, role, &record->sample,
+				    &converter->tracker.machine, &note);
+	bool is_stackless = role == WM_ROLE_STACKS_WHILE_BLOCKED &&
+			    record->sample.regs_user.abi == WM_REGS_NONE;
 	int rc = 0;
 
 	if (kept <= 0)
 		return kept;
-	if (note.kind == WM_WAIT_WOKEN_BY_INTERRUPT || is_glance)
+	if (note.kind == WM_WAIT_WOKEN_BY_INTERRUPT || is_stackless)
 		record->sample.callchain.count = record->sample.ip = 0;
-	else if ((rc = follow_stack(scribe, arrival)) == 0 &&
-		 !wm_has_stack_copies(attr_of(scribe, arrival)))
-		rc = mark_if_cut(&scribe->tracker.maker.chain, record);
-	record->sample.raw = wm_wait_note_encode(note, &scribe->payload);
-	return rc ?: follow_wait(scribe, record) ?: put(scribe, scribe->carrier, record);
+	else if ((rc = follow_stack(converter, pending)) == 0 &&
+		 !wm_has_stack_copies(attr_of(converter, pending)))
+		rc = mark_if_cut(&converter->tracker.maker.chain, record);
+	record->sample.raw = wm_wait_note_encode(note, &converter->payload);
+	return rc ?: follow_wait(converter, record) ?: put(converter, converter->payload_event, record);
 }
 
-static int take_stack_of_facts(struct wm_scribe *scribe, struct wm_arrival *arrival)
+static int take_stack_of_facts(struct wm_converter *converter, struct wm_pending_record *pending)
 {
-	int rc = follow_stack(scribe, arrival);
+	int rc = follow_stack(converter, pending);
 
-	if (rc == 0 && !wm_has_stack_copies(attr_of(scribe, arrival)))
-		rc = mark_if_cut(&scribe->tracker.maker.chain, &arrival->record);
-	return rc ?: wm_activity_take(scribe->activity, arrival);
+	if (rc == 0 && !wm_has_stack_copies(attr_of(converter, pending)))
+		rc = mark_if_cut(&converter->tracker.maker.chain, &pending->record);
+	return rc ?: wm_activity_take(converter->activity, pending);
 }
 
 /* A decoder needs to know which event these are from. */
@@ -320,96 +326,106 @@ static bool is_about_trace(uint32_t type)
 	       type == WM_RECORD_AUX_OUTPUT_HW_ID;
 }
 
-static int take_other(struct wm_scribe *scribe, uint32_t event, struct wm_record *record)
+static int take_other(struct wm_converter *converter, uint32_t event, struct wm_record *record)
 {
 	uint32_t type = record->header.type;
-	int rc = wm_activity_follow(scribe->activity, record)
-			 ?: wm_ongoing_follow(&scribe->ongoing, record);
+	int rc = wm_activity_follow(converter->activity, record)
+			 ?: wm_open_waits_follow(&converter->open_waits, record);
 
 	if (rc == 0)
-		rc = type == WM_RECORD_MMAP2 ? wm_witness_mapping(&scribe->witness, record)
-					     : wm_machine_apply(&scribe->tracker.machine, record);
+		rc = type == WM_RECORD_MMAP2
+			     ? wm_mapped_files_mapping(&converter->mapped_files, record)
+			     : wm_machine_apply(&converter->tracker.machine, record);
 
 	if (type == WM_RECORD_LOST || type == WM_RECORD_LOST_SAMPLES)
-		return rc ?: put_loss(scribe, record);
-	scribe->counts.throttled += type == WM_RECORD_THROTTLE;
-	scribe->counts.tasks +=
+		return rc ?: put_loss(converter, record);
+	converter->counts.throttled += type == WM_RECORD_THROTTLE;
+	converter->counts.tasks +=
 		type == WM_RECORD_FORK && !(record->header.misc & WM_MISC_FORK_EXEC);
-	return rc < 0 ? rc : put(scribe, is_about_trace(type) ? event : 0, record);
+	return rc < 0 ? rc : put(converter, is_about_trace(type) ? event : 0, record);
 }
 
 /* A record that came too late to be ordered is moved up, so that readers see what we saw. */
-static void keep_in_order(struct wm_scribe *scribe, struct wm_record *record)
+static void keep_in_order(struct wm_converter *converter, struct wm_record *record)
 {
-	scribe->latest = record->sample.time = WM_MAX(scribe->latest, record->sample.time);
+	converter->latest = record->sample.time = WM_MAX(converter->latest, record->sample.time);
 }
 
-int wm_scribe_take(struct wm_scribe *scribe, struct wm_arrival *arrival)
+static int take_facts(struct wm_converter *converter, struct wm_pending_record *pending)
 {
-	enum wm_role role = wm_sampler_role(scribe->sampler, arrival->event);
-
-	keep_in_order(scribe, &arrival->record);
-	if (arrival->record.header.type != WM_RECORD_SAMPLE)
-		return take_other(scribe, arrival->event, &arrival->record);
-	if (role == WM_ROLE_SAMPLES)
-		return take_sample(scribe, arrival);
-	if (role == WM_ROLE_FACTS)
-		return wm_activity_take(scribe->activity, arrival);
-	if (role == WM_ROLE_STACKS_OF_FACTS)
-		return take_stack_of_facts(scribe, arrival);
-	return role == WM_ROLE_CARRIER ? take_carried(scribe, arrival)
-				       : take_wait(scribe, role, arrival);
+	return wm_activity_take(converter->activity, pending);
 }
 
-static int take_made_up(void *scribe, struct wm_record *record)
+/* What becomes of a sample, by the role of its event. Events of other roles take no samples. */
+static int (*const sample_takers[WM_ROLES])(struct wm_converter *, struct wm_pending_record *) = {
+	[WM_ROLE_SAMPLES] = take_sample,
+	[WM_ROLE_PAYLOADS] = take_payload,
+	[WM_ROLE_FACTS] = take_facts,
+	[WM_ROLE_STACKS_OF_FACTS] = take_stack_of_facts,
+	[WM_ROLE_STACKS_AT_SWITCH] = take_wait,
+	[WM_ROLE_WAKERS] = take_wait,
+	[WM_ROLE_STACKS_WHILE_BLOCKED] = take_wait,
+};
+
+int wm_converter_take(struct wm_converter *converter, struct wm_pending_record *pending)
 {
-	keep_in_order(scribe, record);
-	return take_other(scribe, 0, record);
+	enum wm_role role = wm_context_role(converter->context, pending->event);
+
+	keep_in_order(converter, &pending->record);
+	if (pending->record.header.type != WM_RECORD_SAMPLE)
+		return take_other(converter, pending->event, &pending->record);
+	return sample_takers[role] ? sample_takers[role](converter, pending) : 0;
 }
 
-struct wm_record_taker wm_scribe_taker(struct wm_scribe *scribe)
+static int take_synthesized(void *converter, struct wm_record *record)
 {
-	return (struct wm_record_taker){ take_made_up, scribe };
+	keep_in_order(converter, record);
+	return take_other(converter, 0, record);
 }
 
-int wm_scribe_take_lost(struct wm_scribe *scribe, uint64_t count)
+struct wm_record_sink wm_converter_sink(struct wm_converter *converter)
 {
-	struct wm_record record = wm_made_up(WM_RECORD_LOST, 0, -1, -1, 0);
+	return (struct wm_record_sink){ take_synthesized, converter };
+}
+
+int wm_converter_take_lost(struct wm_converter *converter, uint64_t count)
+{
+	struct wm_record record = wm_synthesize(WM_RECORD_LOST, 0, -1, -1, 0);
 
 	record.lost.count = count;
-	return count ? take_made_up(scribe, &record) : 0;
+	return count ? take_synthesized(converter, &record) : 0;
 }
 
-static int put_note(void *context, struct wm_record *record)
+static int put_note(void *state, struct wm_record *record)
 {
-	struct wm_scribe *scribe = context;
+	struct wm_converter *converter = state;
 
-	return put(scribe, scribe->carrier, record);
+	return put(converter, converter->payload_event, record);
 }
 
-int wm_scribe_end_stretch(struct wm_scribe *scribe, uint64_t time)
+int wm_converter_end_segment(struct wm_converter *converter, uint64_t time)
 {
-	scribe->latest = WM_MAX(scribe->latest, time);
-	return wm_ongoing_end(&scribe->ongoing, scribe->latest,
-			      (struct wm_record_taker){ put_note, scribe });
+	converter->latest = WM_MAX(converter->latest, time);
+	return wm_open_waits_end(&converter->open_waits, converter->latest,
+				 (struct wm_record_sink){ put_note, converter });
 }
 
 struct retelling {
-	struct wm_scribe *scribe;
+	struct wm_converter *converter;
 	struct wm_out *out;
 };
 
-static int retell(void *context, struct wm_record *record)
+static int retell(void *state, struct wm_record *record)
 {
-	struct retelling *retelling = context;
+	struct retelling *retelling = state;
 
-	return encode(retelling->scribe, 0, record, retelling->out);
+	return encode(retelling->converter, 0, record, retelling->out);
 }
 
-static int retell_note(void *context, struct wm_record *record)
+static int retell_note(void *state, struct wm_record *record)
 {
-	struct retelling *retelling = context;
-	struct wm_tracker *tracker = &retelling->scribe->tracker;
+	struct retelling *retelling = state;
+	struct wm_tracker *tracker = &retelling->converter->tracker;
 	const struct wm_process *process =
 		wm_machine_process(&tracker->machine, record->sample.pid);
 	int rc = 0;
@@ -420,23 +436,26 @@ static int retell_note(void *context, struct wm_record *record)
 
 		rc = locate_all(&tracker->locations, &view, record);
 	}
-	wm_header_cover(&retelling->scribe->header, retelling->scribe->carrier, record);
-	return rc ?: encode(retelling->scribe, retelling->scribe->carrier, record, retelling->out);
+	wm_header_cover(&retelling->converter->header, retelling->converter->payload_event, record);
+	return rc
+		       ?: encode(retelling->converter, retelling->converter->payload_event, record,
+				 retelling->out);
 }
 
-int wm_scribe_begin_stretch(struct wm_scribe *scribe, struct wm_out *prologue)
+int wm_converter_begin_segment(struct wm_converter *converter, struct wm_out *prologue)
 {
 	WM_AUTO_OUT struct wm_out records = WM_OUT_MEMORY;
-	struct retelling retelling = { scribe, &records };
-	int rc = wm_describe_machine(&scribe->tracker.machine, prologue,
-				     (struct wm_record_taker){ retell, &retelling });
+	struct retelling retelling = { converter, &records };
+	int rc = wm_describe_machine(&converter->tracker.machine, prologue,
+				     (struct wm_record_sink){ retell, &retelling });
 
-	scribe->header.start_time = 0;
-	wm_out_bytes(&records, scribe->sites.data, scribe->sites.size);
+	converter->header.start_time = 0;
+	wm_out_bytes(&records, converter->sites.data, converter->sites.size);
 	if (rc == 0)
-		rc = wm_ongoing_begin(&scribe->ongoing, &scribe->tracker.machine, scribe->latest,
-				      (struct wm_record_taker){ retell_note, &retelling });
+		rc = wm_open_waits_begin(&converter->open_waits, &converter->tracker.machine,
+					 converter->latest,
+					 (struct wm_record_sink){ retell_note, &retelling });
 	wm_out_bytes(prologue, records.data, records.size);
-	scribe->witness.stretch++;
+	converter->mapped_files.segment++;
 	return rc ?: records.error ?: prologue->error;
 }

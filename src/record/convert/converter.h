@@ -24,18 +24,18 @@ struct wm_record_counts {
 	uint64_t tasks;       /* processes and threads that began */
 };
 
-struct wm_scribe {
-	const struct wm_sampler *sampler; /* the events, as their records arrive */
-	struct wm_header header;          /* and as they are written: the user's, and the carrier */
-	uint32_t carrier;                 /* in both; WM_NONE if there is none */
+struct wm_converter {
+	const struct wm_record_context *context; /* the events, as their records arrive */
+	struct wm_header header; /* and as they are written: the user's, and the payload event */
+	uint32_t payload_event;  /* in both; WM_NONE if there is none */
 	struct wm_waits *waits;
 	struct wm_activity *activity;
 
 	struct wm_tracker tracker;
-	struct wm_crew *crew; /* or NULL */
-	struct wm_witness witness;
+	struct wm_unwind_pool *unwind_pool; /* or NULL */
+	struct wm_mapped_files mapped_files;
 	struct wm_stack_pages stack_pages;
-	struct wm_ongoing ongoing; /* followed only if there are to be several files */
+	struct wm_open_waits open_waits; /* followed only if there are to be several files */
 	struct wm_record_counts counts;
 	uint64_t latest;
 
@@ -44,23 +44,23 @@ struct wm_scribe {
 	struct wm_out payload;
 };
 
-/* Borrows its arguments. scribe must not move afterwards. Free it even on failure. */
-int wm_scribe_begin(struct wm_scribe *scribe, const struct wm_sampler *sampler,
-		    struct wm_waits *waits, struct wm_activity *activity);
-/* Accepts a scribe that is zeroed. */
-void wm_scribe_free(struct wm_scribe *scribe);
+/* Borrows its arguments. converter must not move afterwards. Free it even on failure. */
+int wm_converter_begin(struct wm_converter *converter, const struct wm_record_context *context,
+		       struct wm_waits *waits, struct wm_activity *activity);
+/* Accepts a converter that is zeroed. */
+void wm_converter_free(struct wm_converter *converter);
 
 /*
  * Reads what runtimes have said of their code. Call it before records that are no newer than now.
  */
-int wm_scribe_refresh(struct wm_scribe *scribe);
+int wm_converter_refresh(struct wm_converter *converter);
 
-int wm_scribe_take(struct wm_scribe *scribe, struct wm_arrival *arrival);
-struct wm_record_taker wm_scribe_taker(struct wm_scribe *scribe);
+int wm_converter_take(struct wm_converter *converter, struct wm_pending_record *pending);
+struct wm_record_sink wm_converter_sink(struct wm_converter *converter);
 /* Writes down losses that the kernel has not. */
-int wm_scribe_take_lost(struct wm_scribe *scribe, uint64_t count);
+int wm_converter_take_lost(struct wm_converter *converter, uint64_t count);
 
 /* Ends the records so far at this time, which no later record precedes. */
-int wm_scribe_end_stretch(struct wm_scribe *scribe, uint64_t time);
+int wm_converter_end_segment(struct wm_converter *converter, uint64_t time);
 /* Appends what must come before the next records for them to stand alone. */
-int wm_scribe_begin_stretch(struct wm_scribe *scribe, struct wm_out *prologue);
+int wm_converter_begin_segment(struct wm_converter *converter, struct wm_out *prologue);

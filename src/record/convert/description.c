@@ -21,10 +21,10 @@ static int describe_event(struct wm_header *header, const struct wm_event *event
 	return rc;
 }
 
-static int describe_groups(struct wm_header *header, const struct wm_sampler *sampler)
+static int describe_groups(struct wm_header *header, const struct wm_record_context *context)
 {
-	wm_vec_each(plan, &sampler->plans) {
-		struct wm_event_group group = { "{anon_group}", wm_table_id(&sampler->plans, plan),
+	wm_vec_each(plan, &context->plans) {
+		struct wm_event_group group = { "{anon_group}", wm_table_id(&context->plans, plan),
 						plan->members + 1 };
 
 		if (plan->members && !wm_vec_push(&header->groups, group))
@@ -33,17 +33,17 @@ static int describe_groups(struct wm_header *header, const struct wm_sampler *sa
 	return 0;
 }
 
-int wm_describe_events(struct wm_header *header, const struct wm_sampler *sampler)
+int wm_describe_events(struct wm_header *header, const struct wm_record_context *context)
 {
 	int rc = 0;
 
-	for (uint32_t i = 0; i < sampler->events.events.count && rc == 0; i++) {
-		const struct wm_event *event = &sampler->events.events.items[i];
+	for (uint32_t i = 0; i < context->events.events.count && rc == 0; i++) {
+		const struct wm_event *event = &context->events.events.items[i];
 
-		if (wm_sampler_role(sampler, i) <= WM_ROLE_CARRIER)
+		if (wm_context_role(context, i) <= WM_ROLE_PAYLOADS)
 			rc = describe_event(header, event);
 		else
 			header->events.items[0].attr.flags |= event->attr.flags & SIDE_BAND;
 	}
-	return rc ?: describe_groups(header, sampler) ?: wm_describe_tracepoints(header, sampler);
+	return rc ?: describe_groups(header, context) ?: wm_describe_tracepoints(header, context);
 }

@@ -19,25 +19,25 @@ static void find_needed(const struct wm_tracker *tracker, bool *needed)
 	for (size_t id = machine->dsos.all.count; id-- > 0;) {
 		const struct wm_dso *dso = wm_machine_dso(machine, (uint32_t)id);
 
-		if (needed[id] && dso->kind == WM_DSO_JIT && dso->parent != WM_NONE)
+		if (needed[id] && wm_dso_is_generated(dso) && dso->parent != WM_NONE)
 			needed[dso->parent] = true;
 	}
 }
 
-int wm_forget_before(struct wm_scribe *scribe, uint64_t time)
+int wm_forget_before(struct wm_converter *converter, uint64_t time)
 {
-	struct wm_tracker *tracker = &scribe->tracker;
+	struct wm_tracker *tracker = &converter->tracker;
 	WM_AUTO_FREE bool *needed = calloc(tracker->machine.dsos.all.count, sizeof(*needed));
 
 	if (!needed)
 		return -ENOMEM;
 	wm_locations_forget(&tracker->locations, time);
 	find_needed(tracker, needed);
-	wm_runtimes_release(&tracker->sources.runtimes, needed);
-	if (wm_binaries_release(&tracker->sources.binaries, needed)) {
-		wm_witness_release(&scribe->witness);
+	wm_runtimes_release(&tracker->symbolizer.runtimes, needed);
+	if (wm_binaries_release(&tracker->symbolizer.binaries, needed)) {
+		wm_mapped_files_release(&converter->mapped_files);
 		wm_chain_maker_free(&tracker->maker);
-		wm_crew_forget(scribe->crew);
+		wm_unwind_pool_forget(converter->unwind_pool);
 	}
 	return 0;
 }

@@ -7,12 +7,12 @@
 
 #include "tracker/tracker.h"
 
-struct wm_witness {
+struct wm_mapped_files {
 	struct wm_tracker *tracker;
 	struct wm_out *notes;
-	uint64_t stretch; /* counts the stretches of records that must each stand alone */
+	uint64_t segment; /* counts the segments of records that must each stand alone */
 
-	WM_TABLE(struct wm_sighting {
+	WM_TABLE(struct wm_mapped_file {
 		struct wm_inode key;
 		struct wm_binary binary;
 		int root;                 /* the descriptor of one of the roots below, or -1 */
@@ -30,12 +30,12 @@ struct wm_witness {
 };
 
 /* Free it after the tracker, whose objects refer to it. */
-void wm_witness_free(struct wm_witness *witness);
+void wm_mapped_files_free(struct wm_mapped_files *mapped_files);
 
 /* Follows wm_binaries_release: lets go of what has been closed, and of roots that nothing uses. */
-void wm_witness_release(struct wm_witness *witness);
+void wm_mapped_files_release(struct wm_mapped_files *mapped_files);
 
 /*
  * Applies an MMAP2 record to the tracker. First it writes down a file that is new or has changed.
  */
-int wm_witness_mapping(struct wm_witness *witness, const struct wm_record *record);
+int wm_mapped_files_mapping(struct wm_mapped_files *mapped_files, const struct wm_record *record);

@@ -9,4 +9,4 @@
 
 /* Appends the notes on files to notes, and gives the other records to taker. */
 int wm_describe_machine(const struct wm_machine *machine, struct wm_out *notes,
-			struct wm_record_taker taker);
+			struct wm_record_sink sink);

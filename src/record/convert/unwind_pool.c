@@ -6,13 +6,13 @@
 enum { HANDFUL = 16 };
 
 struct member {
-	struct wm_crew *crew;
+	struct wm_unwind_pool *pool;
 	pthread_t thread;
 	struct wm_chain_maker maker;
 	struct wm_arena chains;
 };
 
-struct wm_crew {
+struct wm_unwind_pool {
 	struct wm_tracker *tracker;
 	const struct wm_header *events;
 	pthread_mutex_t objects_lock;
@@ -20,7 +20,7 @@ struct wm_crew {
 	pthread_mutex_t lock; /* over the fields from here to error */
 	pthread_cond_t has_work;
 	pthread_cond_t is_done;
-	struct wm_arrival *arrivals;
+	struct wm_pending_record *pending_records;
 	size_t count;
 	size_t taken;
 	size_t done;
@@ -31,26 +31,26 @@ struct wm_crew {
 	struct member members[]; /* the first is the caller */
 };
 
-static int unwind(struct member *member, struct wm_arrival *arrival)
+static int unwind(struct member *member, struct wm_pending_record *pending)
 {
-	struct wm_crew *crew = member->crew;
-	const struct wm_attr *attr = &crew->events->events.items[arrival->event].attr;
-	struct wm_sample *sample = &arrival->record.sample;
+	struct wm_unwind_pool *pool = member->pool;
+	const struct wm_attr *attr = &pool->events->events.items[pending->event].attr;
+	struct wm_sample *sample = &pending->record.sample;
 	const struct wm_thread *thread =
-		wm_table_get(&crew->tracker->machine.threads, &sample->tid);
+		wm_table_get(&pool->tracker->machine.threads, &sample->tid);
 
 	/* The caller sees to whatever would change the machine, such as a thread that is new. */
-	if (arrival->record.header.type != WM_RECORD_SAMPLE || !sample->stack.size || !thread ||
+	if (pending->record.header.type != WM_RECORD_SAMPLE || !sample->stack.size || !thread ||
 	    thread->pid != sample->pid)
 		return 0;
 
 	struct wm_view view = { .time = sample->time, .process = thread->process };
-	int rc = wm_tracker_unwind_with(crew->tracker, &member->maker, &view, attr,
-					&arrival->record, &arrival->user);
+	int rc = wm_tracker_unwind_with(pool->tracker, &member->maker, &view, attr,
+					&pending->record, &pending->user);
 
 	if (rc < 0)
 		return rc;
-	arrival->unwound = true;
+	pending->unwound = true;
 	sample->callchain.items = wm_arena_copy(&member->chains, sample->callchain.items,
 						sample->callchain.count * sizeof(wm_word));
 	return sample->callchain.items ? 0 : -ENOMEM;
@@ -59,46 +59,46 @@ static int unwind(struct member *member, struct wm_arrival *arrival)
 /* Holds the lock on entry and return. */
 static void take_part(struct member *member)
 {
-	struct wm_crew *crew = member->crew;
+	struct wm_unwind_pool *pool = member->pool;
 
-	while (crew->taken < crew->count) {
-		struct wm_arrival *first = crew->arrivals + crew->taken;
-		size_t count = WM_MIN((size_t)HANDFUL, crew->count - crew->taken);
+	while (pool->taken < pool->count) {
+		struct wm_pending_record *first = pool->pending_records + pool->taken;
+		size_t count = WM_MIN((size_t)HANDFUL, pool->count - pool->taken);
 		int rc = 0;
 
-		crew->taken += count;
-		pthread_mutex_unlock(&crew->lock);
+		pool->taken += count;
+		pthread_mutex_unlock(&pool->lock);
 		for (size_t i = 0; i < count && rc == 0; i++)
 			rc = unwind(member, &first[i]);
-		pthread_mutex_lock(&crew->lock);
-		crew->error = WM_MIN(crew->error, rc);
-		crew->done += count;
-		if (crew->done == crew->count)
-			pthread_cond_signal(&crew->is_done);
+		pthread_mutex_lock(&pool->lock);
+		pool->error = WM_MIN(pool->error, rc);
+		pool->done += count;
+		if (pool->done == pool->count)
+			pthread_cond_signal(&pool->is_done);
 	}
 }
 
 static void *run(void *argument)
 {
 	struct member *member = argument;
-	struct wm_crew *crew = member->crew;
+	struct wm_unwind_pool *pool = member->pool;
 
-	pthread_mutex_lock(&crew->lock);
-	for (take_part(member); !crew->stopping; take_part(member))
-		pthread_cond_wait(&crew->has_work, &crew->lock);
-	pthread_mutex_unlock(&crew->lock);
+	pthread_mutex_lock(&pool->lock);
+	for (take_part(member); !pool->stopping; take_part(member))
+		pthread_cond_wait(&pool->has_work, &pool->lock);
+	pthread_mutex_unlock(&pool->lock);
 	return NULL;
 }
 
-int wm_crew_start(struct wm_tracker *tracker, const struct wm_header *events, size_t size,
-		  struct wm_crew **started)
+int wm_unwind_pool_start(struct wm_tracker *tracker, const struct wm_header *events, size_t size,
+			 struct wm_unwind_pool **started)
 {
-	struct wm_crew *crew = malloc(sizeof(*crew) + size * sizeof(struct member));
+	struct wm_unwind_pool *pool = malloc(sizeof(*pool) + size * sizeof(struct member));
 	int rc = 0;
 
-	if (!crew)
+	if (!pool)
 		return -ENOMEM;
-	*crew = (struct wm_crew){
+	*pool = (struct wm_unwind_pool){
 		.tracker = tracker,
 		.events = events,
 		.objects_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -106,57 +106,58 @@ int wm_crew_start(struct wm_tracker *tracker, const struct wm_header *events, si
 		.has_work = PTHREAD_COND_INITIALIZER,
 		.is_done = PTHREAD_COND_INITIALIZER,
 	};
-	for (; crew->size < size && rc == 0; crew->size += rc == 0) {
-		struct member *member = &crew->members[crew->size];
+	for (; pool->size < size && rc == 0; pool->size += rc == 0) {
+		struct member *member = &pool->members[pool->size];
 
-		*member = (struct member){ crew, .maker.lock = &crew->objects_lock };
-		rc = crew->size ? wm_thread_start(&member->thread, "waymark-unwind", run, member)
+		*member = (struct member){ pool, .maker.lock = &pool->objects_lock };
+		rc = pool->size ? wm_thread_start(&member->thread, "waymark-unwind", run, member)
 				: 0;
 	}
 	if (rc < 0)
-		wm_crew_free(crew);
+		wm_unwind_pool_free(pool);
 	else
-		*started = crew;
+		*started = pool;
 	return rc;
 }
 
-void wm_crew_forget(struct wm_crew *crew)
+void wm_unwind_pool_forget(struct wm_unwind_pool *pool)
 {
-	for (size_t i = 0; crew && i < crew->size; i++) {
-		wm_chain_maker_free(&crew->members[i].maker);
-		wm_arena_free(&crew->members[i].chains);
+	for (size_t i = 0; pool && i < pool->size; i++) {
+		wm_chain_maker_free(&pool->members[i].maker);
+		wm_arena_free(&pool->members[i].chains);
 	}
 }
 
-void wm_crew_free(struct wm_crew *crew)
+void wm_unwind_pool_free(struct wm_unwind_pool *pool)
 {
-	if (!crew)
+	if (!pool)
 		return;
-	pthread_mutex_lock(&crew->lock);
-	crew->stopping = true;
-	pthread_cond_broadcast(&crew->has_work);
-	pthread_mutex_unlock(&crew->lock);
-	for (size_t i = 1; i < crew->size; i++)
-		pthread_join(crew->members[i].thread, NULL);
-	wm_crew_forget(crew);
-	free(crew);
+	pthread_mutex_lock(&pool->lock);
+	pool->stopping = true;
+	pthread_cond_broadcast(&pool->has_work);
+	pthread_mutex_unlock(&pool->lock);
+	for (size_t i = 1; i < pool->size; i++)
+		pthread_join(pool->members[i].thread, NULL);
+	wm_unwind_pool_forget(pool);
+	free(pool);
 }
 
-int wm_crew_unwind(struct wm_crew *crew, struct wm_arrival *arrivals, size_t count)
+int wm_unwind_pool_unwind(struct wm_unwind_pool *pool, struct wm_pending_record *pending_records,
+			  size_t count)
 {
-	pthread_mutex_lock(&crew->lock);
-	for (size_t i = 0; i < crew->size; i++)
-		wm_arena_free(&crew->members[i].chains);
-	crew->arrivals = arrivals;
-	crew->count = count;
-	crew->taken = crew->done = 0;
-	pthread_cond_broadcast(&crew->has_work);
-	take_part(&crew->members[0]);
-	while (crew->done < count)
-		pthread_cond_wait(&crew->is_done, &crew->lock);
+	pthread_mutex_lock(&pool->lock);
+	for (size_t i = 0; i < pool->size; i++)
+		wm_arena_free(&pool->members[i].chains);
+	pool->pending_records = pending_records;
+	pool->count = count;
+	pool->taken = pool->done = 0;
+	pthread_cond_broadcast(&pool->has_work);
+	take_part(&pool->members[0]);
+	while (pool->done < count)
+		pthread_cond_wait(&pool->is_done, &pool->lock);
 
-	int rc = crew->error;
+	int rc = pool->error;
 
-	pthread_mutex_unlock(&crew->lock);
+	pthread_mutex_unlock(&pool->lock);
 	return rc;
 }

@@ -3,10 +3,10 @@
 
 #include "tracker/tracker.h"
 
-struct wm_crew;
+struct wm_unwind_pool;
 
 /* A record on its way to the file. */
-struct wm_arrival {
+struct wm_pending_record {
 	struct wm_record record;
 	uint32_t event; /* among the kernel's */
 	bool unwound; /* the record's call chain is the unwound one, and user says how that went */
@@ -14,11 +14,12 @@ struct wm_arrival {
 };
 
 /* size counts the caller. */
-int wm_crew_start(struct wm_tracker *tracker, const struct wm_header *events, size_t size,
-		  struct wm_crew **started);
-void wm_crew_free(struct wm_crew *crew);
+int wm_unwind_pool_start(struct wm_tracker *tracker, const struct wm_header *events, size_t size,
+			 struct wm_unwind_pool **started);
+void wm_unwind_pool_free(struct wm_unwind_pool *pool);
 
 /* Unwinds the samples that have stack copies. Their chains last until the next call. */
-int wm_crew_unwind(struct wm_crew *crew, struct wm_arrival *arrivals, size_t count);
+int wm_unwind_pool_unwind(struct wm_unwind_pool *pool, struct wm_pending_record *pending_records,
+			  size_t count);
 /* Drops the rules that they have cached, which point into objects. */
-void wm_crew_forget(struct wm_crew *crew);
+void wm_unwind_pool_forget(struct wm_unwind_pool *pool);

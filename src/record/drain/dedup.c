@@ -7,33 +7,32 @@
 
 enum { FEWEST_TO_SWEEP = 1024 };
 
-void wm_repeats_free(struct wm_repeats *repeats)
+void wm_dedup_free(struct wm_dedup *dedup)
 {
-	wm_table_free(&repeats->speakers);
+	wm_table_free(&dedup->entries);
 }
 
-static void sweep(struct wm_repeats *repeats, uint64_t now)
+static void sweep(struct wm_dedup *dedup, uint64_t now)
 {
-	for (size_t i = repeats->speakers.count; i-- > 0;)
-		if (repeats->speakers.items[i].last_heard + TENURE < now)
-			wm_table_remove(&repeats->speakers, &repeats->speakers.items[i]);
-	repeats->kept_by_sweep = repeats->speakers.count;
+	for (size_t i = dedup->entries.count; i-- > 0;)
+		if (dedup->entries.items[i].last_heard + TENURE < now)
+			wm_table_remove(&dedup->entries, &dedup->entries.items[i]);
+	dedup->kept_by_sweep = dedup->entries.count;
 }
 
-int wm_is_repeat(struct wm_repeats *repeats, uint32_t event, const struct wm_sample *sample)
+int wm_is_duplicate(struct wm_dedup *dedup, uint32_t event, const struct wm_sample *sample)
 {
-	struct wm_speaker_key key = { sample->tid, sample->cpu, event };
+	struct wm_dedup_key key = { sample->tid, sample->cpu, event };
 
-	if (repeats->speakers.count > 2 * repeats->kept_by_sweep + FEWEST_TO_SWEEP)
-		sweep(repeats, sample->time);
+	if (dedup->entries.count > 2 * dedup->kept_by_sweep + FEWEST_TO_SWEEP)
+		sweep(dedup, sample->time);
 
-	struct wm_speaker *speaker = wm_table_put(&repeats->speakers, &key);
+	struct wm_dedup_entry *entry = wm_table_put(&dedup->entries, &key);
 
-	if (!speaker)
+	if (!entry)
 		return -ENOMEM;
-	if (speaker->id && speaker->id != sample->id &&
-	    sample->time <= speaker->last_heard + TENURE)
+	if (entry->id && entry->id != sample->id && sample->time <= entry->last_heard + TENURE)
 		return 1;
-	*speaker = (struct wm_speaker){ key, sample->id, sample->time };
+	*entry = (struct wm_dedup_entry){ key, sample->id, sample->time };
 	return 0;
 }

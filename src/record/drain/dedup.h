@@ -8,20 +8,20 @@
 #include "abi/record.h"
 #include "base/table.h"
 
-struct wm_repeats {
-	WM_TABLE(struct wm_speaker {
-		struct wm_speaker_key {
+struct wm_dedup {
+	WM_TABLE(struct wm_dedup_entry {
+		struct wm_dedup_key {
 			int32_t tid;
 			int32_t cpu;
 			uint32_t event;
 		} key;
 		uint64_t id;
 		uint64_t last_heard;
-	}) speakers;
+	}) entries;
 	size_t kept_by_sweep;
 };
 
-void wm_repeats_free(struct wm_repeats *repeats);
+void wm_dedup_free(struct wm_dedup *dedup);
 
 /* Records must come in time order. Returns 1 for a repeat, else 0 or a failure. */
-int wm_is_repeat(struct wm_repeats *repeats, uint32_t event, const struct wm_sample *sample);
+int wm_is_duplicate(struct wm_dedup *dedup, uint32_t event, const struct wm_sample *sample);

@@ -9,6 +9,9 @@
 
 /* A record is stamped before it is published, and a virtual CPU may be stopped in between. */
 #define SETTLING_TIME (8 * WM_MS)
+/* A target can stall the thread that inspects it, and must not hold up all other records. */
+#define LONGEST_STALL (3 * WM_SECOND)
+#define MAX_FOR_FOLLOWER WM_MIB(32)
 /* How long records may lie in a ring for being too few to flush. */
 #define LONGEST_FLUSH_WAIT (250 * WM_MS)
 
@@ -29,15 +32,15 @@ struct wm_drain {
 	pthread_mutex_t lock;    /* held only to move pointers */
 	struct batch shared;
 
-	/* The thread's own. */
-	struct pollfd *waits; /* the rings, then wake_fd */
-	struct wm_placement placement;
+	/* For whoever holds passing. */
+	WM_VEC(struct pollfd) waits; /* wake_fd, then the sources' */
+	struct wm_out for_follower;
+	struct wm_out from_leader;
 	struct batch own;
 	size_t shared_bytes; /* as last seen */
 	uint64_t latest;
 	uint64_t marked_at;
 	uint64_t mark;
-	uint8_t scratch[WM_RECORD_MAX_SIZE];
 };
 
 struct wm_queued wm_queue_copy(const struct wm_header *events, const uint8_t *record)
@@ -65,13 +68,22 @@ size_t wm_drain_room(const struct wm_drain *drain)
 	       WM_MIN(wm_drain_backlog(drain), drain->options.max_backlog);
 }
 
-static void queue(struct wm_drain *drain, struct wm_bytes record, bool is_expendable)
+static void show_to_sources(const struct wm_drain *drain, uint32_t event, const uint8_t *record)
+{
+	wm_vec_each(source, &drain->options.sources)
+		if (source->ops->watch)
+			source->ops->watch(source->state,
+					   &drain->options.events->events.items[event].layout,
+					   record);
+}
+
+void wm_drain_put(struct wm_drain *drain, const uint8_t *record, bool is_expendable)
 {
 	const struct wm_drain_options *options = &drain->options;
 	struct wm_queued queued = {};
 
 	if (wm_drain_backlog(drain) < (is_expendable ? 1 : 2) * options->max_backlog)
-		queued = wm_queue_copy(options->events, record.data);
+		queued = wm_queue_copy(options->events, record);
 	if (!queued.data || !wm_vec_push(&drain->own.records, queued)) {
 		free((void *)queued.data);
 		drain->own.state.dropped++;
@@ -79,22 +91,17 @@ static void queue(struct wm_drain *drain, struct wm_bytes record, bool is_expend
 	}
 	drain->own.bytes += queued.size;
 	drain->latest = WM_MAX(drain->latest, queued.time);
-	if (wm_header_at(record.data).type == WM_RECORD_SAMPLE)
+	if (wm_header_at(record).type == WM_RECORD_SAMPLE)
 		return;
-	for (const struct wm_drain_helper *helper = options->helpers;
-	     helper < options->helpers + WM_DRAIN_HELPERS; helper++)
-		if (helper->watch)
-			helper->watch(helper->context,
-				      &options->events->events.items[queued.event].layout,
-				      queued.data);
+	show_to_sources(drain, queued.event, queued.data);
+	if (options->has_follower && drain->for_follower.size < MAX_FOR_FOLLOWER)
+		wm_out_bytes(&drain->for_follower, queued.data, queued.size);
 }
 
 void wm_drain_add(struct wm_drain *drain, struct wm_bytes records)
 {
-	for (size_t at = 0, size; at < records.size; at += size) {
-		size = wm_header_at(records.data + at).size;
-		queue(drain, (struct wm_bytes){ records.data + at, size }, false);
-	}
+	for (size_t at = 0; at < records.size; at += wm_header_at(records.data + at).size)
+		wm_drain_put(drain, records.data + at, false);
 }
 
 bool wm_drain_add_untimed(struct wm_drain *drain, struct wm_out *record)
@@ -110,31 +117,39 @@ bool wm_drain_add_untimed(struct wm_drain *drain, struct wm_out *record)
 	return true;
 }
 
-static void empty_rings(struct wm_drain *drain, size_t least)
+/* Returns how long the next call may wait. */
+static uint64_t poll_sources(struct wm_drain *drain, enum wm_pass pass)
 {
-	wm_vec_each(each, &drain->options.rings) {
-		struct wm_ring *ring = &(*each)->ring;
-		enum wm_ring_worth worth = (*each)->worth;
-		struct wm_bytes record;
+	uint64_t wait = drain->options.interval;
 
-		/* Half a ring is worth draining, whatever was asked. */
-		if (wm_ring_look(ring) < WM_MAX(WM_MIN(least, ring->size / 2), (size_t)1))
-			continue;
-		wm_move_near(&drain->placement, (*each)->cpu);
-		while (wm_ring_next(ring, drain->scratch, &record) > 0) {
-			bool is_sample = wm_header_at(record.data).type == WM_RECORD_SAMPLE;
+	wm_vec_each(source, &drain->options.sources) {
+		uint64_t its_wait = source->ops->poll(source->state, drain, pass);
 
-			if (worth != WM_RING_SPARE ||
-			    wm_drain_backlog(drain) < drain->options.max_backlog / 2)
-				queue(drain, record, is_sample && worth != WM_RING_PRECIOUS);
-			wm_ring_release(ring);
-		}
+		wait = WM_MIN(wait, its_wait);
 	}
+	return wait;
 }
 
-void wm_drain_empty_rings(struct wm_drain *drain)
+/* The leader is held only while its sources are polled, so what stalls us never stalls it. */
+void wm_drain_catch_up(struct wm_drain *drain)
 {
-	empty_rings(drain, 0);
+	struct wm_drain *leader = drain->options.leader;
+	struct wm_out emptied = { drain->from_leader.data, 0, drain->from_leader.capacity, -1 };
+
+	if (!leader)
+		return;
+	pthread_mutex_lock(&leader->passing);
+	poll_sources(leader, WM_PASS_CATCH_UP);
+	drain->from_leader = leader->for_follower;
+	leader->for_follower = emptied;
+	pthread_mutex_unlock(&leader->passing);
+
+	struct wm_bytes records = wm_out_contents(&drain->from_leader);
+
+	for (size_t at = 0; at < records.size; at += wm_header_at(records.data + at).size)
+		show_to_sources(drain,
+				wm_header_event_of(drain->options.events, records.data + at, false),
+				records.data + at);
 }
 
 /* Without the lock at once, the batch waits for next time: its holder may be off the CPU. */
@@ -165,19 +180,14 @@ static uint64_t pass(struct wm_drain *drain, bool last)
 	const struct wm_drain_options *options = &drain->options;
 	bool our_clock = options->events->events.items[0].attr.flags & WM_ATTR_USE_CLOCKID;
 	bool settles = wm_record_time() - drain->marked_at >=
-		       (options->flush_size ? LONGEST_FLUSH_WAIT : SETTLING_TIME);
+		       (options->flushes_late ? LONGEST_FLUSH_WAIT : SETTLING_TIME);
 	enum wm_pass kind = last ? WM_PASS_LAST : settles ? WM_PASS_SETTLING : WM_PASS_QUICK;
-	uint64_t wait = options->interval;
 
 	pthread_mutex_lock(&drain->passing);
-	empty_rings(drain, kind == WM_PASS_QUICK ? options->flush_size : 0);
-	for (const struct wm_drain_helper *helper = options->helpers;
-	     helper < options->helpers + WM_DRAIN_HELPERS; helper++) {
-		uint64_t its_wait =
-			helper->work ? helper->work(helper->context, drain, kind) : wait;
+	wm_drain_catch_up(drain);
 
-		wait = WM_MIN(wait, its_wait);
-	}
+	uint64_t wait = poll_sources(drain, kind);
+
 	if (kind != WM_PASS_QUICK) {
 		hand_over(drain, last ? UINT64_MAX : drain->mark, last);
 		drain->marked_at = wm_record_time();
@@ -190,15 +200,14 @@ static uint64_t pass(struct wm_drain *drain, bool last)
 static void *run(void *argument)
 {
 	struct wm_drain *drain = argument;
-	size_t rings = drain->options.rings.count;
 
 	wm_ask_to_run_promptly();
 	for (uint64_t wait = pass(drain, false);
 	     !__atomic_load_n(&drain->stopping, __ATOMIC_ACQUIRE);) {
 		struct timespec timeout = wm_timespec(wait);
 
-		if (ppoll(drain->waits, rings + 1, &timeout, NULL) > 0 &&
-		    drain->waits[rings].revents)
+		if (ppoll(drain->waits.items, drain->waits.count, &timeout, NULL) > 0 &&
+		    drain->waits.items[0].revents)
 			eventfd_read(drain->wake_fd, &(eventfd_t){ 0 });
 		wait = pass(drain, false);
 	}
@@ -208,21 +217,21 @@ static void *run(void *argument)
 
 static int prepare(struct wm_drain *drain)
 {
-	size_t rings = drain->options.rings.count;
-
+	drain->for_follower = drain->from_leader = WM_OUT_MEMORY;
 	drain->wake_fd = eventfd(0, EFD_CLOEXEC);
-	drain->waits = calloc(rings + 1, sizeof(*drain->waits));
-	if (!drain->waits || drain->wake_fd < 0)
+	if (drain->wake_fd < 0)
 		return wm_negative(-errno);
-	for (size_t i = 0; i <= rings; i++)
-		drain->waits[i] = (struct pollfd){ i < rings ? drain->options.rings.items[i]->fd
-							     : drain->wake_fd,
-						   POLLIN };
 
-	int rc = wm_placement_init(&drain->placement, drain->options.affinity);
+	bool fits = wm_vec_push(&drain->waits, (struct pollfd){ drain->wake_fd, POLLIN });
 
-	if (rc == 0)
-		rc = wm_thread_start(&drain->thread, "waymark-drain", run, drain);
+	wm_vec_each(source, &drain->options.sources)
+		for (size_t i = 0; i < source->wake_fd_count; i++)
+			fits &= wm_vec_push(&drain->waits,
+					    (struct pollfd){ source->wake_fds[i], POLLIN });
+
+	const char *name = drain->options.leader ? "waymark-inspect" : "waymark-drain";
+	int rc = fits ? wm_thread_start(&drain->thread, name, run, drain) : -ENOMEM;
+
 	drain->running = rc == 0;
 	return rc;
 }
@@ -232,7 +241,7 @@ int wm_drain_start(const struct wm_drain_options *options, struct wm_drain **sta
 	struct wm_drain *drain = calloc(1, sizeof(*drain));
 
 	if (!drain) {
-		free(options->rings.items);
+		free(options->sources.items);
 		return -ENOMEM;
 	}
 	drain->options = *options;
@@ -278,12 +287,13 @@ void wm_drain_free(struct wm_drain *drain)
 	wm_drain_stop(drain);
 	wm_queued_free(&drain->own.records);
 	wm_queued_free(&drain->shared.records);
-	wm_vec_free(&drain->options.rings);
-	wm_placement_free(&drain->placement);
+	wm_vec_free(&drain->options.sources);
+	wm_out_free(&drain->for_follower);
+	wm_out_free(&drain->from_leader);
 	wm_close_at(&drain->wake_fd);
 	pthread_mutex_destroy(&drain->passing);
 	pthread_mutex_destroy(&drain->lock);
-	free(drain->waits);
+	wm_vec_free(&drain->waits);
 	free(drain);
 }
 
@@ -300,5 +310,9 @@ int wm_drain_take(struct wm_drain *drain, struct wm_order *order, struct wm_drai
 		fits &= wm_order_push(order, *record);
 	wm_vec_free(&batch.records);
 	*drained = batch.state;
+	if (drain->options.leader)
+		drained->settled =
+			WM_MAX(drained->settled,
+			       wm_record_time() - WM_MIN(wm_record_time(), LONGEST_STALL));
 	return fits ? 0 : -ENOMEM;
 }

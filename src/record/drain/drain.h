@@ -1,43 +1,24 @@
 /*
- * A thread that empties rings. It only copies, and of a stack only the part in use, so that it
- * never waits for ordering, unwinding or the disk. If the worker falls too far behind, samples are
- * dropped and counted; other records are kept, since later samples depend on them.
+ * A thread that polls sources and queues their records. It only copies, and of a stack only the
+ * part in use, so that it never waits for ordering, unwinding or the disk. If the recorder's own
+ * thread falls too far behind, samples are dropped and counted; other records are kept, since later
+ * samples depend on them.
  */
 #pragma once
 
-#include "perfdata/read/order.h"
-#include "record/events/ring_set.h"
-#include "record/options.h"
+#include "perfdata/layout/header.h"
+#include "record/source.h"
 
-struct wm_drain;
-
-/* Short enough that a mapped file is mostly still there when the worker looks for it. */
+/* Short enough that a mapped file is mostly still there when the recorder looks for it. */
 #define WM_DRAIN_INTERVAL (10 * WM_MS)
-
-enum wm_pass {
-	WM_PASS_QUICK,    /* a ring was filling */
-	WM_PASS_SETTLING, /* what has been drained is handed over after it */
-	WM_PASS_LAST,
-};
-
-/* Work that is done in the thread, beside draining. Zero-initialised does none. */
-struct wm_drain_helper {
-	/* Sees each record but samples. */
-	void (*watch)(void *context, const struct wm_layout *layout, const uint8_t *record);
-	/* Follows each pass. Returns how long the next one may wait. */
-	uint64_t (*work)(void *context, struct wm_drain *drain, enum wm_pass pass);
-	void *context;
-};
-
-enum { WM_DRAIN_HELPERS = 3 };
 
 struct wm_drain_options {
 	const struct wm_header *events;
-	WM_VEC(struct wm_cpu_ring *) rings; /* the drain takes this over, even on failure */
-	struct wm_drain_helper helpers[WM_DRAIN_HELPERS];
+	WM_VEC(struct wm_source) sources; /* the drain takes this over, even on failure */
+	struct wm_drain *leader; /* whose records the sources watch, if that is another drain */
+	bool has_follower;
 	uint64_t interval;
-	size_t flush_size;
-	enum wm_affinity affinity;
+	bool flushes_late;  /* its sources leave a few records lying */
 	size_t max_backlog; /* bytes */
 	int ready_fd;       /* an eventfd, written when there is something to take */
 };
@@ -47,9 +28,9 @@ struct wm_drained {
 	uint64_t dropped; /* since the last take */
 };
 
-/* The events and rings must stay as they are until the drain is stopped. */
+/* The events and sources must stay as they are until the drain is stopped. */
 int wm_drain_start(const struct wm_drain_options *options, struct wm_drain **started);
-/* Empties the rings a last time, which settles everything, and ends the thread. */
+/* Polls a last time, which settles everything, and ends the thread. */
 void wm_drain_stop(struct wm_drain *drain);
 void wm_drain_free(struct wm_drain *drain);
 
@@ -60,13 +41,13 @@ void wm_drain_pause(struct wm_drain *drain, bool paused);
 /* Moves the records drained so far into order. */
 int wm_drain_take(struct wm_drain *drain, struct wm_order *order, struct wm_drained *drained);
 
-/*
- * For helpers, in the thread: a further pass; the bytes that wait for the worker, and that may be
- * added; and whole records to add.
- */
-void wm_drain_empty_rings(struct wm_drain *drain);
+/* The rest is for sources, within their poll. This one shows them the leader's latest records. */
+void wm_drain_catch_up(struct wm_drain *drain);
+/* The bytes that wait for the recorder's own thread, and those that may be added. */
 size_t wm_drain_backlog(const struct wm_drain *drain);
 size_t wm_drain_room(const struct wm_drain *drain);
+/* A record that is expendable is dropped sooner. */
+void wm_drain_put(struct wm_drain *drain, const uint8_t *record, bool is_expendable);
 void wm_drain_add(struct wm_drain *drain, struct wm_bytes records);
 /* Adds a record that goes into the file as it is, ahead of those that wait. Takes it over. */
 bool wm_drain_add_untimed(struct wm_drain *drain, struct wm_out *record);

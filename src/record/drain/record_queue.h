@@ -1,15 +1,12 @@
-/*
- * All the records that come from the kernel and from signposts, drained by threads and put in one
- * order.
- */
+/* The records of all sources, drained by threads and put in one order. */
 #pragma once
 
+#include "record/context.h"
 #include "record/drain/drain.h"
-#include "record/events/sampler.h"
 
 /* Zero-initialised, with ready_fd -1, is closed. */
-struct wm_inflow {
-	const struct wm_sampler *sampler;
+struct wm_record_queue {
+	const struct wm_record_context *context;
 	WM_VEC(struct wm_drain *) drains;
 	int ready_fd; /* an eventfd, written when there is something to gather */
 	struct wm_order order;
@@ -17,23 +14,19 @@ struct wm_inflow {
 	uint64_t dropped; /* for the caller to count and clear */
 };
 
-/* How many threads should drain, and how many unwind. */
-size_t wm_threads_wanted(const struct wm_sampler *sampler);
-
-/* The helpers go with the rings of tasks, switches and a trace. Close it even on failure. */
-int wm_inflow_start(struct wm_inflow *inflow, const struct wm_sampler *sampler,
-		    const struct wm_drain_helper helpers[WM_DRAIN_HELPERS]);
+/* Starts the sources' threads. Close the queue even on failure. */
+int wm_record_queue_start(struct wm_record_queue *queue, const struct wm_record_context *context);
 /* After this, the next gathering settles everything. */
-void wm_inflow_stop(struct wm_inflow *inflow);
-void wm_inflow_close(struct wm_inflow *inflow);
+void wm_record_queue_stop(struct wm_record_queue *queue);
+void wm_record_queue_close(struct wm_record_queue *queue);
 
 /* Asks for what has happened so far to be settled soon. */
-void wm_inflow_hurry(struct wm_inflow *inflow);
+void wm_record_queue_hurry(struct wm_record_queue *queue);
 /* While paused, its threads hold no locks, and the rings fill. */
-void wm_inflow_pause(struct wm_inflow *inflow, bool paused);
+void wm_record_queue_pause(struct wm_record_queue *queue, bool paused);
 
 /* These three append to the order's queue. */
-int wm_inflow_gather(struct wm_inflow *inflow);
-int wm_inflow_add(struct wm_inflow *inflow, struct wm_bytes record);
+int wm_record_queue_gather(struct wm_record_queue *queue);
+int wm_record_queue_add(struct wm_record_queue *queue, struct wm_bytes record);
 /* The records after a time that rings which the kernel overwrites still hold. */
-int wm_inflow_dump(struct wm_inflow *inflow, uint64_t after);
+int wm_record_queue_dump(struct wm_record_queue *queue, uint64_t after);

@@ -39,13 +39,13 @@ static int read_list(const char *path, wm_u32_vec *list)
 	return wm_cpus_parse(wm_out_string(&text), list) == -ENOMEM ? -ENOMEM : text.error;
 }
 
-int wm_placement_init(struct wm_placement *placement, enum wm_affinity affinity)
+int wm_affinity_state_init(struct wm_affinity_state *placement, enum wm_affinity affinity)
 {
 	WM_AUTO_VEC wm_u32_vec nodes = {};
 	WM_AUTO_VEC wm_u32_vec cpus = {};
 	char path[64];
 
-	*placement = (struct wm_placement){ affinity, .current = WM_NONE };
+	*placement = (struct wm_affinity_state){ affinity, .current = WM_NONE };
 	if (affinity == WM_AFFINITY_NODE && read_list(NODES "/online", &nodes) < 0)
 		return -ENOMEM;
 	wm_vec_each(node, &nodes) {
@@ -61,12 +61,12 @@ int wm_placement_init(struct wm_placement *placement, enum wm_affinity affinity)
 	return 0;
 }
 
-void wm_placement_free(struct wm_placement *placement)
+void wm_affinity_state_free(struct wm_affinity_state *placement)
 {
 	wm_vec_free(&placement->homes);
 }
 
-void wm_move_near(struct wm_placement *placement, uint32_t cpu)
+void wm_move_near(struct wm_affinity_state *placement, uint32_t cpu)
 {
 	const wm_u32_vec *homes = &placement->homes;
 	bool by_node = placement->affinity == WM_AFFINITY_NODE;

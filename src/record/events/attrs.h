@@ -1,31 +1,7 @@
 /* From a recording's options to what is asked of the kernel. */
 #pragma once
 
-#include "record/target/target.h"
-
-/* What an event is for. */
-enum wm_role {
-	WM_ROLE_SAMPLES,  /* the user's */
-	WM_ROLE_ACTIVITY, /* never opened; see activity.h */
-	WM_ROLE_CARRIER,  /* never opened; see perfdata/payload/payload.h */
-	/* The records of those below are written as another event's. */
-	WM_ROLE_TASKS, /* reports tasks and mappings, where the first event cannot always do so */
-	WM_ROLE_FACTS, /* these two feed activity */
-	WM_ROLE_STACKS_OF_FACTS,
-	WM_ROLE_SWITCHES,
-	WM_ROLE_STACKS_AT_SWITCH,
-	WM_ROLE_WAKERS,
-	WM_ROLE_STACKS_WHILE_BLOCKED, /* never opened; see blocked_sampler.h */
-	/* These supplement the default clock, as whose samples some of theirs are written. */
-	WM_ROLE_FAULT_ENTRIES, /* see fault_time.h */
-	WM_ROLE_FAULT_ENDS,
-	WM_ROLE_FAST_CLOCK, /* see fast_clock.h */
-};
-
-static inline bool wm_is_supplement(enum wm_role role)
-{
-	return role >= WM_ROLE_FAULT_ENTRIES;
-}
+#include "record/context.h"
 
 static inline struct wm_event_spec wm_software_event(const char *name,
 						     enum wm_software_event config)

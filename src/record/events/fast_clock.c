@@ -23,7 +23,8 @@ void wm_fast_clock_open(struct wm_fast_clock *clock, struct wm_sampler *sampler)
 
 	spec.attr.flags |= WM_ATTR_FREQ;
 	spec.attr.sample_freq = (uint64_t)SPEED * WM_DEFAULT_FREQUENCY;
-	if (!sampler->options->target.no_inherit && !sampler->options->frequency &&
+	if (!sampler->context->options->target.no_inherit &&
+	    !sampler->context->options->frequency &&
 	    wm_sampler_add_supplement(sampler, spec, WM_ROLE_FAST_CLOCK))
 		clock->sampler = sampler;
 }
@@ -128,12 +129,13 @@ void wm_fast_clock_adjust(struct wm_fast_clock *clock, uint64_t now)
 		clock->missed = 0;
 
 	bool wanted = clock->missed >= (clock->on ? 1 : MISSED_TO_BEGIN) &&
-		      now >= clock->rest_until && !wm_vec_last(&clock->sampler->plans)->given_up;
+		      now >= clock->rest_until &&
+		      !wm_vec_last(&clock->sampler->context->plans)->given_up;
 
 	/* A task that is born during the call can miss it; see event/reenabling.h. */
 	if (wanted == clock->on && !clock->still_ticks)
 		return;
-	wm_sampler_switch(clock->sampler, WM_BIT(WM_ROLE_FAST_CLOCK), wanted);
+	wm_context_enable(clock->sampler->context, WM_BIT(WM_ROLE_FAST_CLOCK), wanted);
 	clock->on = wanted;
 	clock->switched_at = wm_record_time();
 	clock->still_ticks = false;

@@ -20,7 +20,8 @@ void wm_fault_time_open(struct wm_fault_time *faults, struct wm_sampler *sampler
 	ends.attr.sample_period = END_PERIOD;
 	entries.attr.sample_type = ends.attr.sample_type = WM_SAMPLE_ADDR;
 	/* --faults copies a stack within each fault, which would be timed with it. */
-	faults->opened = sampler->opener.kernel_denied && !sampler->options->activity.faults &&
+	faults->opened = sampler->opener.kernel_denied &&
+			 !sampler->context->options->activity.faults &&
 			 wm_sampler_add_supplement(sampler, entries, WM_ROLE_FAULT_ENTRIES) &&
 			 wm_sampler_add_supplement(sampler, ends, WM_ROLE_FAULT_ENDS);
 }

@@ -8,9 +8,6 @@
 #include "event/cpus.h"
 #include "event/tracefs.h"
 
-/* The kernel counts its own ids up from 1. */
-#define FIRST_UNOPENED_ID WM_BIT(62)
-
 enum {
 	/* Left for mapped files, signposts and the like. */
 	SPARE_DESCRIPTORS = 256,
@@ -42,7 +39,7 @@ static enum wm_ring_use ring_use_of(const struct wm_event_plan *plan)
 
 static bool is_opened(enum wm_role role)
 {
-	return role != WM_ROLE_ACTIVITY && role != WM_ROLE_CARRIER &&
+	return role != WM_ROLE_ACTIVITY && role != WM_ROLE_PAYLOADS &&
 	       role != WM_ROLE_STACKS_WHILE_BLOCKED;
 }
 
@@ -54,7 +51,7 @@ static void close_descriptors_from(struct wm_sampler *sampler, size_t first)
 			sampler->descriptors.items[--sampler->descriptors.count];
 		bool ends_run = !sampler->descriptors.count ||
 				wm_vec_last(&sampler->descriptors)->event != last.event;
-		const struct wm_event_spec *spec = &sampler->plans.items[last.event].spec;
+		const struct wm_event_spec *spec = &sampler->context->plans.items[last.event].spec;
 
 		if (ends_run && wm_event_may_close_later(spec))
 			wm_close_in_background(last.fd);
@@ -67,12 +64,10 @@ void wm_sampler_close(struct wm_sampler *sampler)
 {
 	close_descriptors_from(sampler, 0);
 	wm_table_free(&sampler->leaders);
-	wm_header_free(&sampler->events);
 	wm_probes_remove(&sampler->probes);
 	for (size_t use = 0; use < WM_RING_USES; use++)
 		wm_ring_set_close(&sampler->rings[use]);
 	wm_vec_free(&sampler->descriptors);
-	wm_vec_free(&sampler->plans);
 	wm_vec_free(&sampler->tids);
 }
 
@@ -91,7 +86,7 @@ static bool kernel_is_before(long major, long minor)
 static int explain(const struct wm_sampler *sampler, int rc, const struct wm_event_spec *spec,
 		   struct wm_error *err)
 {
-	if (rc == -EACCES && sampler->target->cpu_wide && !sampler->permissions.privileged)
+	if (rc == -EACCES && sampler->context->target->cpu_wide && !sampler->permissions.privileged)
 		return wm_fail(err, EACCES,
 			       "only root may record whole CPUs or cgroups while "
 			       "kernel.perf_event_paranoid is above 0; use sudo");
@@ -107,14 +102,14 @@ static int explain(const struct wm_sampler *sampler, int rc, const struct wm_eve
 
 static uint32_t leader_of(const struct wm_sampler *sampler, uint32_t event)
 {
-	while (sampler->plans.items[event].spec.is_member)
+	while (sampler->context->plans.items[event].spec.is_member)
 		event--;
 	return event;
 }
 
 static int keep_descriptor(struct wm_sampler *sampler, struct wm_leader_key place, int fd)
 {
-	if (sampler->plans.items[place.event].members) {
+	if (sampler->context->plans.items[place.event].members) {
 		struct wm_leader *leader = wm_table_put(&sampler->leaders, &place);
 
 		if (!leader)
@@ -131,7 +126,7 @@ static int keep_descriptor(struct wm_sampler *sampler, struct wm_leader_key plac
 static int open_one(struct wm_sampler *sampler, uint32_t event, int tid,
 		    const struct wm_cpu_ring *ring, struct wm_error *err)
 {
-	struct wm_event_spec *spec = &sampler->plans.items[event].spec;
+	struct wm_event_spec *spec = &sampler->context->plans.items[event].spec;
 	struct wm_leader_key group = { leader_of(sampler, event), tid, ring->cpu };
 	const struct wm_leader *leader = wm_table_get(&sampler->leaders, &group);
 	struct wm_event_target where = { tid, (int)ring->cpu,
@@ -139,8 +134,8 @@ static int open_one(struct wm_sampler *sampler, uint32_t event, int tid,
 
 	if (!wm_cpus_include(spec->cpus, ring->cpu) || (spec->is_member && !leader))
 		return 0;
-	if (sampler->target->cgroup >= 0) {
-		where.pid = sampler->target->cgroup;
+	if (sampler->context->target->cgroup >= 0) {
+		where.pid = sampler->context->target->cgroup;
 		where.flags = WM_OPEN_PID_CGROUP;
 	}
 
@@ -177,14 +172,15 @@ static int check_descriptors(const struct wm_sampler *sampler, size_t more, stru
 	return wm_fail(err, EMFILE,
 		       "%zu threads on %zu CPUs need %zu descriptors, but `ulimit -Hn` "
 		       "allows %" PRIu64 "; raise it, or choose fewer with -t or --no-inherit",
-		       sampler->tids.count, sampler->target->cpus.count, needed,
+		       sampler->tids.count, sampler->context->target->cpus.count, needed,
 		       (uint64_t)files.rlim_cur);
 }
 
 static int open_on(struct wm_sampler *sampler, uint32_t event, const uint64_t *tids, size_t count,
 		   struct wm_error *err)
 {
-	const struct wm_ring_set *set = &sampler->rings[ring_use_of(&sampler->plans.items[event])];
+	const struct wm_ring_set *set =
+		&sampler->rings[ring_use_of(&sampler->context->plans.items[event])];
 	int rc = check_descriptors(sampler, count * set->rings.count, err);
 
 	for (size_t i = 0; i < count; i++)
@@ -202,7 +198,7 @@ static int register_ids_from(struct wm_sampler *sampler, size_t first, struct wm
 
 		if (ioctl(descriptor.fd, WM_IOC_ID, &id) < 0)
 			return wm_fail_errno(err, "cannot identify an event");
-		if (wm_header_add_id(&sampler->events, descriptor.event, id) < 0)
+		if (wm_header_add_id(&sampler->context->events, descriptor.event, id) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -212,7 +208,7 @@ static int register_ids_from(struct wm_sampler *sampler, size_t first, struct wm
 static size_t share_of_memory(const struct wm_sampler *sampler, unsigned eighths)
 {
 	uint64_t all = WM_MIN(sampler->permissions.locked_bytes, (uint64_t)WM_MIB(2048));
-	uint64_t each = WM_MIN(all / sampler->target->cpus.count, (uint64_t)WM_MIB(64));
+	uint64_t each = WM_MIN(all / sampler->context->target->cpus.count, (uint64_t)WM_MIB(64));
 
 	return WM_BIT(63 - __builtin_clzll(each * eighths / 8 | 1));
 }
@@ -223,8 +219,8 @@ static int open_side_rings(struct wm_sampler *sampler, const struct wm_event_pla
 {
 	enum wm_ring_use use = ring_use_of(plan);
 	struct wm_ring_request request = {
-		.cpus = use == WM_RINGS_TASKS ? &sampler->target->online_cpus
-					      : &sampler->target->cpus,
+		.cpus = use == WM_RINGS_TASKS ? &sampler->context->target->online_cpus
+					      : &sampler->context->target->cpus,
 		.wanted = plan->spec.attr.sample_stack_user ? WM_MIB(4) : WM_KIB(512),
 		.least = plan->spec.attr.sample_stack_user ? WM_KIB(256) : (size_t)getpagesize(),
 	};
@@ -242,77 +238,55 @@ static int open_side_rings(struct wm_sampler *sampler, const struct wm_event_pla
 static int add_completed(struct wm_sampler *sampler, struct wm_event_plan plan,
 			 struct wm_error *err)
 {
-	uint32_t event = (uint32_t)sampler->plans.count;
+	uint32_t event = (uint32_t)sampler->context->plans.count;
 	size_t first = sampler->descriptors.count;
 	int rc = open_side_rings(sampler, &plan, err);
 
-	if (rc < 0 || !wm_vec_push(&sampler->plans, plan))
+	if (rc < 0 || !wm_vec_push(&sampler->context->plans, plan))
 		return rc < 0 ? rc : -ENOMEM;
 	rc = open_on(sampler, event, sampler->tids.items, sampler->tids.count, err);
 	if (rc == 0 && sampler->descriptors.count == first)
 		rc = wm_fail(err, ESRCH, "the target has ended");
 
-	struct wm_event_spec *granted = &sampler->plans.items[event].spec;
+	struct wm_event_spec *granted = &sampler->context->plans.items[event].spec;
 
 	if (rc == 0)
-		rc = wm_header_add_event(&sampler->events, &granted->attr, granted->name);
+		rc = wm_header_add_event(&sampler->context->events, &granted->attr, granted->name);
 	if (rc >= 0)
 		return register_ids_from(sampler, first, err);
 	close_descriptors_from(sampler, first);
-	sampler->plans.count--;
+	sampler->context->plans.count--;
 	return rc;
 }
 
 int wm_sampler_add(struct wm_sampler *sampler, struct wm_event_spec spec, enum wm_role role,
 		   struct wm_error *err)
 {
-	wm_attr_complete(&spec, role, false, sampler->options, sampler->target);
+	wm_attr_complete(&spec, role, false, sampler->context->options, sampler->context->target);
 	return add_completed(sampler, (struct wm_event_plan){ spec, role }, err);
 }
 
 bool wm_sampler_add_supplement(struct wm_sampler *sampler, struct wm_event_spec spec,
 			       enum wm_role role)
 {
-	const struct wm_record_options *options = sampler->options;
+	const struct wm_record_options *options = sampler->context->options;
 
 	return !options->events.count && !options->period && !options->data_addresses &&
-	       !options->overwrite && !sampler->target->cpu_wide &&
+	       !options->overwrite && !sampler->context->target->cpu_wide &&
 	       wm_sampler_add(sampler, spec, role, &(struct wm_error){}) == 0;
-}
-
-int wm_sampler_add_unopened(struct wm_sampler *sampler, struct wm_attr attr, const char *name,
-			    enum wm_role role, uint64_t *id)
-{
-	const struct wm_attr *first = &sampler->events.events.items[0].attr;
-
-	/* perf wants all events to agree in their read format, clock and sample ids. */
-	attr.sample_type |= WM_SAMPLE_IDENTIFIER | WM_SAMPLE_IP | WM_SAMPLE_TID | WM_SAMPLE_TIME;
-	attr.read_format = first->read_format;
-	attr.flags |= WM_ATTR_SAMPLE_ID_ALL | (first->flags & WM_ATTR_USE_CLOCKID);
-	attr.clockid = first->clockid;
-	if (!wm_vec_reserve(&sampler->plans, sampler->plans.count + 1))
-		return -ENOMEM;
-
-	int event = wm_header_add_event(&sampler->events, &attr, name);
-
-	if (event < 0)
-		return event;
-	sampler->plans.items[sampler->plans.count++] = (struct wm_event_plan){ .role = role };
-	*id = FIRST_UNOPENED_ID + (uint64_t)event;
-	return wm_header_add_id(&sampler->events, (uint32_t)event, *id);
 }
 
 static int open_sample_rings(struct wm_sampler *sampler, const wm_event_specs *events,
 			     struct wm_error *err)
 {
-	const struct wm_record_options *options = sampler->options;
+	const struct wm_record_options *options = sampler->context->options;
 	struct wm_ring_set *set = &sampler->rings[WM_RINGS_SAMPLES];
 	struct wm_ring_request request = {
-		.cpus = &sampler->target->cpus,
-		.wanted = options->ring_size
-				  ? options->ring_size
-				  : wm_ring_size_wanted(events, sampler->target->cpus.count,
-							options->overwrite),
+		.cpus = &sampler->context->target->cpus,
+		.wanted = options->ring_size ? options->ring_size
+					     : wm_ring_size_wanted(
+						       events, sampler->context->target->cpus.count,
+						       options->overwrite),
 		.least = wm_ring_size_least(events),
 		.backward = options->overwrite,
 	};
@@ -354,13 +328,13 @@ static int add_events(struct wm_sampler *sampler, const wm_event_specs *events,
 		if (rc == 0 && event->is_uncore)
 			rc = explain(sampler, -EINVAL, event, err);
 		/* -C may choose just one kind of a hybrid CPU's cores. */
-		if (rc == 0 && is_on_any_cpu(event, &sampler->target->cpus))
+		if (rc == 0 && is_on_any_cpu(event, &sampler->context->target->cpus))
 			rc = add_completed(sampler,
 					   (struct wm_event_plan){ *event, WM_ROLE_SAMPLES,
 								   (uint32_t)members },
 					   err);
 	}
-	if (rc == 0 && !sampler->plans.count)
+	if (rc == 0 && !sampler->context->plans.count)
 		return wm_fail(err, ENODEV, "none of these CPUs has the events");
 	return rc;
 }
@@ -368,7 +342,7 @@ static int add_events(struct wm_sampler *sampler, const wm_event_specs *events,
 /* fallback names the events to take if the options name none. */
 static int open_events(struct wm_sampler *sampler, const char *fallback, struct wm_error *err)
 {
-	const struct wm_record_options *options = sampler->options;
+	const struct wm_record_options *options = sampler->context->options;
 	WM_AUTO_VEC wm_event_specs events = {};
 
 	if (!wm_vec_append(&events, options->events.items, options->events.count))
@@ -380,26 +354,28 @@ static int open_events(struct wm_sampler *sampler, const char *fallback, struct 
 		rc = wm_probes_define(&sampler->probes, &events, &options->lookup.search, err);
 	if (rc < 0)
 		return rc;
-	wm_attrs_complete(&events, options, sampler->target);
-	sampler->rate = wm_expected_rate(&events);
+	wm_attrs_complete(&events, options, sampler->context->target);
+	sampler->context->rate = wm_expected_rate(&events);
 	return open_sample_rings(sampler, &events, err) ?: add_events(sampler, &events, err);
 }
 
 static bool lacks_stack_copies(const struct wm_sampler *sampler)
 {
-	wm_vec_each(plan, &sampler->plans)
-		if (wm_call_graph_of(sampler->options) == WM_CALL_GRAPH_DWARF &&
+	wm_vec_each(plan, &sampler->context->plans)
+		if (wm_call_graph_of(sampler->context->options) == WM_CALL_GRAPH_DWARF &&
 		    plan->spec.attr.sample_type & WM_SAMPLE_CALLCHAIN &&
 		    !wm_has_stack_copies(&plan->spec.attr))
 			return true;
 	return false;
 }
 
-int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *options,
-		    struct wm_target *target, struct wm_error *err)
+int wm_sampler_open(struct wm_sampler *sampler, struct wm_record_context *context,
+		    struct wm_error *err)
 {
-	sampler->options = options;
-	sampler->target = target;
+	const struct wm_record_options *options = context->options;
+	const struct wm_target *target = context->target;
+
+	sampler->context = context;
 	sampler->permissions = wm_permissions_read();
 	if (wm_wants_trace(options))
 		wm_opener_forgo_clock(&sampler->opener);
@@ -407,7 +383,7 @@ int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *
 			     : wm_target_list_threads(target, &sampler->tids) < 0)
 		return -ENOMEM;
 	/* -p and -t may name one thread twice. */
-	sampler->may_repeat = options->target.pids.count + options->target.tids.count > 1;
+	sampler->context->may_repeat = options->target.pids.count + options->target.tids.count > 1;
 
 	/*
 	 * Only a clock's samples can be set against a thread's time on a CPU, to find what they
@@ -429,8 +405,8 @@ static bool is_open(const struct wm_event_plan *plan)
 /* Closes the last event that a recording can do without. False if there is none. */
 static bool give_up_one(struct wm_sampler *sampler)
 {
-	for (size_t event = sampler->plans.count; event-- > 0;) {
-		struct wm_event_plan *plan = &sampler->plans.items[event];
+	for (size_t event = sampler->context->plans.count; event-- > 0;) {
+		struct wm_event_plan *plan = &sampler->context->plans.items[event];
 
 		if (!is_open(plan) ||
 		    (ring_use_of(plan) != WM_RINGS_WAIT_STACKS && !wm_is_supplement(plan->role)))
@@ -444,7 +420,7 @@ static bool give_up_one(struct wm_sampler *sampler)
 
 static bool has_given_up_waits(const struct wm_sampler *sampler)
 {
-	wm_vec_each(plan, &sampler->plans)
+	wm_vec_each(plan, &sampler->context->plans)
 		if (plan->given_up && !wm_is_supplement(plan->role))
 			return true;
 	return false;
@@ -457,13 +433,12 @@ static void make_room_for(struct wm_sampler *sampler, size_t threads)
 
 	do {
 		each = 0;
-		wm_vec_each(plan, &sampler->plans)
+		wm_vec_each(plan, &sampler->context->plans)
 			each += is_open(plan) ? sampler->rings[ring_use_of(plan)].rings.count : 0;
 	} while (threads && check_descriptors(sampler, threads * each, &shortage) < 0 &&
 		 give_up_one(sampler));
 	if (shortage.message[0] && has_given_up_waits(sampler))
-		wm_warn(sampler->options->lookup.search.warnings, "waits have less detail: %s",
-			shortage.message);
+		wm_warn(sampler->context->warnings, "waits have less detail: %s", shortage.message);
 }
 
 /* Returns how many threads were new. */
@@ -471,8 +446,8 @@ static int catch_up_once(struct wm_sampler *sampler, struct wm_error *err)
 {
 	WM_AUTO_VEC wm_u64_vec now = {};
 	size_t known = sampler->tids.count;
-	int rc = wm_target_find_descendants(sampler->target)
-			 ?: wm_target_list_threads(sampler->target, &now);
+	int rc = wm_target_find_descendants(sampler->context->target)
+			 ?: wm_target_list_threads(sampler->context->target, &now);
 
 	wm_vec_each(tid, &now)
 		if (!wm_vec_has(&sampler->tids, *tid) && !wm_vec_push(&sampler->tids, *tid))
@@ -484,8 +459,8 @@ static int catch_up_once(struct wm_sampler *sampler, struct wm_error *err)
 
 	size_t first = sampler->descriptors.count;
 
-	for (uint32_t event = 0; born && event < sampler->plans.count && rc == 0; event++)
-		if (is_open(&sampler->plans.items[event]))
+	for (uint32_t event = 0; born && event < sampler->context->plans.count && rc == 0; event++)
+		if (is_open(&sampler->context->plans.items[event]))
 			rc = open_on(sampler, event, sampler->tids.items + known, born, err);
 	if (rc == 0)
 		rc = register_ids_from(sampler, first, err);
@@ -493,49 +468,16 @@ static int catch_up_once(struct wm_sampler *sampler, struct wm_error *err)
 }
 
 /*
- * There is no telling which of them inherited the events, so all get them, and repeats are dropped.
+ * There is no telling which of them inherited the events, so all get them, and duplicates are
+ * dropped.
  */
 int wm_sampler_catch_up(struct wm_sampler *sampler, struct wm_error *err)
 {
-	int born = sampler->options->target.pids.count > 0;
+	int born = sampler->context->options->target.pids.count > 0;
 
 	for (size_t scan = 0; scan < MAX_CATCH_UP_SCANS && born > 0; scan++) {
 		born = catch_up_once(sampler, err);
-		sampler->may_repeat |= born > 0;
+		sampler->context->may_repeat |= born > 0;
 	}
 	return WM_MIN(born, 0);
-}
-
-void wm_sampler_switch(const struct wm_sampler *sampler, uint64_t roles, bool on)
-{
-	wm_vec_each(descriptor, &sampler->descriptors)
-		if (roles & WM_BIT(wm_sampler_role(sampler, descriptor->event)))
-			ioctl(descriptor->fd, on ? WM_IOC_ENABLE : WM_IOC_DISABLE, 0);
-}
-
-uint64_t wm_sampler_lost(const struct wm_sampler *sampler, uint64_t roles)
-{
-	uint64_t lost = 0;
-
-	wm_vec_each(descriptor, &sampler->descriptors) {
-		uint64_t format = sampler->events.events.items[descriptor->event].attr.read_format;
-		const struct wm_event_plan *plan = &sampler->plans.items[descriptor->event];
-		bool counts = roles & WM_BIT(plan->role) && plan->spec.attr.sample_period;
-		uint8_t bytes[16 << 10]; /* the most that the kernel lets a group take */
-		ssize_t size = counts ? read(descriptor->fd, bytes, sizeof(bytes)) : 0;
-		struct wm_read values;
-
-		if (size > 0 &&
-		    wm_read_decode(format, (struct wm_bytes){ bytes, (size_t)size }, &values))
-			lost += wm_read_value(&values, format, 0).lost;
-	}
-	return lost;
-}
-
-uint32_t wm_sampler_find(const struct wm_sampler *sampler, enum wm_role role)
-{
-	wm_vec_each(plan, &sampler->plans)
-		if (plan->role == role)
-			return wm_table_id(&sampler->plans, plan);
-	return WM_NONE;
 }

@@ -22,13 +22,7 @@ enum wm_ring_use {
 
 /* Zero-initialised is closed. */
 struct wm_sampler {
-	struct wm_header events; /* as the kernel granted them, in the order of their roles */
-	WM_VEC(struct wm_event_plan {
-		struct wm_event_spec spec;
-		enum wm_role role;
-		uint32_t members; /* of the group that it leads, besides itself */
-		bool given_up;    /* closed again, for want of descriptors */
-	}) plans;                 /* one for each event */
+	struct wm_record_context *context;
 	WM_VEC(struct wm_descriptor {
 		int fd;
 		uint32_t event;
@@ -45,44 +39,24 @@ struct wm_sampler {
 	struct wm_probes probes;
 	struct wm_ring_set rings[WM_RING_USES];
 
-	const struct wm_record_options *options;
-	struct wm_target *target;
 	struct wm_opener opener;
 	struct wm_permissions permissions;
 	wm_u64_vec tids;
-	uint64_t rate;   /* of samples on a busy CPU, roughly */
-	bool may_repeat; /* a thread born while attaching may have its events twice */
 };
 
 /*
  * Opens the user's events. They start when the target's command execs, or else when enabled.
  * Close it even on failure.
  */
-int wm_sampler_open(struct wm_sampler *sampler, const struct wm_record_options *options,
-		    struct wm_target *target, struct wm_error *err);
+int wm_sampler_open(struct wm_sampler *sampler, struct wm_record_context *context,
+		    struct wm_error *err);
 /* Adds an event with a later role than all before it. A failure leaves the sampler as it was. */
 int wm_sampler_add(struct wm_sampler *sampler, struct wm_event_spec spec, enum wm_role role,
 		   struct wm_error *err);
 /* The same for a supplement to the default clock. False if it is of no use, or cannot be had. */
 bool wm_sampler_add_supplement(struct wm_sampler *sampler, struct wm_event_spec spec,
 			       enum wm_role role);
-/* Adds an event that is never opened, whose samples the recorder makes up, and gives their id. */
-int wm_sampler_add_unopened(struct wm_sampler *sampler, struct wm_attr attr, const char *name,
-			    enum wm_role role, uint64_t *id);
 /* Once all events are there: opens them on the threads that were born meanwhile. If descriptors run
  * short, it gives up supplements, wakers, and then stacks at switches. */
 int wm_sampler_catch_up(struct wm_sampler *sampler, struct wm_error *err);
 void wm_sampler_close(struct wm_sampler *sampler);
-
-/* roles has a bit for each. */
-void wm_sampler_switch(const struct wm_sampler *sampler, uint64_t roles, bool on);
-/* How many records the kernel has dropped in all; 0 if it is too old to say. */
-uint64_t wm_sampler_lost(const struct wm_sampler *sampler, uint64_t roles);
-
-/* The first event with a role, or WM_NONE. */
-uint32_t wm_sampler_find(const struct wm_sampler *sampler, enum wm_role role);
-
-static inline enum wm_role wm_sampler_role(const struct wm_sampler *sampler, uint32_t event)
-{
-	return sampler->plans.items[event].role;
-}

@@ -50,12 +50,12 @@ static void add_tracepoint(struct wm_out *out, int tracefs, const struct wm_even
 	add_file(out, tracefs, path, sizeof(uint64_t));
 }
 
-int wm_describe_tracepoints(struct wm_header *header, const struct wm_sampler *sampler)
+int wm_describe_tracepoints(struct wm_header *header, const struct wm_record_context *context)
 {
 	WM_AUTO_OUT struct wm_out out = WM_OUT_MEMORY;
 	uint32_t count = 0;
 
-	wm_vec_each(plan, &sampler->plans)
+	wm_vec_each(plan, &context->plans)
 		count += is_recorded_tracepoint(plan);
 	if (!count)
 		return 0;
@@ -64,7 +64,7 @@ int wm_describe_tracepoints(struct wm_header *header, const struct wm_sampler *s
 
 	add_preamble(&out, tracefs);
 	wm_out_u32(&out, count);
-	wm_vec_each(plan, &sampler->plans)
+	wm_vec_each(plan, &context->plans)
 		if (is_recorded_tracepoint(plan))
 			add_tracepoint(&out, tracefs, &plan->spec);
 	wm_out_u32(&out, 0); /* kallsyms */

@@ -34,8 +34,8 @@ static int list_build_ids(struct wm_header *header, const struct wm_dsos *dsos)
 	return rc;
 }
 
-int wm_seal_recording(struct wm_writer *writer, struct wm_header *header,
-		      struct wm_tracker *tracker, struct wm_cpu_time cpu_time)
+int wm_finalize_recording(struct wm_writer *writer, struct wm_header *header,
+			  struct wm_tracker *tracker, struct wm_cpu_time cpu_time)
 {
 	WM_AUTO_OUT struct wm_out trailer = WM_OUT_MEMORY;
 	WM_AUTO_OUT struct wm_out part = WM_OUT_MEMORY;

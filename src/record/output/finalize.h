@@ -8,5 +8,5 @@
 #include "profile/profile.h"
 
 /* Replaces header's build ids with those of the tracker's files. cpu_time may be zeros. */
-int wm_seal_recording(struct wm_writer *writer, struct wm_header *header,
-		      struct wm_tracker *tracker, struct wm_cpu_time cpu_time);
+int wm_finalize_recording(struct wm_writer *writer, struct wm_header *header,
+			  struct wm_tracker *tracker, struct wm_cpu_time cpu_time);

@@ -19,7 +19,7 @@ int wm_create_recording(int directory, const char *name, struct wm_owner owner,
 	return fd;
 }
 
-static int create_temporary(struct wm_output *output)
+static int create_temporary(struct wm_output_file *output)
 {
 	wm_output_path_temporary_name(&output->place, output->temporary);
 	return wm_create_recording(output->place.directory, output->temporary, output->owner,
@@ -30,7 +30,7 @@ struct old_name {
 	char text[NAME_MAX + sizeof(".old")];
 };
 
-static struct old_name old_name(const struct wm_output *output)
+static struct old_name old_name(const struct wm_output_file *output)
 {
 	struct old_name old;
 
@@ -38,18 +38,18 @@ static struct old_name old_name(const struct wm_output *output)
 	return old;
 }
 
-static bool is_taken(const struct wm_output *output)
+static bool is_taken(const struct wm_output_file *output)
 {
 	return wm_is_locked_recording(output->place.directory, output->place.name) ||
 	       wm_is_locked_recording(output->place.directory, old_name(output).text);
 }
 
-int wm_output_create(struct wm_output *output, const char *path, struct wm_owner owner,
-		     struct wm_warnings *warnings, struct wm_error *err)
+int wm_output_file_create(struct wm_output_file *output, const char *path, struct wm_owner owner,
+			  struct wm_warnings *warnings, struct wm_error *err)
 {
 	const struct wm_output_path *place = &output->place;
 
-	*output = (struct wm_output){ -1, path, .owner = owner, .warnings = warnings };
+	*output = (struct wm_output_file){ -1, path, .owner = owner, .warnings = warnings };
 
 	int rc = wm_output_path_open(&output->place, path, err);
 
@@ -77,7 +77,7 @@ int wm_output_create(struct wm_output *output, const char *path, struct wm_owner
 	return output->fd < 0 ? wm_error_prefix(err, output->fd, "cannot create %s", path) : 0;
 }
 
-static int take_name(const struct wm_output *output)
+static int take_name(const struct wm_output_file *output)
 {
 	const struct wm_output_path *place = &output->place;
 	int directory = place->directory;
@@ -91,7 +91,7 @@ static int take_name(const struct wm_output *output)
 	return renameat(directory, output->temporary, directory, place->name) < 0 ? -errno : 0;
 }
 
-void wm_output_publish(struct wm_output *output)
+void wm_output_file_publish(struct wm_output_file *output)
 {
 	int rc = output->temporary[0] ? take_name(output) : 0;
 
@@ -103,7 +103,7 @@ void wm_output_publish(struct wm_output *output)
 }
 
 /* Its contents are still behind our descriptor. */
-static int restore(struct wm_output *output)
+static int restore(struct wm_output_file *output)
 {
 	WM_AUTO_CLOSE int removed = wm_take_fd(&output->fd);
 	int directory = output->place.directory;
@@ -118,7 +118,7 @@ static int restore(struct wm_output *output)
 	return lseek(removed, 0, SEEK_SET) < 0 ? -errno : wm_copy_rest(removed, output->fd);
 }
 
-static void find_name(struct wm_output *output)
+static void find_name(struct wm_output_file *output)
 {
 	struct stat own = {}, named = {};
 	char self[64];
@@ -131,7 +131,7 @@ static void find_name(struct wm_output *output)
 		output->path = output->moved_to;
 }
 
-int wm_output_finish(struct wm_output *output, struct wm_error *err)
+int wm_output_file_finish(struct wm_output_file *output, struct wm_error *err)
 {
 	struct stat status;
 
@@ -148,7 +148,7 @@ int wm_output_finish(struct wm_output *output, struct wm_error *err)
 	return 0;
 }
 
-void wm_output_close(struct wm_output *output)
+void wm_output_file_close(struct wm_output_file *output)
 {
 	if (output->temporary[0] && output->fd >= 0)
 		unlinkat(output->place.directory, output->temporary, 0);

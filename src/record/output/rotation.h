@@ -10,7 +10,7 @@
 #include "record/options.h"
 #include "record/output/output_file.h"
 
-struct wm_series {
+struct wm_rotation {
 	const struct wm_output_options *options;
 	struct wm_owner owner;
 	struct wm_warnings *warnings;
@@ -27,27 +27,28 @@ struct wm_series {
 };
 
 /* Of the files NAME.N that exist, finished or not; 0 without any. */
-uint64_t wm_series_highest_number(int directory, const char *name);
+uint64_t wm_rotation_highest_number(int directory, const char *name);
 
 /* Fails if no file could be created. Free it even so. */
-int wm_series_init(struct wm_series *series, const struct wm_output_options *options,
-		   struct wm_owner owner, struct wm_warnings *warnings, struct wm_error *err);
-/* Accepts a series that is zeroed. Files that are being completed are left to their finishers. */
-void wm_series_free(struct wm_series *series);
+int wm_rotation_init(struct wm_rotation *rotation, const struct wm_output_options *options,
+		     struct wm_owner owner, struct wm_warnings *warnings, struct wm_error *err);
+/* Accepts a rotation that is zeroed. Files that are being completed are left to their finishers. */
+void wm_rotation_free(struct wm_rotation *rotation);
 
 /* Returns a descriptor of the next file. */
-int wm_series_create(struct wm_series *series, struct wm_error *err);
+int wm_rotation_create(struct wm_rotation *rotation, struct wm_error *err);
 /* Removes the latest file, which has not been finished. */
-void wm_series_discard(struct wm_series *series);
+void wm_rotation_discard(struct wm_rotation *rotation);
 
 struct wm_finish {
 	int (*run)(void *context);
 	void *context;
 	const char *reason;
-	struct wm_inflow *beside; /* what goes on meanwhile; NULL to finish before returning */
+	struct wm_record_queue
+		*beside; /* what goes on meanwhile; NULL to finish before returning */
 };
 
 /* Completes the latest file and gives it its name. */
-int wm_series_finish(struct wm_series *series, struct wm_finish finish, struct wm_error *err);
+int wm_rotation_finish(struct wm_rotation *rotation, struct wm_finish finish, struct wm_error *err);
 /* Announces the files that have been completed, and removes those beyond the cap. */
-int wm_series_reap(struct wm_series *series, bool wait, struct wm_error *err);
+int wm_rotation_reap(struct wm_rotation *rotation, bool wait, struct wm_error *err);

@@ -1,9 +1,9 @@
 #include "record/signposts/batcher.h"
 
-#include "record/signposts/batcher_heap.h"
-
 /* A payload is sent once it is this large, which leaves room in a record for one more item. */
 #define PAYLOAD_SIZE WM_KIB(48)
+/* What may go with the largest stack in one record. */
+#define BESIDE_STACK_MAX 512
 /* More drops than a thread can make between two passes; a ring that claims them lies. */
 #define DROPS_MAX (UINT64_C(1) << 40)
 
@@ -43,8 +43,8 @@ void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_writer_info *wr
 	*(writer->is_heap ? &batcher->totals.heap.dropped : &batcher->totals.dropped) += count;
 }
 
-bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_writer_info *writer,
-		     struct wm_out *payload, uint64_t time, const struct wm_snapshot *snapshot)
+static bool send_payload(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+			 struct wm_out *payload, uint64_t time, const struct wm_snapshot *snapshot)
 {
 	size_t unpadded = payload->size;
 	struct wm_collected collected = { writer->pid, writer->tid, time, wm_payload_end(payload),
@@ -58,7 +58,7 @@ bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_writer_info *wr
 static bool send_sites(struct wm_batcher *batcher, const struct wm_writer_info *writer)
 {
 	if (batcher->new_sites.size &&
-	    !wm_batcher_send(batcher, writer, &batcher->new_sites, batcher->floor, NULL))
+	    !send_payload(batcher, writer, &batcher->new_sites, batcher->floor, NULL))
 		return false;
 	batcher->new_sites.size = 0;
 	return true;
@@ -72,7 +72,7 @@ static void send_batch(struct wm_batcher *batcher, const struct wm_writer_info *
 	if (!batcher->batch_count && !batcher->batch_dropped)
 		return;
 	if (send_sites(batcher, writer) &&
-	    wm_batcher_send(batcher, writer, &batcher->payload, time, snapshot)) {
+	    send_payload(batcher, writer, &batcher->payload, time, snapshot)) {
 		batcher->totals.signposts += batcher->batch_count;
 	} else {
 		wm_batcher_drop(batcher, writer, batcher->batch_count);
@@ -164,7 +164,8 @@ static bool read_signpost(struct wm_batcher *batcher, const struct wm_writer_inf
 	return true;
 }
 
-bool wm_read_snapshot(struct wm_cursor *cur, struct wm_snapshot *snapshot)
+/* Takes the rest of a record: a register mask, registers and stack. False if they are of no use. */
+static bool read_snapshot(struct wm_cursor *cur, struct wm_snapshot *snapshot)
 {
 	*snapshot = (struct wm_snapshot){ WM_ARCH_HOST, wm_cursor_u64(cur) };
 	snapshot->regs = wm_cursor_take_array(cur, __builtin_popcountll(snapshot->regs_mask),
@@ -181,14 +182,103 @@ static bool read_stack_mark(struct wm_batcher *batcher, const struct wm_writer_i
 	send_batch(batcher, writer, NULL);
 	if (!read_signpost(batcher, writer, WM_SIGNPOST_MARK, cur))
 		return false;
-	send_batch(batcher, writer, wm_read_snapshot(cur, &snapshot) ? &snapshot : NULL);
+	send_batch(batcher, writer, read_snapshot(cur, &snapshot) ? &snapshot : NULL);
 	return true;
+}
+
+static void send_heap_batch(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+			    const struct wm_snapshot *snapshot)
+{
+	struct wm_heap_batch *batch = &batcher->heap;
+	uint64_t time = WM_MAX(WM_MIN(batch->last.time, batcher->now), batcher->floor + 1);
+
+	if (!batch->payload.size)
+		return;
+	/* So late, the stack would be unwound with the mappings of the program that came next. */
+	if (batch->last.time < writer->exec_time && writer->exec_time <= time)
+		snapshot = NULL;
+	if (send_payload(batcher, writer, &batch->payload, time, snapshot)) {
+		batcher->totals.heap.allocations += batch->last.kind == WM_HEAP_ALLOCATED;
+	} else {
+		wm_batcher_drop(batcher, writer, batch->count);
+		batch->unreported += batch->dropped;
+	}
+	batch->payload.size = batch->count = batch->dropped = 0;
+}
+
+static void add_heap_item(struct wm_batcher *batcher, const struct wm_heap_item *item)
+{
+	struct wm_heap_batch *batch = &batcher->heap;
+
+	if (item->time < batcher->not_before)
+		return;
+	if (!batch->payload.size) {
+		batch->last = (struct wm_heap_item){};
+		wm_payload_begin(&batch->payload, WM_PAYLOAD_HEAP, WM_HEAP_VERSION);
+	}
+	wm_heap_encode(&batch->payload, &batch->last, item);
+	batch->last.kind = item->kind;
+	if (item->kind == WM_HEAP_DROPPED)
+		batch->dropped = item->size;
+	else
+		batch->count++;
+}
+
+static bool read_allocation(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+			    struct wm_heap_item *item, struct wm_cursor *cur)
+{
+	struct wm_snapshot snapshot;
+
+	item->size = wm_cursor_u64(cur);
+	item->interval = wm_cursor_u64(cur);
+	if (cur->overrun)
+		return false;
+
+	bool has_stack = read_snapshot(cur, &snapshot);
+
+	snapshot.stack.size = WM_MIN(snapshot.stack.size, WM_STACK_COPY_MAX);
+	if (batcher->heap.payload.size > BESIDE_STACK_MAX)
+		send_heap_batch(batcher, writer, NULL);
+	add_heap_item(batcher, item);
+	send_heap_batch(batcher, writer, has_stack ? &snapshot : NULL);
+	return true;
+}
+
+static bool read_heap(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+		      enum wm_ring_record type, struct wm_cursor *cur)
+{
+	struct wm_heap_item item = { .kind = type == WM_RING_ALLOCATION ? WM_HEAP_ALLOCATED
+					     : type == WM_RING_FREE     ? WM_HEAP_FREED
+									: WM_HEAP_STARTED };
+
+	item.time = wm_cursor_u64(cur) - (uint64_t)writer->clock_offset;
+	item.address = wm_cursor_u64(cur);
+	if (type == WM_RING_ALLOCATION)
+		return read_allocation(batcher, writer, &item, cur);
+	if (cur->overrun)
+		return false;
+	batcher->totals.heap.processes += type == WM_RING_HEAP;
+	add_heap_item(batcher, &item);
+	if (batcher->heap.payload.size >= PAYLOAD_SIZE)
+		send_heap_batch(batcher, writer, NULL);
+	return true;
+}
+
+static void end_heap(struct wm_batcher *batcher, const struct wm_writer_info *writer)
+{
+	struct wm_heap_batch *batch = &batcher->heap;
+
+	if (batch->unreported)
+		add_heap_item(batcher, &(struct wm_heap_item){ WM_HEAP_DROPPED, batcher->now,
+							       .size = batch->unreported });
+	batch->unreported = 0;
+	send_heap_batch(batcher, writer, NULL);
 }
 
 static void end_batches(struct wm_batcher *batcher, const struct wm_writer_info *writer)
 {
 	send_batch(batcher, writer, NULL);
-	wm_batcher_end_heap(batcher, writer);
+	end_heap(batcher, writer);
 }
 
 static bool read_thread(struct wm_batcher *batcher, struct wm_writer_info *writer,
@@ -228,7 +318,7 @@ static bool read_record(struct wm_batcher *batcher, struct wm_writer_info *write
 	case WM_RING_ALLOCATION:
 	case WM_RING_FREE:
 		writer->is_heap = true;
-		return wm_batcher_read_heap(batcher, writer, header.type, &cur);
+		return read_heap(batcher, writer, header.type, &cur);
 	default:
 		return true; /* from a later library */
 	}

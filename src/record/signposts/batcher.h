@@ -4,7 +4,7 @@
 #include "base/table.h"
 #include "perfdata/payload/heap.h"
 #include "perfdata/payload/signposts.h"
-#include "record/signposts/collector.h"
+#include "record/signposts/sink.h"
 #include "record/signposts/tick_clock.h"
 #include "record/signposts/tid_map.h"
 #include "signpost/protocol.h"
@@ -69,10 +69,5 @@ void wm_batcher_note_drops(struct wm_batcher *batcher, struct wm_writer_info *wr
 /* Before the records of another writer. */
 void wm_batcher_flush(struct wm_batcher *batcher, const struct wm_writer_info *writer);
 
-/* These three are for batcher_heap.c. */
-bool wm_batcher_send(struct wm_batcher *batcher, const struct wm_writer_info *writer,
-		     struct wm_out *payload, uint64_t time, const struct wm_snapshot *snapshot);
 void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_writer_info *writer,
 		     uint64_t count);
-/* Takes the rest of a record: a register mask, registers and stack. False if they are of no use. */
-bool wm_read_snapshot(struct wm_cursor *cur, struct wm_snapshot *snapshot);

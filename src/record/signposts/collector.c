@@ -49,7 +49,6 @@ struct wm_collector {
 	WM_VEC(struct caller) callers;
 	WM_VEC(struct wm_held_ring) rings;
 	size_t next_ring;
-	size_t resident_rings;
 	size_t passes;
 	size_t refused;
 	size_t silenced; /* processes of version 1 that entered a sandbox */
@@ -365,9 +364,9 @@ static bool read_ring(struct wm_collector *collector, struct wm_held_ring *held)
 	bool emptied = wm_held_ring_read(held, &collector->batcher);
 
 	if (emptied && (!process || process->found_dead || process->exec_time > held->accepted))
-		wm_held_ring_unmap(held, &collector->resident_rings);
+		wm_ring_unmap(&held->ring);
 	else
-		wm_held_ring_release(held, &collector->resident_rings);
+		wm_held_ring_release(held);
 	return emptied;
 }
 
@@ -557,7 +556,7 @@ void wm_collector_free(struct wm_collector *collector)
 		close(caller->fd);
 	wm_vec_each(held, &collector->rings) {
 		wm_held_ring_close(held);
-		wm_held_ring_unmap(held, &collector->resident_rings);
+		wm_ring_unmap(&held->ring);
 	}
 	wm_vec_free(&collector->listeners);
 	wm_pools_free(&collector->pools);

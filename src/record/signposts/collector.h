@@ -1,46 +1,15 @@
 /*
  * The recorder's side of signposts (signpost/protocol.h): it switches them on in processes, accepts
- * their shared memory, and turns what is in it into payloads for the carrier event
+ * their shared memory, and turns what is in it into payloads for the payload event
  * (perfdata/payload/signposts.h). It trusts nothing that a target sends, and never waits for one.
  *
  * One thread at a time may use a collector.
  */
 #pragma once
 
-#include "base/error.h"
-#include "unwind/unwind.h"
+#include "record/signposts/sink.h"
 
 struct wm_collector;
-
-/* A sample of the carrier event. It lasts until the sink returns. */
-struct wm_collected {
-	int32_t pid;
-	int32_t tid;   /* -1 for a thread in another pid namespace that died too soon to be found */
-	uint64_t time; /* no earlier than the start of the pass before this one */
-	struct wm_bytes payload;
-	/* NULL but for an allocation, or a mark with a stack. It begins inside the library. */
-	const struct wm_snapshot *snapshot;
-};
-
-struct wm_collector_sink {
-	/* False if there is no room: the signposts then count as dropped. */
-	bool (*take)(void *context, const struct wm_collected *collected);
-	void *context;
-	/* Optional. While it is true, the heap's pools are left to fill: their writers adapt. */
-	bool (*is_crowded)(void *context);
-};
-
-struct wm_heap_totals {
-	uint64_t processes; /* that have the library */
-	uint64_t allocations;
-	uint64_t dropped; /* allocations and frees */
-};
-
-struct wm_collector_totals {
-	uint64_t signposts; /* a span is two */
-	uint64_t dropped;
-	struct wm_heap_totals heap;
-};
 
 /* token is from wm_link_new_token. */
 int wm_collector_create(struct wm_collector_sink sink, uint32_t token,

@@ -4,11 +4,6 @@
 #include "ring/barrier.h"
 #include "signpost/protocol_v1.h"
 
-#define BUSY_AFTER WM_KIB(256)
-#define FILL_AHEAD_MAX WM_MIB(2)
-
-enum { MAX_RESIDENT_RINGS = 16 };
-
 bool wm_held_ring_read(struct wm_held_ring *held, struct wm_batcher *batcher)
 {
 	const struct wm_v1_page *page = (const struct wm_v1_page *)held->ring.page;
@@ -38,21 +33,8 @@ static void free_pages(const struct wm_ring *ring, uint64_t from, uint64_t to)
 		madvise((void *)ring->data, size - first, MADV_REMOVE);
 }
 
-/* A page fault costs the writer as much as a hundred spans, so we take those of the first lap. */
-static void fill_ahead(struct wm_held_ring *held, uint64_t just_read)
-{
-	const struct wm_ring *ring = &held->ring;
-	uint64_t from = WM_MAX(held->filled, held->released);
-	uint64_t to = WM_MIN(held->released + WM_MIN(3 * just_read, FILL_AHEAD_MAX), ring->size);
-
-	if (from < to) {
-		madvise((void *)(ring->data + from), to - from, MADV_POPULATE_WRITE);
-		held->filled = to;
-	}
-}
-
 /* Freeing a page is safe only before the writer may reuse it, so we release whole chunks. */
-void wm_held_ring_release(struct wm_held_ring *held, size_t *resident_rings)
+void wm_held_ring_release(struct wm_held_ring *held)
 {
 	struct wm_ring *ring = &held->ring;
 	size_t chunk = WM_MAX(WM_KIB(16), (size_t)getpagesize());
@@ -64,22 +46,9 @@ void wm_held_ring_release(struct wm_held_ring *held, size_t *resident_rings)
 	}
 	if (end == start)
 		return;
-	if (!held->resident && end >= BUSY_AFTER && *resident_rings < MAX_RESIDENT_RINGS) {
-		held->resident = true;
-		++*resident_rings;
-	}
 	held->released = end;
-	if (held->resident)
-		fill_ahead(held, end - start);
-	else
-		free_pages(ring, start, end);
+	free_pages(ring, start, end);
 	wm_ring_release_to(ring, end);
-}
-
-void wm_held_ring_unmap(struct wm_held_ring *held, size_t *resident_rings)
-{
-	*resident_rings -= held->resident;
-	wm_ring_unmap(&held->ring);
 }
 
 void wm_held_ring_close(struct wm_held_ring *held)

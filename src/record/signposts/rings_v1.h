@@ -1,7 +1,6 @@
 /*
  * The rings of version 1 (signpost/protocol_v1.h). Thousands of them must not each fill up in time,
- * so they give their pages back as they are read. A few busy ones stay resident instead, and take
- * no faults.
+ * so they give their pages back as they are read.
  */
 #pragma once
 
@@ -14,14 +13,10 @@ struct wm_held_ring {
 	uint32_t seccomp_filters; /* under which it was made */
 	uint64_t accepted;        /* when */
 	uint64_t released;
-	uint64_t filled; /* how far it has pages */
-	bool resident;
 };
 
 /* Reads it up to the last look, and does not release it. False if it left some for later. */
 bool wm_held_ring_read(struct wm_held_ring *held, struct wm_batcher *batcher);
-/* resident_rings counts them for the whole collector. */
-void wm_held_ring_release(struct wm_held_ring *held, size_t *resident_rings);
-void wm_held_ring_unmap(struct wm_held_ring *held, size_t *resident_rings);
+void wm_held_ring_release(struct wm_held_ring *held);
 /* Tells a writer that lives on to stop. It keeps the ring mapped, but gets the memory back. */
 void wm_held_ring_close(struct wm_held_ring *held);

@@ -12,12 +12,12 @@
 
 #define ROLL_CALL_INTERVAL (250 * WM_MS)
 
-struct wm_attr wm_carrier_attr(void)
+struct wm_attr wm_payload_event_attr(void)
 {
 	return (struct wm_attr){
 		.type = WM_TYPE_SOFTWARE,
 		.config = WM_SW_BPF_OUTPUT,
-		.config1 = WM_CARRIER_MAGIC,
+		.config1 = WM_PAYLOAD_MAGIC,
 		.sample_period = 1,
 		.sample_type = WM_SAMPLE_RAW | WM_SAMPLE_REGS_USER | WM_SAMPLE_STACK_USER,
 		.flags = WM_ATTR_EXCLUDE_KERNEL,
@@ -27,14 +27,14 @@ struct wm_attr wm_carrier_attr(void)
 
 static bool encode(void *context, const struct wm_collected *collected)
 {
-	struct wm_signpost_feed *feed = context;
+	struct wm_signpost_source *source = context;
 	const struct wm_snapshot *snapshot = collected->snapshot;
 	struct wm_record record = {
 		.header = { .type = WM_RECORD_SAMPLE, .misc = WM_MODE_USER },
 		.sample = { .pid = collected->pid,
 			    .tid = collected->tid,
 			    .time = collected->time,
-			    .id = feed->id,
+			    .id = source->id,
 			    .raw = collected->payload },
 	};
 
@@ -47,56 +47,58 @@ static bool encode(void *context, const struct wm_collected *collected)
 		record.sample.stack_used = size;
 	}
 	/* With the memory in hand, a record is never left half written. */
-	return feed->records.size < feed->room &&
-	       wm_out_make_room(&feed->records, WM_RECORD_MAX_SIZE) &&
-	       wm_record_encode(&feed->layout, &record, &feed->records) == 0;
+	return source->records.size < source->room &&
+	       wm_out_make_room(&source->records, WM_RECORD_MAX_SIZE) &&
+	       wm_record_encode(&source->layout, &record, &source->records) == 0;
 }
 
 static bool is_crowded(void *context)
 {
-	const struct wm_signpost_feed *feed = context;
+	const struct wm_signpost_source *source = context;
 
-	return feed->records.size >= feed->heap_room;
+	return source->records.size >= source->heap_room;
 }
 
-static void warn_if_failed(const struct wm_signpost_feed *feed, int rc, const struct wm_error *err)
+static void warn_if_failed(const struct wm_signpost_source *source, int rc,
+			   const struct wm_error *err)
 {
 	if (rc < 0)
-		wm_warn(feed->warnings, "signposts are not recorded: %s", wm_error_text(err, rc));
+		wm_warn(source->warnings, "signposts are not recorded: %s", wm_error_text(err, rc));
 }
 
-void wm_signpost_feed_open(struct wm_signpost_feed *feed, const struct wm_event *carrier,
-			   uint32_t token, struct wm_warnings *warnings)
+void wm_signpost_source_open(struct wm_signpost_source *source,
+			     const struct wm_event *payload_event, uint32_t token,
+			     struct wm_warnings *warnings)
 {
 	struct wm_error err = {};
 
-	*feed = (struct wm_signpost_feed){ .warnings = warnings,
-					   .layout = carrier->layout,
-					   .id = carrier->ids.items[0],
-					   .records = WM_OUT_MEMORY };
-	warn_if_failed(feed,
-		       wm_collector_create((struct wm_collector_sink){ encode, feed, is_crowded },
-					   token, &feed->collector, &err),
+	*source = (struct wm_signpost_source){ .warnings = warnings,
+					       .layout = payload_event->layout,
+					       .id = payload_event->ids.items[0],
+					       .records = WM_OUT_MEMORY };
+	warn_if_failed(source,
+		       wm_collector_create((struct wm_collector_sink){ encode, source, is_crowded },
+					   token, &source->collector, &err),
 		       &err);
 }
 
-void wm_signpost_feed_attach(struct wm_signpost_feed *feed, int32_t pid)
+void wm_signpost_source_attach(struct wm_signpost_source *source, int32_t pid)
 {
 	struct wm_error err = {};
 
-	if (feed->collector)
-		warn_if_failed(feed, wm_collector_attach(feed->collector, pid, &err), &err);
+	if (source->collector)
+		warn_if_failed(source, wm_collector_attach(source->collector, pid, &err), &err);
 }
 
-void wm_signpost_feed_close(struct wm_signpost_feed *feed)
+void wm_signpost_source_close(struct wm_signpost_source *source)
 {
-	wm_collector_free(wm_take(feed->collector));
-	wm_out_free(&feed->records);
+	wm_collector_free(wm_take(source->collector));
+	wm_out_free(&source->records);
 }
 
 static void watch(void *context, const struct wm_layout *layout, const uint8_t *bytes)
 {
-	struct wm_signpost_feed *feed = context;
+	struct wm_signpost_source *source = context;
 	struct wm_record_header header = wm_header_at(bytes);
 	bool is_exec = wm_is_exec(header);
 	struct wm_record record;
@@ -105,65 +107,68 @@ static void watch(void *context, const struct wm_layout *layout, const uint8_t *
 	    !wm_record_decode(layout, bytes, &record))
 		return;
 	if (is_exec)
-		wm_collector_note_exec(feed->collector, record.comm.pid, record.sample.time);
+		wm_collector_note_exec(source->collector, record.comm.pid, record.sample.time);
 	else if (record.task.pid == record.task.tid)
-		wm_collector_admit(feed->collector, record.task.pid);
+		wm_collector_admit(source->collector, record.task.pid);
 }
 
 /* No record tells that a process was moved into a cgroup. */
-static void attach_newcomers(struct wm_signpost_feed *feed)
+static void attach_newcomers(struct wm_signpost_source *source)
 {
 	WM_AUTO_VEC wm_u64_vec pids = {};
 
-	feed->last_roll_call = feed->last_pass;
-	wm_target_list_running(feed->joinable, &pids);
+	source->last_roll_call = source->last_pass;
+	wm_target_list_running(source->joinable, &pids);
 	wm_vec_each(pid, &pids) {
 		struct wm_error err = {};
-		int rc = wm_collector_lacks(feed->collector, (int32_t)*pid)
-				 ? wm_collector_attach(feed->collector, (int32_t)*pid, &err)
+		int rc = wm_collector_lacks(source->collector, (int32_t)*pid)
+				 ? wm_collector_attach(source->collector, (int32_t)*pid, &err)
 				 : 0;
 
-		if (rc < 0 && rc != -ESRCH && !feed->joining_error.message[0])
-			feed->joining_error = err;
+		if (rc < 0 && rc != -ESRCH && !source->joining_error.message[0])
+			source->joining_error = err;
 	}
 }
 
-static void finish(struct wm_signpost_feed *feed)
+static void finish(struct wm_signpost_source *source)
 {
-	if (feed->joining_error.message[0])
-		wm_warn(feed->warnings, "some signposts are not recorded: %s",
-			feed->joining_error.message);
-	feed->totals = wm_collector_finish(feed->collector, feed->warnings);
+	if (source->joining_error.message[0])
+		wm_warn(source->warnings, "some signposts are not recorded: %s",
+			source->joining_error.message);
+	source->totals = wm_collector_finish(source->collector, source->warnings);
 }
 
 static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 {
-	struct wm_signpost_feed *feed = context;
+	struct wm_signpost_source *source = context;
 
-	if (pass == WM_PASS_QUICK && wm_record_time() - feed->last_pass < WM_DRAIN_INTERVAL)
+	if (pass == WM_PASS_QUICK && wm_record_time() - source->last_pass < WM_DRAIN_INTERVAL)
 		return WM_DRAIN_INTERVAL;
-	/* Rings are accepted only from processes whose births have been read. */
-	wm_drain_empty_rings(drain);
-	feed->last_pass = wm_record_time();
-	feed->records.size = 0;
-	feed->room = wm_drain_room(drain);
-	feed->heap_room = pass == WM_PASS_LAST
-				  ? SIZE_MAX
-				  : HEAP_BACKLOG - WM_MIN(wm_drain_backlog(drain), HEAP_BACKLOG);
-	if (feed->joinable && feed->last_pass - feed->last_roll_call >= ROLL_CALL_INTERVAL)
-		attach_newcomers(feed);
+	source->last_pass = wm_record_time();
+	source->records.size = 0;
+	source->room = wm_drain_room(drain);
+	source->heap_room = pass == WM_PASS_LAST
+				    ? SIZE_MAX
+				    : HEAP_BACKLOG - WM_MIN(wm_drain_backlog(drain), HEAP_BACKLOG);
+	if (source->joinable && source->last_pass - source->last_roll_call >= ROLL_CALL_INTERVAL)
+		attach_newcomers(source);
 	if (pass == WM_PASS_LAST)
-		finish(feed);
+		finish(source);
 	else
-		wm_collector_pass(feed->collector);
-	wm_drain_add(drain, wm_out_contents(&feed->records));
+		wm_collector_pass(source->collector);
+	wm_drain_add(drain, wm_out_contents(&source->records));
 	return WM_DRAIN_INTERVAL;
 }
 
-struct wm_drain_helper wm_signpost_feed_helper(struct wm_signpost_feed *feed)
+int wm_signpost_source_add(struct wm_signpost_source *source, struct wm_record_context *context)
 {
-	return feed->collector ? (struct wm_drain_helper){ watch, work, feed }
-			       : (struct wm_drain_helper){};
+	static const struct wm_source_ops ops = { work, watch };
+
+	return !source->collector ||
+			       wm_vec_push(&context->sources,
+					   (struct wm_source){ &ops, source, WM_INSPECTING_THREAD })
+		       ? 0
+		       : -ENOMEM;
 }
 
 void wm_signpost_trim_chain(struct wm_record *record)

@@ -1,15 +1,16 @@
 /*
- * Signposts as one more source of a recording's records: samples of the carrier event, shaped as
+ * Signposts as one more source of a recording's records: samples of the payload event, shaped as
  * the kernel would shape them, so that they are ordered and unwound with all the others.
  */
 #pragma once
 
+#include "record/context.h"
 #include "record/drain/drain.h"
 #include "record/signposts/collector.h"
 #include "record/target/target.h"
 
 /* Zero-initialised is closed, and every function accepts that. */
-struct wm_signpost_feed {
+struct wm_signpost_source {
 	struct wm_collector *collector;
 	struct wm_warnings *warnings;
 	struct wm_layout layout;
@@ -25,21 +26,19 @@ struct wm_signpost_feed {
 	struct wm_collector_totals totals; /* after the last pass */
 };
 
-/* The carrier's attr, as far as it does not depend on the other events. */
-struct wm_attr wm_carrier_attr(void);
+/* The payload event's attr, as far as it does not depend on the other events. */
+struct wm_attr wm_payload_event_attr(void);
 
-/* feed must not move afterwards. A failure only warns, as it does in the next function. */
-void wm_signpost_feed_open(struct wm_signpost_feed *feed, const struct wm_event *carrier,
-			   uint32_t token, struct wm_warnings *warnings);
-/* Switches on the signposts of a process. Not while another thread is using the feed. */
-void wm_signpost_feed_attach(struct wm_signpost_feed *feed, int32_t pid);
-void wm_signpost_feed_close(struct wm_signpost_feed *feed);
+/* source must not move afterwards. A failure only warns, as it does in the next function. */
+void wm_signpost_source_open(struct wm_signpost_source *source,
+			     const struct wm_event *payload_event, uint32_t token,
+			     struct wm_warnings *warnings);
+/* Switches on the signposts of a process. Not while another thread is using the source. */
+void wm_signpost_source_attach(struct wm_signpost_source *source, int32_t pid);
+void wm_signpost_source_close(struct wm_signpost_source *source);
 
-/*
- * For the drain of the rings that report tasks. Its last pass adds to the warnings, so their other
- * users must be waiting for it.
- */
-struct wm_drain_helper wm_signpost_feed_helper(struct wm_signpost_feed *feed);
+/* Does nothing if it is not open. Its last pass adds to the warnings. */
+int wm_signpost_source_add(struct wm_signpost_source *source, struct wm_record_context *context);
 
 /* Makes the unwound chain of a mark or an allocation begin in the caller of the library. */
 void wm_signpost_trim_chain(struct wm_record *record);

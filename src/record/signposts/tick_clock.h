@@ -16,7 +16,7 @@ struct wm_tick_clock {
 	} anchors[WM_TICK_ANCHORS]; /* the latest ones, in a circle */
 	uint64_t count;
 
-	/* The stretch that served last. */
+	/* The segment that served last. */
 	struct wm_anchor from;
 	uint64_t length;
 	double ns_per_tick;

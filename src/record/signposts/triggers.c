@@ -9,8 +9,7 @@ enum { MAX_OPEN_SPANS = 1 << 18 };
 
 void wm_triggers_free(struct wm_triggers *triggers)
 {
-	wm_vec_free(&triggers->site_rules);
-	wm_table_free(&triggers->halves);
+	wm_signposts_free(&triggers->signposts);
 }
 
 /* The last comparison in text that a number follows, and its length. A mark may be named "a->b". */
@@ -60,104 +59,65 @@ int wm_trigger_parse(const char *text, struct wm_trigger_rule *rule, struct wm_e
 				 : wm_fail(err, EINVAL, "give 'SPAN>20ms', or the name of a mark");
 }
 
-static int learn_sites(struct wm_triggers *triggers, struct wm_cursor *body)
+int wm_triggers_take(struct wm_triggers *triggers, const struct wm_record *record)
 {
-	struct wm_site site;
-	uint32_t number;
-
-	while (wm_site_decode(body, &number, &site) > 0) {
-		if (!wm_vec_extend_to(&triggers->site_rules, (size_t)number + 1))
-			return -ENOMEM;
-		for (size_t i = 0; i < triggers->rules->count; i++) {
-			const struct wm_trigger_rule *rule = &triggers->rules->items[i];
-
-			if (strlen(site.name) == rule->name_length &&
-			    memcmp(site.name, rule->text, rule->name_length) == 0)
-				triggers->site_rules.items[number] |= WM_BIT(i);
-		}
-		triggers->named |= triggers->site_rules.items[number];
-	}
-	return 0;
+	triggers->signposts.wanted = WM_SIGNPOSTS_KEEP;
+	return wm_signposts_add(&triggers->signposts, wm_payload_of(record->sample.raw),
+				(struct wm_emitter_key){ record->sample.pid }, 0);
 }
 
-static void forget_oldest(struct wm_triggers *triggers)
+static bool names(const struct wm_trigger_rule *rule, const struct wm_site *site)
 {
-	unsigned __int128 sum = 0;
-
-	wm_vec_each(half, &triggers->halves)
-		sum += half->time;
-
-	uint64_t mean = (uint64_t)(sum / triggers->halves.count);
-
-	for (size_t i = triggers->halves.count; i-- > 0;)
-		if (triggers->halves.items[i].time <= mean)
-			wm_table_remove(&triggers->halves, &triggers->halves.items[i]);
+	return strncmp(site->name, rule->text, rule->name_length) == 0 &&
+	       !site->name[rule->name_length];
 }
 
-/* Sets *length if this is the second end of its span to arrive. */
-static int pair(struct wm_triggers *triggers, int32_t pid, const struct wm_signpost *signpost,
-		uint64_t *length)
+/* Keeps the earliest firing. length is 0 for a mark. */
+static void check(const struct wm_triggers *triggers, uint32_t site, uint64_t time, uint64_t length,
+		  struct wm_firing *first)
 {
-	struct wm_half_span_key key = { signpost->span, pid };
-	struct wm_half_span *half = wm_table_get(&triggers->halves, &key);
-
-	if (half) {
-		*length = WM_MAX(half->time, signpost->time) - WM_MIN(half->time, signpost->time);
-		wm_table_remove(&triggers->halves, half);
-		return 0;
-	}
-	if (triggers->halves.count >= MAX_OPEN_SPANS)
-		forget_oldest(triggers);
-	half = wm_table_put(&triggers->halves, &key);
-	if (half)
-		half->time = signpost->time;
-	return half ? 0 : -ENOMEM;
+	wm_vec_each(rule, triggers->rules)
+		if ((rule->is_span ? length > rule->longer_than : !length) && time < first->time &&
+		    names(rule, wm_signposts_site(&triggers->signposts, site)))
+			*first = (struct wm_firing){ rule, time };
 }
 
-static int check(struct wm_triggers *triggers, int32_t pid, const struct wm_signpost *signpost,
-		 const struct wm_trigger_rule **fired)
+static void forget_older_half(struct wm_signposts *signposts)
 {
-	uint64_t rules = signpost->site < triggers->site_rules.count
-				 ? triggers->site_rules.items[signpost->site]
-				 : 0;
-	bool is_span = signpost->kind == WM_SIGNPOST_BEGIN || signpost->kind == WM_SIGNPOST_END;
-	uint64_t length = 0;
-	int rc = rules && is_span ? pair(triggers, pid, signpost, &length) : 0;
+	const struct wm_paired_span *spans = signposts->spans.items;
+	uint64_t mean = 0;
 
-	for (; rules; rules &= rules - 1) {
-		const struct wm_trigger_rule *rule =
-			&triggers->rules->items[__builtin_ctzll(rules)];
-
-		if (rule->is_span ? length > rule->longer_than : signpost->kind == WM_SIGNPOST_MARK)
-			*fired = rule;
-	}
-	return rc;
+	wm_vec_each(lone, &signposts->lone_ends)
+		mean += spans[lone->span].begin / signposts->lone_ends.count + 1;
+	for (size_t i = signposts->lone_ends.count; i-- > 0;)
+		if (spans[signposts->lone_ends.items[i].span].begin <= mean)
+			wm_table_remove(&signposts->lone_ends, &signposts->lone_ends.items[i]);
 }
 
-int wm_triggers_watch(struct wm_triggers *triggers, const struct wm_record *record,
-		      const struct wm_trigger_rule **fired)
+int wm_triggers_check(struct wm_triggers *triggers, struct wm_firing *first)
 {
-	struct wm_payload payload = wm_payload_of(record->sample.raw);
-	struct wm_signpost signpost;
-	struct wm_batch batch = {};
-	int rc = 0;
+	struct wm_signposts *signposts = &triggers->signposts;
 
-	if (!triggers->rules->count)
-		return 0;
-	if (payload.kind == WM_PAYLOAD_SITES)
-		return learn_sites(triggers, &payload.body);
-	while (rc == 0 && payload.kind == WM_PAYLOAD_SIGNPOSTS &&
-	       wm_signpost_decode(&payload.body, &batch, &signpost) > 0)
-		rc = check(triggers, record->sample.pid, &signpost, fired);
-	return rc;
+	*first = (struct wm_firing){ .time = UINT64_MAX };
+	wm_vec_each(span, &signposts->spans)
+		if (wm_span_is_whole(span) && wm_span_duration(span))
+			check(triggers, span->site, span->end, wm_span_duration(span), first);
+	wm_vec_each(mark, &signposts->marks)
+		check(triggers, mark->site, mark->time, 0, first);
+	if (signposts->lone_ends.count >= MAX_OPEN_SPANS)
+		forget_older_half(signposts);
+	return wm_signposts_keep_only_open(signposts);
 }
 
 void wm_triggers_warn_of_unused(const struct wm_triggers *triggers, struct wm_warnings *warnings)
 {
 	for (size_t i = 0; triggers->rules && i < triggers->rules->count; i++) {
 		const struct wm_trigger_rule *rule = &triggers->rules->items[i];
+		bool occurred = false;
 
-		if (!(triggers->named & WM_BIT(i)))
+		wm_vec_each(site, &triggers->signposts.sites)
+			occurred |= names(rule, site);
+		if (!occurred)
 			wm_warn(warnings, "--trigger: no signpost named '%.*s' occurred",
 				(int)rule->name_length, rule->text);
 	}

@@ -102,18 +102,18 @@ int wm_cgroup_list_processes(int cgroup, wm_u64_vec *pids)
 }
 
 /* A cgroup's id is the inode number of its directory. */
-static int describe(const FTSENT *directory, const char *below, void *taker)
+static int describe(const FTSENT *directory, const char *below, void *sink)
 {
 	struct stat status;
 
 	return stat(directory->fts_path, &status) < 0
 		       ? 0
-		       : wm_make_up_cgroup(*(struct wm_record_taker *)taker, status.st_ino, below);
+		       : wm_synthesize_cgroup(*(struct wm_record_sink *)sink, status.st_ino, below);
 }
 
-int wm_cgroups_describe(struct wm_record_taker taker)
+int wm_cgroups_describe(struct wm_record_sink sink)
 {
 	char root[PATH_MAX];
 
-	return find_hierarchy(root) ? walk(root, describe, &taker) : 0;
+	return find_hierarchy(root) ? walk(root, describe, &sink) : 0;
 }

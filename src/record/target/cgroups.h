@@ -14,5 +14,5 @@ int wm_cgroup_open(const char *name, struct wm_error *err);
 bool wm_cgroup_is_removed(int cgroup);
 /* Appends the processes in it and in the cgroups below it. */
 int wm_cgroup_list_processes(int cgroup, wm_u64_vec *pids);
-/* Makes up a CGROUP record for each one that exists. */
-int wm_cgroups_describe(struct wm_record_taker taker);
+/* Synthesizes a CGROUP record for each one that exists. */
+int wm_cgroups_describe(struct wm_record_sink sink);

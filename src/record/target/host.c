@@ -5,7 +5,6 @@
 
 #include "base/os/clock.h"
 #include "base/os/file.h"
-#include "base/strings.h"
 #include "object/kernel/kallsyms.h"
 #include "object/kernel/modules.h"
 
@@ -63,7 +62,7 @@ static int by_start(const void *a, const void *b)
 			  ((const struct wm_module *)b)->start);
 }
 
-int wm_host_module_mappings(char *list, struct wm_record_taker taker)
+int wm_host_module_mappings(char *list, struct wm_record_sink sink)
 {
 	WM_AUTO_VEC wm_module_vec modules = {};
 	int rc = wm_modules_parse(list, &modules);
@@ -77,13 +76,13 @@ int wm_host_module_mappings(char *list, struct wm_record_taker taker)
 		char name[sizeof(module->name) + 2];
 
 		snprintf(name, sizeof(name), "[%s]", module->name);
-		rc = wm_make_up_kernel_mapping(taker, name, module->start,
-					       WM_MIN(module->size, room), 0);
+		rc = wm_synthesize_kernel_mapping(sink, name, module->start,
+						  WM_MIN(module->size, room), 0);
 	}
 	return rc;
 }
 
-int wm_host_kernel_mappings(struct wm_record_taker taker)
+int wm_host_kernel_mappings(struct wm_record_sink sink)
 {
 	WM_AUTO_OUT struct wm_out modules = WM_OUT_MEMORY;
 	const char *name = "[kernel.kallsyms]_text";
@@ -96,9 +95,9 @@ int wm_host_kernel_mappings(struct wm_record_taker taker)
 	if (!text)
 		return 0;
 
-	int rc = wm_make_up_kernel_mapping(taker, name, text, KERNEL_TEXT_BOUND, text);
+	int rc = wm_synthesize_kernel_mapping(sink, name, text, KERNEL_TEXT_BOUND, text);
 
 	if (rc < 0 || wm_read_file(WM_MODULES_PATH, WM_MIB(16), &modules) < 0 || !modules.size)
 		return rc;
-	return wm_host_module_mappings((char *)wm_out_string(&modules), taker);
+	return wm_host_module_mappings((char *)wm_out_string(&modules), sink);
 }

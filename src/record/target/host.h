@@ -8,9 +8,9 @@
 int wm_host_describe(struct wm_header *header, char *const *argv);
 
 /*
- * Makes up an MMAP record for the kernel's text and for each module, if their addresses are not
+ * Synthesizes an MMAP record for the kernel's text and for each module, if their addresses are not
  * hidden.
  */
-int wm_host_kernel_mappings(struct wm_record_taker taker);
+int wm_host_kernel_mappings(struct wm_record_sink sink);
 /* Those of the modules in list, which is the text of /proc/modules and gets cut into lines. */
-int wm_host_module_mappings(char *list, struct wm_record_taker taker);
+int wm_host_module_mappings(char *list, struct wm_record_sink sink);

@@ -38,7 +38,7 @@ static bool parse_mapping(char *line, struct wm_mmap *map)
 }
 
 /* Returns how many mappings there are, of any kind. */
-static int describe_mappings(int32_t pid, int32_t tid, bool with_data, struct wm_record_taker taker)
+static int describe_mappings(int32_t pid, int32_t tid, bool with_data, struct wm_record_sink sink)
 {
 	WM_AUTO_OUT struct wm_out text = WM_OUT_MEMORY;
 	struct wm_mmap map = { .pid = pid, .tid = tid };
@@ -51,7 +51,7 @@ static int describe_mappings(int32_t pid, int32_t tid, bool with_data, struct wm
 	for (char *rest = (char *)wm_out_string(&text), *line;
 	     (line = strsep(&rest, "\n")) && parse_mapping(line, &map); count++) {
 		int rc = map.prot & PROT_EXEC || (with_data && map.prot)
-				 ? wm_make_up_mapping(taker, &map, 0)
+				 ? wm_synthesize_mapping(sink, &map, 0)
 				 : 0;
 
 		if (rc < 0)
@@ -60,17 +60,16 @@ static int describe_mappings(int32_t pid, int32_t tid, bool with_data, struct wm
 	return count;
 }
 
-static int describe_thread(int32_t parent_pid, int32_t pid, int32_t tid,
-			   struct wm_record_taker taker)
+static int describe_thread(int32_t parent_pid, int32_t pid, int32_t tid, struct wm_record_sink sink)
 {
 	char path[64], name[64];
 
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", pid, tid);
-	return wm_make_up_thread(taker, parent_pid, pid, tid,
-				 wm_read_line(path, name, sizeof(name)) == 0 ? name : NULL, 0);
+	return wm_synthesize_thread(sink, parent_pid, pid, tid,
+				    wm_read_line(path, name, sizeof(name)) == 0 ? name : NULL, 0);
 }
 
-int wm_describe_running(int32_t pid, bool with_data, struct wm_record_taker taker)
+int wm_describe_running(int32_t pid, bool with_data, struct wm_record_sink sink)
 {
 	WM_AUTO_VEC wm_u64_vec tids = {};
 	struct wm_proc_status status;
@@ -78,13 +77,13 @@ int wm_describe_running(int32_t pid, bool with_data, struct wm_record_taker take
 
 	if (rc < 0 || wm_proc_read_status(pid, &status) < 0)
 		return rc == -ENOMEM ? rc : 0;
-	rc = describe_thread(status.parent_pid, pid, pid, taker);
+	rc = describe_thread(status.parent_pid, pid, pid, sink);
 	wm_vec_each(tid, &tids)
 		if (rc == 0 && *tid != (uint64_t)pid)
-			rc = describe_thread(status.parent_pid, pid, (int32_t)*tid, taker);
+			rc = describe_thread(status.parent_pid, pid, (int32_t)*tid, sink);
 	/* A first thread that has exited shows no mappings, so any thread that does will serve. */
 	wm_vec_each(tid, &tids)
 		if (rc == 0)
-			rc = describe_mappings(pid, (int32_t)*tid, with_data, taker);
+			rc = describe_mappings(pid, (int32_t)*tid, with_data, sink);
 	return WM_MIN(rc, 0);
 }

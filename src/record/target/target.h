@@ -1,7 +1,7 @@
 /* Whom a recording follows: a command, tasks that run already, a cgroup, or whole CPUs. */
 #pragma once
 
-#include "profile/profile.h"
+#include "perfdata/layout/trailer.h"
 #include "record/options.h"
 
 struct wm_target {

@@ -25,60 +25,63 @@
 
 enum { STACK_SIZE = 63 * 1024, SMALLEST_PAGE = 4096, STACKS_PER_PASS = 32 };
 
-int wm_watcher_init(struct wm_watcher *watcher, struct wm_sampler *sampler)
+int wm_blocked_sampler_init(struct wm_blocked_sampler *blocked, struct wm_sampler *sampler)
 {
 	struct wm_attr attr = {
 		.sample_type = WM_SAMPLE_REGS_USER | WM_SAMPLE_STACK_USER,
 		.sample_regs_user = REGS_MASK,
 	};
 
-	*watcher = (struct wm_watcher){
+	*blocked = (struct wm_blocked_sampler){
 		.sampler = sampler,
-		.event = (uint32_t)sampler->plans.count,
+		.event = (uint32_t)sampler->context->plans.count,
 		.last_switch = wm_record_time(),
 		.record = WM_OUT_MEMORY,
 		.stack = malloc(STACK_SIZE),
 	};
-	if (!watcher->stack)
+	if (!blocked->stack)
 		return -ENOMEM;
-	return wm_sampler_add_unopened(sampler, attr, "blocked", WM_ROLE_STACKS_WHILE_BLOCKED,
-				       &watcher->id);
+	return wm_context_add_event(sampler->context, attr, "blocked", WM_ROLE_STACKS_WHILE_BLOCKED,
+				    &blocked->id);
 }
 
-static void free_request(struct wm_followed *request)
+static void free_request(struct wm_thread_set *request)
 {
 	if (request)
-		wm_followed_free(request);
+		wm_thread_set_free(request);
 	free(request);
 }
 
-void wm_watcher_free(struct wm_watcher *watcher)
+void wm_blocked_sampler_free(struct wm_blocked_sampler *blocked)
 {
-	free_request(wm_take(watcher->asked));
-	wm_followed_free(&watcher->followed);
-	wm_table_free(&watcher->threads);
-	wm_out_free(&watcher->record);
-	free(wm_take(watcher->stack));
+	free_request(wm_take(blocked->asked));
+	wm_thread_set_free(&blocked->followed);
+	wm_table_free(&blocked->threads);
+	wm_out_free(&blocked->record);
+	free(wm_take(blocked->stack));
 }
 
-static int note(struct wm_watcher *watcher, int32_t pid, int32_t tid, uint64_t time, bool wanted)
+static int note(struct wm_blocked_sampler *blocked, int32_t pid, int32_t tid, uint64_t time,
+		bool wanted)
 {
-	struct wm_watched_thread *thread = wm_table_put(&watcher->threads, &tid);
+	struct wm_watched_thread *thread = wm_table_put(&blocked->threads, &tid);
 
 	if (thread && time >= thread->since)
 		*thread = (struct wm_watched_thread){ tid, pid, time, wanted };
 	return thread ? 0 : -ENOMEM;
 }
 
-int wm_watcher_follow(struct wm_watcher *watcher)
+int wm_blocked_sampler_follow(struct wm_blocked_sampler *blocked)
 {
-	const struct wm_sampler *sampler = watcher->sampler;
+	const struct wm_sampler *sampler = blocked->sampler;
 
-	return sampler->target->cpu_wide ? 0 : wm_followed_add(&watcher->followed, &sampler->tids);
+	return sampler->context->target->cpu_wide
+		       ? 0
+		       : wm_thread_set_add(&blocked->followed, &sampler->tids);
 }
 
 /* No record tells who joins a cgroup. With only some CPUs, the end of a wait may go unseen. */
-static int list_cgroup(const struct wm_target *target, struct wm_followed *members)
+static int list_cgroup(const struct wm_target *target, struct wm_thread_set *members)
 {
 	WM_AUTO_VEC wm_u64_vec pids = {}, tids = {};
 
@@ -89,40 +92,40 @@ static int list_cgroup(const struct wm_target *target, struct wm_followed *membe
 	wm_vec_each(pid, &pids)
 		if (wm_proc_list_threads((int32_t)*pid, &tids) == -ENOMEM)
 			return -ENOMEM;
-	return wm_followed_add(members, &tids);
+	return wm_thread_set_add(members, &tids);
 }
 
-int wm_watcher_look_at_all(struct wm_watcher *watcher)
+int wm_blocked_sampler_look_at_all(struct wm_blocked_sampler *blocked)
 {
-	struct wm_followed *request = calloc(1, sizeof(*request));
-	int rc = request ? list_cgroup(watcher->sampler->target, request) : -ENOMEM;
+	struct wm_thread_set *request = calloc(1, sizeof(*request));
+	int rc = request ? list_cgroup(blocked->sampler->context->target, request) : -ENOMEM;
 
 	if (rc == 0)
-		request = __atomic_exchange_n(&watcher->asked, request, __ATOMIC_ACQ_REL);
+		request = __atomic_exchange_n(&blocked->asked, request, __ATOMIC_ACQ_REL);
 	free_request(request);
 	return rc;
 }
 
-void wm_watcher_stand_by(struct wm_watcher *watcher, bool kernel_has_stacks)
+void wm_blocked_sampler_stand_by(struct wm_blocked_sampler *blocked, bool kernel_has_stacks)
 {
-	__atomic_store_n(&watcher->kernel_has_stacks, kernel_has_stacks, __ATOMIC_RELAXED);
+	__atomic_store_n(&blocked->kernel_has_stacks, kernel_has_stacks, __ATOMIC_RELAXED);
 }
 
-static bool is_standing_by(const struct wm_watcher *watcher)
+static bool is_standing_by(const struct wm_blocked_sampler *blocked)
 {
-	return __atomic_load_n(&watcher->kernel_has_stacks, __ATOMIC_RELAXED);
+	return __atomic_load_n(&blocked->kernel_has_stacks, __ATOMIC_RELAXED);
 }
 
 static void watch(void *context, const struct wm_layout *layout, const uint8_t *bytes)
 {
-	struct wm_watcher *watcher = context;
-	const struct wm_target *target = watcher->sampler->target;
+	struct wm_blocked_sampler *blocked = context;
+	const struct wm_target *target = blocked->sampler->context->target;
 	struct wm_record_header header = wm_header_at(bytes);
 	struct wm_record record;
 
-	if (wm_changes_followed(header) && !target->cpu_wide &&
+	if (wm_changes_thread_set(header) && !target->cpu_wide &&
 	    wm_record_decode(layout, bytes, &record))
-		wm_followed_apply(&watcher->followed, target->options, &record);
+		wm_thread_set_apply(&blocked->followed, target->options, &record);
 	if (!wm_is_switch(header) || !wm_record_decode(layout, bytes, &record) ||
 	    record.sample.tid <= 0)
 		return;
@@ -130,9 +133,9 @@ static void watch(void *context, const struct wm_layout *layout, const uint8_t *
 	bool blocks =
 		header.misc & WM_MISC_SWITCH_OUT && !(header.misc & WM_MISC_SWITCH_OUT_PREEMPT);
 
-	watcher->last_switch = record.sample.time;
-	note(watcher, record.sample.pid, record.sample.tid, record.sample.time,
-	     blocks && !is_standing_by(watcher));
+	blocked->last_switch = record.sample.time;
+	note(blocked, record.sample.pid, record.sample.tid, record.sample.time,
+	     blocks && !is_standing_by(blocked));
 }
 
 /* The line ends with SP and PC, unless it is "running". */
@@ -172,120 +175,127 @@ static ssize_t read_stack(int32_t tid, uint64_t sp, uint8_t *stack)
 }
 
 /* Drops the record if the thread has run meanwhile: it may be torn, or of another wait. */
-static bool post(struct wm_watcher *watcher, struct wm_drain *drain,
+static bool post(struct wm_blocked_sampler *blocked, struct wm_drain *drain,
 		 struct wm_watched_thread thread, const struct wm_record *record)
 {
-	wm_drain_empty_rings(drain);
-	const struct wm_watched_thread *now = wm_table_get(&watcher->threads, &thread.key);
+	wm_drain_catch_up(drain);
+	const struct wm_watched_thread *now = wm_table_get(&blocked->threads, &thread.key);
 
-	watcher->record.size = 0;
+	blocked->record.size = 0;
 	if (!now || now->since != thread.since || !wm_drain_room(drain) ||
-	    wm_record_encode(&watcher->sampler->events.events.items[watcher->event].layout, record,
-			     &watcher->record) < 0)
+	    wm_record_encode(&blocked->sampler->context->events.events.items[blocked->event].layout,
+			     record, &blocked->record) < 0)
 		return false;
-	wm_drain_add(drain, wm_out_contents(&watcher->record));
+	wm_drain_add(drain, wm_out_contents(&blocked->record));
 	return true;
 }
 
 /* No switch tells of a thread that was blocked before, so its wait must not hang on its stack. */
-static void glance(struct wm_watcher *watcher, struct wm_drain *drain,
-		   struct wm_watched_thread thread)
+static void sample_without_stack(struct wm_blocked_sampler *blocked, struct wm_drain *drain,
+				 struct wm_watched_thread thread)
 {
 	uint64_t registers[2];
 
 	/* The state in its stat file would not do: that is "sleeping" in calls that never block. */
 	if (read_registers(thread.pid, thread.key, registers) == 0)
-		post(watcher, drain, thread,
+		post(blocked, drain, thread,
 		     &(struct wm_record){
 			     .header = { WM_RECORD_SAMPLE, WM_MODE_USER },
-			     .sample = { thread.pid, thread.key, wm_record_time(), watcher->id } });
+			     .sample = { thread.pid, thread.key, wm_record_time(), blocked->id } });
 }
 
-static void take_stack(struct wm_watcher *watcher, struct wm_drain *drain,
+static void take_stack(struct wm_blocked_sampler *blocked, struct wm_drain *drain,
 		       struct wm_watched_thread thread)
 {
 	uint64_t registers[2] = {};
 	int rc = read_registers(thread.pid, thread.key, registers);
-	ssize_t size = rc < 0 ? rc : read_stack(thread.key, registers[0], watcher->stack);
+	ssize_t size = rc < 0 ? rc : read_stack(thread.key, registers[0], blocked->stack);
 
-	watcher->refused += size == -EPERM || size == -EACCES;
+	blocked->refused += size == -EPERM || size == -EACCES;
 	if (rc == -ENOENT && !thread.since)
-		wm_followed_forget(&watcher->followed, thread.key);
-	else if (rc == 0 && size <= 0 && !thread.since && !thread.glanced)
-		glance(watcher, drain, thread);
+		wm_thread_set_forget(&blocked->followed, thread.key);
+	else if (rc == 0 && size <= 0 && !thread.since && !thread.has_stackless_sample)
+		sample_without_stack(blocked, drain, thread);
 	if (size <= 0)
 		return;
 
 	size_t whole_words = (size_t)size & ~(size_t)7;
 	struct wm_record record = {
 		.header = { WM_RECORD_SAMPLE, WM_MODE_USER },
-		.sample = { thread.pid, thread.key, wm_record_time(), watcher->id,
+		.sample = { thread.pid, thread.key, wm_record_time(), blocked->id,
 			    .ip = registers[1],
 			    .regs_user = { WM_REGS_64, { registers, WM_COUNT(registers) } },
-			    .stack = { watcher->stack, whole_words }, .stack_used = whole_words },
+			    .stack = { blocked->stack, whole_words }, .stack_used = whole_words },
 	};
 
-	watcher->taken += post(watcher, drain, thread, &record);
+	blocked->taken += post(blocked, drain, thread, &record);
 }
 
-static bool can_afford(struct wm_watcher *watcher, uint64_t waited, uint64_t now)
+static bool can_afford(struct wm_blocked_sampler *blocked, uint64_t waited, uint64_t now)
 {
-	uint64_t debt = watcher->spent_until > now ? watcher->spent_until - now : 0;
+	uint64_t debt = blocked->spent_until > now ? blocked->spent_until - now : 0;
 
 	if (debt > BURST || waited < (debt > BURST / 2 ? SHORTEST_WAIT_WHEN_BUSY : SHORTEST_WAIT))
 		return false;
-	watcher->spent_until = now + debt + COST_OF_A_STACK;
+	blocked->spent_until = now + debt + COST_OF_A_STACK;
 	return true;
 }
 
 /* A switch that has been seen lately says more, and so prevails. */
-static void expect(struct wm_watcher *watcher, const struct wm_followed *followed)
+static void expect(struct wm_blocked_sampler *blocked, const struct wm_thread_set *followed)
 {
 	wm_vec_each(thread, &followed->threads)
 		if (!thread->exited)
-			note(watcher, thread->pid, thread->key, 0, true);
+			note(blocked, thread->pid, thread->key, 0, true);
 }
 
-static void serve_request(struct wm_watcher *watcher)
+static void serve_request(struct wm_blocked_sampler *blocked)
 {
-	struct wm_followed *request = __atomic_exchange_n(&watcher->asked, NULL, __ATOMIC_ACQ_REL);
+	struct wm_thread_set *request =
+		__atomic_exchange_n(&blocked->asked, NULL, __ATOMIC_ACQ_REL);
 
 	if (!request)
 		return;
-	expect(watcher, &watcher->followed);
-	expect(watcher, request);
+	expect(blocked, &blocked->followed);
+	expect(blocked, request);
 	free_request(request);
 }
 
 static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 {
-	struct wm_watcher *watcher = context;
+	struct wm_blocked_sampler *blocked = context;
 	uint64_t now = wm_record_time();
 	size_t left = pass == WM_PASS_LAST ? 0 : STACKS_PER_PASS;
 
-	serve_request(watcher);
+	serve_request(blocked);
 	/* Downwards, since entries come and go at the end. */
-	for (size_t i = watcher->threads.count; i-- > 0;) {
-		struct wm_watched_thread *thread = &watcher->threads.items[i];
+	for (size_t i = blocked->threads.count; i-- > 0;) {
+		struct wm_watched_thread *thread = &blocked->threads.items[i];
 		uint64_t age = now - WM_MIN(thread->since, now);
 
 		if (!thread->wanted && age > MEMORY_TIME) {
-			wm_table_remove(&watcher->threads, thread);
-		} else if (thread->wanted && left && can_afford(watcher, age, now)) {
+			wm_table_remove(&blocked->threads, thread);
+		} else if (thread->wanted && left && can_afford(blocked, age, now)) {
 			left--;
 			thread->wanted = false;
-			take_stack(watcher, drain, *thread);
-		} else if (thread->wanted && !thread->since && !thread->glanced) {
-			thread->glanced = true;
-			glance(watcher, drain, *thread);
+			take_stack(blocked, drain, *thread);
+		} else if (thread->wanted && !thread->since && !thread->has_stackless_sample) {
+			thread->has_stackless_sample = true;
+			sample_without_stack(blocked, drain, *thread);
 		}
 	}
-	return is_standing_by(watcher) || now > watcher->last_switch + QUIET_TIME ? UINT64_MAX
+	return is_standing_by(blocked) || now > blocked->last_switch + QUIET_TIME ? UINT64_MAX
 										  : LOOK_INTERVAL;
 }
 
-struct wm_drain_helper wm_watcher_helper(struct wm_watcher *watcher)
+int wm_blocked_sampler_add_source(struct wm_blocked_sampler *blocked,
+				  struct wm_record_context *context)
 {
-	return watcher->stack ? (struct wm_drain_helper){ watch, work, watcher }
-			      : (struct wm_drain_helper){};
+	static const struct wm_source_ops ops = { work, watch };
+
+	return !blocked->stack || wm_vec_push(
+					  &context->sources,
+					  (struct wm_source){ &ops, blocked, WM_INSPECTING_THREAD })
+		       ? 0
+		       : -ENOMEM;
 }

@@ -9,16 +9,17 @@
 #include "record/events/sampler.h"
 #include "record/waits/thread_set.h"
 
-struct wm_watcher {
+struct wm_blocked_sampler {
 	WM_TABLE(struct wm_watched_thread {
 		int32_t key; /* tid */
 		int32_t pid;
-		uint64_t since; /* its latest switch; 0 if none has been seen */
-		bool wanted;    /* it is blocked, and its stack has not been taken */
-		bool glanced;   /* if it is blocked, that has been recorded without a stack */
+		uint64_t since;            /* its latest switch; 0 if none has been seen */
+		bool wanted;               /* it is blocked, and its stack has not been taken */
+		bool has_stackless_sample; /* if it is blocked, that has been recorded without a
+					      stack */
 	}) threads;
-	struct wm_followed followed; /* empty for whole CPUs and cgroups */
-	struct wm_followed *asked;   /* by another thread: a look at those, and at these too */
+	struct wm_thread_set followed; /* empty for whole CPUs and cgroups */
+	struct wm_thread_set *asked;   /* by another thread: a look at those, and at these too */
 	const struct wm_sampler *sampler;
 	uint32_t event;
 	uint64_t id;
@@ -32,15 +33,16 @@ struct wm_watcher {
 };
 
 /* Adds its event to the sampler. Free it even on failure; zero-initialised may be freed too. */
-int wm_watcher_init(struct wm_watcher *watcher, struct wm_sampler *sampler);
-void wm_watcher_free(struct wm_watcher *watcher);
+int wm_blocked_sampler_init(struct wm_blocked_sampler *blocked, struct wm_sampler *sampler);
+void wm_blocked_sampler_free(struct wm_blocked_sampler *blocked);
 
 /* Before draining begins, once the sampler has all its threads. */
-int wm_watcher_follow(struct wm_watcher *watcher);
+int wm_blocked_sampler_follow(struct wm_blocked_sampler *blocked);
 /* With switches on, from any thread: some may have blocked while none were recorded. */
-int wm_watcher_look_at_all(struct wm_watcher *watcher);
+int wm_blocked_sampler_look_at_all(struct wm_blocked_sampler *blocked);
 /* Safe from any thread. */
-void wm_watcher_stand_by(struct wm_watcher *watcher, bool kernel_has_stacks);
+void wm_blocked_sampler_stand_by(struct wm_blocked_sampler *blocked, bool kernel_has_stacks);
 
-/* For the drain of the rings with the switches. */
-struct wm_drain_helper wm_watcher_helper(struct wm_watcher *watcher);
+/* Does nothing if it is not open. */
+int wm_blocked_sampler_add_source(struct wm_blocked_sampler *blocked,
+				  struct wm_record_context *context);

@@ -19,7 +19,7 @@ enum {
 
 static void open_stacks(struct wm_waits *waits, struct wm_sampler *sampler)
 {
-	struct wm_warnings *warnings = sampler->options->lookup.search.warnings;
+	struct wm_warnings *warnings = sampler->context->warnings;
 	struct wm_error err = {};
 	int rc = wm_sampler_add(sampler,
 				wm_software_event("context-switches", WM_SW_CONTEXT_SWITCHES),
@@ -44,7 +44,7 @@ static int open_switches(struct wm_sampler *sampler, struct wm_error *err)
 				WM_ROLE_SWITCHES, err);
 	uint64_t needed = WM_ATTR_CONTEXT_SWITCH | WM_ATTR_USE_CLOCKID;
 
-	if (rc == 0 && (wm_vec_last(&sampler->plans)->spec.attr.flags & needed) != needed)
+	if (rc == 0 && (wm_vec_last(&sampler->context->plans)->spec.attr.flags & needed) != needed)
 		return wm_fail(err, ENOTSUP, "they need Linux 4.3");
 	return rc;
 }
@@ -52,8 +52,8 @@ static int open_switches(struct wm_sampler *sampler, struct wm_error *err)
 void wm_waits_open(struct wm_waits *waits, struct wm_sampler *sampler)
 {
 	const struct wm_permissions *permissions = &sampler->permissions;
-	struct wm_warnings *warnings = sampler->options->lookup.search.warnings;
-	uint64_t cpus = WM_MIN(sampler->target->cpus.count, (size_t)MOST_CPUS_COUNTED);
+	struct wm_warnings *warnings = sampler->context->warnings;
+	uint64_t cpus = WM_MIN(sampler->context->target->cpus.count, (size_t)MOST_CPUS_COUNTED);
 	struct wm_error err = {};
 	int rc = open_switches(sampler, &err);
 
@@ -67,13 +67,14 @@ void wm_waits_open(struct wm_waits *waits, struct wm_sampler *sampler)
 		.switches.cost = WM_SECOND / (SWITCHES_PER_CPU * cpus),
 		.stacks.cost = WM_SECOND / (STACKS_PER_CPU * cpus),
 	};
-	if (wm_call_graph_of(sampler->options) != WM_CALL_GRAPH_NONE &&
-	    !sampler->options->bare_waits) {
+	if (wm_call_graph_of(sampler->context->options) != WM_CALL_GRAPH_NONE &&
+	    !sampler->context->options->bare_waits) {
 		if (!sampler->opener.kernel_denied &&
 		    (permissions->privileged || permissions->paranoid < 2))
 			open_stacks(waits, sampler);
-		if (WM_ARCH_HOST != WM_ARCH_OTHER && wm_watcher_init(&waits->watcher, sampler) < 0)
-			wm_watcher_free(&waits->watcher);
+		if (WM_ARCH_HOST != WM_ARCH_OTHER &&
+		    wm_blocked_sampler_init(&waits->blocked_sampler, sampler) < 0)
+			wm_blocked_sampler_free(&waits->blocked_sampler);
 	}
 }
 
@@ -81,26 +82,29 @@ void wm_waits_settle(struct wm_waits *waits)
 {
 	if (!waits->sampler)
 		return;
-	wm_vec_each(plan, &waits->sampler->plans)
+	wm_vec_each(plan, &waits->sampler->context->plans)
 		if (plan->given_up && !wm_is_supplement(plan->role))
 			waits->possible &= ~(uint64_t)(plan->role == WM_ROLE_WAKERS
 							       ? WM_DETAIL_WAKERS
 							       : WM_DETAIL_STACKS_AT_SWITCH);
 	waits->detail = waits->possible;
-	if (waits->watcher.stack && wm_watcher_follow(&waits->watcher) < 0)
-		wm_watcher_free(&waits->watcher);
-	wm_watcher_stand_by(&waits->watcher, waits->detail & WM_DETAIL_STACKS_AT_SWITCH);
+	if (waits->blocked_sampler.stack && wm_blocked_sampler_follow(&waits->blocked_sampler) < 0)
+		wm_blocked_sampler_free(&waits->blocked_sampler);
+	wm_blocked_sampler_stand_by(&waits->blocked_sampler,
+				    waits->detail & WM_DETAIL_STACKS_AT_SWITCH);
 }
 
 void wm_waits_free(struct wm_waits *waits)
 {
 	wm_wakers_free(&waits->wakers);
-	wm_watcher_free(&waits->watcher);
+	wm_blocked_sampler_free(&waits->blocked_sampler);
 }
 
 int wm_waits_expect_running(struct wm_waits *waits)
 {
-	return waits->watcher.stack ? wm_watcher_look_at_all(&waits->watcher) : 0;
+	return waits->blocked_sampler.stack
+		       ? wm_blocked_sampler_look_at_all(&waits->blocked_sampler)
+		       : 0;
 }
 
 static uint64_t roles_for(uint64_t detail)
@@ -121,7 +125,7 @@ void wm_waits_count(struct wm_waits *waits, enum wm_role role, uint64_t records,
 		role == WM_ROLE_SWITCHES ? &waits->switches : &waits->stacks;
 
 	/* What was under way when detail was dropped must not count against the next try. */
-	if (!(wm_waits_roles(waits) & WM_BIT(role)) || waits->sampler->options->all_waits)
+	if (!(wm_waits_roles(waits) & WM_BIT(role)) || waits->sampler->context->options->all_waits)
 		return;
 	allowance->spent_until = WM_MAX(allowance->spent_until, time) + records * allowance->cost;
 	if (role == WM_ROLE_SWITCHES)
@@ -142,7 +146,8 @@ void wm_waits_count_lost(struct wm_waits *waits, enum wm_role role, uint64_t rec
 void wm_waits_read_losses(struct wm_waits *waits)
 {
 	if (waits->possible)
-		waits->counted_lost = wm_sampler_lost(waits->sampler, roles_for(WM_KERNEL_STACKS));
+		waits->counted_lost =
+			wm_context_lost(waits->sampler->context, roles_for(WM_KERNEL_STACKS));
 	waits->loss_unnoted |= waits->counted_lost > waits->reported_lost;
 }
 
@@ -185,9 +190,9 @@ bool wm_waits_adjust(struct wm_waits *waits, uint64_t now)
 	/* Not yet: readers ignore a stack that comes before the note of this change. */
 	if (!before)
 		waits->look_due = now;
-	wm_sampler_switch(waits->sampler, roles_for(before & ~after), false);
-	wm_sampler_switch(waits->sampler, roles_for(after & ~before), true);
-	wm_watcher_stand_by(&waits->watcher, after & WM_DETAIL_STACKS_AT_SWITCH);
+	wm_context_enable(waits->sampler->context, roles_for(before & ~after), false);
+	wm_context_enable(waits->sampler->context, roles_for(after & ~before), true);
+	wm_blocked_sampler_stand_by(&waits->blocked_sampler, after & WM_DETAIL_STACKS_AT_SWITCH);
 	waits->detail = after;
 	waits->changed_at = now;
 	waits->switches_since_change = 0;
@@ -213,7 +218,7 @@ void wm_waits_warn(const struct wm_waits *waits, struct wm_warnings *warnings)
 {
 	uint64_t lost = WM_MAX(waits->reported_lost, waits->counted_lost);
 
-	if (waits->ever_paused && !waits->sampler->options->bare_waits)
+	if (waits->ever_paused && !waits->sampler->context->options->bare_waits)
 		wm_warn(warnings, "threads switched so often that waits were recorded only part of "
 				  "the time; --all-waits keeps them, at a cost");
 	else if (waits->ever_reduced)
@@ -224,7 +229,7 @@ void wm_waits_warn(const struct wm_waits *waits, struct wm_warnings *warnings)
 			"stacks of waits and wakers came too fast, and the kernel dropped %s; "
 			"--call-graph dwarf,8192 or fp copies less",
 			wm_count_text(lost).text);
-	if (waits->watcher.refused && !waits->watcher.taken &&
+	if (waits->blocked_sampler.refused && !waits->blocked_sampler.taken &&
 	    !(waits->possible & WM_KERNEL_STACKS))
 		wm_warn(warnings, "waits have no stacks, and any that began before the recording "
 				  "may be missing: this "

@@ -18,7 +18,7 @@ struct wm_allowance {
 /* Zero-initialised records none. */
 struct wm_waits {
 	const struct wm_sampler *sampler;
-	struct wm_watcher watcher;
+	struct wm_blocked_sampler blocked_sampler;
 	struct wm_wakers wakers;
 	uint64_t possible; /* WM_DETAIL_* */
 	uint64_t detail;

@@ -18,7 +18,8 @@ static void link_stacks(struct wm_annotator *annotator)
 	struct wm_stack_sums *counts = annotator->stacks.items;
 
 	for (size_t stack = annotator->stacks.count; stack-- > WM_EMPTY_STACK + 1;) {
-		struct wm_stack_key top = wm_stack_top(&annotator->profile->stacks, stack);
+		struct wm_stack_key top =
+			wm_stack_top(wm_profile_stacks(annotator->profile), stack);
 
 		wm_weight_add(&counts[stack].total, counts[stack].self);
 		wm_weight_add(&counts[top.caller].total, counts[stack].total);
@@ -32,7 +33,8 @@ static void link_stacks(struct wm_annotator *annotator)
 static int list_location(struct wm_annotator *annotator, uint32_t location,
 			 function_table *functions)
 {
-	const struct wm_frames *frames = wm_names_of(&annotator->profile->names, location);
+	const struct wm_frames *frames =
+		wm_names_of(wm_profile_names(annotator->profile), location);
 	struct wm_sampled_function *function = NULL;
 
 	if (!frames)
@@ -67,7 +69,7 @@ static int heavier_first(const void *left, const void *right)
 
 int wm_annotator_finish(struct wm_annotator *annotator)
 {
-	size_t locations = annotator->profile->tracker.locations.all.count;
+	size_t locations = wm_profile_locations(annotator->profile)->all.count;
 	function_table functions = {};
 	int rc = 0;
 
