@@ -1,5 +1,6 @@
 """record -e, against a program that does things a known number of times."""
 
+import os
 import platform
 import re
 import signal
@@ -68,7 +69,9 @@ def test_terms_set_an_events_own_rate_and_stack(program):
 def test_a_group_is_read_in_its_leaders_samples(program):
     need_tracepoints()
     group = f"{{{GETPPID},page-faults}}:S"
-    waymark("record", "--no-inherit", "-e", group, program, "getppid", 1, "faults", 700, "getppid", 1)
+    # Each CPU has counts of its own, which only a sample there reads.
+    pinned = "taskset", "-c", min(os.sched_getaffinity(0)), WAYMARK
+    run(*pinned, "record", "--no-inherit", "-e", group, program, "getppid", 1, "faults", 700, "getppid", 1)
     faults = re.findall(r"(\d+) +page-faults:", waymark("script").stdout)
     assert under("ask_for_parent")[GETPPID] == (2, 2)
     assert int(faults[-1]) == pytest.approx(700, abs=5)

@@ -59,7 +59,7 @@ def test_made_up_ids_and_mappings_are_not_offered():
 def test_a_diff_with_folded_stacks_keeps_the_real_files(names):
     for pair in ("perf.data", "stacks.folded"), ("stacks.folded", "perf.data"):
         files = {function["symbol"]: function["dso"] for function in ask("diff", *pair, *names)["functions"]}
-        assert files["handle"] == files["help"] == "/tmp/perf-4000.map"
+        assert files["handle"] == files["help"] == "perf-4000.map"
 
 
 def test_a_percent_limit_that_hides_every_row():

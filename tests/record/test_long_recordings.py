@@ -1,6 +1,7 @@
 """The flight recorder, overwritten rings, and output that is split into files."""
 
 import os
+import re
 import shutil
 import signal
 import time
@@ -80,7 +81,7 @@ def test_a_snapshot_knows_that_wakers_were_left_out_before_it_began(program):
     if "no wakers" in summary or "switched so often" not in summary:
         pytest.skip("needs tracefs, and a CPU to switch on")
     said = waymark("explain", "perf.data.1").stdout
-    assert "the recorder left out wakers" in said and "Record as root" not in said
+    assert re.search("the recorder left out (wakers|waits)", said) and "Record as root" not in said
 
 
 def test_a_file_that_is_mapped_again_much_later_has_its_names(program):

@@ -273,7 +273,7 @@ def test_a_thread_that_forks_as_events_come_on_is_recorded(attempt):
             target.stdin.write("\n")
             target.stdin.flush()
             wait_until(lambda: ask("info")["records"].get("FORK", 0) > 1000)
-            wait_until(lambda: (info := ask("info"))["end_ns"] - info["start_ns"] > 1e9, "the last enabling")
+            time.sleep(1)  # The recorder enables its events again by the clock, and nothing shows when.
             target.communicate(timeout=60)
             assert recorder.wait(60) == 0
     assert {row["symbol"]: row["samples"] for row in rows("symbol")}["touch_pages"] == 50
