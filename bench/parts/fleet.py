@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bench import recordings
 from bench.harness import WAYMARK, Cost, Failed, Skipped, Table, ask, cost_once
-from tests.cli import clickhouse
+from tests.helpers import clickhouse
 
 
 def cpu_seconds(server: clickhouse.Server) -> float:

@@ -197,6 +197,7 @@ enum { WM_OPEN_PID_CGROUP = 4, WM_OPEN_CLOEXEC = 8 };
 #define WM_IOC_SET_OUTPUT _IO('$', 5)
 #define WM_IOC_SET_FILTER _IOW('$', 6, char *)
 #define WM_IOC_ID _IOR('$', 7, uint64_t *)
+#define WM_IOC_SET_BPF _IOW('$', 8, uint32_t)
 #define WM_IOC_PAUSE_OUTPUT _IOW('$', 9, uint32_t)
 
 /* Reads an attr of any age, which gives its own size. Fields that it lacks are zero. */

@@ -14,13 +14,16 @@ enum wm_role {
 	WM_ROLE_TASKS, /* reports tasks and mappings, where the first event cannot always do so */
 	WM_ROLE_FACTS, /* these two feed activity */
 	WM_ROLE_STACKS_OF_FACTS,
-	WM_ROLE_SWITCHES,
+	WM_ROLE_STACK_COPIES, /* never opened; see bpf/stack_copies.h */
+	WM_ROLE_SWITCHES,     /* with BPF these two are never opened; see bpf/bpf_source.h */
 	WM_ROLE_STACKS_AT_SWITCH,
 	WM_ROLE_WAKERS,
 	WM_ROLE_STACKS_WHILE_BLOCKED, /* never opened; see blocked_sampler.h */
 	/* These supplement the default clock, as whose samples some of theirs are written. */
 	WM_ROLE_FAULT_ENTRIES, /* see fault_time.h */
 	WM_ROLE_FAULT_ENDS,
+	WM_ROLE_CLOCK_OF_CPUS, /* see other_clock.h for these two */
+	WM_ROLE_SHORT_COPIES,
 	WM_ROLE_FAST_CLOCK, /* see fast_clock.h */
 	WM_ROLES
 };
@@ -34,14 +37,18 @@ struct wm_record_context {
 	const struct wm_record_options *options;
 	struct wm_warnings *warnings;
 	struct wm_target *target;
+	struct wm_bpf *bpf; /* NULL if the perf_event source serves alone */
+	struct wm_error why_no_bpf;
 
 	struct wm_header events; /* as their records arrive, in the order of their roles */
 	WM_VEC(struct wm_event_plan {
 		struct wm_event_spec spec;
 		enum wm_role role;
 		uint32_t members; /* of the group that it leads, besides itself */
-		bool given_up;    /* closed again, for want of descriptors */
-	}) plans;                 /* one for each event */
+		bool is_open;
+		bool given_up; /* closed again, for want of descriptors */
+		bool uses_bpf; /* for the stacks of its samples */
+	}) plans;              /* one for each event */
 	WM_VEC(struct wm_source) sources;
 
 	uint64_t rate;   /* of samples on a busy CPU, roughly */

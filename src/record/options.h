@@ -27,6 +27,8 @@ enum wm_call_graph {
 
 enum { WM_DEFAULT_FREQUENCY = 999, WM_DEFAULT_HEAP_INTERVAL = 65536 };
 
+enum wm_source_choice { WM_SOURCE_BEST, WM_SOURCE_BPF, WM_SOURCE_PERF };
+
 enum wm_affinity { WM_AFFINITY_NONE, WM_AFFINITY_CPU, WM_AFFINITY_NODE };
 
 enum { WM_MAX_TRIGGERS = 64, WM_MAX_THREADS = 64, WM_DEFAULT_SNAPSHOTS = 10 };
@@ -92,6 +94,7 @@ struct wm_record_options {
 	uint64_t delay;
 	uint64_t duration; /* after the delay */
 
+	enum wm_source_choice source;
 	wm_event_specs events;
 	uint64_t frequency;
 	uint64_t period; /* in place of a frequency */
@@ -102,7 +105,7 @@ struct wm_record_options {
 	bool no_signposts;
 	bool no_waits;
 	bool bare_waits;        /* only their switches, without stacks and wakers */
-	bool all_waits;         /* keep their detail, whatever it costs */
+	bool all_waits;         /* keep every stack, whatever it costs */
 	uint64_t heap_interval; /* bytes between sampled allocations; 1 for all, 0 for none */
 
 	uint64_t trace_size; /* bytes of a hardware trace's area, for each CPU */

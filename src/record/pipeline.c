@@ -1,6 +1,7 @@
 #include "record/pipeline.h"
 
 #include "base/os/clock.h"
+#include "perfdata/payload/unsampled.h"
 #include "record/target/running.h"
 #include "record/waits/cpu_clocks.h"
 
@@ -15,6 +16,7 @@
 #define COUNTED_LOSSES                                                                           \
 	(WM_BIT(WM_ROLE_SAMPLES) | WM_BIT(WM_ROLE_TASKS) | WM_BIT(WM_ROLE_FACTS) |               \
 	 WM_BIT(WM_ROLE_SWITCHES) | WM_BIT(WM_ROLE_FAULT_ENTRIES) | WM_BIT(WM_ROLE_FAULT_ENDS) | \
+	 WM_BIT(WM_ROLE_CLOCK_OF_CPUS) | WM_BIT(WM_ROLE_SHORT_COPIES) |                          \
 	 WM_BIT(WM_ROLE_FAST_CLOCK))
 
 enum { UNWIND_POOL_BATCH = 512 };
@@ -45,6 +47,7 @@ void wm_pipeline_close(struct wm_pipeline *pipeline)
 	wm_converter_free(&pipeline->converter);
 	wm_fault_time_free(&pipeline->fault_time);
 	wm_fast_clock_free(&pipeline->fast_clock);
+	wm_stack_copies_free(&pipeline->stack_copies);
 	wm_dedup_free(&pipeline->dedup);
 	wm_triggers_free(&pipeline->triggers);
 	wm_vec_free(&pipeline->pending_records);
@@ -110,11 +113,19 @@ int wm_pipeline_note_detail(struct wm_pipeline *pipeline, uint64_t time)
 
 	if (!waits->possible)
 		return 0;
+
+	bool ticks_on_cpus =
+		(pipeline->context->bpf && pipeline->context->target->cpu_wide) ||
+		wm_other_clock_running(&pipeline->other_clock) == WM_ROLE_CLOCK_OF_CPUS;
+
 	/* To readers, a loss is a moment without that detail. */
 	if (waits->loss_unnoted)
 		rc = note_detail(pipeline, waits->detail & ~(uint64_t)WM_KERNEL_STACKS, time);
 	waits->loss_unnoted = false;
-	return rc ?: note_detail(pipeline, waits->detail, time);
+	return rc
+		       ?: note_detail(pipeline,
+				      waits->detail | (ticks_on_cpus ? WM_DETAIL_CLOCK_OF_CPUS : 0),
+				      time);
 }
 
 void wm_pipeline_request(struct wm_pipeline *pipeline, const char *reason)
@@ -239,8 +250,12 @@ static int admit(struct wm_pipeline *pipeline, const struct wm_pending_record *p
 static int choose_among_supplements(struct wm_pipeline *pipeline, struct wm_pending_record *pending)
 {
 	enum wm_role role = wm_context_role(pipeline->context, pending->event);
-	int rc = wm_fast_clock_admit(&pipeline->fast_clock, role, &pending->record);
+	int rc = wm_other_clock_admits(&pipeline->other_clock, role, &pending->record);
 
+	if (rc > 0)
+		rc = wm_fast_clock_admit(&pipeline->fast_clock,
+					 role == WM_ROLE_SHORT_COPIES ? WM_ROLE_SAMPLES : role,
+					 &pending->record);
 	if (rc > 0)
 		rc = wm_fault_time_admit(&pipeline->fault_time, role, &pending->record);
 	if (wm_is_supplement(role))
@@ -248,10 +263,37 @@ static int choose_among_supplements(struct wm_pipeline *pipeline, struct wm_pend
 	return rc;
 }
 
+static void join_stack_copy(struct wm_pipeline *pipeline, uint32_t event, struct wm_record *record)
+{
+	const struct wm_attr *attr = &event_of(pipeline, event)->attr;
+	struct wm_sample *sample = &record->sample;
+	const struct wm_bpf_copy *copy =
+		wm_stack_copies_join(&pipeline->stack_copies, attr, sample);
+
+	if (copy && copy->record.kind == WM_BPF_COPY && copy->record.detail &&
+	    wm_attr_is_clock(attr)) {
+		record->header.misc = WM_MODE_USER;
+		sample->ip = WM_UNSAMPLED_IP + WM_UNSAMPLED_OWN_WORK;
+		sample->callchain.count = 0;
+	} else if (copy && copy->resident < sample->stack_used) {
+		/* Each hole costs the target a page fault in every copy. */
+		wm_stack_pages_fill(&pipeline->converter.stack_pages, sample->tid,
+				    copy->sp + copy->resident, copy->sp + copy->copied);
+	}
+}
+
+static bool has_bpf_stacks(const struct wm_record_context *context, uint32_t event)
+{
+	return context->plans.items[event].uses_bpf ||
+	       (context->bpf && wm_context_role(context, event) == WM_ROLE_STACKS_AT_SWITCH);
+}
+
 static int pass_record(struct wm_pipeline *pipeline, const struct wm_queued *queued)
 {
 	struct wm_pending_record pending;
 
+	if (wm_context_role(pipeline->context, queued->event) == WM_ROLE_STACK_COPIES)
+		return wm_stack_copies_add(&pipeline->stack_copies, queued);
 	if (wm_header_at(queued->data).type == WM_RECORD_AUXTRACE) {
 		wm_out_bytes(&pipeline->converter.records, queued->data, queued->size);
 		return pipeline->converter.records.error;
@@ -269,6 +311,10 @@ static int pass_record(struct wm_pipeline *pipeline, const struct wm_queued *que
 		pipeline->record_queue.dropped++;
 		return 0;
 	}
+
+	if (pending.record.header.type == WM_RECORD_SAMPLE &&
+	    has_bpf_stacks(pipeline->context, pending.event))
+		join_stack_copy(pipeline, pending.event, &pending.record);
 
 	int rc = wm_is_kernel_record(pending.record.header.type) ? admit(pipeline, &pending) : 0;
 
@@ -309,7 +355,9 @@ static int pass_records(struct wm_pipeline *pipeline, uint64_t until, size_t lea
 		if ((rc = pass_time(pipeline, queued->time, err)) == 0)
 			rc = pass_record(pipeline, queued);
 	if (rc == 0)
-		rc = take_waiting(pipeline);
+		rc = take_waiting(pipeline) ?: wm_converter_reach(&pipeline->converter, until);
+	if (wm_stack_copies_keep(&pipeline->stack_copies, WM_MIN(until, wm_record_time())) < 0)
+		rc = -ENOMEM;
 	wm_order_discard(order);
 	if (rc == 0)
 		rc = wm_converter_take_lost(&pipeline->converter, pipeline->record_queue.dropped);
@@ -407,6 +455,9 @@ int wm_pipeline_round(struct wm_pipeline *pipeline, struct wm_error *err)
 	    (rc = pass_time(pipeline, reached, err)) < 0 ||
 	    (rc = serve_request(pipeline, reached, err)) < 0 || (rc = adjust_waits(pipeline)) < 0 ||
 	    (rc = wm_output_store(&pipeline->output, err)) < 0)
+		return rc;
+	if (wm_other_clock_adjust(&pipeline->other_clock, &pipeline->converter.counts, reached) &&
+	    (rc = wm_pipeline_note_detail(pipeline, pipeline->other_clock.switched_at)) < 0)
 		return rc;
 	wm_fast_clock_adjust(&pipeline->fast_clock, wm_record_time());
 	if (record_queue->settled < pipeline->dumped)

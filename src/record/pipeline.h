@@ -4,10 +4,12 @@
  */
 #pragma once
 
+#include "record/bpf/stack_copies.h"
 #include "record/drain/dedup.h"
 #include "record/drain/record_queue.h"
 #include "record/events/fast_clock.h"
 #include "record/events/fault_time.h"
+#include "record/events/other_clock.h"
 #include "record/output/output.h"
 #include "record/signposts/triggers.h"
 
@@ -18,8 +20,10 @@ struct wm_pipeline {
 	struct wm_converter converter;
 	struct wm_output output;
 
-	struct wm_fault_time fault_time; /* the caller opens these two */
+	struct wm_fault_time fault_time; /* the caller opens these three */
+	struct wm_other_clock other_clock;
 	struct wm_fast_clock fast_clock;
+	struct wm_stack_copies stack_copies;
 	struct wm_dedup dedup;
 	WM_VEC(struct wm_pending_record) pending_records; /* that wait for the unwind pool */
 	uint64_t lost_reported;                           /* by the kernel's own LOST records */

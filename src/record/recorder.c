@@ -9,6 +9,8 @@
 #include "base/strings.h"
 #include "event/reenabling.h"
 #include "record/aux/trace.h"
+#include "record/bpf/bpf_source.h"
+#include "record/bpf/loader.h"
 #include "record/convert/gc.h"
 #include "record/events/ring_source.h"
 #include "record/pipeline.h"
@@ -97,6 +99,7 @@ void wm_recorder_free(struct wm_recorder *recorder)
 	wm_waits_free(&recorder->waits);
 	wm_sampler_close(&recorder->sampler);
 	wm_context_free(&recorder->context);
+	wm_bpf_free(recorder->context.bpf);
 	wm_target_free(&recorder->target);
 	wm_command_free(&recorder->command);
 	for (size_t i = 0; i < REQUESTS; i++)
@@ -119,26 +122,49 @@ static int add_payload_event(struct wm_recorder *recorder)
 	return 0;
 }
 
+/* Fails only if BPF was asked for by name. */
+static int choose_source(struct wm_record_context *context, struct wm_error *err)
+{
+	const struct wm_record_options *options = context->options;
+	struct wm_error *why = &context->why_no_bpf;
+	int rc;
+
+	if (options->source == WM_SOURCE_PERF)
+		rc = wm_fail(why, ENOTSUP, "--source perf was given");
+	else if (options->overwrite || wm_wants_trace(options))
+		rc = wm_fail(why, ENOTSUP, "it serves neither --overwrite nor hardware traces");
+	else
+		rc = wm_bpf_load(options, context->target, &context->bpf, why);
+	if (rc < 0 && !why->message[0])
+		wm_error_set(why, "%s", strerror(-rc));
+	if (rc < 0 && options->source == WM_SOURCE_BPF)
+		return wm_fail(err, -rc, "cannot use BPF: %s", why->message);
+	return 0;
+}
+
 static int open_events(struct wm_recorder *recorder, struct wm_error *err)
 {
 	const struct wm_record_options *options = recorder->options;
 	struct wm_sampler *sampler = &recorder->sampler;
 	int rc;
 
-	if ((rc = wm_sampler_open(sampler, &recorder->context, err)) < 0 ||
+	if ((rc = choose_source(&recorder->context, err)) < 0 ||
+	    (rc = wm_sampler_open(sampler, &recorder->context, err)) < 0 ||
 	    (rc = wm_activity_add_events(&recorder->activity, sampler)) < 0 ||
 	    (rc = add_payload_event(recorder)) < 0)
 		return rc;
-	if (wm_needs_task_event(options, &recorder->target) &&
+	if ((wm_needs_task_event(options, &recorder->target) || sampler->other_clock) &&
 	    (rc = wm_sampler_add(sampler, wm_software_event("tasks", WM_SW_DUMMY), WM_ROLE_TASKS,
 				 err)) < 0)
 		return rc;
-	if ((rc = wm_activity_open_inputs(&recorder->activity, sampler, err)) < 0)
+	if ((rc = wm_activity_open_inputs(&recorder->activity, sampler, err)) < 0 ||
+	    (recorder->context.bpf && (rc = wm_bpf_source_add_events(&recorder->context)) < 0))
 		return rc;
 	if (wm_wants_waits(options) &&
 	    wm_context_find(sampler->context, WM_ROLE_PAYLOADS) != WM_NONE)
 		wm_waits_open(&recorder->waits, sampler);
 	wm_fault_time_open(&recorder->pipeline.fault_time, sampler);
+	wm_other_clock_open(&recorder->pipeline.other_clock, sampler);
 	wm_fast_clock_open(&recorder->pipeline.fast_clock, sampler);
 	rc = wm_sampler_catch_up(sampler, err);
 	wm_waits_settle(&recorder->waits);
@@ -209,6 +235,7 @@ static int start_sources(struct wm_recorder *recorder, struct wm_error *err)
 {
 	struct wm_record_context *context = &recorder->context;
 	int rc = wm_ring_sources_add(&recorder->sampler)
+			 ?: (context->bpf ? wm_bpf_source_add(context, &recorder->waits.blocked_sampler.kernel_has_stacks) : 0)
 			 ?: wm_trace_add_source(&recorder->trace, context)
 			 ?: wm_blocked_sampler_add_source(&recorder->waits.blocked_sampler, context)
 			 ?: wm_signpost_source_add(&recorder->signposts, context);
@@ -223,9 +250,11 @@ static int start_sources(struct wm_recorder *recorder, struct wm_error *err)
 
 static uint64_t running_roles(const struct wm_recorder *recorder)
 {
-	return WM_BIT(WM_ROLE_TASKS) | WM_BIT(WM_ROLE_SAMPLES) | WM_BIT(WM_ROLE_FACTS) |
-	       WM_BIT(WM_ROLE_STACKS_OF_FACTS) | WM_BIT(WM_ROLE_FAULT_ENTRIES) |
-	       WM_BIT(WM_ROLE_FAULT_ENDS) | wm_waits_roles(&recorder->waits);
+	return WM_BIT(WM_ROLE_TASKS) |
+	       WM_BIT(wm_other_clock_running(&recorder->pipeline.other_clock)) |
+	       WM_BIT(WM_ROLE_FACTS) | WM_BIT(WM_ROLE_STACKS_OF_FACTS) |
+	       WM_BIT(WM_ROLE_FAULT_ENTRIES) | WM_BIT(WM_ROLE_FAULT_ENDS) |
+	       wm_waits_roles(&recorder->waits);
 }
 
 static int begin_sampling(struct wm_recorder *recorder)
@@ -424,6 +453,17 @@ static struct wm_cpu_time cpu_time_of(const struct wm_recorder *recorder)
 				     wm_timeval_ns(usage->ru_stime) };
 }
 
+static void warn_of_lost_copies(const struct wm_record_context *context)
+{
+	uint64_t lost = wm_context_lost(context, WM_BIT(WM_ROLE_STACK_COPIES));
+
+	if (lost)
+		wm_warn(context->warnings,
+			"stacks came too fast to copy, so %s are cut or missing; --call-graph "
+			"dwarf,8192 or fp copies less",
+			wm_count_text(lost).text);
+}
+
 int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *summary,
 		       struct wm_error *err)
 {
@@ -434,6 +474,7 @@ int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *s
 	struct stat status = {};
 
 	wm_waits_warn(&recorder->waits, warnings_of(recorder));
+	warn_of_lost_copies(&recorder->context);
 	wm_trace_warn(&recorder->trace, warnings_of(recorder));
 	wm_triggers_warn_of_unused(&pipeline->triggers, warnings_of(recorder));
 
@@ -452,6 +493,7 @@ int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *s
 		.frequency = by_frequency ? first->attr.sample_freq : 0,
 		.period = by_frequency ? 0 : first->attr.sample_period,
 		.kernel_hidden = recorder->sampler.opener.kernel_denied,
+		.has_bpf = recorder->context.bpf,
 		.rings_limited = recorder->sampler.rings[WM_RINGS_SAMPLES].limited,
 		.size = fstat(output->file.fd, &status) == 0
 				? (uint64_t)status.st_size

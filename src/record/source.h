@@ -1,7 +1,7 @@
 /*
- * A source of records: the kernel's rings, signposts, the stacks of blocked threads, a hardware
- * trace. Each has a function of its own that opens it. That function adds its events to the
- * context, and then the source itself, with the operations below.
+ * A source of records: the kernel's rings, BPF's, signposts, the stacks of blocked threads, a
+ * hardware trace. Each has a function of its own that opens it. That function adds its events to
+ * the context, and then the source itself, with the operations below.
  *
  * Whatever its origin, a record has the kernel's layout for one of the context's events, and
  * CLOCK_MONOTONIC for its time. So all are ordered, unwound and written in the same way.
@@ -25,7 +25,8 @@ enum wm_pass {
 struct wm_source_ops {
 	/* Gives the drain what there is. Returns how long the next call may wait. */
 	uint64_t (*poll)(void *state, struct wm_drain *drain, enum wm_pass pass);
-	/* Sees each record of the first thread's sources that is not a sample. */
+	/* Sees each record of the first thread's sources that is not a sample, and batches of
+	 * switches. */
 	void (*watch)(void *state, const struct wm_layout *layout, const uint8_t *record);
 
 	/* roles has a bit for each wm_role. */

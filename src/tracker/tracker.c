@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <sys/uio.h>
 
+#include "perfdata/payload/unsampled.h"
+
 int wm_tracker_init(struct wm_tracker *tracker, const struct wm_origin *origin,
 		    const struct wm_lookup *lookup)
 {
@@ -110,7 +112,7 @@ static bool has_user_stack(const struct wm_view *view, const struct wm_record *r
 	const struct wm_sample *sample = &record->sample;
 
 	if (wm_record_mode(record) == WM_MODE_USER)
-		return true;
+		return !wm_ip_is_unsampled(sample->ip);
 	if (sample->regs_user.abi == WM_REGS_NONE)
 		return false;
 	return walked ? wm_space_find(view->process->space, walked->addresses[0]) != NULL

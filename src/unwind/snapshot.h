@@ -50,6 +50,7 @@ struct wm_unwound {
 	size_t count;
 	enum wm_unwind_end end;
 	uint64_t sp;     /* of the snapshot */
+	uint64_t depth;  /* bytes from there to the outermost frame within the copy */
 	bool copy_short; /* the copy ran out, even if the frame-pointer chain then went on */
 };
 

@@ -96,6 +96,8 @@ int wm_unwind(struct wm_unwinder *unwinder, const struct wm_snapshot *snapshot,
 		walk.thorough = start(&walk, snapshot);
 		outcome = wm_walk_run(&walk);
 	}
+	result->depth = walk.frame.sp - first.sp;
+
 	bool whole = outcome == WM_AT_ROOT ||
 		     (first.fp_known && wm_walk_follow_chain(&walk, snapshot, first.fp)) ||
 		     wm_walk_resume(&walk, &unwinder->resumption, snapshot->time);

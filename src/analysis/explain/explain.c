@@ -228,6 +228,8 @@ static void settle(struct wm_cause *cause, const struct sums *sums)
 static int choose_wakers(const struct explainer *explainer, wm_cause_table *causes)
 {
 	const struct wm_track *tracks = explainer->explanation->timeline->tracks.items;
+	const struct wm_states *states =
+		wm_profile_states(explainer->explanation->timeline->profile);
 	double weight = weight_of(explainer, WM_SLOW, WM_STATE_BLOCKED);
 	WM_TABLE(struct waking {
 		struct waking_key {
@@ -241,8 +243,8 @@ static int choose_wakers(const struct explainer *explainer, wm_cause_table *caus
 	wm_vec_each(portion, &explainer->portions) {
 		struct wm_cause *cause = &causes->items[portion->cause];
 		struct wm_waker waker = portion->waker;
-		bool by_interrupt = waker.thread == WM_INTERRUPT;
-		struct waking_key key = { portion->cause, by_interrupt ? WM_NONE : waker.stack };
+		const char *foreign = wm_foreign_waker_name(states, waker.thread);
+		struct waking_key key = { portion->cause, foreign ? waker.thread : waker.stack };
 
 		if (waker.thread == WM_NO_WAKER || !portion->segment->open[WM_SLOW])
 			continue;
@@ -260,8 +262,7 @@ static int choose_wakers(const struct explainer *explainer, wm_cause_table *caus
 
 		if (share > cause->waker.share)
 			cause->waker =
-				(struct wm_chief_waker){ by_interrupt ? WM_INTERRUPT_NAME
-								      : tracks[waker.thread].name,
+				(struct wm_chief_waker){ foreign ?: tracks[waker.thread].name,
 							 waker.stack, share };
 	}
 	wm_table_free(&wakings);

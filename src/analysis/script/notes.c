@@ -42,6 +42,8 @@ void wm_write_signpost(const struct wm_signposts *signposts, const struct wm_sig
 
 void wm_write_wait_note(struct wm_wait_note note, struct wm_out *out)
 {
+	static const char *const causes[] = { NULL, "timer", "disk", "network" };
+
 	switch (note.kind) {
 	case WM_WAIT_STACK_AT_SWITCH:
 		wm_out_text(out, "waymark:wait: leaves the CPU");
@@ -54,6 +56,28 @@ void wm_write_wait_note(struct wm_wait_note note, struct wm_out *out)
 		break;
 	case WM_WAIT_WOKEN_BY_INTERRUPT:
 		wm_out_printf(out, "waymark:wait: an interrupt wakes tid=%" PRIu64, note.value);
+		if (note.extra && note.extra < WM_INTERRUPTS)
+			wm_out_printf(out, " cause=%s", causes[note.extra]);
+		return;
+	case WM_WAIT_WOKEN_BY_OUTSIDER:
+		wm_out_printf(out,
+			      "waymark:wait: an outsider wakes tid=%" PRIu64 " pid=%" PRIu64
+			      " comm=",
+			      note.value, note.extra);
+		wm_out_plain(out, note.name);
+		return;
+	case WM_WAIT_STACK_AT_RETURN:
+		wm_out_text(out, "waymark:wait: comes back");
+		break;
+	case WM_WAIT_ON:
+		wm_out_printf(out,
+			      note.extra == WM_ON_FUTEX        ? "waymark:wait: on futex=%#" PRIx64
+			      : note.extra == WM_ON_DESCRIPTOR ? "waymark:wait: on fd=%" PRIu64
+							       : "waymark:wait: on the disk",
+			      note.value);
+		return;
+	case WM_WAIT_THROTTLED:
+		wm_out_text(out, "waymark:wait: was throttled");
 		break;
 	case WM_WAIT_DETAIL:
 		wm_out_printf(out, "waymark:wait: recording switches=%d stacks=%d wakers=%d",
@@ -64,6 +88,8 @@ void wm_write_wait_note(struct wm_wait_note note, struct wm_out *out)
 	default:
 		wm_out_printf(out, "waymark:wait: kind=%u value=%" PRIu64, note.kind, note.value);
 	}
+	if (note.extra)
+		wm_out_printf(out, " weight=%" PRIu64, note.extra);
 }
 
 void wm_write_heap_item(const struct wm_heap_item *item, struct wm_out *out)

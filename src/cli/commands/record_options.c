@@ -157,6 +157,16 @@ static int parse_affinity(const char *text, void *field, struct wm_error *err)
 	return WM_MIN(choice, 0);
 }
 
+static const char *const sources[] = { "bpf", "perf", NULL };
+
+static int parse_source(const char *text, void *field, struct wm_error *err)
+{
+	int choice = cli_choose(text, CLI_CHOICES(sources), err);
+
+	*(enum wm_source_choice *)field = choice ? WM_SOURCE_PERF : WM_SOURCE_BPF;
+	return WM_MIN(choice, 0);
+}
+
 static int parse_rotation(const char *text, void *field, struct wm_error *err)
 {
 	struct wm_output_options *output = field;
@@ -217,7 +227,7 @@ const struct cli_option cli_record_options[] = {
 	{ 0, "no-waits", NULL, "do not record when threads block, where, and who wakes them",
 	  cli_switch, FIELD(no_waits) },
 	{ 0, "all-waits", NULL,
-	  "keep waits, and as root their stacks and wakers, however often threads switch",
+	  "keep every wait, and as root the stack of each and of its waker, whatever that costs",
 	  cli_switch, FIELD(all_waits) },
 	{ 0, "heap", "[SIZE|exact]",
 	  "also record malloc, free, new and delete: a sample for every SIZE bytes (default 64K), "
@@ -277,6 +287,9 @@ const struct cli_option cli_throughput_options[] = {
 	{ 0, "mmap-flush", "SIZE",
 	  "drain a ring only when it holds this much, or four times a second", parse_flush_size,
 	  FIELD(flush_size) },
+	{ 0, "source", "bpf|perf",
+	  "record through BPF, or through perf events alone (default: BPF wherever it loads)",
+	  parse_source, FIELD(source), CLI_CHOICES(sources) },
 	{ 0, "affinity", "cpu|node", "drain each ring from its own CPU or NUMA node",
 	  parse_affinity, FIELD(affinity), CLI_CHOICES(affinities) },
 	{ 0, "threads", "[N]",

@@ -16,7 +16,9 @@ static int64_t page_time(const struct wm_page *page, uint64_t time)
 
 static int64_t page_thread(struct wm_page *page, uint32_t track)
 {
-	return track == WM_INTERRUPT ? PAGE_INTERRUPT : wm_page_number(page, &page->threads, track);
+	if (wm_waker_is_interrupt(track))
+		return PAGE_INTERRUPT;
+	return wm_page_number(page, &page->threads, wm_waker_is_thread(track) ? track : WM_NONE);
 }
 
 static int64_t page_emitter(struct wm_page *page, uint32_t emitter, uint64_t time)

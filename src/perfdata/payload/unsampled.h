@@ -10,8 +10,9 @@
 
 /* What is known of such time. */
 enum wm_unsampled_kind {
-	WM_UNSAMPLED_RUNNING, /* only that the thread was on a CPU */
-	WM_UNSAMPLED_KERNEL,  /* a tick was due, and the event leaves out the kernel */
+	WM_UNSAMPLED_RUNNING,  /* only that the thread was on a CPU */
+	WM_UNSAMPLED_KERNEL,   /* a tick was due, and the event leaves out the kernel */
+	WM_UNSAMPLED_OWN_WORK, /* a tick was due while the kernel ran waymark's BPF programs */
 	WM_UNSAMPLED_KINDS,
 };
 
@@ -25,7 +26,10 @@ static inline bool wm_ip_is_unsampled(uint64_t ip)
 /* Of its only frame, and of that frame's dso. */
 static inline const char *wm_unsampled_name(enum wm_unsampled_kind kind)
 {
-	return kind == WM_UNSAMPLED_KERNEL ? "[kernel, not sampled]" : "[running, not sampled]";
+	static const char *const names[] = { "[running, not sampled]", "[kernel, not sampled]",
+					     "[waymark, not sampled]" };
+
+	return names[kind];
 }
 
 /* The marker for such a name. 0 for another name, or NULL. */

@@ -89,7 +89,7 @@ int wm_reader_open(const char *path, const struct wm_reader_options *options,
 	if (!reader)
 		return wm_error_prefix(err, -ENOMEM, "%s", name);
 	reader->options = *options;
-	reader->trailer = WM_OUT_MEMORY;
+	reader->trailer = reader->note = WM_OUT_MEMORY;
 	reader->input.pipe_fd = -1;
 	reader->name = strdup(name);
 
@@ -109,7 +109,7 @@ int wm_reader_twin(const struct wm_reader *reader, struct wm_reader **opened, st
 
 	if (!twin)
 		return -ENOMEM;
-	twin->trailer = WM_OUT_MEMORY;
+	twin->trailer = twin->note = WM_OUT_MEMORY;
 	twin->input = reader->input;
 	twin->input.shared = true;
 	twin->name = strdup(reader->name);
@@ -134,6 +134,7 @@ void wm_reader_close(struct wm_reader *reader)
 	wm_deferred_free(&reader->deferred);
 	wm_table_free(&reader->totals.records);
 	wm_out_free(&reader->trailer);
+	wm_out_free(&reader->note);
 	wm_header_free(&reader->header);
 	wm_input_close(&reader->input);
 	free(reader->name);
@@ -188,6 +189,15 @@ static void warn_of_later_formats(const struct wm_reader *reader)
 				reader->name, event->name);
 }
 
+static bool add_to_count(struct wm_reader *reader, uint32_t type, uint64_t count)
+{
+	struct wm_record_count *entry = count ? wm_table_put(&reader->totals.records, &type) : NULL;
+
+	if (entry)
+		entry->count += count;
+	return entry || !count;
+}
+
 static int finish(struct wm_reader *reader, struct wm_error *err)
 {
 	struct wm_reader_totals *totals = &reader->totals;
@@ -198,14 +208,9 @@ static int finish(struct wm_reader *reader, struct wm_error *err)
 	if (!reader->header.events.count)
 		return wm_fail(err, EBADMSG, "it ends before it describes any event");
 	wm_header_name_events(&reader->header);
-	if (reader->samples) {
-		struct wm_record_count *samples =
-			wm_table_put(&totals->records, &(uint32_t){ WM_RECORD_SAMPLE });
-
-		if (!samples)
-			return -ENOMEM;
-		samples->count = reader->samples;
-	}
+	if (!add_to_count(reader, WM_RECORD_SAMPLE, reader->samples) ||
+	    !add_to_count(reader, WM_RECORD_SWITCH, reader->batched_switches))
+		return -ENOMEM;
 	totals->lost += WM_MAX(reader->lost_in_rings, reader->lost_at_close);
 	totals->complete = !reader->defect && !reader->damage.message[0];
 	warn_of_damage(reader);
@@ -248,6 +253,35 @@ static void count_note(struct wm_reader *reader, struct wm_bytes bytes)
 	reader->too_new += wm_file_note_decode(&cur, &note) && note.too_new;
 }
 
+static bool begin_batch(struct wm_reader *reader, const struct wm_entry *entry)
+{
+	reader->batch_event = entry->event;
+	return wm_attr_is_payload_event(&reader->header.events.items[entry->event].attr) &&
+	       wm_switch_reader_begin(&reader->switches, &entry->record.sample);
+}
+
+static int deliver_switch(struct wm_reader *reader, struct wm_entry *entry)
+{
+	const struct wm_switch *item = wm_switch_reader_next(&reader->switches);
+
+	if (!item) {
+		reader->totals.unreadable += reader->switches.body.overrun;
+		return 0;
+	}
+
+	bool is_note = item->kind == WM_SWITCH_NOTE;
+	const struct wm_event *event =
+		&reader->header.events.items[is_note ? reader->batch_event : 0];
+
+	reader->batched_switches += !is_note;
+	entry->event = wm_table_id(&reader->header.events, event);
+	entry->bytes = (struct wm_bytes){};
+	entry->hash = 0;
+	wm_switch_expand(item, &entry->record, &reader->note);
+	entry->record.sample.id = event->ids.count ? event->ids.items[0] : 0;
+	return reader->note.error ?: 1;
+}
+
 /* 1 if the record is for the caller, 0 if it is skipped or held. */
 WM_INLINE int deliver(struct wm_reader *reader, const struct wm_queued *queued,
 		      struct wm_entry *entry)
@@ -268,6 +302,8 @@ WM_INLINE int deliver(struct wm_reader *reader, const struct wm_queued *queued,
 		count_note(reader, entry->bytes);
 	if (reader->options.file_order)
 		return 1;
+	if (wm_unlikely(record->sample.raw.size) && begin_batch(reader, entry))
+		return 0;
 	if (wm_unlikely(record->header.type == WM_RECORD_CALLCHAIN_DEFERRED))
 		return wm_deferred_arrive(deferred, record) ? 0 : -ENOMEM;
 	if (wm_likely(!wm_is_deferred(record)))
@@ -305,7 +341,9 @@ int wm_reader_next(struct wm_reader *reader, struct wm_entry *entry, struct wm_e
 	while (rc == 0) {
 		const struct wm_queued *queued;
 
-		if (wm_unlikely(reader->deferred.ready.count))
+		if (wm_unlikely(reader->switches.body.left))
+			rc = deliver_switch(reader, entry);
+		else if (wm_unlikely(reader->deferred.ready.count))
 			rc = deliver_deferred(reader, entry);
 		else if (wm_likely(queued = wm_order_pop(&reader->order)))
 			rc = deliver(reader, queued, entry);

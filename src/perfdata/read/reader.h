@@ -26,7 +26,8 @@ struct wm_reader_options {
 struct wm_entry {
 	struct wm_record record; /* only the header, unless it is the kernel's */
 	uint32_t event;          /* index in the header; 0 for a record that is not the kernel's */
-	/* With any payload. Tools' records keep their writer's byte order. */
+	/* With any payload; none if it came out of a batch. Tools' records keep their byte order.
+	 */
 	struct wm_bytes bytes;
 	uint64_t offset; /* with file_order */
 	/* See wm_entry_hash. */

@@ -1,6 +1,7 @@
 /* What the reader's two halves share: reader.c opens and decodes, intake.c takes records in. */
 #pragma once
 
+#include "perfdata/payload/switches.h"
 #include "perfdata/read/deferred.h"
 #include "perfdata/read/input.h"
 #include "perfdata/read/reader.h"
@@ -28,11 +29,15 @@ struct wm_reader {
 	size_t sources_done;
 	struct wm_order order;
 	struct wm_deferred deferred;
+	struct wm_switch_reader switches; /* of a batch, which are given one at a time */
+	uint32_t batch_event;
+	struct wm_out note;
 	bool finished;
 	bool events_named; /* a pipe's, from what came before its first sample */
 
 	struct wm_reader_totals totals;
 	uint64_t samples; /* counted apart from the table of records, for speed */
+	uint64_t batched_switches;
 	uint64_t lost_in_rings;
 	uint64_t lost_at_close;
 	uint64_t too_new; /* records that only a later waymark can read whole */

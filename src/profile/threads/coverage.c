@@ -188,7 +188,7 @@ static int take_exit(struct wm_coverage *coverage, struct wm_thread_coverage *en
 	struct wm_gap end = { entry->thread, entry->cpu, WM_UNSAMPLED_RUNNING, time,
 			      longest_unseen_end(entry, time) };
 
-	if (rc == 0 && end.duration && coverage->has_all_tasks &&
+	if (rc == 0 && end.duration && coverage->has_all_tasks && !coverage->ticks_on_cpus &&
 	    coverage->exits.count < MOST_EXITS_KEPT && !wm_vec_push(&coverage->exits, end))
 		rc = -ENOMEM;
 	wm_table_remove(&coverage->threads, entry);
@@ -251,8 +251,12 @@ int wm_coverage_catch_up(struct wm_coverage *coverage, uint64_t time)
 	return rc;
 }
 
-static int take_detail(struct wm_coverage *coverage, uint64_t time, bool has_switches)
+static int take_detail(struct wm_coverage *coverage, uint64_t time, uint64_t detail)
 {
+	coverage->ticks_on_cpus = detail & WM_DETAIL_CLOCK_OF_CPUS && !coverage->kernel_excluded;
+
+	bool has_switches = detail & WM_DETAIL_SWITCHES && !coverage->ticks_on_cpus;
+
 	coverage->last_time = WM_MAX(coverage->last_time, time);
 	if (has_switches == coverage->has_switches)
 		return 0;
@@ -284,7 +288,7 @@ int wm_coverage_note(struct wm_coverage *coverage, struct wm_machine *machine,
 		     const struct wm_sample *sample, struct wm_wait_note note)
 {
 	if (note.kind == WM_WAIT_DETAIL)
-		return take_detail(coverage, sample->time, note.value & WM_DETAIL_SWITCHES);
+		return take_detail(coverage, sample->time, note.value);
 	if (note.kind != WM_WAIT_CPU_CLOCK || coverage->has_switches || !coverage->period)
 		return 0;
 

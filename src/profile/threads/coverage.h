@@ -39,7 +39,8 @@ struct wm_coverage {
 	uint64_t period; /* of the clock */
 	bool kernel_excluded;
 	bool has_all_tasks; /* that the kernel's total of CPU time counts */
-	bool has_switches;  /* just now */
+	bool ticks_on_cpus; /* just now, so it misses nothing */
+	bool has_switches;  /* just now, and they are of use */
 
 	WM_TABLE(struct wm_thread_coverage) threads;
 	uint32_t latest_thread;

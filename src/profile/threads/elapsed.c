@@ -3,6 +3,7 @@
 #include "base/text/units.h"
 #include "perfdata/payload/sums.h"
 #include "profile/threads/follow.h"
+#include "profile/threads/left_out.h"
 
 /* What a share of the time is known from. */
 enum source { SAMPLED, BLOCKED, RUNNABLE, NO_STATE, SUMMED_BY_PERF };
@@ -12,6 +13,7 @@ struct balance {
 	uint64_t running;
 	uint64_t unknown;
 	uint64_t sampled;
+	struct wm_left_out left_out[NO_STATE]; /* by the source of the waits */
 };
 
 struct summer {
@@ -21,6 +23,14 @@ struct summer {
 	struct wm_call_tree symbolizer;
 	struct wm_tally tally;
 	WM_VEC(struct balance) balances; /* by life */
+	WM_TABLE(struct stand_in {
+		struct stand_in_key {
+			uint32_t instance;
+			uint32_t source;
+			uint32_t stack;
+		} key;
+		double claimed;
+	}) stand_ins; /* the stacks that stand for waits which were left out */
 	uint32_t cpu_event;
 	bool wall;
 	bool summed_by_perf;
@@ -31,6 +41,7 @@ static void summer_free(struct summer *summer)
 	wm_call_tree_free(&summer->symbolizer);
 	wm_tally_free(&summer->tally);
 	wm_vec_free(&summer->balances);
+	wm_table_free(&summer->stand_ins);
 }
 
 static int add(struct summer *summer, const struct wm_thread_instance *instance, enum source source,
@@ -54,6 +65,52 @@ static struct balance *balance_of(struct summer *summer, uint32_t instance)
 		       : NULL;
 }
 
+static int add_wait(struct summer *summer, uint32_t instance, const struct wm_stretch *stretch)
+{
+	enum source source = stretch->state == WM_STATE_BLOCKED ? BLOCKED : RUNNABLE;
+	uint64_t duration = stretch->end - stretch->begin;
+
+	wm_left_out_add(&summer->balances.items[instance].left_out[source], stretch,
+			(double)duration);
+	if (stretch->others) {
+		struct stand_in_key key = { instance, source, stretch->stack };
+		struct stand_in *stand_in = wm_table_put(&summer->stand_ins, &key);
+
+		if (!stand_in)
+			return -ENOMEM;
+		stand_in->claimed += (double)duration * stretch->others;
+	}
+	return stretch->left_out ? 0
+				 : add(summer, &summer->profile->states.instances.items[instance],
+				       source, stretch->stack, duration);
+}
+
+/* Shares each thread's left-out waits among the stacks that stand for them, so totals stay exact.
+ */
+static int share_left_out(struct summer *summer)
+{
+	const struct wm_thread_instance *instances = summer->profile->states.instances.items;
+	int rc = 0;
+
+	wm_vec_each(stand_in, &summer->stand_ins) {
+		struct stand_in_key key = stand_in->key;
+		double scale = wm_left_out_scale(
+			&summer->balances.items[key.instance].left_out[key.source]);
+
+		rc = rc
+			     ?: add(summer, &instances[key.instance], key.source, key.stack,
+				    (uint64_t)(stand_in->claimed * scale));
+	}
+	for (size_t i = 0; i < summer->balances.count; i++)
+		for (enum source source = BLOCKED; source <= RUNNABLE && rc == 0; source++) {
+			uint64_t rest = (uint64_t)wm_left_out_rest(
+				&summer->balances.items[i].left_out[source]);
+
+			rc = rest ? add(summer, &instances[i], source, WM_EMPTY_STACK, rest) : 0;
+		}
+	return rc;
+}
+
 static int add_stretch(void *context, uint32_t instance, const struct wm_stretch *stretch)
 {
 	struct summer *summer = context;
@@ -63,9 +120,7 @@ static int add_stretch(void *context, uint32_t instance, const struct wm_stretch
 	if (!balance)
 		return -ENOMEM;
 	if (wm_stretch_is_wait(stretch))
-		return add(summer, &summer->profile->states.instances.items[instance],
-			   stretch->state == WM_STATE_BLOCKED ? BLOCKED : RUNNABLE, stretch->stack,
-			   duration);
+		return add_wait(summer, instance, stretch);
 	*(stretch->state == WM_STATE_RUNNING ? &balance->running : &balance->unknown) += duration;
 	return 0;
 }
@@ -99,11 +154,27 @@ static int add_sample(struct summer *summer, const struct wm_item *item)
 	return summer->wall ? add(summer, &instance, SAMPLED, item->stack, duration) : 0;
 }
 
+/* A CPU's clock gives some threads more than they ran, which makes up for what others lack. */
+static double share_not_sampled(const struct summer *summer)
+{
+	double lacking = 0, surplus = 0;
+
+	wm_vec_each(balance, &summer->balances) {
+		lacking += (double)(balance->running - WM_MIN(balance->running, balance->sampled));
+		surplus += (double)(balance->sampled -
+				    WM_MIN(balance->sampled, balance->running + balance->unknown));
+	}
+	return !summer->profile->states.had_clock_of_cpus ? 1
+	       : lacking > surplus                        ? 1 - surplus / lacking
+							  : 0;
+}
+
 /* Samples count first against the time that a thread is known to have run. */
 static int settle_balances(struct summer *summer)
 {
 	uint32_t not_sampled = wm_profile_unsampled_stack(summer->profile, WM_UNSAMPLED_RUNNING);
 	uint64_t unknown = 0;
+	double share = share_not_sampled(summer);
 	int rc = not_sampled == WM_NONE ? -ENOMEM : 0;
 
 	for (size_t i = 0; rc == 0 && i < summer->balances.count; i++) {
@@ -112,7 +183,7 @@ static int settle_balances(struct summer *summer)
 		struct balance left = summer->balances.items[i];
 		uint64_t matched = WM_MIN(left.running, left.sampled);
 
-		left.running -= matched;
+		left.running = (uint64_t)((double)(left.running - matched) * share);
 		left.unknown -= WM_MIN(left.unknown, left.sampled - matched);
 		unknown += left.unknown;
 		if (summer->wall && left.running)
@@ -240,6 +311,6 @@ int wm_profile_summarise_elapsed(struct wm_profile *profile, struct wm_call_tree
 	if (rc < 0)
 		return rc;
 	profile->measured_event = (uint32_t)rc;
-	rc = settle_balances(&summer);
+	rc = share_left_out(&summer) ?: settle_balances(&summer);
 	return rc < 0 ? rc : fill_tree(&summer);
 }

@@ -1,6 +1,7 @@
 #include "profile/threads/states.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 /* A wake-up can overtake the switch of a thread that is falling asleep, by about this much. */
 #define EARLY_WAKE (50 * WM_US)
@@ -9,6 +10,8 @@ void wm_states_free(struct wm_states *states)
 {
 	wm_vec_free(&states->instances);
 	wm_table_free(&states->latest);
+	wm_table_free(&states->objects);
+	wm_table_free(&states->outsiders);
 }
 
 const char *wm_state_name(enum wm_state state)
@@ -16,6 +19,17 @@ const char *wm_state_name(enum wm_state state)
 	static const char *const names[] = { "unknown", "running", "blocked", "runnable" };
 
 	return names[state];
+}
+
+const char *wm_foreign_waker_name(const struct wm_states *states, uint32_t waker)
+{
+	static const char *const interrupts[] = { "[interrupt]", "[timer]", "[disk]", "[network]" };
+
+	if (wm_waker_is_interrupt(waker))
+		return interrupts[waker - WM_INTERRUPT];
+	return wm_waker_is_thread(waker) || waker == WM_NO_WAKER
+		       ? NULL
+		       : states->outsiders.items[waker - WM_OUTSIDER].key.name;
 }
 
 static struct wm_thread_instance *find_instance(struct wm_states *states, int32_t tid)
@@ -85,6 +99,26 @@ static enum wm_state state_of(const struct wm_states *states,
 	return instance->losses == states->losses ? instance->now.state : WM_STATE_UNKNOWN;
 }
 
+/* stack is that of the wait as the thread came back from it, or 0. */
+static int release(struct wm_states *states, struct wm_thread_instance *instance, uint32_t stack,
+		   uint64_t weight)
+{
+	struct wm_stretch *held = instance->held;
+	size_t count = instance->held_count;
+	bool is_short = count && instance->now.state == WM_STATE_RUNNING &&
+			held[count - 1].end - held[0].begin < WM_LONG_WAIT;
+	int rc = 0;
+
+	instance->held_count = 0;
+	for (struct wm_stretch *part = held; part < held + count && rc == 0; part++) {
+		part->stack = stack ?: part->stack;
+		part->others = (uint16_t)(weight ? weight - 1 : 0);
+		part->left_out = !part->stack && is_short;
+		rc = states->sink(states->context, wm_table_id(&states->instances, instance), part);
+	}
+	return rc;
+}
+
 /* Hands on the thread's stretch and begins the next. expected: its end agrees with its state. */
 static int change(struct wm_states *states, struct wm_thread_instance *instance, bool expected,
 		  struct wm_stretch next)
@@ -95,11 +129,21 @@ static int change(struct wm_states *states, struct wm_thread_instance *instance,
 		ended = (struct wm_stretch){ ended.begin, .waker.thread = WM_NO_WAKER };
 	ended.end = next.begin = WM_MAX(next.begin, ended.begin);
 	next.waker.thread = WM_NO_WAKER;
+
+	bool holds = states->detail & WM_DETAIL_WEIGHTS && wm_stretch_is_wait(&ended) &&
+		     next.state && !instance->newborn &&
+		     instance->held_count < WM_COUNT(instance->held);
+	int rc = holds || !instance->held_count ? 0 : release(states, instance, 0, 0);
+
 	instance->now = next;
 	instance->losses = states->losses;
 	instance->newborn = false;
-	if (!ended.begin || ended.end == ended.begin)
+	if (rc < 0 || !ended.begin || ended.end == ended.begin)
+		return rc;
+	if (holds) {
+		instance->held[instance->held_count++] = ended;
 		return 0;
+	}
 	return states->sink(states->context, wm_table_id(&states->instances, instance), &ended);
 }
 
@@ -136,13 +180,16 @@ static int take_switch(struct wm_states *states, struct wm_thread_instance *inst
 	if (!is_followed(states, instance))
 		return 0;
 	if (leaves) {
-		bool woken =
-			instance->woken_early && next.begin - instance->woken_early < EARLY_WAKE;
-
 		next.preempted = record->header.misc & WM_MISC_SWITCH_OUT_PREEMPT;
-		next.state = next.preempted || woken ? WM_STATE_RUNNABLE : WM_STATE_BLOCKED;
+		next.state = next.preempted ? WM_STATE_RUNNABLE : WM_STATE_BLOCKED;
+		next.object = instance->next_object;
+		instance->next_object = 0;
 		next.stack = instance->losses == states->losses ? instance->next_stack : 0;
 	} else {
+		/* No wake-up has come since it left, so the one just before was for this wait. */
+		if (instance->now.state == WM_STATE_BLOCKED && instance->woken_early &&
+		    instance->now.begin - instance->woken_early < EARLY_WAKE)
+			instance->now.state = WM_STATE_RUNNABLE;
 		instance->next_stack = 0;
 		instance->woken_early = 0;
 	}
@@ -232,7 +279,8 @@ int wm_states_apply(struct wm_states *states, struct wm_machine *machine,
 	return see_running(states, instance, time);
 }
 
-static int wake(struct wm_states *states, uint64_t tid, uint64_t time, struct wm_waker waker)
+static int wake(struct wm_states *states, uint64_t tid, uint64_t time, struct wm_waker waker,
+		uint64_t weight)
 {
 	struct wm_thread_instance *instance = find_instance(states, (int32_t)tid);
 
@@ -245,9 +293,40 @@ static int wake(struct wm_states *states, uint64_t tid, uint64_t time, struct wm
 	if (state_of(states, instance) != WM_STATE_BLOCKED)
 		return 0;
 	instance->now.waker = waker;
+	instance->now.waker_others = (uint16_t)(weight ? weight - 1 : 0);
 	return change(states, instance, true,
 		      (struct wm_stretch){ time, .stack = instance->now.stack,
 					   .state = WM_STATE_RUNNABLE });
+}
+
+static int wake_from_outside(struct wm_states *states, uint64_t time, struct wm_wait_note note)
+{
+	struct wm_outsider_key key = { (int32_t)note.extra };
+
+	snprintf(key.name, sizeof(key.name), "%s", note.name);
+
+	const struct wm_outsider *outsider = wm_table_put(&states->outsiders, &key);
+
+	return outsider ? wake(states, note.value, time,
+			       (struct wm_waker){ WM_OUTSIDER +
+						  wm_table_id(&states->outsiders, outsider) },
+			       0)
+			: -ENOMEM;
+}
+
+/* A look from outside finds a thread that is blocked already. */
+static int take_object(struct wm_states *states, struct wm_thread_instance *instance,
+		       struct wm_wait_note note)
+{
+	struct wm_wait_object_key key = { note.value, instance->pid, (uint32_t)note.extra };
+	const struct wm_wait_object *object = wm_table_put(&states->objects, &key);
+
+	if (!object)
+		return -ENOMEM;
+	*(instance->now.state == WM_STATE_BLOCKED ? &instance->now.object
+						  : &instance->next_object) =
+		wm_table_id(&states->objects, object) + 1;
+	return 0;
 }
 
 static int see_blocked(struct wm_states *states, struct wm_thread_instance *instance, uint64_t time,
@@ -282,6 +361,8 @@ static int take_detail(struct wm_states *states, uint64_t time, unsigned detail)
 {
 	bool pauses = !states->paused && !(detail & WM_DETAIL_SWITCHES);
 
+	states->had_clock_of_cpus |= (detail & WM_DETAIL_CLOCK_OF_CPUS) != 0;
+	detail &= ~(unsigned)WM_DETAIL_CLOCK_OF_CPUS;
 	states->detail_dropped |= (states->detail & ~detail) != 0;
 	states->detail = detail;
 	states->has_wakers |= (detail & WM_DETAIL_WAKERS) != 0;
@@ -297,7 +378,13 @@ int wm_states_note(struct wm_states *states, const struct wm_thread *thread, uin
 	if (note.kind == WM_WAIT_DETAIL)
 		return take_detail(states, time, (unsigned)note.value);
 	if (note.kind == WM_WAIT_WOKEN_BY_INTERRUPT)
-		return wake(states, note.value, time, (struct wm_waker){ WM_INTERRUPT });
+		return wake(states, note.value, time,
+			    (struct wm_waker){ WM_INTERRUPT + (note.extra < WM_INTERRUPTS
+								       ? (uint32_t)note.extra
+								       : 0) },
+			    0);
+	if (note.kind == WM_WAIT_WOKEN_BY_OUTSIDER)
+		return wake_from_outside(states, time, note);
 
 	struct wm_thread_instance *instance = instance_of(states, thread);
 
@@ -311,7 +398,15 @@ int wm_states_note(struct wm_states *states, const struct wm_thread *thread, uin
 		return see_blocked(states, instance, time, stack);
 	case WM_WAIT_WOKEN_BY_THREAD:
 		return wake(states, note.value, time,
-			    (struct wm_waker){ wm_table_id(&states->instances, instance), stack });
+			    (struct wm_waker){ wm_table_id(&states->instances, instance), stack },
+			    note.extra);
+	case WM_WAIT_STACK_AT_RETURN:
+		return release(states, instance, stack, note.extra);
+	case WM_WAIT_ON:
+		return take_object(states, instance, note);
+	case WM_WAIT_THROTTLED:
+		instance->now.throttled = true;
+		return 0;
 	default:
 		return 0;
 	}

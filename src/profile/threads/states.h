@@ -19,23 +19,33 @@ enum wm_state {
 	WM_STATE_RUNNABLE,
 };
 
-/* In place of a waker's thread. */
+/* In place of a waker's thread: an outsider's index or a wm_interrupt, added to these; or none. */
+#define WM_OUTSIDER (UINT32_C(1) << 31)
+#define WM_INTERRUPT (WM_NONE - WM_INTERRUPTS)
 #define WM_NO_WAKER WM_NONE
-#define WM_INTERRUPT (WM_NONE - 1)
 
 struct wm_waker {
-	uint32_t thread; /* a life, or one of the two above */
+	uint32_t thread; /* an instance, or one of the above */
 	uint32_t stack;
 };
 
+/*
+ * Under load, only a sample of the short waits have stacks. Each such stack also stands for some
+ * others of its length, which are left out.
+ */
 struct wm_stretch {
 	uint64_t begin;
 	uint64_t end;
 	struct wm_waker waker; /* of a blocked stretch */
 	uint32_t stack;        /* of a wait; 0, the empty stack, if it is not known */
+	uint32_t object;       /* that a blocked stretch waits on, from 1; 0 if it is not known */
+	uint16_t others;       /* that its stack stands for */
+	uint16_t waker_others; /* that its waker's stack stands for */
 	uint8_t state;         /* enum wm_state */
-	bool preempted;        /* runnable because it lost the CPU, not because it was woken */
-	bool unfinished;       /* it went on after the recording of switches ended */
+	bool preempted : 1;    /* runnable because it lost the CPU, not because it was woken */
+	bool throttled : 1;    /* runnable, and held by a CPU quota */
+	bool left_out : 1;
+	bool unfinished : 1; /* it went on after the recording of switches ended */
 };
 
 /* A thread from its birth to its exit: a tid that recurs has several. Its index is its id. */
@@ -51,7 +61,10 @@ struct wm_thread_instance {
 	struct wm_stretch now; /* begin is 0 until the thread is first seen */
 	uint64_t losses;       /* as of now.begin */
 	uint32_t next_stack;   /* of the switch that is about to come */
-	uint64_t woken_early;  /* when it was last woken before it had left the CPU */
+	uint32_t next_object;
+	uint64_t woken_early;      /* when it was last woken before it had left the CPU */
+	struct wm_stretch held[2]; /* the parts of a wait whose stack may still come */
+	uint8_t held_count;
 	bool newborn;
 	bool exited;
 };
@@ -69,13 +82,27 @@ struct wm_states {
 		int32_t key; /* tid */
 		uint32_t instance;
 	}) latest;
+	WM_TABLE(struct wm_wait_object {
+		struct wm_wait_object_key {
+			uint64_t value;
+			int32_t pid;
+			uint32_t kind; /* enum wm_wait_object_kind */
+		} key;
+	}) objects;
+	WM_TABLE(struct wm_outsider {
+		struct wm_outsider_key {
+			int32_t pid;
+			char name[16];
+		} key;
+	}) outsiders; /* wakers that were not recorded */
 	uint64_t losses;
 	uint64_t last_time;
 	bool has_switches; /* the recording has some, or was set up to */
 	bool has_wakers;
-	bool paused;         /* switches are not being recorded just now */
-	bool detail_dropped; /* at some time, to bound the cost of recording */
-	unsigned detail;     /* WM_DETAIL_*, as last noted */
+	bool had_clock_of_cpus; /* at some time */
+	bool paused;            /* switches are not being recorded just now */
+	bool detail_dropped;    /* at some time, to bound the cost of recording */
+	unsigned detail;        /* WM_DETAIL_*, as last noted */
 };
 
 void wm_states_free(struct wm_states *states);
@@ -98,6 +125,20 @@ int wm_states_finish(struct wm_states *states);
 
 /* "unknown", "running", "blocked" or "runnable". */
 const char *wm_state_name(enum wm_state state);
+
+/* As in "[timer]", or an outsider's name, which lasts once the reading is over. NULL for a thread
+ * or none. */
+const char *wm_foreign_waker_name(const struct wm_states *states, uint32_t waker);
+
+static inline bool wm_waker_is_thread(uint32_t waker)
+{
+	return waker < WM_OUTSIDER;
+}
+
+static inline bool wm_waker_is_interrupt(uint32_t waker)
+{
+	return waker - WM_INTERRUPT < WM_INTERRUPTS;
+}
 
 static inline bool wm_stretch_is_wait(const struct wm_stretch *stretch)
 {

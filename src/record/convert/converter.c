@@ -1,6 +1,7 @@
 #include "record/convert/converter.h"
 
 #include "base/os/clock.h"
+#include "record/bpf/wait_stacks.h"
 #include "record/convert/description.h"
 #include "record/convert/prologue.h"
 #include "record/signposts/signpost_source.h"
@@ -54,6 +55,7 @@ int wm_converter_begin(struct wm_converter *converter, const struct wm_record_co
 		.records = WM_OUT_MEMORY,
 		.sites = WM_OUT_MEMORY,
 		.open_waits.payload = WM_OUT_MEMORY,
+		.batch.payload = WM_OUT_MEMORY,
 		.payload = WM_OUT_MEMORY,
 	};
 	activity->machine = &converter->tracker.machine;
@@ -75,6 +77,8 @@ void wm_converter_free(struct wm_converter *converter)
 	wm_out_free(&converter->records);
 	wm_out_free(&converter->sites);
 	wm_open_waits_free(&converter->open_waits);
+	wm_switch_merge_free(&converter->switches);
+	wm_out_free(&converter->batch.payload);
 	wm_out_free(&converter->payload);
 }
 
@@ -104,17 +108,25 @@ static int put_loss(struct wm_converter *converter, struct wm_record *record)
 	return encode(converter, 0, record, &converter->records);
 }
 
+static int show(struct wm_converter *converter, uint32_t event, const struct wm_record *record)
+{
+	const struct wm_observer *observer = &converter->context->options->observer;
+
+	return observer->record
+		       ? observer->record(observer->context, &converter->tracker,
+					  &converter->header.events.items[event].attr, record)
+		       : 0;
+}
+
 /* One that is too long is lost only to readers. The activity, which may be our caller, saw it. */
 static int put(struct wm_converter *converter, uint32_t event, struct wm_record *record)
 {
-	const struct wm_observer *observer = &converter->context->options->observer;
 	int rc = encode(converter, event, record, &converter->records);
 
-	if (rc == 0)
+	if (rc == 0) {
 		wm_header_cover(&converter->header, event, record);
-	if (rc == 0 && observer->record)
-		rc = observer->record(observer->context, &converter->tracker,
-				      &converter->header.events.items[event].attr, record);
+		rc = show(converter, event, record);
+	}
 	if (rc != -E2BIG)
 		return rc;
 
@@ -226,6 +238,8 @@ static int take_sample(struct wm_converter *converter, struct wm_pending_record 
 			cpu_time_of(attr_of(converter, pending), &pending->record.sample);
 	counts->user_stacks += user->count > 0;
 	counts->whole_stacks += user->count && user->end == WM_UNWIND_ROOT;
+	counts->long_stacks += (user->copy_short ? pending->record.sample.stack_used
+						 : user->depth) >= WM_SHORT_COPY;
 	counts->deep_stacks += user->count && user->end == WM_UNWIND_STACK_ENDED;
 	return put(converter, pending->event, &pending->record);
 }
@@ -301,6 +315,9 @@ static int take_wait(struct wm_converter *converter, struct wm_pending_record *p
 
 	if (kept <= 0)
 		return kept;
+	if (converter->context->bpf && role == WM_ROLE_STACKS_AT_SWITCH &&
+	    (rc = wm_wait_stack_trim(&converter->tracker.symbolizer, &record->sample)) < 0)
+		return rc;
 	if (note.kind == WM_WAIT_WOKEN_BY_INTERRUPT || is_stackless)
 		record->sample.callchain.count = record->sample.ip = 0;
 	else if ((rc = follow_stack(converter, pending)) == 0 &&
@@ -340,6 +357,7 @@ static int take_other(struct wm_converter *converter, uint32_t event, struct wm_
 	if (type == WM_RECORD_LOST || type == WM_RECORD_LOST_SAMPLES)
 		return rc ?: put_loss(converter, record);
 	converter->counts.throttled += type == WM_RECORD_THROTTLE;
+	converter->counts.exits += type == WM_RECORD_EXIT;
 	converter->counts.tasks +=
 		type == WM_RECORD_FORK && !(record->header.misc & WM_MISC_FORK_EXEC);
 	return rc < 0 ? rc : put(converter, is_about_trace(type) ? event : 0, record);
@@ -354,6 +372,47 @@ static void keep_in_order(struct wm_converter *converter, struct wm_record *reco
 static int take_facts(struct wm_converter *converter, struct wm_pending_record *pending)
 {
 	return wm_activity_take(converter->activity, pending);
+}
+
+/* For those who follow the records one by one. */
+static int follow_switch(struct wm_converter *converter, const struct wm_switch *item)
+{
+	struct wm_record record;
+
+	wm_switch_expand(item, &record, &converter->payload);
+	if (item->kind == WM_SWITCH_NOTE)
+		return follow_wait(converter, &record)
+			       ?: show(converter, converter->payload_event, &record);
+	return wm_open_waits_follow(&converter->open_waits, &record) ?: show(converter, 0, &record);
+}
+
+static int put_batch(struct wm_converter *converter)
+{
+	struct wm_record record;
+
+	if (!wm_switch_writer_end(&converter->batch, &record))
+		return 0;
+	return converter->batch.payload.error ?: put(converter, converter->payload_event, &record);
+}
+
+int wm_converter_reach(struct wm_converter *converter, uint64_t time)
+{
+	bool is_followed = has_segments(converter) || converter->context->options->observer.record;
+	const struct wm_switch *next;
+	int rc = 0;
+
+	while (rc == 0 && (next = wm_switch_merge_next(&converter->switches, time))) {
+		struct wm_switch item = *next;
+
+		converter->latest = item.time = WM_MAX(converter->latest, item.time);
+		converter->counts.waits += item.kind == WM_SWITCH_ENTERS;
+		wm_switch_writer_add(&converter->batch, &item);
+		if (is_followed)
+			rc = follow_switch(converter, &item);
+		if (rc == 0 && converter->batch.payload.size >= WM_FULL_SWITCH_BATCH)
+			rc = put_batch(converter);
+	}
+	return rc ?: put_batch(converter);
 }
 
 /* What becomes of a sample, by the role of its event. Events of other roles take no samples. */
@@ -371,6 +430,16 @@ int wm_converter_take(struct wm_converter *converter, struct wm_pending_record *
 {
 	enum wm_role role = wm_context_role(converter->context, pending->event);
 
+	/* A batch takes its place item by item. */
+	if (role == WM_ROLE_SWITCHES && pending->record.header.type == WM_RECORD_SAMPLE)
+		return wm_switch_merge_add(&converter->switches, &pending->record.sample);
+
+	int rc = converter->switches.heap.count
+			 ? wm_converter_reach(converter, pending->record.sample.time)
+			 : 0;
+
+	if (rc < 0)
+		return rc;
 	keep_in_order(converter, &pending->record);
 	if (pending->record.header.type != WM_RECORD_SAMPLE)
 		return take_other(converter, pending->event, &pending->record);
@@ -405,9 +474,12 @@ static int put_note(void *state, struct wm_record *record)
 
 int wm_converter_end_segment(struct wm_converter *converter, uint64_t time)
 {
+	int rc = wm_converter_reach(converter, time);
+
 	converter->latest = WM_MAX(converter->latest, time);
-	return wm_open_waits_end(&converter->open_waits, converter->latest,
-				 (struct wm_record_sink){ put_note, converter });
+	return rc
+		       ?: wm_open_waits_end(&converter->open_waits, converter->latest,
+					    (struct wm_record_sink){ put_note, converter });
 }
 
 struct retelling {

@@ -6,23 +6,14 @@
 #pragma once
 
 #include "record/activity/activity.h"
+#include "record/convert/counts.h"
 #include "record/convert/mapped_files.h"
 #include "record/convert/stack_pages.h"
+#include "record/convert/switch_merge.h"
 #include "record/convert/unwind_pool.h"
 #include "record/synthesize.h"
 #include "record/waits/open_waits.h"
 #include "record/waits/waits.h"
-
-struct wm_record_counts {
-	uint64_t samples;
-	uint64_t lost;
-	uint64_t throttled;   /* times that the kernel paused sampling */
-	uint64_t user_stacks; /* that were unwound */
-	uint64_t whole_stacks;
-	uint64_t deep_stacks; /* cut where the copy ended */
-	uint64_t covered;     /* nanoseconds of CPU time that the first event's samples stand for */
-	uint64_t tasks;       /* processes and threads that began */
-};
 
 struct wm_converter {
 	const struct wm_record_context *context; /* the events, as their records arrive */
@@ -36,6 +27,8 @@ struct wm_converter {
 	struct wm_mapped_files mapped_files;
 	struct wm_stack_pages stack_pages;
 	struct wm_open_waits open_waits; /* followed only if there are to be several files */
+	struct wm_switch_merge switches; /* that are later than the last record */
+	struct wm_switch_writer batch;
 	struct wm_record_counts counts;
 	uint64_t latest;
 
@@ -56,6 +49,8 @@ void wm_converter_free(struct wm_converter *converter);
 int wm_converter_refresh(struct wm_converter *converter);
 
 int wm_converter_take(struct wm_converter *converter, struct wm_pending_record *pending);
+/* No more records up to this time are to come, so the switches until then can be written. */
+int wm_converter_reach(struct wm_converter *converter, uint64_t time);
 struct wm_record_sink wm_converter_sink(struct wm_converter *converter);
 /* Writes down losses that the kernel has not. */
 int wm_converter_take_lost(struct wm_converter *converter, uint64_t count);

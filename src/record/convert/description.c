@@ -1,13 +1,8 @@
 #include "record/convert/description.h"
 
+#include "record/events/attrs.h"
 #include "record/events/tracepoint_formats.h"
 #include "tracker/tracker.h"
-
-/* What helper events report is written as the first event's. */
-#define SIDE_BAND                                                                         \
-	(WM_ATTR_TASK | WM_ATTR_COMM | WM_ATTR_COMM_EXEC | WM_ATTR_MMAP | WM_ATTR_MMAP2 | \
-	 WM_ATTR_MMAP_DATA | WM_ATTR_KSYMBOL | WM_ATTR_NAMESPACES | WM_ATTR_CGROUP |      \
-	 WM_ATTR_BPF_EVENT | WM_ATTR_TEXT_POKE | WM_ATTR_CONTEXT_SWITCH)
 
 static int describe_event(struct wm_header *header, const struct wm_event *event)
 {
@@ -42,8 +37,8 @@ int wm_describe_events(struct wm_header *header, const struct wm_record_context 
 
 		if (wm_context_role(context, i) <= WM_ROLE_PAYLOADS)
 			rc = describe_event(header, event);
-		else
-			header->events.items[0].attr.flags |= event->attr.flags & SIDE_BAND;
+		else /* What helper events report is written as the first event's. */
+			header->events.items[0].attr.flags |= event->attr.flags & WM_SIDE_BAND;
 	}
 	return rc ?: describe_groups(header, context) ?: wm_describe_tracepoints(header, context);
 }

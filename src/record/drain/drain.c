@@ -77,31 +77,48 @@ static void show_to_sources(const struct wm_drain *drain, uint32_t event, const 
 					   record);
 }
 
-void wm_drain_put(struct wm_drain *drain, const uint8_t *record, bool is_expendable)
+bool wm_drain_add_queued(struct wm_drain *drain, struct wm_queued queued)
 {
-	const struct wm_drain_options *options = &drain->options;
-	struct wm_queued queued = {};
-
-	if (wm_drain_backlog(drain) < (is_expendable ? 1 : 2) * options->max_backlog)
-		queued = wm_queue_copy(options->events, record);
-	if (!queued.data || !wm_vec_push(&drain->own.records, queued)) {
+	if (!queued.data || wm_drain_backlog(drain) >= 2 * drain->options.max_backlog ||
+	    !wm_vec_push(&drain->own.records, queued)) {
 		free((void *)queued.data);
 		drain->own.state.dropped++;
-		return;
+		return false;
 	}
 	drain->own.bytes += queued.size;
 	drain->latest = WM_MAX(drain->latest, queued.time);
-	if (wm_header_at(record).type == WM_RECORD_SAMPLE)
+	return true;
+}
+
+static void put(struct wm_drain *drain, const uint8_t *record, bool is_watched)
+{
+	struct wm_queued queued = wm_queue_copy(drain->options.events, record);
+
+	if (!wm_drain_add_queued(drain, queued) || !is_watched)
 		return;
 	show_to_sources(drain, queued.event, queued.data);
-	if (options->has_follower && drain->for_follower.size < MAX_FOR_FOLLOWER)
+	if (drain->options.has_follower && drain->for_follower.size < MAX_FOR_FOLLOWER)
 		wm_out_bytes(&drain->for_follower, queued.data, queued.size);
+}
+
+void wm_drain_put(struct wm_drain *drain, const uint8_t *record, bool is_expendable)
+{
+	if (is_expendable && !wm_drain_room(drain))
+		drain->own.state.dropped++;
+	else
+		put(drain, record, wm_header_at(record).type != WM_RECORD_SAMPLE);
 }
 
 void wm_drain_add(struct wm_drain *drain, struct wm_bytes records)
 {
 	for (size_t at = 0; at < records.size; at += wm_header_at(records.data + at).size)
 		wm_drain_put(drain, records.data + at, false);
+}
+
+void wm_drain_add_watched(struct wm_drain *drain, struct wm_bytes sample)
+{
+	if (sample.size)
+		put(drain, sample.data, true);
 }
 
 bool wm_drain_add_untimed(struct wm_drain *drain, struct wm_out *record)

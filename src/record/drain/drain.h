@@ -49,6 +49,10 @@ size_t wm_drain_room(const struct wm_drain *drain);
 /* A record that is expendable is dropped sooner. */
 void wm_drain_put(struct wm_drain *drain, const uint8_t *record, bool is_expendable);
 void wm_drain_add(struct wm_drain *drain, struct wm_bytes records);
+/* A sample that the sources watch, as they do other records. */
+void wm_drain_add_watched(struct wm_drain *drain, struct wm_bytes sample);
+/* Takes over its data, which need not be a record. False if it is dropped. */
+bool wm_drain_add_queued(struct wm_drain *drain, struct wm_queued queued);
 /* Adds a record that goes into the file as it is, ahead of those that wait. Takes it over. */
 bool wm_drain_add_untimed(struct wm_drain *drain, struct wm_out *record);
 

@@ -5,8 +5,6 @@
 #include "tracker/chain_fixup.h"
 
 enum {
-	/* What a ring should hold, for when the draining thread is kept from running. */
-	RING_MILLISECONDS = 50,
 	/* Builds and servers that fork fill a ring with mappings, whatever the rate. */
 	SMALLEST_WANTED = 512 << 10,
 	BACKWARD_WANTED = 4 << 20,
@@ -161,8 +159,11 @@ void wm_attr_complete(struct wm_event_spec *spec, enum wm_role role, bool first,
 		attr->sample_period = attr->sample_period ?: options->period ?: 1;
 		return;
 	}
-	if (role == WM_ROLE_FAST_CLOCK)
+	if (role >= WM_ROLE_CLOCK_OF_CPUS)
 		attr->flags &= ~WM_ATTR_ENABLE_ON_EXEC;
+	if (role == WM_ROLE_CLOCK_OF_CPUS)
+		attr->flags = (attr->flags & ~(WM_ATTR_INHERIT | WM_ATTR_INHERIT_THREAD)) |
+			      WM_ATTR_EXCLUDE_IDLE;
 	if (role == WM_ROLE_SAMPLES || wm_is_supplement(role)) {
 		ask_for_samples(spec, options, target);
 		if (attr->aux_sample_size)
@@ -223,6 +224,23 @@ void wm_attrs_complete(wm_event_specs *events, const struct wm_record_options *o
 			join_group(event, wm_group_size(events, event));
 }
 
+/*
+ * A program on a tracepoint runs before any filter or period. On arm64, kernels before 6.6 do not
+ * step over a breakpoint that has a program.
+ */
+bool wm_suits_bpf(const struct wm_event_spec *spec, enum wm_role role)
+{
+	const struct wm_attr *attr = &spec->attr;
+
+	if (attr->type == WM_TYPE_TRACEPOINT &&
+	    (spec->filter || attr->flags & WM_ATTR_FREQ || attr->sample_period != 1))
+		return false;
+	if ((attr->type == WM_TYPE_BREAKPOINT && WM_ARCH_HOST == WM_ARCH_ARM64) ||
+	    (spec->stack_copy && role == WM_ROLE_SAMPLES) || !attr->sample_period)
+		return false;
+	return wm_has_stack_copies(attr) || wm_attr_is_clock(attr);
+}
+
 static uint64_t rate_of(const struct wm_attr *attr)
 {
 	if (attr->flags & WM_ATTR_FREQ)
@@ -254,7 +272,7 @@ size_t wm_ring_size_wanted(const wm_event_specs *events, size_t cpu_count, bool 
 		per_second += rate_of(&event->attr) * wm_largest_record(&event->attr);
 
 	/* Twice that, since it is rounded down to a power of two. */
-	uint64_t size = 2 * per_second / 1000 * RING_MILLISECONDS;
+	uint64_t size = 2 * per_second / 1000 * WM_RING_MILLISECONDS;
 
 	size = WM_MIN(size, WM_MIN((uint64_t)LARGEST_WANTED, LARGEST_TOTAL / cpu_count));
 	size = WM_MAX(size, (uint64_t)(backward ? BACKWARD_WANTED : SMALLEST_WANTED));

@@ -3,6 +3,15 @@
 
 #include "record/context.h"
 
+/* The flags that ask for records other than samples. */
+#define WM_SIDE_BAND                                                                      \
+	(WM_ATTR_TASK | WM_ATTR_COMM | WM_ATTR_COMM_EXEC | WM_ATTR_MMAP | WM_ATTR_MMAP2 | \
+	 WM_ATTR_MMAP_DATA | WM_ATTR_KSYMBOL | WM_ATTR_NAMESPACES | WM_ATTR_CGROUP |      \
+	 WM_ATTR_BPF_EVENT | WM_ATTR_TEXT_POKE | WM_ATTR_CONTEXT_SWITCH)
+
+/* What a ring should hold, for when the draining thread is kept from running. */
+enum { WM_RING_MILLISECONDS = 50 };
+
 static inline struct wm_event_spec wm_software_event(const char *name,
 						     enum wm_software_event config)
 {
@@ -22,6 +31,9 @@ void wm_attr_complete(struct wm_event_spec *spec, enum wm_role role, bool first,
 /* The same for all of the user's events, and their groups. */
 void wm_attrs_complete(wm_event_specs *events, const struct wm_record_options *options,
 		       const struct wm_target *target);
+
+/* Whether a BPF program can copy the stacks for a completed event, and gains by it. */
+bool wm_suits_bpf(const struct wm_event_spec *spec, enum wm_role role);
 
 /* How many samples a busy CPU will give in a second, roughly. */
 uint64_t wm_expected_rate(const wm_event_specs *events);

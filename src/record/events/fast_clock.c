@@ -23,7 +23,7 @@ void wm_fast_clock_open(struct wm_fast_clock *clock, struct wm_sampler *sampler)
 
 	spec.attr.flags |= WM_ATTR_FREQ;
 	spec.attr.sample_freq = (uint64_t)SPEED * WM_DEFAULT_FREQUENCY;
-	if (!sampler->context->options->target.no_inherit &&
+	if (!sampler->context->bpf && !sampler->context->options->target.no_inherit &&
 	    !sampler->context->options->frequency &&
 	    wm_sampler_add_supplement(sampler, spec, WM_ROLE_FAST_CLOCK))
 		clock->sampler = sampler;

@@ -7,6 +7,7 @@
 #include "base/text/units.h"
 #include "event/cpus.h"
 #include "event/tracefs.h"
+#include "record/bpf/loader.h"
 
 enum {
 	/* Left for mapped files, signposts and the like. */
@@ -16,13 +17,19 @@ enum {
 	 * more.
 	 */
 	MAX_CATCH_UP_SCANS = 8,
+	/* Samples without their stacks are small, so their rings can hold this much more time. */
+	LONGER_WITH_BPF = 8,
 };
 
-static enum wm_ring_use ring_use_of(const struct wm_event_plan *plan)
+static enum wm_ring_use ring_use_of(const struct wm_sampler *sampler,
+				    const struct wm_event_plan *plan)
 {
+	const struct wm_record_context *context = sampler->context;
+
 	switch (plan->role) {
 	case WM_ROLE_TASKS:
-		return WM_RINGS_TASKS;
+		return wm_needs_task_event(context->options, context->target) ? WM_RINGS_TASKS
+									      : WM_RINGS_SAMPLES;
 	case WM_ROLE_FACTS:
 		return WM_RINGS_FACTS;
 	case WM_ROLE_STACKS_OF_FACTS:
@@ -35,12 +42,6 @@ static enum wm_ring_use ring_use_of(const struct wm_event_plan *plan)
 	default:
 		return wm_tracer_of(&plan->spec) ? WM_RINGS_TRACE : WM_RINGS_SAMPLES;
 	}
-}
-
-static bool is_opened(enum wm_role role)
-{
-	return role != WM_ROLE_ACTIVITY && role != WM_ROLE_PAYLOADS &&
-	       role != WM_ROLE_STACKS_WHILE_BLOCKED;
 }
 
 static void close_descriptors_from(struct wm_sampler *sampler, size_t first)
@@ -155,6 +156,13 @@ static int open_one(struct wm_sampler *sampler, uint32_t event, int tid,
 			       spec->filter, spec->name);
 	if (ioctl(fd, WM_IOC_SET_OUTPUT, ring->fd) < 0)
 		return wm_fail_errno(err, "cannot send the event %s to its ring", spec->name);
+	bool is_first =
+		!sampler->descriptors.count || wm_vec_last(&sampler->descriptors)->event != event;
+
+	if (sampler->context->plans.items[event].uses_bpf &&
+	    (rc = wm_bpf_attach_to_event(sampler->context->bpf, &spec->attr, fd, is_first)) < 0)
+		return wm_error_prefix(err, rc, "cannot attach BPF to %s; try --source perf",
+				       spec->name);
 	rc = keep_descriptor(sampler, (struct wm_leader_key){ event, tid, ring->cpu }, fd);
 	if (rc == 0)
 		wm_take_fd(&fd);
@@ -180,7 +188,7 @@ static int open_on(struct wm_sampler *sampler, uint32_t event, const uint64_t *t
 		   struct wm_error *err)
 {
 	const struct wm_ring_set *set =
-		&sampler->rings[ring_use_of(&sampler->context->plans.items[event])];
+		&sampler->rings[ring_use_of(sampler, &sampler->context->plans.items[event])];
 	int rc = check_descriptors(sampler, count * set->rings.count, err);
 
 	for (size_t i = 0; i < count; i++)
@@ -217,7 +225,7 @@ static size_t share_of_memory(const struct wm_sampler *sampler, unsigned eighths
 static int open_side_rings(struct wm_sampler *sampler, const struct wm_event_plan *plan,
 			   struct wm_error *err)
 {
-	enum wm_ring_use use = ring_use_of(plan);
+	enum wm_ring_use use = ring_use_of(sampler, plan);
 	struct wm_ring_request request = {
 		.cpus = use == WM_RINGS_TASKS ? &sampler->context->target->online_cpus
 					      : &sampler->context->target->cpus,
@@ -235,6 +243,16 @@ static int open_side_rings(struct wm_sampler *sampler, const struct wm_event_pla
 				&sampler->permissions, err);
 }
 
+/* The kernel then copies no stack itself. */
+static bool leave_stacks_to_bpf(const struct wm_sampler *sampler, struct wm_event_spec *spec,
+				enum wm_role role)
+{
+	if (!sampler->context->bpf || !wm_suits_bpf(spec, role))
+		return false;
+	spec->attr.sample_stack_user = 0;
+	return true;
+}
+
 static int add_completed(struct wm_sampler *sampler, struct wm_event_plan plan,
 			 struct wm_error *err)
 {
@@ -242,9 +260,13 @@ static int add_completed(struct wm_sampler *sampler, struct wm_event_plan plan,
 	size_t first = sampler->descriptors.count;
 	int rc = open_side_rings(sampler, &plan, err);
 
+	plan.is_open = true;
+	plan.uses_bpf = leave_stacks_to_bpf(sampler, &plan.spec, plan.role);
 	if (rc < 0 || !wm_vec_push(&sampler->context->plans, plan))
 		return rc < 0 ? rc : -ENOMEM;
-	rc = open_on(sampler, event, sampler->tids.items, sampler->tids.count, err);
+	rc = plan.role == WM_ROLE_CLOCK_OF_CPUS
+		     ? open_on(sampler, event, &(uint64_t){ (uint64_t)-1 }, 1, err)
+		     : open_on(sampler, event, sampler->tids.items, sampler->tids.count, err);
 	if (rc == 0 && sampler->descriptors.count == first)
 		rc = wm_fail(err, ESRCH, "the target has ended");
 
@@ -293,6 +315,8 @@ static int open_sample_rings(struct wm_sampler *sampler, const wm_event_specs *e
 
 	if (set->rings.count)
 		return 0;
+	if (sampler->context->bpf && !options->ring_size && request.wanted <= WM_MIB(2))
+		request.wanted *= LONGER_WITH_BPF;
 	if (wm_wants_activity(options) && !options->ring_size)
 		request.wanted =
 			WM_MAX(WM_MIN(request.wanted, share_of_memory(sampler, 1)), request.least);
@@ -339,6 +363,26 @@ static int add_events(struct wm_sampler *sampler, const wm_event_specs *events,
 	return rc;
 }
 
+static enum wm_role other_clock_for(const struct wm_sampler *sampler,
+				    const struct wm_event_spec *spec)
+{
+	const struct wm_record_context *context = sampler->context;
+	const struct wm_attr *attr = &spec->attr;
+	uint64_t room = sampler->rings[WM_RINGS_SAMPLES].rings.items[0].ring.size;
+
+	if (!wm_attr_is_clock(attr) || attr->sample_type & WM_SAMPLE_READ || spec->stack_copy ||
+	    context->target->cpu_wide || context->options->overwrite)
+		return 0;
+	if (context->bpf)
+		return attr->flags & (WM_ATTR_EXCLUDE_KERNEL | WM_ATTR_EXCLUDE_USER)
+			       ? 0
+			       : WM_ROLE_CLOCK_OF_CPUS;
+	return !context->options->stack_copy && room < context->rate * attr->sample_stack_user /
+								1000 * WM_RING_MILLISECONDS
+		       ? WM_ROLE_SHORT_COPIES
+		       : 0;
+}
+
 /* fallback names the events to take if the options name none. */
 static int open_events(struct wm_sampler *sampler, const char *fallback, struct wm_error *err)
 {
@@ -355,8 +399,14 @@ static int open_events(struct wm_sampler *sampler, const char *fallback, struct 
 	if (rc < 0)
 		return rc;
 	wm_attrs_complete(&events, options, sampler->context->target);
+	wm_vec_each(event, &events)
+		leave_stacks_to_bpf(sampler, event, WM_ROLE_SAMPLES);
 	sampler->context->rate = wm_expected_rate(&events);
-	return open_sample_rings(sampler, &events, err) ?: add_events(sampler, &events, err);
+	if ((rc = open_sample_rings(sampler, &events, err)) < 0)
+		return rc;
+	if (events.count == 1 && (sampler->other_clock = other_clock_for(sampler, events.items)))
+		events.items[0].attr.flags &= ~WM_SIDE_BAND;
+	return add_events(sampler, &events, err);
 }
 
 static bool lacks_stack_copies(const struct wm_sampler *sampler)
@@ -367,6 +417,15 @@ static bool lacks_stack_copies(const struct wm_sampler *sampler)
 		    !wm_has_stack_copies(&plan->spec.attr))
 			return true;
 	return false;
+}
+
+static int enroll(const struct wm_sampler *sampler, size_t first, struct wm_error *err)
+{
+	if (!sampler->context->bpf || sampler->context->target->cpu_wide ||
+	    first == sampler->tids.count)
+		return 0;
+	return wm_bpf_enroll(sampler->context->bpf, sampler->tids.items + first,
+			     sampler->tids.count - first, err);
 }
 
 int wm_sampler_open(struct wm_sampler *sampler, struct wm_record_context *context,
@@ -389,7 +448,9 @@ int wm_sampler_open(struct wm_sampler *sampler, struct wm_record_context *contex
 	 * Only a clock's samples can be set against a thread's time on a CPU, to find what they
 	 * miss. And only faults have data addresses on every machine.
 	 */
-	int rc = open_events(sampler, options->data_addresses ? "page-faults" : "cpu-clock", err);
+	int rc = enroll(sampler, 0, err)
+			 ?: open_events(sampler,
+					options->data_addresses ? "page-faults" : "cpu-clock", err);
 
 	if (rc == 0 && lacks_stack_copies(sampler))
 		wm_warn(options->lookup.search.warnings,
@@ -397,9 +458,9 @@ int wm_sampler_open(struct wm_sampler *sampler, struct wm_record_context *contex
 	return rc;
 }
 
-static bool is_open(const struct wm_event_plan *plan)
+static bool is_on_each_thread(const struct wm_event_plan *plan)
 {
-	return is_opened(plan->role) && !plan->given_up;
+	return plan->is_open && plan->role != WM_ROLE_CLOCK_OF_CPUS && !plan->given_up;
 }
 
 /* Closes the last event that a recording can do without. False if there is none. */
@@ -408,8 +469,9 @@ static bool give_up_one(struct wm_sampler *sampler)
 	for (size_t event = sampler->context->plans.count; event-- > 0;) {
 		struct wm_event_plan *plan = &sampler->context->plans.items[event];
 
-		if (!is_open(plan) ||
-		    (ring_use_of(plan) != WM_RINGS_WAIT_STACKS && !wm_is_supplement(plan->role)))
+		if (!is_on_each_thread(plan) ||
+		    (ring_use_of(sampler, plan) != WM_RINGS_WAIT_STACKS &&
+		     !wm_is_supplement(plan->role)))
 			continue;
 		wm_vec_keep(descriptor, &sampler->descriptors,
 			    descriptor->event != event || (close(descriptor->fd), false));
@@ -434,7 +496,9 @@ static void make_room_for(struct wm_sampler *sampler, size_t threads)
 	do {
 		each = 0;
 		wm_vec_each(plan, &sampler->context->plans)
-			each += is_open(plan) ? sampler->rings[ring_use_of(plan)].rings.count : 0;
+			each += is_on_each_thread(plan)
+					? sampler->rings[ring_use_of(sampler, plan)].rings.count
+					: 0;
 	} while (threads && check_descriptors(sampler, threads * each, &shortage) < 0 &&
 		 give_up_one(sampler));
 	if (shortage.message[0] && has_given_up_waits(sampler))
@@ -456,11 +520,12 @@ static int catch_up_once(struct wm_sampler *sampler, struct wm_error *err)
 	size_t born = sampler->tids.count - known;
 
 	make_room_for(sampler, born);
+	rc = rc ?: enroll(sampler, known, err);
 
 	size_t first = sampler->descriptors.count;
 
 	for (uint32_t event = 0; born && event < sampler->context->plans.count && rc == 0; event++)
-		if (is_open(&sampler->context->plans.items[event]))
+		if (is_on_each_thread(&sampler->context->plans.items[event]))
 			rc = open_on(sampler, event, sampler->tids.items + known, born, err);
 	if (rc == 0)
 		rc = register_ids_from(sampler, first, err);

@@ -42,6 +42,9 @@ struct wm_sampler {
 	struct wm_opener opener;
 	struct wm_permissions permissions;
 	wm_u64_vec tids;
+	/* The role of a clock that may take the first event's place, which then reports no tasks;
+	 * or 0. */
+	enum wm_role other_clock;
 };
 
 /*

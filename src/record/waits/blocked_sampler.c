@@ -6,6 +6,7 @@
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "base/os/proc.h"
+#include "perfdata/payload/switches.h"
 
 /* Together these catch every wait of over 3 ms or so. */
 #define SHORTEST_WAIT (1 * WM_MS)
@@ -19,6 +20,8 @@
 #define COST_OF_A_STACK (2 * WM_MS)
 #define BURST (1 * WM_SECOND)
 #define SHORTEST_WAIT_WHEN_BUSY (10 * WM_MS)
+/* BPF takes a long wait's stack when it ends, so only one that may never end needs us. */
+#define SHORTEST_WAIT_WITH_BPF (50 * WM_MS)
 
 /* perf's numbers for SP and PC, in this order on both architectures. */
 #define REGS_MASK (WM_ARCH_HOST == WM_ARCH_ARM64 ? WM_BIT(31) | WM_BIT(32) : WM_BIT(7) | WM_BIT(8))
@@ -116,6 +119,18 @@ static bool is_standing_by(const struct wm_blocked_sampler *blocked)
 	return __atomic_load_n(&blocked->kernel_has_stacks, __ATOMIC_RELAXED);
 }
 
+static void watch_batch(struct wm_blocked_sampler *blocked, const struct wm_sample *sample)
+{
+	bool wants_stacks = !is_standing_by(blocked);
+	struct wm_switch_reader reader = {};
+
+	wm_switch_reader_begin(&reader, sample);
+	for (const struct wm_switch *item; (item = wm_switch_reader_next(&reader));)
+		if (item->kind != WM_SWITCH_NOTE)
+			note(blocked, item->pid, item->tid, item->time,
+			     item->kind == WM_SWITCH_BLOCKS && wants_stacks);
+}
+
 static void watch(void *context, const struct wm_layout *layout, const uint8_t *bytes)
 {
 	struct wm_blocked_sampler *blocked = context;
@@ -126,6 +141,8 @@ static void watch(void *context, const struct wm_layout *layout, const uint8_t *
 	if (wm_changes_thread_set(header) && !target->cpu_wide &&
 	    wm_record_decode(layout, bytes, &record))
 		wm_thread_set_apply(&blocked->followed, target->options, &record);
+	if (header.type == WM_RECORD_SAMPLE && wm_record_decode(layout, bytes, &record))
+		watch_batch(blocked, &record.sample);
 	if (!wm_is_switch(header) || !wm_record_decode(layout, bytes, &record) ||
 	    record.sample.tid <= 0)
 		return;
@@ -235,6 +252,8 @@ static bool can_afford(struct wm_blocked_sampler *blocked, uint64_t waited, uint
 {
 	uint64_t debt = blocked->spent_until > now ? blocked->spent_until - now : 0;
 
+	if (blocked->sampler->context->bpf && waited < SHORTEST_WAIT_WITH_BPF)
+		return false;
 	if (debt > BURST || waited < (debt > BURST / 2 ? SHORTEST_WAIT_WHEN_BUSY : SHORTEST_WAIT))
 		return false;
 	blocked->spent_until = now + debt + COST_OF_A_STACK;
@@ -284,8 +303,10 @@ static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 			sample_without_stack(blocked, drain, *thread);
 		}
 	}
-	return is_standing_by(blocked) || now > blocked->last_switch + QUIET_TIME ? UINT64_MAX
-										  : LOOK_INTERVAL;
+	return is_standing_by(blocked) || blocked->sampler->context->bpf ||
+			       now > blocked->last_switch + QUIET_TIME
+		       ? UINT64_MAX
+		       : LOOK_INTERVAL;
 }
 
 int wm_blocked_sampler_add_source(struct wm_blocked_sampler *blocked,

@@ -64,14 +64,14 @@ int wm_open_waits_note(struct wm_open_waits *waits, const struct wm_record *reco
 		take_detail(waits, note.value);
 		return 0;
 	}
-	if (!(waits->detail & WM_DETAIL_SWITCHES) || note.kind == WM_WAIT_CPU_CLOCK)
+	if (!(waits->detail & WM_DETAIL_SWITCHES))
 		return 0;
 	if (note.kind == WM_WAIT_STACK_AT_SWITCH || note.kind == WM_WAIT_STACK_WHILE_BLOCKED)
 		return take_stack(waits, record, note.kind == WM_WAIT_STACK_WHILE_BLOCKED);
 
 	struct wm_sleeper *woken = wm_table_get(&waits->threads, &(int32_t){ (int32_t)note.value });
 
-	if (woken)
+	if (woken && wm_wait_note_is_wake(&note))
 		woken->state = AWAKE;
 	return 0;
 }

@@ -55,7 +55,7 @@ void wm_waits_open(struct wm_waits *waits, struct wm_sampler *sampler)
 	struct wm_warnings *warnings = sampler->context->warnings;
 	uint64_t cpus = WM_MIN(sampler->context->target->cpus.count, (size_t)MOST_CPUS_COUNTED);
 	struct wm_error err = {};
-	int rc = open_switches(sampler, &err);
+	int rc = sampler->context->bpf ? 0 : open_switches(sampler, &err);
 
 	if (rc < 0) {
 		wm_warn(warnings, "waits are not recorded: %s", wm_error_text(&err, rc));
@@ -67,10 +67,14 @@ void wm_waits_open(struct wm_waits *waits, struct wm_sampler *sampler)
 		.switches.cost = WM_SECOND / (SWITCHES_PER_CPU * cpus),
 		.stacks.cost = WM_SECOND / (STACKS_PER_CPU * cpus),
 	};
+	if (sampler->context->bpf)
+		waits->possible |= WM_DETAIL_WAKERS;
 	if (wm_call_graph_of(sampler->context->options) != WM_CALL_GRAPH_NONE &&
 	    !sampler->context->options->bare_waits) {
-		if (!sampler->opener.kernel_denied &&
-		    (permissions->privileged || permissions->paranoid < 2))
+		if (sampler->context->bpf)
+			waits->possible |= WM_KERNEL_STACKS | WM_DETAIL_WEIGHTS;
+		else if (!sampler->opener.kernel_denied &&
+			 (permissions->privileged || permissions->paranoid < 2))
 			open_stacks(waits, sampler);
 		if (WM_ARCH_HOST != WM_ARCH_OTHER &&
 		    wm_blocked_sampler_init(&waits->blocked_sampler, sampler) < 0)
@@ -125,7 +129,8 @@ void wm_waits_count(struct wm_waits *waits, enum wm_role role, uint64_t records,
 		role == WM_ROLE_SWITCHES ? &waits->switches : &waits->stacks;
 
 	/* What was under way when detail was dropped must not count against the next try. */
-	if (!(wm_waits_roles(waits) & WM_BIT(role)) || waits->sampler->context->options->all_waits)
+	if (!(wm_waits_roles(waits) & WM_BIT(role)) ||
+	    waits->sampler->context->options->all_waits || waits->sampler->context->bpf)
 		return;
 	allowance->spent_until = WM_MAX(allowance->spent_until, time) + records * allowance->cost;
 	if (role == WM_ROLE_SWITCHES)
@@ -155,6 +160,8 @@ static uint64_t wanted_detail(struct wm_waits *waits, uint64_t now)
 {
 	uint64_t rested = now - waits->changed_at;
 
+	if (waits->sampler->context->bpf)
+		return waits->possible;
 	if (!(waits->detail & WM_DETAIL_SWITCHES))
 		return rested >= REST ? WM_DETAIL_SWITCHES : 0;
 	if (waits->switches.spent_until > now + BURST)
@@ -206,6 +213,8 @@ bool wm_waits_adjust(struct wm_waits *waits, uint64_t now)
 int wm_waits_note_of(struct wm_waits *waits, enum wm_role role, const struct wm_sample *sample,
 		     const struct wm_machine *machine, struct wm_wait_note *note)
 {
+	if (role == WM_ROLE_STACKS_AT_SWITCH && waits->sampler->context->bpf)
+		return wm_wait_note_decode(wm_payload_of(sample->raw), note);
 	if (role == WM_ROLE_WAKERS)
 		return wm_wakers_take(&waits->wakers, sample, machine, note);
 	*note = (struct wm_wait_note){ role == WM_ROLE_STACKS_AT_SWITCH

@@ -1,6 +1,6 @@
 /*
- * Records waits: every switch, and as root the stack at each and who ended it. What that costs
- * grows with the rate of switches, so detail is dropped while they are too frequent.
+ * Records waits: every switch, and as root the stack at each and who ended it. Without BPF, what
+ * that costs grows with the rate of switches, so detail is dropped while they are too frequent.
  */
 #pragma once
 

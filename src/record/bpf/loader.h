@@ -1,0 +1,24 @@
+/*
+ * Loads the BPF programs, and attaches them. Only our descriptors hold them in the kernel, so
+ * nothing stays attached once this process has ended, however it ends.
+ */
+#pragma once
+
+#include "record/bpf/protocol.h"
+#include "record/target/target.h"
+
+struct wm_bpf;
+
+/* Fails with the reason that the perf_event source must serve. */
+int wm_bpf_load(const struct wm_record_options *options, const struct wm_target *target,
+		struct wm_bpf **loaded, struct wm_error *err);
+void wm_bpf_free(struct wm_bpf *bpf);
+
+/* Adds running threads to the target. Those that they start are followed from then on. */
+int wm_bpf_enroll(struct wm_bpf *bpf, const uint64_t *tids, size_t count, struct wm_error *err);
+/* Has stacks copied for the samples of a perf event. is_first: of that event's descriptors. */
+int wm_bpf_attach_to_event(struct wm_bpf *bpf, const struct wm_attr *attr, int fd, bool is_first);
+
+/* NULL beyond the last CPU. */
+struct wm_bpf_ring *wm_bpf_ring(const struct wm_bpf *bpf, uint32_t cpu);
+size_t wm_bpf_ring_size(const struct wm_bpf *bpf);

@@ -1,0 +1,91 @@
+/*
+ * Programs on perf events. The kernel still writes each sample, with all its fields, but without
+ * the stack: that goes into our ring just before, at its true length.
+ */
+#pragma once
+
+#include "record/bpf/programs/stacks.h"
+
+enum { TYPE_SOFTWARE = 1, TASK_CLOCK = 1, SAMPLE_TIME = 4 };
+
+/* Without room it is empty, so that no earlier copy is taken for this sample's. */
+static __always_inline void put_copy(struct wm_bpf_ring *ring, const struct wm_bpf_thread *thread,
+				     __u64 time, bool is_own_work)
+{
+	struct extent extent = extent_of(bpf_get_current_task_btf(), thread);
+	struct wm_bpf_copy empty = { { sizeof(empty), WM_BPF_COPY, is_own_work, .time = time,
+				       .tid = thread ? thread->tid : 0 },
+				     extent.sp };
+	__u32 size = sizeof(empty) + extent.size;
+	struct wm_bpf_copy *copy = is_own_work ? NULL : reserve_for_stack(ring, size);
+
+	if (!copy) {
+		put(ring, &empty, sizeof(empty));
+		return;
+	}
+	copy->record = empty.record;
+	copy->record.size = size;
+	copy_stack(copy, copy + 1, extent);
+	commit(ring, size);
+}
+
+/* Newer kernels stamp a sample before they call us, and older ones after. */
+static __always_inline __u64 time_before(struct bpf_perf_event_data_kern *sample)
+{
+	struct perf_sample_data *data = BPF_CORE_READ(sample, data);
+
+	return BPF_CORE_READ(data, sample_flags) & SAMPLE_TIME ? BPF_CORE_READ(data, time) - 1
+							       : bpf_ktime_get_ns();
+}
+
+/* The scheduler's programs hold a tick back until they are done, so its due time is what counts. */
+static __always_inline bool ticked_in_own_work(struct wm_bpf_ring *ring, struct perf_event *event)
+{
+	if (BPF_CORE_READ(event, attr.type) != TYPE_SOFTWARE ||
+	    BPF_CORE_READ(event, attr.config) > TASK_CLOCK)
+		return false;
+
+	__u64 due = BPF_CORE_READ(event, hw.hrtimer._softexpires);
+
+	return due >= ring->work_begin && due <= ring->work_end;
+}
+
+/* Returning 0 drops the sample. An event on a whole CPU fires in strangers too. */
+SEC("perf_event")
+int copy_at_sample(struct bpf_perf_event_data_kern *sample)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct perf_event *event = BPF_CORE_READ(sample, event);
+	struct wm_bpf_thread *thread = thread_of(task);
+	struct wm_bpf_ring *ring = this_ring();
+
+	if (settings.scope == WM_BPF_TASKS && !BPF_CORE_READ(event, hw.target) &&
+	    !(thread && task->thread_pid))
+		return 0;
+	if (ring && task->pid)
+		put_copy(ring, thread, time_before(sample), ticked_in_own_work(ring, event));
+	return 1;
+}
+
+/* These run for every task, and returning 0 would take the event from other profilers too. */
+static __always_inline int copy_for_target(void)
+{
+	struct wm_bpf_thread *thread = thread_of(bpf_get_current_task_btf());
+	struct wm_bpf_ring *ring = this_ring();
+
+	if (thread && ring)
+		put_copy(ring, thread, bpf_ktime_get_ns(), false);
+	return 1;
+}
+
+SEC("tracepoint")
+int copy_at_tracepoint(void *context __attribute__((unused)))
+{
+	return copy_for_target();
+}
+
+SEC("kprobe")
+int copy_at_probe(void *context __attribute__((unused)))
+{
+	return copy_for_target();
+}
