@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/os/clock.h"
+#include "base/os/thread.h"
 #include "base/strings.h"
 #include "event/reenabling.h"
 #include "record/aux/trace.h"
@@ -37,6 +38,7 @@ struct wm_recorder {
 	struct wm_signpost_source signposts;
 	struct wm_trace trace;
 	struct wm_pipeline pipeline;
+	struct wm_kallsyms *kallsyms; /* until the pipeline takes them */
 	int requests[REQUESTS]; /* eventfds */
 	uint32_t token;         /* for signposts */
 
@@ -100,6 +102,7 @@ void wm_recorder_free(struct wm_recorder *recorder)
 	wm_sampler_close(&recorder->sampler);
 	wm_context_free(&recorder->context);
 	wm_bpf_free(recorder->context.bpf);
+	wm_kallsyms_free(recorder->kallsyms);
 	wm_target_free(&recorder->target);
 	wm_command_free(&recorder->command);
 	for (size_t i = 0; i < REQUESTS; i++)
@@ -122,11 +125,31 @@ static int add_payload_event(struct wm_recorder *recorder)
 	return 0;
 }
 
-/* Fails only if BPF was asked for by name. */
-static int choose_source(struct wm_record_context *context, struct wm_error *err)
+static void *load_kallsyms(void *kallsyms)
 {
-	const struct wm_record_options *options = context->options;
-	struct wm_error *why = &context->why_no_bpf;
+	wm_kallsyms_load("/proc/kallsyms", kallsyms);
+	return NULL;
+}
+
+/* The first stack of a wait needs the kernel's symbols, which take about as long to load. */
+static int load_bpf(struct wm_recorder *recorder)
+{
+	struct wm_record_context *context = &recorder->context;
+	pthread_t loader;
+	bool is_loading = wm_permissions_read().privileged &&
+			  wm_thread_start(&loader, "kallsyms", load_kallsyms, &recorder->kallsyms) == 0;
+	int rc = wm_bpf_load(context->options, context->target, &context->bpf, &context->why_no_bpf);
+
+	if (is_loading)
+		pthread_join(loader, NULL);
+	return rc;
+}
+
+/* Fails only if BPF was asked for by name. */
+static int choose_source(struct wm_recorder *recorder, struct wm_error *err)
+{
+	const struct wm_record_options *options = recorder->options;
+	struct wm_error *why = &recorder->context.why_no_bpf;
 	int rc;
 
 	if (options->source == WM_SOURCE_PERF)
@@ -134,7 +157,7 @@ static int choose_source(struct wm_record_context *context, struct wm_error *err
 	else if (options->overwrite || wm_wants_trace(options))
 		rc = wm_fail(why, ENOTSUP, "it serves neither --overwrite nor hardware traces");
 	else
-		rc = wm_bpf_load(options, context->target, &context->bpf, why);
+		rc = load_bpf(recorder);
 	if (rc < 0 && !why->message[0])
 		wm_error_set(why, "%s", strerror(-rc));
 	if (rc < 0 && options->source == WM_SOURCE_BPF)
@@ -148,7 +171,7 @@ static int open_events(struct wm_recorder *recorder, struct wm_error *err)
 	struct wm_sampler *sampler = &recorder->sampler;
 	int rc;
 
-	if ((rc = choose_source(&recorder->context, err)) < 0 ||
+	if ((rc = choose_source(recorder, err)) < 0 ||
 	    (rc = wm_sampler_open(sampler, &recorder->context, err)) < 0 ||
 	    (rc = wm_activity_add_events(&recorder->activity, sampler)) < 0 ||
 	    (rc = add_payload_event(recorder)) < 0)
@@ -288,6 +311,7 @@ int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
 				   &recorder->activity, owner, err)) < 0 ||
 	    (rc = open_signposts(recorder)) < 0)
 		return rc;
+	wm_kernel_names_adopt(&recorder->pipeline.converter.tracker.symbolizer.kernel, wm_take(recorder->kallsyms));
 	wm_trace_describe(&recorder->trace, &recorder->pipeline.converter.records);
 
 	uint64_t now = wm_record_time();

@@ -109,6 +109,16 @@ void wm_kernel_names_expect(struct wm_kernel_names *names)
 		!objection(names) && wm_thread_start(&names->loader, "kallsyms", load, names) == 0;
 }
 
+void wm_kernel_names_adopt(struct wm_kernel_names *names, struct wm_kallsyms *running)
+{
+	if (running && !names->kallsyms_path) {
+		names->kallsyms = running;
+		names->begun = names->cache_tried = true;
+	} else {
+		wm_kallsyms_free(running);
+	}
+}
+
 /* A kernel may be built without modules, and so without their list. */
 static int list_modules(struct wm_kernel_names *names)
 {

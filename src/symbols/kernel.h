@@ -38,6 +38,9 @@ void wm_kernel_names_free(struct wm_kernel_names *names);
  */
 void wm_kernel_names_expect(struct wm_kernel_names *names);
 
+/* Takes over the running kernel's symbols, which may be NULL, before any name is asked for. */
+void wm_kernel_names_adopt(struct wm_kernel_names *names, struct wm_kallsyms *running);
+
 /* Sets *problem to why a dso has no names, if it has none. */
 int wm_kernel_describe(struct wm_kernel_names *names, uint32_t id, uint64_t address,
 		       struct wm_place *place, const char **problem);

@@ -22,10 +22,11 @@ struct pid_namespace {
 	struct ns_common ns;
 } RELOCATED;
 
+/* Finding a type takes libbpf a millisecond, so those that have never changed are not relocated. */
 struct upid {
 	int nr;
 	struct pid_namespace *ns;
-} RELOCATED;
+};
 
 struct pid {
 	unsigned int level;
@@ -129,13 +130,15 @@ struct perf_sample_data {
 } RELOCATED;
 
 struct bpf_perf_event_data_kern {
+	void *regs;
 	struct perf_sample_data *data;
 	struct perf_event *event;
-} RELOCATED;
+};
 
 struct bpf_iter__task {
+	void *meta;
 	struct task_struct *task;
-} RELOCATED;
+};
 
 /* Places among the saved user registers. Go keeps the running goroutine in G. */
 #ifdef WM_BPF_ARM64

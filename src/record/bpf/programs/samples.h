@@ -30,10 +30,8 @@ static __always_inline void put_copy(struct wm_bpf_ring *ring, const struct wm_b
 }
 
 /* Newer kernels stamp a sample before they call us, and older ones after. */
-static __always_inline __u64 time_before(struct bpf_perf_event_data_kern *sample)
+static __always_inline __u64 time_before(struct perf_sample_data *data)
 {
-	struct perf_sample_data *data = BPF_CORE_READ(sample, data);
-
 	return BPF_CORE_READ(data, sample_flags) & SAMPLE_TIME ? BPF_CORE_READ(data, time) - 1
 							       : bpf_ktime_get_ns();
 }
@@ -52,10 +50,14 @@ static __always_inline bool ticked_in_own_work(struct wm_bpf_ring *ring, struct 
 
 /* Returning 0 drops the sample. An event on a whole CPU fires in strangers too. */
 SEC("perf_event")
-int copy_at_sample(struct bpf_perf_event_data_kern *sample)
+int copy_at_sample(void *context)
 {
+	struct bpf_perf_event_data_kern sample;
+
+	bpf_probe_read_kernel(&sample, sizeof(sample), context);
+
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct perf_event *event = BPF_CORE_READ(sample, event);
+	struct perf_event *event = sample.event;
 	struct wm_bpf_thread *thread = thread_of(task);
 	struct wm_bpf_ring *ring = this_ring();
 
@@ -63,7 +65,7 @@ int copy_at_sample(struct bpf_perf_event_data_kern *sample)
 	    !(thread && task->thread_pid))
 		return 0;
 	if (ring && task->pid)
-		put_copy(ring, thread, time_before(sample), ticked_in_own_work(ring, event));
+		put_copy(ring, thread, time_before(sample.data), ticked_in_own_work(ring, event));
 	return 1;
 }
 

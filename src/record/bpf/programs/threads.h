@@ -34,14 +34,18 @@ struct id_search {
 static long try_namespace(__u32 level, struct id_search *search)
 {
 	struct pid *pid = search->pid;
-	struct upid *number = (void *)pid + bpf_core_field_offset(pid->numbers) +
-			      (__u64)level * bpf_core_type_size(struct upid);
+	struct upid number;
 
 	if (!pid || level > BPF_CORE_READ(pid, level))
 		return 1;
-	if (BPF_CORE_READ(number, ns, ns.inum) != settings.pid_namespace)
+	bpf_probe_read_kernel(&number, sizeof(number),
+			      (struct upid *)((void *)pid + bpf_core_field_offset(pid->numbers)) + level);
+
+	struct pid_namespace *namespace = number.ns;
+
+	if (BPF_CORE_READ(namespace, ns.inum) != settings.pid_namespace)
 		return 0;
-	search->id = BPF_CORE_READ(number, nr);
+	search->id = number.nr;
 	return 1;
 }
 
