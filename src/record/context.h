@@ -22,7 +22,7 @@ enum wm_role {
 	/* These supplement the default clock, as whose samples some of theirs are written. */
 	WM_ROLE_FAULT_ENTRIES, /* see fault_time.h */
 	WM_ROLE_FAULT_ENDS,
-	WM_ROLE_CLOCK_OF_CPUS, /* see other_clock.h for these two */
+	WM_ROLE_CLOCK_OF_THREADS, /* see other_clock.h for these two */
 	WM_ROLE_SHORT_COPIES,
 	WM_ROLE_FAST_CLOCK, /* see fast_clock.h */
 	WM_ROLES
@@ -32,6 +32,9 @@ static inline bool wm_is_supplement(enum wm_role role)
 {
 	return role >= WM_ROLE_FAULT_ENTRIES;
 }
+
+/* Where an event is opened at the start. */
+enum wm_scope { WM_NOWHERE, WM_ON_TARGET, WM_ON_CPUS };
 
 struct wm_record_context {
 	const struct wm_record_options *options;
@@ -45,7 +48,7 @@ struct wm_record_context {
 		struct wm_event_spec spec;
 		enum wm_role role;
 		uint32_t members; /* of the group that it leads, besides itself */
-		bool is_open;
+		enum wm_scope scope;
 		bool given_up; /* closed again, for want of descriptors */
 		bool uses_bpf; /* for the stacks of its samples */
 	}) plans;              /* one for each event */

@@ -136,6 +136,19 @@ static inline bool wm_wants_data_mappings(const struct wm_record_options *option
 	return options->data_addresses || options->activity.faults || options->activity.mappings;
 }
 
+/* Of all CPU time. Only faults have data addresses on every machine, so those are the default then.
+ */
+static inline bool wm_wants_only_a_clock(const struct wm_record_options *options)
+{
+	const struct wm_event_spec *event = options->events.items;
+
+	if (!options->events.count)
+		return !options->data_addresses;
+	return options->events.count == 1 && wm_attr_is_clock(&event->attr) &&
+	       !event->read_in_sample && !event->stack_copy &&
+	       !(event->attr.flags & (WM_ATTR_EXCLUDE_KERNEL | WM_ATTR_EXCLUDE_USER));
+}
+
 static inline bool wm_wants_trace(const struct wm_record_options *options)
 {
 	wm_vec_each(event, &options->events)

@@ -1,7 +1,6 @@
 #include "record/pipeline.h"
 
 #include "base/os/clock.h"
-#include "perfdata/payload/unsampled.h"
 #include "record/target/running.h"
 #include "record/waits/cpu_clocks.h"
 
@@ -16,7 +15,7 @@
 #define COUNTED_LOSSES                                                                           \
 	(WM_BIT(WM_ROLE_SAMPLES) | WM_BIT(WM_ROLE_TASKS) | WM_BIT(WM_ROLE_FACTS) |               \
 	 WM_BIT(WM_ROLE_SWITCHES) | WM_BIT(WM_ROLE_FAULT_ENTRIES) | WM_BIT(WM_ROLE_FAULT_ENDS) | \
-	 WM_BIT(WM_ROLE_CLOCK_OF_CPUS) | WM_BIT(WM_ROLE_SHORT_COPIES) |                          \
+	 WM_BIT(WM_ROLE_CLOCK_OF_THREADS) | WM_BIT(WM_ROLE_SHORT_COPIES) |                       \
 	 WM_BIT(WM_ROLE_FAST_CLOCK))
 
 enum { UNWIND_POOL_BATCH = 512 };
@@ -48,6 +47,7 @@ void wm_pipeline_close(struct wm_pipeline *pipeline)
 	wm_fault_time_free(&pipeline->fault_time);
 	wm_fast_clock_free(&pipeline->fast_clock);
 	wm_stack_copies_free(&pipeline->stack_copies);
+	wm_vec_free(&pipeline->own_work.cpus);
 	wm_dedup_free(&pipeline->dedup);
 	wm_triggers_free(&pipeline->triggers);
 	wm_vec_free(&pipeline->pending_records);
@@ -114,9 +114,8 @@ int wm_pipeline_note_detail(struct wm_pipeline *pipeline, uint64_t time)
 	if (!waits->possible)
 		return 0;
 
-	bool ticks_on_cpus =
-		(pipeline->context->bpf && pipeline->context->target->cpu_wide) ||
-		wm_other_clock_running(&pipeline->other_clock) == WM_ROLE_CLOCK_OF_CPUS;
+	bool ticks_on_cpus = (pipeline->context->bpf && pipeline->context->target->cpu_wide) ||
+			     wm_other_clock_leaves_cpus_ticking(&pipeline->other_clock);
 
 	/* To readers, a loss is a moment without that detail. */
 	if (waits->loss_unnoted)
@@ -237,7 +236,7 @@ static int admit(struct wm_pipeline *pipeline, const struct wm_pending_record *p
 		return (COUNTED_LOSSES & WM_BIT(role)) != 0;
 	}
 
-	int rc = pipeline->context->may_repeat
+	int rc = pipeline->context->may_repeat && role != WM_ROLE_CLOCK_OF_THREADS
 			 ? wm_is_duplicate(&pipeline->dedup, pending->event, &record->sample)
 			 : 0;
 
@@ -263,23 +262,21 @@ static int choose_among_supplements(struct wm_pipeline *pipeline, struct wm_pend
 	return rc;
 }
 
-static void join_stack_copy(struct wm_pipeline *pipeline, uint32_t event, struct wm_record *record)
+static int join_stack_copy(struct wm_pipeline *pipeline, uint32_t event, struct wm_record *record)
 {
 	const struct wm_attr *attr = &event_of(pipeline, event)->attr;
 	struct wm_sample *sample = &record->sample;
 	const struct wm_bpf_copy *copy =
 		wm_stack_copies_join(&pipeline->stack_copies, attr, sample);
 
-	if (copy && copy->record.kind == WM_BPF_COPY && copy->record.detail &&
-	    wm_attr_is_clock(attr)) {
-		record->header.misc = WM_MODE_USER;
-		sample->ip = WM_UNSAMPLED_IP + WM_UNSAMPLED_OWN_WORK;
-		sample->callchain.count = 0;
-	} else if (copy && copy->resident < sample->stack_used) {
-		/* Each hole costs the target a page fault in every copy. */
+	if (!copy)
+		return 0;
+	/* Each hole costs the target a page fault in every copy. */
+	if (copy->resident < sample->stack_used)
 		wm_stack_pages_fill(&pipeline->converter.stack_pages, sample->tid,
 				    copy->sp + copy->resident, copy->sp + copy->copied);
-	}
+	return wm_own_work_take(&pipeline->own_work, &pipeline->converter.tracker.symbolizer, attr,
+				copy, record);
 }
 
 static bool has_bpf_stacks(const struct wm_record_context *context, uint32_t event)
@@ -313,8 +310,9 @@ static int pass_record(struct wm_pipeline *pipeline, const struct wm_queued *que
 	}
 
 	if (pending.record.header.type == WM_RECORD_SAMPLE &&
-	    has_bpf_stacks(pipeline->context, pending.event))
-		join_stack_copy(pipeline, pending.event, &pending.record);
+	    has_bpf_stacks(pipeline->context, pending.event) &&
+	    join_stack_copy(pipeline, pending.event, &pending.record) < 0)
+		return -ENOMEM;
 
 	int rc = wm_is_kernel_record(pending.record.header.type) ? admit(pipeline, &pending) : 0;
 
@@ -456,14 +454,19 @@ int wm_pipeline_round(struct wm_pipeline *pipeline, struct wm_error *err)
 	    (rc = serve_request(pipeline, reached, err)) < 0 || (rc = adjust_waits(pipeline)) < 0 ||
 	    (rc = wm_output_store(&pipeline->output, err)) < 0)
 		return rc;
-	if (wm_other_clock_adjust(&pipeline->other_clock, &pipeline->converter.counts, reached) &&
-	    (rc = wm_pipeline_note_detail(pipeline, pipeline->other_clock.switched_at)) < 0)
-		return rc;
-	wm_fast_clock_adjust(&pipeline->fast_clock, wm_record_time());
 	if (record_queue->settled < pipeline->dumped)
 		wm_record_queue_hurry(record_queue);
 	return pipeline->request.reason || record_queue->settled < pipeline->dumped ||
 	       pipeline->output.rotation.finishers.count;
+}
+
+int wm_pipeline_adjust_clocks(struct wm_pipeline *pipeline)
+{
+	wm_fast_clock_adjust(&pipeline->fast_clock, wm_record_time());
+	return wm_other_clock_adjust(&pipeline->other_clock, &pipeline->converter.counts,
+				     &pipeline->converter.tracker.machine, &pipeline->record_queue)
+		       ? wm_pipeline_note_detail(pipeline, pipeline->other_clock.switched_at)
+		       : 0;
 }
 
 static uint64_t unreported_losses(const struct wm_pipeline *pipeline)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "record/bpf/own_work.h"
 #include "record/bpf/stack_copies.h"
 #include "record/drain/dedup.h"
 #include "record/drain/record_queue.h"
@@ -24,6 +25,7 @@ struct wm_pipeline {
 	struct wm_other_clock other_clock;
 	struct wm_fast_clock fast_clock;
 	struct wm_stack_copies stack_copies;
+	struct wm_own_work own_work;
 	struct wm_dedup dedup;
 	WM_VEC(struct wm_pending_record) pending_records; /* that wait for the unwind pool */
 	uint64_t lost_reported;                           /* by the kernel's own LOST records */
@@ -59,5 +61,7 @@ void wm_pipeline_request(struct wm_pipeline *pipeline, const char *reason);
 
 /* Returns 1 if the next round should come soon, even without new records. */
 int wm_pipeline_round(struct wm_pipeline *pipeline, struct wm_error *err);
+/* After a round, once sampling has begun: switches the clocks as the records so far demand. */
+int wm_pipeline_adjust_clocks(struct wm_pipeline *pipeline);
 /* The last round, once the events are off and the record queue has stopped. */
 int wm_pipeline_flush(struct wm_pipeline *pipeline, struct wm_error *err);

@@ -39,8 +39,8 @@ struct wm_recorder {
 	struct wm_trace trace;
 	struct wm_pipeline pipeline;
 	struct wm_kallsyms *kallsyms; /* until the pipeline takes them */
-	int requests[REQUESTS]; /* eventfds */
-	uint32_t token;         /* for signposts */
+	int requests[REQUESTS];       /* eventfds */
+	uint32_t token;               /* for signposts */
 
 	bool sampling;  /* the delay is over */
 	uint64_t roles; /* of the events that are on, while sampling */
@@ -136,9 +136,11 @@ static int load_bpf(struct wm_recorder *recorder)
 {
 	struct wm_record_context *context = &recorder->context;
 	pthread_t loader;
-	bool is_loading = wm_permissions_read().privileged &&
-			  wm_thread_start(&loader, "kallsyms", load_kallsyms, &recorder->kallsyms) == 0;
-	int rc = wm_bpf_load(context->options, context->target, &context->bpf, &context->why_no_bpf);
+	bool is_loading =
+		wm_permissions_read().privileged &&
+		wm_thread_start(&loader, "kallsyms", load_kallsyms, &recorder->kallsyms) == 0;
+	int rc =
+		wm_bpf_load(context->options, context->target, &context->bpf, &context->why_no_bpf);
 
 	if (is_loading)
 		pthread_join(loader, NULL);
@@ -282,13 +284,15 @@ static uint64_t running_roles(const struct wm_recorder *recorder)
 
 static int begin_sampling(struct wm_recorder *recorder)
 {
-	/* A command's events come on as it execs. */
+	/* A command's own events come on as it execs. */
 	bool is_running = !recorder->target.command || recorder->options->delay;
 
 	if (is_running)
 		wm_context_enable(&recorder->context, running_roles(recorder), true);
 	else
 		recorder->roles = running_roles(recorder);
+	if (wm_other_clock_leaves_cpus_ticking(&recorder->pipeline.other_clock))
+		wm_context_enable(&recorder->context, WM_BIT(WM_ROLE_SAMPLES), true);
 	wm_target_start_clock(&recorder->target);
 	recorder->sampling = true;
 	return wm_activity_begin(&recorder->activity, &recorder->target)
@@ -311,7 +315,8 @@ int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
 				   &recorder->activity, owner, err)) < 0 ||
 	    (rc = open_signposts(recorder)) < 0)
 		return rc;
-	wm_kernel_names_adopt(&recorder->pipeline.converter.tracker.symbolizer.kernel, wm_take(recorder->kallsyms));
+	wm_kernel_names_adopt(&recorder->pipeline.converter.tracker.symbolizer.kernel,
+			      wm_take(recorder->kallsyms));
 	wm_trace_describe(&recorder->trace, &recorder->pipeline.converter.records);
 
 	uint64_t now = wm_record_time();
@@ -429,6 +434,8 @@ int wm_recorder_run(struct wm_recorder *recorder, struct wm_error *err)
 			     : 0;
 		if (rc == 0)
 			rc = wm_pipeline_round(pipeline, err);
+		if (rc >= 0 && recorder->sampling)
+			rc = wm_pipeline_adjust_clocks(pipeline) ?: rc;
 		keep_events_on(recorder);
 		rc = report_progress(recorder, rc, pipeline->record_queue.settled, false);
 	}

@@ -243,6 +243,20 @@ int wm_symbolizer_describe(struct wm_symbolizer *symbolizer, struct wm_code_poin
 	return 0;
 }
 
+int wm_symbolizer_kernel_function(struct wm_symbolizer *symbolizer, uint64_t address,
+				  const char **name)
+{
+	struct wm_place place;
+	const char *problem;
+
+	place.depth = 0;
+
+	int rc = wm_kernel_describe(&symbolizer->kernel, WM_KERNEL_DSO, address, &place, &problem);
+
+	*name = place.depth ? place.frames[0].function : "";
+	return rc;
+}
+
 int wm_symbolizer_replaced_at(struct wm_symbolizer *symbolizer, struct wm_code_point point,
 			      uint64_t *until)
 {

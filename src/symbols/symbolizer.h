@@ -37,6 +37,10 @@ struct wm_code_point {
 int wm_symbolizer_describe(struct wm_symbolizer *symbolizer, struct wm_code_point point,
 			   enum wm_wanted wanted, struct wm_place *place, const char **problem);
 
+/* The function at an address of the kernel, or "". */
+int wm_symbolizer_kernel_function(struct wm_symbolizer *symbolizer, uint64_t address,
+				  const char **name);
+
 /* For generated code: the first time after point's at which other code was there, or UINT64_MAX. */
 int wm_symbolizer_replaced_at(struct wm_symbolizer *symbolizer, struct wm_code_point point,
 			      uint64_t *until);

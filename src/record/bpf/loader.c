@@ -83,8 +83,9 @@ static bool is_needed(const char *name, const struct wm_record_options *options,
 		return !target->command;
 	if (strcmp(name, "copy_at_tracepoint") == 0 || strcmp(name, "copy_at_probe") == 0)
 		return has_traced_events(options);
-	return strcmp(name, "copy_at_sample") == 0 || strcmp(name, "follow_fork") == 0 ||
-	       strcmp(name, "follow_exec") == 0 || wm_wants_waits(options);
+	return strcmp(name, "copy_at_sample") == 0 || strcmp(name, "follow_birth") == 0 ||
+	       strcmp(name, "follow_fork") == 0 || strcmp(name, "follow_exec") == 0 ||
+	       wm_wants_waits(options);
 }
 
 static uint64_t inode_at(int directory, const char *path)
@@ -112,6 +113,7 @@ static int configure(struct wm_bpf *bpf, const struct wm_record_options *options
 		.heirs = options->target.no_inherit     ? WM_BPF_NO_HEIRS
 			 : options->target.threads_only ? WM_BPF_THREADS
 							: WM_BPF_ALL_HEIRS,
+		.has_nmi = !wm_wants_only_a_clock(options),
 		.wait_stacks = call_graph != WM_CALL_GRAPH_NONE && !options->bare_waits,
 		.all_wait_stacks = options->all_waits,
 	};
@@ -122,7 +124,7 @@ static int configure(struct wm_bpf *bpf, const struct wm_record_options *options
 	memset(settings.hole, 0xff, sizeof(settings.hole));
 	while ((each = CALL(bpf_object__next_program)(bpf->object, each)))
 		CALL(bpf_program__set_autoload)
-		(each, is_needed(CALL(bpf_program__name)(each), options, target));
+	(each, is_needed(CALL(bpf_program__name)(each), options, target));
 	return CALL(bpf_map__set_max_entries)(rings, bpf->ring_count)
 		       ?: CALL(bpf_map__set_value_size)(rings, (uint32_t)bpf->ring_stride)
 		       ?: CALL(bpf_map__set_initial_value)(CALL(bpf_object__find_map_by_name)(bpf->object, ".rodata"),

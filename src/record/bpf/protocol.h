@@ -29,6 +29,7 @@ struct wm_bpf_settings {
 	__u32 longest_copy;
 	__u8 scope;
 	__u8 heirs;
+	__u8 has_nmi; /* an event may interrupt the scheduler */
 	__u8 wait_stacks;
 	__u8 all_wait_stacks;
 	/* Stands for a page that is not resident. Zeros would pass for the root of a stack. */
@@ -56,7 +57,7 @@ enum wm_bpf_kind {
 	WM_BPF_WAKES,       /* value: the tid of the woken thread */
 	WM_BPF_INTERRUPTED, /* an interrupt woke it; detail: a wm_bpf_cause */
 	WM_BPF_WOKEN,       /* a struct wm_bpf_outside_wake; value: the waker's pid */
-	WM_BPF_COPY, /* a struct wm_bpf_copy; detail: whether the sample is of our own work */
+	WM_BPF_COPY, /* a struct wm_bpf_copy; detail: whether the sample hit one of our programs */
 	/* These are a struct wm_bpf_wait_stack; number: how many such waits it stands for. */
 	WM_BPF_STACK_AT_SWITCH,
 	WM_BPF_STACK_AT_RETURN,
@@ -83,9 +84,13 @@ struct wm_bpf_outside_wake {
 	char name[WM_BPF_NAME_SIZE];
 };
 
+/* Where the programs work in the target's time with interrupts off. */
+enum wm_bpf_site { WM_BPF_AT_SWITCH, WM_BPF_AT_WAKE, WM_BPF_SITES };
+
 /* The user stack for the sample that this CPU's perf ring gets next. Its bytes follow. */
 struct wm_bpf_copy {
 	struct wm_bpf_record record;
+	__u64 worked[WM_BPF_SITES]; /* nanoseconds so far, on this CPU */
 	__u64 sp;
 	__u32 copied;
 	__u32 resident; /* the bytes before the first hole */
@@ -115,9 +120,11 @@ struct wm_bpf_ring {
 	__u64 lost_stacks;
 
 	/* The programs' own state on this CPU. */
-	__u64 work_begin; /* of their latest run for the target */
-	__u64 work_end;
+	__u64 worked[WM_BPF_SITES];
+	__u8 runs[WM_BPF_SITES];
+	__u8 is_working;
 	__u64 spent_until; /* of the time that stacks of waits may take */
+	__u64 random;
 	__u16 return_weight;
 	__u8 hard_cause;
 	__u8 soft_cause;

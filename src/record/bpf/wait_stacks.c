@@ -75,17 +75,13 @@ struct wm_record wm_wait_stack_sample(const struct wm_bpf_wait_stack *stack,
 
 static int is_tracing(struct wm_symbolizer *symbolizer, uint64_t address)
 {
-	struct wm_code_point point = wm_view_point(symbolizer->machine, &(struct wm_view){},
-						   address - 1, WM_MODE_KERNEL);
-	struct wm_place place;
-	const char *problem;
-	int rc = wm_symbolizer_describe(symbolizer, point, WM_WANT_FUNCTION, &place, &problem);
+	const char *name;
+	int rc = wm_symbolizer_kernel_function(symbolizer, address - 1, &name);
 
-	if (rc < 0 || !place.depth)
-		return WM_MIN(rc, 0);
-	return wm_starts_with(place.frames[0].function, "bpf_trace_run") ||
-	       wm_starts_with(place.frames[0].function, "__bpf_trace_") ||
-	       wm_starts_with(place.frames[0].function, "__traceiter_");
+	return rc
+		       ?: wm_starts_with(name, "bpf_trace_run") ||
+				  wm_starts_with(name, "__bpf_trace_") ||
+				  wm_starts_with(name, "__traceiter_");
 }
 
 int wm_wait_stack_trim(struct wm_symbolizer *symbolizer, struct wm_sample *sample)

@@ -159,11 +159,8 @@ void wm_attr_complete(struct wm_event_spec *spec, enum wm_role role, bool first,
 		attr->sample_period = attr->sample_period ?: options->period ?: 1;
 		return;
 	}
-	if (role >= WM_ROLE_CLOCK_OF_CPUS)
+	if (role >= WM_ROLE_CLOCK_OF_THREADS)
 		attr->flags &= ~WM_ATTR_ENABLE_ON_EXEC;
-	if (role == WM_ROLE_CLOCK_OF_CPUS)
-		attr->flags = (attr->flags & ~(WM_ATTR_INHERIT | WM_ATTR_INHERIT_THREAD)) |
-			      WM_ATTR_EXCLUDE_IDLE;
 	if (role == WM_ROLE_SAMPLES || wm_is_supplement(role)) {
 		ask_for_samples(spec, options, target);
 		if (attr->aux_sample_size)

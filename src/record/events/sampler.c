@@ -19,6 +19,8 @@ enum {
 	MAX_CATCH_UP_SCANS = 8,
 	/* Samples without their stacks are small, so their rings can hold this much more time. */
 	LONGER_WITH_BPF = 8,
+	/* So many take some tens of milliseconds to open, in which no record is written. */
+	MOST_LATE_DESCRIPTORS = 4096,
 };
 
 static enum wm_ring_use ring_use_of(const struct wm_sampler *sampler,
@@ -198,7 +200,7 @@ static int open_on(struct wm_sampler *sampler, uint32_t event, const uint64_t *t
 	return rc;
 }
 
-static int register_ids_from(struct wm_sampler *sampler, size_t first, struct wm_error *err)
+int wm_sampler_register_ids(struct wm_sampler *sampler, size_t first, struct wm_error *err)
 {
 	for (size_t i = first; i < sampler->descriptors.count; i++) {
 		struct wm_descriptor descriptor = sampler->descriptors.items[i];
@@ -253,6 +255,15 @@ static bool leave_stacks_to_bpf(const struct wm_sampler *sampler, struct wm_even
 	return true;
 }
 
+static enum wm_scope scope_of(const struct wm_sampler *sampler, enum wm_role role)
+{
+	if (role == WM_ROLE_CLOCK_OF_THREADS)
+		return WM_NOWHERE;
+	return role == WM_ROLE_SAMPLES && sampler->other_clock == WM_ROLE_CLOCK_OF_THREADS
+		       ? WM_ON_CPUS
+		       : WM_ON_TARGET;
+}
+
 static int add_completed(struct wm_sampler *sampler, struct wm_event_plan plan,
 			 struct wm_error *err)
 {
@@ -260,14 +271,15 @@ static int add_completed(struct wm_sampler *sampler, struct wm_event_plan plan,
 	size_t first = sampler->descriptors.count;
 	int rc = open_side_rings(sampler, &plan, err);
 
-	plan.is_open = true;
+	plan.scope = scope_of(sampler, plan.role);
 	plan.uses_bpf = leave_stacks_to_bpf(sampler, &plan.spec, plan.role);
 	if (rc < 0 || !wm_vec_push(&sampler->context->plans, plan))
 		return rc < 0 ? rc : -ENOMEM;
-	rc = plan.role == WM_ROLE_CLOCK_OF_CPUS
-		     ? open_on(sampler, event, &(uint64_t){ (uint64_t)-1 }, 1, err)
-		     : open_on(sampler, event, sampler->tids.items, sampler->tids.count, err);
-	if (rc == 0 && sampler->descriptors.count == first)
+	if (plan.scope == WM_ON_CPUS)
+		rc = open_on(sampler, event, &(uint64_t){ (uint64_t)-1 }, 1, err);
+	else if (plan.scope == WM_ON_TARGET)
+		rc = open_on(sampler, event, sampler->tids.items, sampler->tids.count, err);
+	if (rc == 0 && plan.scope && sampler->descriptors.count == first)
 		rc = wm_fail(err, ESRCH, "the target has ended");
 
 	struct wm_event_spec *granted = &sampler->context->plans.items[event].spec;
@@ -275,7 +287,7 @@ static int add_completed(struct wm_sampler *sampler, struct wm_event_plan plan,
 	if (rc == 0)
 		rc = wm_header_add_event(&sampler->context->events, &granted->attr, granted->name);
 	if (rc >= 0)
-		return register_ids_from(sampler, first, err);
+		return wm_sampler_register_ids(sampler, first, err);
 	close_descriptors_from(sampler, first);
 	sampler->context->plans.count--;
 	return rc;
@@ -374,9 +386,7 @@ static enum wm_role other_clock_for(const struct wm_sampler *sampler,
 	    context->target->cpu_wide || context->options->overwrite)
 		return 0;
 	if (context->bpf)
-		return attr->flags & (WM_ATTR_EXCLUDE_KERNEL | WM_ATTR_EXCLUDE_USER)
-			       ? 0
-			       : WM_ROLE_CLOCK_OF_CPUS;
+		return wm_wants_only_a_clock(context->options) ? WM_ROLE_CLOCK_OF_THREADS : 0;
 	return !context->options->stack_copy && room < context->rate * attr->sample_stack_user /
 								1000 * WM_RING_MILLISECONDS
 		       ? WM_ROLE_SHORT_COPIES
@@ -406,6 +416,11 @@ static int open_events(struct wm_sampler *sampler, const char *fallback, struct 
 		return rc;
 	if (events.count == 1 && (sampler->other_clock = other_clock_for(sampler, events.items)))
 		events.items[0].attr.flags &= ~WM_SIDE_BAND;
+	/* task-clock counts the same time, but cannot be on a CPU. */
+	if (sampler->other_clock == WM_ROLE_CLOCK_OF_THREADS) {
+		events.items[0].attr.config = WM_SW_CPU_CLOCK;
+		events.items[0].attr.flags |= WM_ATTR_EXCLUDE_IDLE;
+	}
 	return add_events(sampler, &events, err);
 }
 
@@ -460,7 +475,7 @@ int wm_sampler_open(struct wm_sampler *sampler, struct wm_record_context *contex
 
 static bool is_on_each_thread(const struct wm_event_plan *plan)
 {
-	return plan->is_open && plan->role != WM_ROLE_CLOCK_OF_CPUS && !plan->given_up;
+	return plan->scope == WM_ON_TARGET && !plan->given_up;
 }
 
 /* Closes the last event that a recording can do without. False if there is none. */
@@ -505,6 +520,22 @@ static void make_room_for(struct wm_sampler *sampler, size_t threads)
 		wm_warn(sampler->context->warnings, "waits have less detail: %s", shortage.message);
 }
 
+int wm_sampler_open_late(struct wm_sampler *sampler, uint32_t event, const wm_u64_vec *tids)
+{
+	if (tids->count * sampler->context->target->cpus.count > MOST_LATE_DESCRIPTORS)
+		return -EMFILE;
+	return open_on(sampler, event, tids->items, tids->count, &(struct wm_error){});
+}
+
+void wm_sampler_close_late(struct wm_sampler *sampler, uint32_t event)
+{
+	size_t first = sampler->descriptors.count;
+
+	while (first && sampler->descriptors.items[first - 1].event == event)
+		first--;
+	close_descriptors_from(sampler, first);
+}
+
 /* Returns how many threads were new. */
 static int catch_up_once(struct wm_sampler *sampler, struct wm_error *err)
 {
@@ -528,7 +559,7 @@ static int catch_up_once(struct wm_sampler *sampler, struct wm_error *err)
 		if (is_on_each_thread(&sampler->context->plans.items[event]))
 			rc = open_on(sampler, event, sampler->tids.items + known, born, err);
 	if (rc == 0)
-		rc = register_ids_from(sampler, first, err);
+		rc = wm_sampler_register_ids(sampler, first, err);
 	return rc < 0 ? rc : (int)born;
 }
 

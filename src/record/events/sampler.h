@@ -62,4 +62,9 @@ bool wm_sampler_add_supplement(struct wm_sampler *sampler, struct wm_event_spec 
 /* Once all events are there: opens them on the threads that were born meanwhile. If descriptors run
  * short, it gives up supplements, wakers, and then stacks at switches. */
 int wm_sampler_catch_up(struct wm_sampler *sampler, struct wm_error *err);
+/* For the one event that was opened nowhere at the start. Close it even on failure. */
+int wm_sampler_open_late(struct wm_sampler *sampler, uint32_t event, const wm_u64_vec *tids);
+void wm_sampler_close_late(struct wm_sampler *sampler, uint32_t event);
+/* Enters the ids of the descriptors from the first on among the context's events. */
+int wm_sampler_register_ids(struct wm_sampler *sampler, size_t first, struct wm_error *err);
 void wm_sampler_close(struct wm_sampler *sampler);

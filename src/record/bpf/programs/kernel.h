@@ -73,9 +73,14 @@ typedef struct {
 	unsigned int val;
 } RELOCATED kgid_t;
 
+typedef struct {
+	__u64 val;
+} kernel_cap_t;
+
 struct cred {
 	kuid_t uid, euid;
 	kgid_t gid, egid;
+	kernel_cap_t cap_permitted, cap_ambient;
 } RELOCATED;
 
 struct linux_binprm {
@@ -105,22 +110,11 @@ struct task_struct {
 	struct thread_struct thread;
 } RELOCATED;
 
-struct hrtimer {
-	__s64 _softexpires;
-} RELOCATED;
-
 struct hw_perf_event {
-	struct hrtimer hrtimer;
 	struct task_struct *target;
 } RELOCATED;
 
-struct perf_event_attr {
-	__u32 type;
-	__u64 config;
-} RELOCATED;
-
 struct perf_event {
-	struct perf_event_attr attr;
 	struct hw_perf_event hw;
 } RELOCATED;
 
@@ -143,13 +137,13 @@ struct bpf_iter__task {
 /* Places among the saved user registers. Go keeps the running goroutine in G. */
 #ifdef WM_BPF_ARM64
 enum { REGISTER_G = 28, REGISTER_SP = 31, REGISTER_STATE = 33, REGISTER_ARGUMENT, REGISTER_CALL };
-enum { SAVED_REGISTERS = 36 };
+enum { SAVED_REGISTERS = 36, KEEPS_STORES_IN_ORDER = false };
 #define IS_64_BIT(registers) (!((registers)[REGISTER_STATE] & 0x10))
 #define THREAD_POINTER(task) ((task)->thread.uw.tp_value)
 #else
 enum { REGISTER_G = 1, REGISTER_ARGUMENT = 14, REGISTER_CALL, REGISTER_CS = 17, REGISTER_SP = 19 };
-enum { SAVED_REGISTERS = 21 };
-#define IS_64_BIT(registers) ((__u16)(registers)[REGISTER_CS] == 0x33)
+enum { SAVED_REGISTERS = 21, KEEPS_STORES_IN_ORDER = true };
+#define IS_64_BIT(registers) (*(const __u16 *)&(registers)[REGISTER_CS] == 0x33)
 #define THREAD_POINTER(task) ((task)->thread.fsbase)
 #endif
 

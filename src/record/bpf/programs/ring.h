@@ -65,14 +65,31 @@ static __always_inline void put(struct wm_bpf_ring *ring, const void *record, __
 	commit(ring, size);
 }
 
-/* Between these two, a sample of the clock is of our own work, and not of the target's. */
-static __always_inline __u64 begin_work(struct wm_bpf_ring *ring)
+/*
+ * The same, with interrupts off. Then nothing comes in between, and on x86 stores stay in order, so
+ * the thread need not wait for the ring's memory as it must for an atomic operation.
+ */
+static __always_inline void put_undisturbed(struct wm_bpf_ring *ring, const void *record,
+					    __u32 size)
 {
-	ring->work_end = -1;
-	return ring->work_begin = bpf_ktime_get_ns();
+	volatile struct wm_bpf_ring *counters = ring;
+	__u64 at = counters->reserved;
+
+	if (!KEEPS_STORES_IN_ORDER || settings.has_nmi ||
+	    at + size - counters->tail > settings.ring_size) {
+		put(ring, record, size);
+		return;
+	}
+	counters->reserved = at + size;
+	__builtin_memcpy((__u64 *)(ring->data + (at & (settings.ring_size - 1))),
+			 (const __u64 *)record, size);
+	asm volatile("" ::: "memory");
+	counters->committed += size;
 }
 
-static __always_inline void end_work(struct wm_bpf_ring *ring)
+static __always_inline struct wm_bpf_record record_of(const struct wm_bpf_thread *thread,
+						      enum wm_bpf_kind kind, __u64 time)
 {
-	ring->work_end = bpf_ktime_get_ns();
+	return (struct wm_bpf_record){ sizeof(struct wm_bpf_record), kind, .time = time,
+				       thread->pid, thread->tid };
 }

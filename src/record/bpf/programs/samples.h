@@ -6,7 +6,7 @@
 
 #include "record/bpf/programs/stacks.h"
 
-enum { TYPE_SOFTWARE = 1, TASK_CLOCK = 1, SAMPLE_TIME = 4 };
+enum { SAMPLE_TIME = 4 };
 
 /* Without room it is empty, so that no earlier copy is taken for this sample's. */
 static __always_inline void put_copy(struct wm_bpf_ring *ring, const struct wm_bpf_thread *thread,
@@ -15,6 +15,8 @@ static __always_inline void put_copy(struct wm_bpf_ring *ring, const struct wm_b
 	struct extent extent = extent_of(bpf_get_current_task_btf(), thread);
 	struct wm_bpf_copy empty = { { sizeof(empty), WM_BPF_COPY, is_own_work, .time = time,
 				       .tid = thread ? thread->tid : 0 },
+				     { ring->worked[WM_BPF_AT_SWITCH],
+				       ring->worked[WM_BPF_AT_WAKE] },
 				     extent.sp };
 	__u32 size = sizeof(empty) + extent.size;
 	struct wm_bpf_copy *copy = is_own_work ? NULL : reserve_for_stack(ring, size);
@@ -23,7 +25,7 @@ static __always_inline void put_copy(struct wm_bpf_ring *ring, const struct wm_b
 		put(ring, &empty, sizeof(empty));
 		return;
 	}
-	copy->record = empty.record;
+	*copy = empty;
 	copy->record.size = size;
 	copy_stack(copy, copy + 1, extent);
 	commit(ring, size);
@@ -34,18 +36,6 @@ static __always_inline __u64 time_before(struct perf_sample_data *data)
 {
 	return BPF_CORE_READ(data, sample_flags) & SAMPLE_TIME ? BPF_CORE_READ(data, time) - 1
 							       : bpf_ktime_get_ns();
-}
-
-/* The scheduler's programs hold a tick back until they are done, so its due time is what counts. */
-static __always_inline bool ticked_in_own_work(struct wm_bpf_ring *ring, struct perf_event *event)
-{
-	if (BPF_CORE_READ(event, attr.type) != TYPE_SOFTWARE ||
-	    BPF_CORE_READ(event, attr.config) > TASK_CLOCK)
-		return false;
-
-	__u64 due = BPF_CORE_READ(event, hw.hrtimer._softexpires);
-
-	return due >= ring->work_begin && due <= ring->work_end;
 }
 
 /* Returning 0 drops the sample. An event on a whole CPU fires in strangers too. */
@@ -65,7 +55,7 @@ int copy_at_sample(void *context)
 	    !(thread && task->thread_pid))
 		return 0;
 	if (ring && task->pid)
-		put_copy(ring, thread, time_before(sample.data), ticked_in_own_work(ring, event));
+		put_copy(ring, thread, time_before(sample.data), ring->is_working);
 	return 1;
 }
 

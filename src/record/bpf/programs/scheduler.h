@@ -16,6 +16,10 @@ enum {
 	/* Each nanosecond of a wait's length outweighs so many of debt. */
 	DEBT_PER_WAIT = 16,
 	HEAVIEST = 0xffff,
+	/* A prime, so as not to keep step with the target. More than the longest is the
+	   hypervisor's time. */
+	TIMED_ONE_IN = 31,
+	LONGEST_WORK = 100000,
 	TASK_WAKING = 0x200,
 };
 
@@ -28,7 +32,7 @@ static __always_inline __u64 sure_length(const struct wm_bpf_ring *ring, __u64 n
 }
 
 /* How many waits this one's stack is to stand for, or 0 if it is not taken. */
-static __always_inline __u16 draw_weight(const struct wm_bpf_ring *ring,
+static __always_inline __u16 draw_weight(struct wm_bpf_ring *ring,
 					 const struct wm_bpf_thread *thread, __u64 now)
 {
 	__u64 sure = sure_length(ring, now),
@@ -39,7 +43,9 @@ static __always_inline __u16 draw_weight(const struct wm_bpf_ring *ring,
 
 	__u32 weight = least(sure / (length + 1) + 1, HEAVIEST);
 
-	return bpf_get_prandom_u32() % weight ? 0 : weight;
+	/* Knuth's generator, since even calling the kernel's is a good part of a switch's cost. */
+	ring->random = ring->random * 6364136223846793005 + 1442695040888963407;
+	return (ring->random >> 32) * weight >> 32 ? 0 : weight;
 }
 
 static __always_inline void spend(struct wm_bpf_ring *ring, __u64 now, __u64 bytes)
@@ -50,11 +56,29 @@ static __always_inline void spend(struct wm_bpf_ring *ring, __u64 now, __u64 byt
 				  now + BURST + (__u64)WM_BPF_LONG_WAIT * DEBT_PER_WAIT);
 }
 
-static __always_inline struct wm_bpf_record record_of(const struct wm_bpf_thread *thread,
-						      enum wm_bpf_kind kind, __u64 time)
+struct work {
+	__u64 begin;
+	__u64 spent_until;
+};
+
+static __always_inline struct work begin_work(struct wm_bpf_ring *ring)
 {
-	return (struct wm_bpf_record){ sizeof(struct wm_bpf_record), kind, .time = time,
-				       thread->pid, thread->tid };
+	ring->is_working = true;
+	return (struct work){ bpf_ktime_get_ns(), ring->spent_until };
+}
+
+/* The clock is slow to read, so of the runs that take no stack, only some are timed. */
+static __always_inline void end_work(struct wm_bpf_ring *ring, struct work work,
+				     enum wm_bpf_site site, bool is_in_target)
+{
+	bool took_stack = ring->spent_until != work.spent_until;
+
+	if (is_in_target && (took_stack || ++ring->runs[site] == TIMED_ONE_IN)) {
+		ring->worked[site] += least(bpf_ktime_get_ns() - work.begin, LONGEST_WORK) *
+				      (took_stack ? 1 : TIMED_ONE_IN);
+		ring->runs[site] *= took_stack;
+	}
+	ring->is_working = false;
 }
 
 /* Of the current thread. */
@@ -109,23 +133,22 @@ static __always_inline bool was_throttled(const struct wm_bpf_thread *thread,
 static __always_inline void describe_wait(struct wm_bpf_thread *thread, struct task_struct *task,
 					  struct wm_bpf_record *record)
 {
-	__u64 registers[SAVED_REGISTERS];
+	const __u64 *registers = (const __u64 *)bpf_task_pt_regs(task);
 
-	read_registers(task, registers);
 	thread->in_disk_wait = BPF_CORE_READ_BITFIELD(task, in_iowait);
 	record->kind = WM_BPF_BLOCKS;
 	record->detail = (thread->in_disk_wait ? WM_BPF_ON_DISK : 0) |
 			 (thread->has_stack ? WM_BPF_HAS_STACK : 0);
 	record->number = task->mm && IS_64_BIT(registers)
-				 ? least((__u32)registers[REGISTER_CALL], WM_BPF_NO_CALL)
+				 ? least(*(const __u32 *)&registers[REGISTER_CALL], WM_BPF_NO_CALL)
 				 : WM_BPF_NO_CALL;
 	record->value = registers[REGISTER_ARGUMENT];
 }
 
 static __always_inline void leave(void *context, struct wm_bpf_ring *ring,
-				  struct wm_bpf_thread *thread, bool is_preempted, __u64 now)
+				  struct wm_bpf_thread *thread, struct task_struct *task,
+				  bool is_preempted, __u64 now)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
 	struct wm_bpf_record record = record_of(thread, WM_BPF_STACK_AT_SWITCH, now - 1);
 
 	record.number = 1;
@@ -139,7 +162,7 @@ static __always_inline void leave(void *context, struct wm_bpf_ring *ring,
 		describe_wait(thread, task, &record);
 	/* A thread that has been reaped no longer owns its tid. */
 	if (task->thread_pid)
-		put(ring, &record, sizeof(record));
+		put_undisturbed(ring, &record, sizeof(record));
 }
 
 static __always_inline void enter(struct wm_bpf_ring *ring, struct wm_bpf_thread *thread,
@@ -150,7 +173,7 @@ static __always_inline void enter(struct wm_bpf_ring *ring, struct wm_bpf_thread
 	if (!task->thread_pid)
 		return;
 	record.detail = was_throttled(thread, task);
-	put(ring, &record, sizeof(record));
+	put_undisturbed(ring, &record, sizeof(record));
 	if (!thread->has_stack && !thread->is_running)
 		ring->return_weight = draw_weight(ring, thread, now);
 	thread->is_running = true;
@@ -174,13 +197,13 @@ int follow_switch(__u64 *arguments)
 	if (!leaving && !entering)
 		return 0;
 
-	__u64 now = begin_work(ring);
+	struct work work = begin_work(ring);
 
 	if (leaving)
-		leave(arguments, ring, leaving, arguments[0], now);
+		leave(arguments, ring, leaving, previous, arguments[0], work.begin);
 	if (entering)
-		enter(ring, entering, next, now);
-	end_work(ring);
+		enter(ring, entering, next, work.begin);
+	end_work(ring, work, WM_BPF_AT_SWITCH, entering);
 	return 0;
 }
 
@@ -195,11 +218,11 @@ static __always_inline int come_back(void *context)
 
 	if (thread) {
 		struct wm_bpf_record record =
-			record_of(thread, WM_BPF_STACK_AT_RETURN, begin_work(ring));
+			record_of(thread, WM_BPF_STACK_AT_RETURN, begin_work(ring).begin);
 
 		record.number = ring->return_weight;
 		put_stack(context, ring, thread, &record);
-		end_work(ring);
+		ring->is_working = false;
 	}
 	ring->return_weight = 0;
 	return 0;
@@ -239,10 +262,11 @@ static __always_inline void put_outside_wake(struct wm_bpf_ring *ring,
 	wake.record.size = sizeof(wake);
 	wake.record.value = tid_of(waker->group_leader);
 	bpf_get_current_comm(wake.name, sizeof(wake.name));
-	put(ring, &wake, sizeof(wake));
+	put_undisturbed(ring, &wake, sizeof(wake));
 }
 
-static __always_inline void put_wake(void *context, struct wm_bpf_ring *ring,
+/* Returns whether the waker is one of the target's threads. */
+static __always_inline bool put_wake(void *context, struct wm_bpf_ring *ring,
 				     const struct wm_bpf_thread *woken, __u64 now)
 {
 	struct task_struct *current = bpf_get_current_task_btf();
@@ -254,16 +278,17 @@ static __always_inline void put_wake(void *context, struct wm_bpf_ring *ring,
 
 		if (!waker) {
 			put_outside_wake(ring, woken, current, now);
-			return;
+			return false;
 		}
 		record = record_of(waker, WM_BPF_STACK_OF_WAKER, now);
 		record.value = woken->tid;
 		record.number = draw_weight(ring, woken, now);
 		if (record.number && put_stack(context, ring, waker, &record))
-			return;
+			return true;
 		record.kind = WM_BPF_WAKES;
 	}
-	put(ring, &record, sizeof(record));
+	put_undisturbed(ring, &record, sizeof(record));
+	return !record.detail;
 }
 
 SEC("tp_btf/sched_waking")
@@ -273,13 +298,13 @@ int follow_waking(__u64 *arguments)
 	struct wm_bpf_ring *ring = this_ring();
 	struct wm_bpf_thread *woken = ring && ring->takes_switches ? thread_of(task) : NULL;
 
-	if (!woken)
+	/* A thread that has not left the CPU has no wait to end, and interrupts may be on. */
+	if (!woken || task == bpf_get_current_task_btf())
 		return 0;
 
-	__u64 now = begin_work(ring);
+	struct work work = begin_work(ring);
 
 	note_queueing(woken, task);
-	put_wake(arguments, ring, woken, now);
-	end_work(ring);
+	end_work(ring, work, WM_BPF_AT_WAKE, put_wake(arguments, ring, woken, work.begin));
 	return 0;
 }

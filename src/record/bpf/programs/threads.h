@@ -39,7 +39,8 @@ static long try_namespace(__u32 level, struct id_search *search)
 	if (!pid || level > BPF_CORE_READ(pid, level))
 		return 1;
 	bpf_probe_read_kernel(&number, sizeof(number),
-			      (struct upid *)((void *)pid + bpf_core_field_offset(pid->numbers)) + level);
+			      (struct upid *)((void *)pid + bpf_core_field_offset(pid->numbers)) +
+				      level);
 
 	struct pid_namespace *namespace = number.ns;
 
@@ -132,32 +133,51 @@ static __always_inline bool inherits(struct task_struct *parent, struct task_str
 	       (settings.heirs == WM_BPF_THREADS && child->tgid == parent->tgid);
 }
 
-SEC("tp_btf/sched_process_fork")
-int follow_fork(__u64 *arguments)
+static __always_inline int inherit(struct task_struct *child)
 {
-	struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
+	struct task_struct *parent = bpf_get_current_task_btf();
 	struct wm_bpf_thread *thread = bpf_task_storage_get(&threads, parent, NULL, 0);
 	struct wm_bpf_ring *ring = this_ring();
 
-	if (!ring || (settings.scope == WM_BPF_TASKS && !(thread && inherits(parent, child))))
+	if (!ring || (settings.scope == WM_BPF_TASKS && !(thread && inherits(parent, child))) ||
+	    bpf_task_storage_get(&threads, child, NULL, 0))
 		return 0;
-	begin_work(ring);
+	ring->is_working = true;
 
 	__u64 sp = read_register(child, REGISTER_SP);
 	bool keeps_stack = thread && sp == read_register(parent, REGISTER_SP);
 
-	if (!enroll(child, keeps_stack ? thread->stack_top : sp, true))
-		ring->lost++;
-	end_work(ring);
+	ring->lost += !enroll(child, keeps_stack ? thread->stack_top : sp, true);
+	ring->is_working = false;
 	return 0;
+}
+
+/*
+ * Since Linux 7.0 such a program can be preempted, and is then skipped for the CPU's other tasks. A
+ * missed fork would hide a whole process, so each is seen twice.
+ */
+SEC("tp_btf/task_newtask")
+int follow_birth(__u64 *arguments)
+{
+	return inherit((void *)arguments[0]);
+}
+
+SEC("tp_btf/sched_process_fork")
+int follow_fork(__u64 *arguments)
+{
+	return inherit((void *)arguments[1]);
 }
 
 /* The kernel takes a task's own perf events from it then, so its mappings are no longer known. */
 static __always_inline bool gains_privilege(struct task_struct *task, struct linux_binprm *program)
 {
 	const struct cred *cred = task->cred;
+	__u64 permitted, ambient;
 
+	bpf_core_read(&permitted, sizeof(permitted), &cred->cap_permitted);
+	bpf_core_read(&ambient, sizeof(ambient), &cred->cap_ambient);
 	return cred->uid.val != cred->euid.val || cred->gid.val != cred->egid.val ||
+	       (cred->uid.val && permitted & ~ambient) ||
 	       program->interp_flags & BINPRM_NOT_DUMPABLE;
 }
 
