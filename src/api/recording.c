@@ -11,7 +11,8 @@ struct wm_recording {
 	struct wm_profile *profile;
 	struct wm_api_frames frames;
 	struct wm_recording_item item;
-	int status; /* of the last read: 1 while there may be more */
+	struct wm_out record; /* the item's bytes, if it came out of a batch */
+	int status;           /* of the last read: 1 while there may be more */
 	struct wm_error error;
 
 	/* What the profile's options point to. */
@@ -68,6 +69,10 @@ int wm_recording_open(const char *path, const struct wm_recording_options *optio
 {
 	struct wm_recording *recording = calloc(1, sizeof(*recording));
 	struct wm_error problem = {};
+
+	if (recording)
+		recording->record = WM_OUT_MEMORY;
+
 	int rc = recording ? open_profile(recording, path, options, &problem) : -ENOMEM;
 
 	if (rc < 0)
@@ -84,9 +89,24 @@ void wm_recording_close(struct wm_recording *recording)
 		return;
 	wm_profile_close(recording->profile);
 	wm_api_frames_free(&recording->frames);
+	wm_out_free(&recording->record);
 	wm_arena_free(&recording->strings);
 	wm_warnings_free(&recording->warnings);
 	free(recording);
+}
+
+static int encode_item(struct wm_recording *recording, const struct wm_layout *layout,
+		       const struct wm_record *record)
+{
+	struct wm_out *bytes = &recording->record;
+
+	bytes->size = 0;
+
+	int rc = wm_record_encode(layout, record, bytes);
+
+	recording->item.bytes = bytes->data;
+	recording->item.size = bytes->size;
+	return rc ?: 1;
 }
 
 static int read_item(struct wm_recording *recording)
@@ -124,7 +144,7 @@ static int read_item(struct wm_recording *recording)
 			     ->events.items[from->entry.event]
 			     .attr;
 	if (!from->is_sample)
-		return 1;
+		return item->size ? 1 : encode_item(recording, &event->layout, record);
 	item->period = from->weight;
 	item->samples = wm_profile_weight(profile, from).samples;
 	item->stack = wm_api_frames_of(&recording->frames, profile, from->stack);

@@ -29,6 +29,8 @@ struct exam {
 	struct wm_permissions permissions;
 	wm_u32_vec cpus;
 	struct wm_sampling_trial clock, cycles, switches;
+	bool has_bpf;
+	struct wm_error why_no_bpf;
 	bool failed; /* for lack of memory */
 };
 
@@ -190,6 +192,19 @@ static void check_waits(struct exam *exam)
 			"use Linux 4.3 or later");
 }
 
+static void check_bpf(struct exam *exam)
+{
+	if (exam->has_bpf)
+		works(exam, "bpf",
+		      "it serves by default: stacks of up to 1 MiB, and every wait and waker");
+	else
+		missing(exam, "bpf",
+			text(exam, "perf events serve instead, since %s", exam->why_no_bpf.message),
+			exam->permissions.privileged
+				? "waymark works without; docs/recording.md says what BPF adds"
+				: for_privilege(AS_ROOT));
+}
+
 static void check_whole_machine(struct exam *exam)
 {
 	if (wm_try_whole_cpu(exam->cpus.items[0]) == 0)
@@ -243,9 +258,11 @@ static void check_tracefs(struct exam *exam)
 
 	if (tracefs >= 0 &&
 	    wm_tracefs_read(tracefs, "events/sched/sched_waking/format", &format) == 0)
-		works(exam, "tracepoints", "tracefs can be read, so wakers can be found");
+		works(exam, "tracepoints", "tracefs can be read");
 	else
-		missing(exam, "tracepoints", "tracefs cannot be read, so wakers stay unknown",
+		missing(exam, "tracepoints",
+			exam->has_bpf ? "tracefs cannot be read"
+				      : "tracefs cannot be read, so wakers stay unknown",
 			geteuid() == 0
 				? "mount tracefs on /sys/kernel/tracing, from outside any container"
 				: AS_ROOT);
@@ -273,8 +290,8 @@ static void check_container(struct exam *exam)
 static void examine(struct exam *exam)
 {
 	static void (*const given_samples[])(struct exam *) = {
-		check_counters, check_stacks,        check_rings,    check_rate,
-		check_waits,    check_whole_machine, check_features,
+		check_counters, check_stacks, check_rings,         check_rate,
+		check_waits,    check_bpf,    check_whole_machine, check_features,
 	};
 
 	check_sampling(exam);
@@ -299,6 +316,7 @@ int wm_checkup_run(struct wm_checkup *checkup, struct wm_error *err)
 		rc = wm_try_sampling("cycles", &exam.cycles, err);
 	if (rc == 0)
 		rc = wm_try_sampling("context-switches", &exam.switches, err);
+	exam.has_bpf = rc == 0 && wm_try_bpf(&exam.cpus, &exam.why_no_bpf) == 0;
 	if (rc == 0)
 		examine(&exam);
 	wm_vec_free(&exam.cpus);

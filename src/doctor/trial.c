@@ -7,6 +7,7 @@
 #include "abi/codec.h"
 #include "base/text/units.h"
 #include "event/refusal.h"
+#include "record/bpf/loader.h"
 #include "ring/ring.h"
 #include "unwind/unwind.h"
 
@@ -153,6 +154,16 @@ size_t wm_try_rings(const wm_u32_vec *cpus, size_t wanted)
 		if (rings_fit(cpus, size))
 			return size;
 	return 0;
+}
+
+int wm_try_bpf(const wm_u32_vec *cpus, struct wm_error *err)
+{
+	struct wm_target nobody = { .cgroup = -1, .online_cpus = *cpus };
+	struct wm_bpf *bpf = NULL;
+	int rc = wm_bpf_load(&(struct wm_record_options){}, &nobody, &bpf, err);
+
+	wm_bpf_free(bpf);
+	return rc;
 }
 
 int wm_try_frequency(uint64_t frequency)

@@ -25,6 +25,7 @@ int wm_try_sampling(const char *event, struct wm_sampling_trial *trial, struct w
 size_t wm_try_rings(const wm_u32_vec *cpus, size_t wanted);
 
 /* These give 0, or why it cannot be done. */
+int wm_try_bpf(const wm_u32_vec *cpus, struct wm_error *err); /* the programs follow no thread */
 int wm_try_frequency(uint64_t frequency);
 int wm_try_whole_cpu(uint32_t cpu);       /* the event is never enabled */
 int wm_try_reading_memory(bool of_child); /* else of a process that is no descendant */

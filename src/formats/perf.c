@@ -188,11 +188,20 @@ static int add_item(struct rewrite *rewrite, const struct wm_item *item)
 	return wm_writer_flush(&rewrite->writer);
 }
 
+static void copy_part(const struct wm_profile *profile, enum wm_trailer_part number,
+		      struct wm_out *trailer)
+{
+	struct wm_bytes bytes = wm_reader_trailer(wm_profile_reader(profile), number);
+	WM_AUTO_OUT struct wm_out part = WM_OUT_MEMORY;
+
+	wm_out_bytes(&part, bytes.data, bytes.size);
+	if (bytes.size)
+		wm_trailer_add(trailer, number, &part);
+}
+
 static int finish(struct rewrite *rewrite)
 {
 	struct wm_profile *profile = rewrite->profile;
-	struct wm_bytes cpu_time =
-		wm_reader_trailer(wm_profile_reader(profile), WM_TRAILER_CPU_TIME);
 	WM_AUTO_OUT struct wm_out trailer = WM_OUT_MEMORY;
 	WM_AUTO_OUT struct wm_out part = WM_OUT_MEMORY;
 	int rc = wm_embed_names(wm_profile_locations(profile), &part);
@@ -200,11 +209,9 @@ static int finish(struct rewrite *rewrite)
 	if (rc < 0)
 		return rc;
 	wm_trailer_add(&trailer, WM_TRAILER_NAMES, &part);
-	if (cpu_time.size && !wm_profile_is_filtered(profile)) {
-		part.size = 0;
-		wm_out_bytes(&part, cpu_time.data, cpu_time.size);
-		wm_trailer_add(&trailer, WM_TRAILER_CPU_TIME, &part);
-	}
+	copy_part(profile, WM_TRAILER_SOURCE, &trailer);
+	if (!wm_profile_is_filtered(profile))
+		copy_part(profile, WM_TRAILER_CPU_TIME, &trailer);
 	if (wm_profile_is_filtered(profile) ||
 	    wm_reader_trailer(wm_profile_reader(profile), WM_TRAILER_FILTERED).size) {
 		part.size = 0;

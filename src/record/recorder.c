@@ -160,8 +160,6 @@ static int choose_source(struct wm_recorder *recorder, struct wm_error *err)
 		rc = wm_fail(why, ENOTSUP, "it serves neither --overwrite nor hardware traces");
 	else
 		rc = load_bpf(recorder);
-	if (rc < 0 && !why->message[0])
-		wm_error_set(why, "%s", strerror(-rc));
 	if (rc < 0 && options->source == WM_SOURCE_BPF)
 		return wm_fail(err, -rc, "cannot use BPF: %s", why->message);
 	return 0;
@@ -259,8 +257,8 @@ static int describe_running(struct wm_recorder *recorder)
 static int start_sources(struct wm_recorder *recorder, struct wm_error *err)
 {
 	struct wm_record_context *context = &recorder->context;
-	int rc = wm_ring_sources_add(&recorder->sampler)
-			 ?: (context->bpf ? wm_bpf_source_add(context, &recorder->waits.blocked_sampler.kernel_has_stacks) : 0)
+	bool *has_all_stacks = &recorder->waits.blocked_sampler.kernel_has_stacks;
+	int rc = (context->bpf ? wm_bpf_source_add(context, has_all_stacks) : 0) ?: wm_ring_sources_add(&recorder->sampler)
 			 ?: wm_trace_add_source(&recorder->trace, context)
 			 ?: wm_blocked_sampler_add_source(&recorder->waits.blocked_sampler, context)
 			 ?: wm_signpost_source_add(&recorder->signposts, context);

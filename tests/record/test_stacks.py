@@ -53,11 +53,15 @@ def perf_maps():
         ("signalled", MAIN + ";signalled;.*;on_signal;leaf$"),
         ("in_a_fiber", r"^(?!\[truncated\])[^;]+;fiber;leaf$"),
         ("leaves_first", r"^(?!\[truncated\])[^;]+;[^;]+;survivor;leaf$"),
-        ("many_frames", r"^\[truncated\](;dive){50,};leaf$"),
     ],
 )
 def test_without_frame_pointers(kind, pattern):
     expect(stacks_of(build("stacks.c"), kind), pattern, among="leaf$")
+
+
+def test_a_stack_beyond_the_copy_is_cut():
+    stacks = stacks_of(build("stacks.c"), "many_frames", flags=("--source", "perf"))
+    expect(stacks, r"^\[truncated\](;dive){50,};leaf$", among="leaf$")
 
 
 def test_a_long_handler_on_an_alternate_stack():
@@ -111,7 +115,7 @@ def test_frame_pointers_complete_what_the_copy_lacks():
 
 
 def test_a_chain_at_the_kernels_limit_is_still_cut():
-    stacks = stacks_of(build("stacks.c", FRAME_POINTERS), "many_frames")
+    stacks = stacks_of(build("stacks.c", FRAME_POINTERS), "many_frames", flags=("--source", "perf"))
     expect(stacks, r"^(\[truncated\](;dive){100,}|.*;many_frames(;dive){400});leaf$", among="leaf$")
 
 

@@ -158,7 +158,8 @@ def test_a_cgroup_with_those_below_it_and_those_who_join(program, cgroup):
     assert who_ran() == ["first", "in_child", "in_helper"]
     rows = ask("report", "--sort", "cgroup")["events"][0]["rows"]
     assert [row["cgroup"] for row in rows[:2]] == [f"/{cgroup.name}/inner", f"/{cgroup.name}"], json.dumps(rows)
-    assert {"SWITCH_CPU_WIDE", "CGROUP", "NAMESPACES"} <= set(ask("info")["records"])
+    info = ask("info")
+    assert {"SWITCH" if info["source"] == "bpf" else "SWITCH_CPU_WIDE", "CGROUP", "NAMESPACES"} <= set(info["records"])
     assert ask("spans")["marks"][0]["count"] == 1
     check_perf_reads("perf.data", "in_helper")
 

@@ -79,7 +79,9 @@ def test_waits_can_be_left_out(program):
 def test_perf_reads_past_waits_and_wakers(program):
     need("perf")
     waymark("record", "--", program, "lock")
-    done = run("perf", "script", "--show-switch-events", "--no-inline")
+    assert "out of order" not in run("perf", "script", "--no-inline").stderr
+    waymark("export", "--format", "perf", "-o", "plain.data")
+    done = run("perf", "script", "--show-switch-events", "--no-inline", "-i", "plain.data")
     assert done.stdout.count("PERF_RECORD_SWITCH") == ask("info")["records"]["SWITCH"] > 8
     assert "out of order" not in done.stderr
 

@@ -25,8 +25,9 @@
  * @property {{pid: number, tid: number, name: string}[]} threads
  * @property {Table<"thread" | "time" | "event" | "count" | "weight" | "cpuTime" | "stack" | "cpu">} samples
  *   by thread, then time; count is 1 but for sums, such as the lines of folded stacks
- * @property {Table<"thread" | "begin" | "length" | "state" | "stack" | "wakerThread" | "wakerStack">} stretches
- *   state is an index of STATES; wakerThread may be INTERRUPT
+ * @property {Table<"thread" | "begin" | "length" | "state" | "stack" | "wakerThread" | "wakerStack" | "others">} stretches
+ *   state is an index of STATES; wakerThread may be INTERRUPT; others is how many more waits its stack stands
+ *   for, or -1 if another's stands for it
  * @property {Table<"time" | "count">} losses of records, each shortly before its time
  * @property {string[]} names of signposts
  * @property {{name: number, file: string, line: number, isAct: boolean}[]} sites

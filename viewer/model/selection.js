@@ -144,17 +144,38 @@ function addRun({ event, stack, count, cpuTime, weight }, { event: wanted, waits
 }
 
 /**
+ * What each wait's length counts for, as in src/profile/threads/left_out.h.
+ * @param {Selection} selection @returns {(stretch: number) => number}
+ */
+function waitFactors(selection) {
+  const { stretches: { thread, state, others }, threads } = selection.profile.data;
+  const [leftOut, claimed] = [0, 1].map(() => new Float64Array(2 * threads.length));
+  const kindOf = (/** @type {number} */ i) => 2 * thread[i] + Number(state[i] === BLOCKED);
+  selection.eachStretch((i, overlap) => {
+    if (others[i] < 0) leftOut[kindOf(i)] += overlap;
+    else claimed[kindOf(i)] += overlap * others[i];
+  });
+  return (i) => {
+    if (!others[i]) return 1;
+    const [time, claims] = [leftOut[kindOf(i)], claimed[kindOf(i)]];
+    return others[i] < 0 ? Math.max(0, 1 - (2 * claims) / time) : 1 + others[i] * Math.min(2, time / claims);
+  };
+}
+
+/**
  * Off the CPU, blocked is the usual state, so there the function that waits stays the leaf.
  * @param {Selection} selection @param {boolean} isWall @param {Float64Array} byStack @param {Float64Array} self
  */
 function addWaits(selection, isWall, byStack, self) {
   const { waitNode, tree, data } = selection.profile;
   const { stack, state } = data.stretches;
+  const factorOf = waitFactors(selection);
   selection.eachStretch((stretch, overlap) => {
     const node = waitNode[stretch];
     if (!node) return;
-    byStack[stack[stretch]] += overlap;
-    self[isWall || state[stretch] !== BLOCKED ? node : tree.parent[node]] += overlap;
+    const time = Math.round(overlap * factorOf(stretch));
+    byStack[stack[stretch]] += time;
+    self[isWall || state[stretch] !== BLOCKED ? node : tree.parent[node]] += time;
   });
 }
 

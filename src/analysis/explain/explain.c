@@ -7,6 +7,7 @@
 #include "analysis/explain/divergence.h"
 #include "analysis/explain/segments.h"
 #include "profile/summary.h"
+#include "profile/threads/left_out.h"
 
 /* Fewer samples than this may fall into short spans by chance. */
 enum { SAMPLES_BEYOND_CHANCE = 8 };
@@ -19,6 +20,7 @@ struct portion {
 	struct wm_waker waker; /* its stack likewise becomes a node */
 	uint8_t state;
 	uint32_t cause;
+	const struct wm_stretch *wait; /* NULL for a sample */
 };
 
 /* The time of one side that is not known to be a wait. */
@@ -68,7 +70,8 @@ static bool gather_stretches(struct explainer *explainer, const struct wm_track 
 			running += duration;
 		else if (!wm_vec_push(&explainer->portions,
 				      (struct portion){ segment, duration, stretch->stack,
-							stretch->waker, stretch->state }))
+							stretch->waker, stretch->state,
+							.wait = stretch }))
 			return false;
 	}
 	for (size_t side = 0; side < WM_SIDES; side++) {
@@ -107,6 +110,30 @@ static bool gather_samples(struct explainer *explainer, const struct wm_track *t
 	return true;
 }
 
+static size_t kind_of_wait(const struct portion *portion)
+{
+	return 2 * (portion->segment->open[WM_SLOW] > 0) + (portion->state == WM_STATE_BLOCKED);
+}
+
+/* Moves the time of the waits that were left out to the stacks that stand for them, on each side.
+ */
+static void weigh_waits(struct explainer *explainer)
+{
+	struct wm_left_out sums[2 * WM_SIDES] = {};
+
+	wm_vec_each(portion, &explainer->portions)
+		if (portion->wait)
+			wm_left_out_add(&sums[kind_of_wait(portion)], portion->wait,
+					(double)portion->duration);
+	wm_vec_each(portion, &explainer->portions)
+		if (portion->wait)
+			portion->duration =
+				(uint64_t)((double)portion->duration *
+					   wm_left_out_factor(&sums[kind_of_wait(portion)],
+							      portion->wait));
+	wm_vec_keep(portion, &explainer->portions, portion->duration);
+}
+
 static int gather_portions(struct explainer *explainer)
 {
 	const struct wm_track *tracks = explainer->explanation->timeline->tracks.items;
@@ -115,6 +142,7 @@ static int gather_portions(struct explainer *explainer)
 		if (!gather_stretches(explainer, &tracks[segment->thread], segment) ||
 		    !gather_samples(explainer, &tracks[segment->thread], segment))
 			return -ENOMEM;
+	weigh_waits(explainer);
 	return 0;
 }
 
@@ -262,8 +290,7 @@ static int choose_wakers(const struct explainer *explainer, wm_cause_table *caus
 
 		if (share > cause->waker.share)
 			cause->waker =
-				(struct wm_chief_waker){ foreign ?: tracks[waker.thread].name,
-							 waker.stack, share };
+				(struct wm_chief_waker){ wm_waker_is_interrupt(waker.thread) ? WM_INTERRUPT_NAME : foreign ?: tracks[waker.thread].name, waker.stack, share, waker.thread };
 	}
 	wm_table_free(&wakings);
 	return rc;

@@ -36,7 +36,8 @@ struct wm_cause {
 	struct wm_chief_waker {
 		const char *comm; /* NULL if none is known */
 		uint32_t node;
-		double share; /* of mean[WM_SLOW], from 0 to 1 */
+		double share;    /* of mean[WM_SLOW], from 0 to 1 */
+		uint32_t thread; /* as in a wm_waker */
 	} waker;
 };
 

@@ -282,8 +282,10 @@ static void write_waker(const struct page *page, const struct wm_chief_waker *wa
 	struct wm_path_parts parts = find_path(page, waker->node, &path);
 
 	wm_out_printf(page->out, "  %3.0f%% woken by ", 100 * waker->share);
-	if (strcmp(waker->comm, WM_INTERRUPT_NAME) == 0) {
-		wm_out_text(page->out, "an interrupt: a timer, a disk or the network\n");
+	if (!wm_waker_is_thread(waker->thread)) {
+		wm_write_foreign_waker(wm_profile_states(page->explanation->timeline->profile),
+				       waker->thread, page->out);
+		wm_out_char(page->out, '\n');
 		return;
 	}
 	wm_out_text(page->out, "thread ");

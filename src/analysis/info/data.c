@@ -142,6 +142,7 @@ static void describe_topology(struct document *doc, const struct wm_header *head
 static void describe_origin(struct document *doc, const struct wm_info *info)
 {
 	const struct wm_header *header = wm_reader_header(info->reader);
+	const char *reason;
 
 	string(doc, "host", header->hostname);
 	string(doc, "kernel", header->kernel_release);
@@ -153,6 +154,8 @@ static void describe_origin(struct document *doc, const struct wm_info *info)
 	number_if_known(doc, "memory_bytes", header->memory_kib * 1024);
 	describe_topology(doc, header);
 	string(doc, "recorder_version", header->tool_version);
+	string(doc, "source", wm_info_source(info, &reason));
+	string(doc, "source_reason", reason);
 	begin(doc, "command_line", wm_json_begin_array);
 	wm_vec_each(word, &header->command_line)
 		string(doc, NULL, *word);

@@ -61,6 +61,15 @@ void wm_info_free(struct wm_info *info)
 	wm_vec_free(&info->records);
 }
 
+const char *wm_info_source(const struct wm_info *info, const char **reason)
+{
+	struct wm_bytes part = wm_reader_trailer(info->reader, WM_TRAILER_SOURCE);
+	bool is_known = part.size && !part.data[part.size - 1];
+
+	*reason = is_known && part.data[0] ? (const char *)part.data : NULL;
+	return !is_known ? NULL : *reason ? "perf_event" : "bpf";
+}
+
 const char *wm_info_container(const struct wm_reader_totals *totals)
 {
 	if (totals->imported)

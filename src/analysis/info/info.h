@@ -26,6 +26,8 @@ void wm_info_write_text(const struct wm_info *info, struct wm_out *out);
 void wm_info_write_data(const struct wm_info *info, enum wm_table_format format,
 			struct wm_out *out);
 
+/* "bpf" or "perf_event", with the reason for the latter; NULL for what is not known. */
+const char *wm_info_source(const struct wm_info *info, const char **reason);
 /* "file", "pipe", "directory" or "imported". */
 const char *wm_info_container(const struct wm_reader_totals *totals);
 /* As in "CLOCK_MONOTONIC"; NULL if the samples' times come from the kernel's own perf clock. */

@@ -84,6 +84,18 @@ static void write_machine(const struct wm_header *header, struct wm_out *out)
 	}
 }
 
+static void write_source(const struct wm_info *info, struct wm_out *out)
+{
+	const char *reason, *source = wm_info_source(info, &reason);
+
+	if (!source)
+		return;
+	label(out, "Source");
+	wm_out_text(out, reason ? "perf events, not BPF: " : "BPF");
+	wm_out_plain(out, reason ?: "");
+	wm_out_char(out, '\n');
+}
+
 static void write_clock(const struct wm_header *header, struct wm_out *out)
 {
 	const char *clock = wm_info_clock_name(header);
@@ -205,6 +217,7 @@ void wm_info_write_text(const struct wm_info *info, struct wm_out *out)
 
 	write_file(info, out);
 	write_machine(header, out);
+	write_source(info, out);
 	write_clock(header, out);
 	write_times(info, out);
 	write_features(info, out);

@@ -71,7 +71,8 @@ static void write_stretches(struct wm_page *page)
 					 { "state" },
 					 { "stack" },
 					 { "wakerThread" },
-					 { "wakerStack" } } };
+					 { "wakerStack" },
+					 { "others" } } };
 
 	wm_vec_each(track, &timeline->tracks) {
 		int64_t last_end = 0;
@@ -89,6 +90,7 @@ static void write_stretches(struct wm_page *page)
 				page_thread(page, blocked ? stretch->waker.thread : WM_NO_WAKER),
 				wm_page_stack(page,
 					      blocked ? stretch->waker.stack : WM_EMPTY_STACK),
+				stretch->left_out ? -1 : stretch->others,
 			};
 
 			wm_page_add_row(&table, row);

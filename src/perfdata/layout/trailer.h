@@ -13,6 +13,8 @@ enum wm_trailer_part {
 		2, /* the target's user and system time: two 64-bit nanosecond counts */
 	/* Any content: a filter left samples out, so switches say nothing of time not sampled. */
 	WM_TRAILER_FILTERED = 3,
+	/* A string: why BPF did not serve. It is empty if BPF did. */
+	WM_TRAILER_SOURCE = 4,
 };
 
 /* Adds a part to a trailer that is being built in memory. */

@@ -260,6 +260,14 @@ static bool begin_batch(struct wm_reader *reader, const struct wm_entry *entry)
 	       wm_switch_reader_begin(&reader->switches, &entry->record.sample);
 }
 
+/* For a batch that is given as it is stored. */
+static int count_batch(struct wm_reader *reader)
+{
+	for (const struct wm_switch *item; (item = wm_switch_reader_next(&reader->switches));)
+		reader->batched_switches += item->kind != WM_SWITCH_NOTE;
+	return 1;
+}
+
 static int deliver_switch(struct wm_reader *reader, struct wm_entry *entry)
 {
 	const struct wm_switch *item = wm_switch_reader_next(&reader->switches);
@@ -300,10 +308,10 @@ WM_INLINE int deliver(struct wm_reader *reader, const struct wm_queued *queued,
 		count_raw(reader, entry);
 	else if (wm_unlikely(record->header.type == WM_RECORD_HEADER_BUILD_ID))
 		count_note(reader, entry->bytes);
+	if (wm_unlikely(record->sample.raw.size) && begin_batch(reader, entry))
+		return reader->options.file_order ? count_batch(reader) : 0;
 	if (reader->options.file_order)
 		return 1;
-	if (wm_unlikely(record->sample.raw.size) && begin_batch(reader, entry))
-		return 0;
 	if (wm_unlikely(record->header.type == WM_RECORD_CALLCHAIN_DEFERRED))
 		return wm_deferred_arrive(deferred, record) ? 0 : -ENOMEM;
 	if (wm_likely(!wm_is_deferred(record)))

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/text/escape.h"
+
 /* A wake-up can overtake the switch of a thread that is falling asleep, by about this much. */
 #define EARLY_WAKE (50 * WM_US)
 
@@ -30,6 +32,22 @@ const char *wm_foreign_waker_name(const struct wm_states *states, uint32_t waker
 	return wm_waker_is_thread(waker) || waker == WM_NO_WAKER
 		       ? NULL
 		       : states->outsiders.items[waker - WM_OUTSIDER].key.name;
+}
+
+void wm_write_foreign_waker(const struct wm_states *states, uint32_t waker, struct wm_out *out)
+{
+	static const char *const interrupts[] = { "an interrupt", "a timer", "the disk",
+						  "the network" };
+
+	if (wm_waker_is_interrupt(waker)) {
+		wm_out_text(out, interrupts[waker - WM_INTERRUPT]);
+		return;
+	}
+
+	const struct wm_outsider_key *outsider = &states->outsiders.items[waker - WM_OUTSIDER].key;
+
+	wm_out_plain(out, outsider->name);
+	wm_out_printf(out, " (pid %d), which was not recorded", outsider->pid);
 }
 
 static struct wm_thread_instance *find_instance(struct wm_states *states, int32_t tid)

@@ -130,6 +130,9 @@ const char *wm_state_name(enum wm_state state);
  * or none. */
 const char *wm_foreign_waker_name(const struct wm_states *states, uint32_t waker);
 
+/* The same in words, as in "a timer". */
+void wm_write_foreign_waker(const struct wm_states *states, uint32_t waker, struct wm_out *out);
+
 static inline bool wm_waker_is_thread(uint32_t waker)
 {
 	return waker < WM_OUTSIDER;

@@ -11,6 +11,9 @@
 #include "record/synthesize.h"
 
 #define CALM_AFTER (1 * WM_SECOND)
+/* Nothing wakes us when a ring fills, so after a large haul we look more often. */
+#define BUSY_BYTES WM_MIB(1)
+#define BUSY_INTERVAL (1 * WM_MS)
 
 struct bpf_source {
 	const struct wm_record_context *context;
@@ -19,6 +22,7 @@ struct bpf_source {
 	uint32_t stacks;
 	bool *has_all_stacks;
 	uint64_t last_without_stack;
+	uint64_t busy_until;
 	wm_u64_vec lost; /* as reported so far, by CPU */
 	uint64_t dropped_stacks;
 
@@ -192,10 +196,11 @@ static uint64_t end_of_records(const struct wm_bpf_ring *ring)
 		       : __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
 }
 
-static void empty_ring(struct bpf_source *source, struct wm_bpf_ring *ring)
+/* Returns how many bytes there were. */
+static uint64_t empty_ring(struct bpf_source *source, struct wm_bpf_ring *ring)
 {
 	uint64_t mask = wm_bpf_ring_size(source->context->bpf) - 1;
-	uint64_t tail = ring->tail, end = end_of_records(ring), latest = 0;
+	uint64_t begin = ring->tail, tail = begin, end = end_of_records(ring), latest = 0;
 
 	while (tail < end) {
 		const struct wm_bpf_record *record = (const void *)(ring->data + (tail & mask));
@@ -213,6 +218,7 @@ static void empty_ring(struct bpf_source *source, struct wm_bpf_ring *ring)
 	if (lost > *reported)
 		report_loss(source, lost - *reported, latest ?: wm_record_time());
 	*reported = lost;
+	return tail - begin;
 }
 
 static uint64_t empty_rings(void *state, struct wm_drain *drain, enum wm_pass pass)
@@ -224,11 +230,12 @@ static uint64_t empty_rings(void *state, struct wm_drain *drain, enum wm_pass pa
 	source->drain = drain;
 	for (source->cpu = 0; (ring = wm_bpf_ring(source->context->bpf, (uint32_t)source->cpu));
 	     source->cpu++)
-		empty_ring(source, ring);
+		if (empty_ring(source, ring) > BUSY_BYTES)
+			source->busy_until = wm_record_time() + CALM_AFTER;
 	__atomic_store_n(source->has_all_stacks,
 			 wm_record_time() > source->last_without_stack + CALM_AFTER,
 			 __ATOMIC_RELAXED);
-	return UINT64_MAX;
+	return wm_record_time() < source->busy_until ? BUSY_INTERVAL : UINT64_MAX;
 }
 
 static void enable(void *state, uint64_t roles, bool on)

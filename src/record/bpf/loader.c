@@ -241,13 +241,15 @@ int wm_bpf_load(const struct wm_record_options *options, const struct wm_target 
 	struct wm_bpf *bpf = library ? calloc(1, sizeof(*bpf)) : NULL;
 
 	if (!bpf)
-		return library ? -ENOMEM : wm_fail(err, ELIBACC, "libbpf.so.1 is not installed");
+		return wm_fail(err, ELIBACC, "libbpf.so.1 cannot be loaded");
 	bpf->library = library;
 
 	libbpf_print_fn_t printer = CALL(libbpf_set_print)(NULL);
 	int rc = start(bpf, options, target, err);
 
 	CALL(libbpf_set_print)(printer);
+	if (rc < 0 && !err->message[0])
+		wm_error_set(err, "%s", strerror(-rc));
 	if (rc < 0)
 		wm_bpf_free(bpf);
 	else
@@ -282,13 +284,13 @@ static int attach(const struct wm_bpf *bpf, const char *name, int fd)
 											: 0;
 }
 
-/* A tracepoint has its programs once for all descriptors. Only trying tells a probe from one. */
-int wm_bpf_attach_to_event(struct wm_bpf *bpf, const struct wm_attr *attr, int fd, bool is_first)
+/* Only trying tells a probe from a tracepoint. Two events may share either. */
+int wm_bpf_attach_to_event(struct wm_bpf *bpf, const struct wm_attr *attr, int fd)
 {
 	if (attr->type != WM_TYPE_TRACEPOINT)
 		return attach(bpf, "copy_at_sample", fd);
 
-	int rc = is_first ? attach(bpf, "copy_at_tracepoint", fd) : 0;
+	int rc = attach(bpf, "copy_at_tracepoint", fd);
 
 	if (rc == -EINVAL)
 		rc = attach(bpf, "copy_at_probe", fd);

@@ -16,8 +16,8 @@ void wm_bpf_free(struct wm_bpf *bpf);
 
 /* Adds running threads to the target. Those that they start are followed from then on. */
 int wm_bpf_enroll(struct wm_bpf *bpf, const uint64_t *tids, size_t count, struct wm_error *err);
-/* Has stacks copied for the samples of a perf event. is_first: of that event's descriptors. */
-int wm_bpf_attach_to_event(struct wm_bpf *bpf, const struct wm_attr *attr, int fd, bool is_first);
+/* Has stacks copied for the samples of a perf event. */
+int wm_bpf_attach_to_event(struct wm_bpf *bpf, const struct wm_attr *attr, int fd);
 
 /* NULL beyond the last CPU. */
 struct wm_bpf_ring *wm_bpf_ring(const struct wm_bpf *bpf, uint32_t cpu);

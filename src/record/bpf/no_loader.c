@@ -19,7 +19,7 @@ int wm_bpf_enroll(struct wm_bpf *bpf, const uint64_t *tids, size_t count, struct
 	return -ENOTSUP;
 }
 
-int wm_bpf_attach_to_event(struct wm_bpf *bpf, const struct wm_attr *attr, int fd, bool is_first)
+int wm_bpf_attach_to_event(struct wm_bpf *bpf, const struct wm_attr *attr, int fd)
 {
 	return -ENOTSUP;
 }

@@ -125,6 +125,7 @@ struct wm_bpf_ring {
 	__u8 is_working;
 	__u64 spent_until; /* of the time that stacks of waits may take */
 	__u64 random;
+	__s32 switched_to; /* the kernel's own number for the thread */
 	__u16 return_weight;
 	__u8 hard_cause;
 	__u8 soft_cause;

@@ -46,14 +46,14 @@ static enum wm_ring_use ring_use_of(const struct wm_sampler *sampler,
 	}
 }
 
-static void close_descriptors_from(struct wm_sampler *sampler, size_t first)
+static void close_from(const struct wm_sampler *sampler, wm_descriptor_vec *descriptors,
+		       size_t first)
 {
 	/* Only the last descriptor of a tracepoint is slow to close. */
-	while (sampler->descriptors.count > first) {
-		struct wm_descriptor last =
-			sampler->descriptors.items[--sampler->descriptors.count];
-		bool ends_run = !sampler->descriptors.count ||
-				wm_vec_last(&sampler->descriptors)->event != last.event;
+	while (descriptors->count > first) {
+		struct wm_descriptor last = descriptors->items[--descriptors->count];
+		bool ends_run =
+			!descriptors->count || wm_vec_last(descriptors)->event != last.event;
 		const struct wm_event_spec *spec = &sampler->context->plans.items[last.event].spec;
 
 		if (ends_run && wm_event_may_close_later(spec))
@@ -65,7 +65,9 @@ static void close_descriptors_from(struct wm_sampler *sampler, size_t first)
 
 void wm_sampler_close(struct wm_sampler *sampler)
 {
-	close_descriptors_from(sampler, 0);
+	close_from(sampler, &sampler->descriptors, 0);
+	close_from(sampler, &sampler->anchors, 0);
+	wm_vec_free(&sampler->anchors);
 	wm_table_free(&sampler->leaders);
 	wm_probes_remove(&sampler->probes);
 	for (size_t use = 0; use < WM_RING_USES; use++)
@@ -125,6 +127,31 @@ static int keep_descriptor(struct wm_sampler *sampler, struct wm_leader_key plac
 		       : -ENOMEM;
 }
 
+/*
+ * A tracepoint has its program once for all tasks. The kernel takes it off when any copy of the
+ * event that brought it ends, so it comes with an event that is neither inherited nor enabled.
+ */
+static int attach_bpf(struct wm_sampler *sampler, uint32_t event, struct wm_event_target where,
+		      int fd)
+{
+	struct wm_event_spec spec = sampler->context->plans.items[event].spec;
+
+	if (spec.attr.type != WM_TYPE_TRACEPOINT)
+		return wm_bpf_attach_to_event(sampler->context->bpf, &spec.attr, fd);
+	if (sampler->anchors.count && wm_vec_last(&sampler->anchors)->event >= event)
+		return 0;
+	spec.attr.flags &=
+		~(WM_ATTR_INHERIT | WM_ATTR_INHERIT_THREAD | WM_ATTR_ENABLE_ON_EXEC | WM_SIDE_BAND);
+	spec.attr.flags |= WM_ATTR_DISABLED;
+	where.group_fd = -1;
+	if (!wm_vec_reserve(&sampler->anchors, sampler->anchors.count + 1))
+		return -ENOMEM;
+	if ((fd = wm_event_open(&sampler->opener, &spec, where)) < 0)
+		return fd == -ESRCH ? 0 : fd;
+	sampler->anchors.items[sampler->anchors.count++] = (struct wm_descriptor){ fd, event };
+	return wm_bpf_attach_to_event(sampler->context->bpf, &spec.attr, fd);
+}
+
 /* tid is -1 for a whole CPU. A thread that has gone is no failure. */
 static int open_one(struct wm_sampler *sampler, uint32_t event, int tid,
 		    const struct wm_cpu_ring *ring, struct wm_error *err)
@@ -158,11 +185,9 @@ static int open_one(struct wm_sampler *sampler, uint32_t event, int tid,
 			       spec->filter, spec->name);
 	if (ioctl(fd, WM_IOC_SET_OUTPUT, ring->fd) < 0)
 		return wm_fail_errno(err, "cannot send the event %s to its ring", spec->name);
-	bool is_first =
-		!sampler->descriptors.count || wm_vec_last(&sampler->descriptors)->event != event;
 
 	if (sampler->context->plans.items[event].uses_bpf &&
-	    (rc = wm_bpf_attach_to_event(sampler->context->bpf, &spec->attr, fd, is_first)) < 0)
+	    (rc = attach_bpf(sampler, event, where, fd)) < 0)
 		return wm_error_prefix(err, rc, "cannot attach BPF to %s; try --source perf",
 				       spec->name);
 	rc = keep_descriptor(sampler, (struct wm_leader_key){ event, tid, ring->cpu }, fd);
@@ -268,7 +293,7 @@ static int add_completed(struct wm_sampler *sampler, struct wm_event_plan plan,
 			 struct wm_error *err)
 {
 	uint32_t event = (uint32_t)sampler->context->plans.count;
-	size_t first = sampler->descriptors.count;
+	size_t first = sampler->descriptors.count, first_anchor = sampler->anchors.count;
 	int rc = open_side_rings(sampler, &plan, err);
 
 	plan.scope = scope_of(sampler, plan.role);
@@ -288,7 +313,8 @@ static int add_completed(struct wm_sampler *sampler, struct wm_event_plan plan,
 		rc = wm_header_add_event(&sampler->context->events, &granted->attr, granted->name);
 	if (rc >= 0)
 		return wm_sampler_register_ids(sampler, first, err);
-	close_descriptors_from(sampler, first);
+	close_from(sampler, &sampler->descriptors, first);
+	close_from(sampler, &sampler->anchors, first_anchor);
 	sampler->context->plans.count--;
 	return rc;
 }
@@ -533,7 +559,7 @@ void wm_sampler_close_late(struct wm_sampler *sampler, uint32_t event)
 
 	while (first && sampler->descriptors.items[first - 1].event == event)
 		first--;
-	close_descriptors_from(sampler, first);
+	close_from(sampler, &sampler->descriptors, first);
 }
 
 /* Returns how many threads were new. */

@@ -20,14 +20,17 @@ enum wm_ring_use {
 	WM_RING_USES
 };
 
+typedef WM_VEC(struct wm_descriptor {
+	int fd;
+	uint32_t event;
+	uint32_t cpu;
+}) wm_descriptor_vec;
+
 /* Zero-initialised is closed. */
 struct wm_sampler {
 	struct wm_record_context *context;
-	WM_VEC(struct wm_descriptor {
-		int fd;
-		uint32_t event;
-		uint32_t cpu;
-	}) descriptors;
+	wm_descriptor_vec descriptors;
+	wm_descriptor_vec anchors; /* that hold BPF programs on tracepoints */
 	WM_TABLE(struct wm_leader {
 		struct wm_leader_key {
 			uint32_t event;

@@ -35,7 +35,8 @@ static int list_build_ids(struct wm_header *header, const struct wm_dsos *dsos)
 }
 
 int wm_finalize_recording(struct wm_writer *writer, struct wm_header *header,
-			  struct wm_tracker *tracker, struct wm_cpu_time cpu_time)
+			  struct wm_tracker *tracker, struct wm_cpu_time cpu_time,
+			  const char *why_no_bpf)
 {
 	WM_AUTO_OUT struct wm_out trailer = WM_OUT_MEMORY;
 	WM_AUTO_OUT struct wm_out part = WM_OUT_MEMORY;
@@ -52,5 +53,8 @@ int wm_finalize_recording(struct wm_writer *writer, struct wm_header *header,
 	part.size = 0;
 	wm_out_bytes(&part, &cpu_time, sizeof(cpu_time));
 	wm_trailer_add(&trailer, WM_TRAILER_CPU_TIME, &part);
+	part.size = 0;
+	wm_out_bytes(&part, why_no_bpf, strlen(why_no_bpf) + 1);
+	wm_trailer_add(&trailer, WM_TRAILER_SOURCE, &part);
 	return wm_writer_finish(writer, header, &trailer);
 }

@@ -9,4 +9,5 @@
 
 /* Replaces header's build ids with those of the tracker's files. cpu_time may be zeros. */
 int wm_finalize_recording(struct wm_writer *writer, struct wm_header *header,
-			  struct wm_tracker *tracker, struct wm_cpu_time cpu_time);
+			  struct wm_tracker *tracker, struct wm_cpu_time cpu_time,
+			  const char *why_no_bpf);

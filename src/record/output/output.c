@@ -148,7 +148,8 @@ static int finalize(struct wm_output *output, struct wm_cpu_time cpu_time)
 	if (output->options->writer.pipe)
 		return wm_writer_finish(&output->writer, &output->converter->header, NULL);
 	return wm_finalize_recording(&output->writer, &output->converter->header,
-				     &output->converter->tracker, cpu_time);
+				     &output->converter->tracker, cpu_time,
+				     output->converter->context->why_no_bpf.message);
 }
 
 static int complete_numbered_file(void *context)

@@ -18,6 +18,14 @@ static __always_inline void put_copy(struct wm_bpf_ring *ring, const struct wm_b
 				     { ring->worked[WM_BPF_AT_SWITCH],
 				       ring->worked[WM_BPF_AT_WAKE] },
 				     extent.sp };
+
+	/* The innermost frames of many samples are worth more than the whole stacks of a few. */
+	if (ring->reserved - ring->tail + extent.size > settings.ring_size / 2 &&
+	    extent.size > BLIND_COPY) {
+		extent.size = BLIND_COPY;
+		ring->lost_stacks++;
+	}
+
 	__u32 size = sizeof(empty) + extent.size;
 	struct wm_bpf_copy *copy = is_own_work ? NULL : reserve_for_stack(ring, size);
 
@@ -51,8 +59,7 @@ int copy_at_sample(void *context)
 	struct wm_bpf_thread *thread = thread_of(task);
 	struct wm_bpf_ring *ring = this_ring();
 
-	if (settings.scope == WM_BPF_TASKS && !BPF_CORE_READ(event, hw.target) &&
-	    !(thread && task->thread_pid))
+	if (settings.scope == WM_BPF_TASKS && !BPF_CORE_READ(event, hw.target) && !thread)
 		return 0;
 	if (ring && task->pid)
 		put_copy(ring, thread, time_before(sample.data), ring->is_working);

@@ -152,7 +152,7 @@ static __always_inline void leave(void *context, struct wm_bpf_ring *ring,
 	struct wm_bpf_record record = record_of(thread, WM_BPF_STACK_AT_SWITCH, now - 1);
 
 	record.number = 1;
-	thread->has_stack = settings.wait_stacks && task->thread_pid && !sure_length(ring, now) &&
+	thread->has_stack = settings.wait_stacks && !sure_length(ring, now) &&
 			    put_stack(context, ring, thread, &record);
 	thread->left_at = now;
 	thread->is_running = false;
@@ -160,24 +160,22 @@ static __always_inline void leave(void *context, struct wm_bpf_ring *ring,
 	record = record_of(thread, WM_BPF_PREEMPTED, now);
 	if (!is_preempted && task->__state & ~TASK_WAKING)
 		describe_wait(thread, task, &record);
-	/* A thread that has been reaped no longer owns its tid. */
-	if (task->thread_pid)
-		put_undisturbed(ring, &record, sizeof(record));
+	put_undisturbed(ring, &record, sizeof(record));
 }
 
-static __always_inline void enter(struct wm_bpf_ring *ring, struct wm_bpf_thread *thread,
-				  struct task_struct *task, __u64 now)
+/* Completes the record of its entering, and gives the weight of the stack that it is then to take.
+ */
+static __always_inline __u16 enter(struct wm_bpf_ring *ring, struct wm_bpf_thread *thread,
+				   struct task_struct *task, struct wm_bpf_record *record)
 {
-	struct wm_bpf_record record = record_of(thread, WM_BPF_ENTERS, now);
+	__u16 weight = thread->has_stack || thread->is_running
+			       ? 0
+			       : draw_weight(ring, thread, record->time);
 
-	if (!task->thread_pid)
-		return;
-	record.detail = was_throttled(thread, task);
-	put_undisturbed(ring, &record, sizeof(record));
-	if (!thread->has_stack && !thread->is_running)
-		ring->return_weight = draw_weight(ring, thread, now);
+	record->detail = was_throttled(thread, task);
 	thread->is_running = true;
 	thread->in_disk_wait = false;
+	return weight;
 }
 
 SEC("tp_btf/sched_switch")
@@ -189,6 +187,7 @@ int follow_switch(__u64 *arguments)
 	if (!ring)
 		return 0;
 	ring->sending = ring->return_weight = 0;
+	ring->switched_to = next->pid;
 	if (!ring->takes_switches)
 		return 0;
 
@@ -201,38 +200,56 @@ int follow_switch(__u64 *arguments)
 
 	if (leaving)
 		leave(arguments, ring, leaving, previous, arguments[0], work.begin);
-	if (entering)
-		enter(ring, entering, next, work.begin);
+	if (entering) {
+		struct wm_bpf_record record = record_of(entering, WM_BPF_ENTERS, work.begin);
+
+		ring->return_weight = enter(ring, entering, next, &record);
+		put_undisturbed(ring, &record, sizeof(record));
+	}
 	end_work(ring, work, WM_BPF_AT_SWITCH, entering);
 	return 0;
 }
 
+/* Some kernels run no program for a switch away from certain tasks. The wait then ends here. */
 static __always_inline int come_back(void *context)
 {
 	struct wm_bpf_ring *ring = this_ring();
 
-	if (!ring || !ring->return_weight)
+	if (!ring)
 		return 0;
 
-	struct wm_bpf_thread *thread = thread_of(bpf_get_current_task_btf());
+	struct task_struct *task = bpf_get_current_task_btf();
+	bool saw_switch = ring->switched_to == task->pid;
 
-	if (thread) {
-		struct wm_bpf_record record =
-			record_of(thread, WM_BPF_STACK_AT_RETURN, begin_work(ring).begin);
+	if (saw_switch ? !ring->return_weight : !ring->takes_switches)
+		return 0;
 
-		record.number = ring->return_weight;
-		put_stack(context, ring, thread, &record);
-		ring->is_working = false;
+	struct wm_bpf_thread *thread = thread_of(task);
+
+	if (!thread)
+		return 0;
+
+	struct wm_bpf_record record = record_of(thread, WM_BPF_ENTERS, begin_work(ring).begin);
+
+	if (!saw_switch) {
+		ring->return_weight = enter(ring, thread, task, &record);
+		put(ring, &record, sizeof(record));
 	}
-	ring->return_weight = 0;
+	record = record_of(thread, WM_BPF_STACK_AT_RETURN, record.time + 1);
+	record.number = ring->return_weight;
+	if (record.number)
+		put_stack(context, ring, thread, &record);
+	ring->is_working = false;
 	return 0;
 }
 
 /* The loader attaches one of these two. The tracepoint came with Linux 6.16. */
 SEC("raw_tp")
-int return_by_tracepoint(void *context)
+int return_by_tracepoint(__u64 *arguments)
 {
-	return come_back(context);
+	bool has_switched = (__u8)arguments[0];
+
+	return has_switched ? come_back(arguments) : 0;
 }
 
 SEC("kprobe")

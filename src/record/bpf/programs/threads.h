@@ -86,12 +86,13 @@ static __always_inline bool is_in_cgroup(struct task_struct *task)
 	return search.found;
 }
 
-/* NULL for a thread that is not the target's. */
+/* NULL for a thread that is not the target's, or has been reaped and so no longer owns its tid. */
 static __always_inline struct wm_bpf_thread *thread_of(struct task_struct *task)
 {
 	struct wm_bpf_thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
 
-	if (!thread || !thread->tid || (settings.scope == WM_BPF_CGROUP && !is_in_cgroup(task)))
+	if (!thread || !thread->tid || !task->thread_pid ||
+	    (settings.scope == WM_BPF_CGROUP && !is_in_cgroup(task)))
 		return NULL;
 	return thread;
 }
