@@ -50,6 +50,23 @@ def cgroup():
     top.rmdir()
 
 
+@pytest.fixture
+def quota():
+    """A new cgroup that may use a third of a CPU."""
+    for line in Path("/proc/mounts").read_text().splitlines():
+        _, root, kind, options, *_ = line.split()
+        controls = Path(root, "cgroup.subtree_control")
+        is_v1 = kind == "cgroup" and "cpu" in options.split(",")
+        if os.access(root, os.W_OK) and (is_v1 or (kind == "cgroup2" and "cpu" in controls.read_text().split())):
+            group = Path(root, f"waymark-test-{os.getpid()}")
+            group.mkdir()
+            (group / ("cpu.cfs_quota_us" if is_v1 else "cpu.max")).write_text("33000")
+            yield group
+            group.rmdir()
+            return
+    pytest.skip("needs the right to set a CPU quota")
+
+
 @pytest.fixture(scope="session")
 def installed(tmp_path_factory):
     return install(tmp_path_factory.mktemp("installed"))

@@ -1,5 +1,7 @@
 #include "cli/recording.h"
 
+#include "cli/args/values.h"
+
 #include <malloc.h>
 #include <signal.h>
 
@@ -61,12 +63,25 @@ static void adapt_process(void)
 	mallopt(M_TRIM_THRESHOLD, (int)WM_MIB(16));
 }
 
-int cli_create_recorder(const struct wm_record_options *options, struct wm_recorder **recorder,
+const char *const cli_sources[] = { "bpf", "perf", NULL };
+
+int cli_parse_source(const char *text, void *field, struct wm_error *err)
+{
+	int choice = cli_choose(text, CLI_CHOICES(cli_sources), err);
+
+	*(enum wm_source_choice *)field = choice ? WM_SOURCE_PERF : WM_SOURCE_BPF;
+	return WM_MIN(choice, 0);
+}
+
+int cli_create_recorder(struct wm_record_options *options, struct wm_recorder **recorder,
 			struct wm_error *err)
 {
-	int rc = wm_recorder_create(options, &active, err);
+	const char *source = options->source ? NULL : getenv("WAYMARK_SOURCE");
+	int rc = source && source[0] ? cli_parse_source(source, &options->source, err) : 0;
 
 	if (rc < 0)
+		return wm_error_prefix(err, rc, "WAYMARK_SOURCE");
+	if ((rc = wm_recorder_create(options, &active, err)) < 0)
 		return rc;
 	adapt_process();
 	handle_signals(true);

@@ -155,7 +155,7 @@ static int choose_source(struct wm_recorder *recorder, struct wm_error *err)
 	int rc;
 
 	if (options->source == WM_SOURCE_PERF)
-		rc = wm_fail(why, ENOTSUP, "--source perf was given");
+		rc = wm_fail(why, ENOTSUP, "they were asked for");
 	else if (options->overwrite || wm_wants_trace(options))
 		rc = wm_fail(why, ENOTSUP, "it serves neither --overwrite nor hardware traces");
 	else

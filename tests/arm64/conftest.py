@@ -8,6 +8,7 @@ LIBRARY = f"-L{CROSS_BUILD}", "-lwaymark", "-Wl,--allow-shlib-undefined"
 PROGRAMS = {
     **{name: [f"{name}.c"] for name in ("events", "heap", "shares", "stacks", "waits")},
     **{name: [f"{name}.c", *LIBRARY] for name in ("capture_api", "counts")},
+    "switches": ["waiting/switches.c", "-D_GNU_SOURCE"],
     "stacks_fp": ["stacks.c", "-fno-omit-frame-pointer"],
 }
 

@@ -81,6 +81,10 @@ def need_to_run(*argv):
         pytest.skip(f"needs to run {shlex.join(argv)}")
 
 
+def need_bpf():
+    need_to_run(str(WAYMARK), "record", "--source", "bpf", "-o", "/dev/null", "true")
+
+
 def as_ordinary_user(*argv, user=NOBODY, **options):
     """Runs waymark without privileges. The build directory may be closed to that user, so it is a copy."""
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) != 2:

@@ -12,6 +12,8 @@ import pytest
 from support import BUILD, ROOT, WAYMARK, as_ordinary_user, ask, build, need, run, wait_until, waymark
 from tracing import need_tracepoints, need_uprobes, uprobes_left
 
+pytestmark = pytest.mark.both_sources
+
 
 @pytest.fixture
 def program():

@@ -11,6 +11,8 @@ import pytest
 from support import WAYMARK, as_ordinary_user, ask, build, need, need_root, run, wait_until, waymark
 from tracing import address_of, need_tracepoints, need_uprobes, uprobes_left
 
+pytestmark = pytest.mark.both_sources
+
 GETPPID = "syscalls:sys_enter_getppid"
 
 

@@ -12,7 +12,7 @@ from installed import SANITIZERS
 from service import build_service, check_perf_reads, counting, milliseconds, recorded, running, steps, wait_for_file
 from support import WAYMARK, ask, build, need_root, wait_until, waymark
 
-pytestmark = pytest.mark.threads
+pytestmark = [pytest.mark.threads, pytest.mark.both_sources]
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +73,7 @@ def test_readers_point_to_a_snapshot_that_is_newer_than_the_default_file():
     assert "latest" not in waymark("report", "perf.data").stderr
 
 
+@pytest.mark.perf_source
 def test_a_snapshot_knows_that_wakers_were_left_out_before_it_began(program):
     need_root()
     with recorded(program, "--flight", "200ms") as service:

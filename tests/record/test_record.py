@@ -24,6 +24,8 @@ from support import (
     with_least_locked_memory,
 )
 
+pytestmark = pytest.mark.both_sources
+
 SPIN = ("sh", "-c", "echo > started; while :; do :; done")
 
 
@@ -189,9 +191,10 @@ def test_guests_are_left_out_unless_asked_for(sides, excluded):
     assert re.findall(r"exclude_(guest|host)", waymark("info").stdout) == excluded
 
 
+@pytest.mark.perf_source
 def test_losses_are_counted_and_explained():
     script = f"kill -STOP $PPID; {build('identity.c', '-DNAME=alpha')}; kill -CONT $PPID"
-    messages = waymark("record", "--source", "perf", "-m", "256K", "--", "sh", "-c", script, input="").stderr
+    messages = waymark("record", "-m", "256K", "--", "sh", "-c", script, input="").stderr
     lost = int(re.search(r"(\d+) lost", messages)[1])
     assert lost == ask("info")["lost"] == ask("report")["lost"] > 0
     assert "hint: to lose fewer" in messages

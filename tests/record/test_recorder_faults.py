@@ -12,7 +12,7 @@ import pytest
 from service import build_service, check_perf_reads, counting, milliseconds, recorded, running, started, steps
 from support import WAYMARK, ask, need_root, run, wait_until, waymark
 
-pytestmark = pytest.mark.threads
+pytestmark = [pytest.mark.threads, pytest.mark.both_sources]
 
 
 @pytest.fixture(scope="module")
@@ -131,6 +131,7 @@ def test_a_stopped_recorder_counts_exactly_what_it_lost():
     assert 20000 <= kept + lost <= 20030
 
 
+@pytest.mark.perf_source
 def test_lost_stacks_of_waits_are_told(program):
     need_root()
 

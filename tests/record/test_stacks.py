@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from support import PROGRAMS, build, need, run, stack_weights, waymark
 
+pytestmark = pytest.mark.both_sources
+
 FRAME_POINTERS = "-fno-omit-frame-pointer"
 MAIN = r"^_start;[^;]+;[^;]+;main"
 
@@ -59,8 +61,9 @@ def test_without_frame_pointers(kind, pattern):
     expect(stacks_of(build("stacks.c"), kind), pattern, among="leaf$")
 
 
+@pytest.mark.perf_source
 def test_a_stack_beyond_the_copy_is_cut():
-    stacks = stacks_of(build("stacks.c"), "many_frames", flags=("--source", "perf"))
+    stacks = stacks_of(build("stacks.c"), "many_frames")
     expect(stacks, r"^\[truncated\](;dive){50,};leaf$", among="leaf$")
 
 
@@ -114,8 +117,9 @@ def test_frame_pointers_complete_what_the_copy_lacks():
     expect(stacks_of(program, "signalled_on_another_stack"), pattern, among="leaf$")
 
 
+@pytest.mark.perf_source
 def test_a_chain_at_the_kernels_limit_is_still_cut():
-    stacks = stacks_of(build("stacks.c", FRAME_POINTERS), "many_frames", flags=("--source", "perf"))
+    stacks = stacks_of(build("stacks.c", FRAME_POINTERS), "many_frames")
     expect(stacks, r"^(\[truncated\](;dive){100,}|.*;many_frames(;dive){400});leaf$", among="leaf$")
 
 

@@ -5,6 +5,8 @@ import platform
 import pytest
 from support import build, need, run, tool
 
+pytestmark = pytest.mark.both_sources
+
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 NO_TABLES = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
 

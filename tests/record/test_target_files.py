@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from support import PROGRAMS, build, need, need_root, need_to_run, rows, run, waymark
 
+pytestmark = pytest.mark.both_sources
+
 AS_NOBODY = "--user", "nobody"
 
 

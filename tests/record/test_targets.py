@@ -26,7 +26,7 @@ from support import WAYMARK, ask, build, rows, wait_until, waymark
 
 EVERYTHING = ("first 60", "thread 60", "child 60", "helper 60")
 
-pytestmark = pytest.mark.threads
+pytestmark = [pytest.mark.threads, pytest.mark.both_sources]
 
 
 @pytest.fixture(scope="module")
@@ -233,6 +233,7 @@ def test_threads_that_sleep_through_lost_switches(program, flags, idlers):
             wait_for_sleepers(service, time.monotonic(), (1, 1, idlers))
 
 
+@pytest.mark.perf_source
 def test_threads_that_sleep_through_dropped_switches(program):
     cpu = max(os.sched_getaffinity(0))  # the bound is for each CPU that is recorded
     pinned = running("taskset", "-c", cpu, program)

@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from support import WAYMARK, build, need, need_to_run, run, wait_until, waymark
 
+pytestmark = pytest.mark.both_sources
+
 FIRST_ROW = r"(?:Function|Caller)\n.*% +"
 
 

@@ -25,6 +25,8 @@ from support import (
     waymark,
 )
 
+pytestmark = pytest.mark.both_sources
+
 LIBRARY = f"-I{ROOT}/include", BUILD / "libwaymark-signpost.a"
 UNPRIVILEGED = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 
@@ -118,6 +120,7 @@ def test_attaching_turns_signposts_on_and_off_again(program, who, monkeypatch):
     assert ("stack unknown" if "ptrace" in who else "epoll_wait") in " ".join(cause["stack"])
 
 
+@pytest.mark.perf_source
 def test_threads_born_while_attaching_cost_detail_when_descriptors_run_out(program):
     need_root()
     with started(program, "multiply") as target:

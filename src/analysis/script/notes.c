@@ -84,6 +84,9 @@ void wm_write_wait_note(struct wm_wait_note note, struct wm_out *out)
 			      !!(note.value & WM_DETAIL_SWITCHES),
 			      !!(note.value & WM_DETAIL_STACKS_AT_SWITCH),
 			      !!(note.value & WM_DETAIL_WAKERS));
+		if (note.value & WM_DETAIL_WEIGHTS)
+			wm_out_text(out, note.value & WM_DETAIL_CLOCK_OF_CPUS ? " clock=cpus"
+									      : " clock=threads");
 		break;
 	default:
 		wm_out_printf(out, "waymark:wait: kind=%u value=%" PRIu64, note.kind, note.value);

@@ -1,4 +1,5 @@
 #include "cli/commands/record_options.h"
+#include "cli/recording.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -157,16 +158,6 @@ static int parse_affinity(const char *text, void *field, struct wm_error *err)
 	return WM_MIN(choice, 0);
 }
 
-static const char *const sources[] = { "bpf", "perf", NULL };
-
-static int parse_source(const char *text, void *field, struct wm_error *err)
-{
-	int choice = cli_choose(text, CLI_CHOICES(sources), err);
-
-	*(enum wm_source_choice *)field = choice ? WM_SOURCE_PERF : WM_SOURCE_BPF;
-	return WM_MIN(choice, 0);
-}
-
 static int parse_rotation(const char *text, void *field, struct wm_error *err)
 {
 	struct wm_output_options *output = field;
@@ -288,8 +279,9 @@ const struct cli_option cli_throughput_options[] = {
 	  "drain a ring only when it holds this much, or four times a second", parse_flush_size,
 	  FIELD(flush_size) },
 	{ 0, "source", "bpf|perf",
-	  "record through BPF, or through perf events alone (default: BPF wherever it loads)",
-	  parse_source, FIELD(source), CLI_CHOICES(sources) },
+	  "record through BPF, or through perf events alone (default: $WAYMARK_SOURCE, else BPF "
+	  "wherever it loads)",
+	  cli_parse_source, FIELD(source), CLI_CHOICES(cli_sources) },
 	{ 0, "affinity", "cpu|node", "drain each ring from its own CPU or NUMA node",
 	  parse_affinity, FIELD(affinity), CLI_CHOICES(affinities) },
 	{ 0, "threads", "[N]",

@@ -19,7 +19,7 @@ enum {
 struct extent {
 	__u64 sp;
 	__u64 size;
-	bool is_blind;
+	__u8 is_blind; /* older verifiers do not know that a bool is 0 or 1 */
 };
 
 static __always_inline __u64 least(__u64 a, __u64 b)
@@ -97,7 +97,7 @@ static long copy_page(__u32 page, struct copying *copying)
 		return 0;
 	}
 	bpf_probe_read_kernel(copying->to + done, size, (const void *)settings.hole);
-	return copying->extent.is_blind;
+	return copying->extent.is_blind != 0;
 }
 
 static __always_inline void copy_stack(struct wm_bpf_copy *copy, void *to, struct extent extent)

@@ -1,0 +1,196 @@
+"""What only the BPF source gives, and the second clocks of both sources."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from service import started
+from support import (
+    WAYMARK,
+    as_ordinary_user,
+    ask,
+    build,
+    need_bpf,
+    rows,
+    stack_weights,
+    wait_until,
+    waymark,
+    with_least_locked_memory,
+)
+
+pytestmark = pytest.mark.threads
+PINNED = "taskset", "-c", min(os.sched_getaffinity(0))
+
+
+@pytest.fixture
+def program():
+    return build("waiting/switches.c", "-D_GNU_SOURCE")
+
+
+def under(*argv):
+    totals = Counter()
+    for stack, weight in stack_weights(*argv).items():
+        totals.update(dict.fromkeys(stack.split(";"), weight))
+    return totals
+
+
+def notes(*argv):
+    return waymark("script", "--show-switch-events", *argv, status=None).stdout
+
+
+def wakes_from(function, text):
+    return re.findall(rf"wakes tid=(\d+).*\n(?:\t.+\n)*?\t.* {function}\+", text)
+
+
+def test_info_and_doctor_say_which_source_serves_and_why():
+    as_ordinary_user("record", "true")
+    assert (ask("info")["source"], "root" in ask("info")["source_reason"]) == ("perf_event", True)
+    assert "it needs root" in as_ordinary_user("record", "--source", "bpf", "true", status=1).stderr
+    assert re.search(r"missing +bpf .*it needs root", as_ordinary_user("doctor").stdout)
+    need_bpf()
+    waymark("record", "-o", "root.data", "true")
+    assert (ask("info", "root.data")["source"], ask("info", "root.data")["source_reason"]) == ("bpf", None)
+    waymark("record", "-o", "root.data", "--source", "perf", "true")
+    assert re.search("Source +perf events, not BPF", waymark("info", "root.data").stdout)
+
+
+@pytest.mark.parametrize(("event", "kibibytes"), [("cpu-clock", 600), ("page-faults/period=1/", 100)])
+def test_a_stack_is_as_long_as_its_use(program, event, kibibytes):
+    need_bpf()
+    waymark("record", "-F", 200, "-e", event, program, "dive", kibibytes)
+    assert max(stack.count("deeply") for stack in stack_weights() if ";_start;" in stack) > kibibytes - 8
+
+
+def test_every_switch_and_waker_is_kept_at_any_rate_with_unbiased_stacks(program):
+    need_bpf()
+    done = waymark("record", "--", *PINNED, program, "volley", 50000)
+    often, seldom, rarely, switches = map(int, done.stdout.split())
+    text = notes()
+    assert text.count("SWITCH OUT") == pytest.approx(switches, abs=20) and ask("info")["lost"] == 0
+    assert text.count("wakes tid=") >= len(re.findall(r"SWITCH OUT *\n", text)) - 20
+    assert "weight=" in text, "the load was too light"
+    assert Path("perf.data").stat().st_size < 40 * switches + 4e6
+    waited = under("--measure", "off-cpu", "--comm", "switches")
+    assert waited["[stack unknown]"] <= 0.01 * waited["switches"]
+    assert waited["rarely"] == pytest.approx(rarely, rel=0.05)
+    assert waited["seldom"] / waited["often"] == pytest.approx(seldom / often, rel=0.3)
+    assert len(wakes_from("answer_late", text)) == 10
+
+
+def test_all_waits_takes_every_stack(program):
+    need_bpf()
+    waymark("record", "--all-waits", "--", *PINNED, program, "volley", 3000)
+    text = notes()
+    assert text.count("leaves the CPU") == text.count("SWITCH OUT") > 6000 and "weight=" not in text
+
+
+def test_a_wait_says_what_it_is_on_and_who_ended_it(program):
+    need_bpf()
+    with started(WAYMARK, "record", "--", program, "each", 0) as recorder:
+        socket, futex, pid = recorder.stdout.readline().split()
+        wait_until(lambda: "on fd=0" in notes())
+        recorder.communicate("\n", timeout=60)
+    text = notes()
+    assert f"on fd={socket}\n" in text and f"on futex={futex}\n" in text and "cause=timer" in text
+    assert wakes_from("send_late", text) == [pid], "a local packet's waker is its sender"
+    name = Path("/proc/self/comm").read_text().strip()
+    assert f"an outsider wakes tid={pid} pid={os.getpid()} comm={name}\n" in text
+
+
+def test_a_quota_is_told_from_a_busy_cpu(program, quota):
+    need_bpf()
+    script = f"echo $$ >{quota}/cgroup.procs; exec {program} work 150"
+    waymark("record", "--", "sh", "-c", script)
+    assert notes().count("was throttled") >= 2
+    waymark("record", "--", *PINNED, "sh", "-c", f"{program} work 100 & {program} work 100; wait")
+    assert "OUT preempt" in notes() and "was throttled" not in notes()
+
+
+def test_strangers_leave_no_trace(program):
+    need_bpf()
+    stranger = shutil.copy(program, "stranger")
+    with started(*PINNED, f"./{stranger}", "volley", 10**9):
+        waymark("record", "--", *PINNED, program, "work", 200)
+    assert {row["comm"] for row in rows("comm")} <= {"switches", "taskset"}
+    assert not re.search("stranger|answerer", waymark("script", "--show-all-events").stdout)
+
+
+def test_nothing_stays_attached_to_a_killed_recorder(program):
+    need_bpf()
+    with started(WAYMARK, "record", "--", program, "input", 0) as recorder:
+        wait_until(Path("perf.data").exists)
+        held = "".join(path.read_text() for path in Path(f"/proc/{recorder.pid}/fdinfo").iterdir())
+        programs = set(re.findall(r"prog_id:\s*(\d+)", held))
+        target = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()[0]
+        recorder.kill()
+        recorder.wait()
+        assert programs and Path(f"/proc/{target}").exists()
+        assert not any("bpf" in os.readlink(path) for path in Path(f"/proc/{target}/fd").iterdir())
+        if not shutil.which("bpftool"):
+            pytest.skip("needs bpftool")
+
+        def loaded():
+            return set(re.findall(r"^(\d+):", subprocess.getoutput("bpftool prog"), re.M))
+
+        wait_until(lambda: not programs & loaded(), "the programs to go")
+
+
+def test_short_processes_get_their_due_samples(program):
+    need_bpf()
+    waymark("record", "--", program, "breed", 2000)
+    assert under()["briefly"] == pytest.approx(2000 * 300_000, rel=0.25)
+
+
+@pytest.mark.skipif(os.cpu_count() < 2, reason="needs two CPUs")
+def test_a_calm_target_gets_clocks_of_its_own_until_it_breeds(program):
+    need_bpf()
+    with started(WAYMARK, "record", "--", program, "work", 200, "input", 0, "work", 200, "breed", 2000) as recorder:
+        wait_until(lambda: "clock=threads" in notes(), "the clocks to change")
+        recorder.communicate("\n", timeout=120)
+    assert re.findall(r"clock=(\w+)", notes())[:3] == ["cpus", "threads", "cpus"]
+    totals = under()
+    assert totals["at_length"] == pytest.approx(400e6, rel=0.2)
+    assert totals["briefly"] == pytest.approx(2000 * 300_000, rel=0.3)
+
+
+def test_its_own_work_is_a_row_of_its_own(program):
+    need_bpf()
+    waymark("record", "--all-waits", "-F", 2000, "--", *PINNED, program, "volley", 20000)
+    totals = under()
+    assert totals["[waymark, not sampled]"] > 0.01 * totals["switches"]
+
+
+def test_a_stopped_recorder_loses_nothing(program):
+    need_bpf()
+    with started(WAYMARK, "record", "--", program, "input", 0, "volley", 15000, "work", 200) as recorder:
+        wait_until(Path("perf.data").exists)
+        recorder.send_signal(signal.SIGSTOP)
+        print(file=recorder.stdin, flush=True)
+        switches = int(recorder.stdout.readline().split()[-1])
+        recorder.send_signal(signal.SIGCONT)
+        assert "too fast" not in recorder.communicate(timeout=60)[1]
+    info = ask("info")
+    assert info["lost"] == 0 and info["records"]["SWITCH"] == pytest.approx(2 * switches, abs=100)
+
+
+def test_a_program_that_gains_privilege_leaves_the_recording(program):
+    need_bpf()
+    raised = Path(shutil.copy(program, "raised")).resolve()
+    raised.chmod(0o4755)
+    waymark("record", "--user", "nobody", "--", "sh", "-c", f"{program} work 50; {raised} work 200")
+    samples = {row["comm"]: row["samples"] for row in rows("comm")}
+    assert samples["switches"] > 20 and samples.get("raised", 0) < 5
+
+
+def test_small_rings_get_short_copies_until_a_stack_is_long(program):
+    """A ring of 512 KiB holds seven long copies, and fifty short ones."""
+    pause = f"kill -STOP $PPID; ./{shutil.copy(program, 'unwatched')} work 30; kill -CONT $PPID"
+    script = f"{program} work 400; {pause}; {program} dive 30 dive 30"
+    with_least_locked_memory("record", "-e", "cpu-clock", "--no-waits", "--", "sh", "-c", script)
+    assert {row["comm"]: row["samples"] for row in rows("comm")}["unwatched"] >= 18
+    assert any(";_start;" in stack and stack.count("deeply") == 31 for stack in stack_weights())
