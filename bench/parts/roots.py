@@ -49,6 +49,7 @@ def plainly(*command: object) -> Callable[[list[str]], object]:
 def run() -> Table:
     programs = [
         ("g++", "g++", plainly("g++", "-O1", "-S", "-o", "/dev/null", WORKLOADS / "mixed.cc")),
+        ("rustc", "rustc", plainly("rustc", "-O", "--emit", "obj", "-o", "words.o", WORKLOADS / "words.rs")),
         ("sqlite3", "sqlite3", plainly("sqlite3", ":memory:", f".read '{WORKLOADS / 'orders.sql'}'")),
         ("python3", PYTHON, plainly(PYTHON, WORKLOADS / "chores.py")),
         ("redis-server", "redis-benchmark", record_redis),

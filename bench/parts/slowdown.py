@@ -9,6 +9,7 @@ import os
 import random
 import statistics
 import subprocess
+import time
 from contextlib import ExitStack
 
 from bench.harness import PERF_RECORD, WAYMARK, Failed, Table, have, words, workload
@@ -16,6 +17,8 @@ from bench.harness import PERF_RECORD, WAYMARK, Failed, Table, have, words, work
 ROUNDS, TURNS = 16, 25
 T_95 = 2.13  # Student's t for ROUNDS - 1 degrees of freedom
 PLAIN = "plain"
+# Until then, BPF's clocks are on whole CPUs, and would slow the plain copy too.
+CLOCKS_SETTLE_S = 1.6
 
 
 def take_turn(copy: "subprocess.Popen[bytes]") -> list[int]:
@@ -40,6 +43,7 @@ def play_round(commands: dict[str, list[str]], shuffler: random.Random) -> dict[
         }
         for copy in copies.values():
             take_turn(copy)
+        time.sleep(CLOCKS_SETTLE_S)
         for _ in range(TURNS):
             for name in shuffler.sample(list(copies), len(copies)):
                 turns[name].append(take_turn(copies[name]))

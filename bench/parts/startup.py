@@ -7,7 +7,6 @@ from statistics import median
 from bench.harness import PERF_RECORD, WAYMARK, Cost, Table, cost_once, have
 
 RUNS, PAUSE_S = 9, 0.2
-IN_KERNEL = "dd", "if=/dev/zero", "of=/dev/null", "count=100000"
 
 
 def costs(command: tuple[object, ...], pause_s: float) -> list[Cost]:
@@ -30,10 +29,8 @@ def run() -> Table:
     table = Table(["Recorder", "Wall", "CPU", "Most CPU", "Wall, straight after another"])
     with tempfile.TemporaryDirectory() as cache:
         add_row(table, "`waymark record`", cache, WAYMARK, "record")
-        add_row(table, "`waymark record --no-waits`", cache, WAYMARK, "record", "--no-waits")
+        add_row(table, "`waymark record --source perf`", cache, WAYMARK, "record", "--source", "perf")
         if have("perf"):
             add_row(table, "`perf record --no-bpf-event`", cache, *PERF_RECORD)
             add_row(table, "`perf record`", cache, "perf", "record")
-            cost_once("perf", "--buildid-dir", cache, *PERF_RECORD[1:], "-o", "out.data", "--", *IN_KERNEL)
-            add_row(table, "`waymark record`, once perf has cached kallsyms", cache, WAYMARK, "record")
     return table

@@ -27,7 +27,7 @@ def test_waits_get_weighted_stacks_as_they_end(guest):
     waited = {name: under(guest, name, "--measure off-cpu") for name in ("often", "seldom", "rarely")}
     assert waited["rarely"] == pytest.approx(rarely, rel=0.05)
     assert waited["seldom"] / waited["often"] == pytest.approx(seldom / often, rel=0.3)
-    assert under(guest, "finish_task_switch.isra.0", "--measure off-cpu") > 0, "no stack was taken on return"
+    assert under(guest, "finish_task_switch", "--measure off-cpu") > 0, "no stack was taken on return"
 
 
 def test_objects_and_wakers(guest):

@@ -85,7 +85,7 @@ def test_the_whole_machine(guest, tmp_path):
     assert cycles == {"ash": pytest.approx(1e8, rel=0.4), "counts": pytest.approx(INSTRUCTIONS, rel=0.15)}
     assert {"dso": "/tmp/ash"}.items() <= guest.ask(f"report --sort dso --pid {pid}")["events"][0]["rows"][0].items()
     info = guest.ask("info")
-    assert info["complete"] and info["lost"] == 0 and info["records"]["SWITCH_CPU_WIDE"] > 0
+    assert info["complete"] and info["lost"] == 0 and info["records"]["SWITCH"] > 0
     assert "use sudo" in guest.run("waymark record -a -o other -- true", status=1, user="nobody").stderr
 
     # Another architecture, without the binaries or the kernel, reads the same from it.

@@ -5,13 +5,13 @@
 /* The CPUs' clocks come back once they would have gained for so long, and outlast their gain by
  * this. */
 #define GAIN_TO_BEGIN (80 * WM_MS)
-#define MOST_GAIN (2 * WM_SECOND)
+#define MOST_GAIN (1 * WM_SECOND)
 
 enum {
 	/* A task that ends misses half a period, which is 5% of so many. */
 	PERIODS_FOR_AN_EXIT = 10,
 	/* A tick costs about as much as setting a thread's clock for so many waits. */
-	WAITS_FOR_A_TICK = 2,
+	WAITS_FOR_A_TICK = 4,
 	FIRST_PATIENCE = 32,
 	PATIENCE_GROWTH = 8,
 };
