@@ -20,6 +20,8 @@ Stack = tuple[list[str], int]  # user frames from the root, and a weight
 def waymark_stacks() -> Iterator[Stack]:
     for line in harness.run(WAYMARK, "export", "--format", "folded", "--no-inline", "out.data").splitlines():
         stack, weight = line.rsplit(" ", 1)
+        if "not sampled]" in stack:
+            continue
         yield [frame for frame in stack.split(";")[1:] if not frame.endswith("_[k]")], int(weight)
 
 

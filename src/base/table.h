@@ -86,19 +86,19 @@ WM_INLINE void *wm_table_search(const struct wm_index *index, void *items, size_
 	return NULL;
 }
 
-/* The entry whose key is *key_address, or NULL. */
-#define wm_table_get(table, key_address)                                                      \
+/* The entry with the key at this address, which may be a compound literal's; or NULL. */
+#define wm_table_get(table, ...)                                                      \
 	({                                                                                    \
-		const __typeof__((table)->items->key) *sought_ = (key_address);               \
+		const __typeof__((table)->items->key) *sought_ = (__VA_ARGS__);               \
 		(__typeof__((table)->items))wm_table_search(&(table)->index, (table)->items,  \
 							    sizeof(*(table)->items), sought_, \
 							    sizeof(*sought_));                \
 	})
 
 /* The same, added with all but its key zeroed if it is new. NULL when memory runs out. */
-#define wm_table_put(table, key_address)                                                           \
+#define wm_table_put(table, ...)                                                           \
 	({                                                                                         \
-		const __typeof__((table)->items->key) *key_ = (key_address);                       \
+		const __typeof__((table)->items->key) *key_ = (__VA_ARGS__);                       \
 		__typeof__((table)->items) entry_ = wm_table_get(table, key_);                     \
 		if (!entry_ && wm_vec_reserve(table, (table)->count + 1) &&                        \
 		    wm_index_add(&(table)->index, wm_hash(key_, sizeof(*key_)), (table)->count)) { \

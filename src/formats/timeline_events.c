@@ -70,13 +70,16 @@ static bool add_instants(const struct wm_thread_samples *thread_samples,
 static bool add_waits(const struct wm_thread_samples *thread_samples, size_t thread_log,
 		      struct wm_timeline_events *events)
 {
-	wm_vec_each(stretch, &thread_samples->timeline.tracks.items[thread_log].stretches) {
+	const struct wm_timeline *timeline = &thread_samples->timeline;
+
+	wm_each_stretch(at, &timeline->shapes, &timeline->tracks.items[thread_log].stretches, 0, UINT64_MAX) {
+		const struct wm_stretch *stretch = at.shape;
 		struct wm_timeline_event timeline_event = {
 			.kind = WM_TIMELINE_EVENT_WAIT,
 			.node = thread_samples->node_of_stack.items[stretch->stack],
 			.name = wm_state_name(stretch->state),
-			.begin = stretch->begin,
-			.end = stretch->end,
+			.begin = at.begin,
+			.end = at.end,
 			.wait = stretch,
 		};
 

@@ -365,3 +365,24 @@ int wm_object_describe(struct wm_object *object, uint64_t offset, enum wm_wanted
 		return -ENOMEM;
 	return rc;
 }
+
+const char *wm_object_variable(struct wm_object *object, uint64_t code_offset, uint64_t distance, uint64_t *into)
+{
+	uint64_t address, start = 0;
+	bool is_inside = false;
+
+	if (!wm_object_code_from_base(object, code_offset, &address))
+		return NULL;
+	address += base_of(object) + distance;
+	wm_vec_each(segment, &object->elf->segments)
+		is_inside |= segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz;
+	if (!is_inside || seek_debug_file(object, false) < 0)
+		return NULL;
+
+	const char *name = wm_symtab_find_variable(object->elf, SHT_SYMTAB, address, &start)
+				   ?: wm_symtab_find_variable(object->debug, SHT_SYMTAB, address, &start)
+				   ?: wm_symtab_find_variable(object->elf, SHT_DYNSYM, address, &start);
+
+	*into = address - start;
+	return name;
+}

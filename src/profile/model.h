@@ -47,6 +47,7 @@ struct wm_profile_options {
 	bool payloads;           /* the payload event's samples are given too, as records */
 	bool whole_groups;       /* a sample that reads a group is given once, as its leader's */
 	bool heap;               /* its blocks are kept; a measure of the heap implies this */
+	bool threads_choose_spans; /* the filter's threads choose only signposts; all samples and waits stay */
 	unsigned signposts;      /* WM_SIGNPOSTS_*: what to do with them; they are never items */
 };
 
@@ -107,6 +108,7 @@ struct wm_profile {
 		uint64_t value;
 	}) counts;
 
+	struct wm_filter asked; /* the filter as it was given */
 	bool filtered;
 	bool found_any;      /* a sample has been given, or the measure has added something up */
 	uint64_t start_time; /* of the recording, whatever the filter; 0 until it is known */

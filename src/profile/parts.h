@@ -11,7 +11,7 @@
 	}
 
 WM_PART(warnings, struct wm_warnings *, profile->options.reader.warnings, const)
-WM_PART(filter, const struct wm_filter *, &profile->options.filter, const)
+WM_PART(filter, const struct wm_filter *, &profile->asked, const)
 WM_PART(measure, enum wm_measure, profile->options.measure, const)
 WM_PART(machine, const struct wm_machine *, &profile->tracker.machine, const)
 WM_PART(symbolizer, struct wm_symbolizer *, &profile->tracker.symbolizer)

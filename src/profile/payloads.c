@@ -28,6 +28,18 @@ static int take_posted(struct wm_profile *profile, const struct wm_attr *attr, s
 		       : wm_signposts_add(&profile->signposts, payload, emitter, item->stack);
 }
 
+static int take_arguments(struct wm_profile *profile, const struct wm_sample *sample, struct wm_payload payload)
+{
+	const char *arguments = wm_cursor_string(&payload.body);
+
+	if (!profile->states.sink || payload.version != WM_ARGUMENTS_VERSION || payload.body.overrun)
+		return 0;
+
+	const struct wm_thread *thread = wm_machine_thread(&profile->tracker.machine, sample->pid, sample->pid);
+
+	return thread ? wm_states_take_arguments(&profile->states, thread, arguments) : -ENOMEM;
+}
+
 static int take_payload(struct wm_profile *profile, const struct wm_attr *attr,
 			struct wm_item *item)
 {
@@ -37,6 +49,8 @@ static int take_payload(struct wm_profile *profile, const struct wm_attr *attr,
 
 	if (payload.kind == WM_PAYLOAD_HEAP)
 		return profile->options.heap ? take_posted(profile, attr, item) : 0;
+	if (payload.kind == WM_PAYLOAD_ARGUMENTS)
+		return take_arguments(profile, sample, payload);
 	if (payload.kind != WM_PAYLOAD_WAIT)
 		return profile->signposts.wanted ? take_posted(profile, attr, item) : 0;
 	if (!wm_wait_note_decode(payload, &note))

@@ -60,6 +60,9 @@ int wm_profile_open(const char *path, const struct wm_profile_options *options,
 	profile->options.reader.rereadable |= wm_filter_has_spans(&options->filter);
 	profile->options.heap |= wm_measures_heap(options->measure);
 	profile->measured_event = WM_NONE;
+	profile->asked = options->filter;
+	if (options->threads_choose_spans)
+		profile->options.filter.pids.count = profile->options.filter.tids.count = profile->options.filter.comms.count = 0;
 
 	int rc = wm_reader_open(path, &profile->options.reader, &profile->reader, err);
 

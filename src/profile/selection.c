@@ -76,7 +76,7 @@ void wm_profile_select_signposts(struct wm_profile *profile)
 {
 	struct wm_signposts *signposts = &profile->signposts;
 
-	wm_signposts_finish(signposts, &profile->options.filter, profile->window_start,
+	wm_signposts_finish(signposts, &profile->asked, profile->window_start,
 			    profile->window_end);
 	if (!wm_filter_has_spans(&profile->options.filter))
 		return;

@@ -17,6 +17,7 @@
 #include "record/pipeline.h"
 #include "record/signposts/link.h"
 #include "record/signposts/signpost_source.h"
+#include "record/target/arguments.h"
 #include "record/target/cgroups.h"
 #include "record/target/preload.h"
 #include "record/target/running.h"
@@ -261,7 +262,7 @@ static int start_sources(struct wm_recorder *recorder, struct wm_error *err)
 	int rc = (context->bpf ? wm_bpf_source_add(context, has_all_stacks) : 0) ?: wm_ring_sources_add(&recorder->sampler)
 			 ?: wm_trace_add_source(&recorder->trace, context)
 			 ?: wm_blocked_sampler_add_source(&recorder->waits.blocked_sampler, context)
-			 ?: wm_signpost_source_add(&recorder->signposts, context);
+			 ?: wm_arguments_source_add(context) ?: wm_signpost_source_add(&recorder->signposts, context);
 
 	if (rc < 0)
 		return rc;

@@ -7,8 +7,7 @@
 
 enum { SPANS_FOR_EACH_SLOW_ONE = 100 };
 
-/* The recording may well have spans that these took away. */
-static bool filters_spans(const struct wm_profile *profile)
+bool wm_filters_spans(const struct wm_profile *profile)
 {
 	const struct wm_filter *filter = wm_profile_filter(profile);
 
@@ -33,7 +32,7 @@ static const struct wm_span_stats *find_stats(const struct wm_profile *profile,
 			return NULL;
 		}
 	}
-	if (!filters_spans(profile))
+	if (!wm_filters_spans(profile))
 		*rc = wm_fail_for_span_name(name, &names, err);
 	else if (names.count)
 		*rc = wm_error_prefix(err, wm_fail_for_span_name(name, &names, err),
@@ -125,6 +124,6 @@ int wm_choose_spans(struct wm_explanation *explanation, uint8_t *roles, struct w
 	if (question->has_id && !explanation->pools[WM_SLOW].count)
 		return wm_fail(err, ESRCH, "no finished span '%s' has the argument %" PRIu64 "%s",
 			       question->span, question->id,
-			       filters_spans(profile) ? " within the filters" : "");
+			       wm_filters_spans(profile) ? " within the filters" : "");
 	return 0;
 }

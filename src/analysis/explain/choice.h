@@ -16,3 +16,6 @@ static inline int64_t wm_whole_ns(double time)
 
 	return (int64_t)__builtin_round(WM_MAX(-most, WM_MIN(time, most)));
 }
+
+/* Whether the recording may well have spans that the filter took away. */
+bool wm_filters_spans(const struct wm_profile *profile);

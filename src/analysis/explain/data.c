@@ -3,37 +3,10 @@
 
 #include "analysis/explain/activity.h"
 #include "analysis/explain/explain.h"
+#include "analysis/explain/paths.h"
 #include "base/text/escape.h"
 #include "base/text/json.h"
 #include "profile/threads/elapsed.h"
-
-/* An interrupt has no stack; any other that is empty is not known. */
-static bool find_functions(const struct wm_explanation *explanation, uint32_t node,
-			   const char *comm, wm_word_vec *functions)
-{
-	WM_AUTO_VEC wm_u32_vec path = {};
-
-	if (!wm_explanation_path(explanation, node, &path))
-		return false;
-	wm_vec_each(frame, &path)
-		if (!wm_vec_push(functions, wm_node_label(&explanation->tree, *frame)->function))
-			return false;
-	return path.count || strcmp(comm, WM_INTERRUPT_NAME) == 0 ||
-	       wm_vec_push(functions, WM_NO_STACK_NAME);
-}
-
-static void write_stack(const struct wm_explanation *explanation, uint32_t node, const char *comm,
-			struct wm_json *json)
-{
-	WM_AUTO_VEC wm_word_vec functions = {};
-
-	if (!find_functions(explanation, node, comm, &functions))
-		json->out->error = -ENOMEM;
-	wm_json_begin_array(json, "stack");
-	wm_vec_each(function, &functions)
-		wm_json_string(json, NULL, *function);
-	wm_json_end_array(json);
-}
 
 static void write_cause(const struct wm_explanation *explanation, const struct wm_cause *cause,
 			struct wm_json *json)
@@ -46,13 +19,13 @@ static void write_cause(const struct wm_explanation *explanation, const struct w
 	wm_json_i64(json, "slow_ns", cause->mean[WM_SLOW]);
 	wm_json_i64(json, "typical_ns", cause->mean[WM_TYPICAL]);
 	wm_json_u64(json, "seen", cause->seen);
-	wm_json_u64_if(json, "spans", !cause->key.shared, cause->spans);
-	write_stack(explanation, cause->key.node, "", json);
+	wm_json_u64_if(json, "spans", !cause->key.apart, cause->spans);
+	wm_write_stack_json(&explanation->tree, cause->key.node, false, json);
 	if (cause->waker.comm) {
 		wm_json_begin_object(json, "waker");
 		wm_json_string(json, "comm", cause->waker.comm);
 		wm_json_double(json, "share", cause->waker.share);
-		write_stack(explanation, cause->waker.node, cause->waker.comm, json);
+		wm_write_stack_json(&explanation->tree, cause->waker.node, !wm_waker_is_thread(cause->waker.thread), json);
 		wm_json_end_object(json);
 	} else {
 		wm_json_string(json, "waker", NULL);
@@ -64,9 +37,57 @@ static void write_causes(const struct wm_explanation *explanation, const char *k
 			 struct wm_json *json)
 {
 	wm_json_begin_array(json, key);
-	wm_vec_each(cause, &explanation->causes)
-		if (cause->key.shared == shared)
+	wm_vec_each(cause, &explanation->own.causes)
+		if (cause->key.apart == shared)
 			write_cause(explanation, cause, json);
+	wm_json_end_array(json);
+}
+
+static void write_path(const struct wm_explanation *explanation, uint32_t path, struct wm_json *json)
+{
+	WM_AUTO_VEC wm_u32_vec hops = {};
+
+	if (!wm_path_hops(explanation, path, &hops))
+		json->out->error = -ENOMEM;
+	wm_json_begin_array(json, "path");
+	wm_vec_each(id, &hops) {
+		const struct wm_path_hop *hop = &explanation->hops.items[*id];
+
+		wm_json_begin_object(json, NULL);
+		wm_json_string(json, "comm", hop->key.comm);
+		wm_write_stack_json(&explanation->tree, hop->node, false, json);
+		wm_json_end_object(json);
+	}
+	wm_json_end_array(json);
+}
+
+static void write_origin(const struct wm_explanation *explanation, const struct wm_cause *origin, struct wm_json *json)
+{
+	const struct wm_states *states = wm_profile_states(explanation->timeline->profile);
+	const struct wm_track *track = &explanation->timeline->tracks.items[origin->thread];
+
+	wm_json_begin_object(json, NULL);
+	wm_json_string(json, "kind", wm_cause_kind(origin));
+	wm_json_string(json, "frame", wm_node_is_frame(&explanation->tree, origin->frame) ? wm_cause_name(explanation, origin) : NULL);
+	wm_json_i64(json, "extra_ns", origin->extra);
+	wm_json_i64(json, "margin_ns", origin->margin);
+	wm_json_i64(json, "slow_ns", origin->mean[WM_SLOW]);
+	wm_json_i64(json, "typical_ns", origin->mean[WM_TYPICAL]);
+	wm_json_u64(json, "spans", origin->spans);
+	wm_json_i64(json, "pid", track->pid);
+	wm_json_string(json, "comm", track->name);
+	wm_json_string(json, "arguments", wm_states_arguments(states, origin->thread));
+	wm_write_stack_json(&explanation->tree, origin->key.node, false, json);
+	write_path(explanation, origin->path, json);
+	wm_json_string(json, "ended_by", origin->waker.comm ? wm_foreign_waker_name(states, origin->waker.thread) : NULL);
+	wm_json_end_object(json);
+}
+
+static void write_origins(const struct wm_explanation *explanation, struct wm_json *json)
+{
+	wm_json_begin_array(json, "origins");
+	wm_vec_each(origin, &explanation->origins.causes)
+		write_origin(explanation, origin, json);
 	wm_json_end_array(json);
 }
 
@@ -91,6 +112,8 @@ void wm_explanation_write_json(const struct wm_explanation *explanation, struct 
 	wm_json_u64_if(&json, "slower_than_ns", !question->has_id, question->slower_than);
 	write_pool("slow", &explanation->pools[WM_SLOW], &json);
 	write_pool("typical", &explanation->pools[WM_TYPICAL], &json);
+	wm_json_u64_if(&json, "elapsed_ns", question->subject == WM_OF_ELAPSED, (uint64_t)explanation->pools[WM_SLOW].mean);
+	write_origins(explanation, &json);
 	write_causes(explanation, "causes", false, &json);
 	write_causes(explanation, "shared", true, &json);
 	wm_activity_differences_json(explanation, &json);
@@ -101,39 +124,23 @@ void wm_explanation_write_json(const struct wm_explanation *explanation, struct 
 	wm_json_end_object(&json);
 }
 
-static void write_stack_cell(const struct wm_explanation *explanation, uint32_t node,
-			     const char *comm, struct wm_out *out)
-{
-	WM_AUTO_VEC wm_word_vec functions = {};
-	WM_AUTO_OUT struct wm_out cell = WM_OUT_MEMORY;
-	bool found = find_functions(explanation, node, comm, &functions);
-
-	wm_vec_each(function, &functions) {
-		wm_out_text(&cell, function == functions.items ? "" : ";");
-		wm_out_folded(&cell, *function);
-	}
-	wm_out_csv(out, wm_out_string(&cell));
-	if (!found || cell.error)
-		out->error = -ENOMEM;
-}
-
 static void write_row(const struct wm_explanation *explanation, const struct wm_cause *cause,
 		      struct wm_out *out)
 {
-	wm_out_printf(out, "%s,%s,", wm_cause_kind(cause), cause->key.shared ? "true" : "false");
+	wm_out_printf(out, "%s,%s,", wm_cause_kind(cause), cause->key.apart ? "true" : "false");
 	wm_out_csv(out, wm_cause_name(explanation, cause) ?: "");
 	wm_out_printf(out, ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRIu64 ",",
 		      cause->extra, cause->margin, cause->mean[WM_SLOW], cause->mean[WM_TYPICAL],
 		      cause->seen);
-	if (!cause->key.shared)
+	if (!cause->key.apart)
 		wm_out_decimal(out, cause->spans, 0, ' ');
 	wm_out_char(out, ',');
-	write_stack_cell(explanation, cause->key.node, "", out);
+	wm_write_stack_cell(&explanation->tree, cause->key.node, false, out);
 	wm_out_char(out, ',');
 	wm_out_csv(out, cause->waker.comm ?: "");
 	wm_out_char(out, ',');
 	if (cause->waker.comm)
-		write_stack_cell(explanation, cause->waker.node, cause->waker.comm, out);
+		wm_write_stack_cell(&explanation->tree, cause->waker.node, !wm_waker_is_thread(cause->waker.thread), out);
 	wm_out_char(out, '\n');
 }
 
@@ -141,7 +148,7 @@ void wm_explanation_write_csv(const struct wm_explanation *explanation, struct w
 {
 	wm_out_text(out, "kind,shared,frame,extra_ns,margin_ns,slow_ns,typical_ns,seen,spans,stack,"
 			 "waker_comm,waker_stack\n");
-	wm_vec_each(cause, &explanation->causes)
+	wm_vec_each(cause, &explanation->own.causes)
 		write_row(explanation, cause, out);
 	wm_out_printf(out, "unexplained,false,,%" PRId64 ",,,,,,,,\n", explanation->unexplained);
 }

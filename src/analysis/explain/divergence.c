@@ -24,6 +24,7 @@ struct frame {
 
 struct search {
 	const struct wm_explanation *explanation;
+	const wm_cause_table *causes;
 	const char *home;
 	struct frame *frames; /* by node */
 	wm_u32_vec path;
@@ -58,7 +59,7 @@ static struct times times_of(const struct wm_explanation *explanation, const str
 {
 	double spans = (double)(explanation->pools[WM_TYPICAL].count ?: 1);
 	double worth =
-		cause->key.state == WM_STATE_RUNNING ? 1 : WM_MAX(ENOUGH_SIGHTINGS / spans, 1);
+		cause->key.kind == WM_STATE_RUNNING ? 1 : WM_MAX(ENOUGH_SIGHTINGS / spans, 1);
 
 	return (struct times){ { (double)cause->mean[WM_SLOW], (double)cause->mean[WM_TYPICAL] },
 			       worth * (double)cause->seen_in_typical };
@@ -88,9 +89,9 @@ static bool find_path(struct search *search, uint32_t node)
 {
 	wm_u32_vec *path = &search->path;
 
-	if (!wm_explanation_path(search->explanation, node, path))
+	if (!wm_node_path(&search->explanation->tree, node, path))
 		return false;
-	path->count = wm_explanation_divide(search->explanation, path).end ?: path->count;
+	path->count = wm_divide_path(&search->explanation->tree, path).end ?: path->count;
 	return true;
 }
 
@@ -99,11 +100,11 @@ static bool sum_frames(struct search *search)
 	const struct wm_call_tree *tree = &search->explanation->tree;
 	struct frame *frames = search->frames;
 
-	wm_vec_each(cause, &search->explanation->causes) {
+	wm_vec_each(cause, search->causes) {
 		if (!find_path(search, cause->key.node))
 			return false;
 		/* A thread loses the CPU wherever it happens to be. */
-		if (cause->key.state == WM_STATE_RUNNABLE || !search->path.count)
+		if (!wm_kind_has_place(cause->key.kind) || !search->path.count)
 			continue;
 		add_times(&frames[*wm_vec_last(&search->path)].self,
 			  times_of(search->explanation, cause));
@@ -167,18 +168,22 @@ static uint32_t divergence_frame(const struct search *search)
 		       : divergence;
 }
 
-int wm_find_partings(struct wm_explanation *explanation, const char *home)
+int wm_find_divergence(const struct wm_explanation *explanation, wm_cause_table *causes, const char *home)
 {
 	WM_CLEANUP(search_free)
-	struct search search = { explanation, home,
+	struct search search = { explanation, causes, home,
 				 calloc(explanation->tree.nodes.count + 1, sizeof(struct frame)) };
 
 	if (!search.frames || !sum_frames(&search))
 		return -ENOMEM;
-	wm_vec_each(cause, &explanation->causes) {
+	wm_vec_each(cause, causes) {
 		if (!find_path(&search, cause->key.node))
 			return -ENOMEM;
 		cause->frame = search.path.count ? divergence_frame(&search) : cause->key.node;
+		/* Where the spans' function is not on a wait's stack, the call to the library would say little. */
+		if (cause->key.kind == WM_STATE_BLOCKED && search.path.count > 1 && !home_depth(&search) &&
+		    cause->frame == *wm_vec_last(&search.path) && wm_is_library_frame(&explanation->tree, cause->frame))
+			cause->frame = search.path.items[search.path.count - 2];
 	}
 	return 0;
 }

@@ -4,7 +4,7 @@
  * of the causes' extra times and what is unexplained; and equally of the findings' and the same.
  *
  *	rc = wm_explain(&timeline, &(struct wm_question){ "request" }, &explanation, err);
- *	wm_vec_each(finding, &explanation.findings)
+ *	wm_vec_each(finding, &explanation.origins.findings)
  *		show(wm_cause_kind(finding), wm_cause_name(&explanation, finding), finding->extra);
  */
 #pragma once
@@ -12,6 +12,9 @@
 #include "analysis/explain/explanation.h"
 #include "analysis/explain/names.h"
 #include "analysis/explain/notes.h"
+
+/* Makes the spans for a question's subject, or for the one that fits if the recording has none. */
+int wm_settle_subject(struct wm_timeline *timeline, struct wm_question *question, struct wm_error *err);
 
 /*
  * The timeline must not be filtered by span or dso. Free the explanation even on failure. Having no

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "profile/call_tree.h"
-#include "profile/threads/timeline.h"
+#include "profile/origins/trace.h"
+
+/* See profile/origins/made_spans.h for the last two. */
+enum wm_subject { WM_OF_SPANS, WM_OF_BUSY, WM_OF_ELAPSED };
 
 /* With neither slower_than nor has_id, the slow spans are the slowest hundredth. */
 struct wm_question {
@@ -10,6 +13,9 @@ struct wm_question {
 	uint64_t slower_than;
 	bool has_id;
 	uint64_t id; /* the argument of the slow spans */
+	enum wm_subject subject;
+	bool was_chosen; /* the subject, since there are no spans */
+	bool only_causes;
 };
 
 enum wm_side { WM_SLOW, WM_TYPICAL, WM_SIDES };
@@ -18,14 +24,17 @@ enum wm_side { WM_SLOW, WM_TYPICAL, WM_SIDES };
 struct wm_cause {
 	struct wm_cause_key {
 		uint32_t node;
-		uint16_t state;  /* enum wm_state */
-		uint16_t shared; /* other spans were open on the thread, so it may be theirs */
+		uint16_t kind; /* see wm_origin_kind_name */
+		/* For an origin, it is on another thread. For a cause, other spans were open, so it may be theirs. */
+		uint16_t apart;
 	} key;
 	uint32_t frame; /* where slow and typical part ways: the node itself, or a caller */
+	uint32_t thread; /* these two only for an origin: one of the threads that have it, */
+	uint32_t path; /* and the usual way there; see paths.h */
 
 	int64_t mean[WM_SIDES];
 	int64_t extra;
-	int64_t margin; /* two standard errors of sampling; 0 for waits, which are measured */
+	int64_t margin; /* two standard errors of sampling; 0 for waits that all have their stacks */
 	uint64_t seen;  /* samples or waits, in slow spans */
 	uint64_t seen_in_typical;
 	uint64_t spans;   /* slow ones that have it; not counted if it is shared */
@@ -44,6 +53,11 @@ struct wm_cause {
 /* Sorted, the most extra time first, so walk it but look nothing up in it. */
 typedef WM_TABLE(struct wm_cause) wm_cause_table;
 
+struct wm_ranking {
+	wm_cause_table causes;   /* one for each distinct stack */
+	wm_cause_table findings; /* the causes that have one frame, summed; for people */
+};
+
 #define WM_INTERRUPT_NAME "[interrupt]"
 
 /* Zero-initialised is empty. It borrows from the timeline's profile. */
@@ -58,8 +72,23 @@ struct wm_explanation {
 	} pools[WM_SIDES];
 
 	struct wm_call_tree tree; /* only for its nodes' parents and labels */
-	wm_cause_table causes;    /* one for each distinct stack */
-	wm_cause_table findings;  /* the causes that have one frame, summed; for people */
+	struct wm_ranking own;     /* what the spans' own threads did */
+	struct wm_ranking origins; /* where that time began; they add up to the difference */
+	WM_TABLE(struct wm_path_hop {
+		struct wm_path_hop_key {
+			const char *comm;
+			uint32_t before; /* the path up to here */
+			uint32_t stack;
+		} key;
+		uint32_t node;
+		uint32_t thread;
+		bool lacks_stacks; /* here, or before */
+	}) hops;
+	WM_VEC(struct wm_step {
+		uint64_t offset;
+		uint64_t duration;
+		struct wm_cause finding;
+	}) story; /* of the first span that has the id that was asked for */
 
 	/* Means for each span. Sorted like the causes; see activity.h. */
 	WM_TABLE(struct wm_op_difference {
@@ -71,13 +100,6 @@ struct wm_explanation {
 	int64_t unexplained;
 	int64_t unrecorded;      /* its part in which threads' states are not known; the rest ran */
 	bool slowed_by_sampling; /* the slow spans are mostly those that a sample interrupted */
-};
-
-/* The part of a path that a program's author cares for: none of the kernel's or libc's insides. */
-struct wm_path_parts {
-	size_t first;  /* after the frames that start a thread */
-	size_t end;    /* after the last call into libc */
-	size_t kernel; /* the first frame there, or the path's length */
 };
 
 static inline int64_t wm_explanation_difference(const struct wm_explanation *explanation)

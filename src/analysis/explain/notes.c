@@ -19,13 +19,13 @@ double wm_explanation_percent(const struct wm_explanation *explanation, int64_t 
 	return whole ? 100 * (double)time / (double)whole : 0;
 }
 
-size_t wm_findings_shown(const struct wm_explanation *explanation, size_t limit)
+size_t wm_findings_shown(const struct wm_explanation *explanation, const struct wm_ranking *ranking, size_t limit)
 {
-	size_t most = WM_MIN(limit ?: MOST_FINDINGS, explanation->findings.count), shown = 0;
+	size_t most = WM_MIN(limit ?: MOST_FINDINGS, ranking->findings.count), shown = 0;
 
-	while (shown < most && explanation->findings.items[shown].extra > 0 &&
+	while (shown < most && ranking->findings.items[shown].extra > 0 &&
 	       (limit ||
-		wm_explanation_percent(explanation, explanation->findings.items[shown].extra) >=
+		wm_explanation_percent(explanation, ranking->findings.items[shown].extra) >=
 			LEAST_PERCENT))
 		shown++;
 	return shown;
@@ -36,17 +36,22 @@ struct gaps {
 	bool shared;
 	bool stack;
 	bool waker;
+	bool pending;
+	bool outsider;
 };
 
-static struct gaps find_gaps(const struct wm_explanation *explanation, size_t shown)
+static struct gaps find_gaps(const struct wm_explanation *explanation, const struct wm_ranking *ranking, size_t shown)
 {
 	struct gaps gaps = {};
 
 	for (size_t i = 0; i < shown; i++) {
-		const struct wm_cause *finding = &explanation->findings.items[i];
-		bool blocked = finding->key.state == WM_STATE_BLOCKED;
+		const struct wm_cause *finding = &ranking->findings.items[i];
+		bool blocked = finding->key.kind == WM_STATE_BLOCKED;
 
-		gaps.shared |= finding->key.shared;
+		gaps.shared |= finding->key.apart && ranking == &explanation->own;
+		gaps.pending |= finding->key.kind == WM_PENDING;
+		gaps.outsider |= blocked && finding->waker.comm && !wm_waker_is_thread(finding->waker.thread) &&
+				 !wm_waker_is_interrupt(finding->waker.thread);
 		gaps.waker |= blocked && !finding->waker.comm;
 		gaps.stack |= blocked &&
 			      strcmp(wm_cause_name(explanation, finding), WM_NO_STACK_NAME) == 0;
@@ -54,16 +59,20 @@ static struct gaps find_gaps(const struct wm_explanation *explanation, size_t sh
 	return gaps;
 }
 
-static void note_gaps(const struct wm_explanation *explanation, size_t shown, struct wm_out *notes)
+static void note_gaps(const struct wm_explanation *explanation, const struct wm_ranking *ranking, size_t shown, struct wm_out *notes)
 {
 	const struct wm_states *states = wm_profile_states(explanation->timeline->profile);
 	uint64_t handed_over = explanation->pools[WM_SLOW].handed_over;
-	struct gaps gaps = find_gaps(explanation, shown);
+	struct gaps gaps = find_gaps(explanation, ranking, shown);
 
 	if (gaps.shared)
 		wm_out_text(notes, "Shared time had overlapping spans open on the thread: the work "
 				   "may have been theirs.\n");
-	if (handed_over)
+	if (gaps.pending)
+		wm_out_text(notes, "While a span was pending, its event loop had time to spare: it waited for a reply, a timer or the like.\n");
+	if (gaps.outsider)
+		wm_out_text(notes, "A trail ends at a process that was not recorded. To follow it, record that one too, with -p or --cgroup.\n");
+	if (handed_over && ranking == &explanation->own)
 		wm_out_printf(notes,
 			      "%s slow span%s ended on another thread, and it is mostly that "
 			      "thread's time that is shown.\n",
@@ -71,7 +80,7 @@ static void note_gaps(const struct wm_explanation *explanation, size_t shown, st
 	if (!gaps.stack && !gaps.waker)
 		return;
 	if (!states->has_wakers)
-		wm_out_printf(notes, "Record as root to see %swho woke the threads.\n",
+		wm_out_printf(notes, "The trail ends at a wait. Record as root to see %swho woke the threads.\n",
 			      gaps.stack ? "every wait's stack, and " : "");
 	else if (states->detail_dropped)
 		wm_out_text(notes, "While threads switched very often, the recorder left out "
@@ -109,7 +118,7 @@ static void note_unexplained(const struct wm_explanation *explanation, struct wm
 		wm_out_text(notes, ": record for longer, or with a higher -F.\n");
 }
 
-void wm_explanation_write_notes(const struct wm_explanation *explanation, size_t shown,
+void wm_explanation_write_notes(const struct wm_explanation *explanation, const struct wm_ranking *ranking, size_t shown,
 				struct wm_out *out)
 {
 	WM_AUTO_OUT struct wm_out notes = WM_OUT_MEMORY;
@@ -117,7 +126,7 @@ void wm_explanation_write_notes(const struct wm_explanation *explanation, size_t
 	if (explanation->slowed_by_sampling)
 		wm_out_text(&notes, "These spans are so short that being sampled is what made them "
 				    "slow: raise --slower-than.\n");
-	note_gaps(explanation, shown, &notes);
+	note_gaps(explanation, ranking, shown, &notes);
 	note_unexplained(explanation, &notes);
 	if (notes.size)
 		wm_out_printf(out, "\n%s", wm_out_string(&notes));

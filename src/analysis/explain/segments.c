@@ -22,11 +22,9 @@ typedef WM_VEC(struct edge) edge_vec;
 
 static uint64_t hand_over_time(const struct wm_timeline *timeline, struct leg last, uint32_t first)
 {
-	const struct wm_stretch *sleep =
-		wm_track_stretch_at(&timeline->tracks.items[last.thread], last.begin);
+	struct wm_stretch_cursor sleep = wm_timeline_stretch_at(timeline, last.thread, last.begin);
 
-	return sleep && sleep->waker.thread == first && sleep->end < last.end ? sleep->end
-									      : last.begin;
+	return sleep.shape && sleep.shape->waker.thread == first && sleep.end < last.end ? sleep.end : last.begin;
 }
 
 static bool add_leg(leg_vec *legs, struct leg leg)

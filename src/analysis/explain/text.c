@@ -4,6 +4,7 @@
 
 #include "analysis/explain/activity.h"
 #include "analysis/explain/explain.h"
+#include "analysis/explain/paths.h"
 #include "base/strings.h"
 #include "base/text/escape.h"
 #include "base/text/grid.h"
@@ -13,8 +14,9 @@
 enum {
 	MOST_PARTS = 3,
 	LEAST_PART_PERCENT = 10, /* of its finding */
-	MOST_FRAMES = 8,
-	CALLERS_SHOWN = 2,
+	MOST_HOPS = 6,
+	LONGEST_ARGUMENTS = 100,
+	LEAST_STEP_PERCENT = 2,
 	ENOUGH_SAMPLES = 3,
 };
 
@@ -34,6 +36,50 @@ static struct wm_short_text time_text(int64_t time)
 	return text;
 }
 
+static const struct wm_states *states_of(const struct wm_explanation *explanation)
+{
+	return wm_profile_states(explanation->timeline->profile);
+}
+
+/* A long command loses its options first, and then its middle. Not yet escaped. */
+static void write_arguments(const char *arguments, struct wm_out *out)
+{
+	bool is_long = strlen(arguments) > LONGEST_ARGUMENTS, skips = false;
+	size_t start = out->size, program = strcspn(arguments, " ");
+	const char *slash = memrchr(arguments, '/', program);
+
+	for (const char *word = slash ? slash + 1 : arguments; *word; word += strspn(word, " ")) {
+		size_t length = strcspn(word, " ");
+		bool is_dropped = is_long && out->size > start &&
+				  (*word == '-' || (out->size - start + length > LONGEST_ARGUMENTS && word[length]));
+
+		wm_out_text(out, out->size == start || (is_dropped && skips) ? "" : is_dropped ? " ..." : " ");
+		wm_out_bytes(out, word, is_dropped ? 0 : length);
+		skips = is_dropped;
+		word += length;
+	}
+}
+
+/* A command's threads go by their processes' arguments. Not yet escaped. */
+static void write_thread(const struct wm_explanation *explanation, uint32_t thread, struct wm_out *out)
+{
+	const struct wm_track *track = &explanation->timeline->tracks.items[thread];
+	const char *arguments = wm_states_arguments(states_of(explanation), thread);
+
+	if (explanation->question.subject == WM_OF_ELAPSED && arguments && track->tid == track->pid)
+		write_arguments(arguments, out);
+	else
+		wm_out_text(out, track->name);
+}
+
+static void write_thread_plainly(const struct page *page, uint32_t thread)
+{
+	WM_AUTO_OUT struct wm_out name = WM_OUT_MEMORY;
+
+	write_thread(page->explanation, thread, &name);
+	wm_out_plain(page->out, wm_out_string(&name));
+}
+
 static void write_heading(const struct wm_explanation *explanation, struct wm_out *out)
 {
 	const struct wm_question *question = &explanation->question;
@@ -41,6 +87,16 @@ static void write_heading(const struct wm_explanation *explanation, struct wm_ou
 	const struct wm_pool *typical = &explanation->pools[WM_TYPICAL];
 	int64_t difference = wm_explanation_difference(explanation);
 
+	if (question->was_chosen)
+		wm_out_text(out, question->subject == WM_OF_BUSY
+					 ? "There are no spans, so this explains each time from a thread's waking until it slept (--busy).\n"
+					 : "There are no spans, so this explains the command's duration (--elapsed).\n");
+	if (question->subject == WM_OF_ELAPSED) {
+		wm_out_printf(out, "The command %s %s. This is the work and the waiting that its end had to follow.\n",
+			      states_of(explanation)->instances.items[states_of(explanation)->command].ended ? "took" : "was recorded for",
+			      time_text(slow->mean).text);
+		return;
+	}
 	wm_out_plain(out, question->span);
 	wm_out_printf(out, ": %s span%s ", wm_count_text(slow->count).text, wm_plural(slow->count));
 	if (question->has_id)
@@ -72,125 +128,98 @@ static void begin_row(const struct page *page, struct wm_grid *grid, int64_t ext
 	wm_grid_printf(grid, "%.0f%%", percent < 0 && percent >= -0.5 ? 0 : percent);
 }
 
-/* Not yet escaped. */
-static const char *title_of(const struct page *page, const struct wm_cause *finding,
-			    struct wm_out *title)
+static const char *title_without_place(unsigned kind)
 {
-	WM_AUTO_OUT struct wm_out origin = WM_OUT_MEMORY;
+	static const char *const titles[WM_ORIGIN_KINDS] = {
+		[WM_STATE_UNKNOWN] = "time whose switches were not recorded",
+		[WM_STATE_RUNNABLE] = "waiting for a CPU",
+		[WM_THROTTLED] = "held back by a cgroup's CPU quota",
+		[WM_PENDING] = "something outside the event loop",
+	};
 
-	wm_finding_write_origin(page->explanation, finding, page->shown, &origin);
-	wm_out_text(title, wm_cause_name(page->explanation, finding) ?: "waiting for a CPU");
-	if (origin.size)
-		wm_out_printf(title, " (%s)", wm_out_string(&origin));
-	if (origin.error || title->error)
+	return titles[kind];
+}
+
+/* Not yet escaped. */
+static const char *title_of(const struct page *page, const struct wm_cause *finding, struct wm_out *title)
+{
+	const struct wm_explanation *explanation = page->explanation;
+	WM_AUTO_OUT struct wm_out callers = WM_OUT_MEMORY;
+	bool is_process = explanation->question.subject == WM_OF_ELAPSED && !wm_node_is_frame(&explanation->tree, finding->frame);
+
+	if (!wm_kind_has_place(finding->key.kind))
+		return title_without_place(finding->key.kind);
+	if (!is_process) {
+		wm_finding_write_callers(explanation, &explanation->origins.findings, finding, page->shown, &callers);
+		wm_out_text(title, wm_cause_name(explanation, finding));
+	}
+	if (callers.size)
+		wm_out_printf(title, " (%s)", wm_out_string(&callers));
+	if (is_process || finding->key.apart) {
+		wm_out_text(title, is_process ? "" : ", on ");
+		write_thread(explanation, finding->thread, title);
+	}
+	if (callers.error || title->error)
 		page->out->error = -ENOMEM;
 	return wm_out_string(title);
 }
 
-static void add_finding(const struct page *page, struct wm_grid *grid,
-			const struct wm_cause *finding)
+static bool has_many_spans(const struct page *page)
+{
+	return page->explanation->question.subject != WM_OF_ELAPSED;
+}
+
+static void add_finding(const struct page *page, struct wm_grid *grid, const struct wm_cause *finding)
 {
 	WM_AUTO_OUT struct wm_out title = WM_OUT_MEMORY;
+	bool is_measured = !finding->margin || (finding->key.kind == WM_STATE_RUNNING &&
+						!wm_node_is_frame(&page->explanation->tree, finding->frame));
 
 	begin_row(page, grid, finding->extra);
-	if (finding->key.state == WM_STATE_RUNNING)
-		wm_grid_printf(grid, "±%s", time_text(finding->margin).text);
-	else
+	if (is_measured)
 		wm_grid_text(grid, "exact");
-	if (finding->key.shared)
-		wm_grid_text(grid, "shared");
 	else
-		wm_grid_copy(grid, wm_count_text(finding->spans).text);
+		wm_grid_printf(grid, "±%s", time_text(finding->margin).text);
+	if (has_many_spans(page))
+		wm_grid_copy(grid, finding->spans ? wm_count_text(finding->spans).text : "");
 	wm_grid_text(grid, wm_cause_kind(finding));
 	wm_grid_copy(grid, title_of(page, finding, &title));
 }
 
-static void add_remainder(const struct page *page, struct wm_grid *grid, int64_t extra,
-			  const char *name)
+static void add_remainder(const struct page *page, struct wm_grid *grid, int64_t extra)
 {
 	begin_row(page, grid, extra);
-	for (size_t i = 0; i < 3; i++)
+	for (int i = 0; i < 2 + has_many_spans(page); i++)
 		wm_grid_text(grid, "");
-	wm_grid_text(grid, name);
+	wm_grid_text(grid, "all other origins");
 }
 
 static void write_table(const struct page *page)
 {
 	const struct wm_explanation *explanation = page->explanation;
-	int64_t others = wm_explanation_difference(explanation) - explanation->unexplained;
+	int64_t others = wm_explanation_difference(explanation);
 	WM_CLEANUP(wm_grid_free) struct wm_grid grid = {};
 
-	wm_grid_column(&grid, "Extra", WM_COLUMN_NUMBER);
+	wm_grid_column(&grid, has_many_spans(page) ? "Extra" : "Time", WM_COLUMN_NUMBER);
 	wm_grid_column(&grid, "Share", WM_COLUMN_NUMBER);
 	wm_grid_column(&grid, "Margin", WM_COLUMN_NUMBER);
-	wm_grid_column(&grid, "Spans", WM_COLUMN_NUMBER);
+	if (has_many_spans(page))
+		wm_grid_column(&grid, "Spans", WM_COLUMN_NUMBER);
 	wm_grid_column(&grid, "Kind", WM_COLUMN_WORD);
-	wm_grid_column(&grid, "Cause", WM_COLUMN_NAME);
+	wm_grid_column(&grid, "Origin", WM_COLUMN_NAME);
 	for (size_t i = 0; i < page->shown; i++) {
-		add_finding(page, &grid, &explanation->findings.items[i]);
-		others -= explanation->findings.items[i].extra;
+		add_finding(page, &grid, &explanation->origins.findings.items[i]);
+		others -= explanation->origins.findings.items[i].extra;
 	}
-	if (page->shown < explanation->findings.count)
-		add_remainder(page, &grid, others, "all other causes");
-	add_remainder(page, &grid, explanation->unexplained, "unexplained");
+	if (page->shown < explanation->origins.findings.count)
+		add_remainder(page, &grid, others);
 	wm_out_char(page->out, '\n');
 	wm_grid_print(&grid, page->width, page->out);
 }
 
-/* Every wait ends in the scheduler, so the frame that called it says more. */
-static const char *kernel_function(const struct wm_call_tree *tree, const wm_u32_vec *path,
-				   size_t first)
-{
-	size_t at = path->count - 1;
-
-	while (at > first && strstr(wm_node_label(tree, path->items[at])->function, "schedule"))
-		at--;
-	return wm_node_label(tree, path->items[at])->function;
-}
-
-/* The frames from first up to end, less the middle of a long run. */
-static void write_frames(const struct page *page, const wm_u32_vec *path, size_t first, size_t end)
-{
-	const struct wm_call_tree *tree = &page->explanation->tree;
-
-	if (first && wm_node_label(tree, path->items[0])->is_cut)
-		wm_out_text(page->out, WM_CUT_NAME " ... ");
-	for (size_t i = first; i < end; i++) {
-		wm_out_text(page->out, i > first ? " > " : "");
-		if (i == first + MOST_FRAMES - 2 && end - first > MOST_FRAMES + 1) {
-			wm_out_text(page->out, "... > ");
-			i = end - 2;
-		}
-		wm_out_plain(page->out, wm_node_label(tree, path->items[i])->function);
-	}
-}
-
-static struct wm_path_parts find_path(const struct page *page, uint32_t node, wm_u32_vec *path)
-{
-	if (!wm_explanation_path(page->explanation, node, path))
-		page->out->error = -ENOMEM;
-	return wm_explanation_divide(page->explanation, path);
-}
-
-/* From a little above the frame that names the cause, down to node. */
 static void write_stack(const struct page *page, const struct wm_cause *cause, uint32_t node)
 {
-	WM_AUTO_VEC wm_u32_vec path = {};
-	struct wm_path_parts parts = find_path(page, node, &path);
-	size_t divergence = 0;
-
-	if (!path.count)
-		wm_out_text(page->out, WM_NO_STACK_NAME);
-	while (divergence < parts.end && path.items[divergence] != cause->frame)
-		divergence++;
-	if (divergence > parts.first + CALLERS_SHOWN)
-		parts.first = divergence - CALLERS_SHOWN;
-	write_frames(page, &path, parts.first, parts.end);
-	if (parts.kernel < path.count) {
-		wm_out_text(page->out, parts.end ? " > [kernel] " : "[kernel] ");
-		wm_out_plain(page->out,
-			     kernel_function(&page->explanation->tree, &path, parts.kernel));
-	}
+	wm_write_short_stack(&page->explanation->tree, node, cause->frame, true, page->out);
 	wm_out_char(page->out, '\n');
 }
 
@@ -224,9 +253,9 @@ static bool sum_parts(const struct page *page, const struct wm_cause *finding, s
 {
 	WM_AUTO_OUT struct wm_out line = WM_OUT_MEMORY;
 	struct page draft = { page->explanation, .out = &line };
-	bool is_work = finding->key.state == WM_STATE_RUNNING;
+	bool is_work = finding->key.kind == WM_STATE_RUNNING;
 
-	wm_vec_each(cause, &page->explanation->causes) {
+	wm_vec_each(cause, &page->explanation->origins.causes) {
 		if (!wm_finding_has(finding, cause) ||
 		    (is_work && cause->key.node == finding->frame))
 			continue;
@@ -259,7 +288,7 @@ static void write_parts(const struct page *page, const struct wm_cause *finding)
 {
 	WM_CLEANUP(parts_free) struct parts parts = {};
 	/* A wait has no other line to say where it was. */
-	size_t fewest = finding->key.state != WM_STATE_RUNNING;
+	size_t fewest = finding->key.kind != WM_STATE_RUNNING;
 
 	if (!sum_parts(page, finding, &parts)) {
 		page->out->error = -ENOMEM;
@@ -278,23 +307,34 @@ static void write_parts(const struct page *page, const struct wm_cause *finding)
 
 static void write_waker(const struct page *page, const struct wm_chief_waker *waker)
 {
-	WM_AUTO_VEC wm_u32_vec path = {};
-	struct wm_path_parts parts = find_path(page, waker->node, &path);
-
-	wm_out_printf(page->out, "  %3.0f%% woken by ", 100 * waker->share);
-	if (!wm_waker_is_thread(waker->thread)) {
-		wm_write_foreign_waker(wm_profile_states(page->explanation->timeline->profile),
-				       waker->thread, page->out);
-		wm_out_char(page->out, '\n');
+	if (!waker->comm || wm_waker_is_thread(waker->thread))
 		return;
-	}
-	wm_out_text(page->out, "thread ");
-	wm_out_plain(page->out, waker->comm);
-	wm_out_text(page->out, parts.end ? " in " : "");
-	if (parts.end > parts.first + MOST_FRAMES)
-		parts.first = parts.end - MOST_FRAMES;
-	write_frames(page, &path, parts.first, parts.end);
+	wm_out_printf(page->out, "  %3.0f%% ended by ", 100 * waker->share);
+	wm_write_foreign_waker(states_of(page->explanation), waker->thread, page->out);
 	wm_out_char(page->out, '\n');
+}
+
+/* From the origin back to the span: each of these waited for the one above. */
+static void write_way(const struct page *page, const struct wm_cause *finding)
+{
+	WM_AUTO_VEC wm_u32_vec hops = {};
+
+	if (!wm_path_hops(page->explanation, finding->path, &hops))
+		page->out->error = -ENOMEM;
+	for (size_t i = hops.count; i-- > 0;) {
+		const struct wm_path_hop *hop = &page->explanation->hops.items[hops.items[i]];
+
+		if (hops.count - i == MOST_HOPS && i > 1) {
+			wm_out_printf(page->out, "       ... and %zu more waits\n", i);
+			i = 1;
+			continue;
+		}
+		wm_out_text(page->out, "       kept ");
+		write_thread_plainly(page, hop->thread);
+		wm_out_text(page->out, " waiting in ");
+		wm_write_short_stack(&page->explanation->tree, hop->node, WM_NONE, false, page->out);
+		wm_out_char(page->out, '\n');
+	}
 }
 
 /* Only if its argument picks the span out: those of WM_SCOPE are all 0. */
@@ -311,19 +351,19 @@ static void write_example(const struct wm_signposts *signposts, size_t index, st
 static void write_details(const struct page *page, const struct wm_cause *finding)
 {
 	const struct wm_explanation *explanation = page->explanation;
-	const char *name = wm_cause_name(explanation, finding);
 	double slow_spans = (double)explanation->pools[WM_SLOW].count;
 	WM_AUTO_OUT struct wm_out title = WM_OUT_MEMORY;
 	struct wm_out *out = page->out;
 
-	wm_out_printf(out, "\n%s%s%s", finding->key.shared ? "shared " : "", wm_cause_kind(finding),
-		      name ? " in " : "");
-	wm_out_plain(out, name ? title_of(page, finding, &title) : " while others had the CPUs");
+	if (!finding->seen || !wm_kind_has_place(finding->key.kind))
+		return;
+	wm_out_printf(out, "\n%s in ", wm_cause_kind(finding));
+	wm_out_plain(out, title_of(page, finding, &title));
 	wm_out_printf(out, ": %s %s%s", wm_count_text(finding->seen).text,
-		      finding->key.state == WM_STATE_RUNNING ? "sample" : "wait",
+		      finding->key.kind == WM_STATE_RUNNING ? "sample" : "wait",
 		      wm_plural(finding->seen));
 	/* With a sample or so in each, it is not known how many spans have it. */
-	if (finding->spans > 1 && (finding->key.state != WM_STATE_RUNNING ||
+	if (finding->spans > 1 && (finding->key.kind != WM_STATE_RUNNING ||
 				   finding->seen >= ENOUGH_SAMPLES * finding->spans))
 		wm_out_printf(out, ", %s for each span that has it",
 			      time_text((int64_t)((double)finding->mean[WM_SLOW] * slow_spans /
@@ -333,26 +373,54 @@ static void write_details(const struct page *page, const struct wm_cause *findin
 		write_example(wm_profile_signposts(explanation->timeline->profile),
 			      finding->example, out);
 	wm_out_char(out, '\n');
-	if (finding->key.state == WM_STATE_RUNNING) {
+	if (finding->key.kind == WM_STATE_RUNNING && wm_node_is_frame(&explanation->tree, finding->frame)) {
 		wm_out_text(out, "  100% in ");
 		write_stack(page, finding, finding->frame);
 	}
 	write_parts(page, finding);
-	if (finding->waker.comm)
-		write_waker(page, &finding->waker);
+	write_waker(page, &finding->waker);
+	write_way(page, finding);
+}
+
+static void write_story(const struct page *page)
+{
+	const struct wm_explanation *explanation = page->explanation;
+	WM_CLEANUP(wm_grid_free) struct wm_grid grid = {};
+	size_t rows = 0;
+
+	wm_grid_column(&grid, "At", WM_COLUMN_NUMBER);
+	wm_grid_column(&grid, "For", WM_COLUMN_NUMBER);
+	wm_grid_column(&grid, "Kind", WM_COLUMN_WORD);
+	wm_grid_column(&grid, "Origin", WM_COLUMN_NAME);
+	wm_vec_each(step, &explanation->story) {
+		WM_AUTO_OUT struct wm_out title = WM_OUT_MEMORY;
+
+		if (wm_percent(step->duration, (uint64_t)explanation->pools[WM_SLOW].mean) < LEAST_STEP_PERCENT)
+			continue;
+		wm_grid_copy(&grid, wm_duration_text(step->offset).text);
+		wm_grid_copy(&grid, wm_duration_text(step->duration).text);
+		wm_grid_text(&grid, wm_cause_kind(&step->finding));
+		wm_grid_copy(&grid, title_of(page, &step->finding, &title));
+		rows++;
+	}
+	if (!rows)
+		return;
+	wm_out_printf(page->out, "\nIn time order, without the steps of under %d%%:\n\n", LEAST_STEP_PERCENT);
+	wm_grid_print(&grid, page->width, page->out);
 }
 
 void wm_explanation_write_text(const struct wm_explanation *explanation, size_t limit, size_t width,
 			       struct wm_out *out)
 {
-	struct page page = { explanation, wm_findings_shown(explanation, limit), width, out };
+	struct page page = { explanation, wm_findings_shown(explanation, &explanation->origins, limit), width, out };
 
 	write_heading(explanation, out);
 	if (!explanation->pools[WM_SLOW].count)
 		return;
 	write_table(&page);
 	for (size_t i = 0; i < page.shown; i++)
-		write_details(&page, &explanation->findings.items[i]);
+		write_details(&page, &explanation->origins.findings.items[i]);
+	write_story(&page);
 	wm_activity_differences_text(explanation, width, out);
-	wm_explanation_write_notes(explanation, page.shown, out);
+	wm_explanation_write_notes(explanation, &explanation->origins, page.shown, out);
 }

@@ -76,6 +76,14 @@ void wm_write_wait_note(struct wm_wait_note note, struct wm_out *out)
 							       : "waymark:wait: on the disk",
 			      note.value);
 		return;
+	case WM_WAIT_NAMES_FUTEX:
+		wm_out_printf(out, "waymark:wait: futex=%#" PRIx64 " is ", note.value);
+		wm_out_plain(out, note.name);
+		wm_out_printf(out, "+%" PRIu64, note.extra);
+		return;
+	case WM_WAIT_HELD_BY:
+		wm_out_printf(out, "waymark:wait: its lock is held by tid=%" PRIu64, note.value);
+		break;
 	case WM_WAIT_THROTTLED:
 		wm_out_text(out, "waymark:wait: was throttled");
 		break;

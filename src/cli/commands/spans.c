@@ -2,6 +2,7 @@
 #include "base/text/grid.h"
 #include "cli/args/values.h"
 #include "cli/reading.h"
+#include "profile/origins/made_spans.h"
 
 enum { DEFAULT_SLOWEST = 3 };
 
@@ -9,9 +10,11 @@ struct settings {
 	struct cli_reading reading;
 	enum wm_table_format format;
 	uint64_t slowest;
+	bool busy;
 };
 
 static const struct cli_option options[] = {
+	{ 0, "busy", NULL, "in place of signposts, take each time from a thread's waking until it next sleeps", cli_switch, offsetof(struct settings, busy) },
 	{ 0, "slowest", "N",
 	  "for each name, list this many of its slowest spans, unfinished spans and stacks "
 	  "(default 3)",
@@ -20,22 +23,32 @@ static const struct cli_option options[] = {
 	{},
 };
 
+static int read_spans(struct settings *settings, struct wm_error *err)
+{
+	WM_CLEANUP(wm_timeline_free) struct wm_timeline timeline = {};
+	const struct wm_item *item;
+	int rc;
+
+	if (settings->busy)
+		return wm_timeline_read(settings->reading.profile, &timeline, err) ?: wm_timeline_make_busy_spans(&timeline, err);
+	while ((rc = wm_profile_next(settings->reading.profile, &item, err)) > 0)
+		continue;
+	return rc;
+}
+
 static int write_spans(struct settings *settings, struct wm_out *out, struct wm_error *err)
 {
 	struct wm_profile *profile = settings->reading.profile;
 	WM_CLEANUP(wm_span_summary_free) struct wm_span_summary summary = {};
 	struct wm_span_report report = { profile, &summary, settings->slowest };
-	const struct wm_item *item;
-	int rc;
+	int rc = read_spans(settings, err);
 
-	while ((rc = wm_profile_next(profile, &item, err)) > 0)
-		continue;
 	cli_progress_clear(&settings->reading.progress);
 	if (rc < 0 || (rc = wm_span_summarise(wm_profile_signposts(profile), &summary)) < 0)
 		return rc;
 	if (!wm_profile_signposts(profile)->total && !wm_profile_signposts(profile)->dropped)
 		wm_warn(&settings->reading.warnings,
-			"%s has no signposts; see 'waymark spans --help' for how to add them",
+			"%s has no signposts; see 'waymark spans --help' for how to add them, or try --busy",
 			wm_reader_name(wm_profile_reader(profile)));
 	else if (!summary.spans.count && !summary.marks.count && !summary.counters.count)
 		wm_warn(&settings->reading.warnings, "no signpost passes the filters");
@@ -60,6 +73,8 @@ static int run(const struct cli_command *command, char **argv)
 	cli_reading_prepare(&settings.reading, command, cli_parse(command, argv, &settings));
 	if (filter->dsos.count || filter->events.count)
 		cli_say("--dso and --event choose among samples, and leave signposts as they are");
+	if (settings.busy && (filter->span || filter->slower_than))
+		cli_usage_error(command, "--busy takes neither --span nor --slower-than");
 
 	int rc = cli_reading_open(&settings.reading, &err);
 

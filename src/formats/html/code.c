@@ -26,10 +26,8 @@ static int count_stacks(const struct wm_timeline *timeline, struct wm_annotator 
 		wm_vec_each(sample, &track->samples)
 			fits &= wm_annotator_add(annotator, sample->stack,
 						 (struct wm_weight){ 1, WM_MS });
-		wm_vec_each(stretch, &track->stretches)
-			fits &= wm_annotator_add(
-				annotator, stretch->stack,
-				(struct wm_weight){ 1, stretch->end - stretch->begin });
+		wm_each_stretch(at, &timeline->shapes, &track->stretches, 0, UINT64_MAX)
+			fits &= wm_annotator_add(annotator, at.shape->stack, (struct wm_weight){ 1, at.end - at.begin });
 	}
 	return fits ? wm_annotator_finish(annotator) : -ENOMEM;
 }

@@ -57,9 +57,9 @@ static void write_path(struct wm_page *page, const struct wm_explanation *explan
 {
 	WM_AUTO_VEC wm_u32_vec path = {};
 
-	page->exhausted |= !wm_explanation_path(explanation, node, &path);
+	page->exhausted |= !wm_node_path(&explanation->tree, node, &path);
 
-	struct wm_path_parts parts = wm_explanation_divide(explanation, &path);
+	struct wm_path_parts parts = wm_divide_path(&explanation->tree, &path);
 
 	wm_json_begin_array(&page->json, "stack");
 	for (size_t i = 0; i < path.count; i++) {
@@ -82,7 +82,7 @@ static void write_causes(struct wm_page *page, const struct wm_explanation *expl
 	size_t written = 0;
 
 	wm_json_begin_array(json, "causes");
-	wm_vec_each(cause, &explanation->causes) {
+	wm_vec_each(cause, &explanation->own.causes) {
 		if (written == MOST_STACKS || cause->extra <= 0)
 			break;
 		if (!wm_finding_has(finding, cause))
@@ -100,8 +100,8 @@ static size_t count_findings(const struct wm_explanation *explanation)
 {
 	size_t count = 0;
 
-	while (count < WM_MIN(explanation->findings.count, MOST_FINDINGS) &&
-	       explanation->findings.items[count].extra > 0)
+	while (count < WM_MIN(explanation->own.findings.count, MOST_FINDINGS) &&
+	       explanation->own.findings.items[count].extra > 0)
 		count++;
 	return count;
 }
@@ -112,7 +112,7 @@ static void write_finding(struct wm_page *page, const struct wm_explanation *exp
 	WM_AUTO_OUT struct wm_out origin = WM_OUT_MEMORY;
 	struct wm_json *json = &page->json;
 
-	wm_finding_write_origin(explanation, finding, count_findings(explanation), &origin);
+	wm_finding_write_callers(explanation, &explanation->own.findings, finding, count_findings(explanation), &origin);
 	page->exhausted |= origin.error != 0;
 	wm_json_begin_object(json, NULL);
 	wm_json_string(json, "origin", wm_out_string(&origin));
@@ -120,7 +120,7 @@ static void write_finding(struct wm_page *page, const struct wm_explanation *exp
 	wm_json_string(json, "name", wm_cause_name(explanation, finding) ?: "waiting for a CPU");
 	wm_json_i64(json, "extra", finding->extra);
 	wm_json_i64(json, "margin", finding->margin);
-	wm_json_bool(json, "shared", finding->key.shared);
+	wm_json_bool(json, "shared", finding->key.apart);
 	wm_json_u64(json, "spans", finding->spans);
 	wm_json_i64(json, "example", finding->example == WM_NONE ? -1 : (int64_t)finding->example);
 	write_causes(page, explanation, finding);
@@ -149,12 +149,12 @@ static int write_tail(struct wm_page *page, const char *name, uint64_t threshold
 	WM_CLEANUP(wm_explanation_free) struct wm_explanation explanation = {};
 	WM_AUTO_OUT struct wm_out notes = WM_OUT_MEMORY;
 	struct wm_json *json = &page->json;
-	int rc = wm_explain(&page->timeline, &(struct wm_question){ name, threshold }, &explanation,
+	int rc = wm_explain(&page->timeline, &(struct wm_question){ name, threshold, .only_causes = true }, &explanation,
 			    err);
 
 	if (rc < 0 || !explanation.pools[WM_SLOW].count)
 		return rc;
-	wm_explanation_write_notes(&explanation, wm_findings_shown(&explanation, 0), &notes);
+	wm_explanation_write_notes(&explanation, &explanation.own, wm_findings_shown(&explanation, &explanation.own, 0), &notes);
 	wm_json_begin_object(json, NULL);
 	wm_json_i64(json, "name", wm_page_intern(page, span_names, &name));
 	wm_json_u64(json, "threshold", explanation.question.slower_than);
@@ -165,7 +165,7 @@ static int write_tail(struct wm_page *page, const char *name, uint64_t threshold
 	wm_json_string(json, "notes", wm_out_string(&notes));
 	wm_json_begin_array(json, "findings");
 	for (size_t i = 0; i < count_findings(&explanation); i++)
-		write_finding(page, &explanation, &explanation.findings.items[i]);
+		write_finding(page, &explanation, &explanation.own.findings.items[i]);
 	wm_json_end_array(json);
 	wm_json_end_object(json);
 	return notes.error;

@@ -77,10 +77,11 @@ static void write_stretches(struct wm_page *page)
 	wm_vec_each(track, &timeline->tracks) {
 		int64_t last_end = 0;
 
-		wm_vec_each(stretch, &track->stretches) {
+		wm_each_stretch(at, &timeline->shapes, &track->stretches, 0, UINT64_MAX) {
+			const struct wm_stretch *stretch = at.shape;
 			bool blocked = stretch->state == WM_STATE_BLOCKED;
-			int64_t begin = page_time(page, stretch->begin);
-			int64_t end = page_time(page, stretch->end);
+			int64_t begin = page_time(page, at.begin);
+			int64_t end = page_time(page, at.end);
 			int64_t row[] = {
 				page_thread(page, wm_table_id(&timeline->tracks, track)),
 				begin - last_end,

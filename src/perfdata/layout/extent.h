@@ -19,5 +19,5 @@ static inline bool wm_sample_is_timely(const struct wm_attr *attr, struct wm_byt
 
 	if (wm_wait_note_decode(payload, &note) && note.kind == WM_WAIT_DETAIL)
 		return has_started || note.value;
-	return payload.kind != WM_PAYLOAD_SITES;
+	return payload.kind != WM_PAYLOAD_SITES && payload.kind != WM_PAYLOAD_ARGUMENTS;
 }

@@ -19,7 +19,10 @@ enum wm_payload_kind {
 	WM_PAYLOAD_WAIT = 3,     /* see waits.h */
 	WM_PAYLOAD_HEAP = 4,     /* see heap.h */
 	WM_PAYLOAD_SWITCHES = 5, /* see switches.h */
+	WM_PAYLOAD_ARGUMENTS = 6, /* of the sample's process: one string, with spaces between */
 };
+
+enum { WM_ARGUMENTS_VERSION = 1 };
 
 struct wm_payload {
 	enum wm_payload_kind kind; /* 0 if there is none */

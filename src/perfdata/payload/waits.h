@@ -30,6 +30,10 @@ enum wm_wait_note_kind {
 	WM_WAIT_ON,
 	/* A CPU quota held the thread, which is runnable. Its switch follows. */
 	WM_WAIT_THROTTLED,
+	/* The futex at value lies extra bytes into the variable with this name. */
+	WM_WAIT_NAMES_FUTEX,
+	/* The lock that the thread is blocked on is held by the one whose tid is value. */
+	WM_WAIT_HELD_BY,
 };
 
 enum wm_interrupt { WM_BY_DEVICE, WM_BY_TIMER, WM_BY_DISK, WM_BY_NETWORK, WM_INTERRUPTS };
@@ -53,15 +57,20 @@ struct wm_wait_note {
 	enum wm_wait_note_kind kind;
 	uint64_t value;
 	uint64_t extra;
-	const char *name; /* of an outsider */
+	const char *name; /* of an outsider or a variable */
 };
+
+static inline bool wm_wait_note_has_name(const struct wm_wait_note *note)
+{
+	return note->kind == WM_WAIT_WOKEN_BY_OUTSIDER || note->kind == WM_WAIT_NAMES_FUTEX;
+}
 
 /* These two are for what follows a note's kind. Padding reads as an extra of 0. */
 static inline void wm_wait_note_write(const struct wm_wait_note *note, struct wm_out *out)
 {
 	wm_out_varint(out, note->value);
 	wm_out_varint(out, note->extra);
-	if (note->kind == WM_WAIT_WOKEN_BY_OUTSIDER)
+	if (wm_wait_note_has_name(note))
 		wm_out_bytes(out, note->name, strlen(note->name) + 1);
 }
 
@@ -69,7 +78,7 @@ static inline void wm_wait_note_read(struct wm_cursor *body, struct wm_wait_note
 {
 	note->value = wm_cursor_varint(body);
 	note->extra = wm_payload_next(body);
-	note->name = note->kind == WM_WAIT_WOKEN_BY_OUTSIDER ? wm_cursor_string(body) : NULL;
+	note->name = wm_wait_note_has_name(note) ? wm_cursor_string(body) : NULL;
 }
 
 static inline struct wm_bytes wm_wait_note_encode(struct wm_wait_note note, struct wm_out *scratch)

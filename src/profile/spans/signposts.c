@@ -175,12 +175,16 @@ static int add_batch(struct wm_signposts *signposts, struct wm_cursor *body, uin
 }
 
 /* WM_NONE when memory runs out. */
+static bool has_first_site(struct wm_signposts *signposts)
+{
+	return signposts->sites.count || add_site(signposts, 0, (struct wm_site){ "[unknown]", "", "" });
+}
+
 static uint32_t enrol(struct wm_signposts *signposts, struct wm_emitter_key emitter)
 {
 	const struct wm_emitter *known = wm_table_put(&signposts->emitters, &emitter);
 
-	if (!known || (!signposts->sites.count &&
-		       !add_site(signposts, 0, (struct wm_site){ "[unknown]", "", "" })))
+	if (!known || !has_first_site(signposts))
 		return WM_NONE;
 	return wm_table_id(&signposts->emitters, known);
 }
@@ -198,6 +202,23 @@ static uint32_t site_of_op(struct wm_signposts *signposts, const struct wm_kerne
 	if (append_site(signposts, (struct wm_site){ name, op->file, WM_SITE_OF_OP }))
 		known->site = (uint32_t)signposts->sites.count - 1;
 	return known->site;
+}
+
+uint32_t wm_signposts_begin_making(struct wm_signposts *signposts, const char *name)
+{
+	signposts->spans.count = signposts->marks.count = signposts->counters.count = 0;
+	signposts->dropped = 0;
+	if (!has_first_site(signposts) || !append_site(signposts, (struct wm_site){ name, "", "" }))
+		return 0;
+	return (uint32_t)signposts->sites.count - 1;
+}
+
+int wm_signposts_make_span(struct wm_signposts *signposts, uint32_t site, struct wm_emitter_key emitter, uint64_t begin, uint64_t end)
+{
+	uint32_t id = enrol(signposts, emitter);
+
+	signposts->total += 2;
+	return id != WM_NONE && wm_vec_push(&signposts->spans, (struct wm_paired_span){ begin, end, 0, site, id, id }) ? 0 : -ENOMEM;
 }
 
 int wm_signposts_add_op(struct wm_signposts *signposts, const struct wm_kernel_op *op,

@@ -112,6 +112,9 @@ int wm_signposts_add(struct wm_signposts *signposts, struct wm_payload payload,
  */
 int wm_signposts_add_op(struct wm_signposts *signposts, const struct wm_kernel_op *op,
 			uint64_t time, struct wm_emitter_key emitter, uint32_t stack);
+/* Drops all signposts, for spans that are made up. Gives the site for those; 0 when memory runs out. */
+uint32_t wm_signposts_begin_making(struct wm_signposts *signposts, const char *name);
+int wm_signposts_make_span(struct wm_signposts *signposts, uint32_t site, struct wm_emitter_key emitter, uint64_t begin, uint64_t end);
 /* Empties the lists of all but the spans that wait for their other end. */
 int wm_signposts_keep_only_open(struct wm_signposts *signposts);
 /*

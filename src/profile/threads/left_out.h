@@ -34,11 +34,3 @@ static inline double wm_left_out_rest(const struct wm_left_out *sums)
 {
 	return WM_MAX(sums->time - sums->claimed * wm_left_out_scale(sums), 0.0);
 }
-
-/* What the length of one of those waits is to be multiplied by. */
-static inline double wm_left_out_factor(const struct wm_left_out *sums,
-					const struct wm_stretch *wait)
-{
-	return wait->left_out ? wm_left_out_rest(sums) / sums->time
-			      : 1 + wait->others * wm_left_out_scale(sums);
-}

@@ -14,6 +14,7 @@ void wm_states_free(struct wm_states *states)
 	wm_table_free(&states->latest);
 	wm_table_free(&states->objects);
 	wm_table_free(&states->outsiders);
+	wm_strings_free(&states->strings);
 }
 
 const char *wm_state_name(enum wm_state state)
@@ -68,7 +69,7 @@ static struct wm_thread_instance *add_instance(struct wm_states *states,
 					       born,
 					       earlier ? wm_table_id(&states->instances, earlier)
 						       : WM_NONE,
-					       -1 };
+					       -1, WM_NONE };
 	struct wm_latest_instance *latest = wm_vec_push(&states->instances, instance)
 						    ? wm_table_put(&states->latest, &thread->key)
 						    : NULL;
@@ -225,17 +226,22 @@ static int end_instance(struct wm_states *states, struct wm_thread_instance *ins
 
 	instance->now.begin = 0;
 	instance->exited = true;
+	instance->ended = instance->ended ?: time;
 	return rc;
 }
 
-static int take_fork(struct wm_states *states, const struct wm_thread *child, uint64_t time)
+static int take_fork(struct wm_states *states, const struct wm_thread *child, int32_t parent_tid, uint64_t time)
 {
+	uint32_t parent = wm_states_instance_at(states, parent_tid, time);
 	struct wm_thread_instance *instance = find_instance(states, child->key);
 	int rc = instance ? end_instance(states, instance, time, false) : 0;
 
 	instance = rc == 0 ? add_instance(states, child, time) : NULL;
 	if (!instance)
 		return rc ?: -ENOMEM;
+	instance->parent = parent;
+	if (parent != WM_NONE && instance->tid == instance->pid)
+		instance->arguments = wm_states_arguments(states, parent);
 	if (!is_followed(states, instance))
 		return 0;
 	rc = change(states, instance, true,
@@ -279,7 +285,7 @@ int wm_states_apply(struct wm_states *states, struct wm_machine *machine,
 		return -ENOMEM;
 	if (record->header.type == WM_RECORD_FORK)
 		return record->header.misc & WM_MISC_FORK_EXEC ? 0
-							       : take_fork(states, thread, time);
+							       : take_fork(states, thread, record->task.ptid, time);
 
 	struct wm_thread_instance *instance = instance_of(states, thread);
 
@@ -294,6 +300,12 @@ int wm_states_apply(struct wm_states *states, struct wm_machine *machine,
 		return 0;
 	/* A thread that execs takes over the tid of its leader, which has exited. */
 	instance->exited = false;
+	instance->ended = 0;
+	instance->arguments = NULL;
+	if (!states->command_began && !instance->born && !instance->now.begin) {
+		states->command = wm_table_id(&states->instances, instance);
+		states->command_began = time;
+	}
 	return see_running(states, instance, time);
 }
 
@@ -311,6 +323,7 @@ static int wake(struct wm_states *states, uint64_t tid, uint64_t time, struct wm
 	if (state_of(states, instance) != WM_STATE_BLOCKED)
 		return 0;
 	instance->now.waker = waker;
+	instance->now.waker_is_holder = false;
 	instance->now.waker_others = (uint16_t)(weight ? weight - 1 : 0);
 	return change(states, instance, true,
 		      (struct wm_stretch){ time, .stack = instance->now.stack,
@@ -345,6 +358,28 @@ static int take_object(struct wm_states *states, struct wm_thread_instance *inst
 						  : &instance->next_object) =
 		wm_table_id(&states->objects, object) + 1;
 	return 0;
+}
+
+static int name_object(struct wm_states *states, const struct wm_thread_instance *instance, struct wm_wait_note note)
+{
+	struct wm_wait_object *object =
+		wm_table_put(&states->objects, &(struct wm_wait_object_key){ note.value, instance->pid, WM_ON_FUTEX });
+
+	if (!object || !(object->name = wm_strings_intern(&states->strings, note.name)))
+		return -ENOMEM;
+	object->offset = note.extra;
+	return 0;
+}
+
+/* It stands in for the waker, unless a wake-up comes. */
+static void take_holder(struct wm_states *states, struct wm_thread_instance *instance, uint64_t tid)
+{
+	const struct wm_thread_instance *holder = find_instance(states, (int32_t)tid);
+
+	if (instance->now.state != WM_STATE_BLOCKED || !holder || holder == instance || holder->pid != instance->pid)
+		return;
+	instance->now.waker = (struct wm_waker){ wm_table_id(&states->instances, holder) };
+	instance->now.waker_is_holder = true;
 }
 
 static int see_blocked(struct wm_states *states, struct wm_thread_instance *instance, uint64_t time,
@@ -422,12 +457,34 @@ int wm_states_note(struct wm_states *states, const struct wm_thread *thread, uin
 		return release(states, instance, stack, note.extra);
 	case WM_WAIT_ON:
 		return take_object(states, instance, note);
+	case WM_WAIT_NAMES_FUTEX:
+		return name_object(states, instance, note);
+	case WM_WAIT_HELD_BY:
+		take_holder(states, instance, note.value);
+		return 0;
 	case WM_WAIT_THROTTLED:
 		instance->now.throttled = true;
 		return 0;
 	default:
 		return 0;
 	}
+}
+
+int wm_states_take_arguments(struct wm_states *states, const struct wm_thread *thread, const char *arguments)
+{
+	struct wm_thread_instance *instance = instance_of(states, thread);
+
+	return instance && (instance->arguments = wm_strings_intern(&states->strings, arguments)) ? 0 : -ENOMEM;
+}
+
+const char *wm_states_arguments(const struct wm_states *states, uint32_t thread)
+{
+	const struct wm_thread_instance *instance = &states->instances.items[thread];
+	uint32_t first = instance->tid == instance->pid
+				 ? thread
+				 : wm_states_instance_at(states, instance->pid, instance->born);
+
+	return first == WM_NONE ? NULL : states->instances.items[first].arguments;
 }
 
 int wm_states_finish(struct wm_states *states)

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/strings.h"
 #include "base/table.h"
 #include "machine/machine.h"
 #include "perfdata/payload/waits.h"
@@ -46,6 +47,8 @@ struct wm_stretch {
 	bool throttled : 1;    /* runnable, and held by a CPU quota */
 	bool left_out : 1;
 	bool unfinished : 1; /* it went on after the recording of switches ended */
+	bool waker_is_holder : 1; /* it was seen holding the lock, and the wake-up was not recorded */
+	unsigned zero : 19;       /* so that equal stretches have equal bytes */
 };
 
 /* A thread from its birth to its exit: a tid that recurs has several. Its index is its id. */
@@ -57,6 +60,9 @@ struct wm_thread_instance {
 	uint64_t born;      /* 0 if that was before the recording */
 	uint32_t earlier;   /* the last life with this tid, or WM_NONE */
 	int32_t cpu;        /* that it last ran on, or -1 */
+	uint32_t parent; /* the instance that started it, or WM_NONE */
+	uint64_t ended; /* 0 unless its exit was seen */
+	const char *arguments; /* of a process's first thread, or NULL */
 
 	struct wm_stretch now; /* begin is 0 until the thread is first seen */
 	uint64_t losses;       /* as of now.begin */
@@ -88,6 +94,8 @@ struct wm_states {
 			int32_t pid;
 			uint32_t kind; /* enum wm_wait_object_kind */
 		} key;
+		const char *name; /* of the variable that holds it, or NULL */
+		uint64_t offset;  /* in that */
 	}) objects;
 	WM_TABLE(struct wm_outsider {
 		struct wm_outsider_key {
@@ -95,6 +103,9 @@ struct wm_states {
 			char name[16];
 		} key;
 	}) outsiders; /* wakers that were not recorded */
+	struct wm_strings strings;
+	uint32_t command;       /* the instance that the recording began with, */
+	uint64_t command_began; /* if this is not 0 */
 	uint64_t losses;
 	uint64_t last_time;
 	bool has_switches; /* the recording has some, or was set up to */
@@ -120,6 +131,10 @@ int wm_states_sampled(struct wm_states *states, const struct wm_thread *thread, 
 /* Takes a note from this thread, with its sample's stack. */
 int wm_states_note(struct wm_states *states, const struct wm_thread *thread, uint64_t time,
 		   struct wm_wait_note note, uint32_t stack);
+/* Takes the arguments of a thread's process. */
+int wm_states_take_arguments(struct wm_states *states, const struct wm_thread *thread, const char *arguments);
+/* The arguments of a thread's process, or NULL. */
+const char *wm_states_arguments(const struct wm_states *states, uint32_t thread);
 /* Ends every stretch at the last time that was seen. */
 int wm_states_finish(struct wm_states *states);
 

@@ -8,9 +8,10 @@ void wm_timeline_free(struct wm_timeline *timeline)
 		wm_vec_free(&track->samples);
 		wm_vec_free(&track->sums);
 		wm_vec_free(&track->ops);
-		wm_vec_free(&track->stretches);
+		wm_stretch_list_free(&track->stretches);
 	}
 	wm_vec_free(&timeline->tracks);
+	wm_table_free(&timeline->shapes);
 	wm_vec_free(&timeline->losses);
 }
 
@@ -29,12 +30,13 @@ static struct wm_track *track_of(struct wm_timeline *timeline, uint32_t instance
 
 static int keep_stretch(void *context, uint32_t instance, const struct wm_stretch *stretch)
 {
-	struct wm_track *track = track_of(context, instance);
+	struct wm_timeline *timeline = context;
+	struct wm_track *track = track_of(timeline, instance);
 
 	if (stretch->state == WM_STATE_UNKNOWN)
 		return 0;
-	widen(context, stretch->begin, stretch->end);
-	return track && wm_vec_push(&track->stretches, *stretch) ? 0 : -ENOMEM;
+	widen(timeline, stretch->begin, stretch->end);
+	return track ? wm_stretch_list_add(&track->stretches, &timeline->shapes, stretch) : -ENOMEM;
 }
 
 static int keep_op(struct wm_profile *profile, struct wm_track *track, const struct wm_item *item,
@@ -156,13 +158,11 @@ uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t emit
 				     wm_signposts_emitter(&profile->signposts, emitter)->tid, time);
 }
 
-const struct wm_stretch *wm_track_stretch_at(const struct wm_track *track, uint64_t time)
+struct wm_stretch_cursor wm_timeline_stretch_at(const struct wm_timeline *timeline, uint32_t thread, uint64_t time)
 {
-	size_t past = wm_vec_count_up_to(&track->stretches, end, time);
+	struct wm_stretch_cursor at = wm_stretch_list_seek(&timeline->tracks.items[thread].stretches, &timeline->shapes, time);
 
-	return past < track->stretches.count && track->stretches.items[past].begin <= time
-		       ? &track->stretches.items[past]
-		       : NULL;
+	return at.begin <= time ? at : (struct wm_stretch_cursor){};
 }
 
 uint64_t wm_timeline_cpu_time(const struct wm_timeline *timeline,

@@ -1,19 +1,19 @@
 /*
  * The model in its kept form: for each thread, its samples and the stretches of its time, in order.
- * A sample takes 24 bytes, a stretch 32 and a span 40. All of it has passed the profile's filter.
+ * A sample takes 24 bytes, a stretch about 6 and a span 40. All of it has passed the profile's filter.
  *
  * Stacks are ids in profile->stacks; wm_call_tree_locate (summary.h) names them. Spans, marks and
  * counters are in profile->signposts, and wm_timeline_thread_of finds their threads.
  *
  *	rc = wm_timeline_read(profile, &timeline, err);
  *	wm_vec_each(track, &timeline.tracks)
- *		wm_vec_each(stretch, &track->stretches)
- *			draw(track->name, stretch->begin, stretch->end, stretch->state);
+ *		wm_each_stretch(at, &timeline.shapes, &track->stretches, 0, UINT64_MAX)
+ *			draw(track->name, at.begin, at.end, at.shape->state);
  */
 #pragma once
 
 #include "profile/profile.h"
-#include "profile/threads/states.h"
+#include "profile/threads/stretch_list.h"
 
 struct wm_kept_sample {
 	uint64_t time;
@@ -43,14 +43,14 @@ struct wm_track {
 	WM_VEC(struct wm_kept_sample) samples;
 	wm_u64_vec sums; /* beside them, if any stands for several: see wm_track_samples_in */
 	WM_VEC(struct wm_kept_op) ops; /* by their ends; each is a sample too */
-	/* They never overlap. In a gap between them, the state is not known. */
-	WM_VEC(struct wm_stretch) stretches;
+	struct wm_stretch_list stretches;
 };
 
 /* Zero-initialised is empty. */
 struct wm_timeline {
 	struct wm_profile *profile;
 	WM_VEC(struct wm_track) tracks; /* a waker's thread is an index here */
+	wm_shape_table shapes;
 	uint64_t begin;                 /* of all samples, stretches and signposts; 0 without any */
 	uint64_t end;
 	WM_VEC(struct wm_kept_loss) losses; /* those whose time is known */
@@ -69,8 +69,8 @@ void wm_timeline_free(struct wm_timeline *timeline);
  */
 uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t emitter, uint64_t time);
 
-/* The stretch that holds this time, or NULL. */
-const struct wm_stretch *wm_track_stretch_at(const struct wm_track *track, uint64_t time);
+/* The stretch that holds this time. Its shape is NULL if there is none. */
+struct wm_stretch_cursor wm_timeline_stretch_at(const struct wm_timeline *timeline, uint32_t thread, uint64_t time);
 
 static inline bool wm_kept_is_gap(const struct wm_timeline *timeline,
 				  const struct wm_kept_sample *sample)

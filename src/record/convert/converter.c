@@ -77,6 +77,7 @@ void wm_converter_free(struct wm_converter *converter)
 	wm_out_free(&converter->records);
 	wm_out_free(&converter->sites);
 	wm_open_waits_free(&converter->open_waits);
+	wm_futex_names_free(&converter->futex_names);
 	wm_switch_merge_free(&converter->switches);
 	wm_out_free(&converter->batch.payload);
 	wm_out_free(&converter->payload);
@@ -265,6 +266,36 @@ static int follow_wait(struct wm_converter *converter, const struct wm_record *r
 		       : 0;
 }
 
+static int put_batch(struct wm_converter *converter)
+{
+	struct wm_record record;
+
+	if (!wm_switch_writer_end(&converter->batch, &record))
+		return 0;
+	return converter->batch.payload.error ?: put(converter, converter->payload_event, &record);
+}
+
+/* Adds to the batch the name of the futex that an item's wait is on, if that is new. */
+static int name_futex(struct wm_converter *converter, const struct wm_switch *wait)
+{
+	struct wm_switch item = *wait;
+	int rc = wm_futex_names_take(&converter->futex_names, &converter->tracker.symbolizer, wait->pid, &wait->note, &item.note);
+
+	if (rc > 0)
+		wm_switch_writer_add(&converter->batch, &item);
+	return WM_MIN(rc, 0);
+}
+
+static int take_note(struct wm_converter *converter, const struct wm_record *record)
+{
+	const struct wm_sample *sample = &record->sample;
+	struct wm_switch item = { WM_SWITCH_NOTE, sample->pid, sample->tid, 0, sample->time };
+
+	if (!wm_wait_note_decode(wm_payload_of(sample->raw), &item.note))
+		return 0;
+	return follow_wait(converter, record) ?: name_futex(converter, &item) ?: put_batch(converter);
+}
+
 /* Signposts and notes of detail, which count as no samples. */
 static int take_payload(struct wm_converter *converter, struct wm_pending_record *pending)
 {
@@ -275,7 +306,7 @@ static int take_payload(struct wm_converter *converter, struct wm_pending_record
 	int rc = 0;
 
 	if (kind == WM_PAYLOAD_WAIT)
-		rc = follow_wait(converter, record);
+		rc = take_note(converter, record);
 	else if (kind == WM_PAYLOAD_SITES)
 		rc = encode(converter, converter->payload_event, record, &converter->sites);
 	else if (has_stack)
@@ -386,15 +417,6 @@ static int follow_switch(struct wm_converter *converter, const struct wm_switch 
 	return wm_open_waits_follow(&converter->open_waits, &record) ?: show(converter, 0, &record);
 }
 
-static int put_batch(struct wm_converter *converter)
-{
-	struct wm_record record;
-
-	if (!wm_switch_writer_end(&converter->batch, &record))
-		return 0;
-	return converter->batch.payload.error ?: put(converter, converter->payload_event, &record);
-}
-
 int wm_converter_reach(struct wm_converter *converter, uint64_t time)
 {
 	bool is_followed = has_segments(converter) || converter->context->options->observer.record;
@@ -407,7 +429,9 @@ int wm_converter_reach(struct wm_converter *converter, uint64_t time)
 		converter->latest = item.time = WM_MAX(converter->latest, item.time);
 		converter->counts.waits += item.kind == WM_SWITCH_ENTERS;
 		wm_switch_writer_add(&converter->batch, &item);
-		if (is_followed)
+		if (item.kind == WM_SWITCH_NOTE)
+			rc = name_futex(converter, &item);
+		if (is_followed && rc == 0)
 			rc = follow_switch(converter, &item);
 		if (rc == 0 && converter->batch.payload.size >= WM_FULL_SWITCH_BATCH)
 			rc = put_batch(converter);
@@ -522,6 +546,7 @@ int wm_converter_begin_segment(struct wm_converter *converter, struct wm_out *pr
 				     (struct wm_record_sink){ retell, &retelling });
 
 	converter->header.start_time = 0;
+	wm_futex_names_free(&converter->futex_names);
 	wm_out_bytes(&records, converter->sites.data, converter->sites.size);
 	if (rc == 0)
 		rc = wm_open_waits_begin(&converter->open_waits, &converter->tracker.machine,

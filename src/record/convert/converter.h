@@ -7,6 +7,7 @@
 
 #include "record/activity/activity.h"
 #include "record/convert/counts.h"
+#include "record/convert/futex_names.h"
 #include "record/convert/mapped_files.h"
 #include "record/convert/stack_pages.h"
 #include "record/convert/switch_merge.h"
@@ -29,6 +30,7 @@ struct wm_converter {
 	struct wm_open_waits open_waits; /* followed only if there are to be several files */
 	struct wm_switch_merge switches; /* that are later than the last record */
 	struct wm_switch_writer batch;
+	struct wm_futex_names futex_names;
 	struct wm_record_counts counts;
 	uint64_t latest;
 

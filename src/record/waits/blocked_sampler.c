@@ -1,6 +1,8 @@
 #include "record/waits/blocked_sampler.h"
 
+#include <linux/futex.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include "base/os/clock.h"
@@ -151,27 +153,36 @@ static void watch(void *context, const struct wm_layout *layout, const uint8_t *
 		header.misc & WM_MISC_SWITCH_OUT && !(header.misc & WM_MISC_SWITCH_OUT_PREEMPT);
 
 	blocked->last_switch = record.sample.time;
-	note(blocked, record.sample.pid, record.sample.tid, record.sample.time,
-	     blocks && !is_standing_by(blocked));
+	note(blocked, record.sample.pid, record.sample.tid, record.sample.time, blocks);
 }
 
-/* The line ends with SP and PC, unless it is "running". */
-static int read_registers(int32_t pid, int32_t tid, uint64_t registers[2])
+struct call {
+	long number; /* negative outside a system call */
+	uint64_t arguments[3];
+	uint64_t registers[2];
+};
+
+/* The line has the number, any arguments, and SP and PC; unless it is "running". */
+static int read_call(int32_t pid, int32_t tid, struct call *call)
 {
-	char path[48], line[256];
+	char path[48], line[256], *at;
+	uint64_t words[8];
+	size_t count = 0;
 
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/syscall", pid, tid);
 	int rc = wm_read_line(path, line, sizeof(line));
 
-	for (size_t i = 2; rc == 0 && i-- > 0;) {
-		char *space = strrchr(line, ' ');
-
-		if (!space)
-			return -EAGAIN;
-		registers[i] = strtoull(space, NULL, 16);
-		*space = '\0';
-	}
-	return rc;
+	if (rc < 0)
+		return rc;
+	*call = (struct call){ strtol(line, &at, 10) };
+	while (*at == ' ' && count < WM_COUNT(words))
+		words[count++] = strtoull(at + 1, &at, 16);
+	if (count < WM_COUNT(call->registers))
+		return -EAGAIN;
+	memcpy(call->registers, words + count - 2, sizeof(call->registers));
+	if (count == WM_COUNT(words))
+		memcpy(call->arguments, words, sizeof(call->arguments));
+	return 0;
 }
 
 /* A read stops only between its pieces, so each page is a piece. */
@@ -193,14 +204,14 @@ static ssize_t read_stack(int32_t tid, uint64_t sp, uint8_t *stack)
 
 /* Drops the record if the thread has run meanwhile: it may be torn, or of another wait. */
 static bool post(struct wm_blocked_sampler *blocked, struct wm_drain *drain,
-		 struct wm_watched_thread thread, const struct wm_record *record)
+		 struct wm_watched_thread thread, uint32_t event, const struct wm_record *record)
 {
 	wm_drain_catch_up(drain);
 	const struct wm_watched_thread *now = wm_table_get(&blocked->threads, &thread.key);
 
 	blocked->record.size = 0;
 	if (!now || now->since != thread.since || !wm_drain_room(drain) ||
-	    wm_record_encode(&blocked->sampler->context->events.events.items[blocked->event].layout,
+	    wm_record_encode(&blocked->sampler->context->events.events.items[event].layout,
 			     record, &blocked->record) < 0)
 		return false;
 	wm_drain_add(drain, wm_out_contents(&blocked->record));
@@ -211,22 +222,65 @@ static bool post(struct wm_blocked_sampler *blocked, struct wm_drain *drain,
 static void sample_without_stack(struct wm_blocked_sampler *blocked, struct wm_drain *drain,
 				 struct wm_watched_thread thread)
 {
-	uint64_t registers[2];
+	struct call call;
 
 	/* The state in its stat file would not do: that is "sleeping" in calls that never block. */
-	if (read_registers(thread.pid, thread.key, registers) == 0)
-		post(blocked, drain, thread,
-		     &(struct wm_record){
+	if (read_call(thread.pid, thread.key, &call) == 0)
+		post(blocked, drain, thread, blocked->event, &(struct wm_record){
 			     .header = { WM_RECORD_SAMPLE, WM_MODE_USER },
 			     .sample = { thread.pid, thread.key, wm_record_time(), blocked->id } });
+}
+
+/* glibc's mutex waits while its first word is 2, and has its owner's tid in the third. Else 0. */
+static int32_t holder_of(struct wm_watched_thread thread, const struct call *call)
+{
+	enum { CONTENDED = 2 };
+	int32_t mutex[3];
+	struct iovec local = { mutex, sizeof(mutex) }, remote = { (void *)call->arguments[0], sizeof(mutex) };
+
+	if (call->number != SYS_futex || (call->arguments[1] & FUTEX_CMD_MASK) != FUTEX_WAIT ||
+	    (uint32_t)call->arguments[2] != CONTENDED ||
+	    process_vm_readv(thread.key, &local, 1, &remote, 1, 0) != sizeof(mutex))
+		return 0;
+	return mutex[0] == CONTENDED ? WM_MAX(mutex[2], 0) : 0;
+}
+
+static void post_note(struct wm_blocked_sampler *blocked, struct wm_drain *drain, struct wm_watched_thread thread,
+		      struct wm_wait_note note)
+{
+	const struct wm_record_context *context = blocked->sampler->context;
+	uint32_t event = wm_context_find(context, WM_ROLE_PAYLOADS);
+	WM_AUTO_OUT struct wm_out payload = WM_OUT_MEMORY;
+
+	post(blocked, drain, thread, event,
+	     &(struct wm_record){ .header = { WM_RECORD_SAMPLE, WM_MODE_USER },
+				  .sample = { thread.pid, thread.key, wm_record_time(), context->events.events.items[event].ids.items[0],
+					      .raw = wm_wait_note_encode(note, &payload) } });
+}
+
+static void note_futex(struct wm_blocked_sampler *blocked, struct wm_drain *drain, struct wm_watched_thread thread,
+		       const struct call *call, int32_t holder)
+{
+	if (call->number == SYS_futex)
+		post_note(blocked, drain, thread, (struct wm_wait_note){ WM_WAIT_ON, call->arguments[0], WM_ON_FUTEX });
+	if (holder)
+		post_note(blocked, drain, thread, (struct wm_wait_note){ WM_WAIT_HELD_BY, (uint64_t)holder });
 }
 
 static void take_stack(struct wm_blocked_sampler *blocked, struct wm_drain *drain,
 		       struct wm_watched_thread thread)
 {
-	uint64_t registers[2] = {};
-	int rc = read_registers(thread.pid, thread.key, registers);
-	ssize_t size = rc < 0 ? rc : read_stack(thread.key, registers[0], blocked->stack);
+	struct call call = {};
+	int rc = read_call(thread.pid, thread.key, &call);
+
+	/* The kernel's stack at a switch does not say what the wait is on. */
+	if (thread.since && is_standing_by(blocked) && !blocked->sampler->context->bpf) {
+		note_futex(blocked, drain, thread, &call, 0);
+		return;
+	}
+
+	int32_t holder = holder_of(thread, &call);
+	ssize_t size = rc < 0 ? rc : read_stack(thread.key, call.registers[0], blocked->stack);
 
 	blocked->refused += size == -EPERM || size == -EACCES;
 	if (rc == -ENOENT && !thread.since)
@@ -240,12 +294,15 @@ static void take_stack(struct wm_blocked_sampler *blocked, struct wm_drain *drai
 	struct wm_record record = {
 		.header = { WM_RECORD_SAMPLE, WM_MODE_USER },
 		.sample = { thread.pid, thread.key, wm_record_time(), blocked->id,
-			    .ip = registers[1],
-			    .regs_user = { WM_REGS_64, { registers, WM_COUNT(registers) } },
+			    .ip = call.registers[1],
+			    .regs_user = { WM_REGS_64, { call.registers, WM_COUNT(call.registers) } },
 			    .stack = { blocked->stack, whole_words }, .stack_used = whole_words },
 	};
 
-	blocked->taken += post(blocked, drain, thread, &record);
+	if (post(blocked, drain, thread, blocked->event, &record)) {
+		blocked->taken++;
+		note_futex(blocked, drain, thread, &call, holder);
+	}
 }
 
 static bool can_afford(struct wm_blocked_sampler *blocked, uint64_t waited, uint64_t now)
@@ -303,7 +360,7 @@ static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 			sample_without_stack(blocked, drain, *thread);
 		}
 	}
-	return is_standing_by(blocked) || blocked->sampler->context->bpf ||
+	return blocked->sampler->context->bpf ||
 			       now > blocked->last_switch + QUIET_TIME
 		       ? UINT64_MAX
 		       : LOOK_INTERVAL;

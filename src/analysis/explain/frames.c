@@ -1,0 +1,175 @@
+#include "analysis/explain/frames.h"
+
+#include "base/text/escape.h"
+#include "profile/threads/elapsed.h"
+
+enum { MOST_FRAMES = 8, CALLERS_SHOWN = 2, LONGEST_NAME = 60 };
+
+bool wm_node_path(const struct wm_call_tree *tree, uint32_t node, wm_u32_vec *path)
+{
+	size_t depth = 0;
+
+	for (uint32_t at = node; wm_node_is_frame(tree, at); at = wm_node_caller(tree, at))
+		depth++;
+	if (!wm_vec_reserve(path, depth))
+		return false;
+	for (path->count = depth; depth-- > 0; node = wm_node_caller(tree, node))
+		path->items[depth] = node;
+	return true;
+}
+
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+	for (; text && *prefixes; prefixes++)
+		if (wm_starts_with(text, *prefixes))
+			return true;
+	return false;
+}
+
+/* Much of C++'s and Rust's libraries is compiled into the program, so those go by their names too. */
+bool wm_is_library_frame(const struct wm_call_tree *tree, uint32_t node)
+{
+	static const char *const files[] = { "libc.so", "libc-2.", "libpthread", "ld-musl", "libstdc++", "libc++", NULL };
+	static const char *const names[] = { "std::", "__gnu_cxx::", "__gthread_", "core::", "alloc::", "<std::", "<core::", "<alloc::", NULL };
+	const struct wm_label_key *label = wm_node_label(tree, node);
+
+	return (label->dso && starts_with_any(wm_base_name(label->dso), files)) || starts_with_any(label->function, names);
+}
+
+struct wm_path_parts wm_divide_path(const struct wm_call_tree *tree,
+					   const wm_u32_vec *path)
+{
+	const uint32_t *frames = path->items;
+	struct wm_path_parts parts = {};
+
+	while (parts.kernel < path->count && !wm_node_label(tree, frames[parts.kernel])->in_kernel)
+		parts.kernel++;
+	parts.end = parts.kernel;
+	while (parts.end > 1 && wm_is_library_frame(tree, frames[parts.end - 1]) &&
+	       wm_is_library_frame(tree, frames[parts.end - 2]))
+		parts.end--;
+	while (parts.first + 1 < parts.end &&
+	       (wm_is_library_frame(tree, frames[parts.first]) ||
+		strcmp(wm_node_label(tree, frames[parts.first])->function, "_start") == 0))
+		parts.first++;
+	return parts;
+}
+
+/* Every wait ends in the scheduler, so the frame that called it says more. */
+static const char *kernel_function(const struct wm_call_tree *tree, const wm_u32_vec *path,
+				   size_t first)
+{
+	size_t at = path->count - 1;
+
+	while (at > first && strstr(wm_node_label(tree, path->items[at])->function, "schedule"))
+		at--;
+	return wm_node_label(tree, path->items[at])->function;
+}
+
+/* Leaves out a library's frames between the program's, such as those of a std::function. */
+static void keep_own_frames(const struct wm_call_tree *tree, wm_u32_vec *path, size_t first, size_t end)
+{
+	path->count = 0;
+	for (size_t i = first; i < end; i++)
+		if (i + 1 == end || !wm_is_library_frame(tree, path->items[i]))
+			path->items[path->count++] = path->items[i];
+}
+
+/* A long name loses what is between its angle brackets. */
+static void write_name(const char *name, struct wm_out *out)
+{
+	WM_AUTO_OUT struct wm_out brief = WM_OUT_MEMORY;
+	bool is_long = strlen(name) > LONGEST_NAME && name[0] != '<' && !strstr(name, "operator");
+	size_t depth = 0;
+
+	for (const char *at = name; is_long && *at; at++) {
+		depth -= *at == '>' && depth;
+		if (!depth)
+			wm_out_char(&brief, *at);
+		depth += *at == '<';
+	}
+	wm_out_plain(out, is_long ? wm_out_string(&brief) : name);
+}
+
+/* All but the middle of a long run. */
+static void write_frames(const struct wm_call_tree *tree, const wm_u32_vec *path, struct wm_out *out)
+{
+	for (size_t i = 0; i < path->count; i++) {
+		wm_out_text(out, i ? " > " : "");
+		if (i == MOST_FRAMES - 2 && path->count > MOST_FRAMES + 1) {
+			wm_out_text(out, "... > ");
+			i = path->count - 2;
+		}
+		write_name(wm_node_label(tree, path->items[i])->function, out);
+	}
+}
+
+void wm_write_short_stack(const struct wm_call_tree *tree, uint32_t node, uint32_t frame,
+			  bool with_kernel, struct wm_out *out)
+{
+	WM_AUTO_VEC wm_u32_vec path = {};
+
+	if (!wm_node_path(tree, node, &path))
+		out->error = -ENOMEM;
+	if (!path.count) {
+		wm_out_text(out, WM_NO_STACK_NAME);
+		return;
+	}
+
+	struct wm_path_parts parts = wm_divide_path(tree, &path);
+	const char *kernel = parts.kernel < path.count && (with_kernel || !parts.end)
+				     ? kernel_function(tree, &path, parts.kernel)
+				     : NULL;
+
+	for (size_t i = parts.first + CALLERS_SHOWN; i < parts.end; i++)
+		if (path.items[i] == frame)
+			parts.first = i - CALLERS_SHOWN;
+	if (parts.first && wm_node_label(tree, path.items[0])->is_cut)
+		wm_out_text(out, WM_CUT_NAME " ... ");
+	keep_own_frames(tree, &path, parts.first, parts.end);
+	write_frames(tree, &path, out);
+	if (kernel) {
+		wm_out_text(out, parts.end ? " > [kernel] " : "[kernel] ");
+		wm_out_plain(out, kernel);
+	}
+}
+
+static bool find_functions(const struct wm_call_tree *tree, uint32_t node, bool may_be_empty, wm_word_vec *functions)
+{
+	WM_AUTO_VEC wm_u32_vec path = {};
+
+	if (!wm_node_path(tree, node, &path))
+		return false;
+	wm_vec_each(frame, &path)
+		if (!wm_vec_push(functions, wm_node_label(tree, *frame)->function))
+			return false;
+	return path.count || may_be_empty || wm_vec_push(functions, WM_NO_STACK_NAME);
+}
+
+void wm_write_stack_json(const struct wm_call_tree *tree, uint32_t node, bool may_be_empty, struct wm_json *json)
+{
+	WM_AUTO_VEC wm_word_vec functions = {};
+
+	if (!find_functions(tree, node, may_be_empty, &functions))
+		json->out->error = -ENOMEM;
+	wm_json_begin_array(json, "stack");
+	wm_vec_each(function, &functions)
+		wm_json_string(json, NULL, *function);
+	wm_json_end_array(json);
+}
+
+void wm_write_stack_cell(const struct wm_call_tree *tree, uint32_t node, bool may_be_empty, struct wm_out *out)
+{
+	WM_AUTO_VEC wm_word_vec functions = {};
+	WM_AUTO_OUT struct wm_out cell = WM_OUT_MEMORY;
+	bool found = find_functions(tree, node, may_be_empty, &functions);
+
+	wm_vec_each(function, &functions) {
+		wm_out_text(&cell, function == functions.items ? "" : ";");
+		wm_out_folded(&cell, *function);
+	}
+	wm_out_csv(out, wm_out_string(&cell));
+	if (!found || cell.error)
+		out->error = -ENOMEM;
+}

@@ -1,0 +1,159 @@
+#include "profile/origins/trace.h"
+
+/* How long after a child's exit its parent may run, by what it waits in. Freeing memory takes time. */
+#define LONGEST_EXIT (100 * WM_MS)
+#define LONGEST_EXIT_BY_CHANCE (2 * WM_MS)
+
+const char *wm_origin_kind_name(unsigned kind)
+{
+	static const char *const names[] = { "unknown", "cpu", "blocked", "runnable", "throttled", "pending" };
+
+	return names[kind];
+}
+
+static const struct wm_thread_instance *instance_of(const struct wm_tracer *tracer, uint32_t thread)
+{
+	return &wm_profile_states(tracer->timeline->profile)->instances.items[thread];
+}
+
+static int by_parent_and_time(const void *left, const void *right)
+{
+	const struct wm_exit *a = left, *b = right;
+
+	return WM_COMPARE(a->parent, b->parent) ?: WM_COMPARE(a->time, b->time);
+}
+
+int wm_tracer_init(struct wm_tracer *tracer, const struct wm_timeline *timeline)
+{
+	const struct wm_states *states = wm_profile_states(timeline->profile);
+
+	tracer->timeline = timeline;
+	tracer->kinds.profile = timeline->profile;
+	wm_vec_each(instance, &states->instances)
+		if (instance->ended && instance->parent != WM_NONE && !(states->detail & WM_DETAIL_WEIGHTS) &&
+		    !wm_vec_push(&tracer->exits, (struct wm_exit){ instance->parent, instance->ended,
+								   wm_table_id(&states->instances, instance) }))
+			return -ENOMEM;
+	wm_vec_sort(&tracer->exits, by_parent_and_time);
+	return 0;
+}
+
+void wm_tracer_free(struct wm_tracer *tracer)
+{
+	wm_wait_kinds_free(&tracer->kinds);
+	wm_vec_free(&tracer->exits);
+}
+
+/* A child's exit wakes its parent after the child's perf events have gone, so that is deduced. */
+static uint32_t child_that_exited(struct wm_tracer *tracer, uint32_t thread,
+				  const struct wm_stretch_cursor *wait)
+{
+	size_t low = wm_vec_count_up_to(&tracer->exits, parent, (uint64_t)thread);
+	struct {
+		const struct wm_exit *items;
+		size_t count;
+	} own = { tracer->exits.items, low };
+
+	low = thread ? wm_vec_count_up_to(&own, parent, (uint64_t)thread - 1) : 0;
+	if (low == own.count)
+		return WM_NO_WAKER;
+	own.items += low;
+	own.count -= low;
+
+	size_t past = wm_vec_count_up_to(&own, time, wait->end);
+
+	if (!past || own.items[past - 1].time < wait->begin)
+		return WM_NO_WAKER;
+
+	bool awaits_exit = wm_wait_site_of(&tracer->kinds, wait->shape->stack).kind == WM_WAITS_FOR_EXIT;
+
+	return wait->end - own.items[past - 1].time < (awaits_exit ? LONGEST_EXIT : LONGEST_EXIT_BY_CHANCE)
+		       ? own.items[past - 1].thread
+		       : WM_NO_WAKER;
+}
+
+static int visit(struct wm_tracer *tracer, struct wm_piece piece)
+{
+	piece.path = tracer->path;
+	return piece.begin < piece.end ? tracer->visit(tracer->context, &piece) : 0;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): no deeper than WM_MOST_HOPS */
+static int trace(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end, size_t depth,
+		 size_t births);
+
+/* Of a waker, nothing may be known for a time. That time stays with the wait for it. */
+static int trace_gap(struct wm_tracer *tracer, struct wm_piece gap, size_t births)
+{
+	const struct wm_thread_instance *instance = instance_of(tracer, gap.thread);
+	int rc = 0;
+
+	if (gap.begin >= gap.end)
+		return 0;
+	if (gap.begin < instance->born && instance->parent != WM_NONE && births < WM_MOST_HOPS) {
+		uint64_t born = WM_MIN(instance->born, gap.end);
+
+		/* If the creator is the one that waits, its wait has no other end. */
+		if (!gap.depth || tracer->path[gap.depth - 1].thread != instance->parent) {
+			rc = trace(tracer, instance->parent, gap.begin, born, gap.depth, births + 1);
+			gap.begin = born;
+		}
+	}
+	if (instance->ended && gap.begin >= instance->ended) {
+		gap.kind = WM_STATE_RUNNING;
+	} else if (gap.depth) {
+		struct wm_hop hop = tracer->path[--gap.depth];
+
+		gap = (struct wm_piece){ gap.begin, gap.end, hop.thread, WM_STATE_BLOCKED, hop.wait, .depth = gap.depth };
+	}
+	return rc ?: visit(tracer, gap);
+}
+
+static int trace_stretch(struct wm_tracer *tracer, struct wm_piece piece,
+			 const struct wm_stretch_cursor *at, size_t births)
+{
+	uint32_t waker = at->shape->waker.thread;
+
+	piece.kind = at->shape->throttled ? WM_THROTTLED : at->shape->state;
+	piece.shape = wm_stretch_is_wait(at->shape) ? at->shape : NULL;
+	if (piece.kind != WM_STATE_BLOCKED || piece.depth == WM_MOST_HOPS ||
+	    (tracer->follows && !tracer->follows(tracer->context, at->shape)))
+		return visit(tracer, piece);
+	if (waker == WM_NO_WAKER && tracer->exits.count)
+		waker = child_that_exited(tracer, piece.thread, at);
+	if (!wm_waker_is_thread(waker) || waker == piece.thread)
+		return visit(tracer, piece);
+	/* A holder that was seen from outside may later wait for this thread in turn. */
+	for (size_t i = 0; at->shape->waker_is_holder && i < piece.depth; i++)
+		if (tracer->path[i].thread == waker)
+			return visit(tracer, piece);
+	tracer->path[piece.depth] = (struct wm_hop){ piece.thread, at->shape };
+	return trace(tracer, waker, piece.begin, piece.end, piece.depth + 1, births);
+}
+
+static int trace(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end, size_t depth,
+		 size_t births)
+{
+	const struct wm_timeline *timeline = tracer->timeline;
+	struct wm_piece piece = { begin, begin, thread, WM_STATE_UNKNOWN, .depth = depth };
+	int rc = 0;
+
+	wm_each_stretch(at, &timeline->shapes, &timeline->tracks.items[thread].stretches, begin, end) {
+		piece.end = WM_MAX(at.begin, begin);
+		if (piece.begin < piece.end && (rc = trace_gap(tracer, piece, births)) < 0)
+			return rc;
+		piece.begin = piece.end;
+		piece.end = WM_MIN(at.end, end);
+		if ((rc = trace_stretch(tracer, piece, &at, births)) < 0)
+			return rc;
+		piece.begin = piece.end;
+	}
+	piece.end = end;
+	return trace_gap(tracer, piece, births);
+}
+/* NOLINTEND(misc-no-recursion) */
+
+int wm_trace(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end)
+{
+	return trace(tracer, thread, begin, end, 0, 0) ?: tracer->kinds.failed ? -ENOMEM : 0;
+}

@@ -1,0 +1,58 @@
+/*
+ * Where a thread's time began. Each wait is replaced by what its waker did during it, and so on through
+ * threads and processes, always clipped to the wait. Time before a thread's birth is its creator's. A
+ * timer, a device or a process that was not recorded ends the trail.
+ */
+#pragma once
+
+#include "profile/origins/wait_kinds.h"
+#include "profile/threads/timeline.h"
+
+/* A wm_state, or one of these. */
+enum { WM_THROTTLED = WM_STATE_RUNNABLE + 1, WM_PENDING, WM_ORIGIN_KINDS };
+
+/* "cpu", "blocked", "runnable", "throttled", "pending" or "unknown". */
+const char *wm_origin_kind_name(unsigned kind);
+
+/* A wait on the way to an origin. */
+struct wm_hop {
+	uint32_t thread;
+	const struct wm_stretch *wait; /* a shape */
+};
+
+/* Some time, and the thread whose it is. */
+struct wm_piece {
+	uint64_t begin;
+	uint64_t end;
+	uint32_t thread;
+	unsigned kind;
+	const struct wm_stretch *shape; /* NULL unless it is a wait */
+	const struct wm_hop *path;      /* the traced thread's own wait first */
+	size_t depth;
+};
+
+/* Longer convoys end in a wait for their lock. */
+enum { WM_MOST_HOPS = 512 };
+
+struct wm_tracer {
+	const struct wm_timeline *timeline;
+	/* Gets the pieces in time order; together they cover the time. A failure ends the trace. */
+	int (*visit)(void *context, const struct wm_piece *piece);
+	/* May be NULL. Whether to go on into the waker of this blocked stretch. */
+	bool (*follows)(void *context, const struct wm_stretch *wait);
+	void *context;
+
+	struct wm_wait_kinds kinds;
+	WM_VEC(struct wm_exit {
+		uint64_t parent;
+		uint64_t time;
+		uint32_t thread;
+	}) exits; /* by parent and time, where no wakers were recorded */
+	struct wm_hop path[WM_MOST_HOPS];
+};
+
+/* Sets all but the callbacks. Free it even on failure. */
+int wm_tracer_init(struct wm_tracer *tracer, const struct wm_timeline *timeline);
+void wm_tracer_free(struct wm_tracer *tracer);
+
+int wm_trace(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end);
