@@ -87,7 +87,7 @@ WM_INLINE void *wm_table_search(const struct wm_index *index, void *items, size_
 }
 
 /* The entry with the key at this address, which may be a compound literal's; or NULL. */
-#define wm_table_get(table, ...)                                                      \
+#define wm_table_get(table, ...)                                                              \
 	({                                                                                    \
 		const __typeof__((table)->items->key) *sought_ = (__VA_ARGS__);               \
 		(__typeof__((table)->items))wm_table_search(&(table)->index, (table)->items,  \
@@ -96,7 +96,7 @@ WM_INLINE void *wm_table_search(const struct wm_index *index, void *items, size_
 	})
 
 /* The same, added with all but its key zeroed if it is new. NULL when memory runs out. */
-#define wm_table_put(table, ...)                                                           \
+#define wm_table_put(table, ...)                                                                   \
 	({                                                                                         \
 		const __typeof__((table)->items->key) *key_ = (__VA_ARGS__);                       \
 		__typeof__((table)->items) entry_ = wm_table_get(table, key_);                     \

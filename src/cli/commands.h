@@ -16,6 +16,7 @@
 	X(maps) \
 	X(spans) \
 	X(explain) \
+	X(locks) \
 	X(mark) \
 	X(view) \
 	X(export) \

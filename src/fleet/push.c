@@ -11,7 +11,7 @@
 #include "fleet/wire.h"
 #include "profile/spans/span_index.h"
 
-enum { SAMPLES_AT_ONCE = 1024, RECOUNTS = 5, FIRST_RECOUNT_US = 100000 };
+enum { MOST_HALVES_OF_A_SAMPLE = 32, RECOUNTS = 5, FIRST_RECOUNT_US = 100000 };
 
 /* A push that the server has entered. */
 struct entered {
@@ -43,6 +43,15 @@ struct attempt {
 	entered_vec neighbours; /* this recording, and those of its run that overlap it */
 	moment_table known_samples;
 	moment_table known_spans;
+	WM_TABLE(struct thread_halves {
+		int32_t key; /* tid */
+		uint32_t count;
+		struct half_window {
+			uint64_t id;
+			uint64_t begin;
+			uint64_t end;
+		} windows[MOST_HALVES_OF_A_SAMPLE];
+	}) halves;
 	uint64_t gaps; /* among the rows of samples that were sent */
 };
 
@@ -51,6 +60,7 @@ static void attempt_free(struct attempt *attempt)
 	wm_vec_free(&attempt->neighbours);
 	wm_table_free(&attempt->known_samples);
 	wm_table_free(&attempt->known_spans);
+	wm_table_free(&attempt->halves);
 }
 
 static int take_neighbour(struct wm_cursor *row, void *neighbours)
@@ -231,6 +241,81 @@ static int add_stacks(struct attempt *attempt, struct wm_insert *insert, struct 
 	return rc;
 }
 
+static int add_origins(struct attempt *attempt, struct wm_insert *insert, struct wm_error *err)
+{
+	int rc = 0;
+
+	wm_vec_each(origin, &attempt->upload->origins.origins) {
+		begin_row(attempt, &insert->rows);
+		wm_wire_u64(&insert->rows, origin->id);
+		wm_upload_write_origin(attempt->upload, origin, &insert->rows);
+		rc = rc ?: wm_insert_end_row(insert, err);
+	}
+	return rc;
+}
+
+static void write_origins(const struct wm_span_origins *origins, size_t span, struct wm_out *row)
+{
+	size_t first = origins->starts.items[span], end = origins->starts.items[span + 1];
+
+	wm_out_varint(row, end - first);
+	for (size_t i = first; i < end; i++)
+		wm_wire_u64(row, origins->origins.items[origins->times.items[i].origin].id);
+	wm_out_varint(row, end - first);
+	for (size_t i = first; i < end; i++)
+		wm_wire_u64(row, origins->times.items[i].time);
+	wm_out_varint(row, end - first);
+	for (size_t i = first; i < end; i++)
+		wm_wire_i32(row, (int32_t)origins->times.items[i].count);
+}
+
+/* For the samples within it. Spans that never end may pile up, so a thread has room for only some. */
+static bool note_half(struct attempt *attempt, int32_t tid, struct half_window window)
+{
+	struct thread_halves *thread = wm_table_put(&attempt->halves, &tid);
+
+	if (thread && thread->count < MOST_HALVES_OF_A_SAMPLE)
+		thread->windows[thread->count++] = window;
+	return thread;
+}
+
+static int add_half_spans(struct attempt *attempt, struct wm_insert *insert, struct wm_error *err)
+{
+	const struct wm_upload *upload = attempt->upload;
+	const struct wm_signposts *signposts = wm_profile_signposts(upload->profile);
+	int rc = 0;
+
+	for (size_t i = 0; rc == 0 && i < signposts->halves.count; i++) {
+		const struct wm_half_span *half = &signposts->halves.items[i];
+		struct wm_paired_span extent = wm_half_extent(&upload->timeline, half);
+		struct wm_emitter_key thread = *wm_signposts_emitter(signposts, extent.began_on);
+		struct half_window window = { wm_upload_half_id(upload, half), extent.begin, extent.end };
+		bool is_first = half->span.began_on != WM_NONE;
+
+		begin_timed_row(attempt, &(moment_table){}, half->span.begin, thread, &insert->rows);
+		wm_wire_string(&insert->rows, wm_signposts_site(signposts, extent.site)->name);
+		wm_wire_u64(&insert->rows, window.id);
+		wm_out_char(&insert->rows, (char)is_first);
+		wm_wire_u64(&insert->rows, (is_first ? extent.end : extent.begin) + upload->to_wall_time);
+		write_origins(&upload->origins, signposts->spans.count + i, &insert->rows);
+		rc = note_half(attempt, thread.tid, window) ? wm_insert_end_row(insert, err) : -ENOMEM;
+	}
+	return rc;
+}
+
+static void write_halves(const struct attempt *attempt, int32_t tid, uint64_t time, struct wm_out *row)
+{
+	const struct thread_halves *thread = wm_table_get(&attempt->halves, &tid);
+	uint64_t ids[MOST_HALVES_OF_A_SAMPLE];
+	size_t count = 0;
+
+	for (size_t i = 0; thread && i < thread->count; i++)
+		if (thread->windows[i].begin <= time && time <= thread->windows[i].end)
+			ids[count++] = htole64(thread->windows[i].id);
+	wm_out_varint(row, count);
+	wm_out_bytes(row, ids, count * sizeof(*ids));
+}
+
 static int add_spans(struct attempt *attempt, struct wm_insert *insert, struct wm_error *err)
 {
 	const struct wm_signposts *signposts = wm_profile_signposts(attempt->upload->profile);
@@ -247,6 +332,7 @@ static int add_spans(struct attempt *attempt, struct wm_insert *insert, struct w
 		wm_wire_string(&insert->rows, wm_signposts_site(signposts, span->site)->name);
 		wm_wire_u64(&insert->rows, wm_span_duration(span));
 		wm_wire_u64(&insert->rows, span->arg);
+		write_origins(&attempt->upload->origins, i, &insert->rows);
 		attempt->self.spans++;
 		rc = wm_insert_end_row(insert, err);
 	}
@@ -296,6 +382,7 @@ static bool write_sample(struct attempt *attempt, const struct wm_upload_sample 
 	wm_out_varint(row, spans->count);
 	wm_vec_each(span, spans)
 		wm_wire_u64(row, span->end - span->begin);
+	write_halves(attempt, context.tid, sample->time, row);
 	attempt->self.samples++;
 	attempt->gaps += is_gap;
 	return true;
@@ -305,11 +392,11 @@ static int add_samples(struct attempt *attempt, struct wm_insert *insert, struct
 {
 	const struct wm_upload *upload = attempt->upload;
 	WM_CLEANUP(wm_span_index_free) struct wm_span_index span_index = {};
-	struct wm_upload_sample samples[SAMPLES_AT_ONCE];
+	struct wm_upload_sample samples[WM_SAMPLES_AT_ONCE];
 	int rc = wm_span_index_add_all(&span_index, wm_profile_signposts(upload->profile));
 
-	for (uint64_t first = 0; rc == 0 && first < upload->row_count; first += SAMPLES_AT_ONCE) {
-		ptrdiff_t count = wm_upload_samples(upload, first, samples, SAMPLES_AT_ONCE, err);
+	for (uint64_t first = 0; rc == 0 && first < upload->row_count; first += WM_SAMPLES_AT_ONCE) {
+		ptrdiff_t count = wm_upload_samples(upload, first, samples, WM_SAMPLES_AT_ONCE, err);
 
 		for (ptrdiff_t i = 0; i < count; i++)
 			if (!write_sample(attempt, &samples[i], &span_index, &insert->rows))
@@ -377,7 +464,7 @@ static int send_tables(struct attempt *attempt, struct wm_error *err)
 	static int (*const add[WM_FLEET_TABLES])(struct attempt *, struct wm_insert *,
 						 struct wm_error *) = {
 		[WM_RECORDINGS] = add_recording, [WM_SAMPLES] = add_samples, [WM_SPANS] = add_spans,
-		[WM_STACKS] = add_stacks,        [WM_FRAMES] = add_frames,
+		[WM_HALF_SPANS] = add_half_spans, [WM_ORIGINS] = add_origins, [WM_STACKS] = add_stacks,        [WM_FRAMES] = add_frames,
 	};
 	int rc = 0;
 

@@ -7,6 +7,7 @@
 #include "fleet/wire.h"
 
 #define COMMON "day Date, push UInt64, "
+#define ORIGINS "origins Array(UInt64), origin_times Array(UInt64), origin_counts Array(UInt32)"
 #define STATEMENT_END ";\n"
 
 enum { FIRST_RELEASE_WITH_TTL = 20 };
@@ -24,10 +25,15 @@ static const struct table {
 	[WM_SAMPLES] = { "samples", "MergeTree", "(push, time)",
 			 COMMON "time UInt64, pid Int32, tid Int32, comm String, event String, "
 				"kind String, user_only UInt8, period UInt64, stack UInt64, "
-				"span_names Array(String), span_durations Array(UInt64)" },
+				"span_names Array(String), span_durations Array(UInt64), half_spans Array(UInt64)" },
 	[WM_SPANS] = { "spans", "MergeTree", "(push, time)",
 		       COMMON "time UInt64, pid Int32, tid Int32, comm String, name String, "
-			      "duration UInt64, arg UInt64" },
+			      "duration UInt64, arg UInt64, " ORIGINS },
+	[WM_HALF_SPANS] = { "half_spans", "MergeTree", "(push, time)",
+		       COMMON "time UInt64, pid Int32, tid Int32, comm String, name String, "
+			      "span UInt64, first UInt8, edge UInt64, " ORIGINS },
+	[WM_ORIGINS] = { "origins", "ReplacingMergeTree", "id",
+		       COMMON "id UInt64, kind String, basis String, ended_by String, comms Array(String), stacks Array(UInt64)" },
 	[WM_STACKS] = { "stacks", "ReplacingMergeTree", "id",
 			COMMON "id UInt64, truncated UInt8, frames Array(UInt64)" },
 	[WM_FRAMES] = { "frames", "ReplacingMergeTree", "id",
@@ -74,6 +80,15 @@ static void write_table(const char *database, const struct wm_schema_options *op
 			      days_kept(options, table));
 }
 
+static void write_version(const char *database, const char *view, const char *cluster, struct wm_out *out)
+{
+	wm_out_printf(out,
+		      "CREATE VIEW IF NOT EXISTS `%s`.%s\n"
+		      "  AS SELECT toUInt64(%d) AS version, toUInt64(%d) AS oldest_client, "
+		      "'%s' AS cluster" STATEMENT_END,
+		      database, view, WM_SCHEMA_VERSION, WM_OLDEST_CLIENT, cluster ? cluster : "");
+}
+
 /* The version comes last, so that a schema that has one is whole. */
 void wm_schema_write(const char *database, const struct wm_schema_options *options,
 		     struct wm_out *out)
@@ -81,12 +96,7 @@ void wm_schema_write(const char *database, const struct wm_schema_options *optio
 	wm_out_printf(out, "CREATE DATABASE IF NOT EXISTS `%s`" STATEMENT_END, database);
 	for (size_t i = 0; i < WM_FLEET_TABLES; i++)
 		write_table(database, options, &tables[i], out);
-	wm_out_printf(out,
-		      "CREATE VIEW IF NOT EXISTS `%s`.schema_version\n"
-		      "  AS SELECT toUInt64(%d) AS version, toUInt64(%d) AS oldest_client, "
-		      "'%s' AS cluster" STATEMENT_END,
-		      database, WM_SCHEMA_VERSION, WM_SCHEMA_VERSION,
-		      options->cluster ? options->cluster : "");
+	write_version(database, "schema_version", options->cluster, out);
 }
 
 struct layout {
@@ -125,7 +135,7 @@ static int read_layout(struct wm_server *server, struct layout *layout, struct w
 	if (rc == 0 && !layout->cluster)
 		return wm_fail(err, EPROTO, "%s: the answer is not ClickHouse's", url);
 	if (rc == 0 &&
-	    (layout->version < WM_SCHEMA_VERSION || layout->oldest_client > WM_SCHEMA_VERSION))
+	    layout->oldest_client > WM_SCHEMA_VERSION)
 		return wm_fail(err, ENOTSUP,
 			       "%s: database '%s' has schema %" PRIu64
 			       ", but this waymark knows %d",
@@ -136,8 +146,12 @@ static int read_layout(struct wm_server *server, struct layout *layout, struct w
 int wm_schema_check(struct wm_server *server, struct wm_error *err)
 {
 	WM_CLEANUP(layout_free) struct layout layout = {};
+	int rc = read_layout(server, &layout, err);
 
-	return read_layout(server, &layout, err);
+	if (rc == 0 && layout.version < WM_SCHEMA_VERSION)
+		return wm_fail(err, ENOTSUP, "%s: database '%s' has schema %" PRIu64 "; run 'waymark fleet init' again to upgrade it to %d",
+			       server->options.http.url, server->options.database, layout.version, WM_SCHEMA_VERSION);
+	return rc;
 }
 
 static int check_cluster(struct wm_server *system, const char *cluster, struct wm_error *err)
@@ -173,7 +187,7 @@ static int check_unclaimed(struct wm_server *system, const char *database, const
 }
 
 /* Creating tables cannot turn one layout into another, and must not seem to. */
-static int check_fits(struct wm_server *server, const char *cluster, struct wm_error *err)
+static int check_fits(struct wm_server *server, const char *cluster, bool *is_old, struct wm_error *err)
 {
 	WM_CLEANUP(layout_free) struct layout layout = {};
 	int rc = read_layout(server, &layout, err);
@@ -184,12 +198,13 @@ static int check_fits(struct wm_server *server, const char *cluster, struct wm_e
 			       layout.cluster[0] ? "with --cluster " : "without --cluster",
 			       layout.cluster);
 	/* Clients may use a later schema, but know neither all its tables nor its retention. */
-	if (rc == 0 && layout.version != WM_SCHEMA_VERSION)
+	if (rc == 0 && layout.version > WM_SCHEMA_VERSION)
 		return wm_fail(err, ENOTSUP,
 			       "%s: database '%s' has schema %" PRIu64
 			       ", so init needs a newer waymark",
 			       server->options.http.url, server->options.database, layout.version);
-	if (rc != -ENOENT)
+	*is_old = rc == 0 && layout.version < WM_SCHEMA_VERSION;
+	if (rc != -ENOENT && !*is_old)
 		return rc;
 	*err = (struct wm_error){};
 
@@ -203,19 +218,81 @@ static int check_fits(struct wm_server *server, const char *cluster, struct wm_e
 	return rc;
 }
 
+static int run_script(struct wm_server *server, struct wm_out *script, struct wm_error *err)
+{
+	int rc = script->error;
+
+	for (const char *at = wm_out_string(script), *end;
+	     rc == 0 && (end = strstr(at, STATEMENT_END)); at = end + strlen(STATEMENT_END))
+		rc = wm_server_run(server, err, "%.*s", (int)(end - at), at);
+	return rc;
+}
+
 static int run_statements(struct wm_server *server, const struct wm_schema_options *options,
 			  struct wm_error *err)
 {
 	WM_AUTO_OUT struct wm_out script = WM_OUT_MEMORY;
 
 	wm_schema_write(server->options.database, options, &script);
+	return run_script(server, &script, err);
+}
 
-	int rc = script.error;
+/* Old servers have no ADD COLUMN IF NOT EXISTS, and an upgrade may have been cut short. */
+static int add_columns(struct wm_server *system, const char *database, const struct table *table, const char *suffix, struct wm_error *err)
+{
+	int rc = 0;
 
-	for (const char *at = wm_out_string(&script), *end;
-	     rc == 0 && (end = strstr(at, STATEMENT_END)); at = end + strlen(STATEMENT_END))
-		rc = wm_server_run(server, err, "%.*s", (int)(end - at), at);
+	for (const char *column = table->columns; rc == 0 && *column; column += strspn(column, ", ")) {
+		int length = (int)strcspn(column, ",");
+		uint64_t present = 0;
+
+		rc = wm_server_select(system, wm_read_u64_row, &present, err,
+				      "count() FROM columns WHERE database = '%s' AND table = '%s%s' AND name = '%.*s'", database,
+				      table->name, suffix, (int)strcspn(column, " "), column);
+		if (rc == 0 && !present)
+			rc = wm_server_run(system, err, "ALTER TABLE `%s`.%s%s ADD COLUMN %.*s", database, table->name, suffix, length, column);
+		column += length;
+	}
 	return rc;
+}
+
+/* The new tables would otherwise keep their rows for ever. */
+static int check_retention(struct wm_server *server, const struct wm_schema_options *options, struct wm_error *err)
+{
+	struct wm_server system = *server;
+	uint64_t expiring = 0;
+
+	system.options.database = "system";
+
+	int rc = wm_server_select(&system, wm_read_u64_row, &expiring, err,
+				  "count() FROM tables WHERE database = '%s' AND name = 'recordings%s' AND position(engine_full, ' TTL ') > 0",
+				  server->options.database, local_suffix(options));
+
+	if (rc == 0 && expiring && !options->keep_days)
+		return wm_fail(err, EINVAL, "%s: database '%s' expires its rows, so its upgrade needs --keep-days too",
+			       server->options.http.url, server->options.database);
+	return rc;
+}
+
+/* Hosts push meanwhile, so the version is never missing: the new one is renamed into place. */
+static int upgrade(struct wm_server *server, const struct wm_schema_options *options, struct wm_error *err)
+{
+	const char *database = server->options.database;
+	WM_AUTO_OUT struct wm_out script = WM_OUT_MEMORY;
+	struct wm_server system = *server;
+	int rc = 0;
+
+	system.options.database = "system";
+	for (size_t i = 0; rc == 0 && i < WM_FLEET_TABLES; i++) {
+		rc = add_columns(&system, database, &tables[i], local_suffix(options), err);
+		if (rc == 0 && options->cluster)
+			rc = add_columns(&system, database, &tables[i], "", err);
+	}
+	write_version(database, "schema_version_new", options->cluster, &script);
+	wm_out_printf(&script, "RENAME TABLE `%s`.schema_version TO `%s`.schema_version_old, "
+		      "`%s`.schema_version_new TO `%s`.schema_version" STATEMENT_END "DROP TABLE `%s`.schema_version_old" STATEMENT_END,
+		      database, database, database, database, database);
+	return rc ?: run_script(server, &script, err);
 }
 
 static int take_day(struct wm_cursor *row, void *days)
@@ -261,9 +338,14 @@ static int retain(struct wm_server *server, const struct wm_schema_options *opti
 int wm_schema_create(struct wm_server *server, const struct wm_schema_options *options,
 		     struct wm_warnings *warnings, struct wm_error *err)
 {
-	int rc = check_fits(server, options->cluster, err);
+	bool is_old = false;
+	int rc = check_fits(server, options->cluster, &is_old, err);
 
+	if (rc == 0 && is_old)
+		rc = check_retention(server, options, err);
 	if (rc == 0)
 		rc = run_statements(server, &(struct wm_schema_options){ options->cluster }, err);
+	if (rc == 0 && is_old)
+		rc = upgrade(server, options, err);
 	return rc == 0 && options->keep_days ? retain(server, options, warnings, err) : rc;
 }

@@ -12,10 +12,10 @@
 /* In 2104, when the Date of old servers ends. */
 #define WM_LAST_DAY UINT64_C(49000)
 
-enum { WM_SCHEMA_VERSION = 1 };
+enum { WM_SCHEMA_VERSION = 2, WM_OLDEST_CLIENT = 1 };
 
 /* In the order of their expiry, so that no recording outlives its parts. */
-enum wm_fleet_table { WM_RECORDINGS, WM_SAMPLES, WM_SPANS, WM_STACKS, WM_FRAMES, WM_FLEET_TABLES };
+enum wm_fleet_table { WM_RECORDINGS, WM_SAMPLES, WM_SPANS, WM_HALF_SPANS, WM_ORIGINS, WM_STACKS, WM_FRAMES, WM_FLEET_TABLES };
 
 struct wm_schema_options {
 	const char *cluster; /* see wm_is_plain_name; NULL for a single server */
@@ -25,7 +25,7 @@ struct wm_schema_options {
 /* The statements that wm_schema_create runs on a current server. */
 void wm_schema_write(const char *database, const struct wm_schema_options *options,
 		     struct wm_out *out);
-/* Creates what is missing on this one server. */
+/* Creates what is missing on this one server, and adds what an earlier schema lacks. */
 int wm_schema_create(struct wm_server *server, const struct wm_schema_options *options,
 		     struct wm_warnings *warnings, struct wm_error *err);
 /* Fails unless the server has the schema that we know. */

@@ -35,6 +35,15 @@ static void take_moment(struct wm_upload *upload, uint64_t time, int32_t tid)
 	upload->id = hash_pair(upload->id, time, (uint32_t)tid);
 }
 
+/* Marks it for identify_stacks. */
+static bool use_stack(struct wm_upload *upload, uint32_t stack)
+{
+	if (!wm_vec_extend_to(&upload->stack_ids, (size_t)stack + 1))
+		return false;
+	upload->stack_ids.items[stack] = stack != WM_EMPTY_STACK;
+	return true;
+}
+
 static int take_sample(struct wm_upload *upload, const struct wm_item *item, struct wm_out *spool)
 {
 	const struct wm_sample *from = &item->entry.record.sample;
@@ -42,13 +51,12 @@ static int take_sample(struct wm_upload *upload, const struct wm_item *item, str
 					     item->event };
 	const struct wm_upload_context *context = wm_table_put(&upload->contexts, &key);
 
-	if (!context || !wm_vec_extend_to(&upload->stack_ids, (size_t)item->stack + 1))
+	if (!context || !use_stack(upload, item->stack))
 		return -ENOMEM;
 
 	struct wm_upload_sample sample = { from->time, item->weight, item->stack,
 					   wm_table_id(&upload->contexts, context) };
 
-	upload->stack_ids.items[item->stack] = 1; /* in use; see identify_stacks */
 	upload->row_count++;
 	/* Gaps are worked out, so they are no part of what identifies a recording. */
 	if (wm_ip_is_unsampled(from->ip)) {
@@ -92,6 +100,40 @@ static void take_spans(struct wm_upload *upload)
 			    wm_signposts_emitter(signposts, span->began_on)->tid);
 		upload->span_count++;
 	}
+}
+
+static int keep_samples(struct wm_upload *upload, struct wm_error *err)
+{
+	struct wm_upload_sample samples[WM_SAMPLES_AT_ONCE];
+	int rc = 0;
+
+	for (uint64_t first = 0; rc == 0 && first < upload->row_count; first += WM_SAMPLES_AT_ONCE) {
+		ptrdiff_t count = wm_upload_samples(upload, first, samples, WM_SAMPLES_AT_ONCE, err);
+
+		rc = (int)WM_MIN(count, (ptrdiff_t)0);
+		for (const struct wm_upload_sample *sample = samples; rc == 0 && sample < samples + count; sample++) {
+			struct wm_upload_context_key context = upload->contexts.items[sample->context].key;
+
+			rc = wm_timeline_add_sample(&upload->timeline, context.tid,
+						    (struct wm_kept_sample){ sample->time, sample->period, sample->stack, (uint16_t)context.event });
+		}
+	}
+	return rc;
+}
+
+static int find_origins(struct wm_upload *upload, struct wm_error *err)
+{
+	if (!wm_profile_signposts(upload->profile)->spans.count)
+		return 0;
+
+	int rc = wm_timeline_end(&upload->timeline) ?: keep_samples(upload, err);
+
+	rc = rc ?: wm_span_origins_find(&upload->origins, &upload->timeline);
+	wm_vec_each(origin, &upload->origins.origins)
+		rc = use_stack(upload, origin->key.stack) ? rc : -ENOMEM;
+	wm_vec_each(hop, &upload->origins.hops)
+		rc = use_stack(upload, hop->key.stack) ? rc : -ENOMEM;
+	return rc;
 }
 
 /* Two kinds of dso have names that differ from one process, or one load, to the next. */
@@ -173,6 +215,47 @@ static int identify_stacks(struct wm_upload *upload)
 	return 0;
 }
 
+void wm_upload_write_origin(const struct wm_upload *upload, const struct wm_stored_origin *origin, struct wm_out *row)
+{
+	const wm_hop_table *hops = &upload->origins.hops;
+	WM_AUTO_VEC wm_u32_vec path = {};
+
+	if (!wm_path_hops(hops, origin->key.path, &path))
+		row->error = -ENOMEM;
+	wm_wire_string(row, wm_origin_kind_name(origin->key.kind));
+	wm_wire_string(row, wm_basis_name(origin->key.basis));
+	wm_wire_string(row, wm_foreign_waker_name(wm_profile_states(upload->profile), origin->key.waker) ?: "");
+	wm_out_varint(row, 1 + path.count);
+	wm_wire_string(row, origin->key.comm);
+	wm_vec_each(hop, &path)
+		wm_wire_string(row, hops->items[*hop].key.comm);
+	wm_out_varint(row, 1 + path.count);
+	wm_wire_u64(row, upload->stack_ids.items[origin->key.stack]);
+	wm_vec_each(hop, &path)
+		wm_wire_u64(row, upload->stack_ids.items[hops->items[*hop].key.stack]);
+}
+
+static int identify_origins(struct wm_upload *upload)
+{
+	WM_AUTO_OUT struct wm_out columns = WM_OUT_MEMORY;
+
+	wm_vec_each(origin, &upload->origins.origins) {
+		columns.size = 0;
+		wm_upload_write_origin(upload, origin, &columns);
+		if (columns.error || !columns.data)
+			return -ENOMEM;
+		origin->id = XXH64(columns.data, columns.size, 0);
+	}
+	return 0;
+}
+
+uint64_t wm_upload_half_id(const struct wm_upload *upload, const struct wm_half_span *half)
+{
+	uint32_t emitter = WM_MIN(half->span.began_on, half->span.ended_on);
+
+	return hash_pair(upload->run, half->id, (uint32_t)wm_signposts_emitter(wm_profile_signposts(upload->profile), emitter)->pid);
+}
+
 static int place_in_time(struct wm_upload *upload, struct wm_error *err)
 {
 	const struct wm_profile *profile = upload->profile;
@@ -225,9 +308,10 @@ int wm_upload_read(struct wm_upload *upload, const char *path,
 
 	int rc = wm_profile_open(path, &with_spans, &upload->profile, err);
 
-	if (rc == 0)
-		rc = read_samples(upload, err);
 	if (rc < 0)
+		return rc;
+	wm_timeline_begin(upload->profile, &upload->timeline);
+	if ((rc = read_samples(upload, err)) < 0)
 		return rc;
 	/* Its samples would be counted again with the finished file's. */
 	if (growing && !wm_reader_totals(wm_profile_reader(upload->profile))->complete)
@@ -243,13 +327,17 @@ int wm_upload_read(struct wm_upload *upload, const char *path,
 	take_spans(upload);
 	if (!upload->sample_count && !upload->span_count)
 		return 0;
-	if (identify_frames(upload) < 0 || identify_stacks(upload) < 0)
+	if ((rc = find_origins(upload, err)) < 0)
+		return rc;
+	if (identify_frames(upload) < 0 || identify_stacks(upload) < 0 || identify_origins(upload) < 0)
 		return -ENOMEM;
 	return place_in_time(upload, err);
 }
 
 void wm_upload_free(struct wm_upload *upload)
 {
+	wm_span_origins_free(&upload->origins);
+	wm_timeline_free(&upload->timeline);
 	wm_profile_close(wm_take(upload->profile));
 	wm_close_at(&upload->spool);
 	wm_table_free(&upload->contexts);

@@ -1,13 +1,15 @@
 /*
  * A recording, read once and made ready to be sent as often as that takes. Its samples wait in a
- * temporary file, so memory grows only with distinct stacks and with spans.
+ * temporary file, so without spans, memory grows only with distinct stacks and with switches.
  *
  * Frames and stacks are known by hashes of their names, never of addresses, so they are the same on
  * every host and in every build, and the server can add them up.
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "fleet/span_origins.h"
+
+enum { WM_SAMPLES_AT_ONCE = 1024 };
 
 struct wm_upload_sample {
 	uint64_t time;
@@ -37,6 +39,9 @@ struct wm_upload {
 		} key;
 	}) contexts;
 
+	struct wm_timeline timeline; /* has samples only if there are spans */
+	struct wm_span_origins origins;
+
 	wm_u64_vec frame_ids; /* by location */
 	wm_u64_vec stack_ids; /* by stack */
 	WM_TABLE(struct wm_upload_frame {
@@ -60,6 +65,11 @@ bool wm_is_being_written(const char *path);
 int wm_upload_read(struct wm_upload *upload, const char *path,
 		   const struct wm_profile_options *options, struct wm_error *err);
 void wm_upload_free(struct wm_upload *upload);
+
+/* The columns of an origin that follow its id. */
+void wm_upload_write_origin(const struct wm_upload *upload, const struct wm_stored_origin *origin, struct wm_out *row);
+/* The same for both halves of a span. */
+uint64_t wm_upload_half_id(const struct wm_upload *upload, const struct wm_half_span *half);
 
 /* Copies up to count samples, from the one numbered first on. Returns how many. */
 ptrdiff_t wm_upload_samples(const struct wm_upload *upload, uint64_t first,

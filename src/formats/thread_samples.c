@@ -19,7 +19,8 @@ static void mark_used_stacks(const struct wm_thread_samples *thread_samples, uin
 	wm_vec_each(track, &thread_samples->timeline.tracks) {
 		wm_vec_each(sample, &track->samples)
 			used[sample->stack] = true;
-		wm_each_stretch(at, &thread_samples->timeline.shapes, &track->stretches, 0, UINT64_MAX)
+		wm_each_stretch(at, &thread_samples->timeline.shapes, &track->stretches, 0,
+				UINT64_MAX)
 			used[at.shape->stack] = true;
 	}
 	wm_vec_each(mark, &wm_profile_signposts(thread_samples->profile)->marks)

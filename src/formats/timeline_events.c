@@ -72,7 +72,8 @@ static bool add_waits(const struct wm_thread_samples *thread_samples, size_t thr
 {
 	const struct wm_timeline *timeline = &thread_samples->timeline;
 
-	wm_each_stretch(at, &timeline->shapes, &timeline->tracks.items[thread_log].stretches, 0, UINT64_MAX) {
+	wm_each_stretch(at, &timeline->shapes, &timeline->tracks.items[thread_log].stretches, 0,
+			UINT64_MAX) {
 		const struct wm_stretch *stretch = at.shape;
 		struct wm_timeline_event timeline_event = {
 			.kind = WM_TIMELINE_EVENT_WAIT,

@@ -366,7 +366,8 @@ int wm_object_describe(struct wm_object *object, uint64_t offset, enum wm_wanted
 	return rc;
 }
 
-const char *wm_object_variable(struct wm_object *object, uint64_t code_offset, uint64_t distance, uint64_t *into)
+const char *wm_object_variable(struct wm_object *object, uint64_t code_offset, uint64_t distance,
+			       uint64_t *into)
 {
 	uint64_t address, start = 0;
 	bool is_inside = false;
@@ -375,7 +376,8 @@ const char *wm_object_variable(struct wm_object *object, uint64_t code_offset, u
 		return NULL;
 	address += base_of(object) + distance;
 	wm_vec_each(segment, &object->elf->segments)
-		is_inside |= segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz;
+		is_inside |=
+			segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz;
 	if (!is_inside || seek_debug_file(object, false) < 0)
 		return NULL;
 

@@ -32,7 +32,8 @@ int wm_object_keep_symbols(struct wm_object *object);
 int wm_object_describe(struct wm_object *object, uint64_t offset, enum wm_wanted wanted,
 		       struct wm_place *place);
 /*
- * Names the variable at a distance in memory from the code at a file offset, and gives how far into it
- * that is. NULL if there is none.
+ * Names the variable at a distance in memory from the code at a file offset, and gives how far into
+ * it that is. NULL if there is none.
  */
-const char *wm_object_variable(struct wm_object *object, uint64_t code_offset, uint64_t distance, uint64_t *into);
+const char *wm_object_variable(struct wm_object *object, uint64_t code_offset, uint64_t distance,
+			       uint64_t *into);

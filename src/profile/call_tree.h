@@ -111,6 +111,14 @@ static inline uint32_t wm_node_caller(const struct wm_call_tree *tree, uint32_t 
 	return tree->nodes.items[node].key.parent;
 }
 
+/* The node of its context. */
+static inline uint32_t wm_node_top(const struct wm_call_tree *tree, uint32_t node)
+{
+	while (wm_node_is_frame(tree, node))
+		node = wm_node_caller(tree, node);
+	return node;
+}
+
 static inline const struct wm_label_key *wm_node_label(const struct wm_call_tree *tree,
 						       uint32_t node)
 {

@@ -39,16 +39,19 @@ struct wm_profile_options {
 	struct wm_name_options names;
 	struct wm_filter filter;
 	enum wm_measure measure;
-	bool as_recorded;        /* no gaps (coverage.h), and a hybrid CPU's halves stay apart */
-	bool gaps;               /* they are given even so */
-	bool all_records;        /* else only samples are given */
-	bool losses;             /* LOST records are given too, whatever the filter */
-	bool unfiltered_records; /* the filter holds only for samples */
-	bool payloads;           /* the payload event's samples are given too, as records */
-	bool whole_groups;       /* a sample that reads a group is given once, as its leader's */
-	bool heap;               /* its blocks are kept; a measure of the heap implies this */
-	bool threads_choose_spans; /* the filter's threads choose only signposts; all samples and waits stay */
-	unsigned signposts;      /* WM_SIGNPOSTS_*: what to do with them; they are never items */
+	bool as_recorded;          /* no gaps (coverage.h), and a hybrid CPU's halves stay apart */
+	bool gaps;                 /* they are given even so */
+	bool all_records;          /* else only samples are given */
+	bool losses;               /* LOST records are given too, whatever the filter */
+	bool unfiltered_records;   /* the filter holds only for samples */
+	bool payloads;             /* the payload event's samples are given too, as records */
+	bool whole_groups;         /* a sample that reads a group is given once, as its leader's */
+	bool heap;                 /* its blocks are kept; a measure of the heap implies this */
+	bool wakers; /* under each wait of the elapsed measures, who ended it */
+	bool folds_idle; /* they leave out the threads that only wait for work */
+	bool threads_choose_spans; /* the filter's threads choose only signposts; all samples and
+				      waits stay */
+	unsigned signposts;        /* WM_SIGNPOSTS_*: what to do with them; they are never items */
 };
 
 struct wm_item {
@@ -81,6 +84,11 @@ struct wm_profile {
 	void *stretch_context;
 	size_t events_seen;
 	uint32_t measured_event; /* stands for a measure other than CPU time; else WM_NONE */
+	struct wm_idle_threads {
+		uint64_t count;
+		uint64_t time;
+		const char *comm; /* of one of them */
+	} idle_threads; /* that were left out */
 	struct wm_heap heap;
 	struct wm_heap_estimate {
 		uint64_t moment; /* at which the blocks were live */

@@ -30,6 +30,7 @@ WM_PART(measured_event, uint32_t, profile->measured_event, const)
 WM_PART(start_time, uint64_t, profile->start_time, const)
 WM_PART(heap, const struct wm_heap *, &profile->heap, const)
 WM_PART(heap_estimate, const struct wm_heap_estimate *, &profile->heap_estimate, const)
+WM_PART(idle_threads, const struct wm_idle_threads *, &profile->idle_threads, const)
 WM_PART(found_any, bool, profile->found_any, const)
 
 static inline bool wm_item_is_gap(const struct wm_profile *profile, const struct wm_item *item)

@@ -28,14 +28,17 @@ static int take_posted(struct wm_profile *profile, const struct wm_attr *attr, s
 		       : wm_signposts_add(&profile->signposts, payload, emitter, item->stack);
 }
 
-static int take_arguments(struct wm_profile *profile, const struct wm_sample *sample, struct wm_payload payload)
+static int take_arguments(struct wm_profile *profile, const struct wm_sample *sample,
+			  struct wm_payload payload)
 {
 	const char *arguments = wm_cursor_string(&payload.body);
 
-	if (!profile->states.sink || payload.version != WM_ARGUMENTS_VERSION || payload.body.overrun)
+	if (!profile->states.sink || payload.version != WM_ARGUMENTS_VERSION ||
+	    payload.body.overrun)
 		return 0;
 
-	const struct wm_thread *thread = wm_machine_thread(&profile->tracker.machine, sample->pid, sample->pid);
+	const struct wm_thread *thread =
+		wm_machine_thread(&profile->tracker.machine, sample->pid, sample->pid);
 
 	return thread ? wm_states_take_arguments(&profile->states, thread, arguments) : -ENOMEM;
 }

@@ -62,7 +62,8 @@ int wm_profile_open(const char *path, const struct wm_profile_options *options,
 	profile->measured_event = WM_NONE;
 	profile->asked = options->filter;
 	if (options->threads_choose_spans)
-		profile->options.filter.pids.count = profile->options.filter.tids.count = profile->options.filter.comms.count = 0;
+		profile->options.filter.pids.count = profile->options.filter.tids.count =
+			profile->options.filter.comms.count = 0;
 
 	int rc = wm_reader_open(path, &profile->options.reader, &profile->reader, err);
 

@@ -76,8 +76,7 @@ void wm_profile_select_signposts(struct wm_profile *profile)
 {
 	struct wm_signposts *signposts = &profile->signposts;
 
-	wm_signposts_finish(signposts, &profile->asked, profile->window_start,
-			    profile->window_end);
+	wm_signposts_finish(signposts, &profile->asked, profile->window_start, profile->window_end);
 	if (!wm_filter_has_spans(&profile->options.filter))
 		return;
 	wm_vec_keep(span, &signposts->spans, takes_span(profile, span));

@@ -174,6 +174,18 @@ static int watch_for_triggers(struct wm_pipeline *pipeline, size_t first)
 	return rc;
 }
 
+/* Switches of several CPUs must be in order first, so these come later than signposts do. */
+static void watch_for_busy_threads(struct wm_pipeline *pipeline)
+{
+	const struct wm_trigger_rule *rule = wm_triggers_busy_rule(&pipeline->triggers);
+	struct wm_busy_watch *watch = &pipeline->converter.busy_watch;
+
+	if (rule && watch->fired)
+		trigger(pipeline, rule, watch->fired);
+	watch->longest = rule ? rule->longer_than + 1 : 0;
+	watch->fired = 0;
+}
+
 static int take_waiting(struct wm_pipeline *pipeline)
 {
 	size_t count = pipeline->pending_records.count;
@@ -349,6 +361,7 @@ static int pass_records(struct wm_pipeline *pipeline, uint64_t until, size_t lea
 	int rc = wm_order_release(order, until, least) ? wm_converter_refresh(&pipeline->converter)
 						       : -ENOMEM;
 
+	watch_for_busy_threads(pipeline);
 	for (const struct wm_queued *queued; rc == 0 && (queued = wm_order_pop(order));)
 		if ((rc = pass_time(pipeline, queued->time, err)) == 0)
 			rc = pass_record(pipeline, queued);
@@ -357,6 +370,7 @@ static int pass_records(struct wm_pipeline *pipeline, uint64_t until, size_t lea
 	if (wm_stack_copies_keep(&pipeline->stack_copies, WM_MIN(until, wm_record_time())) < 0)
 		rc = -ENOMEM;
 	wm_order_discard(order);
+	watch_for_busy_threads(pipeline);
 	if (rc == 0)
 		rc = wm_converter_take_lost(&pipeline->converter, pipeline->record_queue.dropped);
 	pipeline->record_queue.dropped = 0;

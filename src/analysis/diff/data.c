@@ -28,6 +28,7 @@ static void write_function(const struct wm_diff *diff, const struct wm_function_
 	wm_json_begin_object(json, NULL);
 	wm_json_string(json, "symbol", function->name);
 	wm_json_string(json, "dso", function->object);
+	wm_json_string(json, "caller", function->caller);
 	for (int side = 0; side < WM_DIFF_SIDES; side++) {
 		wm_json_begin_object(json, side_names[side]);
 		wm_json_u64(json, "samples", function->self[side].samples);
@@ -67,6 +68,7 @@ void wm_diff_write_json(const struct wm_diff *diff, struct wm_out *out)
 		wm_json_begin_object(&json, side_names[side]);
 		wm_json_u64(&json, "samples", diff->sides[side].total.samples);
 		wm_json_u64(&json, "period", diff->sides[side].total.period);
+		wm_json_u64_if(&json, "elapsed_ns", diff->sides[side].elapsed, diff->sides[side].elapsed);
 		wm_json_u64(&json, "lost",
 			    wm_reader_totals(wm_profile_reader(diff->sides[side].profile))->lost);
 		wm_json_end_object(&json);

@@ -4,6 +4,10 @@
 
 #include "base/text/units.h"
 #include "profile/threads/follow.h"
+#include "profile/measures.h"
+#include "analysis/sums.h"
+#include "analysis/explain/frames.h"
+#include "profile/threads/elapsed.h"
 
 /* With fewer samples than this in all, no change can pass its margin, so there is no risk. */
 enum { FEWEST_THAT_COUNT = 5 };
@@ -130,6 +134,45 @@ static int add_runnable(void *context, uint32_t life, const struct wm_stretch *s
 	return 0;
 }
 
+/* A wait is measured, but varies from run to run. It gets the error that sampling it would have. */
+static double period_of_measure(const struct wm_profile *profile, const struct wm_call_tree *tree)
+{
+	double deviation = wm_profile_heap_estimate(profile)->margin / 2;
+	uint32_t clock = wm_profile_cpu_event(profile);
+
+	if (wm_measures_heap(wm_profile_measure(profile)))
+		return tree->nodes.count ? deviation * deviation / fmax((double)tree->nodes.items[WM_TREE_ROOT].total.period, 1) : 0;
+	if (clock == WM_NONE)
+		return WM_MS;
+
+	const struct wm_attr *attr = &wm_profile_header(profile)->events.items[clock].attr;
+
+	return attr->flags & WM_ATTR_FREQ ? (double)WM_SECOND / (double)attr->sample_freq : (double)attr->sample_period;
+}
+
+static int read_measure(struct wm_diff *diff, int side, struct wm_call_tree *tree, uint32_t *event, struct wm_error *err)
+{
+	struct wm_profile *profile = diff->sides[side].profile;
+	int rc = wm_profile_summarise(profile, WM_BY(DSO) | WM_BY(SYMBOL), tree, err);
+
+	if (rc < 0)
+		return rc;
+	*event = wm_profile_measured_event(profile);
+	diff->sides[side].event = &wm_profile_header(profile)->events.items[*event];
+	diff->periods[side] = period_of_measure(profile, tree);
+	return 0;
+}
+
+/* What made-up times, as of folded stacks, would give is no duration. */
+static uint64_t elapsed_in(const struct wm_profile *profile)
+{
+	const struct wm_header *header = wm_profile_header(profile);
+	uint64_t begin = WM_MAX(wm_profile_start_time(profile), wm_profile_window_start(profile));
+	uint64_t end = WM_MIN(WM_MAX(header->end_time, wm_profile_states(profile)->last_time), wm_profile_window_end(profile));
+
+	return begin && end > begin && !wm_holds_sums(profile) ? end - begin : 0;
+}
+
 static int read_side(struct wm_diff *diff, int side, struct wm_call_tree *tree, uint32_t *event,
 		     struct wm_error *err)
 {
@@ -164,10 +207,48 @@ static int read_side(struct wm_diff *diff, int side, struct wm_call_tree *tree, 
 	return wm_call_tree_fill(tree, profile, &tally);
 }
 
+/*
+ * Waits and allocations all end in the same few functions. Their self weight goes to the call into
+ * the library. path is scratch space.
+ */
+static uint32_t owner_of_self(const struct wm_diff *diff, uint32_t node, wm_u32_vec *path)
+{
+	const char *leaf = wm_node_label(&diff->tree, node)->function;
+	bool is_marked = strcmp(leaf, WM_BLOCKED_NAME) == 0;
+
+	if (wm_diff_measure(diff) == WM_MEASURE_CPU || (wm_diff_measure(diff) == WM_MEASURE_WALL && !is_marked) ||
+	    strcmp(leaf, WM_RUNNABLE_NAME) == 0)
+		return node;
+	if (!wm_node_path(&diff->tree, is_marked ? wm_node_caller(&diff->tree, node) : node, path))
+		return WM_NONE;
+
+	size_t end = wm_divide_path(&diff->tree, path).end;
+
+	return end && !wm_node_label(&diff->tree, path->items[end - 1])->is_cut ? path->items[end - 1] : node;
+}
+
+static void add_self(struct wm_diff *diff, uint32_t node, uint32_t owner)
+{
+	const struct wm_call_tree *tree = &diff->tree;
+	struct wm_function_change *function = &diff->functions.items[tree->nodes.items[owner].key.label];
+	uint64_t before = diff->sides[WM_BEFORE].nodes.items[owner].total.period,
+		 after = diff->sides[WM_AFTER].nodes.items[owner].total.period;
+	uint64_t change = WM_MAX(before, after) - WM_MIN(before, after);
+	uint32_t caller = wm_node_caller(tree, owner);
+
+	for (int side = 0; side < WM_DIFF_SIDES; side++)
+		wm_weight_add(&function->self[side], diff->sides[side].nodes.items[node].self);
+	if (wm_diff_measure(diff) && change >= function->change_in_caller && wm_node_is_frame(tree, caller) && wm_is_library_frame(tree, owner)) {
+		function->caller = wm_node_label(tree, caller)->function;
+		function->change_in_caller = change;
+	}
+}
+
 /* A sample counts once in a function's total, however often that recurs in it. */
 static int sum_functions(struct wm_diff *diff)
 {
 	WM_AUTO_FREE uint32_t *open = calloc(diff->functions.count + 1, sizeof(*open));
+	WM_AUTO_VEC wm_u32_vec path = {};
 
 	if (!open)
 		return -ENOMEM;
@@ -179,13 +260,18 @@ static int sum_functions(struct wm_diff *diff)
 		struct wm_function_change *function = &diff->functions.items[label];
 
 		open[label] += walk.leaving ? -1 : 1;
-		for (int side = 0; side < WM_DIFF_SIDES && !walk.leaving; side++) {
-			struct wm_path_weight weight = diff->sides[side].nodes.items[walk.node];
+		if (walk.leaving)
+			continue;
+		for (int side = 0; side < WM_DIFF_SIDES && open[label] == 1; side++)
+			wm_weight_add(&function->total[side], diff->sides[side].nodes.items[walk.node].total);
+		if (!wm_weighs(diff->sides[WM_BEFORE].nodes.items[walk.node].self) && !wm_weighs(diff->sides[WM_AFTER].nodes.items[walk.node].self))
+			continue;
 
-			wm_weight_add(&function->self[side], weight.self);
-			if (open[label] == 1)
-				wm_weight_add(&function->total[side], weight.total);
-		}
+		uint32_t owner = owner_of_self(diff, walk.node, &path);
+
+		if (owner == WM_NONE)
+			return -ENOMEM;
+		add_self(diff, walk.node, owner);
 	}
 	return 0;
 }
@@ -279,8 +365,10 @@ int wm_diff_build(struct wm_diff *diff, struct wm_error *err)
 	uint32_t events[WM_DIFF_SIDES];
 	int rc = 0;
 
-	for (int side = 0; side < WM_DIFF_SIDES && rc == 0; side++)
-		rc = read_side(diff, side, &trees[side], &events[side], err);
+	for (int side = 0; side < WM_DIFF_SIDES && rc == 0; side++) {
+		rc = (wm_diff_measure(diff) ? read_measure : read_side)(diff, side, &trees[side], &events[side], err);
+		diff->sides[side].elapsed = elapsed_in(diff->sides[side].profile);
+	}
 	if (rc == 0)
 		rc = wm_diff_merge(diff, trees, events);
 	for (int side = 0; side < WM_DIFF_SIDES; side++)

@@ -27,6 +27,8 @@ static inline bool wm_change_is_real(const struct wm_change *change)
 struct wm_function_change {
 	const char *name;
 	const char *object; /* a base name */
+	const char *caller; /* of a call that waits or allocates: the one whose part changed most */
+	uint64_t change_in_caller;
 	struct wm_weight self[WM_DIFF_SIDES];
 	struct wm_weight total[WM_DIFF_SIDES];
 };
@@ -46,6 +48,7 @@ struct wm_diff_side {
 	struct wm_weight total;
 	uint64_t cut_samples;
 	uint64_t runnable; /* nanoseconds that its threads waited for a CPU */
+	uint64_t elapsed; /* 0 if it is not known */
 	WM_VEC(struct wm_path_weight {
 		struct wm_weight self;
 		struct wm_weight total;
@@ -73,6 +76,11 @@ struct wm_diff {
 /* Reads both profiles, which were opened with WM_SIGNPOSTS_KEEP and must outlive the diff. */
 int wm_diff_build(struct wm_diff *diff, struct wm_error *err);
 void wm_diff_free(struct wm_diff *diff);
+
+static inline enum wm_measure wm_diff_measure(const struct wm_diff *diff)
+{
+	return wm_profile_measure(diff->sides[WM_AFTER].profile);
+}
 
 struct wm_change wm_diff_weigh(const struct wm_diff *diff, struct wm_weight before,
 			       struct wm_weight after);

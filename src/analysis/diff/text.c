@@ -5,6 +5,8 @@
 #include "base/text/escape.h"
 #include "base/text/grid.h"
 
+#define NOTABLE_SHARE 0.1
+
 struct wm_short_text wm_amount_text(double amount, enum wm_unit unit)
 {
 	uint64_t whole = (uint64_t)fmin(round(fabs(amount)), nextafter(0x1p64, 0));
@@ -73,6 +75,21 @@ static void add_change(struct wm_grid *grid, struct wm_change change, enum wm_un
 	wm_grid_copy_out(grid, &verdict);
 }
 
+static void write_elapsed(const struct wm_diff *diff, struct wm_out *out)
+{
+	uint64_t before = diff->sides[WM_BEFORE].elapsed, after = diff->sides[WM_AFTER].elapsed;
+	struct wm_change total = wm_diff_total(diff);
+	double change = (double)after - (double)before;
+
+	if (!before || !after)
+		return;
+	wm_out_printf(out, "Elapsed %s → %s (%+.1f%%)", wm_duration_text(before).text, wm_duration_text(after).text, 100 * change / (double)before);
+	if (!wm_diff_measure(diff) && diff->unit == WM_UNIT_NANOSECONDS && fabs(change) > NOTABLE_SHARE * (double)before &&
+	    wm_change_amount(&total) / change < 0.5)
+		wm_out_text(out, ", which CPU time does not explain: see --measure wall");
+	wm_out_char(out, '\n');
+}
+
 static void write_heading(const struct wm_diff *diff, struct wm_out *out)
 {
 	WM_AUTO_OUT struct wm_out scratch = WM_OUT_MEMORY;
@@ -85,13 +102,16 @@ static void write_heading(const struct wm_diff *diff, struct wm_out *out)
 		wm_out_plain(out, wm_reader_name(wm_profile_reader(side->profile)));
 		wm_out_printf(out, ": %s of ", wm_amount_text(total.values[i], diff->unit).text);
 		wm_out_plain(out, diff->event_name);
-		wm_out_printf(out, " in %s samples", wm_count_text(side->total.samples).text);
+		if (!wm_diff_measure(diff))
+			wm_out_printf(out, " in %s samples", wm_count_text(side->total.samples).text);
 		if (diff->by_total && side->cut_samples)
 			wm_out_printf(out, ", %.1f%% with cut stacks",
 				      wm_percent(side->cut_samples, side->total.samples));
 		wm_out_char(out, '\n');
 	}
-	wm_out_printf(out, "Change  %s\n\n", wm_change_text(&total, diff->unit, &scratch));
+	wm_out_printf(out, "Change  %s\n", wm_change_text(&total, diff->unit, &scratch));
+	write_elapsed(diff, out);
+	wm_out_char(out, '\n');
 	out->error = out->error ?: scratch.error;
 }
 
@@ -115,7 +135,10 @@ static void write_functions(const struct wm_diff *diff, size_t width, size_t lim
 		}
 		add_change(&grid, change, diff->unit);
 		wm_grid_text(&grid, function->object);
-		wm_grid_text(&grid, function->name);
+		if (function->caller && !diff->by_total)
+			wm_grid_printf(&grid, "%s (most from %s)", function->name, function->caller);
+		else
+			wm_grid_text(&grid, function->name);
 	}
 	wm_grid_print(&grid, width, out);
 	if (shown < diff->functions.count)

@@ -1,33 +1,18 @@
 #include "analysis/explain/causes.h"
 
 #include "analysis/explain/activity.h"
+#include "analysis/explain/choice.h"
 #include "analysis/explain/divergence.h"
 #include "analysis/explain/ranking.h"
-#include "analysis/explain/choice.h"
 
 /* Fewer samples than this may fall into short spans by chance. */
 enum { SAMPLES_BEYOND_CHANCE = 8 };
 
 static int add_segment(struct wm_portions *portions, const struct wm_segment *segment)
 {
-	const struct wm_timeline *timeline = portions->timeline;
-	struct wm_claim claim = { { segment->open[WM_SLOW], segment->open[WM_TYPICAL] }, segment->owner,
-				  .apart = segment->owner == WM_NONE };
-	uint64_t running = 0, unknown = segment->end - segment->begin;
-	int rc = 0;
+	struct wm_claim claim = { { segment->open[WM_SLOW], segment->open[WM_TYPICAL] }, segment->owner, .apart = segment->owner == WM_NONE };
 
-	wm_each_stretch(at, &timeline->shapes, &timeline->tracks.items[segment->thread].stretches, segment->begin, segment->end) {
-		uint64_t begin = WM_MAX(at.begin, segment->begin), end = WM_MIN(at.end, segment->end);
-
-		unknown -= end - begin;
-		if (wm_stretch_is_wait(at.shape))
-			rc = rc ?: wm_portions_add_wait(portions, &claim, at.shape->state, at.shape, begin, end);
-		else
-			running += end - begin;
-	}
-	wm_portions_add_awake(portions, &claim, true, running);
-	wm_portions_add_awake(portions, &claim, false, unknown);
-	return rc ?: wm_portions_add_samples(portions, &claim, segment->thread, segment->begin, segment->end);
+	return wm_portions_add_thread(portions, &claim, segment->thread, segment->begin, segment->end);
 }
 
 static void account_for_the_rest(struct wm_explanation *explanation, const struct wm_balance *sides,
@@ -43,14 +28,17 @@ static void account_for_the_rest(struct wm_explanation *explanation, const struc
 		double possible = sides[side].running + sides[side].unknown;
 		double scale = sides[side].sampled > possible ? possible / sides[side].sampled : 1;
 
-		unrecorded[side] = (sides[side].unknown - sides[side].sampled_while_unknown * scale) / spans[side];
+		unrecorded[side] =
+			(sides[side].unknown - sides[side].sampled_while_unknown * scale) /
+			spans[side];
 	}
 	explanation->unrecorded = wm_whole_ns(unrecorded[WM_SLOW] - unrecorded[WM_TYPICAL]);
 	/* Not if they are slow for their waits, and only happen to have been sampled too. */
-	explanation->slowed_by_sampling =
-		slow->samples >= SAMPLES_BEYOND_CHANCE && slow->sampled > 3 * (slow->running + slow->unknown) &&
-		2 * slow->samples >= explanation->pools[WM_SLOW].count &&
-		2 * (slow->running + slow->unknown) / spans[WM_SLOW] > (double)wm_explanation_difference(explanation);
+	explanation->slowed_by_sampling = slow->samples >= SAMPLES_BEYOND_CHANCE &&
+					  slow->sampled > 3 * (slow->running + slow->unknown) &&
+					  2 * slow->samples >= explanation->pools[WM_SLOW].count &&
+					  2 * (slow->running + slow->unknown) / spans[WM_SLOW] >
+						  (double)wm_explanation_difference(explanation);
 }
 
 int wm_find_causes(struct wm_explanation *explanation, const uint8_t *roles, const char *home)
@@ -66,9 +54,12 @@ int wm_find_causes(struct wm_explanation *explanation, const uint8_t *roles, con
 
 	wm_vec_each(segment, &segments)
 		rc = rc ?: add_segment(&portions, segment);
-	if (rc < 0 || wm_portions_weigh(&portions, spans) < 0 || wm_portions_name(&portions, &explanation->tree) < 0 ||
-	    wm_rank_causes(ranking, &portions) < 0 || wm_find_divergence(explanation, &ranking->causes, home) < 0 ||
-	    wm_rank_findings(ranking, &portions, &explanation->tree) < 0 || wm_compare_activity(explanation, &segments) < 0)
+	if (rc < 0 || wm_portions_weigh(&portions, spans) < 0 ||
+	    wm_portions_name(&portions, &explanation->tree) < 0 ||
+	    wm_rank_causes(ranking, &portions) < 0 ||
+	    wm_find_divergence(explanation, &ranking->causes, home) < 0 ||
+	    wm_rank_findings(ranking, &portions, &explanation->tree) < 0 ||
+	    wm_compare_activity(explanation, &segments) < 0)
 		return -ENOMEM;
 	account_for_the_rest(explanation, portions.groups.items[0].sides, spans);
 	wm_ranking_sort(ranking);

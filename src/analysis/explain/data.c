@@ -25,7 +25,8 @@ static void write_cause(const struct wm_explanation *explanation, const struct w
 		wm_json_begin_object(json, "waker");
 		wm_json_string(json, "comm", cause->waker.comm);
 		wm_json_double(json, "share", cause->waker.share);
-		wm_write_stack_json(&explanation->tree, cause->waker.node, !wm_waker_is_thread(cause->waker.thread), json);
+		wm_write_stack_json(&explanation->tree, cause->waker.node,
+				    !wm_waker_is_thread(cause->waker.thread), json);
 		wm_json_end_object(json);
 	} else {
 		wm_json_string(json, "waker", NULL);
@@ -43,11 +44,12 @@ static void write_causes(const struct wm_explanation *explanation, const char *k
 	wm_json_end_array(json);
 }
 
-static void write_path(const struct wm_explanation *explanation, uint32_t path, struct wm_json *json)
+static void write_path(const struct wm_explanation *explanation, uint32_t path,
+		       struct wm_json *json)
 {
 	WM_AUTO_VEC wm_u32_vec hops = {};
 
-	if (!wm_path_hops(explanation, path, &hops))
+	if (!wm_path_hops(&explanation->hops, path, &hops))
 		json->out->error = -ENOMEM;
 	wm_json_begin_array(json, "path");
 	wm_vec_each(id, &hops) {
@@ -61,25 +63,31 @@ static void write_path(const struct wm_explanation *explanation, uint32_t path, 
 	wm_json_end_array(json);
 }
 
-static void write_origin(const struct wm_explanation *explanation, const struct wm_cause *origin, struct wm_json *json)
+static void write_origin(const struct wm_explanation *explanation, const struct wm_cause *origin,
+			 struct wm_json *json)
 {
 	const struct wm_states *states = wm_profile_states(explanation->timeline->profile);
 	const struct wm_track *track = &explanation->timeline->tracks.items[origin->thread];
 
 	wm_json_begin_object(json, NULL);
 	wm_json_string(json, "kind", wm_cause_kind(origin));
-	wm_json_string(json, "frame", wm_node_is_frame(&explanation->tree, origin->frame) ? wm_cause_name(explanation, origin) : NULL);
+	wm_json_string(json, "frame",
+		       wm_node_is_frame(&explanation->tree, origin->frame)
+			       ? wm_cause_name(explanation, origin)
+			       : NULL);
 	wm_json_i64(json, "extra_ns", origin->extra);
 	wm_json_i64(json, "margin_ns", origin->margin);
 	wm_json_i64(json, "slow_ns", origin->mean[WM_SLOW]);
 	wm_json_i64(json, "typical_ns", origin->mean[WM_TYPICAL]);
-	wm_json_u64(json, "spans", origin->spans);
-	wm_json_i64(json, "pid", track->pid);
+	wm_json_u64_if(json, "spans", explanation->question.subject != WM_OF_SUMS, origin->spans);
+	wm_json_u64_if(json, "pid", explanation->question.subject != WM_OF_SUMS, (uint64_t)track->pid);
 	wm_json_string(json, "comm", track->name);
 	wm_json_string(json, "arguments", wm_states_arguments(states, origin->thread));
 	wm_write_stack_json(&explanation->tree, origin->key.node, false, json);
 	write_path(explanation, origin->path, json);
-	wm_json_string(json, "ended_by", origin->waker.comm ? wm_foreign_waker_name(states, origin->waker.thread) : NULL);
+	wm_json_string(json, "ended_by",
+		       origin->waker.comm ? wm_foreign_waker_name(states, origin->waker.thread)
+					  : NULL);
 	wm_json_end_object(json);
 }
 
@@ -100,10 +108,22 @@ static void write_pool(const char *key, const struct wm_pool *pool, struct wm_js
 	wm_json_end_object(json);
 }
 
+static void write_own_time(const struct wm_explanation *explanation, struct wm_json *json)
+{
+	const struct wm_profile *profile = explanation->timeline->profile;
+
+	write_causes(explanation, "causes", false, json);
+	write_causes(explanation, "shared", true, json);
+	wm_activity_differences_json(explanation, json);
+	wm_json_i64(json, "unexplained_ns", explanation->unexplained);
+	wm_json_i64(json, "unrecorded_ns", explanation->unrecorded);
+	wm_json_u64(json, "lost", wm_reader_totals(wm_profile_reader(profile))->lost);
+	wm_json_u64(json, "dropped", wm_profile_signposts(profile)->dropped);
+}
+
 void wm_explanation_write_json(const struct wm_explanation *explanation, struct wm_out *out)
 {
 	const struct wm_question *question = &explanation->question;
-	const struct wm_profile *profile = explanation->timeline->profile;
 	struct wm_json json = { out };
 
 	wm_json_begin_object(&json, NULL);
@@ -112,15 +132,11 @@ void wm_explanation_write_json(const struct wm_explanation *explanation, struct 
 	wm_json_u64_if(&json, "slower_than_ns", !question->has_id, question->slower_than);
 	write_pool("slow", &explanation->pools[WM_SLOW], &json);
 	write_pool("typical", &explanation->pools[WM_TYPICAL], &json);
-	wm_json_u64_if(&json, "elapsed_ns", question->subject == WM_OF_ELAPSED, (uint64_t)explanation->pools[WM_SLOW].mean);
+	wm_json_u64_if(&json, "elapsed_ns", question->subject == WM_OF_ELAPSED,
+		       (uint64_t)explanation->pools[WM_SLOW].mean);
 	write_origins(explanation, &json);
-	write_causes(explanation, "causes", false, &json);
-	write_causes(explanation, "shared", true, &json);
-	wm_activity_differences_json(explanation, &json);
-	wm_json_i64(&json, "unexplained_ns", explanation->unexplained);
-	wm_json_i64(&json, "unrecorded_ns", explanation->unrecorded);
-	wm_json_u64(&json, "lost", wm_reader_totals(wm_profile_reader(profile))->lost);
-	wm_json_u64(&json, "dropped", wm_profile_signposts(profile)->dropped);
+	if (question->subject != WM_OF_SUMS)
+		write_own_time(explanation, &json);
 	wm_json_end_object(&json);
 }
 
@@ -140,7 +156,8 @@ static void write_row(const struct wm_explanation *explanation, const struct wm_
 	wm_out_csv(out, cause->waker.comm ?: "");
 	wm_out_char(out, ',');
 	if (cause->waker.comm)
-		wm_write_stack_cell(&explanation->tree, cause->waker.node, !wm_waker_is_thread(cause->waker.thread), out);
+		wm_write_stack_cell(&explanation->tree, cause->waker.node,
+				    !wm_waker_is_thread(cause->waker.thread), out);
 	wm_out_char(out, '\n');
 }
 

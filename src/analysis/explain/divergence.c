@@ -168,7 +168,8 @@ static uint32_t divergence_frame(const struct search *search)
 		       : divergence;
 }
 
-int wm_find_divergence(const struct wm_explanation *explanation, wm_cause_table *causes, const char *home)
+int wm_find_divergence(const struct wm_explanation *explanation, wm_cause_table *causes,
+		       const char *home)
 {
 	WM_CLEANUP(search_free)
 	struct search search = { explanation, causes, home,
@@ -180,9 +181,11 @@ int wm_find_divergence(const struct wm_explanation *explanation, wm_cause_table 
 		if (!find_path(&search, cause->key.node))
 			return -ENOMEM;
 		cause->frame = search.path.count ? divergence_frame(&search) : cause->key.node;
-		/* Where the spans' function is not on a wait's stack, the call to the library would say little. */
-		if (cause->key.kind == WM_STATE_BLOCKED && search.path.count > 1 && !home_depth(&search) &&
-		    cause->frame == *wm_vec_last(&search.path) && wm_is_library_frame(&explanation->tree, cause->frame))
+		/* Where the spans' function is not on a wait's stack, the call to the library would
+		 * say little. */
+		if (cause->key.kind == WM_STATE_BLOCKED && search.path.count > 1 &&
+		    !home_depth(&search) && cause->frame == *wm_vec_last(&search.path) &&
+		    wm_is_library_frame(&explanation->tree, cause->frame))
 			cause->frame = search.path.items[search.path.count - 2];
 	}
 	return 0;

@@ -29,7 +29,8 @@ static bool has_whole_spans(const struct wm_signposts *signposts)
 	return false;
 }
 
-int wm_settle_subject(struct wm_timeline *timeline, struct wm_question *question, struct wm_error *err)
+int wm_settle_subject(struct wm_timeline *timeline, struct wm_question *question,
+		      struct wm_error *err)
 {
 	const struct wm_signposts *signposts = wm_profile_signposts(timeline->profile);
 	int rc = 0;
@@ -38,7 +39,8 @@ int wm_settle_subject(struct wm_timeline *timeline, struct wm_question *question
 	if (!question->subject && !question->span && !has_whole_spans(signposts) &&
 	    !wm_filters_spans(timeline->profile) &&
 	    wm_profile_states(timeline->profile)->has_switches) {
-		question->subject = !question->slower_than && !question->has_id && wm_timeline_is_of_a_job(timeline)
+		question->subject = !question->slower_than && !question->has_id &&
+						    wm_timeline_is_of_a_job(timeline)
 					    ? WM_OF_ELAPSED
 					    : WM_OF_BUSY;
 		question->was_chosen = true;
@@ -46,7 +48,9 @@ int wm_settle_subject(struct wm_timeline *timeline, struct wm_question *question
 	if (question->subject)
 		rc = question->subject == WM_OF_BUSY ? wm_timeline_make_busy_spans(timeline, err)
 						     : wm_timeline_make_elapsed_span(timeline, err);
-	return rc < 0 ? wm_error_prefix(err, rc, "%s", wm_reader_name(wm_profile_reader(timeline->profile))) : 0;
+	return rc < 0 ? wm_error_prefix(err, rc, "%s",
+					wm_reader_name(wm_profile_reader(timeline->profile)))
+		      : 0;
 }
 
 static const char *home_of(const struct wm_signposts *signposts, const uint8_t *roles)
@@ -63,12 +67,16 @@ int wm_explain(const struct wm_timeline *timeline, const struct wm_question *que
 	WM_AUTO_FREE uint8_t *roles = malloc(signposts->spans.count + 1);
 
 	*explanation = (struct wm_explanation){ timeline, *question,
-						.tree.keys = WM_BY(COMM) | WM_BY(PID) | WM_BY(DSO) | WM_BY(SYMBOL) };
+						.tree.keys = WM_ORIGIN_KEYS };
 
 	int rc = roles ? wm_choose_spans(explanation, roles, err) : -ENOMEM;
 
 	if (rc == 0 && explanation->pools[WM_SLOW].count)
 		rc = wm_find_causes(explanation, roles, home_of(signposts, roles))
-			     ?: question->only_causes ? 0 : wm_find_origins(explanation, roles, home_of(signposts, roles));
-	return rc < 0 ? wm_error_prefix(err, rc, "%s", wm_reader_name(wm_profile_reader(timeline->profile))) : 0;
+			     ?: question->only_causes
+				? 0
+				: wm_find_origins(explanation, roles, home_of(signposts, roles));
+	return rc < 0 ? wm_error_prefix(err, rc, "%s",
+					wm_reader_name(wm_profile_reader(timeline->profile)))
+		      : 0;
 }

@@ -14,7 +14,8 @@
 #include "analysis/explain/notes.h"
 
 /* Makes the spans for a question's subject, or for the one that fits if the recording has none. */
-int wm_settle_subject(struct wm_timeline *timeline, struct wm_question *question, struct wm_error *err);
+int wm_settle_subject(struct wm_timeline *timeline, struct wm_question *question,
+		      struct wm_error *err);
 
 /*
  * The timeline must not be filtered by span or dso. Free the explanation even on failure. Having no

@@ -4,8 +4,12 @@
 #include "profile/call_tree.h"
 #include "profile/origins/trace.h"
 
-/* See profile/origins/made_spans.h for the last two. */
-enum wm_subject { WM_OF_SPANS, WM_OF_BUSY, WM_OF_ELAPSED };
+enum wm_subject {
+	WM_OF_SPANS,
+	WM_OF_BUSY, /* see profile/origins/made_spans.h for these two */
+	WM_OF_ELAPSED,
+	WM_OF_SUMS, /* a fleet's spans, of which only the origins are known */
+};
 
 /* With neither slower_than nor has_id, the slow spans are the slowest hundredth. */
 struct wm_question {
@@ -25,16 +29,18 @@ struct wm_cause {
 	struct wm_cause_key {
 		uint32_t node;
 		uint16_t kind; /* see wm_origin_kind_name */
-		/* For an origin, it is on another thread. For a cause, other spans were open, so it may be theirs. */
+		/* For an origin, it is on another thread. For a cause, other spans were open, so it
+		 * may be theirs. */
 		uint16_t apart;
 	} key;
-	uint32_t frame; /* where slow and typical part ways: the node itself, or a caller */
+	uint32_t frame;  /* where slow and typical part ways: the node itself, or a caller */
 	uint32_t thread; /* these two only for an origin: one of the threads that have it, */
-	uint32_t path; /* and the usual way there; see paths.h */
+	uint32_t path;   /* and the usual way there; see paths.h */
 
 	int64_t mean[WM_SIDES];
 	int64_t extra;
-	int64_t margin; /* two standard errors of sampling; 0 for waits that all have their stacks */
+	int64_t margin; /* two standard errors of sampling; 0 for waits that all have their stacks
+			 */
 	uint64_t seen;  /* samples or waits, in slow spans */
 	uint64_t seen_in_typical;
 	uint64_t spans;   /* slow ones that have it; not counted if it is shared */
@@ -58,6 +64,22 @@ struct wm_ranking {
 	wm_cause_table findings; /* the causes that have one frame, summed; for people */
 };
 
+/* See paths.h. */
+typedef WM_TABLE(struct wm_path_hop {
+		struct wm_path_hop_key {
+			const char *comm;
+			uint32_t before; /* the path up to here */
+			uint32_t stack;
+		} key;
+		uint32_t node;
+		uint32_t thread;
+		bool lacks_stacks; /* here, or before */
+	}) wm_hop_table;
+
+#define WM_ORIGIN_KEYS (WM_BY(COMM) | WM_BY(PID) | WM_BY(DSO) | WM_BY(SYMBOL))
+
+enum { WM_LEAST_STEP_PERCENT = 2 };
+
 #define WM_INTERRUPT_NAME "[interrupt]"
 
 /* Zero-initialised is empty. It borrows from the timeline's profile. */
@@ -71,19 +93,10 @@ struct wm_explanation {
 		uint64_t handed_over; /* spans that ended on another thread */
 	} pools[WM_SIDES];
 
-	struct wm_call_tree tree; /* only for its nodes' parents and labels */
+	struct wm_call_tree tree;  /* only for its nodes' parents and labels */
 	struct wm_ranking own;     /* what the spans' own threads did */
 	struct wm_ranking origins; /* where that time began; they add up to the difference */
-	WM_TABLE(struct wm_path_hop {
-		struct wm_path_hop_key {
-			const char *comm;
-			uint32_t before; /* the path up to here */
-			uint32_t stack;
-		} key;
-		uint32_t node;
-		uint32_t thread;
-		bool lacks_stacks; /* here, or before */
-	}) hops;
+	wm_hop_table hops;
 	WM_VEC(struct wm_step {
 		uint64_t offset;
 		uint64_t duration;

@@ -18,7 +18,6 @@ bool wm_node_path(const struct wm_call_tree *tree, uint32_t node, wm_u32_vec *pa
 	return true;
 }
 
-
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
 	for (; text && *prefixes; prefixes++)
@@ -27,18 +26,22 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
 	return false;
 }
 
-/* Much of C++'s and Rust's libraries is compiled into the program, so those go by their names too. */
+/* Much of C++'s and Rust's libraries is compiled into the program, so those go by their names too.
+ */
 bool wm_is_library_frame(const struct wm_call_tree *tree, uint32_t node)
 {
-	static const char *const files[] = { "libc.so", "libc-2.", "libpthread", "ld-musl", "libstdc++", "libc++", NULL };
-	static const char *const names[] = { "std::", "__gnu_cxx::", "__gthread_", "core::", "alloc::", "<std::", "<core::", "<alloc::", NULL };
+	static const char *const files[] = { "libc.so",   "libc-2.", "libpthread", "ld-musl",
+					     "libstdc++", "libc++",  NULL };
+	static const char *const names[] = { "std::",   "__gnu_cxx::", "__gthread_",
+					     "core::",  "alloc::",     "<std::",
+					     "<core::", "<alloc::",    NULL };
 	const struct wm_label_key *label = wm_node_label(tree, node);
 
-	return (label->dso && starts_with_any(wm_base_name(label->dso), files)) || starts_with_any(label->function, names);
+	return (label->dso && starts_with_any(wm_base_name(label->dso), files)) ||
+	       starts_with_any(label->function, names);
 }
 
-struct wm_path_parts wm_divide_path(const struct wm_call_tree *tree,
-					   const wm_u32_vec *path)
+struct wm_path_parts wm_divide_path(const struct wm_call_tree *tree, const wm_u32_vec *path)
 {
 	const uint32_t *frames = path->items;
 	struct wm_path_parts parts = {};
@@ -68,7 +71,8 @@ static const char *kernel_function(const struct wm_call_tree *tree, const wm_u32
 }
 
 /* Leaves out a library's frames between the program's, such as those of a std::function. */
-static void keep_own_frames(const struct wm_call_tree *tree, wm_u32_vec *path, size_t first, size_t end)
+static void keep_own_frames(const struct wm_call_tree *tree, wm_u32_vec *path, size_t first,
+			    size_t end)
 {
 	path->count = 0;
 	for (size_t i = first; i < end; i++)
@@ -93,7 +97,8 @@ static void write_name(const char *name, struct wm_out *out)
 }
 
 /* All but the middle of a long run. */
-static void write_frames(const struct wm_call_tree *tree, const wm_u32_vec *path, struct wm_out *out)
+static void write_frames(const struct wm_call_tree *tree, const wm_u32_vec *path,
+			 struct wm_out *out)
 {
 	for (size_t i = 0; i < path->count; i++) {
 		wm_out_text(out, i ? " > " : "");
@@ -135,7 +140,8 @@ void wm_write_short_stack(const struct wm_call_tree *tree, uint32_t node, uint32
 	}
 }
 
-static bool find_functions(const struct wm_call_tree *tree, uint32_t node, bool may_be_empty, wm_word_vec *functions)
+static bool find_functions(const struct wm_call_tree *tree, uint32_t node, bool may_be_empty,
+			   wm_word_vec *functions)
 {
 	WM_AUTO_VEC wm_u32_vec path = {};
 
@@ -147,7 +153,8 @@ static bool find_functions(const struct wm_call_tree *tree, uint32_t node, bool 
 	return path.count || may_be_empty || wm_vec_push(functions, WM_NO_STACK_NAME);
 }
 
-void wm_write_stack_json(const struct wm_call_tree *tree, uint32_t node, bool may_be_empty, struct wm_json *json)
+void wm_write_stack_json(const struct wm_call_tree *tree, uint32_t node, bool may_be_empty,
+			 struct wm_json *json)
 {
 	WM_AUTO_VEC wm_word_vec functions = {};
 
@@ -159,7 +166,8 @@ void wm_write_stack_json(const struct wm_call_tree *tree, uint32_t node, bool ma
 	wm_json_end_array(json);
 }
 
-void wm_write_stack_cell(const struct wm_call_tree *tree, uint32_t node, bool may_be_empty, struct wm_out *out)
+void wm_write_stack_cell(const struct wm_call_tree *tree, uint32_t node, bool may_be_empty,
+			 struct wm_out *out)
 {
 	WM_AUTO_VEC wm_word_vec functions = {};
 	WM_AUTO_OUT struct wm_out cell = WM_OUT_MEMORY;

@@ -4,7 +4,8 @@
 #include "base/text/json.h"
 #include "profile/call_tree.h"
 
-/* The part of a path that is the program's: none of the insides of the kernel or a standard library. */
+/* The part of a path that is the program's: none of the insides of the kernel or a standard
+ * library. */
 struct wm_path_parts {
 	size_t first;  /* after the frames that start a thread */
 	size_t end;    /* after the last call into a library */
@@ -16,7 +17,8 @@ bool wm_node_path(const struct wm_call_tree *tree, uint32_t node, wm_u32_vec *pa
 struct wm_path_parts wm_divide_path(const struct wm_call_tree *tree, const wm_u32_vec *path);
 bool wm_is_library_frame(const struct wm_call_tree *tree, uint32_t node);
 
-/* One short line, without its newline. It begins a little above the frame that matters, or WM_NONE. */
+/* One short line, without its newline. It begins a little above the frame that matters, or WM_NONE.
+ */
 void wm_write_short_stack(const struct wm_call_tree *tree, uint32_t node, uint32_t frame,
 			  bool with_kernel, struct wm_out *out);
 

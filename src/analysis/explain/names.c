@@ -32,8 +32,9 @@ static size_t count_alike(const struct wm_call_tree *tree, uint32_t a, uint32_t 
 	return count;
 }
 
-void wm_finding_write_callers(const struct wm_explanation *explanation, const wm_cause_table *findings,
-			     const struct wm_cause *finding, size_t shown, struct wm_out *out)
+void wm_finding_write_callers(const struct wm_explanation *explanation,
+			      const wm_cause_table *findings, const struct wm_cause *finding,
+			      size_t shown, struct wm_out *out)
 {
 	const struct wm_call_tree *tree = &explanation->tree;
 	WM_AUTO_VEC wm_u32_vec path = {};
@@ -42,8 +43,8 @@ void wm_finding_write_callers(const struct wm_explanation *explanation, const wm
 	for (size_t i = 0; i < shown; i++) {
 		const struct wm_cause *other = &findings->items[i];
 
-		if (memcmp(&other->key, &finding->key, sizeof(other->key)) != 0 && other->key.kind == finding->key.kind &&
-		    other->key.apart == finding->key.apart)
+		if (memcmp(&other->key, &finding->key, sizeof(other->key)) != 0 &&
+		    other->key.kind == finding->key.kind && other->key.apart == finding->key.apart)
 			callers = WM_MAX(callers, count_alike(tree, finding->frame, other->frame));
 	}
 	if (!callers)

@@ -21,5 +21,6 @@ bool wm_finding_has(const struct wm_cause *finding, const struct wm_cause *cause
  * "from a > b": as many callers as tell a finding from others of its kind and name among the first
  * shown. Nothing if it has no namesake. The names are not escaped.
  */
-void wm_finding_write_callers(const struct wm_explanation *explanation, const wm_cause_table *findings,
-			     const struct wm_cause *finding, size_t shown, struct wm_out *out);
+void wm_finding_write_callers(const struct wm_explanation *explanation,
+			      const wm_cause_table *findings, const struct wm_cause *finding,
+			      size_t shown, struct wm_out *out);

@@ -19,7 +19,8 @@ double wm_explanation_percent(const struct wm_explanation *explanation, int64_t 
 	return whole ? 100 * (double)time / (double)whole : 0;
 }
 
-size_t wm_findings_shown(const struct wm_explanation *explanation, const struct wm_ranking *ranking, size_t limit)
+size_t wm_findings_shown(const struct wm_explanation *explanation, const struct wm_ranking *ranking,
+			 size_t limit)
 {
 	size_t most = WM_MIN(limit ?: MOST_FINDINGS, ranking->findings.count), shown = 0;
 
@@ -40,7 +41,8 @@ struct gaps {
 	bool outsider;
 };
 
-static struct gaps find_gaps(const struct wm_explanation *explanation, const struct wm_ranking *ranking, size_t shown)
+static struct gaps find_gaps(const struct wm_explanation *explanation,
+			     const struct wm_ranking *ranking, size_t shown)
 {
 	struct gaps gaps = {};
 
@@ -50,7 +52,8 @@ static struct gaps find_gaps(const struct wm_explanation *explanation, const str
 
 		gaps.shared |= finding->key.apart && ranking == &explanation->own;
 		gaps.pending |= finding->key.kind == WM_PENDING;
-		gaps.outsider |= blocked && finding->waker.comm && !wm_waker_is_thread(finding->waker.thread) &&
+		gaps.outsider |= blocked && finding->waker.comm &&
+				 !wm_waker_is_thread(finding->waker.thread) &&
 				 !wm_waker_is_interrupt(finding->waker.thread);
 		gaps.waker |= blocked && !finding->waker.comm;
 		gaps.stack |= blocked &&
@@ -59,7 +62,8 @@ static struct gaps find_gaps(const struct wm_explanation *explanation, const str
 	return gaps;
 }
 
-static void note_gaps(const struct wm_explanation *explanation, const struct wm_ranking *ranking, size_t shown, struct wm_out *notes)
+static void note_gaps(const struct wm_explanation *explanation, const struct wm_ranking *ranking,
+		      size_t shown, struct wm_out *notes)
 {
 	const struct wm_states *states = wm_profile_states(explanation->timeline->profile);
 	uint64_t handed_over = explanation->pools[WM_SLOW].handed_over;
@@ -69,9 +73,11 @@ static void note_gaps(const struct wm_explanation *explanation, const struct wm_
 		wm_out_text(notes, "Shared time had overlapping spans open on the thread: the work "
 				   "may have been theirs.\n");
 	if (gaps.pending)
-		wm_out_text(notes, "While a span was pending, its event loop had time to spare: it waited for a reply, a timer or the like.\n");
+		wm_out_text(notes, "While a span was pending, its event loop had time to spare: it "
+				   "waited for a reply, a timer or the like.\n");
 	if (gaps.outsider)
-		wm_out_text(notes, "A trail ends at a process that was not recorded. To follow it, record that one too, with -p or --cgroup.\n");
+		wm_out_text(notes, "A trail ends at a process that was not recorded. To follow it, "
+				   "record that one too, with -p or --cgroup.\n");
 	if (handed_over && ranking == &explanation->own)
 		wm_out_printf(notes,
 			      "%s slow span%s ended on another thread, and it is mostly that "
@@ -80,8 +86,10 @@ static void note_gaps(const struct wm_explanation *explanation, const struct wm_
 	if (!gaps.stack && !gaps.waker)
 		return;
 	if (!states->has_wakers)
-		wm_out_printf(notes, "The trail ends at a wait. Record as root to see %swho woke the threads.\n",
-			      gaps.stack ? "every wait's stack, and " : "");
+		wm_out_printf(
+			notes,
+			"The trail ends at a wait. Record as root to see %swho woke the threads.\n",
+			gaps.stack ? "every wait's stack, and " : "");
 	else if (states->detail_dropped)
 		wm_out_text(notes, "While threads switched very often, the recorder left out "
 				   "wakers and short waits' stacks.\n"
@@ -91,17 +99,31 @@ static void note_gaps(const struct wm_explanation *explanation, const struct wm_
 				   "process that was not recorded.\n");
 }
 
-static void note_unexplained(const struct wm_explanation *explanation, struct wm_out *notes)
+/* Among origins, such time has findings of its own. */
+static int64_t extra_of(const struct wm_explanation *explanation, unsigned kind, const char *name)
+{
+	int64_t extra = 0;
+
+	wm_vec_each(finding, &explanation->origins.findings)
+		if (finding->key.kind == kind && (!name || strstr(wm_cause_name(explanation, finding), name)))
+			extra += finding->extra;
+	return extra;
+}
+
+static void note_unexplained(const struct wm_explanation *explanation, const struct wm_ranking *ranking, struct wm_out *notes)
 {
 	const struct wm_timeline *timeline = explanation->timeline;
 	const struct wm_profile *profile = timeline->profile;
-	int64_t unsampled = explanation->unexplained - explanation->unrecorded;
+	bool is_own = ranking == &explanation->own;
+	int64_t unrecorded = is_own ? explanation->unrecorded : extra_of(explanation, WM_STATE_UNKNOWN, NULL);
+	int64_t unsampled = is_own ? explanation->unexplained - unrecorded : extra_of(explanation, WM_STATE_RUNNING, "not sampled");
 
-	if (wm_explanation_percent(explanation, explanation->unrecorded) >= LEAST_PERCENT_NOTED)
+	if (wm_explanation_percent(explanation, unrecorded) >= LEAST_PERCENT_NOTED)
 		wm_out_printf(
 			notes, "%s is unexplained because %s.\n",
-			wm_duration_text((uint64_t)explanation->unrecorded).text,
-			!wm_profile_states(profile)->has_switches ? "waits were not recorded"
+			wm_duration_text((uint64_t)unrecorded).text,
+			explanation->question.subject == WM_OF_SUMS ? "waits were not recorded, or not pushed"
+			: !wm_profile_states(profile)->has_switches ? "waits were not recorded"
 			: wm_profile_states(profile)->detail_dropped
 				? "the recorder left out waits while threads switched very often"
 				: "the recording lacks the threads' switches for that time");
@@ -109,7 +131,9 @@ static void note_unexplained(const struct wm_explanation *explanation, struct wm
 		return;
 	wm_out_printf(notes, "%s is unexplained CPU time that no sample covers",
 		      wm_duration_text((uint64_t)unsampled).text);
-	if (timeline->cpu_event == WM_NONE)
+	if (explanation->question.subject == WM_OF_SUMS)
+		wm_out_text(notes, ": ask for more hosts or a longer time.\n");
+	else if (timeline->cpu_event == WM_NONE)
 		wm_out_text(notes, ": no recorded event measures CPU time.\n");
 	else if (wm_profile_header(profile)->events.items[timeline->cpu_event].attr.flags &
 		 WM_ATTR_EXCLUDE_KERNEL)
@@ -118,8 +142,8 @@ static void note_unexplained(const struct wm_explanation *explanation, struct wm
 		wm_out_text(notes, ": record for longer, or with a higher -F.\n");
 }
 
-void wm_explanation_write_notes(const struct wm_explanation *explanation, const struct wm_ranking *ranking, size_t shown,
-				struct wm_out *out)
+void wm_explanation_write_notes(const struct wm_explanation *explanation,
+				const struct wm_ranking *ranking, size_t shown, struct wm_out *out)
 {
 	WM_AUTO_OUT struct wm_out notes = WM_OUT_MEMORY;
 
@@ -127,7 +151,7 @@ void wm_explanation_write_notes(const struct wm_explanation *explanation, const 
 		wm_out_text(&notes, "These spans are so short that being sampled is what made them "
 				    "slow: raise --slower-than.\n");
 	note_gaps(explanation, ranking, shown, &notes);
-	note_unexplained(explanation, &notes);
+	note_unexplained(explanation, ranking, &notes);
 	if (notes.size)
 		wm_out_printf(out, "\n%s", wm_out_string(&notes));
 	out->error = out->error ?: notes.error;

@@ -6,7 +6,8 @@
 #include "analysis/explain/ranking.h"
 #include "profile/origins/span_trace.h"
 
-/* Where more spans than this are open at once on average, only some are traced, but at least so many. */
+/* Where more spans than this are open at once on average, only some are traced, but at least so
+ * many. */
 enum { MOST_OPEN = 256, FEWEST_TRACED = 1000 };
 
 struct search {
@@ -52,15 +53,20 @@ static int take_piece(void *context, const struct wm_piece *piece)
 
 	claim->apart = piece->depth;
 	claim->group = group_of(search, piece->thread, claim->apart);
-	claim->path = claim->open[WM_SLOW] ? wm_path_of(search->explanation, &search->spans.tracer.kinds, piece) : 0;
+	claim->path = claim->open[WM_SLOW]
+			      ? wm_path_of(&search->explanation->hops, &search->spans.tracer, piece)
+			      : 0;
 	if (claim->group == WM_NONE || claim->path == WM_NONE)
 		return -ENOMEM;
 	if (piece->shape)
-		return wm_portions_add_wait(&search->portions, claim, piece->kind, piece->shape, piece->begin, piece->end);
-	wm_portions_add_awake(&search->portions, claim, piece->kind == WM_STATE_RUNNING, piece->end - piece->begin);
+		return wm_portions_add_wait(&search->portions, claim, piece->kind, piece->shape,
+					    piece->begin, piece->end);
+	wm_portions_add_awake(&search->portions, claim, piece->kind == WM_STATE_RUNNING,
+			      piece->end - piece->begin);
 	if (claim->open[WM_SLOW])
 		search->portions.groups.items[claim->group].path = claim->path;
-	return wm_portions_add_samples(&search->portions, claim, piece->thread, piece->begin, piece->end);
+	return wm_portions_add_samples(&search->portions, claim, piece->thread, piece->begin,
+				       piece->end);
 }
 
 static uint64_t stride_of(const struct wm_explanation *explanation, enum wm_side side)
@@ -75,7 +81,8 @@ static uint64_t stride_of(const struct wm_explanation *explanation, enum wm_side
 /* Gives the number of spans that would have this side's mean if they had the traced ones' time. */
 static int trace_side(struct search *search, const uint8_t *roles, enum wm_side side, double *spans)
 {
-	const struct wm_signposts *signposts = wm_profile_signposts(search->explanation->timeline->profile);
+	const struct wm_signposts *signposts =
+		wm_profile_signposts(search->explanation->timeline->profile);
 	const struct wm_pool *pool = &search->explanation->pools[side];
 	uint64_t stride = stride_of(search->explanation, side), met = 0;
 	double traced = 0;
@@ -93,13 +100,6 @@ static int trace_side(struct search *search, const uint8_t *roles, enum wm_side 
 	return rc;
 }
 
-static uint32_t context_of(const struct wm_call_tree *tree, uint32_t node)
-{
-	while (wm_node_is_frame(tree, node))
-		node = wm_node_caller(tree, node);
-	return node;
-}
-
 /* A step of a build is one line. So is the rest of a process that does most of the work. */
 static void name_by_process(struct search *search)
 {
@@ -107,11 +107,31 @@ static void name_by_process(struct search *search)
 	double whole = (double)explanation->pools[WM_SLOW].mean;
 
 	wm_vec_each(group, &search->portions.groups)
-		if (!group->key.apart && 2 * group->sides[WM_SLOW].running > whole)
+		if (!group->key.part && 2 * group->sides[WM_SLOW].running > whole)
 			return;
 	wm_vec_each(cause, &explanation->origins.causes)
 		if (cause->key.kind == WM_STATE_RUNNING)
-			cause->frame = context_of(&explanation->tree, cause->key.node);
+			cause->frame = wm_node_top(&explanation->tree, cause->key.node);
+}
+
+static bool add_step(struct wm_explanation *explanation, struct wm_step step)
+{
+	struct wm_step *last = explanation->story.count ? wm_vec_last(&explanation->story) : NULL;
+
+	if (!last || memcmp(&last->finding.key, &step.finding.key, sizeof(step.finding.key)) != 0)
+		return wm_vec_push(&explanation->story, step);
+	last->duration += step.duration;
+	return true;
+}
+
+static void drop_short_steps(struct wm_explanation *explanation)
+{
+	size_t count = explanation->story.count;
+
+	explanation->story.count = 0;
+	for (size_t i = 0; i < count; i++)
+		if (100 * explanation->story.items[i].duration >= WM_LEAST_STEP_PERCENT * (uint64_t)explanation->pools[WM_SLOW].mean)
+			add_step(explanation, explanation->story.items[i]);
 }
 
 /* Joins the portions of the first slow span that follow each other and have one finding. */
@@ -121,30 +141,30 @@ static int tell_story(struct wm_explanation *explanation, const struct wm_portio
 	uint64_t offset = 0;
 
 	wm_vec_each(portion, &portions->all) {
-		struct wm_step *last = explanation->story.count ? wm_vec_last(&explanation->story) : NULL;
-		const struct wm_cause *finding = &explanation->origins.findings.items[portion->cause];
-		uint64_t duration = (uint64_t)(portion->time[WM_SLOW] * (double)explanation->pools[WM_SLOW].count);
-
 		if (portion->owner == WM_NONE || portion->owner != portions->all.items[0].owner)
 			break;
+
+		uint64_t duration = (uint64_t)(portion->time[WM_SLOW] * (double)explanation->pools[WM_SLOW].count);
+		uint64_t at = portion->begin - signposts->spans.items[portion->owner].begin;
+
 		/* A sample's time is the end of what it stands for, or near it. */
-		offset = WM_MAX(offset, portion->begin - signposts->spans.items[portion->owner].begin -
-						(portion->key.kind == WM_STATE_RUNNING ? WM_MIN(duration, portion->begin - signposts->spans.items[portion->owner].begin) : 0));
-		if (last && !memcmp(&last->finding.key, &finding->key, sizeof(finding->key)))
-			last->duration += duration;
-		else if (!wm_vec_push(&explanation->story, (struct wm_step){ offset, duration, *finding }))
+		at -= portion->key.kind == WM_STATE_RUNNING ? WM_MIN(duration, at) : 0;
+		offset = WM_MAX(offset, at);
+		if (!add_step(explanation, (struct wm_step){ offset, duration, explanation->origins.findings.items[portion->cause] }))
 			return -ENOMEM;
 	}
+	drop_short_steps(explanation);
 	return 0;
 }
 
-static int rank(struct search *search, const char *home)
+static int rank(struct search *search, const double spans[WM_SIDES], const char *home)
 {
 	struct wm_explanation *explanation = search->explanation;
 	struct wm_ranking *ranking = &explanation->origins;
 	struct wm_portions *portions = &search->portions;
 
-	if (wm_rank_causes(ranking, portions) < 0 || wm_choose_paths(explanation, portions, &ranking->causes) < 0 ||
+	if (wm_portions_weigh(portions, spans) < 0 || wm_portions_name(portions, &explanation->tree) < 0 || wm_name_paths(explanation) < 0 || wm_rank_causes(ranking, portions) < 0 ||
+	    wm_choose_paths(explanation, portions, &ranking->causes) < 0 ||
 	    wm_find_divergence(explanation, &ranking->causes, home) < 0)
 		return -ENOMEM;
 	if (explanation->question.subject == WM_OF_ELAPSED)
@@ -160,15 +180,35 @@ static int rank(struct search *search, const char *home)
 int wm_find_origins(struct wm_explanation *explanation, const uint8_t *roles, const char *home)
 {
 	const struct wm_timeline *timeline = explanation->timeline;
-	WM_CLEANUP(search_free) struct search search = { explanation, .portions = { timeline, true } };
+	WM_CLEANUP(search_free)
+	struct search search = { explanation, .portions = { timeline, true } };
 	double spans[WM_SIDES];
 
 	search.spans.tracer.visit = take_piece;
 	search.spans.tracer.context = &search;
-	if (!wm_vec_extend_to(&search.groups, 2 * timeline->tracks.count) || wm_span_tracer_init(&search.spans, timeline) < 0 ||
+	if (!wm_vec_extend_to(&search.groups, 2 * timeline->tracks.count) ||
+	    wm_span_tracer_init(&search.spans, timeline) < 0 ||
 	    trace_side(&search, roles, WM_SLOW, &spans[WM_SLOW]) < 0 ||
-	    trace_side(&search, roles, WM_TYPICAL, &spans[WM_TYPICAL]) < 0 || wm_portions_weigh(&search.portions, spans) < 0 ||
-	    wm_portions_name(&search.portions, &explanation->tree) < 0 || wm_name_paths(explanation) < 0)
+	    trace_side(&search, roles, WM_TYPICAL, &spans[WM_TYPICAL]) < 0)
 		return -ENOMEM;
-	return rank(&search, home);
+	return rank(&search, spans, home);
+}
+
+int wm_rank_origin_sums(struct wm_explanation *explanation, const wm_origin_sums *sums)
+{
+	WM_CLEANUP(search_free) struct search search = { explanation, .portions = { explanation->timeline, true } };
+	const double spans[] = { (double)explanation->pools[WM_SLOW].count, (double)(explanation->pools[WM_TYPICAL].count ?: 1) };
+
+	if (!wm_vec_extend_to(&search.groups, 2 * explanation->timeline->tracks.count))
+		return -ENOMEM;
+	wm_vec_each(sum, sums) {
+		uint32_t group = group_of(&search, sum->thread, sum->path);
+
+		if (group == WM_NONE || wm_portions_add_sum(&search.portions, group, sum, WM_SLOW) < 0 ||
+		    wm_portions_add_sum(&search.portions, group, sum, WM_TYPICAL) < 0)
+			return -ENOMEM;
+		if (sum->time[WM_SLOW] > 0)
+			search.portions.groups.items[group].path = sum->path;
+	}
+	return rank(&search, spans, "");
 }

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "analysis/explain/choice.h"
 #include "analysis/explain/names.h"
 #include "profile/summary.h"
-#include "analysis/explain/choice.h"
 
 /* What is added up for a cause, beside it. */
 struct sums {
@@ -16,7 +16,8 @@ struct sums {
 };
 
 /* The slowest span that has a cause would be a poor example: it may be slow for another. */
-static void add_to_owner(const struct wm_portion *portion, struct wm_cause *cause, struct sums *sums)
+static void add_to_owner(const struct wm_portion *portion, struct wm_cause *cause,
+			 struct sums *sums)
 {
 	if (!cause->spans || portion->owner != sums->last_owner) {
 		cause->spans++;
@@ -36,7 +37,7 @@ static void add_portion(const struct wm_portion *portion, struct wm_cause *cause
 		sums->means[side] += portion->time[side];
 	sums->variance += portion->squares;
 	cause->seen_in_typical += portion->time[WM_TYPICAL] > 0 ? portion->count : 0;
-	cause->seen += portion->key.is_slow;
+	cause->seen += portion->key.is_slow ? portion->count : 0;
 	if (portion->owner != WM_NONE)
 		add_to_owner(portion, cause, sums);
 }
@@ -49,14 +50,17 @@ static void settle(struct wm_cause *cause, const struct sums *sums, double one_m
 	for (size_t side = 0; side < WM_SIDES; side++)
 		cause->mean[side] = wm_whole_ns(sums->means[side]);
 	cause->extra = cause->mean[WM_SLOW] - cause->mean[WM_TYPICAL];
-	cause->margin = wm_whole_ns(2 * sqrt(sums->variance + (is_unseen ? one_more * one_more : 0)));
+	cause->margin =
+		wm_whole_ns(2 * sqrt(sums->variance + (is_unseen ? one_more * one_more : 0)));
 	if (!cause->spans)
 		cause->example = WM_NONE;
 }
 
-static struct wm_chief_waker chief_of(const struct wm_timeline *timeline, struct wm_waker waker, double share)
+static struct wm_chief_waker chief_of(const struct wm_timeline *timeline, struct wm_waker waker,
+				      double share)
 {
-	const char *foreign = wm_foreign_waker_name(wm_profile_states(timeline->profile), waker.thread);
+	const char *foreign =
+		wm_foreign_waker_name(wm_profile_states(timeline->profile), waker.thread);
 
 	return (struct wm_chief_waker){ wm_waker_is_interrupt(waker.thread)
 						? WM_INTERRUPT_NAME
@@ -79,7 +83,9 @@ static int choose_wakers(const struct wm_portions *portions, wm_cause_table *cau
 	wm_vec_each(portion, &portions->all) {
 		struct wm_cause *cause = &causes->items[portion->cause];
 		struct wm_waker waker = portion->waker;
-		struct waking_key key = { portion->cause, wm_waker_is_thread(waker.thread) ? waker.stack : waker.thread };
+		struct waking_key key = { portion->cause, wm_waker_is_thread(waker.thread)
+								  ? waker.stack
+								  : waker.thread };
 
 		if (waker.thread == WM_NO_WAKER)
 			continue;
@@ -107,7 +113,8 @@ static int pool(struct wm_portions *portions, wm_cause_table *causes)
 	WM_AUTO_VEC WM_VEC(struct sums) sums = {};
 
 	wm_vec_each(portion, &portions->all) {
-		struct wm_cause_key key = { portion->key.node, portion->key.kind, portion->key.apart };
+		struct wm_cause_key key = { portion->key.node, portion->key.kind,
+					    portion->key.apart };
 		struct wm_cause *cause = wm_table_put(causes, &key);
 
 		if (!cause || !wm_vec_extend_to(&sums, causes->count))
@@ -127,9 +134,11 @@ int wm_rank_causes(struct wm_ranking *ranking, struct wm_portions *portions)
 	return pool(portions, &ranking->causes);
 }
 
-int wm_rank_findings(struct wm_ranking *ranking, struct wm_portions *portions, struct wm_call_tree *tree)
+int wm_rank_findings(struct wm_ranking *ranking, struct wm_portions *portions,
+		     struct wm_call_tree *tree)
 {
-	uint32_t nowhere = wm_call_tree_child(tree, WM_TREE_ROOT, wm_call_tree_context_of(tree, (struct wm_context_key){}));
+	uint32_t nowhere = wm_call_tree_child(
+		tree, WM_TREE_ROOT, wm_call_tree_context_of(tree, (struct wm_context_key){}));
 
 	if (nowhere == WM_NONE)
 		return -ENOMEM;

@@ -24,7 +24,9 @@ static uint64_t hand_over_time(const struct wm_timeline *timeline, struct leg la
 {
 	struct wm_stretch_cursor sleep = wm_timeline_stretch_at(timeline, last.thread, last.begin);
 
-	return sleep.shape && sleep.shape->waker.thread == first && sleep.end < last.end ? sleep.end : last.begin;
+	return sleep.shape && sleep.shape->waker.thread == first && sleep.end < last.end
+		       ? sleep.end
+		       : last.begin;
 }
 
 static bool add_leg(leg_vec *legs, struct leg leg)

@@ -16,7 +16,6 @@ enum {
 	LEAST_PART_PERCENT = 10, /* of its finding */
 	MOST_HOPS = 6,
 	LONGEST_ARGUMENTS = 100,
-	LEAST_STEP_PERCENT = 2,
 	ENOUGH_SAMPLES = 3,
 };
 
@@ -50,10 +49,14 @@ static void write_arguments(const char *arguments, struct wm_out *out)
 
 	for (const char *word = slash ? slash + 1 : arguments; *word; word += strspn(word, " ")) {
 		size_t length = strcspn(word, " ");
-		bool is_dropped = is_long && out->size > start &&
-				  (*word == '-' || (out->size - start + length > LONGEST_ARGUMENTS && word[length]));
+		bool is_dropped =
+			is_long && out->size > start &&
+			(*word == '-' ||
+			 (out->size - start + length > LONGEST_ARGUMENTS && word[length]));
 
-		wm_out_text(out, out->size == start || (is_dropped && skips) ? "" : is_dropped ? " ..." : " ");
+		wm_out_text(out, out->size == start || (is_dropped && skips) ? ""
+				 : is_dropped                                ? " ..."
+									     : " ");
 		wm_out_bytes(out, word, is_dropped ? 0 : length);
 		skips = is_dropped;
 		word += length;
@@ -61,7 +64,8 @@ static void write_arguments(const char *arguments, struct wm_out *out)
 }
 
 /* A command's threads go by their processes' arguments. Not yet escaped. */
-static void write_thread(const struct wm_explanation *explanation, uint32_t thread, struct wm_out *out)
+static void write_thread(const struct wm_explanation *explanation, uint32_t thread,
+			 struct wm_out *out)
 {
 	const struct wm_track *track = &explanation->timeline->tracks.items[thread];
 	const char *arguments = wm_states_arguments(states_of(explanation), thread);
@@ -89,11 +93,19 @@ static void write_heading(const struct wm_explanation *explanation, struct wm_ou
 
 	if (question->was_chosen)
 		wm_out_text(out, question->subject == WM_OF_BUSY
-					 ? "There are no spans, so this explains each time from a thread's waking until it slept (--busy).\n"
-					 : "There are no spans, so this explains the command's duration (--elapsed).\n");
+					 ? "There are no spans, so this explains each time from a "
+					   "thread's waking until it slept (--busy).\n"
+					 : "There are no spans, so this explains the command's "
+					   "duration (--elapsed).\n");
 	if (question->subject == WM_OF_ELAPSED) {
-		wm_out_printf(out, "The command %s %s. This is the work and the waiting that its end had to follow.\n",
-			      states_of(explanation)->instances.items[states_of(explanation)->command].ended ? "took" : "was recorded for",
+		wm_out_printf(out,
+			      "The command %s %s. This is the work and the waiting that its end "
+			      "had to follow.\n",
+			      states_of(explanation)
+					      ->instances.items[states_of(explanation)->command]
+					      .ended
+				      ? "took"
+				      : "was recorded for",
 			      time_text(slow->mean).text);
 		return;
 	}
@@ -141,16 +153,19 @@ static const char *title_without_place(unsigned kind)
 }
 
 /* Not yet escaped. */
-static const char *title_of(const struct page *page, const struct wm_cause *finding, struct wm_out *title)
+static const char *title_of(const struct page *page, const struct wm_cause *finding,
+			    struct wm_out *title)
 {
 	const struct wm_explanation *explanation = page->explanation;
 	WM_AUTO_OUT struct wm_out callers = WM_OUT_MEMORY;
-	bool is_process = explanation->question.subject == WM_OF_ELAPSED && !wm_node_is_frame(&explanation->tree, finding->frame);
+	bool is_process = explanation->question.subject == WM_OF_ELAPSED &&
+			  !wm_node_is_frame(&explanation->tree, finding->frame);
 
 	if (!wm_kind_has_place(finding->key.kind))
 		return title_without_place(finding->key.kind);
 	if (!is_process) {
-		wm_finding_write_callers(explanation, &explanation->origins.findings, finding, page->shown, &callers);
+		wm_finding_write_callers(explanation, &explanation->origins.findings, finding,
+					 page->shown, &callers);
 		wm_out_text(title, wm_cause_name(explanation, finding));
 	}
 	if (callers.size)
@@ -164,23 +179,25 @@ static const char *title_of(const struct page *page, const struct wm_cause *find
 	return wm_out_string(title);
 }
 
-static bool has_many_spans(const struct page *page)
+static bool counts_spans(const struct page *page)
 {
-	return page->explanation->question.subject != WM_OF_ELAPSED;
+	return page->explanation->question.subject < WM_OF_ELAPSED;
 }
 
-static void add_finding(const struct page *page, struct wm_grid *grid, const struct wm_cause *finding)
+static void add_finding(const struct page *page, struct wm_grid *grid,
+			const struct wm_cause *finding)
 {
 	WM_AUTO_OUT struct wm_out title = WM_OUT_MEMORY;
-	bool is_measured = !finding->margin || (finding->key.kind == WM_STATE_RUNNING &&
-						!wm_node_is_frame(&page->explanation->tree, finding->frame));
+	bool is_measured =
+		!finding->margin || (finding->key.kind == WM_STATE_RUNNING &&
+				     !wm_node_is_frame(&page->explanation->tree, finding->frame));
 
 	begin_row(page, grid, finding->extra);
 	if (is_measured)
 		wm_grid_text(grid, "exact");
 	else
 		wm_grid_printf(grid, "±%s", time_text(finding->margin).text);
-	if (has_many_spans(page))
+	if (counts_spans(page))
 		wm_grid_copy(grid, finding->spans ? wm_count_text(finding->spans).text : "");
 	wm_grid_text(grid, wm_cause_kind(finding));
 	wm_grid_copy(grid, title_of(page, finding, &title));
@@ -189,7 +206,7 @@ static void add_finding(const struct page *page, struct wm_grid *grid, const str
 static void add_remainder(const struct page *page, struct wm_grid *grid, int64_t extra)
 {
 	begin_row(page, grid, extra);
-	for (int i = 0; i < 2 + has_many_spans(page); i++)
+	for (int i = 0; i < 2 + counts_spans(page); i++)
 		wm_grid_text(grid, "");
 	wm_grid_text(grid, "all other origins");
 }
@@ -200,10 +217,10 @@ static void write_table(const struct page *page)
 	int64_t others = wm_explanation_difference(explanation);
 	WM_CLEANUP(wm_grid_free) struct wm_grid grid = {};
 
-	wm_grid_column(&grid, has_many_spans(page) ? "Extra" : "Time", WM_COLUMN_NUMBER);
+	wm_grid_column(&grid, explanation->question.subject == WM_OF_ELAPSED ? "Time" : "Extra", WM_COLUMN_NUMBER);
 	wm_grid_column(&grid, "Share", WM_COLUMN_NUMBER);
 	wm_grid_column(&grid, "Margin", WM_COLUMN_NUMBER);
-	if (has_many_spans(page))
+	if (counts_spans(page))
 		wm_grid_column(&grid, "Spans", WM_COLUMN_NUMBER);
 	wm_grid_column(&grid, "Kind", WM_COLUMN_WORD);
 	wm_grid_column(&grid, "Origin", WM_COLUMN_NAME);
@@ -319,7 +336,7 @@ static void write_way(const struct page *page, const struct wm_cause *finding)
 {
 	WM_AUTO_VEC wm_u32_vec hops = {};
 
-	if (!wm_path_hops(page->explanation, finding->path, &hops))
+	if (!wm_path_hops(&page->explanation->hops, finding->path, &hops))
 		page->out->error = -ENOMEM;
 	for (size_t i = hops.count; i-- > 0;) {
 		const struct wm_path_hop *hop = &page->explanation->hops.items[hops.items[i]];
@@ -332,7 +349,8 @@ static void write_way(const struct page *page, const struct wm_cause *finding)
 		wm_out_text(page->out, "       kept ");
 		write_thread_plainly(page, hop->thread);
 		wm_out_text(page->out, " waiting in ");
-		wm_write_short_stack(&page->explanation->tree, hop->node, WM_NONE, false, page->out);
+		wm_write_short_stack(&page->explanation->tree, hop->node, WM_NONE, false,
+				     page->out);
 		wm_out_char(page->out, '\n');
 	}
 }
@@ -373,7 +391,8 @@ static void write_details(const struct page *page, const struct wm_cause *findin
 		write_example(wm_profile_signposts(explanation->timeline->profile),
 			      finding->example, out);
 	wm_out_char(out, '\n');
-	if (finding->key.kind == WM_STATE_RUNNING && wm_node_is_frame(&explanation->tree, finding->frame)) {
+	if (finding->key.kind == WM_STATE_RUNNING &&
+	    wm_node_is_frame(&explanation->tree, finding->frame)) {
 		wm_out_text(out, "  100% in ");
 		write_stack(page, finding, finding->frame);
 	}
@@ -386,7 +405,6 @@ static void write_story(const struct page *page)
 {
 	const struct wm_explanation *explanation = page->explanation;
 	WM_CLEANUP(wm_grid_free) struct wm_grid grid = {};
-	size_t rows = 0;
 
 	wm_grid_column(&grid, "At", WM_COLUMN_NUMBER);
 	wm_grid_column(&grid, "For", WM_COLUMN_NUMBER);
@@ -395,24 +413,24 @@ static void write_story(const struct page *page)
 	wm_vec_each(step, &explanation->story) {
 		WM_AUTO_OUT struct wm_out title = WM_OUT_MEMORY;
 
-		if (wm_percent(step->duration, (uint64_t)explanation->pools[WM_SLOW].mean) < LEAST_STEP_PERCENT)
-			continue;
 		wm_grid_copy(&grid, wm_duration_text(step->offset).text);
 		wm_grid_copy(&grid, wm_duration_text(step->duration).text);
 		wm_grid_text(&grid, wm_cause_kind(&step->finding));
 		wm_grid_copy(&grid, title_of(page, &step->finding, &title));
-		rows++;
 	}
-	if (!rows)
+	if (!explanation->story.count)
 		return;
-	wm_out_printf(page->out, "\nIn time order, without the steps of under %d%%:\n\n", LEAST_STEP_PERCENT);
+	wm_out_printf(page->out, "\nIn time order, without the steps of under %d%%:\n\n",
+		      WM_LEAST_STEP_PERCENT);
 	wm_grid_print(&grid, page->width, page->out);
 }
 
 void wm_explanation_write_text(const struct wm_explanation *explanation, size_t limit, size_t width,
 			       struct wm_out *out)
 {
-	struct page page = { explanation, wm_findings_shown(explanation, &explanation->origins, limit), width, out };
+	struct page page = { explanation,
+			     wm_findings_shown(explanation, &explanation->origins, limit), width,
+			     out };
 
 	write_heading(explanation, out);
 	if (!explanation->pools[WM_SLOW].count)

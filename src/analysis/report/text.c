@@ -83,6 +83,16 @@ static void write_heap_amount(const struct wm_profile *profile, const struct wm_
 		      wm_plural(event->total.samples));
 }
 
+static void write_idle_threads(const struct wm_idle_threads *idle, struct wm_out *out)
+{
+	if (!idle->count)
+		return;
+	wm_out_printf(out, "Besides, %s thread%s (", wm_count_text(idle->count).text, wm_plural(idle->count));
+	wm_out_plain(out, idle->comm);
+	wm_out_printf(out, "%s) only waited for work, for %s; --idle shows %s.\n", idle->count > 1 ? ", ..." : "",
+		      wm_duration_text(idle->time).text, idle->count > 1 ? "them" : "it");
+}
+
 static void write_heading(const struct wm_report *report, const struct wm_event_report *event,
 			  struct wm_out *out)
 {
@@ -106,6 +116,7 @@ static void write_heading(const struct wm_report *report, const struct wm_event_
 		wm_out_printf(out, "The rows cover %.0f%% of the %s that the command used.\n",
 			      wm_percent(event->total.period, used.user + used.system),
 			      wm_duration_text(used.user + used.system).text);
+	write_idle_threads(wm_profile_idle_threads(report->profile), out);
 	if (event->cut_samples)
 		wm_out_printf(out, "%s %s cut (%.1f%%), so callers' totals may be too low.\n",
 			      wm_count_text(event->cut_samples).text,

@@ -39,6 +39,7 @@ static const struct cli_option options[] = {
 	  cli_percent, FIELD(fail_above) },
 	{ 0, "children", NULL, "compare total time, with callees, not self time", cli_switch,
 	  FIELD(by_total) },
+	CLI_MEASURE_OPTION(struct settings),
 	{ 0, "limit", "ROWS", "as text, at most this many functions (default 20); 0 for all",
 	  cli_count, FIELD(limit) },
 	{ 0, "format", "FORMAT",
@@ -169,6 +170,7 @@ const struct cli_command cli_diff_command = {
 		       "with the error that sampling leaves. Either may be folded stacks.",
 	.examples = "waymark diff                        # the last two recordings\n"
 		    "waymark diff old.data new.data -o diff.svg\n"
+		    "waymark diff --measure wall         # waits too\n"
 		    "waymark diff baseline.data perf.data --fail-above 5%",
 	.groups = { { "Options", options },
 		    { "Filters", cli_filter_options, FIELD(reading) },

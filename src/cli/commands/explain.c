@@ -34,8 +34,11 @@ static int parse_limit(const char *text, void *field, struct wm_error *err)
 }
 
 static const struct cli_option options[] = {
-	{ 0, "busy", NULL, "in place of spans, take each time from a thread's waking until it next sleeps", cli_switch, FIELD(busy) },
-	{ 0, "elapsed", NULL, "explain the recorded command's duration", cli_switch, FIELD(elapsed) },
+	{ 0, "busy", NULL,
+	  "in place of spans, take each time from a thread's waking until it next sleeps",
+	  cli_switch, FIELD(busy) },
+	{ 0, "elapsed", NULL, "explain the recorded command's duration", cli_switch,
+	  FIELD(elapsed) },
 	{ 0, "id", "ARG", "explain the spans that began with this argument, as spans lists it",
 	  parse_id, FIELD(question) },
 	{ 0, "limit", "ORIGINS",
@@ -57,10 +60,14 @@ static void take_question(const struct cli_command *command, struct settings *se
 		cli_usage_error(command,
 				"explain accounts for all of a span's time, so it takes no --dso");
 	if (settings->busy + settings->elapsed + (filter->span != NULL) > 1)
-		cli_usage_error(command, "--span, --busy and --elapsed each say what to explain: give one");
+		cli_usage_error(command,
+				"--span, --busy and --elapsed each say what to explain: give one");
 	if (settings->elapsed && (settings->question.has_id || filter->slower_than))
-		cli_usage_error(command, "--elapsed has one duration to explain, so it takes neither --id nor --slower-than");
-	settings->question.subject = settings->busy ? WM_OF_BUSY : settings->elapsed ? WM_OF_ELAPSED : WM_OF_SPANS;
+		cli_usage_error(command, "--elapsed has one duration to explain, so it takes "
+					 "neither --id nor --slower-than");
+	settings->question.subject = settings->busy      ? WM_OF_BUSY
+				     : settings->elapsed ? WM_OF_ELAPSED
+							 : WM_OF_SPANS;
 	settings->reading.options.threads_choose_spans = true;
 	settings->question.span = wm_take(filter->span);
 	settings->question.slower_than = filter->slower_than;
@@ -88,7 +95,8 @@ static int write_explanation(struct settings *settings, struct wm_out *out, stru
 	int rc = wm_timeline_read(settings->reading.profile, &timeline, err);
 
 	cli_progress_clear(&settings->reading.progress);
-	if (rc < 0 || (rc = wm_settle_subject(&timeline, &settings->question, err)) < 0 || (rc = wm_explain(&timeline, &settings->question, &explanation, err)) < 0)
+	if (rc < 0 || (rc = wm_settle_subject(&timeline, &settings->question, err)) < 0 ||
+	    (rc = wm_explain(&timeline, &settings->question, &explanation, err)) < 0)
 		return rc;
 	warn_of_losses(&settings->reading);
 	cli_warn_of_hidden_cpu_time(settings->reading.profile);
@@ -122,15 +130,19 @@ const struct cli_command cli_explain_command = {
 	.summary = "say why it was slow: the code that is to blame, in any thread or process",
 	.operands = "[FILE]",
 	.description =
-		"Compare slow spans with typical ones of the same name, follow each wait into the thread that "
-		"ended it, and rank the origins by the time that they added. --span gives the name, unless "
+		"Compare slow spans with typical ones of the same name, follow each wait into the "
+		"thread that "
+		"ended it, and rank the origins by the time that they added. --span gives the "
+		"name, unless "
 		"there is only one. The slow spans are the slowest 1%, unless --slower-than or "
-		"--id chooses them. Without any spans, it takes --elapsed or --busy, whichever fits. All of the time counts, so --dso is refused.",
-	.examples = "waymark explain --span request                     # the slowest 1%\n"
-		    "waymark explain --span request --slower-than 6ms\n"
-		    "waymark explain --span request --id 4711           # one request, in time order\n"
-		    "waymark explain --busy --slower-than 50ms          # stalls, without signposts\n"
-		    "waymark explain --elapsed                          # what bounds a build",
+		"--id chooses them. Without any spans, it takes --elapsed or --busy, whichever "
+		"fits. All of the time counts, so --dso is refused.",
+	.examples =
+		"waymark explain --span request                     # the slowest 1%\n"
+		"waymark explain --span request --slower-than 6ms\n"
+		"waymark explain --span request --id 4711           # one request, in time order\n"
+		"waymark explain --busy --slower-than 50ms          # stalls, without signposts\n"
+		"waymark explain --elapsed                          # what bounds a build",
 	.groups = { { "Options", options }, CLI_READING_GROUPS(struct settings) },
 	.run = run,
 };

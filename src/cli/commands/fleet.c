@@ -5,7 +5,7 @@
 #include "cli/terminal/terminal.h"
 #include "fleet/dates.h"
 #include "fleet/labels.h"
-#include "fleet/query.h"
+#include "fleet/explain.h"
 #include "fleet/schema.h"
 
 #define DEFAULT_DATABASE "waymark"
@@ -18,9 +18,9 @@
 
 enum { LONGEST_CREDENTIALS = 4096, MOST_DAYS = 10000 };
 
-enum action { INIT, PUSH, QUERY };
+enum action { INIT, PUSH, QUERY, EXPLAIN };
 
-static const char *const actions[] = { "init", "push", "query", NULL };
+static const char *const actions[] = { "init", "push", "query", "explain", NULL };
 
 struct settings {
 	struct wm_server_options server;
@@ -33,6 +33,7 @@ struct settings {
 	struct cli_push_options push;
 	struct wm_fleet_filter filter; /* its labels serve push too */
 	const char *output;
+	bool as_json;
 };
 
 static int parse_name(const char *text, void *field, struct wm_error *err)
@@ -67,6 +68,16 @@ static int parse_date(const char *text, void *field, struct wm_error *err)
 		       text);
 }
 
+static const char *const formats[] = { "text", "json", NULL };
+
+static int parse_format(const char *text, void *field, struct wm_error *err)
+{
+	int choice = cli_choose(text, CLI_CHOICES(formats), err);
+
+	*(bool *)field = choice > 0;
+	return WM_MIN(choice, 0);
+}
+
 #define FIELD(name) offsetof(struct settings, name)
 
 static const struct cli_option server_options[] = {
@@ -97,7 +108,7 @@ static const struct cli_option init_options[] = {
 
 static const struct cli_option label_options[] = {
 	{ 0, "label", "NAME=VALUE",
-	  "push: add a label; host defaults to the recording's. query: only recordings with this "
+	  "push: add a label; host defaults to the recording's. Else only recordings with this "
 	  "label, or any of those given for one name",
 	  parse_label, FIELD(filter.labels) },
 	{},
@@ -116,13 +127,13 @@ static const struct cli_option query_options[] = {
 	{ 0, "since", "TIME", "only from this time: 15m, 2h or 7d ago, or 2026-03-01T14:30",
 	  parse_date, FIELD(filter.since) },
 	{ 0, "until", "TIME", "only before this time", parse_date, FIELD(filter.until) },
-	{ 0, "span", "NAME", "only what threads did inside spans of this name", cli_text,
+	{ 0, "span", "NAME", "spans of this name; query keeps only what threads did inside them", cli_text,
 	  FIELD(filter.span) },
-	{ 0, "slower-than", "DURATION", "only spans that took longer than this, such as 6ms",
+	{ 0, "slower-than", "DURATION", "query: only spans that took longer than this, such as 6ms. explain: these are the slow ones (default: the slowest 1%)",
 	  cli_duration, FIELD(filter.slower_than) },
-	{ 'o', "output", "FILE",
-	  "where to write (default " DEFAULT_OUTPUT "); - for standard output", cli_text,
+	{ 'o', "output", "FILE", "query: where to write (default " DEFAULT_OUTPUT "); - for standard output", cli_text,
 	  FIELD(output) },
+	{ 0, "format", "FORMAT", "explain: text or json", parse_format, FIELD(as_json), CLI_CHOICES(formats) },
 	{},
 };
 
@@ -134,8 +145,8 @@ static void check_options_fit(const struct cli_command *command, enum action act
 	const bool used[] = {
 		[INIT] = init->schema.cluster || init->schema.keep_days || init->print,
 		[PUSH] = settings->push.watch || settings->push.retry_for,
-		[QUERY] = filter->since || filter->until || filter->span || filter->slower_than ||
-			  settings->output,
+		[QUERY] = settings->output || (action != EXPLAIN && (filter->since || filter->until || filter->span || filter->slower_than)),
+[EXPLAIN] = settings->as_json,
 	};
 
 	for (size_t other = 0; other < WM_COUNT(used); other++)
@@ -143,7 +154,9 @@ static void check_options_fit(const struct cli_command *command, enum action act
 			cli_usage_error(command, "some of these options are for %s, not for %s",
 					actions[other], actions[action]);
 	if (action == INIT && filter->labels.count)
-		cli_usage_error(command, "--label is for push and query");
+		cli_usage_error(command, "--label is for push, query and explain");
+	if (action == EXPLAIN && !filter->span)
+		cli_usage_error(command, "say which spans to explain, with --span");
 	for (size_t i = 0; action == PUSH && i < filter->labels.count; i++)
 		if (wm_label_named(&filter->labels, filter->labels.items[i]) != i)
 			cli_usage_error(command,
@@ -162,7 +175,7 @@ static enum action settle_action(const struct cli_command *command, char **opera
 	struct wm_error err = {};
 
 	if (!operands[0])
-		cli_usage_error(command, "say what to do: init, push or query");
+		cli_usage_error(command, "say what to do: init, push, query or explain");
 	for (char **operand = operands; *operand; operand++)
 		if (strstr(*operand, "://"))
 			cli_usage_error(command, "give the address with --url");
@@ -296,6 +309,27 @@ static int query(struct wm_server *server, const struct settings *settings)
 	return CLI_DONE;
 }
 
+static int explain(struct wm_server *server, const struct settings *settings)
+{
+	WM_CLEANUP(wm_fleet_explanation_free) struct wm_fleet_explanation result = {};
+	WM_AUTO_OUT struct wm_out out = WM_OUT_FD(STDOUT_FILENO);
+	const struct wm_merged_sources *sources = &result.merged.sources;
+	struct wm_warnings warnings = {};
+	struct wm_error err = {};
+	int rc = wm_fleet_explain(server, &settings->filter, &result, &warnings, &err);
+
+	cli_say_warnings(&warnings);
+	if (rc < 0)
+		return cli_fail(&err, rc);
+	cli_say("from %s recording%s on %s host%s", wm_count_text(sources->recordings).text, wm_plural(sources->recordings),
+		wm_count_text(sources->hosts).text, wm_plural(sources->hosts));
+	if (settings->as_json)
+		wm_explanation_write_json(&result.explanation, &out);
+	else
+		wm_explanation_write_text(&result.explanation, 0, cli_screen().columns, &out);
+	return cli_finish_output(&out, NULL);
+}
+
 static void choose_patience(enum action action, struct settings *settings)
 {
 	uint64_t usual = action == PUSH ? LONGEST_PUSH_PATIENCE : QUERY_PATIENCE;
@@ -321,7 +355,7 @@ static int connect_and_op(enum action action, struct settings *settings, char **
 		return cli_fail(&err, rc);
 	if (action == PUSH)
 		return cli_fleet_push(&server, &settings->push, &settings->filter.labels, paths);
-	return action == INIT ? init(&server, settings) : query(&server, settings);
+	return (action == INIT ? init : action == QUERY ? query : explain)(&server, settings);
 }
 
 static int run(const struct cli_command *command, char **argv)
@@ -343,22 +377,22 @@ static int run(const struct cli_command *command, char **argv)
 const struct cli_command cli_fleet_command = {
 	.name = "fleet",
 	.summary = "gather many machines' profiles in ClickHouse",
-	.operands = "init|push|query [FILE...]",
+	.operands = "init|push|query|explain [FILE...]",
 	.description =
 		"Keep many machines' recordings in ClickHouse. init creates the tables. push "
 		"sends recordings (default perf.data), each of which counts once however "
 		"often it is sent. query adds them up by time and label, into a profile for "
-		"report, diff, view and export.",
+		"report, diff, view and export. explain says why their slow spans were slow.",
 	.examples =
 		"export WAYMARK_FLEET_URL=https://clickhouse.example.com:8443\n"
 		"waymark fleet init --keep-days 30\n"
 		"waymark fleet push --label service=api --label version=1.4 --watch profiles\n"
 		"waymark fleet query --label service=api --since 1h && waymark view fleet.data\n"
-		"waymark fleet query --span request --slower-than 50ms -o slow.data",
+		"waymark fleet explain --span request --slower-than 50ms --since 1h",
 	.groups = { { "Server", server_options },
 		    { "init", init_options },
-		    { "push and query", label_options },
+		    { "push, query and explain", label_options },
 		    { "push", push_options },
-		    { "query", query_options } },
+		    { "query and explain", query_options } },
 	.run = run,
 };

@@ -16,6 +16,7 @@ struct settings {
 	enum wm_table_format format;
 	uint64_t limit;
 	bool shape_given;
+	bool shows_idle;
 };
 
 static int parse_sort(const char *text, void *field, struct wm_error *err)
@@ -60,6 +61,8 @@ static const struct cli_option options[] = {
 	  "terminal once)",
 	  cli_count, FIELD(limit) },
 	CLI_MEASURE_OPTION(struct settings),
+	{ 0, "wakers", NULL, "with --measure off-cpu or wall: under each wait, who ended it and from where", cli_switch, FIELD(reading.options.wakers) },
+	{ 0, "idle", NULL, "with --measure off-cpu, as text: also the threads that only waited for work", cli_switch, FIELD(shows_idle) },
 	CLI_FORMAT_OPTION(struct settings, format),
 	{},
 };
@@ -100,6 +103,18 @@ static void apply_defaults(struct settings *settings, struct cli_screen screen)
 	settings->reading.options.names.lines = keys & WM_BY(SRCLINE);
 }
 
+/* Whoever chooses threads or spans wants to see them. */
+static void settle_waits(const struct cli_command *command, struct settings *settings)
+{
+	struct wm_profile_options *reading = &settings->reading.options;
+	const struct wm_filter *filter = &reading->filter;
+
+	if (reading->wakers && reading->measure != WM_MEASURE_OFF_CPU && reading->measure != WM_MEASURE_WALL)
+		cli_usage_error(command, "--wakers needs --measure off-cpu or wall");
+	reading->folds_idle = reading->measure == WM_MEASURE_OFF_CPU && settings->format == WM_FORMAT_TEXT && !settings->shows_idle &&
+			      !filter->tids.count && !filter->comms.count && !filter->dsos.count && !wm_filter_has_spans(filter);
+}
+
 static int write_report(struct settings *settings, size_t width, struct wm_out *out,
 			struct wm_error *err)
 {
@@ -130,6 +145,7 @@ static int run(const struct cli_command *command, char **argv)
 	struct wm_error err = {};
 
 	cli_reading_prepare(&settings.reading, command, cli_parse(command, argv, &settings));
+	settle_waits(command, &settings);
 	apply_defaults(&settings, screen);
 
 	int rc = cli_reading_open(&settings.reading, &err);

@@ -14,7 +14,9 @@ struct settings {
 };
 
 static const struct cli_option options[] = {
-	{ 0, "busy", NULL, "in place of signposts, take each time from a thread's waking until it next sleeps", cli_switch, offsetof(struct settings, busy) },
+	{ 0, "busy", NULL,
+	  "in place of signposts, take each time from a thread's waking until it next sleeps",
+	  cli_switch, offsetof(struct settings, busy) },
 	{ 0, "slowest", "N",
 	  "for each name, list this many of its slowest spans, unfinished spans and stacks "
 	  "(default 3)",
@@ -30,7 +32,8 @@ static int read_spans(struct settings *settings, struct wm_error *err)
 	int rc;
 
 	if (settings->busy)
-		return wm_timeline_read(settings->reading.profile, &timeline, err) ?: wm_timeline_make_busy_spans(&timeline, err);
+		return wm_timeline_read(settings->reading.profile, &timeline, err)
+			       ?: wm_timeline_make_busy_spans(&timeline, err);
 	while ((rc = wm_profile_next(settings->reading.profile, &item, err)) > 0)
 		continue;
 	return rc;
@@ -48,7 +51,8 @@ static int write_spans(struct settings *settings, struct wm_out *out, struct wm_
 		return rc;
 	if (!wm_profile_signposts(profile)->total && !wm_profile_signposts(profile)->dropped)
 		wm_warn(&settings->reading.warnings,
-			"%s has no signposts; see 'waymark spans --help' for how to add them, or try --busy",
+			"%s has no signposts; see 'waymark spans --help' for how to add them, or "
+			"try --busy",
 			wm_reader_name(wm_profile_reader(profile)));
 	else if (!summary.spans.count && !summary.marks.count && !summary.counters.count)
 		wm_warn(&settings->reading.warnings, "no signpost passes the filters");

@@ -27,7 +27,8 @@ static int count_stacks(const struct wm_timeline *timeline, struct wm_annotator 
 			fits &= wm_annotator_add(annotator, sample->stack,
 						 (struct wm_weight){ 1, WM_MS });
 		wm_each_stretch(at, &timeline->shapes, &track->stretches, 0, UINT64_MAX)
-			fits &= wm_annotator_add(annotator, at.shape->stack, (struct wm_weight){ 1, at.end - at.begin });
+			fits &= wm_annotator_add(annotator, at.shape->stack,
+						 (struct wm_weight){ 1, at.end - at.begin });
 	}
 	return fits ? wm_annotator_finish(annotator) : -ENOMEM;
 }

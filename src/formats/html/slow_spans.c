@@ -112,7 +112,8 @@ static void write_finding(struct wm_page *page, const struct wm_explanation *exp
 	WM_AUTO_OUT struct wm_out origin = WM_OUT_MEMORY;
 	struct wm_json *json = &page->json;
 
-	wm_finding_write_callers(explanation, &explanation->own.findings, finding, count_findings(explanation), &origin);
+	wm_finding_write_callers(explanation, &explanation->own.findings, finding,
+				 count_findings(explanation), &origin);
 	page->exhausted |= origin.error != 0;
 	wm_json_begin_object(json, NULL);
 	wm_json_string(json, "origin", wm_out_string(&origin));
@@ -149,12 +150,14 @@ static int write_tail(struct wm_page *page, const char *name, uint64_t threshold
 	WM_CLEANUP(wm_explanation_free) struct wm_explanation explanation = {};
 	WM_AUTO_OUT struct wm_out notes = WM_OUT_MEMORY;
 	struct wm_json *json = &page->json;
-	int rc = wm_explain(&page->timeline, &(struct wm_question){ name, threshold, .only_causes = true }, &explanation,
-			    err);
+	int rc = wm_explain(&page->timeline,
+			    &(struct wm_question){ name, threshold, .only_causes = true },
+			    &explanation, err);
 
 	if (rc < 0 || !explanation.pools[WM_SLOW].count)
 		return rc;
-	wm_explanation_write_notes(&explanation, &explanation.own, wm_findings_shown(&explanation, &explanation.own, 0), &notes);
+	wm_explanation_write_notes(&explanation, &explanation.own,
+				   wm_findings_shown(&explanation, &explanation.own, 0), &notes);
 	wm_json_begin_object(json, NULL);
 	wm_json_i64(json, "name", wm_page_intern(page, span_names, &name));
 	wm_json_u64(json, "threshold", explanation.question.slower_than);

@@ -92,7 +92,8 @@ int wm_symtab_add(struct wm_symtab *symtab, struct wm_elf *elf, uint32_t type)
 	return 0;
 }
 
-const char *wm_symtab_find_variable(struct wm_elf *elf, uint32_t type, uint64_t address, uint64_t *start)
+const char *wm_symtab_find_variable(struct wm_elf *elf, uint32_t type, uint64_t address,
+				    uint64_t *start)
 {
 	struct wm_elf_section_entry *section = wm_elf_section_of_type(elf, type);
 	struct wm_bytes table = section ? wm_elf_contents(elf, section) : (struct wm_bytes){};
@@ -100,9 +101,11 @@ const char *wm_symtab_find_variable(struct wm_elf *elf, uint32_t type, uint64_t 
 	for (size_t i = 0; table.size && i < table.size / entry_size(elf); i++) {
 		GElf_Sym entry = wm_symtab_entry(elf, table, i);
 
-		if (GELF_ST_TYPE(entry.st_info) == STT_OBJECT && address - entry.st_value < entry.st_size) {
+		if (GELF_ST_TYPE(entry.st_info) == STT_OBJECT &&
+		    address - entry.st_value < entry.st_size) {
 			*start = entry.st_value;
-			return wm_elf_string(wm_elf_contents(elf, wm_elf_linked(elf, section)), entry.st_name);
+			return wm_elf_string(wm_elf_contents(elf, wm_elf_linked(elf, section)),
+					     entry.st_name);
 		}
 	}
 	return NULL;

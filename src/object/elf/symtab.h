@@ -25,8 +25,10 @@ GElf_Sym wm_symtab_entry(const struct wm_elf *elf, struct wm_bytes table, size_t
 
 /* Adds the code symbols of elf's SHT_SYMTAB or SHT_DYNSYM section. elf may be NULL. */
 int wm_symtab_add(struct wm_symtab *symtab, struct wm_elf *elf, uint32_t type);
-/* The name of the variable that holds an address, and its start; or NULL. It searches every symbol. */
-const char *wm_symtab_find_variable(struct wm_elf *elf, uint32_t type, uint64_t address, uint64_t *start);
+/* The name of the variable that holds an address, and its start; or NULL. It searches every symbol.
+ */
+const char *wm_symtab_find_variable(struct wm_elf *elf, uint32_t type, uint64_t address,
+				    uint64_t *start);
 /* Comes after the last addition and before the first search. */
 int wm_symtab_finish(struct wm_symtab *symtab);
 void wm_symtab_free(struct wm_symtab *symtab);

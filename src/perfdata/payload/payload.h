@@ -16,9 +16,9 @@
 enum wm_payload_kind {
 	WM_PAYLOAD_SITES = 1, /* see signposts.h for these two */
 	WM_PAYLOAD_SIGNPOSTS = 2,
-	WM_PAYLOAD_WAIT = 3,     /* see waits.h */
-	WM_PAYLOAD_HEAP = 4,     /* see heap.h */
-	WM_PAYLOAD_SWITCHES = 5, /* see switches.h */
+	WM_PAYLOAD_WAIT = 3,      /* see waits.h */
+	WM_PAYLOAD_HEAP = 4,      /* see heap.h */
+	WM_PAYLOAD_SWITCHES = 5,  /* see switches.h */
 	WM_PAYLOAD_ARGUMENTS = 6, /* of the sample's process: one string, with spaces between */
 };
 

@@ -1,23 +1,19 @@
 #include "profile/origins/made_spans.h"
 
-/* A thread that sleeps so often for the world outside, and more often than it starts tasks, serves. */
+/* A thread that sleeps so often for the world outside, and more often than it starts tasks, serves.
+ */
 enum { SLEEPS_OF_A_SERVER = 100, SLEEPS_FOR_A_TASK = 10 };
 
-static int check_for_switches(const struct wm_timeline *timeline, struct wm_error *err)
-{
-	return wm_profile_states(timeline->profile)->has_switches
-		       ? 0
-		       : wm_fail(err, ENODATA, "it has no waits: record without --no-waits, or give perf record --switch-events");
-}
-
-static int add_span(struct wm_timeline *timeline, uint32_t site, uint32_t thread, uint64_t begin, uint64_t end)
+static int add_span(struct wm_timeline *timeline, uint32_t site, uint32_t thread, uint64_t begin,
+		    uint64_t end)
 {
 	const struct wm_track *track = &timeline->tracks.items[thread];
 
 	if (begin >= end)
 		return 0;
-	return wm_signposts_make_span(&timeline->profile->signposts, site,
-				      (struct wm_emitter_key){ track->pid, track->tid, track->name }, begin, end);
+	return wm_signposts_make_span(
+		&timeline->profile->signposts, site,
+		(struct wm_emitter_key){ track->pid, track->tid, track->name }, begin, end);
 }
 
 static bool sleeps(const struct wm_states *states, const struct wm_stretch *shape)
@@ -32,7 +28,8 @@ static int add_busy_spans(struct wm_timeline *timeline, uint32_t site, uint32_t 
 	uint64_t begin = 0, end = 0;
 	int rc = 0;
 
-	wm_each_stretch(at, &timeline->shapes, &timeline->tracks.items[thread].stretches, 0, UINT64_MAX) {
+	wm_each_stretch(at, &timeline->shapes, &timeline->tracks.items[thread].stretches, 0,
+			UINT64_MAX) {
 		if (at.begin > end || sleeps(states, at.shape)) {
 			rc = rc ?: add_span(timeline, site, thread, begin, end);
 			begin = sleeps(states, at.shape) ? at.end : at.begin;
@@ -46,7 +43,7 @@ int wm_timeline_make_busy_spans(struct wm_timeline *timeline, struct wm_error *e
 {
 	struct wm_profile *profile = timeline->profile;
 	uint32_t site = wm_signposts_begin_making(&profile->signposts, WM_BUSY_NAME);
-	int rc = site ? check_for_switches(timeline, err) : -ENOMEM;
+	int rc = site ? wm_timeline_need_switches(timeline, err) : -ENOMEM;
 
 	for (uint32_t thread = 0; rc == 0 && thread < timeline->tracks.count; thread++)
 		rc = add_busy_spans(timeline, site, thread);
@@ -73,16 +70,19 @@ int wm_timeline_make_elapsed_span(struct wm_timeline *timeline, struct wm_error 
 {
 	const struct wm_states *states = wm_profile_states(timeline->profile);
 	uint32_t site = wm_signposts_begin_making(&timeline->profile->signposts, WM_ELAPSED_NAME);
-	int rc = site ? check_for_switches(timeline, err) : -ENOMEM;
+	int rc = site ? wm_timeline_need_switches(timeline, err) : -ENOMEM;
 
 	if (rc < 0)
 		return rc;
 	if (!states->command_began)
-		return wm_fail(err, ENODATA, "no command starts in it; for a process that was running, try --busy");
+		return wm_fail(
+			err, ENODATA,
+			"no command starts in it; for a process that was running, try --busy");
 
 	uint32_t last = last_thread(timeline, states->command);
 
-	rc = add_span(timeline, site, last, WM_MAX(states->command_began, timeline->profile->window_start),
+	rc = add_span(timeline, site, last,
+		      WM_MAX(states->command_began, timeline->profile->window_start),
 		      timeline->tracks.items[last].stretches.end);
 	return rc < 0 || timeline->profile->signposts.spans.count
 		       ? rc
@@ -92,13 +92,15 @@ int wm_timeline_make_elapsed_span(struct wm_timeline *timeline, struct wm_error 
 bool wm_timeline_is_of_a_job(const struct wm_timeline *timeline)
 {
 	const struct wm_states *states = wm_profile_states(timeline->profile);
-	uint64_t most = WM_MAX((uint64_t)SLEEPS_OF_A_SERVER, states->instances.count * SLEEPS_FOR_A_TASK);
+	uint64_t most =
+		WM_MAX((uint64_t)SLEEPS_OF_A_SERVER, states->instances.count * SLEEPS_FOR_A_TASK);
 
 	wm_vec_each(track, &timeline->tracks) {
 		uint64_t count = 0;
 
 		wm_each_stretch(at, &timeline->shapes, &track->stretches, 0, UINT64_MAX)
-			count += sleeps(states, at.shape) && !wm_waker_is_thread(at.shape->waker.thread);
+			count += sleeps(states, at.shape) &&
+				 !wm_waker_is_thread(at.shape->waker.thread);
 		if (count >= most)
 			return false;
 	}

@@ -14,5 +14,6 @@ int wm_timeline_make_busy_spans(struct wm_timeline *timeline, struct wm_error *e
 /* One, from the recorded command's start until its last thread ends, or the recording does. */
 int wm_timeline_make_elapsed_span(struct wm_timeline *timeline, struct wm_error *err);
 
-/* Whether the recording is of a job that runs to its end, and not of something that waits for work. */
+/* Whether the recording is of a job that runs to its end, and not of something that waits for work.
+ */
 bool wm_timeline_is_of_a_job(const struct wm_timeline *timeline);

@@ -36,7 +36,8 @@ static int find_loops(struct wm_span_tracer *spans)
 }
 
 /* Where the loop waits most often: among the calls for events, if it makes any. */
-static int find_idle_stack(struct wm_tracer *tracer, const struct wm_track *track, struct wm_wait_site *idle)
+static int find_idle_stack(struct wm_tracer *tracer, const struct wm_track *track,
+			   struct wm_wait_site *idle)
 {
 	WM_TABLE(struct count {
 		uint32_t key; /* a user stack */
@@ -70,7 +71,8 @@ static int find_idle_stack(struct wm_tracer *tracer, const struct wm_track *trac
 	return rc;
 }
 
-static bool is_idle(struct wm_tracer *tracer, const struct wm_stretch_cursor *at, struct wm_wait_site idle)
+static bool is_idle(struct wm_tracer *tracer, const struct wm_stretch_cursor *at,
+		    struct wm_wait_site idle)
 {
 	struct wm_wait_site site = wm_wait_site_of(&tracer->kinds, at->shape->stack);
 
@@ -78,17 +80,20 @@ static bool is_idle(struct wm_tracer *tracer, const struct wm_stretch_cursor *at
 		return false;
 	if (!site.user_stack)
 		return !idle.user_stack || at->end - at->begin < LONGEST_WITHOUT_STACK;
-	return idle.kind == WM_WAITS_FOR_EVENTS ? site.kind == idle.kind : site.user_stack == idle.user_stack;
+	return idle.kind == WM_WAITS_FOR_EVENTS ? site.kind == idle.kind
+						: site.user_stack == idle.user_stack;
 }
 
-static int list_idle_waits(struct wm_tracer *tracer, const struct wm_track *track, struct wm_loop *loop)
+static int list_idle_waits(struct wm_tracer *tracer, const struct wm_track *track,
+			   struct wm_loop *loop)
 {
 	struct wm_wait_site idle = {};
 	int rc = find_idle_stack(tracer, track, &idle);
 
 	wm_each_stretch(at, &tracer->timeline->shapes, &track->stretches, 0, UINT64_MAX)
 		if (rc == 0 && is_idle(tracer, &at, idle) &&
-		    !wm_vec_push(&loop->idle_waits, (struct wm_idle_wait){ at.begin, at.end, at.shape }))
+		    !wm_vec_push(&loop->idle_waits,
+				 (struct wm_idle_wait){ at.begin, at.end, at.shape }))
 			rc = -ENOMEM;
 	return rc;
 }
@@ -102,7 +107,8 @@ int wm_span_tracer_init(struct wm_span_tracer *spans, const struct wm_timeline *
 	rc = find_loops(spans);
 	for (size_t i = 0; rc == 0 && i < timeline->tracks.count; i++)
 		if (spans->loops.items[i].is_loop)
-			rc = list_idle_waits(&spans->tracer, &timeline->tracks.items[i], &spans->loops.items[i]);
+			rc = list_idle_waits(&spans->tracer, &timeline->tracks.items[i],
+					     &spans->loops.items[i]);
 	return rc;
 }
 
@@ -118,8 +124,9 @@ int wm_trace_span(struct wm_span_tracer *spans, const struct wm_paired_span *spa
 	/* The last wait is for this span's reply, so a recorded thread that ends it is followed. */
 	if (idle && idle->end > span->begin) {
 		pending.shape = idle->shape;
-		pending.end = wm_waker_is_thread(idle->shape->waker.thread) ? WM_MAX(idle->begin, span->begin)
-									    : idle->end;
+		pending.end = wm_waker_is_thread(idle->shape->waker.thread)
+				      ? WM_MAX(idle->begin, span->begin)
+				      : idle->end;
 	}
 
 	int rc = pending.begin < pending.end ? tracer->visit(tracer->context, &pending) : 0;

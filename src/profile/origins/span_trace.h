@@ -1,9 +1,9 @@
 /*
  * Traces a span, on the thread that ends it.
  *
- * A thread on which spans cross is an event loop. If it goes idle within a span, the span was waiting
- * for something outside, and whatever the loop did until then delayed nothing: that time is pending.
- * The work after the last idle wait did delay the span, whoever it was for.
+ * A thread on which spans cross is an event loop. If it goes idle within a span, the span was
+ * waiting for something outside, and whatever the loop did until then delayed nothing: that time is
+ * pending. The work after the last idle wait did delay the span, whoever it was for.
  */
 #pragma once
 

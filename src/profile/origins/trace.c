@@ -1,12 +1,14 @@
 #include "profile/origins/trace.h"
 
-/* How long after a child's exit its parent may run, by what it waits in. Freeing memory takes time. */
+/* How long after a child's exit its parent may run, by what it waits in. Freeing memory takes time.
+ */
 #define LONGEST_EXIT (100 * WM_MS)
 #define LONGEST_EXIT_BY_CHANCE (2 * WM_MS)
 
 const char *wm_origin_kind_name(unsigned kind)
 {
-	static const char *const names[] = { "unknown", "cpu", "blocked", "runnable", "throttled", "pending" };
+	static const char *const names[] = { "unknown",  "cpu",       "blocked",
+					     "runnable", "throttled", "pending" };
 
 	return names[kind];
 }
@@ -30,17 +32,20 @@ int wm_tracer_init(struct wm_tracer *tracer, const struct wm_timeline *timeline)
 	tracer->timeline = timeline;
 	tracer->kinds.profile = timeline->profile;
 	wm_vec_each(instance, &states->instances)
-		if (instance->ended && instance->parent != WM_NONE && !(states->detail & WM_DETAIL_WEIGHTS) &&
-		    !wm_vec_push(&tracer->exits, (struct wm_exit){ instance->parent, instance->ended,
-								   wm_table_id(&states->instances, instance) }))
+		if (instance->ended && instance->parent != WM_NONE &&
+		    !(states->detail & WM_DETAIL_WEIGHTS) &&
+		    !wm_vec_push(&tracer->exits,
+				 (struct wm_exit){ instance->parent, instance->ended,
+						   wm_table_id(&states->instances, instance) }))
 			return -ENOMEM;
 	wm_vec_sort(&tracer->exits, by_parent_and_time);
-	return 0;
+	return wm_lock_index_build(&tracer->locks, timeline, &tracer->kinds);
 }
 
 void wm_tracer_free(struct wm_tracer *tracer)
 {
 	wm_wait_kinds_free(&tracer->kinds);
+	wm_lock_index_free(&tracer->locks);
 	wm_vec_free(&tracer->exits);
 }
 
@@ -65,9 +70,11 @@ static uint32_t child_that_exited(struct wm_tracer *tracer, uint32_t thread,
 	if (!past || own.items[past - 1].time < wait->begin)
 		return WM_NO_WAKER;
 
-	bool awaits_exit = wm_wait_site_of(&tracer->kinds, wait->shape->stack).kind == WM_WAITS_FOR_EXIT;
+	bool awaits_exit =
+		wm_wait_site_of(&tracer->kinds, wait->shape->stack).kind == WM_WAITS_FOR_EXIT;
 
-	return wait->end - own.items[past - 1].time < (awaits_exit ? LONGEST_EXIT : LONGEST_EXIT_BY_CHANCE)
+	return wait->end - own.items[past - 1].time <
+			       (awaits_exit ? LONGEST_EXIT : LONGEST_EXIT_BY_CHANCE)
 		       ? own.items[past - 1].thread
 		       : WM_NO_WAKER;
 }
@@ -79,8 +86,8 @@ static int visit(struct wm_tracer *tracer, struct wm_piece piece)
 }
 
 /* NOLINTBEGIN(misc-no-recursion): no deeper than WM_MOST_HOPS */
-static int trace(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end, size_t depth,
-		 size_t births);
+static int trace(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end,
+		 size_t depth, size_t births);
 
 /* Of a waker, nothing may be known for a time. That time stays with the wait for it. */
 static int trace_gap(struct wm_tracer *tracer, struct wm_piece gap, size_t births)
@@ -95,7 +102,8 @@ static int trace_gap(struct wm_tracer *tracer, struct wm_piece gap, size_t birth
 
 		/* If the creator is the one that waits, its wait has no other end. */
 		if (!gap.depth || tracer->path[gap.depth - 1].thread != instance->parent) {
-			rc = trace(tracer, instance->parent, gap.begin, born, gap.depth, births + 1);
+			rc = trace(tracer, instance->parent, gap.begin, born, gap.depth,
+				   births + 1);
 			gap.begin = born;
 		}
 	}
@@ -104,21 +112,42 @@ static int trace_gap(struct wm_tracer *tracer, struct wm_piece gap, size_t birth
 	} else if (gap.depth) {
 		struct wm_hop hop = tracer->path[--gap.depth];
 
-		gap = (struct wm_piece){ gap.begin, gap.end, hop.thread, WM_STATE_BLOCKED, hop.wait, .depth = gap.depth };
+		gap = (struct wm_piece){ gap.begin,        gap.end,  hop.thread,
+					 WM_STATE_BLOCKED, hop.wait, .depth = gap.depth };
 	}
 	return rc ?: visit(tracer, gap);
 }
 
-static int trace_stretch(struct wm_tracer *tracer, struct wm_piece piece,
-			 const struct wm_stretch_cursor *at, size_t births)
+/* Takes from the piece what lies before the lock's last release within the wait. */
+static int trace_holders(struct wm_tracer *tracer, struct wm_piece *piece, const struct wm_stretch_cursor *at, size_t births)
+{
+	const struct wm_lock *lock = wm_lock_of(&tracer->locks, at);
+	int rc = 0;
+
+	for (size_t i = lock ? wm_vec_count_up_to(&lock->releases, time, piece->begin) : 0;
+	     rc == 0 && lock && i < lock->releases.count && lock->releases.items[i].time < at->end && piece->begin < piece->end; i++) {
+		uint64_t end = WM_MIN(lock->releases.items[i].time, piece->end);
+
+		tracer->path[piece->depth] = (struct wm_hop){ piece->thread, at->shape };
+		rc = trace(tracer, lock->releases.items[i].thread, piece->begin, end, piece->depth + 1, births);
+		piece->begin = end;
+	}
+	return rc;
+}
+
+static int trace_stretch(struct wm_tracer *tracer, struct wm_piece piece, const struct wm_stretch_cursor *at, size_t births)
 {
 	uint32_t waker = at->shape->waker.thread;
 
 	piece.kind = at->shape->throttled ? WM_THROTTLED : at->shape->state;
 	piece.shape = wm_stretch_is_wait(at->shape) ? at->shape : NULL;
-	if (piece.kind != WM_STATE_BLOCKED || piece.depth == WM_MOST_HOPS ||
-	    (tracer->follows && !tracer->follows(tracer->context, at->shape)))
+	if (piece.kind != WM_STATE_BLOCKED || piece.depth == WM_MOST_HOPS)
 		return visit(tracer, piece);
+
+	int rc = trace_holders(tracer, &piece, at, births);
+
+	if (rc < 0 || piece.begin >= piece.end)
+		return rc;
 	if (waker == WM_NO_WAKER && tracer->exits.count)
 		waker = child_that_exited(tracer, piece.thread, at);
 	if (!wm_waker_is_thread(waker) || waker == piece.thread)
@@ -131,14 +160,15 @@ static int trace_stretch(struct wm_tracer *tracer, struct wm_piece piece,
 	return trace(tracer, waker, piece.begin, piece.end, piece.depth + 1, births);
 }
 
-static int trace(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end, size_t depth,
-		 size_t births)
+static int trace(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end,
+		 size_t depth, size_t births)
 {
 	const struct wm_timeline *timeline = tracer->timeline;
 	struct wm_piece piece = { begin, begin, thread, WM_STATE_UNKNOWN, .depth = depth };
 	int rc = 0;
 
-	wm_each_stretch(at, &timeline->shapes, &timeline->tracks.items[thread].stretches, begin, end) {
+	wm_each_stretch(at, &timeline->shapes, &timeline->tracks.items[thread].stretches, begin,
+			end) {
 		piece.end = WM_MAX(at.begin, begin);
 		if (piece.begin < piece.end && (rc = trace_gap(tracer, piece, births)) < 0)
 			return rc;

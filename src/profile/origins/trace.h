@@ -1,12 +1,11 @@
 /*
- * Where a thread's time began. Each wait is replaced by what its waker did during it, and so on through
- * threads and processes, always clipped to the wait. Time before a thread's birth is its creator's. A
- * timer, a device or a process that was not recorded ends the trail.
+ * Where a thread's time began. Each wait is replaced by what its waker did during it, and so on
+ * through threads and processes, always clipped to the wait. Time before a thread's birth is its
+ * creator's. A timer, a device or a process that was not recorded ends the trail.
  */
 #pragma once
 
-#include "profile/origins/wait_kinds.h"
-#include "profile/threads/timeline.h"
+#include "profile/origins/lock_index.h"
 
 /* A wm_state, or one of these. */
 enum { WM_THROTTLED = WM_STATE_RUNNABLE + 1, WM_PENDING, WM_ORIGIN_KINDS };
@@ -31,18 +30,17 @@ struct wm_piece {
 	size_t depth;
 };
 
-/* Longer convoys end in a wait for their lock. */
+/* A longer trail ends at its last wait. */
 enum { WM_MOST_HOPS = 512 };
 
 struct wm_tracer {
 	const struct wm_timeline *timeline;
 	/* Gets the pieces in time order; together they cover the time. A failure ends the trace. */
 	int (*visit)(void *context, const struct wm_piece *piece);
-	/* May be NULL. Whether to go on into the waker of this blocked stretch. */
-	bool (*follows)(void *context, const struct wm_stretch *wait);
 	void *context;
 
 	struct wm_wait_kinds kinds;
+	struct wm_lock_index locks;
 	WM_VEC(struct wm_exit {
 		uint64_t parent;
 		uint64_t time;
@@ -51,7 +49,7 @@ struct wm_tracer {
 	struct wm_hop path[WM_MOST_HOPS];
 };
 
-/* Sets all but the callbacks. Free it even on failure. */
+/* Sets all but the callback. Free it even on failure. */
 int wm_tracer_init(struct wm_tracer *tracer, const struct wm_timeline *timeline);
 void wm_tracer_free(struct wm_tracer *tracer);
 

@@ -14,7 +14,8 @@ enum wm_wait_kind {
 struct wm_wait_site {
 	uint32_t user_stack; /* the stack without its kernel frames */
 	uint8_t kind;
-	uint8_t lock_offset; /* from a lock to the futex in it, unless that is its second word of 64 bits */
+	uint8_t lock_offset; /* from a lock to the futex in it, unless that is its second word of 64
+				bits */
 	bool in_second_word;
 	bool is_known; /* the rest has been worked out */
 };

@@ -5,6 +5,7 @@
 void wm_signposts_free(struct wm_signposts *signposts)
 {
 	wm_vec_free(&signposts->spans);
+	wm_vec_free(&signposts->halves);
 	wm_vec_free(&signposts->marks);
 	wm_vec_free(&signposts->counters);
 	wm_vec_free(&signposts->sites);
@@ -89,7 +90,7 @@ static bool pair(struct wm_signposts *signposts, const struct wm_emitted_signpos
 	lone = wm_table_put(&signposts->lone_ends, &key);
 	if (lone)
 		lone->span = signposts->spans.count;
-	return lone && wm_vec_push(&signposts->spans, span);
+	return lone && wm_vec_push(&signposts->spans, span) && wm_vec_reserve(&signposts->halves, signposts->lone_ends.count);
 }
 
 static bool keep(struct wm_signposts *signposts, const struct wm_emitted_signpost *emitted)
@@ -177,7 +178,8 @@ static int add_batch(struct wm_signposts *signposts, struct wm_cursor *body, uin
 /* WM_NONE when memory runs out. */
 static bool has_first_site(struct wm_signposts *signposts)
 {
-	return signposts->sites.count || add_site(signposts, 0, (struct wm_site){ "[unknown]", "", "" });
+	return signposts->sites.count ||
+	       add_site(signposts, 0, (struct wm_site){ "[unknown]", "", "" });
 }
 
 static uint32_t enrol(struct wm_signposts *signposts, struct wm_emitter_key emitter)
@@ -213,12 +215,16 @@ uint32_t wm_signposts_begin_making(struct wm_signposts *signposts, const char *n
 	return (uint32_t)signposts->sites.count - 1;
 }
 
-int wm_signposts_make_span(struct wm_signposts *signposts, uint32_t site, struct wm_emitter_key emitter, uint64_t begin, uint64_t end)
+int wm_signposts_make_span(struct wm_signposts *signposts, uint32_t site,
+			   struct wm_emitter_key emitter, uint64_t begin, uint64_t end)
 {
 	uint32_t id = enrol(signposts, emitter);
 
 	signposts->total += 2;
-	return id != WM_NONE && wm_vec_push(&signposts->spans, (struct wm_paired_span){ begin, end, 0, site, id, id }) ? 0 : -ENOMEM;
+	return id != WM_NONE && wm_vec_push(&signposts->spans,
+					    (struct wm_paired_span){ begin, end, 0, site, id, id })
+		       ? 0
+		       : -ENOMEM;
 }
 
 int wm_signposts_add_op(struct wm_signposts *signposts, const struct wm_kernel_op *op,
@@ -321,6 +327,8 @@ void wm_signposts_finish(struct wm_signposts *signposts, const struct wm_filter 
 	size_t kept = 0;
 	bool sorted = true;
 
+	wm_vec_each(lone, &signposts->lone_ends)
+		signposts->halves.items[signposts->halves.count++] = (struct wm_half_span){ signposts->spans.items[lone->span], lone->key.id };
 	wm_table_free(&signposts->lone_ends);
 	wm_vec_each(span, &signposts->spans) {
 		if ((span->began_on != WM_NONE && span->begin > end) ||

@@ -51,6 +51,12 @@ struct wm_paired_span {
 	uint32_t ended_on; /* likewise */
 };
 
+/* A span of which the recording has one end. Another file of its recorder may have the other. */
+struct wm_half_span {
+	struct wm_paired_span span;
+	uint64_t id; /* within its process */
+};
+
 /* A mark, or with args[0] as a signed number, one value of a counter. */
 struct wm_instant {
 	uint64_t time;
@@ -74,6 +80,7 @@ typedef WM_VEC(struct wm_instant) wm_instant_vec;
 struct wm_signposts {
 	unsigned wanted;
 	WM_VEC(struct wm_paired_span) spans;
+	WM_VEC(struct wm_half_span) halves; /* among those, but unsorted and unfiltered */
 	wm_instant_vec marks;
 	wm_instant_vec counters;
 	uint64_t total;      /* in the recording, whatever the filter; a span is two */
@@ -112,9 +119,11 @@ int wm_signposts_add(struct wm_signposts *signposts, struct wm_payload payload,
  */
 int wm_signposts_add_op(struct wm_signposts *signposts, const struct wm_kernel_op *op,
 			uint64_t time, struct wm_emitter_key emitter, uint32_t stack);
-/* Drops all signposts, for spans that are made up. Gives the site for those; 0 when memory runs out. */
+/* Drops all signposts, for spans that are made up. Gives the site for those; 0 when memory runs
+ * out. */
 uint32_t wm_signposts_begin_making(struct wm_signposts *signposts, const char *name);
-int wm_signposts_make_span(struct wm_signposts *signposts, uint32_t site, struct wm_emitter_key emitter, uint64_t begin, uint64_t end);
+int wm_signposts_make_span(struct wm_signposts *signposts, uint32_t site,
+			   struct wm_emitter_key emitter, uint64_t begin, uint64_t end);
 /* Empties the lists of all but the spans that wait for their other end. */
 int wm_signposts_keep_only_open(struct wm_signposts *signposts);
 /*

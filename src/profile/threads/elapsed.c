@@ -1,12 +1,15 @@
 #include "profile/threads/elapsed.h"
 
+#include <stdio.h>
+
 #include "base/text/units.h"
 #include "perfdata/payload/sums.h"
 #include "profile/threads/follow.h"
 #include "profile/threads/left_out.h"
+#include "profile/threads/idle.h"
 
 /* What a share of the time is known from. */
-enum source { SAMPLED, BLOCKED, RUNNABLE, NO_STATE, SUMMED_BY_PERF };
+enum source { SAMPLED, BLOCKED, RUNNABLE, NO_STATE, SUMMED_BY_PERF, WOKEN /* plus a waker's id */ };
 
 /* What is left of a thread's time once its samples are counted. */
 struct balance {
@@ -20,7 +23,7 @@ struct summer {
 	struct wm_profile *profile;
 	struct wm_call_tree *tree;
 	/* Contexts with a source for an event: the tree's own exists only after the reading. */
-	struct wm_call_tree symbolizer;
+	struct wm_call_tree sources;
 	struct wm_tally tally;
 	WM_VEC(struct balance) balances; /* by life */
 	WM_TABLE(struct stand_in {
@@ -31,6 +34,9 @@ struct summer {
 		} key;
 		double claimed;
 	}) stand_ins; /* the stacks that stand for waits which were left out */
+	WM_TABLE(struct known_waker { struct wm_waker key; }) wakers;
+	struct wm_call_tree wakers_stacks;
+	struct wm_idle_finder idle;
 	uint32_t cpu_event;
 	bool wall;
 	bool summed_by_perf;
@@ -38,17 +44,20 @@ struct summer {
 
 static void summer_free(struct summer *summer)
 {
-	wm_call_tree_free(&summer->symbolizer);
+	wm_call_tree_free(&summer->sources);
 	wm_tally_free(&summer->tally);
 	wm_vec_free(&summer->balances);
 	wm_table_free(&summer->stand_ins);
+	wm_table_free(&summer->wakers);
+	wm_call_tree_free(&summer->wakers_stacks);
+	wm_idle_finder_free(&summer->idle);
 }
 
 static int add(struct summer *summer, const struct wm_thread_instance *instance, enum source source,
 	       uint32_t stack, uint64_t duration)
 {
 	uint32_t context = wm_call_tree_context_of(
-		&summer->symbolizer,
+		&summer->sources,
 		(struct wm_context_key){ instance->name, source, instance->pid, instance->tid,
 					 instance->cpu, instance->cgroup });
 
@@ -72,6 +81,13 @@ static int add_wait(struct summer *summer, uint32_t instance, const struct wm_st
 
 	wm_left_out_add(&summer->balances.items[instance].left_out[source], stretch,
 			(double)duration);
+	if (summer->profile->options.wakers && source == BLOCKED && stretch->waker.thread != WM_NO_WAKER && !stretch->waker_is_holder) {
+		const struct known_waker *waker = wm_table_put(&summer->wakers, &stretch->waker);
+
+		if (!waker)
+			return -ENOMEM;
+		source = WOKEN + wm_table_id(&summer->wakers, waker);
+	}
 	if (stretch->others) {
 		struct stand_in_key key = { instance, source, stretch->stack };
 		struct stand_in *stand_in = wm_table_put(&summer->stand_ins, &key);
@@ -95,7 +111,7 @@ static int share_left_out(struct summer *summer)
 	wm_vec_each(stand_in, &summer->stand_ins) {
 		struct stand_in_key key = stand_in->key;
 		double scale = wm_left_out_scale(
-			&summer->balances.items[key.instance].left_out[key.source]);
+			&summer->balances.items[key.instance].left_out[key.source >= WOKEN ? BLOCKED : key.source]);
 
 		rc = rc
 			     ?: add(summer, &instances[key.instance], key.source, key.stack,
@@ -117,7 +133,7 @@ static int add_stretch(void *context, uint32_t instance, const struct wm_stretch
 	struct balance *balance = balance_of(summer, instance);
 	uint64_t duration = stretch->end - stretch->begin;
 
-	if (!balance)
+	if (!balance || (summer->profile->options.folds_idle && wm_idle_finder_add(&summer->idle, instance, stretch) < 0))
 		return -ENOMEM;
 	if (wm_stretch_is_wait(stretch))
 		return add_wait(summer, instance, stretch);
@@ -226,19 +242,62 @@ static uint32_t add_state_frames(struct summer *summer, uint32_t node, enum sour
 	return add_frame(tree, node, source == RUNNABLE ? WM_RUNNABLE_NAME : WM_BLOCKED_NAME);
 }
 
+/* The waker's frames go on below the wait's, outermost first like them. */
+static uint32_t add_waker_frames(struct summer *summer, uint32_t node, struct wm_waker waker, uint32_t located)
+{
+	const struct wm_states *states = &summer->profile->states;
+	const struct wm_call_tree *from = &summer->wakers_stacks;
+	WM_AUTO_VEC wm_u32_vec frames = {};
+	char name[64];
+
+	snprintf(name, sizeof(name), "[woken by %s]", wm_foreign_waker_name(states, waker.thread) ?: states->instances.items[waker.thread].name);
+
+	const char *lasting = wm_strings_intern(&summer->profile->states.strings, name);
+
+	for (uint32_t at = located; wm_node_is_frame(from, at); at = wm_node_caller(from, at))
+		if (!wm_node_label(from, at)->is_cut && !wm_vec_push(&frames, at))
+			return WM_NONE;
+	node = lasting ? add_frame(summer->tree, node, lasting) : WM_NONE;
+	while (frames.count) {
+		const struct wm_label *label = wm_table_put(&summer->tree->labels, wm_node_label(from, frames.items[--frames.count]));
+
+		node = label ? wm_call_tree_child(summer->tree, node, wm_table_id(&summer->tree->labels, label)) : WM_NONE;
+	}
+	return node;
+}
+
+typedef WM_VEC(struct wm_placement) placement_vec;
+
+static int locate_wakers(struct summer *summer, placement_vec *places)
+{
+	struct wm_call_tree *tree = &summer->wakers_stacks;
+
+	tree->keys = summer->tree->keys;
+
+	uint32_t context = wm_call_tree_context_of(tree, (struct wm_context_key){});
+
+	wm_vec_each(waker, &summer->wakers)
+		if (context == WM_NONE || !wm_vec_push(places, (struct wm_placement){ context, waker->key.stack }))
+			return -ENOMEM;
+	return places->count ? wm_call_tree_locate(tree, summer->profile, places->items, places->count) : 0;
+}
+
 static int fill_tree(struct summer *summer)
 {
 	struct wm_call_tree *tree = summer->tree;
-	const struct wm_context *symbolizer = summer->symbolizer.contexts.items;
-	WM_AUTO_VEC WM_VEC(struct wm_placement) places = {};
+	const struct wm_context *sources = summer->sources.contexts.items;
+	WM_AUTO_VEC placement_vec places = {};
+	WM_AUTO_VEC placement_vec wakers = {};
 	WM_AUTO_VEC WM_VEC(struct wm_cell) cells = {};
 	struct wm_cell cell;
 
 	for (size_t position = 0; wm_tally_next(&summer->tally, &position, &cell);) {
-		struct wm_context_key key = symbolizer[cell.key.context].key;
+		struct wm_context_key key = sources[cell.key.context].key;
 
 		/* perf's sums and its switches tell of the same waits. */
-		if (summer->summed_by_perf && (key.event == BLOCKED || key.event == RUNNABLE))
+		if (summer->summed_by_perf && (key.event == BLOCKED || key.event == RUNNABLE || key.event >= WOKEN))
+			continue;
+		if (wm_idle_finder_has(&summer->idle, key.tid))
 			continue;
 		key.event = summer->profile->measured_event;
 
@@ -248,15 +307,16 @@ static int fill_tree(struct summer *summer)
 		    !wm_vec_push(&places, (struct wm_placement){ context, cell.key.stack }))
 			return -ENOMEM;
 	}
-	if (wm_call_tree_locate(tree, summer->profile, places.items, places.count) < 0)
+	if (wm_call_tree_locate(tree, summer->profile, places.items, places.count) < 0 || locate_wakers(summer, &wakers) < 0)
 		return -ENOMEM;
 	wm_vec_each(place, &places) {
 		cell = cells.items[place - places.items];
 
-		uint32_t node = add_state_frames(summer, place->node,
-						 symbolizer[cell.key.context].key.event,
-						 place->stack != WM_EMPTY_STACK);
+		uint32_t source = sources[cell.key.context].key.event;
+		uint32_t node = add_state_frames(summer, place->node, source, place->stack != WM_EMPTY_STACK);
 
+		if (source >= WOKEN)
+			node = add_waker_frames(summer, node, summer->wakers.items[source - WOKEN].key, wakers.items[source - WOKEN].node);
 		if (node == WM_NONE)
 			return -ENOMEM;
 		wm_weight_add(&tree->nodes.items[node].self, cell.weight);
@@ -294,7 +354,7 @@ int wm_profile_summarise_elapsed(struct wm_profile *profile, struct wm_call_tree
 				 struct wm_error *err)
 {
 	WM_CLEANUP(summer_free)
-	struct summer summer = { profile, tree, .symbolizer.keys = tree->keys, .cpu_event = WM_NONE,
+	struct summer summer = { profile, tree, .sources.keys = tree->keys | (profile->options.folds_idle ? WM_BY(TID) : 0), .cpu_event = WM_NONE,
 				 .wall = profile->options.measure == WM_MEASURE_WALL };
 	const struct wm_item *item;
 	int rc = 0;
@@ -311,6 +371,6 @@ int wm_profile_summarise_elapsed(struct wm_profile *profile, struct wm_call_tree
 	if (rc < 0)
 		return rc;
 	profile->measured_event = (uint32_t)rc;
-	rc = share_left_out(&summer) ?: settle_balances(&summer);
+	rc = share_left_out(&summer) ?: settle_balances(&summer) ?: wm_idle_finder_settle(&summer.idle, profile);
 	return rc < 0 ? rc : fill_tree(&summer);
 }

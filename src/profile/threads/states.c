@@ -48,7 +48,9 @@ void wm_write_foreign_waker(const struct wm_states *states, uint32_t waker, stru
 	const struct wm_outsider_key *outsider = &states->outsiders.items[waker - WM_OUTSIDER].key;
 
 	wm_out_plain(out, outsider->name);
-	wm_out_printf(out, " (pid %d), which was not recorded", outsider->pid);
+	if (outsider->pid)
+		wm_out_printf(out, " (pid %d)", outsider->pid);
+	wm_out_text(out, ", which was not recorded");
 }
 
 static struct wm_thread_instance *find_instance(struct wm_states *states, int32_t tid)
@@ -62,14 +64,12 @@ static struct wm_thread_instance *add_instance(struct wm_states *states,
 					       const struct wm_thread *thread, uint64_t born)
 {
 	const struct wm_thread_instance *earlier = find_instance(states, thread->key);
-	struct wm_thread_instance instance = { thread->pid,
-					       thread->key,
-					       thread->name,
-					       thread->cgroup,
-					       born,
-					       earlier ? wm_table_id(&states->instances, earlier)
-						       : WM_NONE,
-					       -1, WM_NONE };
+	struct wm_thread_instance instance = {
+		thread->pid,  thread->key,
+		thread->name, thread->cgroup,
+		born,         earlier ? wm_table_id(&states->instances, earlier) : WM_NONE,
+		-1,           WM_NONE
+	};
 	struct wm_latest_instance *latest = wm_vec_push(&states->instances, instance)
 						    ? wm_table_put(&states->latest, &thread->key)
 						    : NULL;
@@ -230,7 +230,8 @@ static int end_instance(struct wm_states *states, struct wm_thread_instance *ins
 	return rc;
 }
 
-static int take_fork(struct wm_states *states, const struct wm_thread *child, int32_t parent_tid, uint64_t time)
+static int take_fork(struct wm_states *states, const struct wm_thread *child, int32_t parent_tid,
+		     uint64_t time)
 {
 	uint32_t parent = wm_states_instance_at(states, parent_tid, time);
 	struct wm_thread_instance *instance = find_instance(states, child->key);
@@ -284,8 +285,9 @@ int wm_states_apply(struct wm_states *states, struct wm_machine *machine,
 	if (!thread)
 		return -ENOMEM;
 	if (record->header.type == WM_RECORD_FORK)
-		return record->header.misc & WM_MISC_FORK_EXEC ? 0
-							       : take_fork(states, thread, record->task.ptid, time);
+		return record->header.misc & WM_MISC_FORK_EXEC
+			       ? 0
+			       : take_fork(states, thread, record->task.ptid, time);
 
 	struct wm_thread_instance *instance = instance_of(states, thread);
 
@@ -330,19 +332,22 @@ static int wake(struct wm_states *states, uint64_t tid, uint64_t time, struct wm
 					   .state = WM_STATE_RUNNABLE });
 }
 
-static int wake_from_outside(struct wm_states *states, uint64_t time, struct wm_wait_note note)
+uint32_t wm_states_outsider(struct wm_states *states, int32_t pid, const char *name)
 {
-	struct wm_outsider_key key = { (int32_t)note.extra };
+	struct wm_outsider_key key = { pid };
 
-	snprintf(key.name, sizeof(key.name), "%s", note.name);
+	snprintf(key.name, sizeof(key.name), "%s", name);
 
 	const struct wm_outsider *outsider = wm_table_put(&states->outsiders, &key);
 
-	return outsider ? wake(states, note.value, time,
-			       (struct wm_waker){ WM_OUTSIDER +
-						  wm_table_id(&states->outsiders, outsider) },
-			       0)
-			: -ENOMEM;
+	return outsider ? WM_OUTSIDER + wm_table_id(&states->outsiders, outsider) : WM_NO_WAKER;
+}
+
+static int wake_from_outside(struct wm_states *states, uint64_t time, struct wm_wait_note note)
+{
+	struct wm_waker waker = { wm_states_outsider(states, (int32_t)note.extra, note.name) };
+
+	return waker.thread == WM_NO_WAKER ? -ENOMEM : wake(states, note.value, time, waker, 0);
 }
 
 /* A look from outside finds a thread that is blocked already. */
@@ -360,10 +365,12 @@ static int take_object(struct wm_states *states, struct wm_thread_instance *inst
 	return 0;
 }
 
-static int name_object(struct wm_states *states, const struct wm_thread_instance *instance, struct wm_wait_note note)
+static int name_object(struct wm_states *states, const struct wm_thread_instance *instance,
+		       struct wm_wait_note note)
 {
-	struct wm_wait_object *object =
-		wm_table_put(&states->objects, &(struct wm_wait_object_key){ note.value, instance->pid, WM_ON_FUTEX });
+	struct wm_wait_object *object = wm_table_put(
+		&states->objects,
+		&(struct wm_wait_object_key){ note.value, instance->pid, WM_ON_FUTEX });
 
 	if (!object || !(object->name = wm_strings_intern(&states->strings, note.name)))
 		return -ENOMEM;
@@ -376,7 +383,8 @@ static void take_holder(struct wm_states *states, struct wm_thread_instance *ins
 {
 	const struct wm_thread_instance *holder = find_instance(states, (int32_t)tid);
 
-	if (instance->now.state != WM_STATE_BLOCKED || !holder || holder == instance || holder->pid != instance->pid)
+	if (instance->now.state != WM_STATE_BLOCKED || !holder || holder == instance ||
+	    holder->pid != instance->pid)
 		return;
 	instance->now.waker = (struct wm_waker){ wm_table_id(&states->instances, holder) };
 	instance->now.waker_is_holder = true;
@@ -470,11 +478,14 @@ int wm_states_note(struct wm_states *states, const struct wm_thread *thread, uin
 	}
 }
 
-int wm_states_take_arguments(struct wm_states *states, const struct wm_thread *thread, const char *arguments)
+int wm_states_take_arguments(struct wm_states *states, const struct wm_thread *thread,
+			     const char *arguments)
 {
 	struct wm_thread_instance *instance = instance_of(states, thread);
 
-	return instance && (instance->arguments = wm_strings_intern(&states->strings, arguments)) ? 0 : -ENOMEM;
+	return instance && (instance->arguments = wm_strings_intern(&states->strings, arguments))
+		       ? 0
+		       : -ENOMEM;
 }
 
 const char *wm_states_arguments(const struct wm_states *states, uint32_t thread)

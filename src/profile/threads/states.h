@@ -46,8 +46,9 @@ struct wm_stretch {
 	bool preempted : 1;    /* runnable because it lost the CPU, not because it was woken */
 	bool throttled : 1;    /* runnable, and held by a CPU quota */
 	bool left_out : 1;
-	bool unfinished : 1; /* it went on after the recording of switches ended */
-	bool waker_is_holder : 1; /* it was seen holding the lock, and the wake-up was not recorded */
+	bool unfinished : 1;      /* it went on after the recording of switches ended */
+	bool waker_is_holder : 1; /* it was seen holding the lock, and the wake-up was not recorded
+				   */
 	unsigned zero : 19;       /* so that equal stretches have equal bytes */
 };
 
@@ -55,13 +56,13 @@ struct wm_stretch {
 struct wm_thread_instance {
 	int32_t pid;
 	int32_t tid;
-	const char *name;   /* its latest, borrowed from the machine */
-	const char *cgroup; /* the same, or NULL */
-	uint64_t born;      /* 0 if that was before the recording */
-	uint32_t earlier;   /* the last life with this tid, or WM_NONE */
-	int32_t cpu;        /* that it last ran on, or -1 */
-	uint32_t parent; /* the instance that started it, or WM_NONE */
-	uint64_t ended; /* 0 unless its exit was seen */
+	const char *name;      /* its latest, borrowed from the machine */
+	const char *cgroup;    /* the same, or NULL */
+	uint64_t born;         /* 0 if that was before the recording */
+	uint32_t earlier;      /* the last life with this tid, or WM_NONE */
+	int32_t cpu;           /* that it last ran on, or -1 */
+	uint32_t parent;       /* the instance that started it, or WM_NONE */
+	uint64_t ended;        /* 0 unless its exit was seen */
 	const char *arguments; /* of a process's first thread, or NULL */
 
 	struct wm_stretch now; /* begin is 0 until the thread is first seen */
@@ -132,7 +133,8 @@ int wm_states_sampled(struct wm_states *states, const struct wm_thread *thread, 
 int wm_states_note(struct wm_states *states, const struct wm_thread *thread, uint64_t time,
 		   struct wm_wait_note note, uint32_t stack);
 /* Takes the arguments of a thread's process. */
-int wm_states_take_arguments(struct wm_states *states, const struct wm_thread *thread, const char *arguments);
+int wm_states_take_arguments(struct wm_states *states, const struct wm_thread *thread,
+			     const char *arguments);
 /* The arguments of a thread's process, or NULL. */
 const char *wm_states_arguments(const struct wm_states *states, uint32_t thread);
 /* Ends every stretch at the last time that was seen. */
@@ -140,6 +142,9 @@ int wm_states_finish(struct wm_states *states);
 
 /* "unknown", "running", "blocked" or "runnable". */
 const char *wm_state_name(enum wm_state state);
+
+/* The waker for a process that was not recorded. WM_NO_WAKER when memory runs out. */
+uint32_t wm_states_outsider(struct wm_states *states, int32_t pid, const char *name);
 
 /* As in "[timer]", or an outsider's name, which lasts once the reading is over. NULL for a thread
  * or none. */

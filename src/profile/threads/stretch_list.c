@@ -49,7 +49,8 @@ struct wm_stretch_cursor wm_stretch_list_seek(const struct wm_stretch_list *list
 	if (time >= list->end)
 		return (struct wm_stretch_cursor){};
 
-	struct wm_stretch_mark mark = list->marks.items[wm_vec_count_up_to(&list->marks, time, time) - 1];
+	struct wm_stretch_mark mark =
+		list->marks.items[wm_vec_count_up_to(&list->marks, time, time) - 1];
 	struct wm_stretch_cursor cursor = { .end = mark.time,
 					    .shapes = shapes->items,
 					    .at = list->bytes.items + mark.offset,

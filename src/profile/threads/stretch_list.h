@@ -67,6 +67,6 @@ WM_INLINE void wm_stretch_cursor_next(struct wm_stretch_cursor *cursor)
 }
 
 /* Visits the stretches that overlap the time from one to another. */
-#define wm_each_stretch(cursor, shapes, list, from, to)                                \
+#define wm_each_stretch(cursor, shapes, list, from, to)                                  \
 	for (struct wm_stretch_cursor cursor = wm_stretch_list_seek(list, shapes, from); \
 	     (cursor).shape && (cursor).begin < (to); wm_stretch_cursor_next(&(cursor)))

@@ -130,22 +130,50 @@ static int name_tracks(struct wm_timeline *timeline)
 	return 0;
 }
 
+void wm_timeline_begin(struct wm_profile *profile, struct wm_timeline *timeline)
+{
+	*timeline = (struct wm_timeline){ profile };
+	profile->signposts.wanted |= WM_SIGNPOSTS_KEEP;
+	wm_profile_follow_states(profile, keep_stretch, timeline);
+}
+
+int wm_timeline_add_sample(struct wm_timeline *timeline, int32_t tid, struct wm_kept_sample sample)
+{
+	uint32_t thread = wm_states_instance_at(&timeline->profile->states, tid, sample.time);
+	struct wm_track *track = thread < timeline->tracks.count ? &timeline->tracks.items[thread] : NULL;
+
+	if (track && track->samples.count)
+		sample.time = WM_MAX(sample.time, wm_vec_last(&track->samples)->time);
+	return !track || wm_vec_push(&track->samples, sample) ? 0 : -ENOMEM;
+}
+
+int wm_timeline_end(struct wm_timeline *timeline)
+{
+	timeline->cpu_event = wm_profile_cpu_event(timeline->profile);
+	return add_emitters(timeline) ?: name_tracks(timeline);
+}
+
 int wm_timeline_read(struct wm_profile *profile, struct wm_timeline *timeline, struct wm_error *err)
 {
 	const struct wm_item *item;
 	int rc = 0;
 
-	*timeline = (struct wm_timeline){ profile };
+	wm_timeline_begin(profile, timeline);
 	profile->options.losses = true;
-	profile->signposts.wanted |= WM_SIGNPOSTS_KEEP;
-	wm_profile_follow_states(profile, keep_stretch, timeline);
 	while (rc == 0 && (rc = wm_profile_next(profile, &item, err)) > 0)
 		rc = item->is_sample ? keep_sample(timeline, item)
 				     : keep_if_loss(timeline, &item->entry.record);
-	timeline->cpu_event = wm_profile_cpu_event(profile);
-	if (rc == 0)
-		rc = add_emitters(timeline);
-	return rc < 0 ? rc : name_tracks(timeline);
+	return rc ?: wm_timeline_end(timeline);
+}
+
+bool wm_timeline_foreign_waker(struct wm_timeline *timeline, const char *name, uint32_t *waker)
+{
+	struct wm_states *states = &timeline->profile->states;
+
+	for (*waker = WM_INTERRUPT; *waker != WM_NO_WAKER; ++*waker)
+		if (strcmp(name, wm_foreign_waker_name(states, *waker)) == 0)
+			return true;
+	return (*waker = wm_states_outsider(states, 0, name)) != WM_NO_WAKER;
 }
 
 uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t emitter, uint64_t time)
@@ -158,9 +186,11 @@ uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t emit
 				     wm_signposts_emitter(&profile->signposts, emitter)->tid, time);
 }
 
-struct wm_stretch_cursor wm_timeline_stretch_at(const struct wm_timeline *timeline, uint32_t thread, uint64_t time)
+struct wm_stretch_cursor wm_timeline_stretch_at(const struct wm_timeline *timeline, uint32_t thread,
+						uint64_t time)
 {
-	struct wm_stretch_cursor at = wm_stretch_list_seek(&timeline->tracks.items[thread].stretches, &timeline->shapes, time);
+	struct wm_stretch_cursor at = wm_stretch_list_seek(
+		&timeline->tracks.items[thread].stretches, &timeline->shapes, time);
 
 	return at.begin <= time ? at : (struct wm_stretch_cursor){};
 }
@@ -172,4 +202,13 @@ uint64_t wm_timeline_cpu_time(const struct wm_timeline *timeline,
 		return 0;
 	return wm_sample_cpu_time(&timeline->profile->header->events.items[sample->event].attr,
 				  sample->weight);
+}
+
+int wm_timeline_need_switches(const struct wm_timeline *timeline, struct wm_error *err)
+{
+	return wm_profile_states(timeline->profile)->has_switches
+		       ? 0
+		       : wm_fail(err, ENODATA,
+				 "it has no waits: record without --no-waits, or give perf record "
+				 "--switch-events");
 }

@@ -1,6 +1,7 @@
 /*
  * The model in its kept form: for each thread, its samples and the stretches of its time, in order.
- * A sample takes 24 bytes, a stretch about 6 and a span 40. All of it has passed the profile's filter.
+ * A sample takes 24 bytes, a stretch about 6 and a span 40. All of it has passed the profile's
+ *filter.
  *
  * Stacks are ids in profile->stacks; wm_call_tree_locate (summary.h) names them. Spans, marks and
  * counters are in profile->signposts, and wm_timeline_thread_of finds their threads.
@@ -51,7 +52,7 @@ struct wm_timeline {
 	struct wm_profile *profile;
 	WM_VEC(struct wm_track) tracks; /* a waker's thread is an index here */
 	wm_shape_table shapes;
-	uint64_t begin;                 /* of all samples, stretches and signposts; 0 without any */
+	uint64_t begin; /* of all samples, stretches and signposts; 0 without any */
 	uint64_t end;
 	WM_VEC(struct wm_kept_loss) losses; /* those whose time is known */
 	uint32_t cpu_event;                 /* whose samples stand for CPU time, or WM_NONE */
@@ -65,12 +66,24 @@ int wm_timeline_read(struct wm_profile *profile, struct wm_timeline *timeline,
 		     struct wm_error *err);
 void wm_timeline_free(struct wm_timeline *timeline);
 
+/* The same for one who reads the items meanwhile. Samples can be added after the end. */
+void wm_timeline_begin(struct wm_profile *profile, struct wm_timeline *timeline);
+int wm_timeline_end(struct wm_timeline *timeline);
+int wm_timeline_add_sample(struct wm_timeline *timeline, int32_t tid, struct wm_kept_sample sample);
+
+/* Finds or adds the waker to which wm_foreign_waker_name gives this name. */
+bool wm_timeline_foreign_waker(struct wm_timeline *timeline, const char *name, uint32_t *waker);
+
+/* Fails, without naming the recording, if it has none. */
+int wm_timeline_need_switches(const struct wm_timeline *timeline, struct wm_error *err);
+
 /* The track of a signpost that this emitter made at this time. WM_NONE for an emitter of WM_NONE.
  */
 uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t emitter, uint64_t time);
 
 /* The stretch that holds this time. Its shape is NULL if there is none. */
-struct wm_stretch_cursor wm_timeline_stretch_at(const struct wm_timeline *timeline, uint32_t thread, uint64_t time);
+struct wm_stretch_cursor wm_timeline_stretch_at(const struct wm_timeline *timeline, uint32_t thread,
+						uint64_t time);
 
 static inline bool wm_kept_is_gap(const struct wm_timeline *timeline,
 				  const struct wm_kept_sample *sample)

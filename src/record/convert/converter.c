@@ -77,6 +77,7 @@ void wm_converter_free(struct wm_converter *converter)
 	wm_out_free(&converter->records);
 	wm_out_free(&converter->sites);
 	wm_open_waits_free(&converter->open_waits);
+	wm_table_free(&converter->busy_watch.threads);
 	wm_futex_names_free(&converter->futex_names);
 	wm_switch_merge_free(&converter->switches);
 	wm_out_free(&converter->batch.payload);
@@ -262,8 +263,13 @@ static int follow_wait(struct wm_converter *converter, const struct wm_record *r
 
 	return has_segments(converter) &&
 			       wm_wait_note_decode(wm_payload_of(record->sample.raw), &note)
-		       ? wm_open_waits_note(&converter->open_waits, record, note)
+		       ? wm_busy_watch_note(&converter->busy_watch, record, note) ?: wm_open_waits_note(&converter->open_waits, record, note)
 		       : 0;
+}
+
+static int follow_threads(struct wm_converter *converter, const struct wm_record *record)
+{
+	return wm_open_waits_follow(&converter->open_waits, record) ?: wm_busy_watch_follow(&converter->busy_watch, record);
 }
 
 static int put_batch(struct wm_converter *converter)
@@ -279,7 +285,8 @@ static int put_batch(struct wm_converter *converter)
 static int name_futex(struct wm_converter *converter, const struct wm_switch *wait)
 {
 	struct wm_switch item = *wait;
-	int rc = wm_futex_names_take(&converter->futex_names, &converter->tracker.symbolizer, wait->pid, &wait->note, &item.note);
+	int rc = wm_futex_names_take(&converter->futex_names, &converter->tracker.symbolizer,
+				     wait->pid, &wait->note, &item.note);
 
 	if (rc > 0)
 		wm_switch_writer_add(&converter->batch, &item);
@@ -378,7 +385,7 @@ static int take_other(struct wm_converter *converter, uint32_t event, struct wm_
 {
 	uint32_t type = record->header.type;
 	int rc = wm_activity_follow(converter->activity, record)
-			 ?: wm_open_waits_follow(&converter->open_waits, record);
+			 ?: follow_threads(converter, record);
 
 	if (rc == 0)
 		rc = type == WM_RECORD_MMAP2
@@ -414,7 +421,7 @@ static int follow_switch(struct wm_converter *converter, const struct wm_switch 
 	if (item->kind == WM_SWITCH_NOTE)
 		return follow_wait(converter, &record)
 			       ?: show(converter, converter->payload_event, &record);
-	return wm_open_waits_follow(&converter->open_waits, &record) ?: show(converter, 0, &record);
+	return follow_threads(converter, &record) ?: show(converter, 0, &record);
 }
 
 int wm_converter_reach(struct wm_converter *converter, uint64_t time)

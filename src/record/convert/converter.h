@@ -15,6 +15,7 @@
 #include "record/synthesize.h"
 #include "record/waits/open_waits.h"
 #include "record/waits/waits.h"
+#include "record/waits/busy_watch.h"
 
 struct wm_converter {
 	const struct wm_record_context *context; /* the events, as their records arrive */
@@ -28,6 +29,7 @@ struct wm_converter {
 	struct wm_mapped_files mapped_files;
 	struct wm_stack_pages stack_pages;
 	struct wm_open_waits open_waits; /* followed only if there are to be several files */
+	struct wm_busy_watch busy_watch;
 	struct wm_switch_merge switches; /* that are later than the last record */
 	struct wm_switch_writer batch;
 	struct wm_futex_names futex_names;

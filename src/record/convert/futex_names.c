@@ -29,14 +29,16 @@ static int find_code_below(const struct wm_mapping *mapping, void *context)
 int wm_futex_names_take(struct wm_futex_names *names, struct wm_symbolizer *symbolizer, int32_t pid,
 			const struct wm_wait_note *wait, struct wm_wait_note *name)
 {
-	if (wait->kind != WM_WAIT_ON || wait->extra != WM_ON_FUTEX || names->seen.count >= MOST_SEEN || names->named >= MOST_NAMED)
+	if (wait->kind != WM_WAIT_ON || wait->extra != WM_ON_FUTEX ||
+	    names->seen.count >= MOST_SEEN || names->named >= MOST_NAMED)
 		return 0;
 
 	const struct wm_process *process = wm_machine_process(symbolizer->machine, pid);
 	struct search search = { wait->value };
 	size_t known = names->seen.count;
 
-	if (process && !wm_table_put(&names->seen, &(struct wm_seen_futex_key){ wait->value, process->born, pid }))
+	if (process && !wm_table_put(&names->seen, &(struct wm_seen_futex_key){
+							   wait->value, process->born, pid }))
 		return -ENOMEM;
 	if (names->seen.count > known)
 		wm_space_visit(process->space, find_code_below, &search);
@@ -49,7 +51,8 @@ int wm_futex_names_take(struct wm_futex_names *names, struct wm_symbolizer *symb
 		return -ENOMEM;
 	*name = (struct wm_wait_note){ WM_WAIT_NAMES_FUTEX, wait->value };
 	if (binary->object)
-		name->name = wm_object_variable(binary->object, search.code->offset, wait->value - search.code->start, &name->extra);
+		name->name = wm_object_variable(binary->object, search.code->offset,
+						wait->value - search.code->start, &name->extra);
 	names->named += name->name != NULL;
 	return name->name && strnlen(name->name, LONGEST_NAME) < LONGEST_NAME;
 }

@@ -1,4 +1,5 @@
-/* Names the futexes that lie in variables, once for each process, since a recording has no data symbols. */
+/* Names the futexes that lie in variables, once for each process, since a recording has no data
+ * symbols. */
 #pragma once
 
 #include "perfdata/payload/waits.h"
@@ -19,6 +20,7 @@ struct wm_futex_names {
 /* Also to have each named again. */
 void wm_futex_names_free(struct wm_futex_names *names);
 
-/* If the note is the first of a wait on such a futex, makes the one that names it, and returns 1. */
+/* If the note is the first of a wait on such a futex, makes the one that names it, and returns 1.
+ */
 int wm_futex_names_take(struct wm_futex_names *names, struct wm_symbolizer *symbolizer, int32_t pid,
 			const struct wm_wait_note *wait, struct wm_wait_note *name);

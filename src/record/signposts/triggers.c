@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "base/text/units.h"
 #include "perfdata/payload/signposts.h"
+#include "profile/origins/made_spans.h"
 
 /* Spans that never end would pile up. Beyond this many, the older half is forgotten. */
 enum { MAX_OPEN_SPANS = 1 << 18 };
@@ -109,15 +110,35 @@ int wm_triggers_check(struct wm_triggers *triggers, struct wm_firing *first)
 	return wm_signposts_keep_only_open(signposts);
 }
 
+static bool has_occurred(const struct wm_triggers *triggers, const struct wm_trigger_rule *rule)
+{
+	wm_vec_each(site, &triggers->signposts.sites)
+		if (names(rule, site))
+			return true;
+	return false;
+}
+
+static bool is_for_busy(const struct wm_trigger_rule *rule)
+{
+	return rule->is_span && names(rule, &(struct wm_site){ WM_BUSY_NAME });
+}
+
+const struct wm_trigger_rule *wm_triggers_busy_rule(const struct wm_triggers *triggers)
+{
+	const struct wm_trigger_rule *strictest = NULL;
+
+	wm_vec_each(rule, triggers->rules)
+		if (is_for_busy(rule) && !has_occurred(triggers, rule) && (!strictest || rule->longer_than < strictest->longer_than))
+			strictest = rule;
+	return strictest;
+}
+
 void wm_triggers_warn_of_unused(const struct wm_triggers *triggers, struct wm_warnings *warnings)
 {
 	for (size_t i = 0; triggers->rules && i < triggers->rules->count; i++) {
 		const struct wm_trigger_rule *rule = &triggers->rules->items[i];
-		bool occurred = false;
 
-		wm_vec_each(site, &triggers->signposts.sites)
-			occurred |= names(rule, site);
-		if (!occurred)
+		if (!has_occurred(triggers, rule) && !is_for_busy(rule))
 			wm_warn(warnings, "--trigger: no signpost named '%.*s' occurred",
 				(int)rule->name_length, rule->text);
 	}

@@ -30,7 +30,8 @@ static void watch(void *state, const struct wm_layout *layout, const uint8_t *by
 }
 
 /* False if it is worth another try. */
-static bool read_arguments(const struct arguments_source *source, struct wm_drain *drain, int32_t pid)
+static bool read_arguments(const struct arguments_source *source, struct wm_drain *drain,
+			   int32_t pid)
 {
 	WM_AUTO_OUT struct wm_out payload = WM_OUT_MEMORY;
 	WM_AUTO_OUT struct wm_out bytes = WM_OUT_MEMORY;
@@ -39,7 +40,8 @@ static bool read_arguments(const struct arguments_source *source, struct wm_drai
 	snprintf(path, sizeof(path), "/proc/%d/cmdline", pid);
 
 	/* Should the process exec again meanwhile, that must come after this. */
-	struct wm_record record = wm_synthesize(WM_RECORD_SAMPLE, WM_MODE_USER, pid, pid, wm_record_time());
+	struct wm_record record =
+		wm_synthesize(WM_RECORD_SAMPLE, WM_MODE_USER, pid, pid, wm_record_time());
 	WM_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof(text));
 
@@ -65,7 +67,8 @@ static uint64_t read_all(void *state, struct wm_drain *drain, enum wm_pass pass)
 
 	(void)pass;
 	wm_vec_keep(process, &source->unread,
-		    !left || (left--, !read_arguments(source, drain, process->pid) && ++process->tries < MOST_TRIES));
+		    !left || (left--, !read_arguments(source, drain, process->pid) &&
+					      ++process->tries < MOST_TRIES));
 	return UINT64_MAX;
 }
 
@@ -86,7 +89,8 @@ int wm_arguments_source_add(struct wm_record_context *context)
 
 	struct arguments_source *source = calloc(1, sizeof(*source));
 
-	if (!source || !wm_vec_push(&context->sources, (struct wm_source){ &ops, source, WM_INSPECTING_THREAD })) {
+	if (!source || !wm_vec_push(&context->sources,
+				    (struct wm_source){ &ops, source, WM_INSPECTING_THREAD })) {
 		free(source);
 		return -ENOMEM;
 	}

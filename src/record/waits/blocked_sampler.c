@@ -211,8 +211,8 @@ static bool post(struct wm_blocked_sampler *blocked, struct wm_drain *drain,
 
 	blocked->record.size = 0;
 	if (!now || now->since != thread.since || !wm_drain_room(drain) ||
-	    wm_record_encode(&blocked->sampler->context->events.events.items[event].layout,
-			     record, &blocked->record) < 0)
+	    wm_record_encode(&blocked->sampler->context->events.events.items[event].layout, record,
+			     &blocked->record) < 0)
 		return false;
 	wm_drain_add(drain, wm_out_contents(&blocked->record));
 	return true;
@@ -226,7 +226,8 @@ static void sample_without_stack(struct wm_blocked_sampler *blocked, struct wm_d
 
 	/* The state in its stat file would not do: that is "sleeping" in calls that never block. */
 	if (read_call(thread.pid, thread.key, &call) == 0)
-		post(blocked, drain, thread, blocked->event, &(struct wm_record){
+		post(blocked, drain, thread, blocked->event,
+		     &(struct wm_record){
 			     .header = { WM_RECORD_SAMPLE, WM_MODE_USER },
 			     .sample = { thread.pid, thread.key, wm_record_time(), blocked->id } });
 }
@@ -236,7 +237,8 @@ static int32_t holder_of(struct wm_watched_thread thread, const struct call *cal
 {
 	enum { CONTENDED = 2 };
 	int32_t mutex[3];
-	struct iovec local = { mutex, sizeof(mutex) }, remote = { (void *)call->arguments[0], sizeof(mutex) };
+	struct iovec local = { mutex, sizeof(mutex) },
+		     remote = { (void *)call->arguments[0], sizeof(mutex) };
 
 	if (call->number != SYS_futex || (call->arguments[1] & FUTEX_CMD_MASK) != FUTEX_WAIT ||
 	    (uint32_t)call->arguments[2] != CONTENDED ||
@@ -245,8 +247,8 @@ static int32_t holder_of(struct wm_watched_thread thread, const struct call *cal
 	return mutex[0] == CONTENDED ? WM_MAX(mutex[2], 0) : 0;
 }
 
-static void post_note(struct wm_blocked_sampler *blocked, struct wm_drain *drain, struct wm_watched_thread thread,
-		      struct wm_wait_note note)
+static void post_note(struct wm_blocked_sampler *blocked, struct wm_drain *drain,
+		      struct wm_watched_thread thread, struct wm_wait_note note)
 {
 	const struct wm_record_context *context = blocked->sampler->context;
 	uint32_t event = wm_context_find(context, WM_ROLE_PAYLOADS);
@@ -254,17 +256,20 @@ static void post_note(struct wm_blocked_sampler *blocked, struct wm_drain *drain
 
 	post(blocked, drain, thread, event,
 	     &(struct wm_record){ .header = { WM_RECORD_SAMPLE, WM_MODE_USER },
-				  .sample = { thread.pid, thread.key, wm_record_time(), context->events.events.items[event].ids.items[0],
+				  .sample = { thread.pid, thread.key, wm_record_time(),
+					      context->events.events.items[event].ids.items[0],
 					      .raw = wm_wait_note_encode(note, &payload) } });
 }
 
-static void note_futex(struct wm_blocked_sampler *blocked, struct wm_drain *drain, struct wm_watched_thread thread,
-		       const struct call *call, int32_t holder)
+static void note_futex(struct wm_blocked_sampler *blocked, struct wm_drain *drain,
+		       struct wm_watched_thread thread, const struct call *call, int32_t holder)
 {
 	if (call->number == SYS_futex)
-		post_note(blocked, drain, thread, (struct wm_wait_note){ WM_WAIT_ON, call->arguments[0], WM_ON_FUTEX });
+		post_note(blocked, drain, thread,
+			  (struct wm_wait_note){ WM_WAIT_ON, call->arguments[0], WM_ON_FUTEX });
 	if (holder)
-		post_note(blocked, drain, thread, (struct wm_wait_note){ WM_WAIT_HELD_BY, (uint64_t)holder });
+		post_note(blocked, drain, thread,
+			  (struct wm_wait_note){ WM_WAIT_HELD_BY, (uint64_t)holder });
 }
 
 static void take_stack(struct wm_blocked_sampler *blocked, struct wm_drain *drain,
@@ -295,7 +300,8 @@ static void take_stack(struct wm_blocked_sampler *blocked, struct wm_drain *drai
 		.header = { WM_RECORD_SAMPLE, WM_MODE_USER },
 		.sample = { thread.pid, thread.key, wm_record_time(), blocked->id,
 			    .ip = call.registers[1],
-			    .regs_user = { WM_REGS_64, { call.registers, WM_COUNT(call.registers) } },
+			    .regs_user = { WM_REGS_64,
+					   { call.registers, WM_COUNT(call.registers) } },
 			    .stack = { blocked->stack, whole_words }, .stack_used = whole_words },
 	};
 
@@ -360,8 +366,7 @@ static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 			sample_without_stack(blocked, drain, *thread);
 		}
 	}
-	return blocked->sampler->context->bpf ||
-			       now > blocked->last_switch + QUIET_TIME
+	return blocked->sampler->context->bpf || now > blocked->last_switch + QUIET_TIME
 		       ? UINT64_MAX
 		       : LOOK_INTERVAL;
 }
