@@ -269,7 +269,8 @@ static void write_origins(const struct wm_span_origins *origins, size_t span, st
 		wm_wire_i32(row, (int32_t)origins->times.items[i].count);
 }
 
-/* For the samples within it. Spans that never end may pile up, so a thread has room for only some. */
+/* For the samples within it. Spans that never end may pile up, so a thread has room for only some.
+ */
 static bool note_half(struct attempt *attempt, int32_t tid, struct half_window window)
 {
 	struct thread_halves *thread = wm_table_put(&attempt->halves, &tid);
@@ -289,21 +290,26 @@ static int add_half_spans(struct attempt *attempt, struct wm_insert *insert, str
 		const struct wm_half_span *half = &signposts->halves.items[i];
 		struct wm_paired_span extent = wm_half_extent(&upload->timeline, half);
 		struct wm_emitter_key thread = *wm_signposts_emitter(signposts, extent.began_on);
-		struct half_window window = { wm_upload_half_id(upload, half), extent.begin, extent.end };
+		struct half_window window = { wm_upload_half_id(upload, half), extent.begin,
+					      extent.end };
 		bool is_first = half->span.began_on != WM_NONE;
 
-		begin_timed_row(attempt, &(moment_table){}, half->span.begin, thread, &insert->rows);
+		begin_timed_row(attempt, &(moment_table){}, half->span.begin, thread,
+				&insert->rows);
 		wm_wire_string(&insert->rows, wm_signposts_site(signposts, extent.site)->name);
 		wm_wire_u64(&insert->rows, window.id);
 		wm_out_char(&insert->rows, (char)is_first);
-		wm_wire_u64(&insert->rows, (is_first ? extent.end : extent.begin) + upload->to_wall_time);
+		wm_wire_u64(&insert->rows,
+			    (is_first ? extent.end : extent.begin) + upload->to_wall_time);
 		write_origins(&upload->origins, signposts->spans.count + i, &insert->rows);
-		rc = note_half(attempt, thread.tid, window) ? wm_insert_end_row(insert, err) : -ENOMEM;
+		rc = note_half(attempt, thread.tid, window) ? wm_insert_end_row(insert, err)
+							    : -ENOMEM;
 	}
 	return rc;
 }
 
-static void write_halves(const struct attempt *attempt, int32_t tid, uint64_t time, struct wm_out *row)
+static void write_halves(const struct attempt *attempt, int32_t tid, uint64_t time,
+			 struct wm_out *row)
 {
 	const struct thread_halves *thread = wm_table_get(&attempt->halves, &tid);
 	uint64_t ids[MOST_HALVES_OF_A_SAMPLE];
@@ -395,8 +401,10 @@ static int add_samples(struct attempt *attempt, struct wm_insert *insert, struct
 	struct wm_upload_sample samples[WM_SAMPLES_AT_ONCE];
 	int rc = wm_span_index_add_all(&span_index, wm_profile_signposts(upload->profile));
 
-	for (uint64_t first = 0; rc == 0 && first < upload->row_count; first += WM_SAMPLES_AT_ONCE) {
-		ptrdiff_t count = wm_upload_samples(upload, first, samples, WM_SAMPLES_AT_ONCE, err);
+	for (uint64_t first = 0; rc == 0 && first < upload->row_count;
+	     first += WM_SAMPLES_AT_ONCE) {
+		ptrdiff_t count =
+			wm_upload_samples(upload, first, samples, WM_SAMPLES_AT_ONCE, err);
 
 		for (ptrdiff_t i = 0; i < count; i++)
 			if (!write_sample(attempt, &samples[i], &span_index, &insert->rows))
@@ -463,8 +471,10 @@ static int send_tables(struct attempt *attempt, struct wm_error *err)
 {
 	static int (*const add[WM_FLEET_TABLES])(struct attempt *, struct wm_insert *,
 						 struct wm_error *) = {
-		[WM_RECORDINGS] = add_recording, [WM_SAMPLES] = add_samples, [WM_SPANS] = add_spans,
-		[WM_HALF_SPANS] = add_half_spans, [WM_ORIGINS] = add_origins, [WM_STACKS] = add_stacks,        [WM_FRAMES] = add_frames,
+		[WM_RECORDINGS] = add_recording, [WM_SAMPLES] = add_samples,
+		[WM_SPANS] = add_spans,          [WM_HALF_SPANS] = add_half_spans,
+		[WM_ORIGINS] = add_origins,      [WM_STACKS] = add_stacks,
+		[WM_FRAMES] = add_frames,
 	};
 	int rc = 0;
 

@@ -32,7 +32,11 @@ static void write_sample_tests(struct wm_selection *query, struct wm_out *sql)
 		wm_wire_literal(sql, filter->span);
 		wm_out_text(sql, " AND ");
 	}
-	wm_out_printf(sql, "d >= %" PRIu64 ", span_names, span_durations) OR arrayExists(h -> h GLOBAL IN (SELECT span FROM ", shortest);
+	wm_out_printf(
+		sql,
+		"d >= %" PRIu64
+		", span_names, span_durations) OR arrayExists(h -> h GLOBAL IN (SELECT span FROM ",
+		shortest);
 	wm_selection_write_crossing(query, sql);
 	wm_out_printf(sql, " WHERE duration >= %" PRIu64 "), half_spans))", shortest);
 }
@@ -155,7 +159,7 @@ int wm_fleet_query(struct wm_server *server, const struct wm_fleet_filter *filte
 {
 	WM_CLEANUP(wm_selection_free)
 	struct wm_selection query = { server,        filter,        merged,       warnings,
-			       WM_OUT_MEMORY, WM_OUT_MEMORY, WM_OUT_MEMORY };
+				      WM_OUT_MEMORY, WM_OUT_MEMORY, WM_OUT_MEMORY };
 	int rc = wm_selection_find(&query, err);
 
 	rc = rc ?: add_up(&query, err) ?: wm_selection_fetch_names(&query, err);

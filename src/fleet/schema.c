@@ -25,15 +25,17 @@ static const struct table {
 	[WM_SAMPLES] = { "samples", "MergeTree", "(push, time)",
 			 COMMON "time UInt64, pid Int32, tid Int32, comm String, event String, "
 				"kind String, user_only UInt8, period UInt64, stack UInt64, "
-				"span_names Array(String), span_durations Array(UInt64), half_spans Array(UInt64)" },
+				"span_names Array(String), span_durations Array(UInt64), "
+				"half_spans Array(UInt64)" },
 	[WM_SPANS] = { "spans", "MergeTree", "(push, time)",
 		       COMMON "time UInt64, pid Int32, tid Int32, comm String, name String, "
 			      "duration UInt64, arg UInt64, " ORIGINS },
 	[WM_HALF_SPANS] = { "half_spans", "MergeTree", "(push, time)",
-		       COMMON "time UInt64, pid Int32, tid Int32, comm String, name String, "
-			      "span UInt64, first UInt8, edge UInt64, " ORIGINS },
+			    COMMON "time UInt64, pid Int32, tid Int32, comm String, name String, "
+				   "span UInt64, first UInt8, edge UInt64, " ORIGINS },
 	[WM_ORIGINS] = { "origins", "ReplacingMergeTree", "id",
-		       COMMON "id UInt64, kind String, basis String, ended_by String, comms Array(String), stacks Array(UInt64)" },
+			 COMMON "id UInt64, kind String, basis String, ended_by String, comms "
+				"Array(String), stacks Array(UInt64)" },
 	[WM_STACKS] = { "stacks", "ReplacingMergeTree", "id",
 			COMMON "id UInt64, truncated UInt8, frames Array(UInt64)" },
 	[WM_FRAMES] = { "frames", "ReplacingMergeTree", "id",
@@ -80,7 +82,8 @@ static void write_table(const char *database, const struct wm_schema_options *op
 			      days_kept(options, table));
 }
 
-static void write_version(const char *database, const char *view, const char *cluster, struct wm_out *out)
+static void write_version(const char *database, const char *view, const char *cluster,
+			  struct wm_out *out)
 {
 	wm_out_printf(out,
 		      "CREATE VIEW IF NOT EXISTS `%s`.%s\n"
@@ -134,8 +137,7 @@ static int read_layout(struct wm_server *server, struct layout *layout, struct w
 			       url, database);
 	if (rc == 0 && !layout->cluster)
 		return wm_fail(err, EPROTO, "%s: the answer is not ClickHouse's", url);
-	if (rc == 0 &&
-	    layout->oldest_client > WM_SCHEMA_VERSION)
+	if (rc == 0 && layout->oldest_client > WM_SCHEMA_VERSION)
 		return wm_fail(err, ENOTSUP,
 			       "%s: database '%s' has schema %" PRIu64
 			       ", but this waymark knows %d",
@@ -149,8 +151,11 @@ int wm_schema_check(struct wm_server *server, struct wm_error *err)
 	int rc = read_layout(server, &layout, err);
 
 	if (rc == 0 && layout.version < WM_SCHEMA_VERSION)
-		return wm_fail(err, ENOTSUP, "%s: database '%s' has schema %" PRIu64 "; run 'waymark fleet init' again to upgrade it to %d",
-			       server->options.http.url, server->options.database, layout.version, WM_SCHEMA_VERSION);
+		return wm_fail(err, ENOTSUP,
+			       "%s: database '%s' has schema %" PRIu64
+			       "; run 'waymark fleet init' again to upgrade it to %d",
+			       server->options.http.url, server->options.database, layout.version,
+			       WM_SCHEMA_VERSION);
 	return rc;
 }
 
@@ -187,7 +192,8 @@ static int check_unclaimed(struct wm_server *system, const char *database, const
 }
 
 /* Creating tables cannot turn one layout into another, and must not seem to. */
-static int check_fits(struct wm_server *server, const char *cluster, bool *is_old, struct wm_error *err)
+static int check_fits(struct wm_server *server, const char *cluster, bool *is_old,
+		      struct wm_error *err)
 {
 	WM_CLEANUP(layout_free) struct layout layout = {};
 	int rc = read_layout(server, &layout, err);
@@ -238,26 +244,32 @@ static int run_statements(struct wm_server *server, const struct wm_schema_optio
 }
 
 /* Old servers have no ADD COLUMN IF NOT EXISTS, and an upgrade may have been cut short. */
-static int add_columns(struct wm_server *system, const char *database, const struct table *table, const char *suffix, struct wm_error *err)
+static int add_columns(struct wm_server *system, const char *database, const struct table *table,
+		       const char *suffix, struct wm_error *err)
 {
 	int rc = 0;
 
-	for (const char *column = table->columns; rc == 0 && *column; column += strspn(column, ", ")) {
+	for (const char *column = table->columns; rc == 0 && *column;
+	     column += strspn(column, ", ")) {
 		int length = (int)strcspn(column, ",");
 		uint64_t present = 0;
 
 		rc = wm_server_select(system, wm_read_u64_row, &present, err,
-				      "count() FROM columns WHERE database = '%s' AND table = '%s%s' AND name = '%.*s'", database,
-				      table->name, suffix, (int)strcspn(column, " "), column);
+				      "count() FROM columns WHERE database = '%s' AND table = "
+				      "'%s%s' AND name = '%.*s'",
+				      database, table->name, suffix, (int)strcspn(column, " "),
+				      column);
 		if (rc == 0 && !present)
-			rc = wm_server_run(system, err, "ALTER TABLE `%s`.%s%s ADD COLUMN %.*s", database, table->name, suffix, length, column);
+			rc = wm_server_run(system, err, "ALTER TABLE `%s`.%s%s ADD COLUMN %.*s",
+					   database, table->name, suffix, length, column);
 		column += length;
 	}
 	return rc;
 }
 
 /* The new tables would otherwise keep their rows for ever. */
-static int check_retention(struct wm_server *server, const struct wm_schema_options *options, struct wm_error *err)
+static int check_retention(struct wm_server *server, const struct wm_schema_options *options,
+			   struct wm_error *err)
 {
 	struct wm_server system = *server;
 	uint64_t expiring = 0;
@@ -265,17 +277,21 @@ static int check_retention(struct wm_server *server, const struct wm_schema_opti
 	system.options.database = "system";
 
 	int rc = wm_server_select(&system, wm_read_u64_row, &expiring, err,
-				  "count() FROM tables WHERE database = '%s' AND name = 'recordings%s' AND position(engine_full, ' TTL ') > 0",
+				  "count() FROM tables WHERE database = '%s' AND name = "
+				  "'recordings%s' AND position(engine_full, ' TTL ') > 0",
 				  server->options.database, local_suffix(options));
 
 	if (rc == 0 && expiring && !options->keep_days)
-		return wm_fail(err, EINVAL, "%s: database '%s' expires its rows, so its upgrade needs --keep-days too",
-			       server->options.http.url, server->options.database);
+		return wm_fail(
+			err, EINVAL,
+			"%s: database '%s' expires its rows, so its upgrade needs --keep-days too",
+			server->options.http.url, server->options.database);
 	return rc;
 }
 
 /* Hosts push meanwhile, so the version is never missing: the new one is renamed into place. */
-static int upgrade(struct wm_server *server, const struct wm_schema_options *options, struct wm_error *err)
+static int upgrade(struct wm_server *server, const struct wm_schema_options *options,
+		   struct wm_error *err)
 {
 	const char *database = server->options.database;
 	WM_AUTO_OUT struct wm_out script = WM_OUT_MEMORY;
@@ -289,8 +305,10 @@ static int upgrade(struct wm_server *server, const struct wm_schema_options *opt
 			rc = add_columns(&system, database, &tables[i], "", err);
 	}
 	write_version(database, "schema_version_new", options->cluster, &script);
-	wm_out_printf(&script, "RENAME TABLE `%s`.schema_version TO `%s`.schema_version_old, "
-		      "`%s`.schema_version_new TO `%s`.schema_version" STATEMENT_END "DROP TABLE `%s`.schema_version_old" STATEMENT_END,
+	wm_out_printf(&script,
+		      "RENAME TABLE `%s`.schema_version TO `%s`.schema_version_old, "
+		      "`%s`.schema_version_new TO `%s`.schema_version" STATEMENT_END
+		      "DROP TABLE `%s`.schema_version_old" STATEMENT_END,
 		      database, database, database, database, database);
 	return rc ?: run_script(server, &script, err);
 }

@@ -15,7 +15,16 @@
 enum { WM_SCHEMA_VERSION = 2, WM_OLDEST_CLIENT = 1 };
 
 /* In the order of their expiry, so that no recording outlives its parts. */
-enum wm_fleet_table { WM_RECORDINGS, WM_SAMPLES, WM_SPANS, WM_HALF_SPANS, WM_ORIGINS, WM_STACKS, WM_FRAMES, WM_FLEET_TABLES };
+enum wm_fleet_table {
+	WM_RECORDINGS,
+	WM_SAMPLES,
+	WM_SPANS,
+	WM_HALF_SPANS,
+	WM_ORIGINS,
+	WM_STACKS,
+	WM_FRAMES,
+	WM_FLEET_TABLES
+};
 
 struct wm_schema_options {
 	const char *cluster; /* see wm_is_plain_name; NULL for a single server */

@@ -18,7 +18,8 @@ void wm_selection_free(struct wm_selection *selection)
 	wm_out_free(&selection->pushes);
 }
 
-void wm_selection_write_times(const struct wm_selection *selection, const char *column, struct wm_out *sql)
+void wm_selection_write_times(const struct wm_selection *selection, const char *column,
+			      struct wm_out *sql)
 {
 	if (selection->filter->since)
 		wm_out_printf(sql, " AND %s >= %" PRIu64, column, selection->filter->since);
@@ -27,8 +28,8 @@ void wm_selection_write_times(const struct wm_selection *selection, const char *
 }
 
 /*
- * A span is explained on the thread that ends it. So the first half's origins count only if it is on
- * that thread, and if the files do not overlap, as a flight recorder's may.
+ * A span is explained on the thread that ends it. So the first half's origins count only if it is
+ * on that thread, and if the files do not overlap, as a flight recorder's may.
  */
 void wm_selection_write_crossing(struct wm_selection *selection, struct wm_out *sql)
 {
@@ -36,12 +37,21 @@ void wm_selection_write_crossing(struct wm_selection *selection, struct wm_out *
 
 	wm_out_text(sql, "(SELECT span, began, toUInt64(ended - began) AS duration");
 	for (size_t i = 0; i < WM_COUNT(arrays); i++)
-		wm_out_printf(sql, ", arrayConcat(arrayFilter(x -> joins, a%zu), z%zu) AS %s", i, i, arrays[i]);
-	wm_out_text(sql, " FROM (SELECT span, maxIf(time, first) AS began, maxIf(time, NOT first) AS ended, maxIf(name, first) AS called, "
-			 "min(tid) = max(tid) AND maxIf(edge, first) <= minIf(edge, NOT first) AS joins");
+		wm_out_printf(sql, ", arrayConcat(arrayFilter(x -> joins, a%zu), z%zu) AS %s", i, i,
+			      arrays[i]);
+	wm_out_text(
+		sql,
+		" FROM (SELECT span, maxIf(time, first) AS began, maxIf(time, NOT first) AS ended, "
+		"maxIf(name, first) AS called, "
+		"min(tid) = max(tid) AND maxIf(edge, first) <= minIf(edge, NOT first) AS joins");
 	for (size_t i = 0; i < WM_COUNT(arrays); i++)
-		wm_out_printf(sql, ", argMaxIf(%s, edge, first) AS a%zu, argMinIf(%s, edge, NOT first) AS z%zu", arrays[i], i, arrays[i], i);
-	wm_out_printf(sql, " FROM half_spans WHERE %s GROUP BY span HAVING began > 0 AND ended >= began", wm_out_string(&selection->pushes));
+		wm_out_printf(sql,
+			      ", argMaxIf(%s, edge, first) AS a%zu, argMinIf(%s, edge, NOT first) "
+			      "AS z%zu",
+			      arrays[i], i, arrays[i], i);
+	wm_out_printf(sql,
+		      " FROM half_spans WHERE %s GROUP BY span HAVING began > 0 AND ended >= began",
+		      wm_out_string(&selection->pushes));
 	if (selection->filter->span) {
 		wm_out_text(sql, " AND called = ");
 		wm_wire_literal(sql, selection->filter->span);
@@ -174,8 +184,8 @@ static int lower_first(const void *left, const void *right)
 }
 
 /* Sorted, each request's ids lie together in the table, so all of them read it only once. */
-int wm_selection_fetch(struct wm_selection *selection, const char *columns_and_table, wm_u64_vec *ids,
-		 wm_row_reader *take, void *context, struct wm_error *err)
+int wm_selection_fetch(struct wm_selection *selection, const char *columns_and_table,
+		       wm_u64_vec *ids, wm_row_reader *take, void *context, struct wm_error *err)
 {
 	WM_AUTO_OUT struct wm_out list = WM_OUT_MEMORY;
 	int rc = 0;
@@ -204,14 +214,16 @@ int wm_selection_fetch_names(struct wm_selection *selection, struct wm_error *er
 		if (!wm_vec_push(&ids, stack->key))
 			return -ENOMEM;
 
-	int rc = wm_selection_fetch(selection, "truncated, frames FROM stacks", &ids, take_stack, selection->merged, err);
+	int rc = wm_selection_fetch(selection, "truncated, frames FROM stacks", &ids, take_stack,
+				    selection->merged, err);
 
 	ids.count = 0;
 	wm_vec_each(frame, &merged->frames)
 		if (!wm_vec_push(&ids, frame->key))
 			return -ENOMEM;
 	if (rc == 0)
-		rc = wm_selection_fetch(selection, "in_kernel, dso, functions FROM frames", &ids, take_frame, selection->merged, err);
+		rc = wm_selection_fetch(selection, "in_kernel, dso, functions FROM frames", &ids,
+					take_frame, selection->merged, err);
 	wm_vec_each(stack, &merged->stacks)
 		whole &= stack->frames.count > 0 || !stack->key;
 	wm_vec_each(frame, &merged->frames)

@@ -20,7 +20,8 @@ void wm_selection_free(struct wm_selection *selection);
 /* Fills in the pieces of SQL, and merged's sources. -ESRCH if no recording matches. */
 int wm_selection_find(struct wm_selection *selection, struct wm_error *err);
 /* " AND ..." for the filter's times. */
-void wm_selection_write_times(const struct wm_selection *selection, const char *column, struct wm_out *sql);
+void wm_selection_write_times(const struct wm_selection *selection, const char *column,
+			      struct wm_out *sql);
 /*
  * A subquery with a row for each span of the filter's name whose two halves are in different
  * files: span, began, duration, and the three arrays of origins.
@@ -28,7 +29,7 @@ void wm_selection_write_times(const struct wm_selection *selection, const char *
 void wm_selection_write_crossing(struct wm_selection *selection, struct wm_out *sql);
 
 /* Gets the rows with these ids, each once. */
-int wm_selection_fetch(struct wm_selection *selection, const char *columns_and_table, wm_u64_vec *ids,
-		       wm_row_reader *take, void *context, struct wm_error *err);
+int wm_selection_fetch(struct wm_selection *selection, const char *columns_and_table,
+		       wm_u64_vec *ids, wm_row_reader *take, void *context, struct wm_error *err);
 /* Completes merged's stacks and frames. */
 int wm_selection_fetch_names(struct wm_selection *selection, struct wm_error *err);

@@ -1,6 +1,7 @@
 /*
- * Each span's time by origin, as a fleet stores it. At a fleet's low rates most spans have no sample,
- * so samples are kept as they are, and are set against the measured time only once they are summed.
+ * Each span's time by origin, as a fleet stores it. At a fleet's low rates most spans have no
+ * sample, so samples are kept as they are, and are set against the measured time only once they are
+ * summed.
  */
 #pragma once
 
@@ -28,7 +29,8 @@ struct wm_span_origins {
 	}) origins;
 	wm_hop_table hops;
 	WM_VEC(struct wm_origin_time) times;
-	WM_VEC(size_t) starts; /* in times: for the profile's spans, then its halves, then the end */
+	WM_VEC(size_t)
+		starts; /* in times: for the profile's spans, then its halves, then the end */
 };
 
 /* Free them even on failure. */
@@ -36,4 +38,5 @@ int wm_span_origins_find(struct wm_span_origins *origins, const struct wm_timeli
 void wm_span_origins_free(struct wm_span_origins *origins);
 
 /* From a half's one end to the other edge of what the recording has of its thread. */
-struct wm_paired_span wm_half_extent(const struct wm_timeline *timeline, const struct wm_half_span *half);
+struct wm_paired_span wm_half_extent(const struct wm_timeline *timeline,
+				     const struct wm_half_span *half);

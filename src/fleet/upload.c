@@ -107,15 +107,21 @@ static int keep_samples(struct wm_upload *upload, struct wm_error *err)
 	struct wm_upload_sample samples[WM_SAMPLES_AT_ONCE];
 	int rc = 0;
 
-	for (uint64_t first = 0; rc == 0 && first < upload->row_count; first += WM_SAMPLES_AT_ONCE) {
-		ptrdiff_t count = wm_upload_samples(upload, first, samples, WM_SAMPLES_AT_ONCE, err);
+	for (uint64_t first = 0; rc == 0 && first < upload->row_count;
+	     first += WM_SAMPLES_AT_ONCE) {
+		ptrdiff_t count =
+			wm_upload_samples(upload, first, samples, WM_SAMPLES_AT_ONCE, err);
 
 		rc = (int)WM_MIN(count, (ptrdiff_t)0);
-		for (const struct wm_upload_sample *sample = samples; rc == 0 && sample < samples + count; sample++) {
-			struct wm_upload_context_key context = upload->contexts.items[sample->context].key;
+		for (const struct wm_upload_sample *sample = samples;
+		     rc == 0 && sample < samples + count; sample++) {
+			struct wm_upload_context_key context =
+				upload->contexts.items[sample->context].key;
 
-			rc = wm_timeline_add_sample(&upload->timeline, context.tid,
-						    (struct wm_kept_sample){ sample->time, sample->period, sample->stack, (uint16_t)context.event });
+			rc = wm_timeline_add_sample(
+				&upload->timeline, context.tid,
+				(struct wm_kept_sample){ sample->time, sample->period,
+							 sample->stack, (uint16_t)context.event });
 		}
 	}
 	return rc;
@@ -215,7 +221,8 @@ static int identify_stacks(struct wm_upload *upload)
 	return 0;
 }
 
-void wm_upload_write_origin(const struct wm_upload *upload, const struct wm_stored_origin *origin, struct wm_out *row)
+void wm_upload_write_origin(const struct wm_upload *upload, const struct wm_stored_origin *origin,
+			    struct wm_out *row)
 {
 	const wm_hop_table *hops = &upload->origins.hops;
 	WM_AUTO_VEC wm_u32_vec path = {};
@@ -224,7 +231,9 @@ void wm_upload_write_origin(const struct wm_upload *upload, const struct wm_stor
 		row->error = -ENOMEM;
 	wm_wire_string(row, wm_origin_kind_name(origin->key.kind));
 	wm_wire_string(row, wm_basis_name(origin->key.basis));
-	wm_wire_string(row, wm_foreign_waker_name(wm_profile_states(upload->profile), origin->key.waker) ?: "");
+	wm_wire_string(row,
+		       wm_foreign_waker_name(wm_profile_states(upload->profile), origin->key.waker)
+			       ?: "");
 	wm_out_varint(row, 1 + path.count);
 	wm_wire_string(row, origin->key.comm);
 	wm_vec_each(hop, &path)
@@ -253,7 +262,10 @@ uint64_t wm_upload_half_id(const struct wm_upload *upload, const struct wm_half_
 {
 	uint32_t emitter = WM_MIN(half->span.began_on, half->span.ended_on);
 
-	return hash_pair(upload->run, half->id, (uint32_t)wm_signposts_emitter(wm_profile_signposts(upload->profile), emitter)->pid);
+	return hash_pair(
+		upload->run, half->id,
+		(uint32_t)wm_signposts_emitter(wm_profile_signposts(upload->profile), emitter)
+			->pid);
 }
 
 static int place_in_time(struct wm_upload *upload, struct wm_error *err)
@@ -329,7 +341,8 @@ int wm_upload_read(struct wm_upload *upload, const char *path,
 		return 0;
 	if ((rc = find_origins(upload, err)) < 0)
 		return rc;
-	if (identify_frames(upload) < 0 || identify_stacks(upload) < 0 || identify_origins(upload) < 0)
+	if (identify_frames(upload) < 0 || identify_stacks(upload) < 0 ||
+	    identify_origins(upload) < 0)
 		return -ENOMEM;
 	return place_in_time(upload, err);
 }

@@ -67,7 +67,8 @@ int wm_upload_read(struct wm_upload *upload, const char *path,
 void wm_upload_free(struct wm_upload *upload);
 
 /* The columns of an origin that follow its id. */
-void wm_upload_write_origin(const struct wm_upload *upload, const struct wm_stored_origin *origin, struct wm_out *row);
+void wm_upload_write_origin(const struct wm_upload *upload, const struct wm_stored_origin *origin,
+			    struct wm_out *row);
 /* The same for both halves of a span. */
 uint64_t wm_upload_half_id(const struct wm_upload *upload, const struct wm_half_span *half);
 

@@ -47,8 +47,8 @@ struct wm_profile_options {
 	bool payloads;             /* the payload event's samples are given too, as records */
 	bool whole_groups;         /* a sample that reads a group is given once, as its leader's */
 	bool heap;                 /* its blocks are kept; a measure of the heap implies this */
-	bool wakers; /* under each wait of the elapsed measures, who ended it */
-	bool folds_idle; /* they leave out the threads that only wait for work */
+	bool wakers;               /* under each wait of the elapsed measures, who ended it */
+	bool folds_idle;           /* they leave out the threads that only wait for work */
 	bool threads_choose_spans; /* the filter's threads choose only signposts; all samples and
 				      waits stay */
 	unsigned signposts;        /* WM_SIGNPOSTS_*: what to do with them; they are never items */
@@ -88,7 +88,7 @@ struct wm_profile {
 		uint64_t count;
 		uint64_t time;
 		const char *comm; /* of one of them */
-	} idle_threads; /* that were left out */
+	} idle_threads;           /* that were left out */
 	struct wm_heap heap;
 	struct wm_heap_estimate {
 		uint64_t moment; /* at which the blocks were live */

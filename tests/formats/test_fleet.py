@@ -3,6 +3,7 @@
 import datetime
 import gzip
 import json
+import json
 import os
 import random
 import re
@@ -306,6 +307,60 @@ def test_spans_choose_the_same_samples_as_in_a_file(fleet, files):
     assert "in such spans" in fleet("query", "--span", "request", "--slower-than", "1h", status=1).stderr
 
 
+def by_origin(found):
+    total = Counter()
+    for origin in found["origins"]:
+        total[origin["kind"], origin["comm"], *origin["stack"]] += origin["extra_ns"]
+    return total
+
+
+def explained(fleet, *flags):
+    return json.loads(fleet("explain", "--span", "request", "--format", "json", *flags).stdout)
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    path = tmp_path_factory.mktemp("planted") / "origins"
+    return build("waiting/origins.c", f"-I{ROOT}/include", BUILD / "libwaymark-signpost.a", output=path)
+
+
+@pytest.mark.parametrize(("shape", "way"), [("pool", "compute"), ("convoy", "sleep")])
+def test_origins_are_those_of_the_file(fleet, planted, shape, way):
+    waymark("record", "--", planted, shape, way)
+    fleet("push", "--label", "version=1")
+    local, summed = ask("explain", "--slower-than", "40ms"), explained(fleet, "--slower-than", "40ms")
+    assert [summed[side][key] for side in ("slow", "typical") for key in ("count", "mean_ns")] == [
+        local[side][key] for side in ("slow", "typical") for key in ("count", "mean_ns")
+    ]
+    ours, theirs = by_origin(summed), by_origin(local)
+    assert {key: (ours[key], theirs[key]) for key in {*ours, *theirs} if abs(ours[key] - theirs[key]) > 100} == {}
+    assert [hop["comm"] for hop in summed["origins"][0]["path"]] == [hop["comm"] for hop in local["origins"][0]["path"]]
+    assert "Origin" in fleet("explain", "--span", "request").stdout
+    assert "no span 'other'" in fleet("explain", "--span", "other", status=1).stderr
+    assert "no recording" in fleet("explain", "--span", "request", "--label", "version=2", status=1).stderr
+
+
+@pytest.mark.parametrize("sharded", [False, True])
+def test_a_span_that_crosses_two_files_counts_whole(shards, planted, sharded):
+    fleet = Fleet(shards[0])
+    for shard in shards[: 1 + sharded]:
+        fleet("init", *["--cluster", clickhouse.CLUSTER] * sharded, url=shard.url)
+    argv = [WAYMARK, "record", "--switch-output", "--", planted, "interrupted", "compute"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
+        assert recorder.stdout.readline() == b"ready\n"
+        time.sleep(0.3)
+        recorder.send_signal(signal.SIGUSR2)
+        wait_until(Path("perf.data.1").exists)
+        truth = int(recorder.communicate(b"\n")[0])
+    fleet("push", "perf.data.2", "perf.data.1")
+    found = explained(fleet, "--slower-than", "400ms")
+    assert found["slow"]["count"] == 1
+    computed = sum(time for key, time in by_origin(found).items() if key[0] == "cpu" and "plant" in key)
+    assert computed == pytest.approx(truth, rel=0.15)
+    sampled = fleet.profile("--span", "request", "--slower-than", "400ms")
+    assert sum(weight for key, weight in sampled.items() if ";plant" in key) == pytest.approx(truth, rel=0.2)
+
+
 def test_times_choose_samples(fleet, files, monkeypatch):
     noon = datetime.datetime(2021, 3, 1, 12, tzinfo=datetime.timezone.utc).timestamp()
     old = moved(files[0], "old.data", noon)
@@ -580,15 +635,15 @@ def test_retention(fleet, files):
 def test_the_schema_has_a_version(shards, files):
     fleet = Fleet(shards[0])
     assert "fleet init" in fleet("push", files[0], status=1).stderr
-    for statement in fleet("init", "--print").stdout.replace("toUInt64(1)", "toUInt64(2)").split(";\n")[:-1]:
+    for statement in fleet("init", "--print").stdout.replace("(1)", "(3)").replace("(2)", "(3)").split(";\n")[:-1]:
         fleet.sql(statement)
     for argv in (["init"], ["push", files[0]], ["query"]):
-        assert "has schema 2" in fleet(*argv, status=1).stderr
+        assert "has schema 3" in fleet(*argv, status=1).stderr
 
 
 def test_a_later_schema_may_still_serve_this_version(shards, files):
     fleet = Fleet(shards[0])
-    for statement in fleet("init", "--print").stdout.replace("(1) AS version", "(2) AS version").split(";\n")[:-1]:
+    for statement in fleet("init", "--print").stdout.replace("(2) AS version", "(3) AS version").split(";\n")[:-1]:
         fleet.sql(statement)
     fleet.sql("ALTER TABLE DB.samples ADD COLUMN cgroup String AFTER comm")
     fleet("push", files[0])
@@ -677,7 +732,7 @@ def test_cacert_replaces_the_systems_authorities(fleet):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("", "init, push or query"),
+        ("", "init, push, query or explain"),
         ("qeury", "did you mean 'query'"),
         ("query", "--url or WAYMARK_FLEET_URL"),
         ("query --url ftp://x", "https://"),

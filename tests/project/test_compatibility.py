@@ -74,7 +74,12 @@ def test_fleet_tables_give_the_profile_that_they_gave(release, scratch):
     with clickhouse.servers(scratch, 1) as (server,):
         for statement in (release / "fleet.sql").read_text().split(";\n")[:-1]:
             server.sql(statement)
+        assert "run 'waymark fleet init'" in waymark("fleet", "--url", server.url, "query", status=1).stderr
         waymark("fleet", "--url", server.url, "init")
+        assert server.sql("SELECT version, oldest_client FROM waymark.schema_version").split() == ["2", "1"]
+        # Its spans were stored without origins.
+        found = ask("fleet", "--url", server.url, "explain", "--span", "request")
+        assert found["slow"]["count"] and [origin["kind"] for origin in found["origins"]] == ["unknown"]
         for name, label in PUSHED.items():
             # A recording that came to have another id would count twice.
             assert "has it already" in waymark("fleet", "--url", server.url, "push", release / name).stderr

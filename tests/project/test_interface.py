@@ -19,6 +19,7 @@ QUESTIONS = {
     "doctor --events": [["clock"]],
     "explain": [["--span", "request", "--slower-than", "30ms", path] for path in (WAITS, ACTS)],
     "info": [[WAITS]],
+    "locks": [[WAITS]],
     "maps": [[WAITS]],
     "maps --shared": [[ACTS]],
     "report": [["--sort", SORT_KEYS, "-g", "top-down", ACTS]],

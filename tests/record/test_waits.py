@@ -68,7 +68,7 @@ def test_root_sees_a_waits_stack_and_who_ended_it(program, container):
 def test_an_ordinary_user_sees_the_stacks_of_long_waits(flags):
     done = as_ordinary_user("record", "--", build("waits.c", *LIBRARY, *flags), "lock")
     cause = lock_waits(done)[0]
-    assert cause["waker"] is None
+    assert cause["waker"]["comm"] == "holder"
     assert " main contend handle take_lock " in " ".join(cause["stack"])
 
 
@@ -180,7 +180,7 @@ def test_idle_time_at_either_end_is_part_of_the_recording():
 
     info = ask("info")
     length = info["end_ns"] - info["start_ns"]
-    assert 4e8 <= slept() == slept("--time", "0%-100%") <= length
+    assert 4e8 <= slept() == slept("--time", "0%-100%") <= length + 3e6  # a sample stands for a whole period
     assert slept("--time", "0%-50%") + slept("--time", "50%-100%") == pytest.approx(slept(), abs=2e6)
     assert slept("--time", f"0s,{length // 2}ns") == pytest.approx(slept("--time", "0%-50%"), abs=2e6)
     assert slept("--time", "50%-100%") >= 4e8 - length / 2

@@ -24,6 +24,8 @@ TABLES = [
     "report --measure peak",
     "spans",
     "explain",
+    "explain --busy",
+    "report --measure off-cpu --wakers",
     "diff perf.data perf.data",
     "annotate",
     "maps",

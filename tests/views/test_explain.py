@@ -83,11 +83,10 @@ def test_a_lock_and_a_slow_path_are_both_named():
 
 def test_the_text_sums_causes_by_where_they_part():
     lines = [" ".join(line.split()) for line in text(two_causes(), "--slower-than", "1ms").splitlines()]
-    assert "4.40 ms 73% exact 2 blocked get" in lines
+    assert "4.40 ms 73% ±1.08 ms 2 cpu [running, not sampled], on helper" in lines
     assert "1.50 ms 25% ±387 us 2 cpu rehash" in lines
-    assert "100 us 2% all other causes" in lines
-    assert "0 ns 0% unexplained" in lines
-    assert "100% woken by thread helper in helper > flush > unlock" in lines
+    assert "100 us 2% all other origins" in lines
+    assert "kept server waiting in main > handle > get > lock > futex" in lines
     assert "67% in ... > hash" in lines
     assert "100 us 2% exact 2 runnable" in " ".join(text(two_causes(), "--slower-than", "1ms", "--limit", "0").split())
 
@@ -197,14 +196,13 @@ def test_one_typical_spans_waits_count_unless_they_are_negligible(usual_wait, fr
     assert explain(scene)["causes"][0]["frame"] == frame
 
 
-@pytest.mark.parametrize("preempted", [True, False])
-def test_stacks_that_differ_only_in_what_is_not_shown_are_one_line(preempted):
+def test_stacks_that_differ_only_in_what_is_not_shown_are_one_line():
     scene = start()
 
     def extra(number, time):
         for hidden in "xyz" * (number == 5):
             stack = f"main handle a b c d e f g {hidden} h i j"
-            time = scene.wait(time, MAIN, stack, 1000, preempted=preempted)
+            time = scene.wait(time, MAIN, stack, 1000)
         return time
 
     serve(scene, extra, 20)
@@ -364,7 +362,7 @@ def test_a_span_is_followed_to_the_thread_that_ends_it(wakers):
     first = ("cpu", "main accept decode") if wakers else ("blocked", "helper pop")
     assert extras(found["causes"]) == {first: 2000, ("cpu", "helper compute"): 3000}
     assert found["slow"]["handed_over"] == 1
-    assert "ended on another thread" in text(scene)
+    assert ("decode, on server" if wakers else "The trail ends at a wait") in text(scene)
 
 
 def test_names_cannot_drive_the_terminal():

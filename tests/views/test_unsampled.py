@@ -98,7 +98,7 @@ def test_an_ordinary_users_shares_are_of_all_the_time_and_faults_are_under_their
 
 
 def test_short_tasks_are_sampled_sooner_and_weigh_no_more_for_it():
-    said = waymark("record", "--", "sh", "-c", "for i in $(seq 700); do /bin/true; done").stderr
+    said = waymark("record", "--source", "perf", "--", "sh", "-c", "for i in $(seq 700); do /bin/true; done").stderr
     periods = {int(line.split()[0]) for line in waymark("script", "-F", "period").stdout.splitlines() if line.strip()}
     assert min(periods) < 400_000
     number, unit = re.search(r"of ([\d.]+) (m?s) of CPU time", said).groups()

@@ -68,7 +68,8 @@ void wm_diff_write_json(const struct wm_diff *diff, struct wm_out *out)
 		wm_json_begin_object(&json, side_names[side]);
 		wm_json_u64(&json, "samples", diff->sides[side].total.samples);
 		wm_json_u64(&json, "period", diff->sides[side].total.period);
-		wm_json_u64_if(&json, "elapsed_ns", diff->sides[side].elapsed, diff->sides[side].elapsed);
+		wm_json_u64_if(&json, "elapsed_ns", diff->sides[side].elapsed,
+			       diff->sides[side].elapsed);
 		wm_json_u64(&json, "lost",
 			    wm_reader_totals(wm_profile_reader(diff->sides[side].profile))->lost);
 		wm_json_end_object(&json);

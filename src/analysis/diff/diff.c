@@ -2,12 +2,12 @@
 
 #include <math.h>
 
-#include "base/text/units.h"
-#include "profile/threads/follow.h"
-#include "profile/measures.h"
-#include "analysis/sums.h"
 #include "analysis/explain/frames.h"
+#include "analysis/sums.h"
+#include "base/text/units.h"
+#include "profile/measures.h"
 #include "profile/threads/elapsed.h"
+#include "profile/threads/follow.h"
 
 /* With fewer samples than this in all, no change can pass its margin, so there is no risk. */
 enum { FEWEST_THAT_COUNT = 5 };
@@ -141,16 +141,22 @@ static double period_of_measure(const struct wm_profile *profile, const struct w
 	uint32_t clock = wm_profile_cpu_event(profile);
 
 	if (wm_measures_heap(wm_profile_measure(profile)))
-		return tree->nodes.count ? deviation * deviation / fmax((double)tree->nodes.items[WM_TREE_ROOT].total.period, 1) : 0;
+		return tree->nodes.count
+			       ? deviation * deviation /
+					 fmax((double)tree->nodes.items[WM_TREE_ROOT].total.period,
+					      1)
+			       : 0;
 	if (clock == WM_NONE)
 		return WM_MS;
 
 	const struct wm_attr *attr = &wm_profile_header(profile)->events.items[clock].attr;
 
-	return attr->flags & WM_ATTR_FREQ ? (double)WM_SECOND / (double)attr->sample_freq : (double)attr->sample_period;
+	return attr->flags & WM_ATTR_FREQ ? (double)WM_SECOND / (double)attr->sample_freq
+					  : (double)attr->sample_period;
 }
 
-static int read_measure(struct wm_diff *diff, int side, struct wm_call_tree *tree, uint32_t *event, struct wm_error *err)
+static int read_measure(struct wm_diff *diff, int side, struct wm_call_tree *tree, uint32_t *event,
+			struct wm_error *err)
 {
 	struct wm_profile *profile = diff->sides[side].profile;
 	int rc = wm_profile_summarise(profile, WM_BY(DSO) | WM_BY(SYMBOL), tree, err);
@@ -168,7 +174,8 @@ static uint64_t elapsed_in(const struct wm_profile *profile)
 {
 	const struct wm_header *header = wm_profile_header(profile);
 	uint64_t begin = WM_MAX(wm_profile_start_time(profile), wm_profile_window_start(profile));
-	uint64_t end = WM_MIN(WM_MAX(header->end_time, wm_profile_states(profile)->last_time), wm_profile_window_end(profile));
+	uint64_t end = WM_MIN(WM_MAX(header->end_time, wm_profile_states(profile)->last_time),
+			      wm_profile_window_end(profile));
 
 	return begin && end > begin && !wm_holds_sums(profile) ? end - begin : 0;
 }
@@ -216,7 +223,8 @@ static uint32_t owner_of_self(const struct wm_diff *diff, uint32_t node, wm_u32_
 	const char *leaf = wm_node_label(&diff->tree, node)->function;
 	bool is_marked = strcmp(leaf, WM_BLOCKED_NAME) == 0;
 
-	if (wm_diff_measure(diff) == WM_MEASURE_CPU || (wm_diff_measure(diff) == WM_MEASURE_WALL && !is_marked) ||
+	if (wm_diff_measure(diff) == WM_MEASURE_CPU ||
+	    (wm_diff_measure(diff) == WM_MEASURE_WALL && !is_marked) ||
 	    strcmp(leaf, WM_RUNNABLE_NAME) == 0)
 		return node;
 	if (!wm_node_path(&diff->tree, is_marked ? wm_node_caller(&diff->tree, node) : node, path))
@@ -224,13 +232,16 @@ static uint32_t owner_of_self(const struct wm_diff *diff, uint32_t node, wm_u32_
 
 	size_t end = wm_divide_path(&diff->tree, path).end;
 
-	return end && !wm_node_label(&diff->tree, path->items[end - 1])->is_cut ? path->items[end - 1] : node;
+	return end && !wm_node_label(&diff->tree, path->items[end - 1])->is_cut
+		       ? path->items[end - 1]
+		       : node;
 }
 
 static void add_self(struct wm_diff *diff, uint32_t node, uint32_t owner)
 {
 	const struct wm_call_tree *tree = &diff->tree;
-	struct wm_function_change *function = &diff->functions.items[tree->nodes.items[owner].key.label];
+	struct wm_function_change *function =
+		&diff->functions.items[tree->nodes.items[owner].key.label];
 	uint64_t before = diff->sides[WM_BEFORE].nodes.items[owner].total.period,
 		 after = diff->sides[WM_AFTER].nodes.items[owner].total.period;
 	uint64_t change = WM_MAX(before, after) - WM_MIN(before, after);
@@ -238,7 +249,8 @@ static void add_self(struct wm_diff *diff, uint32_t node, uint32_t owner)
 
 	for (int side = 0; side < WM_DIFF_SIDES; side++)
 		wm_weight_add(&function->self[side], diff->sides[side].nodes.items[node].self);
-	if (wm_diff_measure(diff) && change >= function->change_in_caller && wm_node_is_frame(tree, caller) && wm_is_library_frame(tree, owner)) {
+	if (wm_diff_measure(diff) && change >= function->change_in_caller &&
+	    wm_node_is_frame(tree, caller) && wm_is_library_frame(tree, owner)) {
 		function->caller = wm_node_label(tree, caller)->function;
 		function->change_in_caller = change;
 	}
@@ -263,8 +275,10 @@ static int sum_functions(struct wm_diff *diff)
 		if (walk.leaving)
 			continue;
 		for (int side = 0; side < WM_DIFF_SIDES && open[label] == 1; side++)
-			wm_weight_add(&function->total[side], diff->sides[side].nodes.items[walk.node].total);
-		if (!wm_weighs(diff->sides[WM_BEFORE].nodes.items[walk.node].self) && !wm_weighs(diff->sides[WM_AFTER].nodes.items[walk.node].self))
+			wm_weight_add(&function->total[side],
+				      diff->sides[side].nodes.items[walk.node].total);
+		if (!wm_weighs(diff->sides[WM_BEFORE].nodes.items[walk.node].self) &&
+		    !wm_weighs(diff->sides[WM_AFTER].nodes.items[walk.node].self))
 			continue;
 
 		uint32_t owner = owner_of_self(diff, walk.node, &path);
@@ -366,7 +380,8 @@ int wm_diff_build(struct wm_diff *diff, struct wm_error *err)
 	int rc = 0;
 
 	for (int side = 0; side < WM_DIFF_SIDES && rc == 0; side++) {
-		rc = (wm_diff_measure(diff) ? read_measure : read_side)(diff, side, &trees[side], &events[side], err);
+		rc = (wm_diff_measure(diff) ? read_measure : read_side)(diff, side, &trees[side],
+									&events[side], err);
 		diff->sides[side].elapsed = elapsed_in(diff->sides[side].profile);
 	}
 	if (rc == 0)

@@ -48,7 +48,7 @@ struct wm_diff_side {
 	struct wm_weight total;
 	uint64_t cut_samples;
 	uint64_t runnable; /* nanoseconds that its threads waited for a CPU */
-	uint64_t elapsed; /* 0 if it is not known */
+	uint64_t elapsed;  /* 0 if it is not known */
 	WM_VEC(struct wm_path_weight {
 		struct wm_weight self;
 		struct wm_weight total;

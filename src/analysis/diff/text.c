@@ -83,8 +83,10 @@ static void write_elapsed(const struct wm_diff *diff, struct wm_out *out)
 
 	if (!before || !after)
 		return;
-	wm_out_printf(out, "Elapsed %s → %s (%+.1f%%)", wm_duration_text(before).text, wm_duration_text(after).text, 100 * change / (double)before);
-	if (!wm_diff_measure(diff) && diff->unit == WM_UNIT_NANOSECONDS && fabs(change) > NOTABLE_SHARE * (double)before &&
+	wm_out_printf(out, "Elapsed %s → %s (%+.1f%%)", wm_duration_text(before).text,
+		      wm_duration_text(after).text, 100 * change / (double)before);
+	if (!wm_diff_measure(diff) && diff->unit == WM_UNIT_NANOSECONDS &&
+	    fabs(change) > NOTABLE_SHARE * (double)before &&
 	    wm_change_amount(&total) / change < 0.5)
 		wm_out_text(out, ", which CPU time does not explain: see --measure wall");
 	wm_out_char(out, '\n');
@@ -103,7 +105,8 @@ static void write_heading(const struct wm_diff *diff, struct wm_out *out)
 		wm_out_printf(out, ": %s of ", wm_amount_text(total.values[i], diff->unit).text);
 		wm_out_plain(out, diff->event_name);
 		if (!wm_diff_measure(diff))
-			wm_out_printf(out, " in %s samples", wm_count_text(side->total.samples).text);
+			wm_out_printf(out, " in %s samples",
+				      wm_count_text(side->total.samples).text);
 		if (diff->by_total && side->cut_samples)
 			wm_out_printf(out, ", %.1f%% with cut stacks",
 				      wm_percent(side->cut_samples, side->total.samples));
@@ -136,7 +139,8 @@ static void write_functions(const struct wm_diff *diff, size_t width, size_t lim
 		add_change(&grid, change, diff->unit);
 		wm_grid_text(&grid, function->object);
 		if (function->caller && !diff->by_total)
-			wm_grid_printf(&grid, "%s (most from %s)", function->name, function->caller);
+			wm_grid_printf(&grid, "%s (most from %s)", function->name,
+				       function->caller);
 		else
 			wm_grid_text(&grid, function->name);
 	}

@@ -10,9 +10,12 @@ enum { SAMPLES_BEYOND_CHANCE = 8 };
 
 static int add_segment(struct wm_portions *portions, const struct wm_segment *segment)
 {
-	struct wm_claim claim = { { segment->open[WM_SLOW], segment->open[WM_TYPICAL] }, segment->owner, .apart = segment->owner == WM_NONE };
+	struct wm_claim claim = { { segment->open[WM_SLOW], segment->open[WM_TYPICAL] },
+				  segment->owner,
+				  .apart = segment->owner == WM_NONE };
 
-	return wm_portions_add_thread(portions, &claim, segment->thread, segment->begin, segment->end);
+	return wm_portions_add_thread(portions, &claim, segment->thread, segment->begin,
+				      segment->end);
 }
 
 static void account_for_the_rest(struct wm_explanation *explanation, const struct wm_balance *sides,

@@ -80,7 +80,8 @@ static void write_origin(const struct wm_explanation *explanation, const struct 
 	wm_json_i64(json, "slow_ns", origin->mean[WM_SLOW]);
 	wm_json_i64(json, "typical_ns", origin->mean[WM_TYPICAL]);
 	wm_json_u64_if(json, "spans", explanation->question.subject != WM_OF_SUMS, origin->spans);
-	wm_json_u64_if(json, "pid", explanation->question.subject != WM_OF_SUMS, (uint64_t)track->pid);
+	wm_json_u64_if(json, "pid", explanation->question.subject != WM_OF_SUMS,
+		       (uint64_t)track->pid);
 	wm_json_string(json, "comm", track->name);
 	wm_json_string(json, "arguments", wm_states_arguments(states, origin->thread));
 	wm_write_stack_json(&explanation->tree, origin->key.node, false, json);

@@ -66,8 +66,7 @@ int wm_explain(const struct wm_timeline *timeline, const struct wm_question *que
 	const struct wm_signposts *signposts = wm_profile_signposts(timeline->profile);
 	WM_AUTO_FREE uint8_t *roles = malloc(signposts->spans.count + 1);
 
-	*explanation = (struct wm_explanation){ timeline, *question,
-						.tree.keys = WM_ORIGIN_KEYS };
+	*explanation = (struct wm_explanation){ timeline, *question, .tree.keys = WM_ORIGIN_KEYS };
 
 	int rc = roles ? wm_choose_spans(explanation, roles, err) : -ENOMEM;
 

@@ -66,15 +66,15 @@ struct wm_ranking {
 
 /* See paths.h. */
 typedef WM_TABLE(struct wm_path_hop {
-		struct wm_path_hop_key {
-			const char *comm;
-			uint32_t before; /* the path up to here */
-			uint32_t stack;
-		} key;
-		uint32_t node;
-		uint32_t thread;
-		bool lacks_stacks; /* here, or before */
-	}) wm_hop_table;
+	struct wm_path_hop_key {
+		const char *comm;
+		uint32_t before; /* the path up to here */
+		uint32_t stack;
+	} key;
+	uint32_t node;
+	uint32_t thread;
+	bool lacks_stacks; /* here, or before */
+}) wm_hop_table;
 
 #define WM_ORIGIN_KEYS (WM_BY(COMM) | WM_BY(PID) | WM_BY(DSO) | WM_BY(SYMBOL))
 

@@ -94,6 +94,7 @@ static void write_name(const char *name, struct wm_out *out)
 		depth += *at == '<';
 	}
 	wm_out_plain(out, is_long ? wm_out_string(&brief) : name);
+	out->error = out->error ?: brief.error;
 }
 
 /* All but the middle of a long run. */

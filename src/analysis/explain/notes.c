@@ -105,24 +105,29 @@ static int64_t extra_of(const struct wm_explanation *explanation, unsigned kind,
 	int64_t extra = 0;
 
 	wm_vec_each(finding, &explanation->origins.findings)
-		if (finding->key.kind == kind && (!name || strstr(wm_cause_name(explanation, finding), name)))
+		if (finding->key.kind == kind &&
+		    (!name || strstr(wm_cause_name(explanation, finding), name)))
 			extra += finding->extra;
 	return extra;
 }
 
-static void note_unexplained(const struct wm_explanation *explanation, const struct wm_ranking *ranking, struct wm_out *notes)
+static void note_unexplained(const struct wm_explanation *explanation,
+			     const struct wm_ranking *ranking, struct wm_out *notes)
 {
 	const struct wm_timeline *timeline = explanation->timeline;
 	const struct wm_profile *profile = timeline->profile;
 	bool is_own = ranking == &explanation->own;
-	int64_t unrecorded = is_own ? explanation->unrecorded : extra_of(explanation, WM_STATE_UNKNOWN, NULL);
-	int64_t unsampled = is_own ? explanation->unexplained - unrecorded : extra_of(explanation, WM_STATE_RUNNING, "not sampled");
+	int64_t unrecorded =
+		is_own ? explanation->unrecorded : extra_of(explanation, WM_STATE_UNKNOWN, NULL);
+	int64_t unsampled = is_own ? explanation->unexplained - unrecorded
+				   : extra_of(explanation, WM_STATE_RUNNING, "not sampled");
 
 	if (wm_explanation_percent(explanation, unrecorded) >= LEAST_PERCENT_NOTED)
 		wm_out_printf(
 			notes, "%s is unexplained because %s.\n",
 			wm_duration_text((uint64_t)unrecorded).text,
-			explanation->question.subject == WM_OF_SUMS ? "waits were not recorded, or not pushed"
+			explanation->question.subject == WM_OF_SUMS
+				? "waits were not recorded, or not pushed"
 			: !wm_profile_states(profile)->has_switches ? "waits were not recorded"
 			: wm_profile_states(profile)->detail_dropped
 				? "the recorder left out waits while threads switched very often"

@@ -130,7 +130,8 @@ static void drop_short_steps(struct wm_explanation *explanation)
 
 	explanation->story.count = 0;
 	for (size_t i = 0; i < count; i++)
-		if (100 * explanation->story.items[i].duration >= WM_LEAST_STEP_PERCENT * (uint64_t)explanation->pools[WM_SLOW].mean)
+		if (100 * explanation->story.items[i].duration >=
+		    WM_LEAST_STEP_PERCENT * (uint64_t)explanation->pools[WM_SLOW].mean)
 			add_step(explanation, explanation->story.items[i]);
 }
 
@@ -144,13 +145,17 @@ static int tell_story(struct wm_explanation *explanation, const struct wm_portio
 		if (portion->owner == WM_NONE || portion->owner != portions->all.items[0].owner)
 			break;
 
-		uint64_t duration = (uint64_t)(portion->time[WM_SLOW] * (double)explanation->pools[WM_SLOW].count);
+		uint64_t duration = (uint64_t)(portion->time[WM_SLOW] *
+					       (double)explanation->pools[WM_SLOW].count);
 		uint64_t at = portion->begin - signposts->spans.items[portion->owner].begin;
 
 		/* A sample's time is the end of what it stands for, or near it. */
 		at -= portion->key.kind == WM_STATE_RUNNING ? WM_MIN(duration, at) : 0;
 		offset = WM_MAX(offset, at);
-		if (!add_step(explanation, (struct wm_step){ offset, duration, explanation->origins.findings.items[portion->cause] }))
+		if (!add_step(explanation,
+			      (struct wm_step){
+				      offset, duration,
+				      explanation->origins.findings.items[portion->cause] }))
 			return -ENOMEM;
 	}
 	drop_short_steps(explanation);
@@ -163,7 +168,9 @@ static int rank(struct search *search, const double spans[WM_SIDES], const char 
 	struct wm_ranking *ranking = &explanation->origins;
 	struct wm_portions *portions = &search->portions;
 
-	if (wm_portions_weigh(portions, spans) < 0 || wm_portions_name(portions, &explanation->tree) < 0 || wm_name_paths(explanation) < 0 || wm_rank_causes(ranking, portions) < 0 ||
+	if (wm_portions_weigh(portions, spans) < 0 ||
+	    wm_portions_name(portions, &explanation->tree) < 0 || wm_name_paths(explanation) < 0 ||
+	    wm_rank_causes(ranking, portions) < 0 ||
 	    wm_choose_paths(explanation, portions, &ranking->causes) < 0 ||
 	    wm_find_divergence(explanation, &ranking->causes, home) < 0)
 		return -ENOMEM;
@@ -186,6 +193,7 @@ int wm_find_origins(struct wm_explanation *explanation, const uint8_t *roles, co
 
 	search.spans.tracer.visit = take_piece;
 	search.spans.tracer.context = &search;
+	search.spans.tracer.follows_lives = explanation->question.subject == WM_OF_ELAPSED;
 	if (!wm_vec_extend_to(&search.groups, 2 * timeline->tracks.count) ||
 	    wm_span_tracer_init(&search.spans, timeline) < 0 ||
 	    trace_side(&search, roles, WM_SLOW, &spans[WM_SLOW]) < 0 ||
@@ -196,15 +204,18 @@ int wm_find_origins(struct wm_explanation *explanation, const uint8_t *roles, co
 
 int wm_rank_origin_sums(struct wm_explanation *explanation, const wm_origin_sums *sums)
 {
-	WM_CLEANUP(search_free) struct search search = { explanation, .portions = { explanation->timeline, true } };
-	const double spans[] = { (double)explanation->pools[WM_SLOW].count, (double)(explanation->pools[WM_TYPICAL].count ?: 1) };
+	WM_CLEANUP(search_free)
+	struct search search = { explanation, .portions = { explanation->timeline, true } };
+	const double spans[] = { (double)explanation->pools[WM_SLOW].count,
+				 (double)(explanation->pools[WM_TYPICAL].count ?: 1) };
 
 	if (!wm_vec_extend_to(&search.groups, 2 * explanation->timeline->tracks.count))
 		return -ENOMEM;
 	wm_vec_each(sum, sums) {
 		uint32_t group = group_of(&search, sum->thread, sum->path);
 
-		if (group == WM_NONE || wm_portions_add_sum(&search.portions, group, sum, WM_SLOW) < 0 ||
+		if (group == WM_NONE ||
+		    wm_portions_add_sum(&search.portions, group, sum, WM_SLOW) < 0 ||
 		    wm_portions_add_sum(&search.portions, group, sum, WM_TYPICAL) < 0)
 			return -ENOMEM;
 		if (sum->time[WM_SLOW] > 0)

@@ -5,9 +5,12 @@
 /* A path whose stacks are all known says more, so it is chosen unless it is this much rarer. */
 #define WORTH_OF_STACKS 100.0
 
-uint32_t wm_path_extend(wm_hop_table *hops, const struct wm_timeline *timeline, uint32_t path, uint32_t thread, uint32_t stack)
+uint32_t wm_path_extend(wm_hop_table *hops, const struct wm_timeline *timeline, uint32_t path,
+			uint32_t thread, uint32_t stack)
 {
-	struct wm_path_hop *hop = wm_table_put(hops, &(struct wm_path_hop_key){ timeline->tracks.items[thread].name, path, stack });
+	struct wm_path_hop *hop =
+		wm_table_put(hops, &(struct wm_path_hop_key){ timeline->tracks.items[thread].name,
+							      path, stack });
 
 	if (!hop)
 		return WM_NONE;
@@ -20,10 +23,14 @@ uint32_t wm_path_of(wm_hop_table *hops, struct wm_tracer *tracer, const struct w
 {
 	uint32_t path = 0, last_place = WM_NONE;
 
-	for (const struct wm_hop *hop = piece->path; hop < piece->path + piece->depth && path != WM_NONE; hop++) {
+	for (const struct wm_hop *hop = piece->path;
+	     hop < piece->path + piece->depth && path != WM_NONE; hop++) {
 		uint32_t place = wm_wait_site_of(&tracer->kinds, hop->wait->stack).user_stack;
 
-		if (path && hops->items[path - 1].key.comm == tracer->timeline->tracks.items[hop->thread].name && (place == last_place || !place))
+		if (path &&
+		    hops->items[path - 1].key.comm ==
+			    tracer->timeline->tracks.items[hop->thread].name &&
+		    (place == last_place || !place))
 			continue;
 		last_place = place;
 		path = wm_path_extend(hops, tracer->timeline, path, hop->thread, hop->wait->stack);

@@ -118,18 +118,22 @@ int wm_portions_add_samples(struct wm_portions *portions, const struct wm_claim 
 	return rc;
 }
 
-int wm_portions_add_thread(struct wm_portions *portions, const struct wm_claim *claim, uint32_t thread, uint64_t begin, uint64_t end)
+int wm_portions_add_thread(struct wm_portions *portions, const struct wm_claim *claim,
+			   uint32_t thread, uint64_t begin, uint64_t end)
 {
 	const struct wm_timeline *timeline = portions->timeline;
 	uint64_t running = 0, unknown = end - begin;
 	int rc = 0;
 
-	wm_each_stretch(at, &timeline->shapes, &timeline->tracks.items[thread].stretches, begin, end) {
+	wm_each_stretch(at, &timeline->shapes, &timeline->tracks.items[thread].stretches, begin,
+			end) {
 		uint64_t from = WM_MAX(at.begin, begin), to = WM_MIN(at.end, end);
 
 		unknown -= to - from;
 		if (wm_stretch_is_wait(at.shape))
-			rc = rc ?: wm_portions_add_wait(portions, claim, at.shape->state, at.shape, from, to);
+			rc = rc
+				     ?: wm_portions_add_wait(portions, claim, at.shape->state,
+							     at.shape, from, to);
 		else
 			running += to - from;
 	}
@@ -140,17 +144,23 @@ int wm_portions_add_thread(struct wm_portions *portions, const struct wm_claim *
 
 const char *wm_basis_name(unsigned basis)
 {
-	static const char *const names[WM_BASES] = { "measured", "left-out", "sampled", "weighted" };
+	static const char *const names[WM_BASES] = { "measured", "left-out", "sampled",
+						     "weighted" };
 
 	return names[basis];
 }
 
-int wm_portions_add_sum(struct wm_portions *portions, uint32_t group, const struct wm_origin_sum *sum, enum wm_side side)
+int wm_portions_add_sum(struct wm_portions *portions, uint32_t group,
+			const struct wm_origin_sum *sum, enum wm_side side)
 {
 	struct wm_balance *balance = &portions->groups.items[group].sides[side];
 	double time = sum->time[side];
-	struct wm_portion portion = { { group, sum->stack, sum->kind, sum->path != 0, sum->basis == WM_LEFT_OUT, side == WM_SLOW },
-				      WM_MAX(sum->count[side], (uint64_t)1), .owner = WM_NONE, sum->path, { sum->waker } };
+	struct wm_portion portion = { { group, sum->stack, sum->kind, sum->path != 0,
+					sum->basis == WM_LEFT_OUT, side == WM_SLOW },
+				      WM_MAX(sum->count[side], (uint64_t)1),
+				      .owner = WM_NONE,
+				      sum->path,
+				      { sum->waker } };
 
 	if (!(time >= 1))
 		return 0;
@@ -212,9 +222,12 @@ static void weigh_wait(const struct wm_portions *portions, struct wm_portion *po
 	const struct wm_left_out *sums = left_out_of(portions, portion->key);
 	size_t main_side = portion->key.is_slow ? WM_SLOW : WM_TYPICAL;
 	double scale = wm_left_out_scale(sums);
-	double squares = portion->key.is_slow ? portion->claimed * portion->claimed / (double)portion->count : portion->squares;
+	double squares = portion->key.is_slow
+				 ? portion->claimed * portion->claimed / (double)portion->count
+				 : portion->squares;
 	double own = portion->time[main_side];
-	double whole = portion->key.left_out ? own * wm_left_out_rest(sums) / sums->time : own + scale * portion->claimed;
+	double whole = portion->key.left_out ? own * wm_left_out_rest(sums) / sums->time
+					     : own + scale * portion->claimed;
 
 	portion->squares = squares * scale * scale / spans[main_side] / spans[main_side];
 	portion->time[!main_side] *= own ? whole / own / spans[!main_side] : 0;

@@ -101,9 +101,11 @@ void wm_portions_add_awake(struct wm_portions *portions, const struct wm_claim *
 int wm_portions_add_samples(struct wm_portions *portions, const struct wm_claim *claim,
 			    uint32_t thread, uint64_t begin, uint64_t end);
 
-int wm_portions_add_sum(struct wm_portions *portions, uint32_t group, const struct wm_origin_sum *sum, enum wm_side side);
+int wm_portions_add_sum(struct wm_portions *portions, uint32_t group,
+			const struct wm_origin_sum *sum, enum wm_side side);
 /* All that a thread did for a time, without following its waits. */
-int wm_portions_add_thread(struct wm_portions *portions, const struct wm_claim *claim, uint32_t thread, uint64_t begin, uint64_t end);
+int wm_portions_add_thread(struct wm_portions *portions, const struct wm_claim *claim,
+			   uint32_t thread, uint64_t begin, uint64_t end);
 
 /*
  * Makes each portion's times its part of a span's mean, and has them all in one list. Samples never

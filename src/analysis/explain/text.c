@@ -82,6 +82,7 @@ static void write_thread_plainly(const struct page *page, uint32_t thread)
 
 	write_thread(page->explanation, thread, &name);
 	wm_out_plain(page->out, wm_out_string(&name));
+	page->out->error = page->out->error ?: name.error;
 }
 
 static void write_heading(const struct wm_explanation *explanation, struct wm_out *out)
@@ -217,7 +218,8 @@ static void write_table(const struct page *page)
 	int64_t others = wm_explanation_difference(explanation);
 	WM_CLEANUP(wm_grid_free) struct wm_grid grid = {};
 
-	wm_grid_column(&grid, explanation->question.subject == WM_OF_ELAPSED ? "Time" : "Extra", WM_COLUMN_NUMBER);
+	wm_grid_column(&grid, explanation->question.subject == WM_OF_ELAPSED ? "Time" : "Extra",
+		       WM_COLUMN_NUMBER);
 	wm_grid_column(&grid, "Share", WM_COLUMN_NUMBER);
 	wm_grid_column(&grid, "Margin", WM_COLUMN_NUMBER);
 	if (counts_spans(page))

@@ -12,7 +12,8 @@ static const char *comm_of(const struct wm_locks *locks, const struct wm_lock_pa
 	return wm_node_context(&locks->tree, wm_node_top(&locks->tree, party->key.node))->comm;
 }
 
-static void write_parties(const struct wm_locks *locks, const char *key, const wm_lock_parties *parties, struct wm_json *json)
+static void write_parties(const struct wm_locks *locks, const char *key,
+			  const wm_lock_parties *parties, struct wm_json *json)
 {
 	wm_json_begin_array(json, key);
 	wm_vec_each(party, parties) {
@@ -39,7 +40,8 @@ void wm_locks_write_json(const struct wm_locks *locks, struct wm_out *out)
 			wm_json_address(&json, "address", contention->lock.address);
 		else
 			wm_json_string(&json, "address", NULL);
-		wm_json_u64_if(&json, "pid", contention->lock.address, (uint64_t)contention->lock.pid);
+		wm_json_u64_if(&json, "pid", contention->lock.address,
+			       (uint64_t)contention->lock.pid);
 		wm_json_u64(&json, "waits", contention->waits);
 		wm_json_u64(&json, "wait_ns", contention->time);
 		wm_json_u64(&json, "longest_ns", contention->longest);
@@ -53,12 +55,12 @@ void wm_locks_write_json(const struct wm_locks *locks, struct wm_out *out)
 	wm_json_end_object(&json);
 }
 
-static void write_row(const struct wm_locks *locks, const struct wm_contention *contention, enum wm_lock_role role,
-		      const struct wm_lock_party *party, struct wm_out *out)
+static void write_row(const struct wm_locks *locks, const struct wm_contention *contention,
+		      enum wm_lock_role role, const struct wm_lock_party *party, struct wm_out *out)
 {
 	wm_out_csv(out, contention->name);
-	wm_out_printf(out, ",%#" PRIx64 ",%" PRId64 ",%s,", contention->lock.address, contention->lock.pid,
-		      role == WM_WAITER ? "waiter" : "holder");
+	wm_out_printf(out, ",%#" PRIx64 ",%" PRId64 ",%s,", contention->lock.address,
+		      contention->lock.pid, role == WM_WAITER ? "waiter" : "holder");
 	wm_out_csv(out, comm_of(locks, party));
 	wm_out_printf(out, ",%s,%.0f,", wm_origin_kind_name(party->key.kind), party->time);
 	wm_write_stack_cell(&locks->tree, party->key.node, false, out);

@@ -41,8 +41,8 @@ void wm_locks_free(struct wm_locks *locks)
 	wm_strings_free(&locks->strings);
 }
 
-static bool make_claim(struct search *search, uint32_t lock, enum wm_lock_role role, uint32_t thread,
-		       uint32_t waiters, struct wm_claim *claim)
+static bool make_claim(struct search *search, uint32_t lock, enum wm_lock_role role,
+		       uint32_t thread, uint32_t waiters, struct wm_claim *claim)
 {
 	const struct wm_group *group = wm_table_put(
 		&search->portions.groups,
@@ -50,12 +50,14 @@ static bool make_claim(struct search *search, uint32_t lock, enum wm_lock_role r
 					.part = lock * WM_LOCK_ROLES + role });
 
 	if (group)
-		*claim = (struct wm_claim){ .open[WM_TYPICAL] = waiters, WM_NONE,
+		*claim = (struct wm_claim){ .open[WM_TYPICAL] = waiters,
+					    WM_NONE,
 					    wm_table_id(&search->portions.groups, group) };
 	return group;
 }
 
-static int add_wait(struct search *search, uint32_t lock, uint32_t thread, const struct wm_stretch_cursor *at)
+static int add_wait(struct search *search, uint32_t lock, uint32_t thread,
+		    const struct wm_stretch_cursor *at)
 {
 	struct wm_contention *contention = &search->locks->all.items[lock];
 	edge_vec *edges = &search->edges.items[lock];
@@ -68,17 +70,22 @@ static int add_wait(struct search *search, uint32_t lock, uint32_t thread, const
 	if (!make_claim(search, lock, WM_WAITER, thread, 1, &claim))
 		return -ENOMEM;
 
-	int rc = wm_portions_add_wait(&search->portions, &claim, WM_STATE_BLOCKED, at->shape, at->begin, at->end);
+	int rc = wm_portions_add_wait(&search->portions, &claim, WM_STATE_BLOCKED, at->shape,
+				      at->begin, at->end);
 
 	if (rc == 0 && search->index.locks.items[lock].releases.count)
-		return wm_vec_push(edges, (struct edge){ at->begin, 1 }) && wm_vec_push(edges, (struct edge){ at->end, -1 }) ? 0 : -ENOMEM;
+		return wm_vec_push(edges, (struct edge){ at->begin, 1 }) &&
+				       wm_vec_push(edges, (struct edge){ at->end, -1 })
+			       ? 0
+			       : -ENOMEM;
 	/* Without the lock's releases, each wait has only its own word for who held it. */
 	if (rc < 0 || !wm_waker_is_thread(waker)) {
 		contention->unattributed += at->end - at->begin;
 		return rc;
 	}
 	return make_claim(search, lock, WM_HOLDER, waker, 1, &claim)
-		       ? wm_portions_add_thread(&search->portions, &claim, waker, at->begin, at->end)
+		       ? wm_portions_add_thread(&search->portions, &claim, waker, at->begin,
+						at->end)
 		       : -ENOMEM;
 }
 
@@ -88,14 +95,18 @@ static int add_waits(struct search *search, uint32_t thread)
 	const struct wm_track *track = &timeline->tracks.items[thread];
 	int rc = 0;
 
-	if (!wm_filter_takes_thread(wm_profile_filter(timeline->profile), track->pid, track->tid, track->name))
+	if (!wm_filter_takes_thread(wm_profile_filter(timeline->profile), track->pid, track->tid,
+				    track->name))
 		return 0;
 	wm_each_stretch(at, &timeline->shapes, &track->stretches, 0, UINT64_MAX) {
 		const struct wm_lock *lock = wm_lock_of(&search->index, &at);
 
 		if (lock)
-			rc = rc ?: add_wait(search, wm_table_id(&search->index.locks, lock), thread, &at);
-		else if (at.shape->state == WM_STATE_BLOCKED && !at.shape->stack && !at.shape->object && !at.shape->left_out)
+			rc = rc
+				     ?: add_wait(search, wm_table_id(&search->index.locks, lock),
+						 thread, &at);
+		else if (at.shape->state == WM_STATE_BLOCKED && !at.shape->stack &&
+			 !at.shape->object && !at.shape->left_out)
 			search->locks->unclassified += at.end - at.begin;
 	}
 	return rc;
@@ -112,7 +123,8 @@ static int earliest_first(const void *left, const void *right)
 static int add_holders(struct search *search, uint32_t id)
 {
 	const struct wm_lock *lock = &search->index.locks.items[id];
-	const struct wm_release *release = lock->releases.items, *end = release + lock->releases.count;
+	const struct wm_release *release = lock->releases.items,
+				*end = release + lock->releases.count;
 	edge_vec *edges = &search->edges.items[id];
 	struct wm_claim claim;
 	uint64_t now = 0;
@@ -124,11 +136,13 @@ static int add_holders(struct search *search, uint32_t id)
 			while (release < end && release->time <= now)
 				release++;
 			if (release == end) {
-				search->locks->all.items[id].unattributed += (edge->time - now) * waiters;
+				search->locks->all.items[id].unattributed +=
+					(edge->time - now) * waiters;
 				break;
 			}
 			if (!make_claim(search, id, WM_HOLDER, release->thread, waiters, &claim) ||
-			    wm_portions_add_thread(&search->portions, &claim, release->thread, now, WM_MIN(release->time, edge->time)) < 0)
+			    wm_portions_add_thread(&search->portions, &claim, release->thread, now,
+						   WM_MIN(release->time, edge->time)) < 0)
 				return -ENOMEM;
 		}
 		now = edge->time;
@@ -145,7 +159,8 @@ static int add_parties(struct search *search)
 	wm_vec_each(portion, &search->portions.all) {
 		uint32_t part = search->portions.groups.items[portion->key.group].key.part;
 		struct wm_lock_party *party = wm_table_put(
-			&search->locks->all.items[part / WM_LOCK_ROLES].parties[part % WM_LOCK_ROLES],
+			&search->locks->all.items[part / WM_LOCK_ROLES]
+				 .parties[part % WM_LOCK_ROLES],
 			&(struct wm_lock_party_key){ portion->key.node, portion->key.kind });
 
 		if (!party)
@@ -204,14 +219,18 @@ static int rank(struct search *search)
 
 int wm_locks_find(const struct wm_timeline *timeline, struct wm_locks *locks, struct wm_error *err)
 {
-	WM_CLEANUP(search_free) struct search search = { locks, { timeline->profile }, .portions = { timeline, true } };
+	WM_CLEANUP(search_free)
+	struct search search = { locks, { timeline->profile }, .portions = { timeline, true } };
 	int rc = wm_timeline_need_switches(timeline, err);
 
-	*locks = (struct wm_locks){ timeline, .tree.keys = WM_BY(COMM) | WM_BY(DSO) | WM_BY(SYMBOL) };
+	*locks = (struct wm_locks){ timeline,
+				    .tree.keys = WM_BY(COMM) | WM_BY(DSO) | WM_BY(SYMBOL) };
 	if (rc < 0)
-		return wm_error_prefix(err, rc, "%s", wm_reader_name(wm_profile_reader(timeline->profile)));
+		return wm_error_prefix(err, rc, "%s",
+				       wm_reader_name(wm_profile_reader(timeline->profile)));
 	if (wm_lock_index_build(&search.index, timeline, &search.kinds) < 0 ||
-	    !wm_vec_extend_to(&locks->all, search.index.locks.count) || !wm_vec_extend_to(&search.edges, search.index.locks.count))
+	    !wm_vec_extend_to(&locks->all, search.index.locks.count) ||
+	    !wm_vec_extend_to(&search.edges, search.index.locks.count))
 		return -ENOMEM;
 	for (uint32_t thread = 0; rc == 0 && thread < timeline->tracks.count; thread++)
 		rc = add_waits(&search, thread);

@@ -40,11 +40,13 @@ struct wm_locks {
 	struct wm_strings strings;
 };
 
-/* The timeline has all threads; its profile's filter chooses the waiters. Free locks even on failure. */
+/* The timeline has all threads; its profile's filter chooses the waiters. Free locks even on
+ * failure. */
 int wm_locks_find(const struct wm_timeline *timeline, struct wm_locks *locks, struct wm_error *err);
 void wm_locks_free(struct wm_locks *locks);
 
 /* limit is of locks. width is the terminal's, or 0. */
-void wm_locks_write_text(const struct wm_locks *locks, size_t limit, size_t width, struct wm_out *out);
+void wm_locks_write_text(const struct wm_locks *locks, size_t limit, size_t width,
+			 struct wm_out *out);
 void wm_locks_write_json(const struct wm_locks *locks, struct wm_out *out);
 void wm_locks_write_csv(const struct wm_locks *locks, struct wm_out *out);

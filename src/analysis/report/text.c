@@ -87,10 +87,12 @@ static void write_idle_threads(const struct wm_idle_threads *idle, struct wm_out
 {
 	if (!idle->count)
 		return;
-	wm_out_printf(out, "Besides, %s thread%s (", wm_count_text(idle->count).text, wm_plural(idle->count));
+	wm_out_printf(out, "Besides, %s thread%s (", wm_count_text(idle->count).text,
+		      wm_plural(idle->count));
 	wm_out_plain(out, idle->comm);
-	wm_out_printf(out, "%s) only waited for work, for %s; --idle shows %s.\n", idle->count > 1 ? ", ..." : "",
-		      wm_duration_text(idle->time).text, idle->count > 1 ? "them" : "it");
+	wm_out_printf(out, "%s) only waited for work, for %s; --idle shows %s.\n",
+		      idle->count > 1 ? ", ..." : "", wm_duration_text(idle->time).text,
+		      idle->count > 1 ? "them" : "it");
 }
 
 static void write_heading(const struct wm_report *report, const struct wm_event_report *event,

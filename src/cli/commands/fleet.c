@@ -4,8 +4,8 @@
 #include "cli/destination.h"
 #include "cli/terminal/terminal.h"
 #include "fleet/dates.h"
-#include "fleet/labels.h"
 #include "fleet/explain.h"
+#include "fleet/labels.h"
 #include "fleet/schema.h"
 
 #define DEFAULT_DATABASE "waymark"
@@ -127,13 +127,17 @@ static const struct cli_option query_options[] = {
 	{ 0, "since", "TIME", "only from this time: 15m, 2h or 7d ago, or 2026-03-01T14:30",
 	  parse_date, FIELD(filter.since) },
 	{ 0, "until", "TIME", "only before this time", parse_date, FIELD(filter.until) },
-	{ 0, "span", "NAME", "spans of this name; query keeps only what threads did inside them", cli_text,
-	  FIELD(filter.span) },
-	{ 0, "slower-than", "DURATION", "query: only spans that took longer than this, such as 6ms. explain: these are the slow ones (default: the slowest 1%)",
+	{ 0, "span", "NAME", "spans of this name; query keeps only what threads did inside them",
+	  cli_text, FIELD(filter.span) },
+	{ 0, "slower-than", "DURATION",
+	  "query: only spans that took longer than this, such as 6ms. explain: these are the slow "
+	  "ones (default: the slowest 1%)",
 	  cli_duration, FIELD(filter.slower_than) },
-	{ 'o', "output", "FILE", "query: where to write (default " DEFAULT_OUTPUT "); - for standard output", cli_text,
+	{ 'o', "output", "FILE",
+	  "query: where to write (default " DEFAULT_OUTPUT "); - for standard output", cli_text,
 	  FIELD(output) },
-	{ 0, "format", "FORMAT", "explain: text or json", parse_format, FIELD(as_json), CLI_CHOICES(formats) },
+	{ 0, "format", "FORMAT", "explain: text or json", parse_format, FIELD(as_json),
+	  CLI_CHOICES(formats) },
 	{},
 };
 
@@ -145,8 +149,10 @@ static void check_options_fit(const struct cli_command *command, enum action act
 	const bool used[] = {
 		[INIT] = init->schema.cluster || init->schema.keep_days || init->print,
 		[PUSH] = settings->push.watch || settings->push.retry_for,
-		[QUERY] = settings->output || (action != EXPLAIN && (filter->since || filter->until || filter->span || filter->slower_than)),
-[EXPLAIN] = settings->as_json,
+		[QUERY] = settings->output ||
+			  (action != EXPLAIN &&
+			   (filter->since || filter->until || filter->span || filter->slower_than)),
+		[EXPLAIN] = settings->as_json,
 	};
 
 	for (size_t other = 0; other < WM_COUNT(used); other++)
@@ -321,8 +327,9 @@ static int explain(struct wm_server *server, const struct settings *settings)
 	cli_say_warnings(&warnings);
 	if (rc < 0)
 		return cli_fail(&err, rc);
-	cli_say("from %s recording%s on %s host%s", wm_count_text(sources->recordings).text, wm_plural(sources->recordings),
-		wm_count_text(sources->hosts).text, wm_plural(sources->hosts));
+	cli_say("from %s recording%s on %s host%s", wm_count_text(sources->recordings).text,
+		wm_plural(sources->recordings), wm_count_text(sources->hosts).text,
+		wm_plural(sources->hosts));
 	if (settings->as_json)
 		wm_explanation_write_json(&result.explanation, &out);
 	else

@@ -12,8 +12,8 @@ struct settings {
 };
 
 static const struct cli_option options[] = {
-	{ 0, "limit", "LOCKS", "as text, at most this many (default 10); 0 for all, each in detail", cli_count,
-	  offsetof(struct settings, limit) },
+	{ 0, "limit", "LOCKS", "as text, at most this many (default 10); 0 for all, each in detail",
+	  cli_count, offsetof(struct settings, limit) },
 	CLI_FORMAT_OPTION(struct settings, format),
 	{},
 };
@@ -38,14 +38,17 @@ static int write_locks(struct settings *settings, struct wm_out *out, struct wm_
 
 static int run(const struct cli_command *command, char **argv)
 {
-	struct settings settings = { .reading.options.threads_choose_spans = true, .limit = DEFAULT_LIMIT };
+	struct settings settings = { .reading.options.threads_choose_spans = true,
+				     .limit = DEFAULT_LIMIT };
 	const struct wm_filter *filter = &settings.reading.options.filter;
 	WM_AUTO_OUT struct wm_out out = WM_OUT_FD(STDOUT_FILENO);
 	struct wm_error err = {};
 
 	cli_reading_prepare(&settings.reading, command, cli_parse(command, argv, &settings));
 	if (wm_filter_has_spans(filter) || filter->dsos.count)
-		cli_usage_error(command, "a holder can be anywhere, so locks takes no --span, --slower-than or --dso; for what delayed spans, see explain");
+		cli_usage_error(command,
+				"a holder can be anywhere, so locks takes no --span, --slower-than "
+				"or --dso; for what delayed spans, see explain");
 
 	int rc = cli_reading_open(&settings.reading, &err);
 
@@ -58,9 +61,11 @@ const struct cli_command cli_locks_command = {
 	.name = "locks",
 	.summary = "show which locks threads waited for, and who held them",
 	.operands = "[FILE]",
-	.description = "Rank the mutexes and read-write locks of C, C++ and Rust by the time that threads slept for them. "
-		       "For each, show where threads waited, and what the holder was doing meanwhile. "
-		       "--pid, --tid and --comm choose the waiters.",
+	.description =
+		"Rank the mutexes and read-write locks of C, C++ and Rust by the time that threads "
+		"slept for them. "
+		"For each, show where threads waited, and what the holder was doing meanwhile. "
+		"--pid, --tid and --comm choose the waiters.",
 	.examples = "waymark locks\n"
 		    "waymark locks --comm worker --time 2s,3s --format json",
 	.groups = { { "Options", options }, CLI_READING_GROUPS(struct settings) },

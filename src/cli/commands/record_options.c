@@ -253,7 +253,8 @@ const struct cli_option cli_flight_options[] = {
 	  "trigger, on SIGUSR2 and at the end",
 	  cli_duration, FIELD(output.flight) },
 	{ 0, "trigger", "RULE",
-	  "a span that takes too long, as in 'request>20ms'; 'busy>20ms' for any thread that stays awake so long; or the name of a mark; may be repeated",
+	  "a span that takes too long, as in 'request>20ms'; 'busy>20ms' for any thread that stays "
+	  "awake so long; or the name of a mark; may be repeated",
 	  parse_trigger, FIELD(output.triggers) },
 	{ 0, "switch-output", "[WHEN]",
 	  "go on to the next of FILE.1, FILE.2, ... after a time (10m), at a size (100M), and on "

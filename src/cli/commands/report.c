@@ -61,8 +61,12 @@ static const struct cli_option options[] = {
 	  "terminal once)",
 	  cli_count, FIELD(limit) },
 	CLI_MEASURE_OPTION(struct settings),
-	{ 0, "wakers", NULL, "with --measure off-cpu or wall: under each wait, who ended it and from where", cli_switch, FIELD(reading.options.wakers) },
-	{ 0, "idle", NULL, "with --measure off-cpu, as text: also the threads that only waited for work", cli_switch, FIELD(shows_idle) },
+	{ 0, "wakers", NULL,
+	  "with --measure off-cpu or wall: under each wait, who ended it and from where",
+	  cli_switch, FIELD(reading.options.wakers) },
+	{ 0, "idle", NULL,
+	  "with --measure off-cpu, as text: also the threads that only waited for work", cli_switch,
+	  FIELD(shows_idle) },
 	CLI_FORMAT_OPTION(struct settings, format),
 	{},
 };
@@ -109,10 +113,13 @@ static void settle_waits(const struct cli_command *command, struct settings *set
 	struct wm_profile_options *reading = &settings->reading.options;
 	const struct wm_filter *filter = &reading->filter;
 
-	if (reading->wakers && reading->measure != WM_MEASURE_OFF_CPU && reading->measure != WM_MEASURE_WALL)
+	if (reading->wakers && reading->measure != WM_MEASURE_OFF_CPU &&
+	    reading->measure != WM_MEASURE_WALL)
 		cli_usage_error(command, "--wakers needs --measure off-cpu or wall");
-	reading->folds_idle = reading->measure == WM_MEASURE_OFF_CPU && settings->format == WM_FORMAT_TEXT && !settings->shows_idle &&
-			      !filter->tids.count && !filter->comms.count && !filter->dsos.count && !wm_filter_has_spans(filter);
+	reading->folds_idle = reading->measure == WM_MEASURE_OFF_CPU &&
+			      settings->format == WM_FORMAT_TEXT && !settings->shows_idle &&
+			      !filter->tids.count && !filter->comms.count && !filter->dsos.count &&
+			      !wm_filter_has_spans(filter);
 }
 
 static int write_report(struct settings *settings, size_t width, struct wm_out *out,

@@ -10,6 +10,9 @@ struct stack {
 	size_t count;
 };
 
+/* How long an exit waits for late samples of its process. */
+#define LONGEST_AFTERLIFE (50 * WM_MS)
+
 struct exporter {
 	struct wm_perfcore_writer writer;
 	uint32_t sampled_event; /* WM_NONE until the first sample */
@@ -35,6 +38,7 @@ static void exporter_free(struct exporter *exporter)
 	wm_table_free(&exporter->open_spans);
 	wm_table_free(&exporter->blocks);
 	wm_table_free(&exporter->writer.processes);
+	wm_table_free(&exporter->writer.exits);
 	wm_table_free(&exporter->writer.threads);
 	wm_strings_free(&exporter->writer.strings);
 	wm_out_free(&exporter->writer.scratch);
@@ -274,6 +278,7 @@ static void write_item(struct exporter *exporter, const struct wm_item *item)
 	if (type == WM_RECORD_SAMPLE && !item->is_sample)
 		keep_mark_stack(exporter, item);
 	write_signposts(exporter, record->sample.time);
+	wm_perfcore_tell_of_exits(&exporter->writer, record->sample.time - WM_MIN(record->sample.time, LONGEST_AFTERLIFE));
 	advance(&exporter->writer, record->sample.time);
 	if (item->is_sample)
 		write_sample(exporter, item);
@@ -310,6 +315,7 @@ int wm_export_perfcore_of(struct wm_profile *profile, enum wm_perfcore_types typ
 	if (rc < 0)
 		return rc;
 	write_signposts(&exporter, UINT64_MAX);
+	wm_perfcore_tell_of_exits(writer, UINT64_MAX);
 	wm_json_end_array(&writer->json);
 	wm_json_begin_array(&writer->json, "strings");
 	wm_vec_each(text, &writer->strings.all)

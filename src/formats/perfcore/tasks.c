@@ -146,6 +146,30 @@ static struct wm_perfcore_process *process_of(struct wm_perfcore_writer *writer,
 	return process;
 }
 
+static void note_exit(struct wm_perfcore_writer *writer, int32_t pid)
+{
+	struct wm_perfcore_exit *exit = wm_table_put(&writer->exits, &pid);
+
+	writer->failed |= !exit;
+	if (exit)
+		exit->time = writer->time;
+}
+
+static void tell_of_exit(struct wm_perfcore_writer *writer, struct wm_perfcore_exit *exit)
+{
+	begin_event(writer, "process_exit", exit->key, exit->key);
+	end_event(writer);
+	wm_table_get(&writer->processes, &exit->key)->state = WM_PERFCORE_GONE;
+	wm_table_remove(&writer->exits, exit);
+}
+
+void wm_perfcore_tell_of_exits(struct wm_perfcore_writer *writer, uint64_t since)
+{
+	for (size_t i = writer->exits.count; i-- > 0;)
+		if (writer->exits.items[i].time < since)
+			tell_of_exit(writer, &writer->exits.items[i]);
+}
+
 /* Returns the thread, or NULL when memory runs out. */
 static struct wm_perfcore_thread *introduce(struct wm_perfcore_writer *writer,
 					    struct wm_perfcore_task task, int32_t parent_tid)
@@ -156,8 +180,11 @@ static struct wm_perfcore_thread *introduce(struct wm_perfcore_writer *writer,
 	writer->failed |= !thread;
 	if (!process || !thread)
 		return NULL;
+	/* A process still runs after its exit is recorded, to free its memory. */
+	if (process->state == WM_PERFCORE_GONE || wm_table_get(&writer->exits, &task.pid))
+		note_exit(writer, task.pid);
 	/* Until the kernel has mapped the next program, its work counts for the last. */
-	if (process->state == WM_PERFCORE_UNTOLD ||
+	if (process->state == WM_PERFCORE_UNTOLD || process->state == WM_PERFCORE_GONE ||
 	    (process->state == WM_PERFCORE_EXECS && process->executable))
 		tell_of_process(writer, process, task.comm);
 	if (thread->instance == process->instance)
@@ -232,6 +259,11 @@ static void follow_fork(struct wm_perfcore_writer *writer, const struct wm_recor
 
 	if (!process || !thread)
 		return;
+
+	struct wm_perfcore_exit *exit = wm_table_get(&writer->exits, &task->pid);
+
+	if (exit)
+		tell_of_exit(writer, exit);
 	if (former)
 		former->instance = 0;
 	if (task->pid == task->tid && task->pid != task->ppid)
@@ -254,11 +286,8 @@ static void follow_exit(struct wm_perfcore_writer *writer, const struct wm_task 
 		begin_event(writer, "thread_exit", task->pid, task->tid);
 		end_event(writer);
 	}
-	if (known && !known->live_threads) {
-		begin_event(writer, "process_exit", task->pid, task->tid);
-		end_event(writer);
-		process->state = WM_PERFCORE_GONE;
-	}
+	if (known && !known->live_threads)
+		note_exit(writer, task->pid);
 }
 
 void wm_perfcore_follow(struct wm_perfcore_writer *writer, const struct wm_item *item)

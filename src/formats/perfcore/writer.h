@@ -39,6 +39,10 @@ struct wm_perfcore_writer {
 		uint64_t instance;
 		const char *comm; /* that the reader knows it by */
 	}) threads;
+	WM_TABLE(struct wm_perfcore_exit {
+		int32_t key; /* pid */
+		uint64_t time; /* of its last event */
+	}) exits; /* that the reader has not been told of */
 	uint64_t instances;
 	bool kernel_told;
 
@@ -58,6 +62,9 @@ void wm_perfcore_end(struct wm_perfcore_writer *writer, uint64_t lost, struct wm
 
 /* Writes what a record that is no sample means for processes, threads and mappings. */
 void wm_perfcore_follow(struct wm_perfcore_writer *writer, const struct wm_item *item);
+
+/* Tells of the exits of processes that have had no event since this time. */
+void wm_perfcore_tell_of_exits(struct wm_perfcore_writer *writer, uint64_t since);
 
 enum wm_perfcore_fate { WM_PERFCORE_BEGUN, WM_PERFCORE_DONE, WM_PERFCORE_NO_SUCH_TYPE };
 

@@ -79,6 +79,11 @@ static uint32_t child_that_exited(struct wm_tracer *tracer, uint32_t thread,
 		       : WM_NO_WAKER;
 }
 
+static uint32_t waker_of(struct wm_tracer *tracer, uint32_t thread, const struct wm_stretch_cursor *wait)
+{
+	return wait->shape->waker.thread == WM_NO_WAKER && tracer->exits.count ? child_that_exited(tracer, thread, wait) : wait->shape->waker.thread;
+}
+
 static int visit(struct wm_tracer *tracer, struct wm_piece piece)
 {
 	piece.path = tracer->path;
@@ -119,26 +124,29 @@ static int trace_gap(struct wm_tracer *tracer, struct wm_piece gap, size_t birth
 }
 
 /* Takes from the piece what lies before the lock's last release within the wait. */
-static int trace_holders(struct wm_tracer *tracer, struct wm_piece *piece, const struct wm_stretch_cursor *at, size_t births)
+static int trace_holders(struct wm_tracer *tracer, struct wm_piece *piece,
+			 const struct wm_stretch_cursor *at, size_t births)
 {
 	const struct wm_lock *lock = wm_lock_of(&tracer->locks, at);
 	int rc = 0;
 
 	for (size_t i = lock ? wm_vec_count_up_to(&lock->releases, time, piece->begin) : 0;
-	     rc == 0 && lock && i < lock->releases.count && lock->releases.items[i].time < at->end && piece->begin < piece->end; i++) {
+	     rc == 0 && lock && i < lock->releases.count &&
+	     lock->releases.items[i].time < at->end && piece->begin < piece->end;
+	     i++) {
 		uint64_t end = WM_MIN(lock->releases.items[i].time, piece->end);
 
 		tracer->path[piece->depth] = (struct wm_hop){ piece->thread, at->shape };
-		rc = trace(tracer, lock->releases.items[i].thread, piece->begin, end, piece->depth + 1, births);
+		rc = trace(tracer, lock->releases.items[i].thread, piece->begin, end,
+			   piece->depth + 1, births);
 		piece->begin = end;
 	}
 	return rc;
 }
 
-static int trace_stretch(struct wm_tracer *tracer, struct wm_piece piece, const struct wm_stretch_cursor *at, size_t births)
+static int trace_stretch(struct wm_tracer *tracer, struct wm_piece piece,
+			 const struct wm_stretch_cursor *at, size_t births)
 {
-	uint32_t waker = at->shape->waker.thread;
-
 	piece.kind = at->shape->throttled ? WM_THROTTLED : at->shape->state;
 	piece.shape = wm_stretch_is_wait(at->shape) ? at->shape : NULL;
 	if (piece.kind != WM_STATE_BLOCKED || piece.depth == WM_MOST_HOPS)
@@ -148,8 +156,9 @@ static int trace_stretch(struct wm_tracer *tracer, struct wm_piece piece, const 
 
 	if (rc < 0 || piece.begin >= piece.end)
 		return rc;
-	if (waker == WM_NO_WAKER && tracer->exits.count)
-		waker = child_that_exited(tracer, piece.thread, at);
+
+	uint32_t waker = waker_of(tracer, piece.thread, at);
+
 	if (!wm_waker_is_thread(waker) || waker == piece.thread)
 		return visit(tracer, piece);
 	/* A holder that was seen from outside may later wait for this thread in turn. */
@@ -160,7 +169,7 @@ static int trace_stretch(struct wm_tracer *tracer, struct wm_piece piece, const 
 	return trace(tracer, waker, piece.begin, piece.end, piece.depth + 1, births);
 }
 
-static int trace(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end,
+static int trace_stretches(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end,
 		 size_t depth, size_t births)
 {
 	const struct wm_timeline *timeline = tracer->timeline;
@@ -180,6 +189,51 @@ static int trace(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint
 	}
 	piece.end = end;
 	return trace_gap(tracer, piece, births);
+}
+
+struct life {
+	uint64_t begin;
+	uint64_t end;
+	uint32_t child;
+	const struct wm_stretch *wait;
+};
+
+typedef WM_VEC(struct life) life_vec;
+
+static bool find_lives(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end, life_vec *lives)
+{
+	wm_each_stretch(at, &tracer->timeline->shapes, &tracer->timeline->tracks.items[thread].stretches, begin, end) {
+		uint32_t waker = at.shape->state == WM_STATE_BLOCKED ? waker_of(tracer, thread, &at) : WM_NO_WAKER;
+		const struct wm_thread_instance *child = wm_waker_is_thread(waker) ? instance_of(tracer, waker) : NULL;
+
+		if (child && child->parent == thread && child->ended && child->ended < at.end + LONGEST_EXIT && child->born < at.begin &&
+		    !wm_vec_push(lives, (struct life){ WM_MAX(child->born, begin), WM_MIN(at.end, end), waker, at.shape }))
+			return false;
+	}
+	/* From the end backwards, each takes the place of those that ended during it. */
+	for (size_t i = lives->count; i-- > 0;)
+		if (lives->items[i].end <= end)
+			end = lives->items[i].begin;
+		else
+			lives->items[i].wait = NULL;
+	wm_vec_keep(life, lives, life->wait);
+	return true;
+}
+
+static int trace(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end, size_t depth, size_t births)
+{
+	WM_AUTO_VEC life_vec lives = {};
+	int rc = !tracer->follows_lives || depth == WM_MOST_HOPS || find_lives(tracer, thread, begin, end, &lives) ? 0 : -ENOMEM;
+
+	for (size_t i = 0; rc == 0 && i < lives.count; i++) {
+		const struct life *life = &lives.items[i];
+
+		rc = trace_stretches(tracer, thread, begin, life->begin, depth, births);
+		tracer->path[depth] = (struct wm_hop){ thread, life->wait };
+		rc = rc ?: trace(tracer, life->child, life->begin, life->end, depth + 1, births);
+		begin = life->end;
+	}
+	return rc ?: trace_stretches(tracer, thread, begin, end, depth, births);
 }
 /* NOLINTEND(misc-no-recursion) */
 

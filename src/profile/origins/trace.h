@@ -38,6 +38,11 @@ struct wm_tracer {
 	/* Gets the pieces in time order; together they cover the time. A failure ends the trace. */
 	int (*visit)(void *context, const struct wm_piece *piece);
 	void *context;
+	/*
+	 * A child that its parent had to wait for answers for all the time since its birth. Else the
+	 * siblings that happened to exit meanwhile would be blamed.
+	 */
+	bool follows_lives;
 
 	struct wm_wait_kinds kinds;
 	struct wm_lock_index locks;

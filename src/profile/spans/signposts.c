@@ -90,7 +90,8 @@ static bool pair(struct wm_signposts *signposts, const struct wm_emitted_signpos
 	lone = wm_table_put(&signposts->lone_ends, &key);
 	if (lone)
 		lone->span = signposts->spans.count;
-	return lone && wm_vec_push(&signposts->spans, span) && wm_vec_reserve(&signposts->halves, signposts->lone_ends.count);
+	return lone && wm_vec_push(&signposts->spans, span) &&
+	       wm_vec_reserve(&signposts->halves, signposts->lone_ends.count);
 }
 
 static bool keep(struct wm_signposts *signposts, const struct wm_emitted_signpost *emitted)
@@ -328,7 +329,8 @@ void wm_signposts_finish(struct wm_signposts *signposts, const struct wm_filter 
 	bool sorted = true;
 
 	wm_vec_each(lone, &signposts->lone_ends)
-		signposts->halves.items[signposts->halves.count++] = (struct wm_half_span){ signposts->spans.items[lone->span], lone->key.id };
+		signposts->halves.items[signposts->halves.count++] =
+			(struct wm_half_span){ signposts->spans.items[lone->span], lone->key.id };
 	wm_table_free(&signposts->lone_ends);
 	wm_vec_each(span, &signposts->spans) {
 		if ((span->began_on != WM_NONE && span->begin > end) ||

@@ -5,8 +5,8 @@
 #include "base/text/units.h"
 #include "perfdata/payload/sums.h"
 #include "profile/threads/follow.h"
-#include "profile/threads/left_out.h"
 #include "profile/threads/idle.h"
+#include "profile/threads/left_out.h"
 
 /* What a share of the time is known from. */
 enum source { SAMPLED, BLOCKED, RUNNABLE, NO_STATE, SUMMED_BY_PERF, WOKEN /* plus a waker's id */ };
@@ -81,7 +81,8 @@ static int add_wait(struct summer *summer, uint32_t instance, const struct wm_st
 
 	wm_left_out_add(&summer->balances.items[instance].left_out[source], stretch,
 			(double)duration);
-	if (summer->profile->options.wakers && source == BLOCKED && stretch->waker.thread != WM_NO_WAKER && !stretch->waker_is_holder) {
+	if (summer->profile->options.wakers && source == BLOCKED &&
+	    stretch->waker.thread != WM_NO_WAKER && !stretch->waker_is_holder) {
 		const struct known_waker *waker = wm_table_put(&summer->wakers, &stretch->waker);
 
 		if (!waker)
@@ -111,7 +112,8 @@ static int share_left_out(struct summer *summer)
 	wm_vec_each(stand_in, &summer->stand_ins) {
 		struct stand_in_key key = stand_in->key;
 		double scale = wm_left_out_scale(
-			&summer->balances.items[key.instance].left_out[key.source >= WOKEN ? BLOCKED : key.source]);
+			&summer->balances.items[key.instance]
+				 .left_out[key.source >= WOKEN ? BLOCKED : key.source]);
 
 		rc = rc
 			     ?: add(summer, &instances[key.instance], key.source, key.stack,
@@ -133,7 +135,8 @@ static int add_stretch(void *context, uint32_t instance, const struct wm_stretch
 	struct balance *balance = balance_of(summer, instance);
 	uint64_t duration = stretch->end - stretch->begin;
 
-	if (!balance || (summer->profile->options.folds_idle && wm_idle_finder_add(&summer->idle, instance, stretch) < 0))
+	if (!balance || (summer->profile->options.folds_idle &&
+			 wm_idle_finder_add(&summer->idle, instance, stretch) < 0))
 		return -ENOMEM;
 	if (wm_stretch_is_wait(stretch))
 		return add_wait(summer, instance, stretch);
@@ -243,14 +246,18 @@ static uint32_t add_state_frames(struct summer *summer, uint32_t node, enum sour
 }
 
 /* The waker's frames go on below the wait's, outermost first like them. */
-static uint32_t add_waker_frames(struct summer *summer, uint32_t node, struct wm_waker waker, uint32_t located)
+static uint32_t add_waker_frames(struct summer *summer, uint32_t node, struct wm_waker waker,
+				 uint32_t located)
 {
 	const struct wm_states *states = &summer->profile->states;
 	const struct wm_call_tree *from = &summer->wakers_stacks;
 	WM_AUTO_VEC wm_u32_vec frames = {};
 	char name[64];
 
-	snprintf(name, sizeof(name), "[woken by %s]", wm_foreign_waker_name(states, waker.thread) ?: states->instances.items[waker.thread].name);
+	if (wm_waker_is_interrupt(waker.thread))
+		snprintf(name, sizeof(name), "[woken by %s", wm_foreign_waker_name(states, waker.thread) + strlen("["));
+	else
+		snprintf(name, sizeof(name), "[woken by %s]", wm_foreign_waker_name(states, waker.thread) ?: states->instances.items[waker.thread].name);
 
 	const char *lasting = wm_strings_intern(&summer->profile->states.strings, name);
 
@@ -259,9 +266,12 @@ static uint32_t add_waker_frames(struct summer *summer, uint32_t node, struct wm
 			return WM_NONE;
 	node = lasting ? add_frame(summer->tree, node, lasting) : WM_NONE;
 	while (frames.count) {
-		const struct wm_label *label = wm_table_put(&summer->tree->labels, wm_node_label(from, frames.items[--frames.count]));
+		const struct wm_label *label = wm_table_put(
+			&summer->tree->labels, wm_node_label(from, frames.items[--frames.count]));
 
-		node = label ? wm_call_tree_child(summer->tree, node, wm_table_id(&summer->tree->labels, label)) : WM_NONE;
+		node = label ? wm_call_tree_child(summer->tree, node,
+						  wm_table_id(&summer->tree->labels, label))
+			     : WM_NONE;
 	}
 	return node;
 }
@@ -277,9 +287,12 @@ static int locate_wakers(struct summer *summer, placement_vec *places)
 	uint32_t context = wm_call_tree_context_of(tree, (struct wm_context_key){});
 
 	wm_vec_each(waker, &summer->wakers)
-		if (context == WM_NONE || !wm_vec_push(places, (struct wm_placement){ context, waker->key.stack }))
+		if (context == WM_NONE ||
+		    !wm_vec_push(places, (struct wm_placement){ context, waker->key.stack }))
 			return -ENOMEM;
-	return places->count ? wm_call_tree_locate(tree, summer->profile, places->items, places->count) : 0;
+	return places->count
+		       ? wm_call_tree_locate(tree, summer->profile, places->items, places->count)
+		       : 0;
 }
 
 static int fill_tree(struct summer *summer)
@@ -295,7 +308,8 @@ static int fill_tree(struct summer *summer)
 		struct wm_context_key key = sources[cell.key.context].key;
 
 		/* perf's sums and its switches tell of the same waits. */
-		if (summer->summed_by_perf && (key.event == BLOCKED || key.event == RUNNABLE || key.event >= WOKEN))
+		if (summer->summed_by_perf &&
+		    (key.event == BLOCKED || key.event == RUNNABLE || key.event >= WOKEN))
 			continue;
 		if (wm_idle_finder_has(&summer->idle, key.tid))
 			continue;
@@ -307,16 +321,20 @@ static int fill_tree(struct summer *summer)
 		    !wm_vec_push(&places, (struct wm_placement){ context, cell.key.stack }))
 			return -ENOMEM;
 	}
-	if (wm_call_tree_locate(tree, summer->profile, places.items, places.count) < 0 || locate_wakers(summer, &wakers) < 0)
+	if (wm_call_tree_locate(tree, summer->profile, places.items, places.count) < 0 ||
+	    locate_wakers(summer, &wakers) < 0)
 		return -ENOMEM;
 	wm_vec_each(place, &places) {
 		cell = cells.items[place - places.items];
 
 		uint32_t source = sources[cell.key.context].key.event;
-		uint32_t node = add_state_frames(summer, place->node, source, place->stack != WM_EMPTY_STACK);
+		uint32_t node = add_state_frames(summer, place->node, source,
+						 place->stack != WM_EMPTY_STACK);
 
 		if (source >= WOKEN)
-			node = add_waker_frames(summer, node, summer->wakers.items[source - WOKEN].key, wakers.items[source - WOKEN].node);
+			node = add_waker_frames(summer, node,
+						summer->wakers.items[source - WOKEN].key,
+						wakers.items[source - WOKEN].node);
 		if (node == WM_NONE)
 			return -ENOMEM;
 		wm_weight_add(&tree->nodes.items[node].self, cell.weight);
@@ -354,7 +372,10 @@ int wm_profile_summarise_elapsed(struct wm_profile *profile, struct wm_call_tree
 				 struct wm_error *err)
 {
 	WM_CLEANUP(summer_free)
-	struct summer summer = { profile, tree, .sources.keys = tree->keys | (profile->options.folds_idle ? WM_BY(TID) : 0), .cpu_event = WM_NONE,
+	struct summer summer = { profile, tree,
+				 .sources.keys = tree->keys |
+						 (profile->options.folds_idle ? WM_BY(TID) : 0),
+				 .cpu_event = WM_NONE,
 				 .wall = profile->options.measure == WM_MEASURE_WALL };
 	const struct wm_item *item;
 	int rc = 0;

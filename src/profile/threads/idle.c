@@ -12,10 +12,13 @@ void wm_idle_finder_free(struct wm_idle_finder *finder)
 	wm_table_free(&finder->threads);
 }
 
-int wm_idle_finder_add(struct wm_idle_finder *finder, uint32_t instance, const struct wm_stretch *stretch)
+int wm_idle_finder_add(struct wm_idle_finder *finder, uint32_t instance,
+		       const struct wm_stretch *stretch)
 {
 	struct wm_thread_time *sum = wm_table_put(
-		&finder->times, &(struct wm_thread_time_key){ instance, stretch->state == WM_STATE_BLOCKED ? stretch->stack : WM_NONE });
+		&finder->times,
+		&(struct wm_thread_time_key){
+			instance, stretch->state == WM_STATE_BLOCKED ? stretch->stack : WM_NONE });
 
 	if (sum && stretch->state != WM_STATE_UNKNOWN)
 		sum->time += stretch->end - stretch->begin;
@@ -33,14 +36,16 @@ static bool sum_threads(struct wm_idle_finder *finder, struct wm_profile *profil
 	WM_CLEANUP(wm_wait_kinds_free) struct wm_wait_kinds kinds = { profile };
 
 	wm_vec_each(sum, &finder->times) {
-		const struct wm_thread_instance *instance = &profile->states.instances.items[sum->key.instance];
+		const struct wm_thread_instance *instance =
+			&profile->states.instances.items[sum->key.instance];
 		struct wm_thread_use *thread = wm_table_put(&finder->threads, &instance->tid);
 
 		if (!thread)
 			return false;
 		thread->comm = instance->name;
 		*(sum->key.stack == WM_NONE ? &thread->awake : &thread->blocked) += sum->time;
-		if (sum->key.stack != WM_NONE && wm_wait_site_of(&kinds, sum->key.stack).kind > WM_WAITS_FOR_LOCK)
+		if (sum->key.stack != WM_NONE &&
+		    wm_wait_site_of(&kinds, sum->key.stack).kind > WM_WAITS_FOR_LOCK)
 			thread->waiting_for_work += sum->time;
 	}
 	return !kinds.failed;
@@ -55,7 +60,9 @@ int wm_idle_finder_settle(struct wm_idle_finder *finder, struct wm_profile *prof
 		return -ENOMEM;
 	wm_vec_each(thread, &finder->threads)
 		if (is_idle(thread))
-			idle = (struct wm_idle_threads){ idle.count + 1, idle.time + thread->blocked, thread->comm };
+			idle = (struct wm_idle_threads){ idle.count + 1,
+							 idle.time + thread->blocked,
+							 thread->comm };
 		else
 			others += thread->blocked;
 	if (others)

@@ -1,4 +1,5 @@
-/* Finds the threads that only wait for work: they hardly run, and block only for signals, events or exits. */
+/* Finds the threads that only wait for work: they hardly run, and block only for signals, events or
+ * exits. */
 #pragma once
 
 #include "profile/profile.h"
@@ -23,7 +24,9 @@ struct wm_idle_finder {
 
 void wm_idle_finder_free(struct wm_idle_finder *finder);
 
-int wm_idle_finder_add(struct wm_idle_finder *finder, uint32_t instance, const struct wm_stretch *stretch);
-/* Once all is read. Fills in profile->idle_threads. If all threads are idle, none counts as such. */
+int wm_idle_finder_add(struct wm_idle_finder *finder, uint32_t instance,
+		       const struct wm_stretch *stretch);
+/* Once all is read. Fills in profile->idle_threads. If all threads are idle, none counts as such.
+ */
 int wm_idle_finder_settle(struct wm_idle_finder *finder, struct wm_profile *profile);
 bool wm_idle_finder_has(const struct wm_idle_finder *finder, int32_t tid);

@@ -140,7 +140,8 @@ void wm_timeline_begin(struct wm_profile *profile, struct wm_timeline *timeline)
 int wm_timeline_add_sample(struct wm_timeline *timeline, int32_t tid, struct wm_kept_sample sample)
 {
 	uint32_t thread = wm_states_instance_at(&timeline->profile->states, tid, sample.time);
-	struct wm_track *track = thread < timeline->tracks.count ? &timeline->tracks.items[thread] : NULL;
+	struct wm_track *track =
+		thread < timeline->tracks.count ? &timeline->tracks.items[thread] : NULL;
 
 	if (track && track->samples.count)
 		sample.time = WM_MAX(sample.time, wm_vec_last(&track->samples)->time);

@@ -263,13 +263,15 @@ static int follow_wait(struct wm_converter *converter, const struct wm_record *r
 
 	return has_segments(converter) &&
 			       wm_wait_note_decode(wm_payload_of(record->sample.raw), &note)
-		       ? wm_busy_watch_note(&converter->busy_watch, record, note) ?: wm_open_waits_note(&converter->open_waits, record, note)
+		       ? wm_busy_watch_note(&converter->busy_watch, record, note)
+				 ?: wm_open_waits_note(&converter->open_waits, record, note)
 		       : 0;
 }
 
 static int follow_threads(struct wm_converter *converter, const struct wm_record *record)
 {
-	return wm_open_waits_follow(&converter->open_waits, record) ?: wm_busy_watch_follow(&converter->busy_watch, record);
+	return wm_open_waits_follow(&converter->open_waits, record)
+		       ?: wm_busy_watch_follow(&converter->busy_watch, record);
 }
 
 static int put_batch(struct wm_converter *converter)

@@ -13,9 +13,9 @@
 #include "record/convert/switch_merge.h"
 #include "record/convert/unwind_pool.h"
 #include "record/synthesize.h"
+#include "record/waits/busy_watch.h"
 #include "record/waits/open_waits.h"
 #include "record/waits/waits.h"
-#include "record/waits/busy_watch.h"
 
 struct wm_converter {
 	const struct wm_record_context *context; /* the events, as their records arrive */

@@ -128,7 +128,8 @@ const struct wm_trigger_rule *wm_triggers_busy_rule(const struct wm_triggers *tr
 	const struct wm_trigger_rule *strictest = NULL;
 
 	wm_vec_each(rule, triggers->rules)
-		if (is_for_busy(rule) && !has_occurred(triggers, rule) && (!strictest || rule->longer_than < strictest->longer_than))
+		if (is_for_busy(rule) && !has_occurred(triggers, rule) &&
+		    (!strictest || rule->longer_than < strictest->longer_than))
 			strictest = rule;
 	return strictest;
 }

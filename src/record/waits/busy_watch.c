@@ -33,7 +33,8 @@ static int forget_all(struct wm_busy_watch *watch)
 	return 0;
 }
 
-int wm_busy_watch_note(struct wm_busy_watch *watch, const struct wm_record *record, struct wm_wait_note note)
+int wm_busy_watch_note(struct wm_busy_watch *watch, const struct wm_record *record,
+		       struct wm_wait_note note)
 {
 	struct wm_busy_thread *thread = wm_table_get(&watch->threads, &record->sample.tid);
 

@@ -1,0 +1,174 @@
+"""Origins, locks and the measures of diff, on generated recordings whose truth is known to the nanosecond."""
+
+import csv
+import random
+import shutil
+
+import pytest
+from scene import CARRIER, PID, Scene, varints
+from support import ask, waymark
+
+A, B, C, D = range(PID, PID + 4)
+US = 1000
+LOCK = "pthread_mutex_lock"
+
+
+def start(*names):
+    scene = Scene()
+    for tid, name in enumerate(names, PID):
+        scene.thread(tid, name)
+    return scene
+
+
+def origins(scene, *flags):
+    found = ask("explain", *scene.save(), *flags)
+    difference = found["slow"]["mean_ns"] - found["typical"]["mean_ns"]
+    assert sum(origin["extra_ns"] for origin in found["origins"]) == pytest.approx(difference, abs=len(found["origins"]))
+    return {(o["kind"], o["comm"], " ".join(o["stack"])): o["extra_ns"] / US for o in found["origins"] if o["extra_ns"]}
+
+
+def wait_on(scene, time, tid, stack, address, duration, waker):
+    scene.sample(time, tid, "", event=CARRIER, payload=bytes([3, 1]) + varints(9, address, 1))
+    return scene.wait(time, tid, stack, duration, waker)
+
+
+def two_hops():
+    scene = start("server", "pool", "backend")
+    scene.run(0, C, "main earlier", 1000)
+    scene.run(1000, C, "main compact", 3000)
+    scene.wait(4000, C, "main flush", 2000, "interrupt")
+    scene.run(0, B, "worker earlier", 500)
+    scene.wait(500, B, "worker call read", 5500, (C, "main write"))
+    scene.run(6000, B, "worker decode", 1000)
+    scene.wait(1000, A, "main handle future", 6000, (B, "worker post"))
+    scene.span("request", 1000, 7000, A, 7)
+    return scene
+
+
+def test_a_wait_is_replaced_by_what_its_wakers_did_during_it():
+    assert origins(two_hops()) == {
+        ("cpu", "backend", "main compact"): 3000,
+        ("blocked", "backend", "main flush"): 2000,
+        ("cpu", "pool", "worker decode"): 1000,
+    }
+    first = ask("explain", *two_hops().save())["origins"][0]
+    assert [(hop["comm"], hop["stack"][-1]) for hop in first["path"]] == [("server", "future"), ("pool", "read")]
+
+
+def test_the_text_gives_the_way_and_one_spans_story():
+    lines = [" ".join(line.split()) for line in waymark("explain", *two_hops().save(), "--id", 7).stdout.splitlines()]
+    way = lines.index("100% in main > compact")
+    assert lines[way + 1 : way + 3] == [
+        "kept pool waiting in worker > call > read",
+        "kept server waiting in main > handle > future",
+    ]
+    story = lines[lines.index("At For Kind Origin") + 1 :][:3]
+    assert [line.split(" ", 2)[2] for line in story] == [
+        "3.00 ms cpu compact, on backend",
+        "2.00 ms blocked flush, on backend",
+        "1.00 ms cpu decode, on pool",
+    ]
+
+
+def barging():
+    """The holder wakes one waiter. A thread that was elsewhere takes the lock first, and wakes the other."""
+    scene = start("holder", "first", "second", "barger")
+    scene.run(100, A, "main rebuild", 5900)
+    scene.run(100, D, "main unrelated", 5900)
+    scene.run(6000, D, "main count", 500)
+    wait_on(scene, 900, B, f"reader get {LOCK}", 0x4000, 5100, (A, "main unlock"))
+    wait_on(scene, 1000, C, f"reader get {LOCK}", 0x4000, 5500, (D, "main unlock"))
+    wait_on(scene, 6100, B, "reader idle pthread_cond_wait", 0x5000, 9000, (A, "main signal"))
+    scene.span("request", 1000, 6500, C)
+    return scene
+
+
+def test_a_locks_waker_answers_only_for_the_time_since_the_last_release():
+    assert origins(barging()) == {("cpu", "holder", "main rebuild"): 5000, ("cpu", "barger", "main count"): 500}
+
+
+def test_locks_give_each_holder_the_waiting_that_it_caused():
+    names = barging().save()
+    (lock,) = ask("locks", *names)["locks"]
+    assert (lock["name"], lock["waits"], lock["wait_ns"], lock["longest_ns"]) == ("0x4000", 2, 10600 * US, 5500 * US)
+    assert [(party["comm"], party["stack"][-1], party["ns"] / US) for party in lock["holders"]] == [
+        ("holder", "rebuild", 10100),
+        ("barger", "count", 500),
+    ]
+    assert [party["ns"] / US for party in ask("locks", *names, "--comm", "second")["locks"][0]["holders"]] == [5000, 500]
+    rows = list(csv.DictReader(waymark("locks", *names, "--format", "csv").stdout.splitlines()))
+    assert [sum(int(row["ns"]) for row in rows if row["role"] == role) for role in ("waiter", "holder")] == [10600 * US] * 2
+    assert "held 95% holder cpu main > rebuild" in " ".join(waymark("locks", *names).stdout.split())
+    assert "see explain" in waymark("locks", "--span", "request", status=2).stderr
+
+
+@pytest.mark.parametrize("hogs", [False, True])
+def test_an_event_loops_other_work_is_blamed_only_if_it_delayed_the_span(hogs):
+    scene = start("loop")
+    scene.run(1000, A, "main other", 2000)
+    scene.wait(3000, A, "main epoll_wait", 1000, "interrupt")
+    end = scene.run(4000, A, "main hog", 3000) if hogs else 4000
+    end = scene.run(end, A, "main respond", 100)
+    scene.span("neighbour", 900, 2000, A)
+    scene.span("request", 1000, end, A)
+    expected = {("pending", "loop", "main epoll_wait"): 3000, ("cpu", "loop", "main respond"): 100}
+    assert origins(scene, "--span", "request") == expected | ({("cpu", "loop", "main hog"): 3000} if hogs else {})
+
+
+def test_a_quota_is_not_others_having_the_cpus():
+    scene = start("server")
+    scene.wait(1000, A, "main work", 4000, preempted=True)
+    scene.note(4999, A, 10)
+    scene.wait(5001, A, "main work", 999, preempted=True)
+    scene.span("request", 1000, 6000, A)
+    found = origins(scene)
+    assert (found["throttled", "server", "main work"], found["runnable", "server", "main work"]) == (4000, 999)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_origins_add_up_whoever_wakes_whom(seed):
+    rng, scene = random.Random(seed), start(*"abcd")
+    for tid in A, B, C, D:
+        time = 10
+        while time < 50_000:
+            begin = time
+            time = scene.run(time, tid, f"main f{rng.randrange(4)}", rng.randrange(1, 900))
+            waker = rng.choice([None, "interrupt", (rng.choice([A, B, C, D]), "main wake")])
+            time = wait_on(scene, time, tid, rng.choice(["", "main read", f"main {LOCK}"]), 64, rng.randrange(1, 3000), waker)
+            scene.span("request", begin, time + rng.randrange(2) * 700, tid, end_tid=rng.choice([tid, A]))
+    assert origins(scene, "--slower-than", "2ms") and origins(scene, "--busy")
+    (lock,) = ask("locks", *scene.save())["locks"]
+    held = sum(party["ns"] for party in lock["holders"]) + lock["holder_unknown_ns"]
+    assert held == pytest.approx(lock["wait_ns"], abs=100)
+
+
+def test_a_report_can_show_wakers():
+    names = two_hops().save()
+    plain, woken = (ask("report", "--measure", "off-cpu", "-g", "top-down", *names, *flags) for flags in ([], ["--wakers"]))
+    assert plain["events"][0]["period"] == woken["events"][0]["period"]
+    symbols = " ".join(row["symbol"] for row in woken["events"][0]["rows"])
+    assert "future [woken by pool] worker post" in symbols and "flush [woken by interrupt]" in symbols
+    assert "--measure" in waymark("report", "--wakers", status=2).stderr
+
+
+def save_run(name, pause, size):
+    scene = start("job")
+    time = scene.run(10, A, "main compute", 20_000)
+    time = scene.wait(time, A, "main back_off", pause, "interrupt")
+    scene.heap(100, A, 0x1000, size, "main cache")
+    scene.exit(time, A)
+    names = scene.save()
+    shutil.move("perf.data", name)
+    return names
+
+
+def test_diff_sees_waits_and_the_heap():
+    save_run("old", 1000, 4096)
+    names = "old", "new", *save_run("new", 21_000, 6144)
+    plain = waymark("diff", *names, "--fail-above", "20%").stdout
+    assert "Elapsed 20.9 ms → 41.0 ms" in plain and "--measure wall" in plain
+    for measure, function, change in ("wall", "back_off", 20e6), ("off-cpu", "back_off", 20e6), ("leaked", "cache", 2048):
+        found = ask("diff", *names, "--measure", measure)
+        first = found["functions"][0]
+        assert (found["change"], first["symbol"], first["change"], first["significant"]) == (change, function, change, True)
+        assert function in waymark("diff", *names, "--measure", measure, "--fail-above", "20%", status=1).stderr
