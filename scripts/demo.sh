@@ -31,6 +31,6 @@ show "$waymark" export -o "$demo/flame.svg" "$demo/perf.data"
 
 show "${CC:-cc}" -O2 -g -Iinclude examples/server.c "$build/libwaymark-signpost.a" -pthread -o "$demo/server"
 show "${record[@]}" -o "$demo/server.data" -- "$demo/server"
-show "$waymark" explain --span request "$demo/server.data"
+show "$waymark" explain --span request --slower-than 1ms "$demo/server.data"
 
 printf '\nOpen %s in a browser to see the flame graph.\n' "$demo/flame.svg"

@@ -1,4 +1,5 @@
-/* Requests that each ask another process five times, on one CPU. That one stalls on one in 10,000. */
+/* Requests that each ask another process five times, on one CPU. That one stalls on one in 10,000.
+ */
 #define _GNU_SOURCE
 #include <sched.h>
 #include <stdlib.h>

@@ -216,8 +216,8 @@ static int read_places(struct search *search, struct wm_timeline *timeline, stru
 	if (rc < 0)
 		return wm_error_prefix(err, rc, "cannot write a temporary file");
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", draft);
-	if ((rc = wm_profile_open(path, &(struct wm_profile_options){ .names.inlines = true }, &timeline->profile, err)) <
-		    0 ||
+	if ((rc = wm_profile_open(path, &(struct wm_profile_options){ .names.inlines = true },
+				  &timeline->profile, err)) < 0 ||
 	    (rc = wm_timeline_read(timeline->profile, timeline, err)) < 0)
 		return rc;
 	if (!wm_vec_extend_to(&search->places, merged->sums.count))

@@ -30,7 +30,7 @@ struct wm_span_origins {
 	wm_hop_table hops;
 	WM_VEC(struct wm_origin_time) times;
 	WM_VEC(size_t)
-		starts; /* in times: for the profile's spans, then its halves, then the end */
+	starts; /* in times: for the profile's spans, then its halves, then the end */
 };
 
 /* Free them even on failure. */

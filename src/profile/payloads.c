@@ -95,3 +95,41 @@ int wm_profile_take_payload(struct wm_profile *profile, const struct wm_attr *at
 
 	return rc == 0 && profile->options.payloads ? give_payload_event(profile, attr, item) : rc;
 }
+
+static int take_switch(struct wm_profile *profile, const struct wm_switch *item,
+		       const struct wm_record *record)
+{
+	struct wm_machine *machine = &profile->tracker.machine;
+	bool is_note = item->kind == WM_SWITCH_NOTE;
+	int rc = !profile->coverage.period ? 0
+		 : is_note ? wm_coverage_note(&profile->coverage, machine, &record->sample,
+					      item->note)
+			   : wm_coverage_record(&profile->coverage, machine, record);
+
+	if (rc < 0 || !profile->states.sink)
+		return rc;
+
+	const struct wm_thread *thread = wm_machine_likely_thread(
+		machine, item->pid, item->tid,
+		&profile->likely_threads[(uint32_t)item->tid % WM_COUNT(profile->likely_threads)]);
+
+	if (!thread)
+		return -ENOMEM;
+	return is_note ? wm_states_note(&profile->states, thread, item->time, item->note,
+					WM_EMPTY_STACK)
+		       : wm_states_switch(&profile->states, thread, record);
+}
+
+int wm_profile_take_switches(struct wm_profile *profile)
+{
+	struct wm_record record = {};
+	const struct wm_switch *item;
+	int rc = 0;
+
+	while (rc == 0 && !wm_coverage_has_gap(&profile->coverage) &&
+	       (item = wm_reader_next_switch(profile->reader))) {
+		wm_switch_fill(item, &record);
+		rc = take_switch(profile, item, &record);
+	}
+	return rc;
+}

@@ -10,3 +10,6 @@ int wm_profile_take_payload(struct wm_profile *profile, const struct wm_attr *at
 /* From profile.c: sets the stack of an item that has its thread. */
 int wm_profile_find_stack(struct wm_profile *profile, const struct wm_attr *attr,
 			  struct wm_item *item);
+
+/* For a profile that gives no records: takes the rest of a batch of switches, or up to a gap. */
+int wm_profile_take_switches(struct wm_profile *profile);

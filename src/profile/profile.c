@@ -346,7 +346,11 @@ WM_INLINE int take_record(struct wm_profile *profile, struct wm_error *err)
 	if (wm_unlikely(rc < 0))
 		return rc;
 	item->is_sample = item->entry.record.header.type == WM_RECORD_SAMPLE;
-	return item->is_sample ? take_sample(profile, item, err) : take_other(profile, item, err);
+	rc = item->is_sample ? take_sample(profile, item, err) : take_other(profile, item, err);
+	if (rc || item->entry.bytes.size || profile->options.all_records ||
+	    profile->options.payloads || !profile->start_time)
+		return rc;
+	return wm_profile_take_switches(profile);
 }
 
 static int end_records(struct wm_profile *profile)

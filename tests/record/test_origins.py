@@ -1,6 +1,5 @@
 """`explain` and `locks` on real programs with planted causes."""
 
-
 import shutil
 
 import pytest
@@ -27,7 +26,8 @@ def assert_blames_the_plant(found, truth, kinds):
 
 @pytest.mark.parametrize("way", ["sleep", "compute"])
 @pytest.mark.parametrize(
-    ("shape", "hops"), [("pool", 1), ("fan-out", 1), ("pipeline", None), ("convoy", 1), ("readers", 1), ("hand-over", 0)]
+    ("shape", "hops"),
+    [("pool", 1), ("fan-out", 1), ("pipeline", None), ("convoy", 1), ("readers", 1), ("hand-over", 0)],
 )
 def test_the_origin_is_within_a_tenth_of_the_truth(program, shape, hops, way):
     need_bpf()

@@ -23,7 +23,9 @@ def start(*names):
 def origins(scene, *flags):
     found = ask("explain", *scene.save(), *flags)
     difference = found["slow"]["mean_ns"] - found["typical"]["mean_ns"]
-    assert sum(origin["extra_ns"] for origin in found["origins"]) == pytest.approx(difference, abs=len(found["origins"]))
+    assert sum(origin["extra_ns"] for origin in found["origins"]) == pytest.approx(
+        difference, abs=len(found["origins"])
+    )
     return {(o["kind"], o["comm"], " ".join(o["stack"])): o["extra_ns"] / US for o in found["origins"] if o["extra_ns"]}
 
 
@@ -95,9 +97,14 @@ def test_locks_give_each_holder_the_waiting_that_it_caused():
         ("holder", "rebuild", 10100),
         ("barger", "count", 500),
     ]
-    assert [party["ns"] / US for party in ask("locks", *names, "--comm", "second")["locks"][0]["holders"]] == [5000, 500]
+    assert [party["ns"] / US for party in ask("locks", *names, "--comm", "second")["locks"][0]["holders"]] == [
+        5000,
+        500,
+    ]
     rows = list(csv.DictReader(waymark("locks", *names, "--format", "csv").stdout.splitlines()))
-    assert [sum(int(row["ns"]) for row in rows if row["role"] == role) for role in ("waiter", "holder")] == [10600 * US] * 2
+    assert [sum(int(row["ns"]) for row in rows if row["role"] == role) for role in ("waiter", "holder")] == [
+        10600 * US
+    ] * 2
     assert "held 95% holder cpu main > rebuild" in " ".join(waymark("locks", *names).stdout.split())
     assert "see explain" in waymark("locks", "--span", "request", status=2).stderr
 
@@ -134,7 +141,9 @@ def test_origins_add_up_whoever_wakes_whom(seed):
             begin = time
             time = scene.run(time, tid, f"main f{rng.randrange(4)}", rng.randrange(1, 900))
             waker = rng.choice([None, "interrupt", (rng.choice([A, B, C, D]), "main wake")])
-            time = wait_on(scene, time, tid, rng.choice(["", "main read", f"main {LOCK}"]), 64, rng.randrange(1, 3000), waker)
+            time = wait_on(
+                scene, time, tid, rng.choice(["", "main read", f"main {LOCK}"]), 64, rng.randrange(1, 3000), waker
+            )
             scene.span("request", begin, time + rng.randrange(2) * 700, tid, end_tid=rng.choice([tid, A]))
     assert origins(scene, "--slower-than", "2ms") and origins(scene, "--busy")
     (lock,) = ask("locks", *scene.save())["locks"]
@@ -144,7 +153,9 @@ def test_origins_add_up_whoever_wakes_whom(seed):
 
 def test_a_report_can_show_wakers():
     names = two_hops().save()
-    plain, woken = (ask("report", "--measure", "off-cpu", "-g", "top-down", *names, *flags) for flags in ([], ["--wakers"]))
+    plain, woken = (
+        ask("report", "--measure", "off-cpu", "-g", "top-down", *names, *flags) for flags in ([], ["--wakers"])
+    )
     assert plain["events"][0]["period"] == woken["events"][0]["period"]
     symbols = " ".join(row["symbol"] for row in woken["events"][0]["rows"])
     assert "future [woken by pool] worker post" in symbols and "flush [woken by interrupt]" in symbols
@@ -167,8 +178,17 @@ def test_diff_sees_waits_and_the_heap():
     names = "old", "new", *save_run("new", 21_000, 6144)
     plain = waymark("diff", *names, "--fail-above", "20%").stdout
     assert "Elapsed 20.9 ms → 41.0 ms" in plain and "--measure wall" in plain
-    for measure, function, change in ("wall", "back_off", 20e6), ("off-cpu", "back_off", 20e6), ("leaked", "cache", 2048):
+    for measure, function, change in (
+        ("wall", "back_off", 20e6),
+        ("off-cpu", "back_off", 20e6),
+        ("leaked", "cache", 2048),
+    ):
         found = ask("diff", *names, "--measure", measure)
         first = found["functions"][0]
-        assert (found["change"], first["symbol"], first["change"], first["significant"]) == (change, function, change, True)
+        assert (found["change"], first["symbol"], first["change"], first["significant"]) == (
+            change,
+            function,
+            change,
+            True,
+        )
         assert function in waymark("diff", *names, "--measure", measure, "--fail-above", "20%", status=1).stderr

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/explain/segments.h"
-#include "analysis/spans/spans.h"
+#include "profile/spans/windows.h"
 
 enum { SPANS_FOR_EACH_SLOW_ONE = 100 };
 
@@ -16,46 +16,79 @@ bool wm_filters_spans(const struct wm_profile *profile)
 		filter->time.start.kind || filter->time.end.kind);
 }
 
-static const struct wm_span_stats *find_stats(const struct wm_profile *profile,
-					      const struct wm_span_summary *summary,
-					      const char *name, int *rc, struct wm_error *err)
+typedef WM_VEC(const struct wm_paired_span *) span_refs;
+
+/* Those of finished spans. Equal names are equal pointers. */
+static bool list_names(const struct wm_signposts *signposts, wm_word_vec *names)
+{
+	WM_TABLE(struct { const char *key; }) seen = {};
+	bool fits = true;
+
+	wm_vec_each(span, &signposts->spans)
+		fits &= !wm_span_is_whole(span) ||
+			wm_table_put(&seen, &wm_signposts_site(signposts, span->site)->name);
+	wm_vec_each(name, &seen)
+		fits = fits && wm_vec_push(names, name->key);
+	wm_table_free(&seen);
+	return fits;
+}
+
+/* Replaces the question's name with the signposts' own. */
+static int settle_name(const struct wm_profile *profile, struct wm_question *question,
+		       struct wm_error *err)
 {
 	WM_AUTO_VEC wm_word_vec names = {};
 
-	wm_vec_each(stats, &summary->spans) {
-		if (!stats->whole.count)
-			continue;
-		if (name ? strcmp(stats->key, name) == 0 : summary->spans.count == 1)
-			return stats;
-		if (!wm_vec_push(&names, stats->key)) {
-			*rc = -ENOMEM;
-			return NULL;
+	if (!list_names(wm_profile_signposts(profile), &names))
+		return -ENOMEM;
+	wm_vec_each(name, &names)
+		if (question->span ? strcmp(*name, question->span) == 0 : names.count == 1) {
+			question->span = *name;
+			return 0;
 		}
-	}
 	if (!wm_filters_spans(profile))
-		*rc = wm_fail_for_span_name(name, &names, err);
-	else if (names.count)
-		*rc = wm_error_prefix(err, wm_fail_for_span_name(name, &names, err),
-				      "within the filters");
-	else
-		*rc = wm_fail(err, ESRCH, "no finished span passes the filters");
-	return NULL;
+		return wm_fail_for_span_name(question->span, &names, err);
+	if (names.count)
+		return wm_error_prefix(err, wm_fail_for_span_name(question->span, &names, err),
+				       "within the filters");
+	return wm_fail(err, ESRCH, "no finished span passes the filters");
 }
 
-/* The duration that all but the slowest few do not exceed. */
-static uint64_t duration_below(const wm_span_refs *spans, size_t few)
+/* The duration that all but the slowest few do not exceed. Finding it byte by byte needs no sort.
+ */
+static uint64_t duration_below(const span_refs *spans, size_t few)
 {
-	return few < spans->count ? wm_span_duration(spans->items[spans->count - 1 - few]) : 0;
+	uint64_t found = 0;
+
+	for (int shift = 56; shift >= 0 && few < spans->count; shift -= 8) {
+		size_t counts[256] = {}, byte = WM_COUNT(counts) - 1;
+
+		wm_vec_each(span, spans)
+			if ((wm_span_duration(*span) ^ found) >> shift < WM_COUNT(counts))
+				counts[wm_span_duration(*span) >> shift & 0xff]++;
+		while (few >= counts[byte])
+			few -= counts[byte--];
+		found |= (uint64_t)byte << shift;
+	}
+	return found;
 }
 
 /* What a thread did outside the filter's time is not known, so spans that reach there are out. */
-static bool keep_inside_window(const struct wm_profile *profile, const wm_span_refs *all,
-			       wm_span_refs *kept)
+static bool find_candidates(const struct wm_profile *profile, const char *name, uint8_t *roles,
+			    span_refs *spans)
 {
-	wm_vec_each(span, all)
-		if ((*span)->begin >= wm_profile_window_start(profile) &&
-		    (*span)->end <= wm_profile_window_end(profile) && !wm_vec_push(kept, *span))
+	const struct wm_signposts *signposts = wm_profile_signposts(profile);
+
+	wm_vec_each(span, &signposts->spans) {
+		bool is_one = wm_span_is_whole(span) &&
+			      wm_signposts_site(signposts, span->site)->name == name;
+
+		roles[span - signposts->spans.items] =
+			is_one ? WM_ON_NEITHER_SIDE : WM_OF_ANOTHER_NAME;
+		if (is_one && span->begin >= wm_profile_window_start(profile) &&
+		    span->end <= wm_profile_window_end(profile) && !wm_vec_push(spans, span))
 			return false;
+	}
 	return true;
 }
 
@@ -69,8 +102,7 @@ static uint8_t role_of(const struct wm_question *question, const struct wm_paire
 	return question->has_id ? WM_ON_NEITHER_SIDE : WM_SLOW;
 }
 
-static void take_sides(struct wm_explanation *explanation, const wm_span_refs *spans,
-		       uint8_t *roles)
+static void take_sides(struct wm_explanation *explanation, const span_refs *spans, uint8_t *roles)
 {
 	const struct wm_signposts *signposts = wm_profile_signposts(explanation->timeline->profile);
 	struct wm_question *question = &explanation->question;
@@ -104,22 +136,16 @@ int wm_choose_spans(struct wm_explanation *explanation, uint8_t *roles, struct w
 {
 	const struct wm_profile *profile = explanation->timeline->profile;
 	struct wm_question *question = &explanation->question;
-	WM_CLEANUP(wm_span_summary_free) struct wm_span_summary summary = {};
-	WM_AUTO_VEC wm_span_refs spans = {};
-	int rc = wm_span_summarise(wm_profile_signposts(profile), &summary);
-	const struct wm_span_stats *stats =
-		rc < 0 ? NULL : find_stats(profile, &summary, question->span, &rc, err);
+	WM_AUTO_VEC span_refs spans = {};
+	int rc = settle_name(profile, question, err);
 
-	if (!stats)
+	if (rc < 0)
 		return rc;
-	if (!keep_inside_window(profile, &stats->whole, &spans))
+	if (!find_candidates(profile, question->span, roles, &spans))
 		return -ENOMEM;
 	if (!spans.count)
-		return wm_fail(err, ESRCH, "no span '%s' lies wholly inside --time", stats->key);
-	question->span = stats->key;
-	memset(roles, WM_OF_ANOTHER_NAME, wm_profile_signposts(profile)->spans.count);
-	wm_vec_each(span, &stats->whole)
-		roles[*span - wm_profile_signposts(profile)->spans.items] = WM_ON_NEITHER_SIDE;
+		return wm_fail(err, ESRCH, "no span '%s' lies wholly inside --time",
+			       question->span);
 	take_sides(explanation, &spans, roles);
 	if (question->has_id && !explanation->pools[WM_SLOW].count)
 		return wm_fail(err, ESRCH, "no finished span '%s' has the argument %" PRIu64 "%s",

@@ -278,7 +278,9 @@ static void write_item(struct exporter *exporter, const struct wm_item *item)
 	if (type == WM_RECORD_SAMPLE && !item->is_sample)
 		keep_mark_stack(exporter, item);
 	write_signposts(exporter, record->sample.time);
-	wm_perfcore_tell_of_exits(&exporter->writer, record->sample.time - WM_MIN(record->sample.time, LONGEST_AFTERLIFE));
+	wm_perfcore_tell_of_exits(&exporter->writer,
+				  record->sample.time -
+					  WM_MIN(record->sample.time, LONGEST_AFTERLIFE));
 	advance(&exporter->writer, record->sample.time);
 	if (item->is_sample)
 		write_sample(exporter, item);

@@ -40,9 +40,9 @@ struct wm_perfcore_writer {
 		const char *comm; /* that the reader knows it by */
 	}) threads;
 	WM_TABLE(struct wm_perfcore_exit {
-		int32_t key; /* pid */
+		int32_t key;   /* pid */
 		uint64_t time; /* of its last event */
-	}) exits; /* that the reader has not been told of */
+	}) exits;              /* that the reader has not been told of */
 	uint64_t instances;
 	bool kernel_told;
 

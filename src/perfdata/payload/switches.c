@@ -94,22 +94,8 @@ const struct wm_switch *wm_switch_reader_next(struct wm_switch_reader *reader)
 void wm_switch_expand(const struct wm_switch *item, struct wm_record *record,
 		      struct wm_out *scratch)
 {
-	static const struct wm_record_header headers[] = {
-		[WM_SWITCH_ENTERS] = { WM_RECORD_SWITCH },
-		[WM_SWITCH_BLOCKS] = { WM_RECORD_SWITCH, WM_MISC_SWITCH_OUT },
-		[WM_SWITCH_PREEMPTED] = { WM_RECORD_SWITCH,
-					  WM_MISC_SWITCH_OUT | WM_MISC_SWITCH_OUT_PREEMPT },
-		[WM_SWITCH_NOTE] = { WM_RECORD_SAMPLE, WM_MODE_USER },
-	};
-	/* A copy is several times quicker than the string instruction that would clear it. */
-	static const struct wm_sample blank;
-
-	record->header = headers[item->kind];
-	record->sample = blank;
-	record->sample.pid = item->pid;
-	record->sample.tid = item->tid;
-	record->sample.time = item->time;
-	record->sample.cpu = item->cpu;
+	record->sample = (struct wm_sample){};
+	wm_switch_fill(item, record);
 	if (item->kind == WM_SWITCH_NOTE)
 		record->sample.raw = wm_wait_note_encode(item->note, scratch);
 }

@@ -42,6 +42,24 @@ bool wm_switch_reader_begin(struct wm_switch_reader *reader, const struct wm_sam
 /* NULL at the end. If the batch is damaged, its body is then overrun. */
 const struct wm_switch *wm_switch_reader_next(struct wm_switch_reader *reader);
 
+/* Sets the header, the thread, the time and the CPU, and leaves the rest. */
+WM_INLINE void wm_switch_fill(const struct wm_switch *item, struct wm_record *record)
+{
+	static const struct wm_record_header headers[] = {
+		[WM_SWITCH_ENTERS] = { WM_RECORD_SWITCH },
+		[WM_SWITCH_BLOCKS] = { WM_RECORD_SWITCH, WM_MISC_SWITCH_OUT },
+		[WM_SWITCH_PREEMPTED] = { WM_RECORD_SWITCH,
+					  WM_MISC_SWITCH_OUT | WM_MISC_SWITCH_OUT_PREEMPT },
+		[WM_SWITCH_NOTE] = { WM_RECORD_SAMPLE, WM_MODE_USER },
+	};
+
+	record->header = headers[item->kind];
+	record->sample.pid = item->pid;
+	record->sample.tid = item->tid;
+	record->sample.time = item->time;
+	record->sample.cpu = item->cpu;
+}
+
 /* The record that an item stands for. A note's payload is in scratch. */
 void wm_switch_expand(const struct wm_switch *item, struct wm_record *record,
 		      struct wm_out *scratch);

@@ -268,20 +268,29 @@ static int count_batch(struct wm_reader *reader)
 	return 1;
 }
 
-static int deliver_switch(struct wm_reader *reader, struct wm_entry *entry)
+const struct wm_switch *wm_reader_next_switch(struct wm_reader *reader)
 {
 	const struct wm_switch *item = wm_switch_reader_next(&reader->switches);
 
-	if (!item) {
+	if (item)
+		reader->batched_switches += item->kind != WM_SWITCH_NOTE;
+	else
 		reader->totals.unreadable += reader->switches.body.overrun;
+	reader->switches.body.overrun = false;
+	return item;
+}
+
+static int deliver_switch(struct wm_reader *reader, struct wm_entry *entry)
+{
+	const struct wm_switch *item = wm_reader_next_switch(reader);
+
+	if (!item)
 		return 0;
-	}
 
 	bool is_note = item->kind == WM_SWITCH_NOTE;
 	const struct wm_event *event =
 		&reader->header.events.items[is_note ? reader->batch_event : 0];
 
-	reader->batched_switches += !is_note;
 	entry->event = wm_table_id(&reader->header.events, event);
 	entry->bytes = (struct wm_bytes){};
 	entry->hash = 0;

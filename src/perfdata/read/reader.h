@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "perfdata/layout/header.h"
 #include "perfdata/layout/trailer.h"
+#include "perfdata/payload/switches.h"
 #include "perfdata/read/chain_hash.h"
 #include "perfdata/read/importer.h"
 
@@ -72,6 +73,9 @@ void wm_reader_close(struct wm_reader *reader);
 
 /* 1 for an entry, which borrows from the reader until the next call; 0 at the end. */
 int wm_reader_next(struct wm_reader *reader, struct wm_entry *entry, struct wm_error *err);
+/* Takes the next entry more quickly, if it is in the same batch of switches as the last. Else NULL.
+ */
+const struct wm_switch *wm_reader_next_switch(struct wm_reader *reader);
 
 /* A pipe's header fills as it is read, which moves the events. */
 const struct wm_header *wm_reader_header(const struct wm_reader *reader);

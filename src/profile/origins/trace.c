@@ -79,9 +79,12 @@ static uint32_t child_that_exited(struct wm_tracer *tracer, uint32_t thread,
 		       : WM_NO_WAKER;
 }
 
-static uint32_t waker_of(struct wm_tracer *tracer, uint32_t thread, const struct wm_stretch_cursor *wait)
+static uint32_t waker_of(struct wm_tracer *tracer, uint32_t thread,
+			 const struct wm_stretch_cursor *wait)
 {
-	return wait->shape->waker.thread == WM_NO_WAKER && tracer->exits.count ? child_that_exited(tracer, thread, wait) : wait->shape->waker.thread;
+	return wait->shape->waker.thread == WM_NO_WAKER && tracer->exits.count
+		       ? child_that_exited(tracer, thread, wait)
+		       : wait->shape->waker.thread;
 }
 
 static int visit(struct wm_tracer *tracer, struct wm_piece piece)
@@ -170,7 +173,7 @@ static int trace_stretch(struct wm_tracer *tracer, struct wm_piece piece,
 }
 
 static int trace_stretches(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end,
-		 size_t depth, size_t births)
+			   size_t depth, size_t births)
 {
 	const struct wm_timeline *timeline = tracer->timeline;
 	struct wm_piece piece = { begin, begin, thread, WM_STATE_UNKNOWN, .depth = depth };
@@ -200,14 +203,20 @@ struct life {
 
 typedef WM_VEC(struct life) life_vec;
 
-static bool find_lives(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end, life_vec *lives)
+static bool find_lives(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end,
+		       life_vec *lives)
 {
-	wm_each_stretch(at, &tracer->timeline->shapes, &tracer->timeline->tracks.items[thread].stretches, begin, end) {
-		uint32_t waker = at.shape->state == WM_STATE_BLOCKED ? waker_of(tracer, thread, &at) : WM_NO_WAKER;
-		const struct wm_thread_instance *child = wm_waker_is_thread(waker) ? instance_of(tracer, waker) : NULL;
+	wm_each_stretch(at, &tracer->timeline->shapes,
+			&tracer->timeline->tracks.items[thread].stretches, begin, end) {
+		uint32_t waker = at.shape->state == WM_STATE_BLOCKED ? waker_of(tracer, thread, &at)
+								     : WM_NO_WAKER;
+		const struct wm_thread_instance *child =
+			wm_waker_is_thread(waker) ? instance_of(tracer, waker) : NULL;
 
-		if (child && child->parent == thread && child->ended && child->ended < at.end + LONGEST_EXIT && child->born < at.begin &&
-		    !wm_vec_push(lives, (struct life){ WM_MAX(child->born, begin), WM_MIN(at.end, end), waker, at.shape }))
+		if (child && child->parent == thread && child->ended &&
+		    child->ended < at.end + LONGEST_EXIT && child->born < at.begin &&
+		    !wm_vec_push(lives, (struct life){ WM_MAX(child->born, begin),
+						       WM_MIN(at.end, end), waker, at.shape }))
 			return false;
 	}
 	/* From the end backwards, each takes the place of those that ended during it. */
@@ -220,10 +229,14 @@ static bool find_lives(struct wm_tracer *tracer, uint32_t thread, uint64_t begin
 	return true;
 }
 
-static int trace(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end, size_t depth, size_t births)
+static int trace(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end,
+		 size_t depth, size_t births)
 {
 	WM_AUTO_VEC life_vec lives = {};
-	int rc = !tracer->follows_lives || depth == WM_MOST_HOPS || find_lives(tracer, thread, begin, end, &lives) ? 0 : -ENOMEM;
+	int rc = !tracer->follows_lives || depth == WM_MOST_HOPS ||
+				 find_lives(tracer, thread, begin, end, &lives)
+			 ? 0
+			 : -ENOMEM;
 
 	for (size_t i = 0; rc == 0 && i < lives.count; i++) {
 		const struct life *life = &lives.items[i];

@@ -39,8 +39,8 @@ struct wm_tracer {
 	int (*visit)(void *context, const struct wm_piece *piece);
 	void *context;
 	/*
-	 * A child that its parent had to wait for answers for all the time since its birth. Else the
-	 * siblings that happened to exit meanwhile would be blamed.
+	 * A child that its parent had to wait for answers for all the time since its birth. Else
+	 * the siblings that happened to exit meanwhile would be blamed.
 	 */
 	bool follows_lives;
 

@@ -255,9 +255,12 @@ static uint32_t add_waker_frames(struct summer *summer, uint32_t node, struct wm
 	char name[64];
 
 	if (wm_waker_is_interrupt(waker.thread))
-		snprintf(name, sizeof(name), "[woken by %s", wm_foreign_waker_name(states, waker.thread) + strlen("["));
+		snprintf(name, sizeof(name), "[woken by %s",
+			 wm_foreign_waker_name(states, waker.thread) + strlen("["));
 	else
-		snprintf(name, sizeof(name), "[woken by %s]", wm_foreign_waker_name(states, waker.thread) ?: states->instances.items[waker.thread].name);
+		snprintf(name, sizeof(name), "[woken by %s]",
+			 wm_foreign_waker_name(states, waker.thread)
+				 ?: states->instances.items[waker.thread].name);
 
 	const char *lasting = wm_strings_intern(&summer->profile->states.strings, name);
 

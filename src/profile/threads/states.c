@@ -53,11 +53,18 @@ void wm_write_foreign_waker(const struct wm_states *states, uint32_t waker, stru
 	wm_out_text(out, ", which was not recorded");
 }
 
-static struct wm_thread_instance *find_instance(struct wm_states *states, int32_t tid)
+WM_INLINE struct wm_thread_instance *find_instance(struct wm_states *states, int32_t tid)
 {
-	const struct wm_latest_instance *latest = wm_table_get(&states->latest, &tid);
+	uint32_t *likely = &states->likely[(uint32_t)tid % WM_COUNT(states->likely)];
+	const struct wm_latest_instance *latest =
+		*likely < states->latest.count && states->latest.items[*likely].key == tid
+			? &states->latest.items[*likely]
+			: wm_table_get(&states->latest, &tid);
 
-	return latest ? &states->instances.items[latest->instance] : NULL;
+	if (!latest)
+		return NULL;
+	*likely = wm_table_id(&states->latest, latest);
+	return &states->instances.items[latest->instance];
 }
 
 static struct wm_thread_instance *add_instance(struct wm_states *states,
@@ -139,8 +146,8 @@ static int release(struct wm_states *states, struct wm_thread_instance *instance
 }
 
 /* Hands on the thread's stretch and begins the next. expected: its end agrees with its state. */
-static int change(struct wm_states *states, struct wm_thread_instance *instance, bool expected,
-		  struct wm_stretch next)
+WM_INLINE int change(struct wm_states *states, struct wm_thread_instance *instance, bool expected,
+		     struct wm_stretch next)
 {
 	struct wm_stretch ended = instance->now;
 
@@ -217,6 +224,15 @@ static int take_switch(struct wm_states *states, struct wm_thread_instance *inst
 
 	instance->cpu = record->sample.cpu;
 	return rc;
+}
+
+int wm_states_switch(struct wm_states *states, const struct wm_thread *thread,
+		     const struct wm_record *record)
+{
+	struct wm_thread_instance *instance = instance_of(states, thread);
+
+	states->last_time = WM_MAX(states->last_time, record->sample.time);
+	return instance ? take_switch(states, instance, record) : -ENOMEM;
 }
 
 static int end_instance(struct wm_states *states, struct wm_thread_instance *instance,

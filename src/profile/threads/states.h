@@ -89,6 +89,7 @@ struct wm_states {
 		int32_t key; /* tid */
 		uint32_t instance;
 	}) latest;
+	uint32_t likely[64]; /* in that, by the low bits of a tid */
 	WM_TABLE(struct wm_wait_object {
 		struct wm_wait_object_key {
 			uint64_t value;
@@ -127,6 +128,9 @@ uint32_t wm_states_instance_at(const struct wm_states *states, int32_t tid, uint
 /* Takes any record but a sample, once the machine has. */
 int wm_states_apply(struct wm_states *states, struct wm_machine *machine,
 		    const struct wm_record *record);
+/* The same for a switch of this thread. */
+int wm_states_switch(struct wm_states *states, const struct wm_thread *thread,
+		     const struct wm_record *record);
 /* The thread was seen on a CPU. */
 int wm_states_sampled(struct wm_states *states, const struct wm_thread *thread, uint64_t time);
 /* Takes a note from this thread, with its sample's stack. */

@@ -28,13 +28,20 @@ int wm_stretch_list_add(struct wm_stretch_list *list, wm_shape_table *shapes,
 		return 0;
 	key.begin = key.end = 0;
 
-	const struct wm_shape *shape = wm_table_put(shapes, &key);
+	uint32_t *likely = &list->likely[key.state];
+	const struct wm_shape *shape =
+		*likely < shapes->count &&
+				memcmp(&shapes->items[*likely].key.waker, &stretch->waker,
+				       sizeof(key) - offsetof(struct wm_stretch, waker)) == 0
+			? &shapes->items[*likely]
+			: wm_table_put(shapes, &key);
 
 	if (!shape || !wm_vec_reserve(&list->bytes, list->bytes.count + LONGEST_ENTRY) ||
 	    (list->count % STRETCHES_FOR_A_MARK == 0 &&
 	     !wm_vec_push(&list->marks, (struct wm_stretch_mark){ list->end, list->bytes.count })))
 		return -ENOMEM;
-	put_number(list, (uint64_t)wm_table_id(shapes, shape) << 1 | (gap > 0));
+	*likely = wm_table_id(shapes, shape);
+	put_number(list, (uint64_t)*likely << 1 | (gap > 0));
 	if (gap)
 		put_number(list, gap);
 	put_number(list, stretch->end - begin);

@@ -18,7 +18,8 @@ struct wm_stretch_list {
 	WM_VEC(struct wm_stretch_mark {
 		uint64_t time; /* when the stretch before ended */
 		size_t offset;
-	}) marks; /* for seeking */
+	}) marks;           /* for seeking */
+	uint32_t likely[4]; /* by state: the shape that it last had */
 	size_t count;
 	uint64_t end;
 };

@@ -212,7 +212,8 @@ int main(int argc, char **argv)
 	const char *shape = argc == 3 ? argv[1] : "";
 
 	sleeps = argc == 3 && strcmp(argv[2], "sleep") == 0;
-	planted = mmap(NULL, sizeof(*planted), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	planted = mmap(NULL, sizeof(*planted), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+		       -1, 0);
 	hands_over = strcmp(shape, "hand-over") == 0;
 	reads = strcmp(shape, "readers") == 0;
 	if (hands_over || strcmp(shape, "pool") == 0)
