@@ -244,7 +244,7 @@ static bool place_origin(struct search *search, struct wm_timeline *timeline, st
 	sum->waker = WM_NO_WAKER;
 	for (uint32_t i = 1; i < origin->places && sum->path != WM_NONE; i++)
 		sum->path = wm_path_extend(&search->explanation->hops, timeline, sum->path,
-					   places[i].thread, places[i].stack);
+					   places[i].thread, places[i].stack, false);
 	return sum->path != WM_NONE &&
 	       (!*origin->ended_by ||
 		wm_timeline_foreign_waker(timeline, origin->ended_by, &sum->waker));

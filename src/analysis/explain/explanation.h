@@ -70,6 +70,7 @@ typedef WM_TABLE(struct wm_path_hop {
 		const char *comm;
 		uint32_t before; /* the path up to here */
 		uint32_t stack;
+		int64_t pid; /* if processes are told apart */
 	} key;
 	uint32_t node;
 	uint32_t thread;

@@ -70,13 +70,23 @@ static const char *kernel_function(const struct wm_call_tree *tree, const wm_u32
 	return wm_node_label(tree, path->items[at])->function;
 }
 
-/* Leaves out a library's frames between the program's, such as those of a std::function. */
+static bool is_unnamed(const struct wm_call_tree *tree, uint32_t node)
+{
+	return strstr(wm_node_label(tree, node)->function, "+0x");
+}
+
+/*
+ * Leaves out a library's frames between the program's, such as those of a std::function. Of a run
+ * of frames without names, only the last stays.
+ */
 static void keep_own_frames(const struct wm_call_tree *tree, wm_u32_vec *path, size_t first,
 			    size_t end)
 {
 	path->count = 0;
 	for (size_t i = first; i < end; i++)
-		if (i + 1 == end || !wm_is_library_frame(tree, path->items[i]))
+		if (i + 1 == end ||
+		    !(wm_is_library_frame(tree, path->items[i]) ||
+		      (is_unnamed(tree, path->items[i]) && is_unnamed(tree, path->items[i + 1]))))
 			path->items[path->count++] = path->items[i];
 }
 

@@ -6,11 +6,12 @@
 #define WORTH_OF_STACKS 100.0
 
 uint32_t wm_path_extend(wm_hop_table *hops, const struct wm_timeline *timeline, uint32_t path,
-			uint32_t thread, uint32_t stack)
+			uint32_t thread, uint32_t stack, bool by_process)
 {
-	struct wm_path_hop *hop =
-		wm_table_put(hops, &(struct wm_path_hop_key){ timeline->tracks.items[thread].name,
-							      path, stack });
+	struct wm_path_hop *hop = wm_table_put(
+		hops,
+		&(struct wm_path_hop_key){ timeline->tracks.items[thread].name, path, stack,
+					   by_process ? timeline->tracks.items[thread].pid : 0 });
 
 	if (!hop)
 		return WM_NONE;
@@ -33,7 +34,8 @@ uint32_t wm_path_of(wm_hop_table *hops, struct wm_tracer *tracer, const struct w
 		    (place == last_place || !place))
 			continue;
 		last_place = place;
-		path = wm_path_extend(hops, tracer->timeline, path, hop->thread, hop->wait->stack);
+		path = wm_path_extend(hops, tracer->timeline, path, hop->thread, hop->wait->stack,
+				      tracer->follows_lives);
 	}
 	return path;
 }

@@ -6,7 +6,7 @@
 /* These two give WM_NONE when memory runs out. Hops in a row that wait in one place are one. */
 uint32_t wm_path_of(wm_hop_table *hops, struct wm_tracer *tracer, const struct wm_piece *piece);
 uint32_t wm_path_extend(wm_hop_table *hops, const struct wm_timeline *timeline, uint32_t path,
-			uint32_t thread, uint32_t stack);
+			uint32_t thread, uint32_t stack, bool by_process);
 /* Gives each hop its node. */
 int wm_name_paths(struct wm_explanation *explanation);
 /* Gives each cause the path that most of its time in slow spans took. */

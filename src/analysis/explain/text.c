@@ -40,27 +40,30 @@ static const struct wm_states *states_of(const struct wm_explanation *explanatio
 	return wm_profile_states(explanation->timeline->profile);
 }
 
-/* A long command loses its options first, and then its middle. Not yet escaped. */
+/* Of a long command: the program, and the base names of what look like files. Not yet escaped. */
 static void write_arguments(const char *arguments, struct wm_out *out)
 {
-	bool is_long = strlen(arguments) > LONGEST_ARGUMENTS, skips = false;
-	size_t start = out->size, program = strcspn(arguments, " ");
-	const char *slash = memrchr(arguments, '/', program);
+	bool is_long = strlen(arguments) > LONGEST_ARGUMENTS;
+	size_t start = out->size;
 
-	for (const char *word = slash ? slash + 1 : arguments; *word; word += strspn(word, " ")) {
-		size_t length = strcspn(word, " ");
-		bool is_dropped =
-			is_long && out->size > start &&
-			(*word == '-' ||
-			 (out->size - start + length > LONGEST_ARGUMENTS && word[length]));
+	for (const char *word = arguments, *end; *word; word = end + strspn(end, " ")) {
+		end = strchrnul(word, ' ');
 
-		wm_out_text(out, out->size == start || (is_dropped && skips) ? ""
-				 : is_dropped                                ? " ..."
-									     : " ");
-		wm_out_bytes(out, word, is_dropped ? 0 : length);
-		skips = is_dropped;
-		word += length;
+		const char *slash = is_long || word == arguments
+					    ? memrchr(word, '/', (size_t)(end - word))
+					    : NULL;
+		const char *name = slash ? slash + 1 : word;
+		size_t length = (size_t)(end - name);
+
+		if (is_long && word > arguments &&
+		    (*word == '-' || !memchr(name, '.', length) ||
+		     out->size - start + length > LONGEST_ARGUMENTS / 2 ||
+		     memmem(wm_out_string(out) + start, out->size - start, name, length)))
+			continue;
+		wm_out_text(out, word > arguments ? " " : "");
+		wm_out_bytes(out, name, length);
 	}
+	wm_out_text(out, is_long ? " ..." : "");
 }
 
 /* A command's threads go by their processes' arguments. Not yet escaped. */
