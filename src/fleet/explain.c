@@ -7,7 +7,6 @@
 #include "analysis/explain/origins.h"
 #include "analysis/explain/paths.h"
 #include "base/os/file.h"
-#include "fleet/selection.h"
 #include "fleet/wire.h"
 
 enum { WHOLE, CROSSING, SOURCES };

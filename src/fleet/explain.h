@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/explain/explain.h"
-#include "fleet/query.h"
+#include "fleet/selection.h"
 
 /* Zero-initialised is empty. */
 struct wm_fleet_explanation {

@@ -4,7 +4,8 @@
  * addresses lie far beyond the end of any real file or kernel, so no tool can give them the names
  * of other code.
  */
-#include "fleet/query.h"
+#include "fleet/merged.h"
+
 #include "formats/perfdata_builder.h"
 #include "perfdata/payload/sums.h"
 #include "symbols/names.h"
@@ -32,6 +33,17 @@ struct writing {
 	WM_TABLE(struct thread { const char *key; }) threads;
 	wm_u64_vec chain;
 };
+
+void wm_merged_free(struct wm_merged *merged)
+{
+	wm_table_free(&merged->events);
+	wm_vec_free(&merged->sums);
+	wm_table_free(&merged->stacks);
+	wm_table_free(&merged->frames);
+	wm_vec_free(&merged->frame_list);
+	wm_vec_free(&merged->function_list);
+	wm_strings_free(&merged->strings);
+}
 
 static void writing_free(struct writing *writing)
 {

@@ -3,20 +3,8 @@
 #include <inttypes.h>
 
 #include "base/text/units.h"
-#include "fleet/selection.h"
 #include "fleet/wire.h"
 #include "perfdata/payload/unsampled.h"
-
-void wm_merged_free(struct wm_merged *merged)
-{
-	wm_table_free(&merged->events);
-	wm_vec_free(&merged->sums);
-	wm_table_free(&merged->stacks);
-	wm_table_free(&merged->frames);
-	wm_vec_free(&merged->frame_list);
-	wm_vec_free(&merged->function_list);
-	wm_strings_free(&merged->strings);
-}
 
 static void write_sample_tests(struct wm_selection *query, struct wm_out *sql)
 {

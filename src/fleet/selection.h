@@ -1,7 +1,18 @@
 /* What a query and an explanation share: the recordings that match, and their stacks' names. */
 #pragma once
 
-#include "fleet/query.h"
+#include "fleet/merged.h"
+#include "fleet/server.h"
+#include "profile/filter.h"
+
+/* Zero-initialised takes everything. */
+struct wm_fleet_filter {
+	wm_word_vec labels; /* "NAME=VALUE"; of several with one name, any will do */
+	uint64_t since;     /* wall-clock nanoseconds */
+	uint64_t until;     /* the first that is left out; 0 for no end */
+	const char *span;   /* these two mean what they do in struct wm_filter */
+	uint64_t slower_than;
+};
 
 /* Zero-initialised but for the first four, with memory outputs, is ready. */
 struct wm_selection {

@@ -294,7 +294,6 @@ int wm_portions_weigh(struct wm_portions *portions, const double spans[WM_SIDES]
 int wm_portions_name(struct wm_portions *portions, struct wm_call_tree *tree)
 {
 	WM_AUTO_VEC WM_VEC(struct wm_placement) places = {};
-	const struct wm_placement *next;
 
 	wm_vec_each(portion, &portions->all) {
 		const struct wm_group_key *group = &portions->groups.items[portion->key.group].key;
@@ -308,10 +307,9 @@ int wm_portions_name(struct wm_portions *portions, struct wm_call_tree *tree)
 	}
 	if (wm_call_tree_locate(tree, portions->timeline->profile, places.items, places.count) < 0)
 		return -ENOMEM;
-	next = places.items;
-	wm_vec_each(portion, &portions->all) {
-		portion->key.node = next++->node;
-		portion->waker.stack = next++->node;
+	for (size_t i = 0; i < places.count / 2; i++) {
+		portions->all.items[i].key.node = places.items[2 * i].node;
+		portions->all.items[i].waker.stack = places.items[2 * i + 1].node;
 	}
 	return 0;
 }

@@ -6,6 +6,7 @@
 #include "fleet/dates.h"
 #include "fleet/explain.h"
 #include "fleet/labels.h"
+#include "fleet/query.h"
 #include "fleet/schema.h"
 
 #define DEFAULT_DATABASE "waymark"
