@@ -3,6 +3,7 @@
 
 #include "base/strings.h"
 #include "fleet/kinds.h"
+#include "profile/filter.h"
 #include "profile/tally.h"
 
 /* A stretch of one of the vectors in struct wm_merged. */
