@@ -3,7 +3,6 @@
 import datetime
 import gzip
 import json
-import json
 import os
 import random
 import re
