@@ -23,7 +23,9 @@ c_format() {
 
 # The programs in tests/programs are odd on purpose. The fuzz targets take their neighbours' flags.
 c_tidy() {
-	files 'src/*.c' 'tests/unit/*.c' 'tests/tools/*.c' 'fuzz/*.c' |
+	clang-tidy --quiet src/record/bpf/programs/programs.c -- -target bpf -Isrc \
+		-idirafter "/usr/include/$(cc -dumpmachine)" || return
+	files 'src/*.c' ':!src/record/bpf/programs' 'tests/unit/*.c' 'tests/tools/*.c' 'fuzz/*.c' |
 		xargs -0 -n 4 -P "$jobs" clang-tidy -p "$build" --quiet 2>&1 |
 		sed '/^[0-9]* warnings* generated/d'
 }

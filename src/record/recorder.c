@@ -523,7 +523,8 @@ int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *s
 		.frequency = by_frequency ? first->attr.sample_freq : 0,
 		.period = by_frequency ? 0 : first->attr.sample_period,
 		.kernel_hidden = recorder->sampler.opener.kernel_denied,
-		.has_bpf = recorder->context.bpf,
+		.sees_short_tasks = recorder->target.cpu_wide ||
+				    recorder->sampler.other_clock == WM_ROLE_CLOCK_OF_THREADS,
 		.rings_limited = recorder->sampler.rings[WM_RINGS_SAMPLES].limited,
 		.size = fstat(output->file.fd, &status) == 0
 				? (uint64_t)status.st_size

@@ -23,7 +23,7 @@ struct wm_record_summary {
 	const char *event;           /* the first; lasts as long as the recorder */
 	uint64_t frequency, period;  /* of that event; one of them is 0 */
 	bool kernel_hidden;          /* from this user */
-	bool has_bpf;
+	bool sees_short_tasks;       /* the clock was on the CPUs */
 	bool rings_limited;
 	uint64_t size;           /* in bytes, of the one file or of what went down the pipe */
 	uint64_t numbered_files; /* if there is neither */

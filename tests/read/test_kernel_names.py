@@ -30,7 +30,7 @@ def test_a_copy_from_another_boot_serves_and_a_useless_one_does_not():
     assert kernel_functions()[f"{hottest}_then"] == running[hottest]
 
     def recorded():
-        waymark("record", "-e", "cpu-clock:k", "--", *work)
+        waymark("record", "--source", "perf", "-e", "cpu-clock:k", "--", *work)
         return kernel_functions()
 
     assert f"{hottest}_then" in recorded()

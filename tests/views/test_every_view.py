@@ -24,7 +24,7 @@ TABLES = [
     "report --measure peak",
     "spans",
     "explain",
-    "explain --busy",
+    "explain --busy --id 2",
     "report --measure off-cpu --wakers",
     "diff perf.data perf.data",
     "annotate",

@@ -128,7 +128,7 @@ def test_a_span_that_reaches_outside_the_time_filter_is_left_out():
 @pytest.mark.parametrize(
     ("flags", "status", "message"),
     [
-        ((), 1, "choose a name with --span; it has 'request', 'other'"),
+        ((), 1, "choose a name with --span; it has 'other', 'request'"),
         (("--span", "reqest"), 1, "did you mean 'request'"),
         (("--span", "request", "--id", "999"), 1, "has the argument 999"),
         (("--id", "1", "--slower-than", "1ms"), 2, "give one"),

@@ -90,7 +90,7 @@ static void hint_at_coverage(const struct wm_record_options *options,
 			wm_duration_text(WM_MIN(summary->cpu_time.system, missed)).text,
 			options->argv[0] ? "--user $USER " : "");
 	/* After losses, the advice was to lower the rate. */
-	if (!summary->has_bpf && 4 * summary->counts.tasks * period >= missed &&
+	if (!summary->sees_short_tasks && 4 * summary->counts.tasks * period >= missed &&
 	    !lost_many(&summary->counts))
 		cli_say("hint: %s tasks began, and what each ran after its last sample has no "
 			"stack; %s",
