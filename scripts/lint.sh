@@ -25,7 +25,8 @@ c_format() {
 c_tidy() {
 	clang-tidy --quiet src/record/bpf/programs/programs.c -- -target bpf -Isrc \
 		-idirafter "/usr/include/$(cc -dumpmachine)" || return
-	files 'src/*.c' ':!src/record/bpf/programs' 'tests/unit/*.c' 'tests/tools/*.c' 'fuzz/*.c' |
+	files 'src/*.c' ':!src/record/bpf/programs' ':!*/no_loader.c' \
+		'tests/unit/*.c' 'tests/tools/*.c' 'fuzz/*.c' |
 		xargs -0 -n 4 -P "$jobs" clang-tidy -p "$build" --quiet 2>&1 |
 		sed '/^[0-9]* warnings* generated/d'
 }

@@ -175,7 +175,8 @@ def test_a_stopped_recorder_loses_nothing(program):
         recorder.send_signal(signal.SIGCONT)
         assert "too fast" not in recorder.communicate(timeout=60)[1]
     info = ask("info")
-    assert info["lost"] == 0 and info["records"]["SWITCH"] == pytest.approx(2 * switches, abs=100)
+    # The program also switches before and after those that it counts, and more so on a busy machine.
+    assert info["lost"] == 0 and 2 * switches - 100 <= info["records"]["SWITCH"] <= 2.1 * switches
 
 
 def test_a_program_that_gains_privilege_leaves_the_recording(program):

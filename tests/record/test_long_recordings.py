@@ -119,6 +119,7 @@ def switches_of(pid):
     return sum(int(text.split("\nvoluntary_ctxt_switches:")[1].split()[0]) for text in statuses)
 
 
+@pytest.mark.skipif("thread" in SANITIZERS, reason="ThreadSanitizer's own thread keeps waking")
 def test_with_overwritten_rings_the_recorder_sleeps_until_it_is_asked(program):
     with recorded(program, *counting(), "--overwrite", "--flight", "30s") as service:
         wait_until(

@@ -17,7 +17,7 @@ static int site_of(struct wm_symbolizer *symbolizer, struct wm_words chain)
 	int rc = wm_symbolizer_kernel_function(symbolizer, chain.items[1], &leaf)
 			 ?: wm_symbolizer_kernel_function(symbolizer, chain.items[2] - 1, &caller);
 
-	if (rc < 0)
+	if (rc)
 		return rc;
 
 	const char *unlocker = wm_starts_with(leaf, "_raw_spin_unlock_irq") ? caller : leaf;
