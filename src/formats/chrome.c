@@ -18,6 +18,8 @@ struct step {
 	uint32_t node;
 };
 
+typedef WM_VEC(struct step) step_vec;
+
 struct exporter {
 	struct wm_thread_samples thread_samples;
 	struct wm_timeline_events timeline_events;
@@ -27,7 +29,7 @@ struct exporter {
 	/* Of the thread that is being written */
 	const struct wm_thread_log *thread_log;
 	struct wm_subtree subtree;
-	WM_VEC(struct step) steps;
+	step_vec samples, pauses;
 	wm_u64_vec open_ends; /* of its slices, the innermost last */
 };
 
@@ -36,8 +38,17 @@ static void exporter_free(struct exporter *exporter)
 	wm_timeline_events_free(&exporter->timeline_events);
 	wm_thread_samples_free(&exporter->thread_samples);
 	wm_subtree_free(&exporter->subtree);
-	wm_vec_free(&exporter->steps);
+	wm_vec_free(&exporter->samples);
+	wm_vec_free(&exporter->pauses);
 	wm_vec_free(&exporter->open_ends);
+}
+
+/* Readers keep times as doubles, which cannot hold the nanoseconds of months since boot. */
+static uint64_t since_start(const struct exporter *exporter, uint64_t time)
+{
+	uint64_t begin = exporter->thread_samples.timeline.begin;
+
+	return time - WM_MIN(time, begin);
 }
 
 static void begin_event(struct exporter *exporter, const char *phase, const char *category,
@@ -51,7 +62,7 @@ static void begin_event(struct exporter *exporter, const char *phase, const char
 	wm_json_string(json, "name", name);
 	wm_json_i64(json, "pid", exporter->thread_log->pid);
 	wm_json_i64(json, "tid", exporter->thread_log->tid);
-	wm_json_scaled(json, "ts", time, 3);
+	wm_json_scaled(json, "ts", since_start(exporter, time), 3);
 }
 
 static void write_id(struct exporter *exporter)
@@ -125,26 +136,26 @@ static bool write_timeline_event(struct exporter *exporter,
 	return true;
 }
 
-/* How long a sample stands for. One of an event that is not time is an instant. */
-/* A reader lets a sample last until the next, so time without samples must be said to be idle. */
+/* DevTools lets a sample last until the next, so time without samples must be said to be idle. */
 static bool plan_steps(struct exporter *exporter)
 {
 	const struct wm_thread_log *thread_log = exporter->thread_log;
 
 	wm_subtree_free(&exporter->subtree);
-	exporter->steps.count = 0;
+	exporter->samples.count = exporter->pauses.count = 0;
 	wm_vec_each(point, &thread_log->points) {
 		uint32_t id = wm_subtree_add(&exporter->subtree, &exporter->thread_samples.tree,
 					     point->node);
 		uint64_t duration =
 			WM_MAX(wm_point_cpu_time(&exporter->thread_samples, point), WM_US);
-		struct step step = { point->time / WM_US, FIRST_FRAME_NODE + id };
-		struct step idle = { (point->time + duration) / WM_US, IDLE_NODE };
+		uint64_t time = since_start(exporter, point->time);
+		struct step step = { time / WM_US, FIRST_FRAME_NODE + id };
+		struct step idle = { (time + duration) / WM_US, IDLE_NODE };
 		bool pauses = point == wm_vec_last(&thread_log->points) ||
 			      point[1].time - point->time > duration + duration / 8;
 
-		if (!wm_vec_push(&exporter->steps, step) ||
-		    (pauses && !wm_vec_push(&exporter->steps, idle)))
+		if (!wm_vec_push(&exporter->samples, step) ||
+		    (pauses && !wm_vec_push(&exporter->pauses, idle)))
 			return false;
 	}
 	return !exporter->subtree.failed;
@@ -183,9 +194,11 @@ static void write_nodes(struct exporter *exporter)
 	wm_json_end_array(json);
 }
 
-static void begin_profile_event(struct exporter *exporter, const char *name, uint64_t microsecond)
+static void begin_profile_event(struct exporter *exporter, const char *phase, const char *name,
+				uint64_t microsecond)
 {
-	begin_event(exporter, "P", PROFILER_CATEGORY, name, microsecond * WM_US);
+	begin_event(exporter, phase, PROFILER_CATEGORY, name,
+		    exporter->thread_samples.timeline.begin + microsecond * WM_US);
 	write_id(exporter);
 	wm_json_begin_object(&exporter->json, "args");
 	wm_json_begin_object(&exporter->json, "data");
@@ -197,31 +210,44 @@ static void end_profile_event(struct wm_json *json)
 		wm_json_end_object(json);
 }
 
-static void write_profile(struct exporter *exporter)
+/* Its times go on from last, which may mean going back. */
+static void write_chunk(struct exporter *exporter, const char *phase, const step_vec *steps,
+			uint64_t last)
 {
 	struct wm_json *json = &exporter->json;
-	uint64_t last = exporter->steps.items[0].microsecond;
 
-	exporter->last_id++;
-	begin_profile_event(exporter, "Profile", last);
-	wm_json_u64(json, "startTime", last);
-	end_profile_event(json);
-
-	begin_profile_event(exporter, "ProfileChunk", wm_vec_last(&exporter->steps)->microsecond);
+	begin_profile_event(exporter, phase, "ProfileChunk", wm_vec_last(steps)->microsecond);
 	wm_json_begin_object(json, "cpuProfile");
-	write_nodes(exporter);
+	if (steps == &exporter->samples)
+		write_nodes(exporter);
 	wm_json_begin_array(json, "samples");
-	wm_vec_each(step, &exporter->steps)
+	wm_vec_each(step, steps)
 		wm_json_u64(json, NULL, step->node);
 	wm_json_end_array(json);
 	wm_json_end_object(json);
 	wm_json_begin_array(json, "timeDeltas");
-	wm_vec_each(step, &exporter->steps) {
-		wm_json_u64(json, NULL, step->microsecond - last);
+	wm_vec_each(step, steps) {
+		wm_json_i64(json, NULL, (int64_t)(step->microsecond - last));
 		last = step->microsecond;
 	}
 	wm_json_end_array(json);
 	end_profile_event(json);
+}
+
+/*
+ * Perfetto counts samples, so it must not see the idle ones. It knows a chunk by its phase, whereas
+ * DevTools goes by the name and sorts what it finds.
+ */
+static void write_profile(struct exporter *exporter)
+{
+	uint64_t first = exporter->samples.items[0].microsecond;
+
+	exporter->last_id++;
+	begin_profile_event(exporter, "P", "Profile", first);
+	wm_json_u64(&exporter->json, "startTime", first);
+	end_profile_event(&exporter->json);
+	write_chunk(exporter, "P", &exporter->samples, first);
+	write_chunk(exporter, "M", &exporter->pauses, wm_vec_last(&exporter->samples)->microsecond);
 }
 
 static int write_thread(struct exporter *exporter, const struct wm_thread_log *thread_log,
@@ -239,7 +265,7 @@ static int write_thread(struct exporter *exporter, const struct wm_thread_log *t
 			return -ENOMEM;
 	if (!plan_steps(exporter))
 		return -ENOMEM;
-	if (exporter->steps.count)
+	if (exporter->samples.count)
 		write_profile(exporter);
 	return 0;
 }
