@@ -156,15 +156,18 @@ def server(monkeypatch, scratch):
                 finished.wait()
                 return
             self.send_response(200 if body else 404)
-            self.send_header("Content-Length", str(len(body)))
+            if not httpd.pause:
+                self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write(body)
+            for at in range(0, len(body), 512):
+                self.wfile.write(body[at : at + 512])
+                finished.wait(httpd.pause * 512 / len(body))
 
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
-        httpd.files, httpd.asked = {}, []
+        httpd.files, httpd.asked, httpd.pause = {}, [], 0
         monkeypatch.setenv("DEBUGINFOD_URLS", f"http://127.0.0.1:{httpd.server_port}")
         monkeypatch.setenv("DEBUGINFOD_CACHE_PATH", str(scratch / "downloads"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -196,6 +199,14 @@ def test_a_wrong_file_from_debuginfod_is_not_used(server):
     frames, warnings = program.ask()
     assert program.is_nameless(frames)
     assert "its build id differs" in warnings
+
+
+def test_a_slow_download_of_unknown_length_goes_on(server, monkeypatch):
+    monkeypatch.setenv("DEBUGINFOD_TIMEOUT", "2")
+    program = Chain()
+    program.split_off("served")
+    server.files, server.pause = {"debuginfo": Path("served").read_bytes() + bytes(400_000)}, 3.2
+    program.assert_whole()
 
 
 def test_a_stalled_debuginfod_is_given_up(server, monkeypatch):

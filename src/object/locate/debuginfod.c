@@ -32,12 +32,13 @@ static void *load_library(void)
 	return dlopen(LIBRARY, RTLD_LAZY | RTLD_NODELETE);
 }
 
-/* Called about once a second; cancels by returning 1. Without a total, done counts the calls. */
+/* Called about once a second; 1 cancels. Until a server is chosen, done counts the calls. */
 static int on_progress(debuginfod_client *client, long done, long total)
 {
 	struct download *download = WM_LOOK_UP(load_library(), debuginfod_get_user_data)(client);
+	bool has_begun = total > 0 || WM_LOOK_UP(load_library(), debuginfod_get_url)(client);
 
-	if (total > 0 && done != download->progress) {
+	if (has_begun && done != download->progress) {
 		download->progress = done;
 		download->last_progress = seconds_now();
 	}
