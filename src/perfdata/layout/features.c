@@ -132,6 +132,7 @@ static int decode_groups(struct wm_header *header, struct wm_cursor *cur)
 			return -EBADMSG;
 		if (!wm_vec_push(&header->groups, group))
 			return -ENOMEM;
+		wm_header_share_branch_counters(header, &group);
 	}
 	return 0;
 }

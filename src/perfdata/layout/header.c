@@ -39,6 +39,17 @@ int wm_header_add_event(struct wm_header *header, const struct wm_attr *attr, co
 	return (int)header->events.count - 1;
 }
 
+void wm_header_share_branch_counters(struct wm_header *header, const struct wm_event_group *group)
+{
+	uint64_t counters = 0;
+
+	for (uint32_t i = 0; i < group->size; i++)
+		counters |= header->events.items[group->leader + i].attr.branch_sample_type &
+			    WM_BRANCH_COUNTERS;
+	for (uint32_t i = 0; i < group->size; i++)
+		header->events.items[group->leader + i].layout.branch_sample_type |= counters;
+}
+
 int wm_header_add_id(struct wm_header *header, uint32_t event, uint64_t id)
 {
 	if (wm_table_get(&header->event_ids, &id))

@@ -120,3 +120,6 @@ void wm_header_cover(struct wm_header *header, uint32_t event, const struct wm_r
 
 /* A recording that does not say is taken to be from a machine like this one. */
 enum wm_arch wm_header_arch(const struct wm_header *header);
+
+/* If one event of a group asks for branch counters, the samples of all have them. */
+void wm_header_share_branch_counters(struct wm_header *header, const struct wm_event_group *group);

@@ -92,6 +92,16 @@ static int read_event(struct file *file, struct wm_cursor *entry, struct wm_head
 	return rc;
 }
 
+/* `perf sched stats record` reads /proc/schedstat, and opens no event. */
+static bool holds_scheduler_statistics(const struct file *file)
+{
+	enum { RECORD_SCHEDSTAT_CPU = 85 };
+	struct wm_cursor data = wm_cursor_over(file->bytes.data, file->bytes.size, file->swap);
+
+	wm_cursor_take(&data, file->layout.data.offset);
+	return !file->layout.attrs.size && wm_cursor_u32(&data) == RECORD_SCHEDSTAT_CPU;
+}
+
 static int read_events(struct file *file, struct wm_header *header, struct wm_error *err)
 {
 	struct wm_cursor attrs = claim(file, file->layout.attrs);
@@ -108,6 +118,10 @@ static int read_events(struct file *file, struct wm_header *header, struct wm_er
 	wm_header_name_events(header);
 	if (rc == -E2BIG)
 		return wm_fail(err, E2BIG, "it has more than %d events", WM_MAX_EVENTS);
+	if (rc == 0 && holds_scheduler_statistics(file))
+		return wm_fail(err, ENOTSUP,
+			       "it holds the scheduler's statistics and no samples; read it with "
+			       "`perf sched stats report`");
 	if (rc == -EBADMSG || (rc == 0 && !header->events.count))
 		return wm_fail(err, EBADMSG, "its list of events is damaged or cut off");
 	return rc;
