@@ -143,7 +143,8 @@ struct wm_sample {
 	struct wm_bytes raw;
 	struct wm_regs regs_user;
 	struct wm_bytes stack;
-	uint64_t stack_used; /* how much of stack the kernel could fill */
+	uint64_t stack_used;                      /* how much of stack the kernel could fill */
+	const struct wm_other_stack *other_stack; /* only while recording; may be NULL */
 	struct wm_read read;
 	struct wm_branches branches;
 	uint64_t weight; /* with WM_SAMPLE_WEIGHT_STRUCT: 32, 16 and 16 bits, from the bottom */

@@ -67,6 +67,8 @@ static int make_header(struct rewrite *rewrite, struct wm_error *err)
 		event->attr.flags &= ~(WM_ATTR_DEFER_CALLCHAIN | WM_ATTR_DEFER_OUTPUT);
 		event->layout = wm_layout_of(&event->attr);
 	}
+	wm_vec_each(group, &header->groups)
+		wm_header_share_branch_counters(header, group);
 	for (uint32_t feature = 0; feature < WM_FEATURE_BITS; feature++)
 		if (!keeps_feature(feature))
 			header->features[feature] = (struct wm_bytes){};
@@ -204,17 +206,15 @@ static int finish(struct rewrite *rewrite)
 	struct wm_profile *profile = rewrite->profile;
 	WM_AUTO_OUT struct wm_out trailer = WM_OUT_MEMORY;
 	WM_AUTO_OUT struct wm_out part = WM_OUT_MEMORY;
-	int rc = wm_embed_names(wm_profile_locations(profile), &part);
+	int rc = wm_embed_names(wm_profile_locations(profile), &trailer);
 
 	if (rc < 0)
 		return rc;
-	wm_trailer_add(&trailer, WM_TRAILER_NAMES, &part);
 	copy_part(profile, WM_TRAILER_SOURCE, &trailer);
 	if (!wm_profile_is_filtered(profile))
 		copy_part(profile, WM_TRAILER_CPU_TIME, &trailer);
 	if (wm_profile_is_filtered(profile) ||
 	    wm_reader_trailer(wm_profile_reader(profile), WM_TRAILER_FILTERED).size) {
-		part.size = 0;
 		wm_out_char(&part, 1);
 		wm_trailer_add(&trailer, WM_TRAILER_FILTERED, &part);
 	}

@@ -27,7 +27,7 @@ enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
 enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_FIRST_FLAG = 7, MAPPING_LAST_FLAG = 10 };
 enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
-enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4, FUNCTION_START_LINE };
 
 enum { WIRE_VARINT = 0, WIRE_BYTES = 2, WIRE_BITS = 3, GZIP_LEVEL = 4 };
 
@@ -238,6 +238,9 @@ static void write_functions(struct exporter *exporter)
 		put_number(message, FUNCTION_ID, wm_table_id(&exporter->functions, function) + 1);
 		put_string(exporter, message, FUNCTION_NAME, function->key.name);
 		put_string(exporter, message, FUNCTION_FILE, function->key.file ?: "");
+		put_number(message, FUNCTION_START_LINE,
+			   wm_names_start_line(wm_profile_names(exporter->thread_samples.profile),
+					       function->key.name, function->key.file));
 		put_bytes(&exporter->profile, PROFILE_FUNCTION, message);
 	}
 }

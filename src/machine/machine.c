@@ -163,6 +163,7 @@ static int apply_comm(struct wm_machine *machine, const struct wm_record *record
 	wm_space_release(process->space);
 	process->space = empty;
 	process->jit_dso = WM_NONE;
+	process->program_dso = 0;
 	process->born = record->sample.time;
 	return 0;
 }

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "base/memory.h"
+
 /* Makes a space safe to change: its own, with a new version. */
 static int prepare_change(struct wm_machine *machine, struct wm_space **space)
 {
@@ -87,6 +89,30 @@ static void note_code(struct wm_dso *dso, struct wm_mapping *mapping)
 	}
 }
 
+/* Loaders map code privately. A runtime shares it with a second view, through which it writes. */
+static bool is_view_of_generated_code(const struct wm_machine *machine,
+				      const struct wm_mapping *mapping)
+{
+	bool certain;
+
+	return mapping->prot & PROT_EXEC && mapping->flags & MAP_SHARED &&
+	       !wm_dsos_build_id(&machine->dsos, wm_machine_dso(machine, mapping->dso), &certain)
+			.size;
+}
+
+/*
+ * A program is never unloaded, so anonymous code in its place is a copy, made to get huge pages.
+ * Only the recorder can tell that of a library.
+ */
+static bool is_copy_of_program(const struct wm_process *process, const struct wm_mapping *copy)
+{
+	const struct wm_mapping *text = wm_space_find(process->space, copy->start)
+						?: wm_space_find(process->space, copy->end - 1);
+
+	return text && text->dso == process->program_dso && text->prot & PROT_EXEC &&
+	       copy->start + WM_HUGE_PAGE > text->start && copy->end < text->end + WM_HUGE_PAGE;
+}
+
 int wm_machine_map_user(struct wm_machine *machine, struct wm_process *process,
 			const struct wm_record *record)
 {
@@ -94,14 +120,21 @@ int wm_machine_map_user(struct wm_machine *machine, struct wm_process *process,
 	struct wm_mapping mapping = mapping_of(record);
 	enum wm_dso_kind kind = wm_mapping_kind(map->path, mapping.prot & PROT_EXEC);
 
+	if (kind == WM_DSO_JIT && is_copy_of_program(process, &mapping))
+		return 0;
 	if (kind == WM_DSO_FILE) {
-		if (note_jitdump(machine, process, map->path) < 0)
-			return -ENOMEM;
 		mapping.dso = wm_dsos_add_file(&machine->dsos, map, mapping.time);
-	} else if (kind == WM_DSO_JIT) {
+		if (mapping.dso == WM_NONE || note_jitdump(machine, process, map->path) < 0)
+			return -ENOMEM;
+		if (is_view_of_generated_code(machine, &mapping))
+			kind = WM_DSO_JIT;
+		else if (!process->program_dso && mapping.prot & PROT_EXEC)
+			process->program_dso = mapping.dso;
+	}
+	if (kind == WM_DSO_JIT) {
 		mapping.dso = jit_dso_of(machine, process);
 		mapping.offset = mapping.start;
-	} else {
+	} else if (kind != WM_DSO_FILE) {
 		struct wm_dso_key key = { map->path, map->inode, map->build_id };
 
 		/* A 32-bit process has another vdso under the same name. */
@@ -187,6 +220,7 @@ int wm_machine_inherit(struct wm_machine *machine, struct wm_process *child,
 	wm_space_release(child->space);
 	child->space = parent->space;
 	child->space->references++;
+	child->program_dso = parent->program_dso;
 	if (parent->jit_dso == WM_NONE)
 		return 0;
 

@@ -145,6 +145,19 @@ const struct wm_mapping *wm_space_find(const struct wm_space *space, uint64_t ad
 	return mapping && mapping->start <= address ? mapping : NULL;
 }
 
+const struct wm_mapping *wm_space_at_or_below(const struct wm_space *space, uint64_t address)
+{
+	const struct wm_mapping *found = NULL;
+
+	for (const struct wm_space_node *node = space->root; node;) {
+		bool fits = node->mapping.start <= address;
+
+		found = fits ? &node->mapping : found;
+		node = fits ? node->above : node->below;
+	}
+	return found;
+}
+
 /* Puts node, which may be NULL, in the place of a range. A failure changes nothing. */
 static int replace(struct wm_space *space, uint64_t start, uint64_t end, struct wm_space_node *node)
 {

@@ -32,6 +32,8 @@ int wm_space_unmap(struct wm_space *space, uint64_t start, uint64_t end);
 /* Adds a mapping over whatever was there. */
 int wm_space_map(struct wm_space *space, const struct wm_mapping *mapping);
 const struct wm_mapping *wm_space_find(const struct wm_space *space, uint64_t address);
+/* The highest mapping that starts at or below address, or NULL. */
+const struct wm_mapping *wm_space_at_or_below(const struct wm_space *space, uint64_t address);
 
 /* Visits the mappings from the lowest up, until visit returns non-zero, which is returned. */
 int wm_space_visit(const struct wm_space *space,

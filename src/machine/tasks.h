@@ -9,8 +9,9 @@ struct wm_process {
 	int32_t parent_pid;
 	uint64_t born; /* the time of its fork or last exec; 0 for before the recording */
 	struct wm_space *space;
-	uint32_t jit_dso; /* WM_NONE until it has generated code */
-	uint32_t threads; /* that refer to it */
+	uint32_t jit_dso;     /* WM_NONE until it has generated code */
+	uint32_t program_dso; /* the first file whose code it mapped; 0 until then */
+	uint32_t threads;     /* that refer to it */
 	uint32_t live_threads;
 };
 

@@ -3,10 +3,12 @@
 #include "base/text/units.h"
 #include "object/demangle/demangle.h"
 #include "object/dwarf/dwarf.h"
+#include "object/elf/branches.h"
 #include "object/elf/cfi.h"
 #include "object/elf/elf_file.h"
 #include "object/elf/functions.h"
 #include "object/elf/go.h"
+#include "object/elf/members.h"
 #include "object/locate/debug_file.h"
 
 struct wm_object {
@@ -20,7 +22,18 @@ struct wm_object {
 	struct wm_go *go;
 	struct wm_dwarf *dwarf;
 	bool kept_symbols, sought_debug, loaded_functions, loaded_dwarf;
+	WM_TABLE(struct known_call {
+		uint64_t key;
+		uint64_t target;
+	}) calls;
+	struct wm_member_search member_search;
+	WM_TABLE(struct member {
+		uint64_t key;             /* where it starts */
+		struct wm_object *object; /* NULL if it is of no use */
+	}) members;
 };
+
+enum { SMALLEST_PAGE = 4096 };
 
 static int adopt(struct wm_elf *elf, const struct wm_search *search, struct wm_object **object)
 {
@@ -50,6 +63,23 @@ int wm_object_open(int fd, const char *path, const struct wm_search *search,
 	int rc = wm_elf_open(fd, path, search->warnings, &elf);
 
 	return rc < 0 ? explain(rc, path, err) : adopt(elf, search, object);
+}
+
+int wm_object_open_mapped(int fd, const char *path, uint64_t code_offset,
+			  const struct wm_search *search, struct wm_object **object)
+{
+	struct wm_elf *elf;
+	int rc = wm_elf_open_any(fd, path, search->warnings, &elf);
+
+	if (rc < 0 || (rc = adopt(elf, search, object)) < 0 || wm_elf_has_headers(elf))
+		return rc;
+
+	const struct wm_object *member = wm_object_member(*object, &code_offset);
+
+	if (member && member != *object)
+		return 0;
+	wm_object_close(wm_take(*object));
+	return member ? -ENOEXEC : -ENOMEM;
 }
 
 int wm_object_open_memory(struct wm_bytes image, const char *name, const struct wm_search *search,
@@ -84,6 +114,11 @@ void wm_object_close(struct wm_object *object)
 {
 	if (!object)
 		return;
+	wm_vec_each(member, &object->members)
+		wm_object_close(member->object);
+	wm_table_free(&object->members);
+	wm_table_free(&object->member_search.pages);
+	wm_table_free(&object->calls);
 	wm_dwarf_close(object->dwarf);
 	wm_go_close(object->go);
 	wm_functions_free(&object->functions);
@@ -138,6 +173,11 @@ bool wm_object_has_section(struct wm_object *object, const char *name)
 	return wm_elf_section(object->elf, name);
 }
 
+uint64_t wm_object_exported(struct wm_object *object, const char *name)
+{
+	return wm_symtab_find_exported(object->elf, name);
+}
+
 bool wm_object_address(const struct wm_object *object, uint64_t offset, uint64_t *address)
 {
 	for (size_t i = 0; i < object->elf->segments.count; i++) {
@@ -153,8 +193,6 @@ bool wm_object_address(const struct wm_object *object, uint64_t offset, uint64_t
 
 static uint64_t base_of(const struct wm_object *object)
 {
-	enum { SMALLEST_PAGE = 4096 };
-
 	wm_vec_each(segment, &object->elf->segments)
 		if (segment->p_type == PT_LOAD)
 			return segment->p_vaddr - segment->p_vaddr % SMALLEST_PAGE;
@@ -173,14 +211,71 @@ bool wm_object_code_from_base(const struct wm_object *object, uint64_t offset, u
 	return false;
 }
 
-uint64_t wm_object_offset_from_base(const struct wm_object *object, uint64_t distance)
+uint64_t wm_object_offset(const struct wm_object *object, uint64_t address)
 {
-	uint64_t address = base_of(object) + distance;
-
 	wm_vec_each(segment, &object->elf->segments)
 		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
 			return address - segment->p_vaddr + segment->p_offset;
 	return UINT64_MAX;
+}
+
+uint64_t wm_object_offset_from_base(const struct wm_object *object, uint64_t distance)
+{
+	return wm_object_offset(object, base_of(object) + distance);
+}
+
+bool wm_object_code_segment(const struct wm_object *object, uint64_t distance,
+			    struct wm_code_segment *code)
+{
+	uint64_t address = base_of(object) + distance;
+
+	wm_vec_each(segment, &object->elf->segments) {
+		uint64_t before = segment->p_vaddr % SMALLEST_PAGE;
+
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+		    address - (segment->p_vaddr - before) < before + segment->p_filesz) {
+			*code = (struct wm_code_segment){ segment->p_vaddr - base_of(object),
+							  segment->p_offset, segment->p_filesz };
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool has_code_at(const struct wm_object *object, uint64_t offset)
+{
+	wm_vec_each(segment, &object->elf->segments)
+		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
+		    offset + SMALLEST_PAGE - segment->p_offset <
+			    segment->p_filesz + 2 * SMALLEST_PAGE)
+			return true;
+	return false;
+}
+
+struct wm_object *wm_object_member(struct wm_object *object, uint64_t *offset)
+{
+	size_t known = object->members.count;
+	struct wm_elf *elf;
+	uint64_t start;
+
+	if (wm_likely(has_code_at(object, *offset)) || object->elf->image)
+		return object;
+	if (wm_member_start(&object->member_search, object->elf, *offset, &start) < 0)
+		return NULL;
+	if (!start)
+		return object;
+
+	struct member *member = wm_table_put(&object->members, &start);
+	int rc = member ? 0 : -ENOMEM;
+
+	if (object->members.count > known && (rc = wm_member_open(object->elf, start, &elf)) == 0)
+		rc = adopt(elf, object->search, &member->object);
+	if (rc == -ENOMEM)
+		return NULL;
+	if (!member->object || !has_code_at(member->object, *offset - start))
+		return object;
+	*offset -= start;
+	return member->object;
 }
 
 /* The binary's own DWARF is lost if it is overwritten; a debug file may then still have it. */
@@ -265,22 +360,43 @@ static int load_functions(struct wm_object *object)
 	return rc;
 }
 
+int wm_object_functions(struct wm_object *object, struct wm_functions **functions)
+{
+	*functions = &object->functions;
+	return load_functions(object);
+}
+
+static struct wm_elf *file_with_dwarf(struct wm_object *object)
+{
+	return wm_elf_section(object->debug, ".debug_info") ? object->debug : object->elf;
+}
+
+bool wm_object_has_dwarf(struct wm_object *object)
+{
+	return wm_elf_section(file_with_dwarf(object), ".debug_info");
+}
+
+int wm_object_dwarf(struct wm_object *object, struct wm_dwarf **dwarf)
+{
+	int rc = load_functions(object);
+
+	if (rc == 0 && !object->loaded_dwarf) {
+		object->loaded_dwarf = true;
+		rc = wm_dwarf_open(file_with_dwarf(object), object->elf->path,
+				   &object->functions.symtab, object->search, &object->dwarf);
+	}
+	*dwarf = object->dwarf;
+	return rc;
+}
+
 static int add_source(struct wm_object *object, uint64_t address, enum wm_wanted wanted,
 		      struct wm_place *place)
 {
-	if (!object->loaded_dwarf) {
-		struct wm_elf *elf =
-			wm_elf_section(object->debug, ".debug_info") ? object->debug : object->elf;
-		int rc = wm_dwarf_open(elf, object->elf->path, &object->functions.symtab,
-				       object->search, &object->dwarf);
+	struct wm_dwarf *dwarf;
+	int rc = wm_object_dwarf(object, &dwarf);
 
-		object->loaded_dwarf = true;
-		if (rc < 0)
-			return rc;
-	}
-	return object->dwarf
-		       ? wm_dwarf_describe(object->dwarf, address, wanted == WM_WANT_LINES, place)
-		       : 0;
+	return rc < 0 || !dwarf ? rc
+				: wm_dwarf_describe(dwarf, address, wanted == WM_WANT_LINES, place);
 }
 
 static int describe_address(struct wm_object *object, uint64_t address, enum wm_wanted wanted,
@@ -308,32 +424,24 @@ static bool follows_system_call(struct wm_object *object, uint64_t offset)
 	return wm_object_read(object, offset - size, code, size) == 0 && !memcmp(code, call, size);
 }
 
-/* The target of the direct call whose last byte is at offset and address; 0 if there is none. */
-static uint64_t call_target(struct wm_object *object, uint64_t offset, uint64_t address)
+uint64_t wm_object_call_target(struct wm_object *object, uint64_t address)
 {
-	uint8_t code[5];
+	size_t known = object->calls.count;
+	struct known_call *call = wm_table_put(&object->calls, &address);
 
-	if (wm_object_read(object, offset + 1 - sizeof(code), code, sizeof(code)) < 0)
-		return 0;
-
-	struct wm_cursor cur = wm_cursor_over(code + 1, sizeof(code) - 1, false);
-	uint32_t word = wm_cursor_u32(&cur);
-
-	if (wm_object_machine(object) == EM_X86_64 && code[0] == 0xe8)
-		return address + 1 + (uint64_t)(int32_t)word;
-	if (wm_object_machine(object) == EM_AARCH64 && address % 4 == 3 && word >> 26 == 0x25)
-		return address - 3 + (uint64_t)((int32_t)(word << 6) >> 4);
-	return 0;
+	object->elf->out_of_memory |= !call;
+	if (object->calls.count > known)
+		call->target = wm_call_target(object->elf, address);
+	return call ? call->target : 0;
 }
 
 /*
  * GCC inlines the head of a function, and has it call the rest as NAME.part.N. That is one call in
  * the source, so the head gives way to the part. A caller is looked up at its call's last byte.
  */
-static void drop_head_of_part(struct wm_object *object, uint64_t offset, uint64_t address,
-			      struct wm_place *place)
+static void drop_head_of_part(struct wm_object *object, uint64_t address, struct wm_place *place)
 {
-	uint64_t target = place->depth > 1 ? call_target(object, offset, address) : 0;
+	uint64_t target = place->depth > 1 ? wm_object_call_target(object, address) : 0;
 	const struct wm_symbol *callee =
 		target ? wm_symtab_find(&object->functions.symtab, target) : NULL;
 
@@ -342,20 +450,60 @@ static void drop_head_of_part(struct wm_object *object, uint64_t offset, uint64_
 		place->depth--;
 }
 
+/* Of merged functions, only one has its lines and inlined calls in the debug information. */
+static int name_variant(struct wm_object *object, uint64_t address, uint32_t variant,
+			struct wm_place *place)
+{
+	struct wm_icf *merged = &object->functions.merged;
+	const char *name = place->frames[0].function, *described = NULL;
+	bool keeps_source = !(variant & WM_VARIANT_WITHOUT_SOURCE);
+	uint32_t choice = variant >> 1;
+	struct wm_icf_group group;
+	int rc = wm_icf_at(merged, address - place->function_offset, &group);
+
+	if (rc == 0 && choice && choice <= group.count) {
+		name = merged->names.items[group.first + choice - 1].symbol;
+		if (object->dwarf)
+			rc = wm_dwarf_function_name(object->dwarf, address, &described);
+		rc = rc ?: wm_icf_choose(merged, group, described);
+		keeps_source &= rc == (int)choice || !group.differ;
+	} else if (group.count) {
+		name = group.label;
+		keeps_source &= !group.differ;
+	}
+	if (!keeps_source) {
+		place->depth = 1;
+		place->frames[0] = (struct wm_source_frame){};
+	}
+	place->frames[0].function = name;
+	return WM_MIN(rc, 0);
+}
+
 int wm_object_describe(struct wm_object *object, uint64_t offset, enum wm_wanted wanted,
 		       struct wm_place *place)
+{
+	return wm_object_describe_variant(object, offset, 0, wanted, place);
+}
+
+int wm_object_describe_variant(struct wm_object *object, uint64_t offset, uint32_t variant,
+			       enum wm_wanted wanted, struct wm_place *place)
 {
 	uint64_t address;
 
 	place->depth = 0;
 	place->function_offset = 0;
+	object = wm_object_member(object, &offset);
+	if (!object)
+		return -ENOMEM;
 	if (!wm_object_address(object, offset, &address))
 		return 0;
 
 	int rc = describe_address(object, address, wanted, place);
 
 	if (rc == 0)
-		drop_head_of_part(object, offset, address, place);
+		drop_head_of_part(object, address, place);
+	if (rc == 0 && place->depth)
+		rc = name_variant(object, address, variant, place);
 	/* During a system call that ends a function, such as sigreturn, the PC is past that end. */
 	if (rc == 0 && !place->depth && follows_system_call(object, offset)) {
 		rc = describe_address(object, address - 1, wanted, place);

@@ -11,6 +11,7 @@ struct wm_source_frame {
 				 object/demangle/demangle.h */
 	const char *file;     /* NULL if unknown */
 	uint32_t line;        /* 0 if unknown; in an outer frame, the line of the call */
+	uint32_t start_line;  /* of the function; 0 if unknown */
 };
 
 enum { WM_MAX_INLINES = 128 };
@@ -24,3 +25,10 @@ struct wm_place {
 
 /* How much of a place is wanted. Each adds to the one before, and to the time that it takes. */
 enum wm_wanted { WM_WANT_FUNCTION, WM_WANT_INLINES, WM_WANT_LINES };
+
+/*
+ * How to name an address, where its caller has told more than the address does: twice the number of
+ * one of the merged functions there, counting from 1, plus this bit if its lines are not to be
+ * used.
+ */
+enum { WM_VARIANT_WITHOUT_SOURCE = 1, WM_VARIANT_BITS = 16 };

@@ -46,6 +46,34 @@ struct descent {
 	uint32_t stack;
 };
 
+/*
+ * Pushes a location, or the path of the call to it. A stack is in the table only as its calls'
+ * paths have it, so one that is there needs no path.
+ */
+static uint32_t push_callee(struct descent *walk, uint32_t location)
+{
+	uint32_t stack = walk->stack;
+	const uint32_t *path;
+
+	if (stack == WM_EMPTY_STACK || stack == WM_NONE || location == WM_NONE)
+		return push(walk->stacks, stack, location);
+
+	const struct wm_stack *known =
+		wm_table_get(&walk->stacks->all, &(struct wm_stack_key){ stack, location });
+
+	if (known)
+		return wm_table_id(&walk->stacks->all, known);
+
+	uint32_t caller = wm_stack_top(walk->stacks, stack).location;
+	int count = wm_locations_of_call(walk->locations, caller, location, &path);
+
+	if (count <= 0)
+		return count < 0 ? WM_NONE : push(walk->stacks, stack, location);
+	for (int i = 0; i < count; i++)
+		stack = push(walk->stacks, stack, path[i]);
+	return stack;
+}
+
 WM_INLINE void descend(struct descent *walk, uint64_t address, unsigned how)
 {
 	struct wm_recent_frame *frame = &walk->frames[walk->depth];
@@ -53,8 +81,7 @@ WM_INLINE void descend(struct descent *walk, uint64_t address, unsigned how)
 	if (walk->depth++ >= walk->shared || frame->address != address || frame->how != how) {
 		uint32_t location = wm_locate(walk->locations, walk->view, address, how);
 
-		*frame = (struct wm_recent_frame){ address, how,
-						   push(walk->stacks, walk->stack, location) };
+		*frame = (struct wm_recent_frame){ address, how, push_callee(walk, location) };
 		walk->shared = 0;
 	}
 	walk->stack = frame->stack;

@@ -50,11 +50,10 @@ static const struct wm_search *search_as(struct wm_binaries *binaries, struct wm
 	return search && search->target ? search : NULL;
 }
 
-int wm_binaries_open(struct wm_binaries *binaries, int fd, const char *path,
+int wm_binaries_open(struct wm_binaries *binaries, int fd, const char *path, uint64_t code_offset,
 		     const struct wm_access *target, struct wm_object **object)
 {
 	WM_AUTO_CLOSE int owned = fd;
-	struct wm_error ignored = {};
 	struct stat status = {};
 
 	fstat(fd, &status);
@@ -74,8 +73,8 @@ int wm_binaries_open(struct wm_binaries *binaries, int fd, const char *path,
 						    target->root });
 
 		rc = keep(binaries,
-			  search ? wm_object_open(wm_take_fd(&owned), path, search, &file->object,
-						  &ignored)
+			  search ? wm_object_open_mapped(wm_take_fd(&owned), path, code_offset,
+							 search, &file->object)
 				 : -ENOMEM,
 			  &file->object);
 	}
@@ -99,6 +98,21 @@ int wm_binaries_own_vdso(struct wm_binaries *binaries, struct wm_object **object
 	return keep(binaries,
 		    wm_object_open_memory(bytes, "[vdso]", binaries->search, object, &ignored),
 		    object);
+}
+
+int wm_binaries_take_vdso(struct wm_binaries *binaries, uint32_t dso, struct wm_bytes image,
+			  struct wm_binary *binary)
+{
+	const char *name = wm_machine_dso(binaries->machine, dso)->key.name;
+	struct wm_error ignored = {};
+	int rc = keep(
+		binaries,
+		wm_object_open_memory(image, name, binaries->search, &binary->object, &ignored),
+		&binary->object);
+
+	if (binary->object)
+		binary->problem = NULL;
+	return rc;
 }
 
 /* Why a file cannot be trusted where no build id decides it, or NULL. */
@@ -162,7 +176,7 @@ static int try_path(struct wm_binaries *binaries, const struct wanted *wanted, c
 
 	struct wm_access target = wm_origin_access(binaries->origin, wanted->dso);
 	int rc = wm_binaries_open(binaries, wm_take_fd(&fd), root[0] ? path : wanted->dso->key.name,
-				  root[0] ? NULL : &target, &object);
+				  wanted->dso->code_offset, root[0] ? NULL : &target, &object);
 
 	if (rc < 0)
 		return rc;

@@ -40,10 +40,10 @@ struct wm_binary *wm_binaries_get(struct wm_binaries *binaries, uint32_t id);
 
 /*
  * For the recorder, which finds and checks files itself. The first takes over fd, and gives a NULL
- * object if the file is not ELF. The root of target, which may be NULL, must stay open as long as
- * the object.
+ * object if the file is not ELF and has no such file in it at code_offset. The root of target,
+ * which may be NULL, must stay open as long as the object.
  */
-int wm_binaries_open(struct wm_binaries *binaries, int fd, const char *path,
+int wm_binaries_open(struct wm_binaries *binaries, int fd, const char *path, uint64_t code_offset,
 		     const struct wm_access *target, struct wm_object **object);
 int wm_binaries_assign(struct wm_binaries *binaries, uint32_t dso, struct wm_binary binary);
 
@@ -52,3 +52,6 @@ size_t wm_binaries_release(struct wm_binaries *binaries, const bool *needed);
 
 /* The running kernel's vdso, or a NULL object. */
 int wm_binaries_own_vdso(struct wm_binaries *binaries, struct wm_object **object);
+/* Gives a dso's binary the vdso that was read from a process. */
+int wm_binaries_take_vdso(struct wm_binaries *binaries, uint32_t dso, struct wm_bytes image,
+			  struct wm_binary *binary);

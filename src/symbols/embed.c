@@ -1,6 +1,14 @@
 #include "symbols/embed.h"
 
+#include "perfdata/layout/trailer.h"
 #include "symbols/names.h"
+
+typedef WM_VEC(struct wm_code_point) point_vec;
+
+static uint64_t stored_offset(const struct wm_code_point *point)
+{
+	return wm_embedded_offset(point->offset, point->variant);
+}
 
 static int compare_points(const void *left, const void *right)
 {
@@ -8,8 +16,7 @@ static int compare_points(const void *left, const void *right)
 
 	if (a->dso != b->dso)
 		return WM_COMPARE(a->dso, b->dso);
-	return a->offset != b->offset ? WM_COMPARE(a->offset, b->offset)
-				      : WM_COMPARE(a->time, b->time);
+	return WM_COMPARE(stored_offset(a), stored_offset(b)) ?: WM_COMPARE(a->time, b->time);
 }
 
 /* All that was at an offset from point's time on: a runtime may tell of it only as it exits. */
@@ -28,7 +35,7 @@ static int embed_offset(struct wm_symbolizer *symbolizer, struct wm_code_point p
 			rc = wm_symbolizer_replaced_at(symbolizer, point, &until);
 		if (rc < 0)
 			return rc;
-		wm_embedder_add_place(embedder, point.offset, since, &place);
+		wm_embedder_add_place(embedder, stored_offset(&point), since, &place);
 		if (this_problem)
 			*problem = this_problem;
 		if (until == UINT64_MAX || until <= point.time)
@@ -46,7 +53,7 @@ static ptrdiff_t embed_dso(struct wm_symbolizer *symbolizer, const struct wm_cod
 
 	wm_embedder_begin_dso(embedder, &dso->key);
 	for (; i < count && points[i].dso == points->dso; i++) {
-		bool repeats = i && points[i].offset == points[i - 1].offset;
+		bool repeats = i && stored_offset(&points[i]) == stored_offset(&points[i - 1]);
 		int rc = repeats ? 0 : embed_offset(symbolizer, points[i], embedder, &problem);
 
 		if (rc < 0)
@@ -57,25 +64,78 @@ static ptrdiff_t embed_dso(struct wm_symbolizer *symbolizer, const struct wm_cod
 	return (ptrdiff_t)i;
 }
 
-int wm_embed_names(const struct wm_locations *locations, struct wm_out *out)
+/* Gives each dso that will be stored its index among them, plus 1. */
+static int list_locations(const struct wm_locations *locations, point_vec *points,
+			  wm_u32_vec *indices)
 {
-	struct wm_symbolizer *symbolizer = locations->symbolizer;
-	WM_AUTO_VEC WM_VEC(struct wm_code_point) points = {};
-	struct wm_embedder embedder = WM_EMBEDDER;
-	ptrdiff_t step = 0;
+	const struct wm_machine *machine = locations->symbolizer->machine;
+	uint32_t stored = 0;
 
+	if (!wm_vec_extend_to(indices, machine->dsos.all.count))
+		return -ENOMEM;
 	wm_vec_each(location, &locations->all) {
-		bool has_names = wm_machine_dso(symbolizer->machine, location->key.dso)->kind !=
-				 WM_DSO_OPAQUE;
-
-		if (has_names && !wm_vec_push(&points, wm_location_point(location)))
+		if (wm_machine_dso(machine, location->key.dso)->kind == WM_DSO_OPAQUE)
+			continue;
+		if (!wm_vec_push(points, wm_location_point(location)))
 			return -ENOMEM;
+		indices->items[location->key.dso] = 1;
 	}
+	wm_vec_each(index, indices)
+		*index = *index ? ++stored : 0;
+	return 0;
+}
+
+/* The places on its path need names too. */
+static int embed_call(struct wm_locations *locations, struct wm_call_key key,
+		      const uint32_t *indices, point_vec *points, struct wm_out *part)
+{
+	struct wm_call_path path;
+	int rc = indices[key.caller_dso] && indices[key.callee_dso]
+			 ? wm_calls_may_differ(&locations->calls, locations->symbolizer, &key)
+			 : 0;
+
+	if (rc <= 0 ||
+	    (rc = wm_calls_path(&locations->calls, locations->symbolizer, &key, true, &path)) < 0 ||
+	    wm_call_is_plain(&path))
+		return rc;
+	for (const struct wm_jump *jump = path.jumps; jump < path.jumps + path.count; jump++)
+		if (!wm_vec_push(points,
+				 (struct wm_code_point){ jump->in_callees_file ? key.callee_dso
+									       : key.caller_dso,
+							 jump->offset, .variant = jump->variant }))
+			return -ENOMEM;
+	if (!wm_vec_push(points, (struct wm_code_point){ key.callee_dso, key.callee_offset,
+							 .variant = path.callee_variant }))
+		return -ENOMEM;
+	key.caller_dso = indices[key.caller_dso] - 1;
+	key.callee_dso = indices[key.callee_dso] - 1;
+	wm_embedder_put_call(&key, &path, part);
+	return 0;
+}
+
+int wm_embed_names(struct wm_locations *locations, struct wm_out *trailer)
+{
+	WM_AUTO_VEC point_vec points = {};
+	WM_AUTO_VEC wm_u32_vec indices = {};
+	WM_AUTO_OUT struct wm_out names = WM_OUT_MEMORY;
+	WM_AUTO_OUT struct wm_out start_lines = WM_OUT_MEMORY;
+	WM_AUTO_OUT struct wm_out calls = WM_OUT_MEMORY;
+	struct wm_embedder embedder = WM_EMBEDDER;
+	ptrdiff_t step = list_locations(locations, &points, &indices);
+
+	wm_vec_each(call, &locations->calls.all)
+		step = step ?: embed_call(locations, call->key, indices.items, &points, &calls);
 	wm_vec_sort(&points, compare_points);
 	for (size_t i = 0; i < points.count && step >= 0; i += (size_t)step)
-		step = embed_dso(symbolizer, points.items + i, points.count - i, &embedder);
+		step = embed_dso(locations->symbolizer, points.items + i, points.count - i,
+				 &embedder);
+	wm_embedder_put_start_lines(&embedder, &start_lines);
 
-	int rc = wm_embedder_finish(&embedder, out);
+	int rc = wm_embedder_finish(&embedder, &names);
 
+	wm_trailer_add(trailer, WM_TRAILER_NAMES, &names);
+	wm_trailer_add(trailer, WM_TRAILER_START_LINES, &start_lines);
+	if (calls.size || calls.error)
+		wm_trailer_add(trailer, WM_TRAILER_CALLS, &calls);
 	return step < 0 ? (int)step : rc;
 }

@@ -3,5 +3,5 @@
 
 #include "symbols/locations.h"
 
-/* Appends what wm_embedded_read reads. Warns of each dso that has no names. */
-int wm_embed_names(const struct wm_locations *locations, struct wm_out *out);
+/* Adds the trailer's parts that have names. Warns of each dso that has none. */
+int wm_embed_names(struct wm_locations *locations, struct wm_out *trailer);

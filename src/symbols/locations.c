@@ -15,6 +15,7 @@ int wm_locations_init(struct wm_locations *locations, struct wm_symbolizer *symb
 void wm_locations_free(struct wm_locations *locations)
 {
 	wm_table_free(&locations->all);
+	wm_calls_free(&locations->calls);
 	free(wm_take(locations->cache));
 }
 
@@ -23,6 +24,10 @@ void wm_locations_forget(struct wm_locations *locations, uint64_t since)
 	for (size_t i = locations->all.count; --i > WM_CUT_LOCATION;)
 		if (locations->all.items[i].last_sought < since)
 			wm_table_remove(&locations->all, &locations->all.items[i]);
+	for (size_t i = locations->calls.all.count; i-- > 0;)
+		if (locations->calls.all.items[i].last_seen < since)
+			wm_table_remove(&locations->calls.all, &locations->calls.all.items[i]);
+	wm_vec_free(&locations->calls.sources);
 	locations->next_replacement = 0;
 }
 
@@ -133,4 +138,94 @@ uint32_t wm_locate_uncached(struct wm_locations *locations, const struct wm_view
 		wm_kernel_names_expect(&symbolizer->kernel);
 	locations->next_replacement = WM_MIN(locations->next_replacement, location->replaced);
 	return wm_table_id(&locations->all, location);
+}
+
+static struct wm_call_key call_between(const struct wm_locations *locations, uint32_t caller,
+				       uint32_t callee)
+{
+	const struct wm_location_key *from = &locations->all.items[caller].key,
+				     *to = &locations->all.items[callee].key;
+
+	return (struct wm_call_key){ from->offset, to->offset, from->dso, to->dso };
+}
+
+int wm_locations_note_call(struct wm_locations *locations, uint32_t caller, uint32_t callee,
+			   uint64_t time)
+{
+	const struct wm_machine *machine = locations->symbolizer->machine;
+	struct wm_call_key key = call_between(locations, caller, callee);
+
+	if (wm_machine_dso(machine, key.caller_dso)->kind != WM_DSO_FILE ||
+	    wm_machine_dso(machine, key.callee_dso)->kind != WM_DSO_FILE)
+		return 0;
+
+	struct wm_known_call *call = wm_table_put(&locations->calls.all, &key);
+
+	if (call)
+		call->last_seen = time;
+	return call ? 0 : -ENOMEM;
+}
+
+static int add_to_path(struct wm_locations *locations, struct wm_location_key key, uint64_t time)
+{
+	const struct wm_location *location = find_occupant(locations, key, time);
+
+	return location && wm_vec_push(&locations->calls.locations,
+				       wm_table_id(&locations->all, location))
+		       ? 0
+		       : -ENOMEM;
+}
+
+static int locate_path(struct wm_locations *locations, struct wm_known_call *call, uint32_t callee)
+{
+	struct wm_location last = locations->all.items[callee];
+	bool wants_jumps = locations->use_of_calls == WM_CALLS_WITH_JUMPS;
+	struct wm_call_path path;
+	int rc = wm_calls_path(&locations->calls, locations->symbolizer, &call->key, wants_jumps,
+			       &path);
+
+	if (!wants_jumps)
+		path.count = 0;
+	if (rc < 0 || wm_call_is_plain(&path))
+		return rc;
+	call->first = (uint32_t)locations->calls.locations.count;
+	for (const struct wm_jump *jump = path.jumps; rc == 0 && jump < path.jumps + path.count;
+	     jump++) {
+		struct wm_location_key key = {
+			.offset = jump->offset,
+			.dso = jump->in_callees_file ? call->key.callee_dso : call->key.caller_dso,
+			.is_return = true,
+			.variant = jump->variant,
+		};
+
+		rc = add_to_path(locations, key, last.first_seen);
+	}
+	last.key.variant = path.callee_variant;
+	rc = rc ?: add_to_path(locations, last.key, last.first_seen);
+	call->count = rc < 0 ? 0 : path.count + 1;
+	return rc;
+}
+
+int wm_locations_of_call(struct wm_locations *locations, uint32_t caller, uint32_t callee,
+			 const uint32_t **path)
+{
+	struct wm_calls *calls = &locations->calls;
+	const struct wm_location_key *from = &locations->all.items[caller].key;
+
+	if (locations->use_of_calls == WM_CALLS_UNUSED || !from->is_return || from->in_kernel)
+		return 0;
+
+	struct wm_call_key key = call_between(locations, caller, callee);
+	size_t known = calls->all.count;
+	int rc = wm_calls_may_differ(calls, locations->symbolizer, &key);
+
+	if (rc <= 0)
+		return rc;
+
+	struct wm_known_call *call = wm_table_put(&calls->all, &key);
+
+	if (!call || (calls->all.count > known && locate_path(locations, call, callee) < 0))
+		return -ENOMEM;
+	*path = call->count ? calls->locations.items + call->first : NULL;
+	return (int)call->count;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/symbolizer.h"
+#include "symbols/calls.h"
 
 /* The location that stands for the missing root of a cut stack. */
 enum { WM_CUT_LOCATION };
@@ -20,7 +20,7 @@ struct wm_location {
 		uint16_t is_return;
 		uint16_t in_kernel;
 		uint32_t occupant; /* counts the generated code that has been there */
-		uint32_t zero;
+		uint32_t variant;  /* see object/place.h */
 	} key;
 	uint64_t first_seen;
 	uint64_t last_sought; /* past the cache, which each new epoch empties */
@@ -32,11 +32,14 @@ enum { WM_LOCATION_CACHE_BITS = 16 };
 struct wm_locations {
 	struct wm_symbolizer *symbolizer;
 	WM_TABLE(struct wm_location) all;
+	struct wm_calls calls;
+	enum { WM_CALLS_UNUSED, WM_CALLS_FOR_NAMES, WM_CALLS_WITH_JUMPS } use_of_calls;
 
 	struct wm_cached_location {
 		uint64_t address;
 		uint64_t view; /* with how in its low bits */
 		uint32_t location;
+		uint32_t callee; /* with which the recorder last noted it */
 	} * cache;
 	uint64_t epoch; /* moves when something changes for every process */
 	uint64_t kernel_version;
@@ -80,9 +83,9 @@ struct wm_code_point wm_view_point(const struct wm_machine *machine, const struc
 uint32_t wm_locate_uncached(struct wm_locations *locations, const struct wm_view *view,
 			    uint64_t address, unsigned how);
 
-/* WM_NONE when memory runs out. */
-WM_INLINE uint32_t wm_locate(struct wm_locations *locations, const struct wm_view *view,
-			     uint64_t address, unsigned how)
+WM_INLINE struct wm_cached_location *wm_locate_in_cache(struct wm_locations *locations,
+							const struct wm_view *view,
+							uint64_t address, unsigned how)
 {
 	bool shared = (how & WM_MISC_MODE_MASK) == WM_MODE_KERNEL;
 	uint64_t tag = (shared ? locations->epoch : view->id) | how;
@@ -96,11 +99,42 @@ WM_INLINE uint32_t wm_locate(struct wm_locations *locations, const struct wm_vie
 		*cached = (struct wm_cached_location){ address, location == WM_NONE ? 0 : tag,
 						       location };
 	}
+	return cached;
+}
+
+/* WM_NONE when memory runs out. */
+WM_INLINE uint32_t wm_locate(struct wm_locations *locations, const struct wm_view *view,
+			     uint64_t address, unsigned how)
+{
+	return wm_locate_in_cache(locations, view, address, how)->location;
+}
+
+int wm_locations_note_call(struct wm_locations *locations, uint32_t caller, uint32_t callee,
+			   uint64_t time);
+
+/* The same for the recorder, of a return address, which it notes as callee's caller. */
+WM_INLINE uint32_t wm_locate_caller(struct wm_locations *locations, const struct wm_view *view,
+				    uint64_t address, enum wm_cpu_mode mode, uint32_t callee)
+{
+	struct wm_cached_location *cached =
+		wm_locate_in_cache(locations, view, address, mode | WM_RETURN_ADDRESS);
+
+	if (cached->callee != callee && mode == WM_MODE_USER && cached->location != WM_NONE &&
+	    wm_locations_note_call(locations, cached->location, callee, view->time) < 0)
+		return WM_NONE;
+	cached->callee = callee;
 	return cached->location;
 }
+
+/*
+ * For readers: the locations that stand in a callee's place below this caller, outermost first.
+ * Returns how many there are, which is 0 if it stands for itself. They last until the next call.
+ */
+int wm_locations_of_call(struct wm_locations *locations, uint32_t caller, uint32_t callee,
+			 const uint32_t **path);
 
 static inline struct wm_code_point wm_location_point(const struct wm_location *location)
 {
 	return (struct wm_code_point){ location->key.dso, location->key.offset,
-				       location->first_seen };
+				       location->first_seen, location->key.variant };
 }

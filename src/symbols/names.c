@@ -4,6 +4,10 @@ void wm_names_init(struct wm_names *names, struct wm_locations *locations,
 		   struct wm_name_options options)
 {
 	*names = (struct wm_names){ locations, options, .scratch = WM_OUT_MEMORY };
+	/* A recorder cannot stop to read DWARF as each stack comes. */
+	if (!options.unused && !locations->symbolizer->origin.live)
+		locations->use_of_calls =
+			options.inlines ? WM_CALLS_WITH_JUMPS : WM_CALLS_FOR_NAMES;
 }
 
 void wm_names_free(struct wm_names *names)
@@ -11,6 +15,7 @@ void wm_names_free(struct wm_names *names)
 	wm_vec_free(&names->by_location);
 	wm_table_free(&names->functions);
 	wm_table_free(&names->files);
+	wm_table_free(&names->start_lines);
 	wm_strings_free(&names->strings);
 	wm_arena_free(&names->arena);
 	wm_out_free(&names->scratch);
@@ -50,6 +55,25 @@ static const char *spell_file(struct wm_names *names, const char *raw)
 	return spelling ? spelling->text : NULL;
 }
 
+/* Overloads share a short name, which then starts with the first of them. */
+static int note_start_line(struct wm_names *names, const struct wm_frame *frame, uint32_t line)
+{
+	struct wm_start_line *start = wm_table_put(
+		&names->start_lines, &(struct wm_source_function){ frame->function, frame->file });
+
+	if (start && (!start->line || line < start->line))
+		start->line = line;
+	return start ? 0 : -ENOMEM;
+}
+
+uint32_t wm_names_start_line(const struct wm_names *names, const char *function, const char *file)
+{
+	const struct wm_start_line *start =
+		wm_table_get(&names->start_lines, &(struct wm_source_function){ function, file });
+
+	return start ? start->line : 0;
+}
+
 static int spell_frames(struct wm_names *names, const struct wm_place *place,
 			struct wm_frames *frames)
 {
@@ -67,7 +91,9 @@ static int spell_frames(struct wm_names *names, const struct wm_place *place,
 			.file = has_line ? spell_file(names, source->file) : NULL,
 			.line = has_line ? source->line : 0,
 		};
-		if (!items[i].function || (has_line && !items[i].file))
+		if (!items[i].function || (has_line && !items[i].file) ||
+		    (has_line && source->start_line &&
+		     note_start_line(names, &items[i], source->start_line) < 0))
 			return -ENOMEM;
 	}
 	frames->items = items;

@@ -8,9 +8,10 @@
 #define WM_CUT_NAME "[truncated]"
 
 struct wm_name_options {
-	bool inlines; /* inlined functions are frames */
+	bool inlines; /* inlined functions are frames, and so are those that made a tail call */
 	bool lines;
 	enum wm_name_style style;
+	bool unused; /* no name will be asked for, so stacks can be made without reading symbols */
 };
 
 /* Equal strings have equal pointers, and last as long as the names. */
@@ -37,6 +38,7 @@ struct wm_names {
 		const char *text;
 	}) functions,
 		files;
+	WM_TABLE(struct wm_start_line) start_lines; /* by the spelt names */
 	struct wm_strings strings;
 	struct wm_arena arena;
 	struct wm_out scratch;
@@ -50,6 +52,8 @@ void wm_names_free(struct wm_names *names);
 const struct wm_frames *wm_names_of(struct wm_names *names, uint32_t location);
 /* The same for code that no sample need have touched. Worked out each time. */
 int wm_names_at(struct wm_names *names, struct wm_code_point point, struct wm_frames *frames);
+/* The first line of a function that has been named with lines; 0 if that is not known. */
+uint32_t wm_names_start_line(const struct wm_names *names, const char *function, const char *file);
 
 /* Does nothing if problem is NULL. */
 void wm_warn_of_no_names(const struct wm_symbolizer *symbolizer, const struct wm_dso *dso,

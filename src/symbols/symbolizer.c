@@ -36,7 +36,8 @@ static int describe_file(struct wm_symbolizer *symbolizer, struct wm_code_point 
 	if (!binary->object)
 		return 0;
 
-	int rc = wm_object_describe(binary->object, point.offset, wanted, place);
+	int rc = wm_object_describe_variant(binary->object, point.offset, point.variant, wanted,
+					    place);
 
 	if (rc == 0 && !place->depth && !wm_object_unchanged(binary->object))
 		*problem = "it was overwritten before its symbols could be read";
@@ -228,7 +229,9 @@ int wm_symbolizer_describe(struct wm_symbolizer *symbolizer, struct wm_code_poin
 	const struct name_source *source = source_of(symbolizer, point.dso);
 	uint64_t until;
 	const struct wm_embedded_place *found =
-		dso ? wm_embedded_find(dso, point.offset, point.time, &until) : NULL;
+		dso ? wm_embedded_find(dso, wm_embedded_offset(point.offset, point.variant),
+				       point.time, &until)
+		    : NULL;
 
 	place->depth = 0;
 	*problem = NULL;
@@ -239,6 +242,8 @@ int wm_symbolizer_describe(struct wm_symbolizer *symbolizer, struct wm_code_poin
 			return rc;
 	}
 	wm_embedded_describe(&symbolizer->embedded, found, place);
+	if (wanted == WM_WANT_LINES)
+		wm_embedded_add_start_lines(&symbolizer->embedded, place);
 	*problem = dso->problem;
 	return 0;
 }

@@ -31,6 +31,7 @@ struct wm_code_point {
 	uint32_t dso;
 	uint64_t offset; /* in a file; for kernel and generated code, the address */
 	uint64_t time;
+	uint32_t variant; /* see object/place.h */
 };
 
 /* Sets *problem to why the dso has no names, or to NULL. */

@@ -5,6 +5,8 @@
 
 #include "perfdata/payload/unsampled.h"
 
+enum { MAX_VDSO_SIZE = 32 << 10 };
+
 int wm_tracker_init(struct wm_tracker *tracker, const struct wm_origin *origin,
 		    const struct wm_lookup *lookup)
 {
@@ -69,37 +71,50 @@ static void unlock_objects(struct code_search *search)
 		pthread_mutex_unlock(search->lock);
 }
 
-static bool find_code(void *context, uint64_t address, struct wm_code *code)
-{
-	struct code_search *search = context;
-	const struct wm_mapping *mapping = wm_space_find(search->space, address);
-
-	if (!mapping || !(mapping->prot & PROT_EXEC))
-		return false;
-	lock_objects(search);
-
-	const struct wm_binary *binary =
-		wm_binaries_get(&search->tracker->symbolizer.binaries, mapping->dso);
-
-	if (!binary) {
-		search->out_of_memory = true;
-		return false;
-	}
-	*code = (struct wm_code){
-		.object = binary->object,
-		.offset = address - mapping->start + mapping->offset,
-		.generated = binary->not_elf || wm_dso_is_generated(wm_machine_dso(
-							&search->tracker->machine, mapping->dso)),
-	};
-	return true;
-}
-
 static bool read_live_memory(void *context, uint64_t address, void *to, size_t size)
 {
 	const struct code_search *search = context;
 	struct iovec local = { to, size }, remote = { (void *)address, size };
 
 	return process_vm_readv(search->tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
+/* A 32-bit process has a vdso that only such a process can show us. */
+static int read_foreign_vdso(struct code_search *search, const struct wm_mapping *mapping,
+			     struct wm_binary *binary)
+{
+	uint8_t image[MAX_VDSO_SIZE];
+	size_t size = WM_MIN(mapping->end - mapping->start, sizeof(image));
+
+	return read_live_memory(search, mapping->start, image, size)
+		       ? wm_binaries_take_vdso(&search->tracker->symbolizer.binaries, mapping->dso,
+					       (struct wm_bytes){ image, size }, binary)
+		       : 0;
+}
+
+static bool find_code(void *context, uint64_t address, struct wm_code *code)
+{
+	struct code_search *search = context;
+	struct wm_symbolizer *symbolizer = &search->tracker->symbolizer;
+	const struct wm_mapping *mapping = wm_space_find(search->space, address);
+
+	if (!mapping || !(mapping->prot & PROT_EXEC))
+		return false;
+	lock_objects(search);
+
+	const struct wm_dso *dso = wm_machine_dso(symbolizer->machine, mapping->dso);
+	struct wm_binary *binary = wm_binaries_get(&symbolizer->binaries, mapping->dso);
+
+	if (!binary || (dso->kind == WM_DSO_VDSO && !binary->object && symbolizer->origin.live &&
+			read_foreign_vdso(search, mapping, binary) < 0)) {
+		search->out_of_memory = true;
+		return false;
+	}
+	*code = (struct wm_code){ .offset = address - mapping->start + mapping->offset,
+				  .generated = binary->not_elf || wm_dso_is_generated(dso) };
+	if (binary->object && !(code->object = wm_object_member(binary->object, &code->offset)))
+		search->out_of_memory = true;
+	return true;
 }
 
 /*
@@ -129,6 +144,11 @@ int wm_tracker_walk(struct wm_tracker *tracker, struct wm_chain_maker *maker,
 				   tracker->symbolizer.origin.live ? read_live_memory : NULL };
 	int rc = maker->unwinder ? 0 : wm_unwinder_create(&maker->unwinder);
 
+	const struct wm_mapping *highest = snapshot->arch == WM_ARCH_ARM64
+						   ? wm_space_at_or_below(search.space, UINT64_MAX)
+						   : NULL;
+
+	map.highest = highest ? highest->end - 1 : 0;
 	if (rc == 0)
 		rc = wm_unwind(maker->unwinder, snapshot, &map, result);
 	return search.out_of_memory ? -ENOMEM : rc;
@@ -142,23 +162,27 @@ static int unwind_user_stack(struct wm_tracker *tracker, struct wm_chain_maker *
 	const struct wm_sample *sample = &record->sample;
 	struct wm_snapshot snapshot = {
 		.arch = wm_header_arch(tracker->symbolizer.origin.header),
+		.is_32_bit = sample->regs_user.abi == WM_REGS_32,
 		.regs_mask = attr->sample_regs_user,
 		.regs = sample->regs_user.values.items,
 		.stack = { sample->stack.data, sample->stack_used },
 		.fp_chain = walked ? walked->addresses : NULL,
 		.fp_chain_count = walked ? walked->count : 0,
 		.time = attr->flags & WM_ATTR_USE_CLOCKID ? sample->time : 0,
+		.other = sample->other_stack,
 	};
 
 	*user = (struct wm_unwound){ .end = WM_UNWIND_STUCK };
-	if (sample->regs_user.abi == WM_REGS_64 && snapshot.arch != WM_ARCH_OTHER)
+	if (sample->regs_user.abi != WM_REGS_NONE &&
+	    (snapshot.arch == WM_ARCH_X86_64 ||
+	     (snapshot.arch == WM_ARCH_ARM64 && !snapshot.is_32_bit)))
 		return wm_tracker_walk(tracker, maker, view, sample->tid, &snapshot, user);
 
 	WM_CLEANUP(unlock_objects) struct code_search search = { .lock = maker->lock };
 
 	lock_objects(&search);
 	wm_warn(tracker->symbolizer.search.warnings,
-		"only the stacks of 64-bit x86 and Arm programs can be unwound; others are cut");
+		"only the stacks of x86 and 64-bit Arm programs can be unwound; others are cut");
 	return 0;
 }
 

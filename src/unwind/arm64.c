@@ -184,6 +184,14 @@ static bool after_start_routine(struct wm_text *text, uint64_t at)
 		wm_text_is(text, at, "\xa8\x0b\x80\xd2\x01\0\0\xd4")); /* mov x8, #SYS_exit; svc */
 }
 
+/* Boost.Context's call of _exit: mov x0, #0; bl */
+static bool ends_fiber(struct wm_text *text, uint64_t at)
+{
+	return word_at(text, at) == 0xd2800000 &&
+	       decode(text, at + INSTRUCTION_SIZE).flow == WM_FLOW_CALL &&
+	       decode(text, at - INSTRUCTION_SIZE).flow == WM_FLOW_RETURN;
+}
+
 const struct wm_isa wm_isa_arm64 = {
 	.registers = registers,
 	.register_count = WM_COUNT(registers),
@@ -193,6 +201,7 @@ const struct wm_isa wm_isa_arm64 = {
 	.fp = FP,
 	.ra = LR,
 	.result = 0,
+	.word_size = 8,
 	.elf_machine = EM_AARCH64,
 	.has_link_register = true,
 	.address_mask = WM_BIT(48) - 1,
@@ -201,4 +210,5 @@ const struct wm_isa wm_isa_arm64 = {
 	.in_signal_trampoline = in_signal_trampoline,
 	.after_syscall = after_syscall,
 	.after_start_routine = after_start_routine,
+	.ends_fiber = ends_fiber,
 };

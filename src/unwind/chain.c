@@ -26,9 +26,9 @@ static size_t find_in_chain(const struct wm_walk *walk, const struct wm_snapshot
 
 		if (fp == walk->frame.fp)
 			return i;
-		if (!wm_stack_read(&walk->stack, fp + 8, &address) ||
+		if (!wm_walk_read(walk, fp + walk->isa->word_size, &address) ||
 		    (address & walk->isa->address_mask) != chain_at(walk, snapshot, i) ||
-		    !wm_stack_read(&walk->stack, fp, &fp))
+		    !wm_walk_read(walk, fp, &fp))
 			break;
 	}
 	return snapshot->fp_chain_count;
@@ -66,7 +66,8 @@ static void learn_outer_frames(const struct wm_walk *walk, size_t junction,
 		return;
 	struct wm_walk rest = { .isa = walk->isa,
 				.rules = walk->rules,
-				.stack = wm_stack_over((struct wm_bytes){ copy, sizeof(copy) }, sp),
+				.stack = wm_stack_over((struct wm_bytes){ copy, sizeof(copy) }, sp,
+						       walk->isa->word_size),
 				.frame = { .pc = *last, .sp = sp },
 				.addresses = walk->addresses,
 				.count = walk->count - 1 };
@@ -113,7 +114,8 @@ bool wm_walk_follow_chain(struct wm_walk *walk, const struct wm_snapshot *snapsh
 {
 	size_t junction = walk->count;
 
-	if (!walk->frame.fp_known || !wm_rule_keeps_record(walk->isa, walk->rule))
+	if (!walk->frame.fp_known || walk->rule.flags & WM_RULE_GO_GROWS ||
+	    !wm_rule_keeps_record(walk->isa, walk->rule))
 		return false;
 	for (size_t i = find_in_chain(walk, snapshot, first_fp);
 	     i < snapshot->fp_chain_count && walk->count < WM_MAX_FRAMES; i++) {
@@ -126,6 +128,8 @@ bool wm_walk_follow_chain(struct wm_walk *walk, const struct wm_snapshot *snapsh
 		walk->addresses[walk->count++] = address + !!(rule.flags & WM_RULE_PLANTED);
 		if (rule.kind == WM_RULE_ROOT)
 			return true;
+		if (rule.flags & WM_RULE_GO_GROWS)
+			return false;
 		if (!wm_rule_keeps_record(walk->isa, rule))
 			return end_in_start_code(walk, junction);
 		if (rule.flags & WM_RULE_UNSEEN && !(rule.flags & WM_RULE_GENERATED))

@@ -162,12 +162,13 @@ static bool returns(const struct search *outer, uint64_t function)
 	struct wm_rule rule;
 
 	return infer(&search, function, true, &rule) && rule.kind == WM_RULE_SP &&
-	       rule.cfa_offset == 8;
+	       rule.cfa_offset == outer->isa->word_size;
 }
 
-static struct wm_rule rule_for_cfa(const struct path *path)
+static struct wm_rule rule_for_cfa(const struct wm_isa *isa, const struct path *path)
 {
-	struct wm_rule rule = { .cfa_offset = (int32_t)path->sp.offset, .ra_offset = -8 };
+	struct wm_rule rule = { .cfa_offset = (int32_t)path->sp.offset,
+				.ra_offset = -isa->word_size };
 
 	if (path->sp.origin >= FROM_REGISTER) {
 		rule.kind = WM_RULE_REGISTER;
@@ -188,7 +189,7 @@ static bool conclude(struct search *search, const struct path *path, struct wm_r
 
 	if (cfa.origin == UNKNOWN || cfa.offset < 0 || cfa.offset > MAX_FRAME_SIZE)
 		return false;
-	*rule = rule_for_cfa(path);
+	*rule = rule_for_cfa(search->isa, path);
 	if (!offset_from(cfa, path->fp.value, (struct value){ FROM_FP }, &rule->fp_offset))
 		return false;
 	if (search->isa->has_link_register)
@@ -199,7 +200,7 @@ static bool conclude(struct search *search, const struct path *path, struct wm_r
 	 * not, and the path ran into another function.
 	 */
 	return cfa.offset > 0 &&
-	       (!same(plus(path->sp_at_call, 8), cfa) ||
+	       (!same(plus(path->sp_at_call, search->isa->word_size), cfa) ||
 		(search->helpers++ < MAX_HELPERS && returns(search, path->callee)));
 }
 
@@ -217,7 +218,8 @@ static bool conclude_early(struct search *search, const struct path *path,
 	    !(same(path->fp.value, path->fp.slot) ||
 	      same(path->fp.value, (struct value){ FROM_SP })))
 		return false;
-	struct path after = { .sp = plus(path->fp.value, 16), .fp.value = { FROM_FP } };
+	struct path after = { .sp = plus(path->fp.value, 2 * search->isa->word_size),
+			      .fp.value = { FROM_FP } };
 
 	return conclude(search, &after, rule);
 }
@@ -259,7 +261,7 @@ static bool leave_by_jump(struct search *search, struct path *path, struct wm_ru
 		search->met_bare_jump |= !path->calls && same(path->sp, (struct value){ FROM_SP });
 		return false;
 	}
-	path->sp = plus(path->sp, search->isa->has_link_register ? 0 : 8);
+	path->sp = plus(path->sp, search->isa->has_link_register ? 0 : search->isa->word_size);
 	return !search->depth && conclude(search, path, rule);
 }
 
@@ -334,7 +336,9 @@ bool wm_infer_rule(const struct wm_isa *isa, struct wm_text *text, uint64_t at, 
 	if (infer(&search, at, exact, rule))
 		return true;
 	/* An interpreter's handlers have no frames. Only a word on the stack can be checked. */
-	*rule = (struct wm_rule){ .kind = WM_RULE_SP, .cfa_offset = 8, .ra_offset = -8 };
+	*rule = (struct wm_rule){ .kind = WM_RULE_SP,
+				  .cfa_offset = isa->word_size,
+				  .ra_offset = -isa->word_size };
 	return search.met_bare_jump && !isa->has_link_register;
 }
 
@@ -384,7 +388,7 @@ bool wm_infer_in_entry(const struct wm_isa *isa, struct wm_text *text, uint64_t 
 struct wm_frame_size wm_infer_frame_size(const struct wm_isa *isa, struct wm_text *text,
 					 uint64_t start, uint64_t end, uint64_t at)
 {
-	struct wm_frame_size size = { isa->has_link_register ? 0 : 8,
+	struct wm_frame_size size = { isa->has_link_register ? 0 : isa->word_size,
 				      end - start < MAX_FUNCTION_SIZE };
 	enum { BEFORE, IN_PROLOGUE, AFTER } phase = BEFORE; /* a quick way out may come first */
 

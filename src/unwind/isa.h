@@ -4,6 +4,7 @@
 #include "unwind/text.h"
 
 enum { WM_REGISTERS = 33, WM_PC = 32 /* on any architecture */, WM_NO_REGISTER = 0xff };
+enum { WM_ARM64_VG = 46 }; /* to DWARF and to perf alike */
 
 struct wm_registers {
 	uint64_t values[WM_REGISTERS];
@@ -29,7 +30,7 @@ enum wm_effect {
 	WM_LOADS_FP = 1 << 4,
 	WM_STORES_LR = 1 << 5, /* at SP + lr_slot */
 	WM_LOADS_LR = 1 << 6,
-	/* These three are for x86-64, whose assembly keeps its old SP wherever it likes. */
+	/* These three are for x86, whose assembly keeps its old SP wherever it likes. */
 	WM_COPIES = 1 << 7,      /* to = from + offset; from may be WM_NO_REGISTER */
 	WM_LOADS_WORD = 1 << 8,  /* to = the word at SP + offset */
 	WM_STORES_WORD = 1 << 9, /* at SP + offset */
@@ -57,10 +58,13 @@ struct wm_isa {
 	uint64_t sampled;   /* by perf's index */
 	uint64_t preserved; /* by calls */
 	uint8_t sp, fp, ra, result;
+	uint8_t word_size;
 	uint16_t elf_machine;
 	/* Calls leave the return address in ra, and a frame record may be anywhere in its frame. */
 	bool has_link_register;
-	uint64_t address_mask; /* takes authentication codes off a return address */
+	/* On arm64 these two are set for each stack. */
+	uint64_t address_mask;    /* takes authentication codes off a return address */
+	uint64_t vector_granules; /* the size of an SVE register in words; 0 if unknown */
 
 	struct wm_instruction (*decode)(struct wm_text *text, uint64_t at);
 	/* The call that returns to at; its flow is WM_FLOW_STOP if there is none. */
@@ -72,9 +76,12 @@ struct wm_isa {
 	 * Whether at is where a C library's start code gets back from main or a thread's function.
 	 */
 	bool (*after_start_routine)(struct wm_text *text, uint64_t at);
+	/* Whether at is where a fiber returns to, though no call put it on the stack. */
+	bool (*ends_fiber)(struct wm_text *text, uint64_t at);
 };
 
-extern const struct wm_isa wm_isa_x86_64, wm_isa_arm64;
+extern const struct wm_isa wm_isa_x86_64, wm_isa_i386, wm_isa_arm64;
 
-/* x86_64_decode.c */
-struct wm_instruction wm_x86_64_decode(struct wm_text *text, uint64_t at);
+/* x86_decode.c, for the isa's decode and call_before in either mode */
+struct wm_instruction wm_x86_decode(struct wm_text *text, uint64_t at, uint8_t word_size);
+struct wm_instruction wm_x86_call_before(struct wm_text *text, uint64_t at, uint8_t word_size);

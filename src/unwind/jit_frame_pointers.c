@@ -21,7 +21,7 @@ void wm_jit_fp_note(struct wm_walk *walk, const struct wm_walk_frame *caller)
 	struct wm_rule rule = walk->rule;
 
 	if (!walk->jit_fp || !frame->fp_known || rule.kind != WM_RULE_SP || !rule.fp_offset ||
-	    rule.ra_offset != rule.fp_offset + 8)
+	    rule.ra_offset != rule.fp_offset + walk->isa->word_size)
 		return;
 	struct wm_jit_fp_usage *fp_usage = fp_usage_at(walk);
 

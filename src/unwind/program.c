@@ -16,6 +16,7 @@ struct saved {
 
 struct wm_program {
 	struct expression cfa;
+	uint64_t pc; /* link-time */
 	bool signal;
 	uint8_t ra; /* the column with the return address */
 	size_t saved_count;
@@ -105,9 +106,9 @@ static bool keep(struct expression *expression, struct wm_arena *arena)
 }
 
 const struct wm_program *wm_program_from_row(const struct wm_isa *isa, Dwarf_Frame *row,
-					     struct wm_arena *arena)
+					     uint64_t pc, struct wm_arena *arena)
 {
-	struct wm_program head = { .cfa = cfa_rule(row) }, *program;
+	struct wm_program head = { .cfa = cfa_rule(row), .pc = pc }, *program;
 	struct saved saved[WM_REGISTERS];
 	int column = dwarf_frame_info(row, NULL, NULL, &head.signal);
 
@@ -138,8 +139,9 @@ bool wm_program_is_signal(const struct wm_program *program)
 /* The stack machine. Like a cursor's, its failure is sticky. */
 struct machine {
 	const struct wm_isa *isa;
-	const struct wm_stack_memory *stack;
+	const struct wm_stack_memory *stack, *other;
 	const struct wm_registers *registers;
+	uint64_t bias; /* from link-time addresses to the process's */
 	uint64_t cfa;
 	uint64_t words[MAX_DEPTH];
 	size_t depth;
@@ -181,6 +183,8 @@ static uint64_t get_register(struct machine *machine, uint64_t reg)
 {
 	if (reg == machine->isa->ra && !machine->isa->has_link_register)
 		reg = WM_PC;
+	if (reg == WM_ARM64_VG && machine->isa->vector_granules)
+		return machine->isa->vector_granules;
 	if (reg < WM_REGISTERS && machine->registers->known & WM_BIT(reg))
 		return machine->registers->values[reg];
 	fail(machine, WM_NEEDS_REGISTER);
@@ -196,7 +200,8 @@ static uint64_t load(struct machine *machine, uint64_t address)
 		word = stack->red_zone;
 		if (!word)
 			fail(machine, WM_NEEDS_RED_ZONE);
-	} else if (!wm_stack_read(stack, address, &word)) {
+	} else if (!wm_stack_read(stack, address, &word) &&
+		   !wm_stack_read(machine->other, address, &word)) {
 		fail(machine, address < stack->start ? WM_FAILED : WM_NEEDS_STACK);
 	}
 	return word;
@@ -285,9 +290,14 @@ static uint64_t result_of(struct machine *machine, const Dwarf_Op *op)
 		return get_register(machine, op->atom - DW_OP_breg0) + op->number;
 	case DW_OP_bregx:
 		return get_register(machine, op->number) + op->number2;
+	case DW_OP_addr:
+		return op->number + machine->bias;
+	case DW_OP_reg0 ... DW_OP_reg31:
 	case DW_OP_regx:
 		machine->is_value = true;
-		return get_register(machine, op->number);
+		return get_register(machine, op->atom == DW_OP_regx
+						     ? op->number
+						     : op->atom - (unsigned)DW_OP_reg0);
 	case DW_OP_stack_value:
 		machine->is_value = true;
 		return pop(machine);
@@ -346,6 +356,8 @@ static uint64_t evaluate(struct machine *machine, struct expression expression)
 	for (size_t next = 0, steps = 0; next < expression.count && !machine->outcome; steps++) {
 		const Dwarf_Op *op = &expression.ops[next++];
 
+		/* As in libgcc, a register is a place only at the end, and else a number. */
+		machine->is_value = false;
 		if (steps == MAX_STEPS)
 			fail(machine, WM_FAILED);
 		else if (op->atom == DW_OP_skip || op->atom == DW_OP_bra)
@@ -367,15 +379,17 @@ static uint64_t evaluate(struct machine *machine, struct expression expression)
 static bool is_restored(const struct machine *machine, const struct saved *saved, uint64_t address)
 {
 	return machine->isa->preserved & WM_BIT(saved->reg) &&
+	       !wm_stack_holds(machine->other, address) &&
 	       (address < machine->registers->values[machine->isa->sp] ||
 		(address >= machine->cfa && saved->reg == machine->isa->fp));
 }
 
 enum wm_outcome wm_program_run(const struct wm_program *program, const struct wm_isa *isa,
 			       const struct wm_stack_memory *stack,
+			       const struct wm_stack_memory *other,
 			       const struct wm_registers *callee, struct wm_registers *caller)
 {
-	struct machine machine = { .isa = isa, .stack = stack, .registers = callee };
+	struct machine machine = { isa, stack, other, callee, callee->values[WM_PC] - program->pc };
 
 	machine.cfa = evaluate(&machine, program->cfa);
 	if (machine.outcome)

@@ -15,9 +15,9 @@ struct wm_program;
 
 /* The compact form of a row, or a rule of kind WM_RULE_PROGRAM if it has none. */
 struct wm_rule wm_rule_from_row(const struct wm_isa *isa, Dwarf_Frame *row);
-/* NULL if memory runs out. */
+/* pc is the link-time address at which it will be run. NULL if memory runs out. */
 const struct wm_program *wm_program_from_row(const struct wm_isa *isa, Dwarf_Frame *row,
-					     struct wm_arena *arena);
+					     uint64_t pc, struct wm_arena *arena);
 
 enum wm_outcome {
 	WM_STEPPED,
@@ -28,9 +28,13 @@ enum wm_outcome {
 	WM_FAILED,
 };
 
-/* Works out the caller's registers, with its PC in WM_PC. */
+/*
+ * Works out the caller's registers, with its PC in WM_PC. What stack lacks is sought in other. If
+ * the CFA is found, it is the caller's SP even after a failure.
+ */
 enum wm_outcome wm_program_run(const struct wm_program *program, const struct wm_isa *isa,
 			       const struct wm_stack_memory *stack,
+			       const struct wm_stack_memory *other,
 			       const struct wm_registers *callee, struct wm_registers *caller);
 /* Whether the caller's PC is that of an interrupted instruction. */
 bool wm_program_is_signal(const struct wm_program *program);

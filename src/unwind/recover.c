@@ -39,7 +39,8 @@ bool wm_walk_recover_cfa(struct wm_walk *walk, uint64_t *cfa)
 	struct wm_text text;
 	uint64_t at, address, start, end, word;
 
-	if (frame->sp_vague || !walk->rule.ra_offset ||
+	/* 32-bit x86 code need not align its frames. */
+	if (frame->sp_vague || !walk->rule.ra_offset || walk->isa == &wm_isa_i386 ||
 	    !wm_rules_text(walk->rules, frame->pc, &text, &at) || !text.object)
 		return false;
 	struct wm_cfi *cfi = wm_object_cfi(text.object);

@@ -29,6 +29,9 @@ enum wm_rule_flag {
 	WM_RULE_AFTER_CALL = 1 << 7,    /* checked: a call precedes the address */
 	WM_RULE_SETS_FP = 1 << 8,       /* keeps a frame record, though the CFA counts from SP */
 	WM_RULE_PLAIN = 1 << 9,         /* fit for the hot loop */
+	WM_RULE_GO_GROWS = 1 << 10,     /* morestack, whose caller only the goroutine knows */
+	WM_RULE_GO_SCHEDULES = 1 << 11, /* what this calls is no goroutine's work */
+	WM_RULE_GO_CALLS_C = 1 << 12,   /* cgocall */
 };
 
 struct wm_rule {

@@ -13,10 +13,12 @@ enum {
 
 struct wm_known_object {
 	struct wm_object *key;
-	uint16_t machine; /* 0 for a 32-bit file */
+	uint16_t machine; /* 0 for x32 and the like */
 	uint64_t entry;
 	bool is_python, is_libc;
 	const struct wm_go *go;
+	bool sought_php;
+	struct wm_rule php_interpreter;
 };
 
 struct site {
@@ -55,7 +57,7 @@ void wm_rules_free(struct wm_rules *rules)
 	wm_arena_free(&rules->arena);
 }
 
-static const struct wm_known_object *know_object(struct wm_rules *rules, struct wm_object *object)
+static struct wm_known_object *know_object(struct wm_rules *rules, struct wm_object *object)
 {
 	struct wm_known_object *known = wm_table_get(&rules->objects, &object);
 	GElf_Ehdr header;
@@ -63,7 +65,7 @@ static const struct wm_known_object *know_object(struct wm_rules *rules, struct 
 	if (known || !(known = wm_table_put(&rules->objects, &object)))
 		return known;
 	if (gelf_getehdr(wm_object_elf(object), &header) &&
-	    header.e_ident[EI_CLASS] == ELFCLASS64) {
+	    header.e_ident[EI_CLASS] == (header.e_machine == EM_386 ? ELFCLASS32 : ELFCLASS64)) {
 		known->machine = header.e_machine;
 		known->entry = header.e_entry;
 		known->is_python = wm_object_has_section(object, ".PyRuntime");
@@ -104,6 +106,9 @@ static bool rule_from_table(const struct query *query, enum wm_cfi_table table,
 
 static bool rule_from_go(const struct query *query, struct wm_rule *rule)
 {
+	static const uint16_t role_flags[] = { [WM_GO_GROWS_STACK] = WM_RULE_GO_GROWS,
+					       [WM_GO_SCHEDULES] = WM_RULE_GO_SCHEDULES,
+					       [WM_GO_CALLS_C] = WM_RULE_GO_CALLS_C };
 	struct wm_go_frame frame;
 
 	if (!query->object->go || !wm_go_frame_at(query->object->go, query->address, &frame))
@@ -118,10 +123,13 @@ static bool rule_from_go(const struct query *query, struct wm_rule *rule)
 		*rule = guess(query->isa, query->text, query->offset, true);
 	else if (query->isa->has_link_register)
 		*rule = (struct wm_rule){ size, size ? -size - 8 : 0, { -size }, WM_RULE_SP };
+	else if (query->isa->word_size == 4)
+		*rule = (struct wm_rule){ size + 4, 0, { -4 }, WM_RULE_SP };
 	else
 		*rule = (struct wm_rule){ size + 8, size ? -16 : 0, { -8 }, WM_RULE_SP };
 	rule->flags |=
 		frame.switches_stack ? WM_RULE_GUESSED | WM_RULE_NO_FP_IS_ROOT : WM_RULE_SETS_FP;
+	rule->flags |= role_flags[frame.role];
 	return true;
 }
 
@@ -130,9 +138,9 @@ static bool starts_fiber(const struct query *query)
 {
 	uint64_t start, end;
 
-	return !query->exact && !query->isa->call_before(query->text, query->offset).flow &&
-	       wm_cfi_range_in(query->cfi, WM_EH_FRAME, query->address + 1, &start, &end) &&
-	       start == query->address + 1;
+	return query->isa->ends_fiber(query->text, query->offset) ||
+	       (wm_cfi_range_in(query->cfi, WM_EH_FRAME, query->address + 1, &start, &end) &&
+		start == query->address + 1);
 }
 
 static bool in_entry(const struct query *query)
@@ -144,6 +152,16 @@ static bool in_entry(const struct query *query)
 }
 
 static const struct wm_rule signal_rule = { .kind = WM_RULE_SIGNAL, .flags = WM_RULE_PLANTED };
+static const struct wm_rule fiber_rule = { .kind = WM_RULE_ROOT, .flags = WM_RULE_PLANTED };
+
+/* The planted address itself is looked up, since not every such table begins a byte early. */
+static bool is_in_signal_table(const struct query *query)
+{
+	WM_AUTO_FREE Dwarf_Frame *row = wm_cfi_row(query->cfi, WM_EH_FRAME, query->address + 1);
+	bool signal = false;
+
+	return row && dwarf_frame_info(row, NULL, NULL, &signal) >= 0 && signal;
+}
 
 static struct wm_rule derive(const struct query *query)
 {
@@ -158,8 +176,13 @@ static struct wm_rule derive(const struct query *query)
 		return rule;
 	if (query->isa->in_signal_trampoline(query->text, query->offset))
 		return signal_rule;
-	if (starts_fiber(query))
-		return (struct wm_rule){ .kind = WM_RULE_ROOT, .flags = WM_RULE_PLANTED };
+	if (!query->exact && !query->isa->call_before(query->text, query->offset).flow) {
+		if (is_in_signal_table(query))
+			return (struct wm_rule){ .kind = WM_RULE_PROGRAM,
+						 .flags = WM_RULE_PLANTED };
+		if (starts_fiber(query))
+			return fiber_rule;
+	}
 	if (described || rule_from_go(query, &rule))
 		return rule;
 	if (in_entry(query))
@@ -191,13 +214,14 @@ static struct wm_rule rule_in_file(struct wm_rules *rules, const struct wm_code 
 			       .offset = code->offset,
 			       .exact = exact };
 
+	if (query.object && query.object->machine != rules->isa->elf_machine)
+		return (struct wm_rule){};
 	if (!query.object || !query.cfi || !(known = wm_table_put(&rules->known, &site))) {
 		rules->out_of_memory = true;
 		return (struct wm_rule){};
 	}
 	open_text(rules, code->object, &text);
-	if (query.object->machine == rules->isa->elf_machine &&
-	    wm_object_address(code->object, code->offset - !exact, &query.address))
+	if (wm_object_address(code->object, code->offset - !exact, &query.address))
 		known->rule = derive(&query);
 	if ((known->rule.kind == WM_RULE_SP || known->rule.kind == WM_RULE_FP) &&
 	    known->rule.ra_offset && !(known->rule.flags & WM_RULE_GUESSED))
@@ -212,19 +236,29 @@ static uint8_t current_age(const struct wm_rules *rules)
 	return (uint8_t)(rules->stacks / GENERATED_RULE_LIFE);
 }
 
+/* No call ends in so many zeros. Erlang's processes return to a routine that follows its header. */
+static bool follows_padding(struct wm_text *text, uint64_t address)
+{
+	return wm_text_is(text, address - 8, "\0\0\0\0\0\0\0\0") &&
+	       !wm_text_is(text, address, "\0\0\0\0");
+}
+
 static struct wm_rule rule_in_memory(struct wm_rules *rules, uint64_t address, bool exact,
 				     bool generated)
 {
 	struct wm_text text;
+	struct wm_rule rule;
 
 	open_text(rules, NULL, &text);
-	struct wm_rule rule = wm_text_at(&text, address, 1).size &&
-					      rules->isa->in_signal_trampoline(&text, address)
-				      ? signal_rule
-				      : guess(rules->isa, &text, address, exact);
+	bool is_seen = wm_text_at(&text, address, 1).size;
 
+	if (is_seen && rules->isa->in_signal_trampoline(&text, address))
+		rule = signal_rule;
+	else if (is_seen && generated && !exact && follows_padding(&text, address))
+		rule = fiber_rule;
+	else
+		rule = guess(rules->isa, &text, address, exact);
 	rule.flags |= generated ? WM_RULE_GENERATED : 0;
-	rule.age = current_age(rules);
 	return rule;
 }
 
@@ -245,17 +279,21 @@ static struct wm_rule *cached_rule(struct wm_rules *rules, uint64_t address, boo
 {
 	uint64_t tag = wm_rules_tag(rules, exact);
 	struct wm_cached_rule *slot = wm_rules_slot(rules, address, tag);
+	bool is_known = slot->address == address && slot->tag == tag;
 	struct wm_code code;
 
-	if (slot->address == address && slot->tag == tag &&
+	if (is_known &&
 	    (!(slot->rule.flags & WM_RULE_GENERATED) || slot->rule.age == current_age(rules)))
 		return &slot->rule;
-	if (!find_code(rules, address, &code))
-		slot->rule = (struct wm_rule){ .kind = WM_RULE_UNMAPPED };
-	else if (code.object)
-		slot->rule = rule_in_file(rules, &code, exact);
-	else
-		slot->rule = rule_in_memory(rules, address, exact, code.generated);
+	struct wm_rule rule = { .kind = WM_RULE_UNMAPPED };
+
+	if (find_code(rules, address, &code))
+		rule = code.object ? rule_in_file(rules, &code, exact)
+				   : rule_in_memory(rules, address, exact, code.generated);
+	/* What was last seen of a process's code is the best there is once it has ended. */
+	if (!is_known || !(rule.flags & WM_RULE_UNSEEN))
+		slot->rule = rule;
+	slot->rule.age = current_age(rules);
 	slot->address = address;
 	slot->tag = rules->out_of_memory ? 0 : tag;
 	return &slot->rule;
@@ -300,7 +338,8 @@ const struct wm_program *wm_rules_program(struct wm_rules *rules, uint64_t addre
 	if (cfi && wm_object_address(code.object, code.offset - !exact, &address) &&
 	    !(row = wm_cfi_row(cfi, WM_EH_FRAME, address)))
 		row = wm_cfi_row(cfi, WM_DEBUG_FRAME, address);
-	if ((row && !(program = wm_program_from_row(rules->isa, row, &rules->arena))) ||
+	if ((row &&
+	     !(program = wm_program_from_row(rules->isa, row, address + !exact, &rules->arena))) ||
 	    !(known = wm_table_put(&rules->programs, &site))) {
 		rules->out_of_memory = true;
 		return NULL;
@@ -317,6 +356,39 @@ bool wm_rules_text(struct wm_rules *rules, uint64_t address, struct wm_text *tex
 	open_text(rules, code.object, text);
 	*at = code.object ? code.offset : address;
 	return true;
+}
+
+uint64_t wm_rules_function_start(struct wm_rules *rules, uint64_t address)
+{
+	struct wm_code code;
+	struct wm_cfi *cfi =
+		find_code(rules, address, &code) && code.object ? wm_object_cfi(code.object) : NULL;
+	uint64_t linked, start, end;
+
+	return cfi && wm_object_address(code.object, code.offset, &linked) &&
+			       wm_cfi_range_in(cfi, WM_EH_FRAME, linked, &start, &end)
+		       ? address - (linked - start)
+		       : 0;
+}
+
+struct wm_rule wm_rules_php_interpreter(struct wm_rules *rules, uint64_t address)
+{
+	enum { PAST_THE_PROLOGUE = 64 };
+	struct wm_code code;
+	struct wm_known_object *known = find_code(rules, address, &code) && code.object
+						? know_object(rules, code.object)
+						: NULL;
+
+	if (known && !known->sought_php) {
+		uint64_t start = wm_object_exported(code.object, "execute_ex");
+		struct query query = { rules->isa, .cfi = wm_object_cfi(code.object),
+				       .address = start + PAST_THE_PROLOGUE };
+
+		known->sought_php = true;
+		if (start && query.cfi)
+			rule_from_table(&query, WM_EH_FRAME, &known->php_interpreter);
+	}
+	return known ? known->php_interpreter : (struct wm_rule){};
 }
 
 bool wm_rules_is_libc(struct wm_rules *rules, struct wm_object *object)

@@ -59,5 +59,9 @@ bool wm_rules_is_return_address(struct wm_rules *rules, uint64_t address);
 
 /* Opens the code around an address, and says where in text that is. False if none is mapped. */
 bool wm_rules_text(struct wm_rules *rules, uint64_t address, struct wm_text *text, uint64_t *at);
+/* Where the function around an address in a file begins, by its unwind table; or 0. */
+uint64_t wm_rules_function_start(struct wm_rules *rules, uint64_t address);
+/* The rule for the body of PHP's interpreter, if address is in a file that has it. */
+struct wm_rule wm_rules_php_interpreter(struct wm_rules *rules, uint64_t address);
 /* Whether object is glibc's shared library. */
 bool wm_rules_is_libc(struct wm_rules *rules, struct wm_object *object);

@@ -1,6 +1,7 @@
 /* What the unwinder is given, and what it gives back. */
 #pragma once
 
+#include "abi/other_stack.h"
 #include "base/arch.h"
 #include "object/object.h"
 
@@ -15,6 +16,8 @@ struct wm_snapshot {
 	const void *fp_chain;  /* the user part of the kernel's frame-pointer walk, PC first */
 	size_t fp_chain_count; /* 0 without one */
 	uint64_t time;         /* on CLOCK_MONOTONIC, or 0; it matters only for a live thread */
+	const struct wm_other_stack *other; /* may be NULL */
+	bool is_32_bit;
 };
 
 /* What is mapped at an address. */
@@ -33,6 +36,7 @@ struct wm_code_map {
 	 * Optional: reads the live process's memory, chiefly to see the frames of generated code.
 	 */
 	bool (*read)(void *context, uint64_t address, void *to, size_t size);
+	uint64_t highest; /* no mapping lies above this; 0 if that is not known */
 };
 
 enum wm_unwind_end {

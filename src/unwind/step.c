@@ -6,13 +6,15 @@ enum {
 	MAX_ADAPTER_SIZE = WM_KIB(4),
 	MAX_REALIGNED_FRAME = WM_KIB(1024),
 	ROOT_MARGIN = 512,
+	LARGEST_FRAME = WM_KIB(128), /* a CFA that is farther off is on another stack */
+	SAVED_REGISTERS_SIZE = 256,
 };
 
 bool wm_rule_keeps_record(const struct wm_isa *isa, struct wm_rule rule)
 {
 	if (rule.kind == WM_RULE_RECORD)
 		return true;
-	if (!rule.fp_offset || rule.ra_offset != rule.fp_offset + 8)
+	if (!rule.fp_offset || rule.ra_offset != rule.fp_offset + isa->word_size)
 		return false;
 	if (rule.kind == WM_RULE_FP)
 		return rule.cfa_offset == -rule.fp_offset;
@@ -93,9 +95,11 @@ static enum wm_outcome by_old_sp(struct wm_walk *walk, struct wm_rule rule,
 
 	if (size > MAX_REALIGNED_FRAME)
 		return WM_FAILED;
-	return by_offsets(walk,
-			  (struct wm_rule){ (int32_t)size, rule.fp_offset, { -8 }, WM_RULE_SP },
-			  caller);
+	return by_offsets(
+		walk,
+		(struct wm_rule){
+			(int32_t)size, rule.fp_offset, { -walk->isa->word_size }, WM_RULE_SP },
+		caller);
 }
 
 /*
@@ -112,18 +116,69 @@ static void skip_adapter(struct wm_walk *walk, struct wm_walk_frame *caller)
 		caller->sp = sp;
 }
 
+static bool is_on_other_stack(const struct wm_walk *walk, uint64_t address)
+{
+	return !wm_stack_holds(&walk->stack, address) && wm_stack_holds(&walk->other, address);
+}
+
+static void switch_stacks(struct wm_walk *walk)
+{
+	struct wm_stack_memory left = walk->stack;
+
+	walk->stack = walk->other;
+	walk->other = left;
+	walk->goroutine_pc = 0;
+}
+
+/* A runtime that changes to the system stack, as to call C, leaves FP on its own. */
+static enum wm_outcome by_record_on_other_stack(struct wm_walk *walk, struct wm_walk_frame *caller)
+{
+	uint64_t fp = walk->frame.fp, word = walk->isa->word_size;
+
+	*caller = (struct wm_walk_frame){ .sp = fp + 2 * word,
+					  .fp_known = true,
+					  .sp_vague = walk->isa->has_link_register };
+	if (!wm_stack_read(&walk->other, fp, &caller->fp) ||
+	    !wm_stack_read(&walk->other, fp + word, &caller->pc))
+		return WM_NEEDS_STACK;
+	caller->pc &= walk->isa->address_mask;
+	return WM_STEPPED;
+}
+
+/* Go's scheduler works for no goroutine, whichever one it was entered from. */
+static bool is_in_go_scheduler(struct wm_walk *walk)
+{
+	for (size_t i = 0; i < walk->count; i++)
+		if (wm_rules_find(walk->rules, walk->addresses[i], i == 0).flags &
+		    WM_RULE_GO_SCHEDULES)
+			return true;
+	return false;
+}
+
 static enum wm_outcome by_record(struct wm_walk *walk, struct wm_walk_frame *caller)
 {
-	static const struct wm_rule record = { 16, -16, { -8 }, WM_RULE_FP };
+	const int32_t word = walk->isa->word_size;
+	const struct wm_rule record = { 2 * word, -2 * word, { -word }, WM_RULE_FP };
 	const struct wm_walk_frame *frame = &walk->frame;
+	bool in_go = walk->rule.flags & WM_RULE_NO_FP_IS_ROOT;
 
-	if (frame->fp_known && !frame->fp && walk->rule.flags & WM_RULE_NO_FP_IS_ROOT)
+	/* On 32-bit x86, Go keeps no frame pointers. */
+	if (in_go && walk->isa == &wm_isa_i386)
+		return is_in_go_scheduler(walk) ? WM_AT_ROOT : WM_FAILED;
+	if (frame->fp_known && !frame->fp && in_go)
 		return WM_AT_ROOT;
-	if (!frame->fp_known || frame->fp % 8)
+	if (!frame->fp_known || frame->fp % (uint64_t)word)
 		return WM_FAILED;
-	/* Where Go has changed to the system stack, as for cgo, FP is still on the goroutine's. */
-	if (frame->fp + 16 < frame->sp)
-		return walk->rule.flags & WM_RULE_NO_FP_IS_ROOT ? WM_NEEDS_STACK : WM_FAILED;
+	bool leaves_go_stack = in_go && !wm_stack_holds(&walk->stack, frame->fp);
+
+	if (leaves_go_stack && is_in_go_scheduler(walk))
+		return WM_AT_ROOT;
+	if (is_on_other_stack(walk, frame->fp))
+		return by_record_on_other_stack(walk, caller);
+	if (leaves_go_stack) {
+		walk->wanted = frame->fp;
+		return WM_NEEDS_STACK;
+	}
 	enum wm_outcome outcome = by_offsets(walk, record, caller);
 
 	caller->sp_vague = walk->isa->has_link_register;
@@ -148,7 +203,7 @@ static bool by_look_of_stack(struct wm_walk *walk, struct wm_walk_frame *caller)
 	struct wm_rule rule = { frame->sp % 16 ? 8 : 16, 0, { -8 }, WM_RULE_SP };
 	uint64_t top;
 
-	if (walk->isa->has_link_register || (frame->fp_known && frame->fp == frame->sp))
+	if (walk->isa != &wm_isa_x86_64 || (frame->fp_known && frame->fp == frame->sp))
 		return false;
 	if (frame->exact && frame->fp_known && wm_stack_read(&walk->stack, frame->sp, &top) &&
 	    top == frame->fp) {
@@ -202,7 +257,21 @@ static enum wm_outcome by_guess(struct wm_walk *walk, struct wm_walk_frame *call
 			return WM_STEPPED;
 		walk->doubtful |= !(rule.flags & WM_RULE_GENERATED) || wm_jit_fp_omit_fp(walk);
 	}
-	return checked(walk, by_record(walk, caller), caller);
+	outcome = checked(walk, by_record(walk, caller), caller);
+	if (outcome && rule.flags & WM_RULE_GENERATED && wm_walk_in_php_frame(walk, &rule))
+		return by_instructions(walk, rule, caller);
+	return outcome;
+}
+
+/* Go's morestack starts afresh on the system stack, and leaves its caller in the goroutine. */
+static enum wm_outcome by_goroutine(struct wm_walk *walk, struct wm_walk_frame *caller)
+{
+	if (walk->frame.exact)
+		return by_instructions(walk, walk->rule, caller);
+	if (is_in_go_scheduler(walk)) /* it is also how goroutines are preempted */
+		return WM_AT_ROOT;
+	*caller = (struct wm_walk_frame){ .pc = walk->goroutine_pc, .sp = walk->other.start };
+	return checked(walk, walk->goroutine_pc ? WM_STEPPED : WM_FAILED, caller);
 }
 
 /* The interrupted frame may be on another stack, so SP need not rise. */
@@ -248,15 +317,22 @@ static enum wm_outcome by_program(struct wm_walk *walk, const struct wm_program 
 	callee.known &= ~(WM_BIT(isa->sp) | WM_BIT(isa->fp));
 	callee.known |= WM_BIT(WM_PC) | (frame->sp_vague ? 0 : WM_BIT(isa->sp)) |
 			(frame->fp_known ? WM_BIT(isa->fp) : 0);
+	walk->registers.values[isa->sp] = frame->sp;
 	enum wm_outcome outcome =
-		wm_program_run(program, isa, &walk->stack, &callee, &walk->registers);
+		wm_program_run(program, isa, &walk->stack, &walk->other, &callee, &walk->registers);
+	uint64_t cfa = walk->registers.values[isa->sp];
 
 	if (outcome) {
+		if (cfa - frame->sp > LARGEST_FRAME)
+			walk->wanted = cfa - SAVED_REGISTERS_SIZE;
 		walk->registers = callee;
 		return outcome;
 	}
 	*caller = wm_walk_frame_from_registers(walk, wm_program_is_signal(program));
-	return caller->exact || caller->sp >= frame->sp + !frame->exact ? WM_STEPPED : WM_FAILED;
+	return caller->exact || caller->sp >= frame->sp + !frame->exact ||
+			       is_on_other_stack(walk, cfa)
+		       ? WM_STEPPED
+		       : WM_FAILED;
 }
 
 /*
@@ -309,8 +385,9 @@ static enum wm_outcome find_caller(struct wm_walk *walk, struct wm_walk_frame *c
 	if (rule.kind == WM_RULE_SIGNAL)
 		return by_signal_frame(walk, caller);
 	if (rule.kind == WM_RULE_PROGRAM || (walk->thorough && !(rule.flags & WM_RULE_GUESSED))) {
+		bool exact = walk->frame.exact || rule.flags & WM_RULE_PLANTED;
 		const struct wm_program *program =
-			wm_rules_program(walk->rules, walk->frame.pc, walk->frame.exact);
+			wm_rules_program(walk->rules, walk->frame.pc, exact);
 
 		outcome = program ? by_program(walk, program, caller) : WM_FAILED;
 		if (outcome == WM_NEEDS_RED_ZONE)
@@ -318,7 +395,9 @@ static enum wm_outcome find_caller(struct wm_walk *walk, struct wm_walk_frame *c
 		if (!outcome || rule.kind == WM_RULE_PROGRAM)
 			return outcome;
 	}
-	if (rule.flags & WM_RULE_GUESSED)
+	if (rule.flags & WM_RULE_GO_GROWS)
+		outcome = by_goroutine(walk, caller);
+	else if (rule.flags & WM_RULE_GUESSED)
 		outcome = by_guess(walk, caller);
 	else if (rule.kind == WM_RULE_RECORD)
 		outcome = by_record(walk, caller);
@@ -336,7 +415,7 @@ static bool has_frames_above(struct wm_walk *walk, uint64_t sp)
 	uint64_t word;
 
 	for (uint64_t at = sp; at - sp < ROOT_MARGIN && wm_stack_read(&walk->stack, at, &word);
-	     at += sizeof(word)) {
+	     at += walk->isa->word_size) {
 		word &= walk->isa->address_mask;
 		if (word && wm_rules_is_return_address(walk->rules, word) &&
 		    wm_rules_find(walk->rules, word, false).flags & WM_RULE_AFTER_CALL)
@@ -348,7 +427,7 @@ static bool has_frames_above(struct wm_walk *walk, uint64_t sp)
 /* Given a return address of 0. Some fibers start with one, but a wrong table finds zeros too. */
 static bool is_first_frame(struct wm_walk *walk, uint64_t cfa)
 {
-	bool is_bare_leaf = walk->frame.exact && walk->rule.cfa_offset == 8;
+	bool is_bare_leaf = walk->frame.exact && walk->rule.cfa_offset == walk->isa->word_size;
 
 	return !is_bare_leaf && !has_frames_above(walk, cfa);
 }
@@ -356,12 +435,16 @@ static bool is_first_frame(struct wm_walk *walk, uint64_t cfa)
 enum wm_outcome wm_walk_step(struct wm_walk *walk)
 {
 	struct wm_walk_frame caller = {};
+
+	walk->wanted = 0;
 	enum wm_outcome outcome = find_caller(walk, &caller);
 
 	if (outcome)
 		return outcome;
 	if (!caller.pc && !caller.exact)
 		return is_first_frame(walk, caller.sp) ? WM_AT_ROOT : WM_FAILED;
+	if (is_on_other_stack(walk, caller.sp))
+		switch_stacks(walk);
 	walk->frame = caller;
 	walk->callee_flags = walk->rule.flags;
 	return WM_STEPPED;

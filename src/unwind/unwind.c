@@ -1,11 +1,15 @@
 #include "unwind/unwind.h"
 
+#include <sys/prctl.h>
+
 #include "unwind/walk.h"
 
 enum { CACHE_LINE = 64, PREFETCH_SIZE = 2048 };
 
 struct wm_unwinder {
 	struct wm_rules rules;
+	struct wm_isa arm64;
+	uint64_t own_vector_granules;
 	struct wm_outer_frames outer[WM_OUTER_SLOTS];
 	struct wm_jit_fp_usage jit_fp[WM_FP_USAGE_SLOTS];
 	uint64_t addresses[WM_MAX_FRAMES];
@@ -15,7 +19,14 @@ struct wm_unwinder {
 int wm_unwinder_create(struct wm_unwinder **unwinder)
 {
 	*unwinder = calloc(1, sizeof(**unwinder));
-	return *unwinder ? 0 : -ENOMEM;
+	if (!*unwinder)
+		return -ENOMEM;
+
+	int vector = WM_ARCH_HOST == WM_ARCH_ARM64 ? prctl(PR_SVE_GET_VL, 0, 0, 0, 0) : -1;
+
+	(*unwinder)->arm64 = wm_isa_arm64;
+	(*unwinder)->own_vector_granules = vector < 0 ? 0 : (vector & PR_SVE_VL_LEN_MASK) / 8;
+	return 0;
 }
 
 void wm_unwinder_free(struct wm_unwinder *unwinder)
@@ -39,6 +50,33 @@ uint64_t wm_unwind_regs_mask(enum wm_arch arch)
 	return isa ? isa->sampled : 0;
 }
 
+/* Only hardware events can sample VG. A live thread has the system's default, as ours has. */
+static uint64_t vector_granules(const struct wm_unwinder *unwinder,
+				const struct wm_snapshot *snapshot, const struct wm_code_map *map)
+{
+	uint64_t granules = map->read ? unwinder->own_vector_granules : 0;
+	int place = __builtin_popcountll(snapshot->regs_mask & (WM_BIT(WM_ARM64_VG) - 1));
+
+	if (snapshot->regs_mask & WM_BIT(WM_ARM64_VG))
+		memcpy(&granules, (const uint64_t *)snapshot->regs + place, sizeof(granules));
+	return granules;
+}
+
+static const struct wm_isa *isa_for(struct wm_unwinder *unwinder,
+				    const struct wm_snapshot *snapshot,
+				    const struct wm_code_map *map)
+{
+	if (snapshot->is_32_bit)
+		return snapshot->arch == WM_ARCH_X86_64 ? &wm_isa_i386 : NULL;
+	if (snapshot->arch != WM_ARCH_ARM64)
+		return isa_of(snapshot->arch);
+	/* Authentication codes begin where user addresses end, which is above all mappings. */
+	unwinder->arm64.address_mask = map->highest ? UINT64_MAX >> __builtin_clzll(map->highest)
+						    : wm_isa_arm64.address_mask;
+	unwinder->arm64.vector_granules = vector_granules(unwinder, snapshot, map);
+	return &unwinder->arm64;
+}
+
 /* A copy in a file is cold, and each frame leads to the next: unaided, the misses come in turn. */
 WM_INLINE void prefetch(struct wm_bytes stack)
 {
@@ -50,6 +88,7 @@ WM_INLINE void prefetch(struct wm_bytes stack)
 static bool start(struct wm_walk *walk, const struct wm_snapshot *snapshot)
 {
 	const struct wm_isa *isa = walk->isa;
+	const struct wm_other_stack *other = snapshot->other;
 	const uint8_t *next = snapshot->regs;
 	uint64_t *values = walk->registers.values, known = 0;
 
@@ -64,7 +103,13 @@ static bool start(struct wm_walk *walk, const struct wm_snapshot *snapshot)
 	}
 	walk->registers.known = known;
 	walk->frame = wm_walk_frame_from_registers(walk, true);
-	walk->stack = wm_stack_over(snapshot->stack, walk->frame.sp);
+	walk->stack = wm_stack_over(snapshot->stack, walk->frame.sp, isa->word_size);
+	if (other) {
+		walk->other = wm_stack_over(
+			(struct wm_bytes){ (const uint8_t *)(other + 1), other->size },
+			other->start, isa->word_size);
+		walk->goroutine_pc = other->pc;
+	}
 	walk->count = walk->interruption->size = 0;
 	return known & WM_BIT(WM_PC) && known & WM_BIT(isa->sp);
 }
@@ -73,7 +118,7 @@ int wm_unwind(struct wm_unwinder *unwinder, const struct wm_snapshot *snapshot,
 	      const struct wm_code_map *map, struct wm_unwound *result)
 {
 	struct wm_rules *rules = &unwinder->rules;
-	struct wm_walk walk = { .isa = isa_of(snapshot->arch),
+	struct wm_walk walk = { .isa = isa_for(unwinder, snapshot, map),
 				.rules = rules,
 				.outer = unwinder->outer,
 				.jit_fp = unwinder->jit_fp,
@@ -96,11 +141,13 @@ int wm_unwind(struct wm_unwinder *unwinder, const struct wm_snapshot *snapshot,
 		walk.thorough = start(&walk, snapshot);
 		outcome = wm_walk_run(&walk);
 	}
-	result->depth = walk.frame.sp - first.sp;
+	result->depth = walk.stack.start == first.sp ? walk.frame.sp - first.sp : 0;
 
+	size_t depth = walk.count;
 	bool whole = outcome == WM_AT_ROOT ||
 		     (first.fp_known && wm_walk_follow_chain(&walk, snapshot, first.fp)) ||
-		     wm_walk_resume(&walk, &unwinder->resumption, snapshot->time);
+		     wm_walk_resume_signal(&walk, &unwinder->resumption, snapshot->time) ||
+		     wm_walk_resume_switch(&walk, depth, &unwinder->resumption, snapshot->time);
 
 	if (whole)
 		wm_jit_fp_report(&walk);

@@ -44,7 +44,10 @@ struct wm_walk {
 	struct wm_outer_frames *outer;      /* by address, modulo WM_OUTER_SLOTS */
 	struct wm_jit_fp_usage *jit_fp;     /* by region, modulo WM_FP_USAGE_SLOTS; may be NULL */
 	struct wm_jit_fp_usage *unreported; /* one on this stack that omits FP */
-	struct wm_stack_memory stack;
+	struct wm_stack_memory stack;       /* the one that frame is on */
+	struct wm_stack_memory other;       /* empty, unless the thread's other stack is at hand */
+	uint64_t goroutine_pc;              /* where it resumes, if other is a goroutine's stack */
+	uint64_t wanted; /* where frame's caller is, if on a stack that is not at hand */
 	struct wm_walk_frame frame;
 	struct wm_rule rule;                  /* frame's */
 	uint16_t callee_flags;                /* of the rule before it */
@@ -61,9 +64,11 @@ enum { WM_LIVE_STACK_SIZE = 64 << 10, WM_READINGS = 251 };
 struct wm_resumption {
 	struct wm_interruption interruption;
 	struct wm_reading {
-		uint64_t signal, callers; /* hashes */
+		uint64_t occasion, callers; /* hashes */
 		uint64_t time;
 	} readings[WM_READINGS];
+	struct wm_reading latest; /* whose callers are still in addresses */
+	size_t latest_count;
 	uint8_t stack[WM_LIVE_STACK_SIZE];
 	uint64_t addresses[WM_MAX_FRAMES];
 };
@@ -80,6 +85,12 @@ static inline struct wm_walk_frame wm_walk_frame_from_registers(const struct wm_
 				       .exact = exact };
 }
 
+static inline bool wm_walk_read(const struct wm_walk *walk, uint64_t address, uint64_t *word)
+{
+	return wm_stack_read(&walk->stack, address, word) ||
+	       wm_stack_read(&walk->other, address, word);
+}
+
 /* Whether a frame's FP points at its caller's FP and its return address. */
 bool wm_rule_keeps_record(const struct wm_isa *isa, struct wm_rule rule);
 
@@ -89,12 +100,15 @@ enum wm_outcome wm_walk_run(struct wm_walk *walk);
 /* step.c: moves frame to its caller, or leaves it as it was. */
 enum wm_outcome wm_walk_step(struct wm_walk *walk);
 
-/* habits.c: learns from a generated frame whose instructions have led to caller. */
+/* jit_frame_pointers.c: learns from a generated frame whose instructions have led to caller. */
 void wm_jit_fp_note(struct wm_walk *walk, const struct wm_walk_frame *caller);
 /* Whether the generated code around frame is known to keep no frame pointer. */
 bool wm_jit_fp_omit_fp(const struct wm_walk *walk);
 /* After a whole stack: warns if it showed a JVM that runs without frame pointers. */
 void wm_jit_fp_report(struct wm_walk *walk);
+
+/* php.c: the rule of the interpreter's frame, if that is where generated code is running. */
+bool wm_walk_in_php_frame(struct wm_walk *walk, struct wm_rule *rule);
 
 /* recover.c: the CFA of a frame that counts from FP, where FP was not sampled. */
 bool wm_walk_recover_cfa(struct wm_walk *walk, uint64_t *cfa);
@@ -107,7 +121,12 @@ bool wm_walk_follow_chain(struct wm_walk *walk, const struct wm_snapshot *snapsh
 			  uint64_t first_fp);
 
 /*
- * resume.c: adds the frames behind resumption's interruption from the live thread, for a sample
- * that was taken at time. Returns true if that reaches the root, and otherwise changes nothing.
+ * resume.c: these add the frames on another stack from the live thread, for a sample that was taken
+ * at time. They return true if that reaches the root, and otherwise change nothing.
  */
-bool wm_walk_resume(struct wm_walk *walk, struct wm_resumption *resumption, uint64_t time);
+
+/* Those behind the walk's interruption. */
+bool wm_walk_resume_signal(struct wm_walk *walk, struct wm_resumption *resumption, uint64_t time);
+/* The callers of frame, which is the last of depth addresses and wants another stack. */
+bool wm_walk_resume_switch(struct wm_walk *walk, size_t depth, struct wm_resumption *resumption,
+			   uint64_t time);

@@ -35,18 +35,14 @@ static const struct wm_perf_register registers[] = {
 };
 /* clang-format on */
 
+static struct wm_instruction decode(struct wm_text *text, uint64_t at)
+{
+	return wm_x86_decode(text, at, 8);
+}
+
 static struct wm_instruction call_before(struct wm_text *text, uint64_t at)
 {
-	static const uint8_t lengths[] = { 5, 2, 3, 6, 4, 7 }; /* commonest first; prefixes aside */
-
-	for (size_t i = 0; i < WM_COUNT(lengths); i++) {
-		struct wm_instruction call = wm_x86_64_decode(text, at - lengths[i]);
-
-		if (call.length == lengths[i] &&
-		    (call.flow == WM_FLOW_CALL || call.flow == WM_FLOW_CALL_INDIRECT))
-			return call;
-	}
-	return (struct wm_instruction){};
+	return wm_x86_call_before(text, at, 8);
 }
 
 /* mov $SYS_rt_sigreturn, %rax or %eax; syscall */
@@ -71,13 +67,19 @@ static bool after_syscall(struct wm_text *text, uint64_t at)
 /* The result becomes the argument of exit, or glibc stores it in the thread's control block. */
 static bool after_start_routine(struct wm_text *text, uint64_t at)
 {
-	struct wm_instruction next = wm_x86_64_decode(text, at);
+	struct wm_instruction next = decode(text, at);
 
 	return call_before(text, at).flow == WM_FLOW_CALL_INDIRECT &&
 	       (wm_text_is(text, at, "\x89\xc7\xe8") || wm_text_is(text, at, "\x89\xc7\x31\xc0") ||
 		wm_text_is(text, at, "\x48\x89\xc7\xe8") ||
 		wm_text_is(text, next.flow == WM_FLOW_JUMP ? next.target : at,
 			   "\x64\x48\x89\x04\x25"));
+}
+
+/* Boost.Context's call of _exit: xor %rdi, %rdi; call */
+static bool ends_fiber(struct wm_text *text, uint64_t at)
+{
+	return wm_text_is(text, at, "\x48\x31\xff\xe8");
 }
 
 const struct wm_isa wm_isa_x86_64 = {
@@ -90,11 +92,13 @@ const struct wm_isa wm_isa_x86_64 = {
 	.fp = RBP,
 	.ra = RETURN_ADDRESS,
 	.result = RAX,
+	.word_size = 8,
 	.elf_machine = EM_X86_64,
 	.address_mask = UINT64_MAX,
-	.decode = wm_x86_64_decode,
+	.decode = decode,
 	.call_before = call_before,
 	.in_signal_trampoline = in_signal_trampoline,
 	.after_syscall = after_syscall,
 	.after_start_routine = after_start_routine,
+	.ends_fiber = ends_fiber,
 };

@@ -244,6 +244,34 @@ static void demangle_function(const char *name, enum wm_name_style style, struct
 		wm_shorten_cxx(out, start);
 }
 
+/* Overloads have one short name, which is given once. */
+static void demangle_candidates(const char *names, enum wm_name_style style, struct wm_out *out)
+{
+	size_t last = out->size, last_size = SIZE_MAX;
+
+	for (const char *rest = names, *end; rest; rest = end ? end + strlen(WM_NAME_OR) : NULL) {
+		end = strstr(rest, WM_NAME_OR);
+
+		WM_AUTO_FREE char *name = end ? strndup(rest, (size_t)(end - rest)) : strdup(rest);
+		size_t before = out->size;
+
+		wm_out_text(out, rest == names ? "" : WM_NAME_OR);
+
+		size_t start = out->size;
+
+		demangle_function(name ?: rest, style, out);
+		if (rest[0] == '_' && !out->error && out->size - start == last_size &&
+		    !memcmp(out->data + start, out->data + last, last_size)) {
+			out->size = before;
+		} else {
+			last = start;
+			last_size = out->size - start;
+		}
+		if (!name)
+			return;
+	}
+}
+
 void wm_demangle(const char *name, enum wm_name_style style, struct wm_out *out)
 {
 	size_t length = strlen(name);
@@ -253,7 +281,10 @@ void wm_demangle(const char *name, enum wm_name_style style, struct wm_out *out)
 	WM_AUTO_OUT struct wm_out scratch = WM_OUT_MEMORY;
 	struct wm_out *text = out->fd < 0 ? out : &scratch;
 
-	demangle_function(target ?: name, style, text);
+	if (strstr(name, WM_NAME_OR))
+		demangle_candidates(target ?: name, style, text);
+	else
+		demangle_function(target ?: name, style, text);
 	if (target)
 		wm_out_text(text, "@plt");
 	if (text == &scratch)

@@ -14,6 +14,9 @@ enum wm_name_style {
  */
 #define WM_GO_COLD "\u00b7cold"
 
+/* Parts the candidates in the name of functions that were merged. */
+#define WM_NAME_OR " or "
+
 /* Appends the readable form of name to out; name itself if it has none. */
 void wm_demangle(const char *name, enum wm_name_style style, struct wm_out *out);
 

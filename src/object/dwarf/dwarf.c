@@ -18,6 +18,7 @@ struct scope {
 	Dwarf_Die die;
 	const char *name; /* these three are for an inlined call, once it is entered */
 	uint32_t call_file, call_line;
+	uint32_t start_line; /* 0 until it is asked for; WM_NONE if there is none */
 	uint32_t first_range,
 		range_count; /* of its children; first_range is WM_NONE until indexed */
 };
@@ -50,6 +51,10 @@ struct wm_dwarf {
 
 	WM_VEC(struct scope) scopes;
 	struct wm_ranges scope_ranges;
+	WM_TABLE(struct calling_scope {
+		uint32_t key;
+		struct wm_call_sites sites;
+	}) call_sites;
 	struct wm_die_names names;
 	struct wm_arena paths;
 };
@@ -210,6 +215,7 @@ void wm_dwarf_close(struct wm_dwarf *dwarf)
 	wm_vec_free(&dwarf->unit_ranges.all);
 	wm_vec_free(&dwarf->scopes);
 	wm_vec_free(&dwarf->scope_ranges.all);
+	wm_table_free(&dwarf->call_sites);
 	wm_die_names_free(&dwarf->names);
 	wm_arena_free(&dwarf->paths);
 	wm_splits_free(&dwarf->splits);
@@ -431,6 +437,14 @@ static int read_call(struct wm_dwarf *dwarf, struct scope *call)
 	return wm_die_names_get(&dwarf->names, &call->die, &call->name);
 }
 
+static uint32_t start_line_of(struct scope *scope)
+{
+	if (!scope->start_line)
+		scope->start_line = (uint32_t)(wm_die_number(&scope->die, DW_AT_decl_line, 0)
+						       ?: declared(scope->die, DW_AT_decl_line) ?: WM_NONE);
+	return scope->start_line == WM_NONE ? 0 : scope->start_line;
+}
+
 int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, bool with_lines,
 		      struct wm_place *place)
 {
@@ -441,8 +455,11 @@ int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, bool with_lines,
 
 	if (rc < 0 || !unit || (with_lines && (rc = read_lines(dwarf, unit)) < 0))
 		return rc;
-	if (find_function(dwarf, unit, address, &scope) < 0 ||
-	    (scope != WM_NONE && find_child(dwarf, unit, scope, address, &scope) < 0))
+	if (find_function(dwarf, unit, address, &scope) < 0)
+		return -ENOMEM;
+	if (scope != WM_NONE && with_lines)
+		frame->start_line = start_line_of(&dwarf->scopes.items[scope]);
+	if (scope != WM_NONE && find_child(dwarf, unit, scope, address, &scope) < 0)
 		return -ENOMEM;
 	while (scope != WM_NONE) {
 		struct scope *call = &dwarf->scopes.items[scope];
@@ -456,10 +473,56 @@ int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, bool with_lines,
 			return 0;
 		if (!wm_same_function(call->name, frame->function) || !is_at_own_name(&call->die)) {
 			frame = &place->frames[place->depth++];
-			*frame = (struct wm_source_frame){ .function = call->name };
+			*frame = (struct wm_source_frame){
+				.function = call->name,
+				.start_line = with_lines ? start_line_of(call) : 0
+			};
 		}
 		if (find_child(dwarf, unit, scope, address, &scope) < 0)
 			return -ENOMEM;
 	}
 	return wm_lines_at_address(&unit->lines, address, &dwarf->paths, frame);
+}
+
+static int find_unit_and_function(struct wm_dwarf *dwarf, uint64_t address, struct unit **unit,
+				  uint32_t *function)
+{
+	int rc = find_unit(dwarf, address, unit);
+
+	*function = WM_NONE;
+	return rc < 0 || !*unit ? rc : find_function(dwarf, *unit, address, function);
+}
+
+int wm_dwarf_function_name(struct wm_dwarf *dwarf, uint64_t address, const char **name)
+{
+	struct unit *unit;
+	uint32_t function;
+	int rc = find_unit_and_function(dwarf, address, &unit, &function);
+
+	*name = NULL;
+	if (rc < 0 || function == WM_NONE)
+		return rc;
+	return wm_die_names_of_function(&dwarf->names, &dwarf->scopes.items[function].die, name);
+}
+
+int wm_dwarf_call_sites(struct wm_dwarf *dwarf, uint64_t address, struct wm_call_sites *sites)
+{
+	struct unit *unit;
+	uint32_t function;
+	size_t known = dwarf->call_sites.count;
+	int rc = find_unit_and_function(dwarf, address, &unit, &function);
+
+	*sites = (struct wm_call_sites){};
+	if (rc < 0 || function == WM_NONE)
+		return rc;
+
+	struct calling_scope *scope = wm_table_put(&dwarf->call_sites, &function);
+
+	if (!scope)
+		return -ENOMEM;
+	if (dwarf->call_sites.count > known)
+		rc = wm_call_sites_read(&unit->encoding, &dwarf->scopes.items[function].die,
+					&dwarf->names, &dwarf->paths, &scope->sites);
+	*sites = scope->sites;
+	return rc;
 }

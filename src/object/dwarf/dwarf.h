@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "object/dwarf/call_sites.h"
 #include "object/elf/symtab.h"
 #include "object/place.h"
 
@@ -26,3 +27,7 @@ void wm_dwarf_close(struct wm_dwarf *dwarf);
 /* Adds inlined calls, and perhaps lines, to a place that has its first frame. */
 int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, bool with_lines,
 		      struct wm_place *place);
+
+/* These two are of the function around an address, and give NULL or no sites if there is none. */
+int wm_dwarf_function_name(struct wm_dwarf *dwarf, uint64_t address, const char **name);
+int wm_dwarf_call_sites(struct wm_dwarf *dwarf, uint64_t address, struct wm_call_sites *sites);

@@ -214,21 +214,25 @@ static int make_name(struct wm_die_names *names, Dwarf_Die *function, const char
 	return *name ? 0 : -ENOMEM;
 }
 
+int wm_die_names_of_function(struct wm_die_names *names, Dwarf_Die *function, const char **name)
+{
+	const void *key = function->addr;
+	struct wm_die_name *entry = wm_table_put(&names->known, &key);
+
+	if (!entry || (!entry->name && make_name(names, function, &entry->name) < 0))
+		return -ENOMEM;
+	*name = entry->name;
+	return 0;
+}
+
 int wm_die_names_get(struct wm_die_names *names, Dwarf_Die *call, const char **name)
 {
 	Dwarf_Die function;
 
 	*name = NULL;
-	if (!wm_die_follow(call, DW_AT_abstract_origin, &function))
-		return 0;
-
-	const void *key = function.addr;
-	struct wm_die_name *entry = wm_table_put(&names->known, &key);
-
-	if (!entry || (!entry->name && make_name(names, &function, &entry->name) < 0))
-		return -ENOMEM;
-	*name = entry->name;
-	return 0;
+	return wm_die_follow(call, DW_AT_abstract_origin, &function)
+		       ? wm_die_names_of_function(names, &function, name)
+		       : 0;
 }
 
 /* Folding of identical code can leave a function with another's symbol. */

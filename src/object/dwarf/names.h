@@ -23,4 +23,6 @@ struct wm_die_names {
 int wm_die_names_note_copy(struct wm_die_names *names, Dwarf_Die *function, const char *symbol);
 /* *name is NULL if the DIE of an inlined call leads to no name. It lasts as long as names. */
 int wm_die_names_get(struct wm_die_names *names, Dwarf_Die *call, const char **name);
+/* The same for the DIE of a function or of its declaration. */
+int wm_die_names_of_function(struct wm_die_names *names, Dwarf_Die *function, const char **name);
 void wm_die_names_free(struct wm_die_names *names);

@@ -54,6 +54,15 @@ static bool address_of(const struct wm_unit *unit, Dwarf_Attribute *attribute, u
 	}
 }
 
+uint64_t wm_unit_address(const struct wm_unit *unit, Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	uint64_t address;
+
+	return dwarf_attr(die, name, &attribute) && address_of(unit, &attribute, &address) ? address
+											   : 0;
+}
+
 uint64_t wm_unit_next(const struct wm_dwarf_view *view, uint64_t offset)
 {
 	struct wm_cursor cur = wm_dwarf_cursor(view, WM_DEBUG_INFO, offset);

@@ -43,6 +43,8 @@ uint64_t wm_unit_next(const struct wm_dwarf_view *view, uint64_t offset);
 /* An attribute that is an offset into another section. */
 uint64_t wm_unit_offset(const struct wm_unit *unit, Dwarf_Die *die, unsigned name,
 			uint64_t fallback);
+/* One that is an address; 0 if the DIE has none. */
+uint64_t wm_unit_address(const struct wm_unit *unit, Dwarf_Die *die, unsigned name);
 
 static inline bool wm_range_holds(const struct wm_range *range, uint64_t address)
 {

@@ -363,7 +363,7 @@ static struct wm_elf *create(const char *path, struct wm_warnings *warnings)
 	return elf->path ? wm_take(elf) : NULL;
 }
 
-int wm_elf_open(int fd, const char *path, struct wm_warnings *warnings, struct wm_elf **elf)
+int wm_elf_open_any(int fd, const char *path, struct wm_warnings *warnings, struct wm_elf **elf)
 {
 	WM_AUTO_ELF struct wm_elf *opened = create(path, warnings);
 
@@ -377,6 +377,19 @@ int wm_elf_open(int fd, const char *path, struct wm_warnings *warnings, struct w
 
 	int rc = read_headers(opened);
 
+	if (rc < 0 && rc != -ENOEXEC)
+		return rc;
+	*elf = wm_take(opened);
+	return 0;
+}
+
+int wm_elf_open(int fd, const char *path, struct wm_warnings *warnings, struct wm_elf **elf)
+{
+	WM_AUTO_ELF struct wm_elf *opened = NULL;
+	int rc = wm_elf_open_any(fd, path, warnings, &opened);
+
+	if (rc == 0 && !wm_elf_has_headers(opened))
+		return -ENOEXEC;
 	if (rc == 0)
 		*elf = wm_take(opened);
 	return rc;

@@ -41,13 +41,16 @@ struct wm_elf {
 	int fd;         /* -1 if parked or in memory */
 	uint8_t *image; /* the whole file, if it is in memory */
 	struct stat status;
-	uint64_t loaded; /* bytes of sections read so far */
+	uint64_t loaded;     /* bytes of sections read so far */
+	uint64_t in_members; /* likewise of the files inside it */
 	struct wm_warnings *warnings;
 	bool out_of_memory; /* a read failed for that reason */
 };
 
 /* Takes over fd, even on failure. -ENOEXEC if it is no ELF file. warnings may be NULL. */
 int wm_elf_open(int fd, const char *path, struct wm_warnings *warnings, struct wm_elf **elf);
+/* The same for a file of any kind, which gets no headers unless it is ELF. */
+int wm_elf_open_any(int fd, const char *path, struct wm_warnings *warnings, struct wm_elf **elf);
 /* access may be NULL, and must outlive the result. */
 int wm_elf_open_path(const struct wm_access *access, const char *path, struct wm_warnings *warnings,
 		     struct wm_elf **elf);
@@ -64,6 +67,11 @@ static inline void wm_elf_close_at(struct wm_elf **elf)
 }
 
 #define WM_AUTO_ELF WM_CLEANUP(wm_elf_close_at)
+
+static inline bool wm_elf_has_headers(const struct wm_elf *elf)
+{
+	return elf->header.e_ident[EI_MAG0] == ELFMAG0;
+}
 
 /* Whether the open file still has the size and time of modification that it had. */
 bool wm_elf_unchanged(const struct wm_elf *elf);

@@ -29,6 +29,7 @@ void wm_functions_keep(struct wm_elf *elf)
 		wm_elf_contents(elf, wm_elf_linked(elf, section));
 	}
 	wm_plt_keep(elf);
+	wm_elf_named(elf, ".comment");
 	if (!wm_elf_section_of_type(elf, SHT_SYMTAB)) {
 		wm_elf_named(elf, ".gnu_debugdata");
 		wm_elf_named(elf, ".eh_frame");
@@ -117,13 +118,17 @@ int wm_functions_load(struct wm_functions *functions, struct wm_object *object, 
 		return -ENOMEM;
 	if (wm_symtab_add(symtab, functions->mini, SHT_SYMTAB) < 0 || wm_symtab_finish(symtab) < 0)
 		return -ENOMEM;
-	return is_vdso(elf) ? name_jump_targets(functions) : 0;
+	if (is_vdso(elf))
+		return name_jump_targets(functions);
+	wm_icf_init(&functions->merged, symtab, elf, debug);
+	return 0;
 }
 
 void wm_functions_free(struct wm_functions *functions)
 {
 	wm_strings_free(&functions->made_up);
 	wm_plt_free(&functions->plt);
+	wm_icf_free(&functions->merged);
 	wm_symtab_free(&functions->symtab);
 	wm_elf_close(wm_take(functions->mini));
 }

@@ -2,16 +2,13 @@
 
 #include "base/strings.h"
 #include "object/demangle/demangle.h"
-
-#define MAGIC_1_18 UINT32_C(0xfffffff0)
-#define MAGIC_1_20 UINT32_C(0xfffffff1)
+#include "object/elf/go_module.h"
 
 /* Places in the runtime's structures. */
 enum {
-	MODULE_NAMES = 1, /* words of moduledata */
+	MODULE_LOWEST_PC = 20, /* words of moduledata */
 	MODULE_TEXT = 22,
-	MODULE_FUNCDATA_1_18 = 38,
-	MODULE_FUNCDATA_1_20 = 40,
+	MODULE_FIRST_FUNCDATA = 38, /* as in 1.18; later versions have put more before it */
 	PCDATA_INLINE_INDEX = 2,
 	FUNCDATA_INLINE_TREE = 3,
 };
@@ -23,6 +20,8 @@ struct wm_go {
 	uint64_t function_count;
 	uint64_t text;     /* the address from which functions count */
 	uint64_t funcdata; /* the same for inline trees; 0 if unknown */
+	bool sought_funcdata;
+	uint64_t module[WM_GO_MODULE_WORDS];
 	struct wm_bytes names, units, files, values, functions;
 	struct wm_strings respelled;
 };
@@ -31,6 +30,7 @@ struct function {
 	uint64_t start;
 	uint32_t name;
 	uint32_t unit;
+	uint32_t start_line;
 	uint32_t depths, files, lines, inlines; /* offsets of value tables; 0 for none */
 	uint32_t inline_tree;
 	uint8_t flags;
@@ -53,40 +53,15 @@ static uint32_t u32_at(const struct wm_go *go, struct wm_bytes bytes, uint64_t o
 	return wm_cursor_u32(&cur);
 }
 
-static uint64_t word_at(const struct wm_go *go, struct wm_bytes bytes, uint64_t index)
+/* Returns 1 if the table is of use. */
+static int read_header(struct wm_go *go, struct wm_bytes table, uint64_t address)
 {
-	struct wm_cursor cur = cursor_at(go, bytes, index * (go->elf->is_64 ? 8 : 4));
-
-	return wm_elf_word(go->elf, &cur);
-}
-
-/* The runtime's moduledata has no symbol once stripped, but starts with pointers to the table. */
-static void read_module(struct wm_go *go, uint64_t table, uint64_t names)
-{
-	struct wm_elf *elf = go->elf;
-	struct wm_bytes data = wm_elf_contents(elf, wm_elf_section(elf, ".go.module")
-							    ?: wm_elf_section(elf, ".noptrdata"));
-	uint64_t funcdata = go->since_1_20 ? MODULE_FUNCDATA_1_20 : MODULE_FUNCDATA_1_18;
-
-	for (uint64_t i = 0; i < data.size / (elf->is_64 ? 8 : 4); i++) {
-		if (word_at(go, data, i) == table && word_at(go, data, i + MODULE_NAMES) == names) {
-			go->text = word_at(go, data, i + MODULE_TEXT);
-			go->funcdata = word_at(go, data, i + funcdata);
-			return;
-		}
-	}
-}
-
-static bool read_header(struct wm_go *go, struct wm_elf_section_entry *section)
-{
-	struct wm_bytes table = wm_elf_contents(go->elf, section);
 	struct wm_bytes *parts[] = { &go->names, &go->units, &go->files, &go->values,
 				     &go->functions };
 	struct wm_cursor cur = cursor_at(go, table, 0);
-	uint32_t magic = wm_cursor_u32(&cur);
 
+	go->since_1_20 = wm_cursor_u32(&cur) == WM_GO_MAGIC_1_20;
 	wm_cursor_u16(&cur);
-	go->since_1_20 = magic == MAGIC_1_20;
 	go->quantum = wm_cursor_u8(&cur);
 	wm_cursor_u8(&cur); /* the size of a pointer */
 	go->function_count = wm_elf_word(go->elf, &cur);
@@ -97,28 +72,29 @@ static bool read_header(struct wm_go *go, struct wm_elf_section_entry *section)
 
 		*parts[i] = (struct wm_bytes){ part.at, part.left };
 	}
-	if (cur.overrun || (magic != MAGIC_1_18 && magic != MAGIC_1_20) ||
-	    go->function_count >= go->functions.size / 8)
-		return false;
-	read_module(go, section->header.sh_addr,
-		    section->header.sh_addr + table.size - go->names.size);
-	return go->text != 0;
-}
+	if (cur.overrun || go->function_count >= go->functions.size / 8)
+		return 0;
 
-/* The table's section, or NULL. */
-static struct wm_elf_section_entry *table_section(struct wm_elf *elf)
-{
-	return wm_elf_section(elf, ".gopclntab") ?: wm_elf_section(elf, ".data.rel.ro.gopclntab");
+	int rc = wm_go_find_module(go->elf, address, address + table.size - go->names.size,
+				   go->module);
+	uint64_t text = go->module[MODULE_TEXT];
+
+	/* If the layout is the one that we know, two of its words agree on the first function. */
+	if (rc > 0 && text + u32_at(go, go->functions, 0) == go->module[MODULE_LOWEST_PC])
+		go->text = text;
+	return rc < 0 ? rc : go->text != 0;
 }
 
 int wm_go_open(struct wm_elf *elf, struct wm_go **go)
 {
-	struct wm_elf_section_entry *section = table_section(elf);
+	uint64_t address = 0;
+	struct wm_bytes table = wm_go_find_table(elf, &address);
 	struct wm_go opened = { .elf = elf };
+	int rc = table.size ? read_header(&opened, table, address) : 0;
 
 	*go = NULL;
-	if (!section || !read_header(&opened, section))
-		return 0;
+	if (rc <= 0)
+		return rc;
 	*go = malloc(sizeof(**go));
 	if (!*go)
 		return -ENOMEM;
@@ -169,7 +145,8 @@ static bool find_function(const struct wm_go *go, uint64_t address, struct funct
 	uint32_t pcdata_count = wm_cursor_u32(&cur);
 
 	function->unit = wm_cursor_u32(&cur);
-	wm_cursor_take(&cur, go->since_1_20 ? 5 : 1); /* first line, kind */
+	function->start_line = go->since_1_20 ? wm_cursor_u32(&cur) : 0;
+	wm_cursor_u8(&cur); /* kind */
 	function->flags = wm_cursor_u8(&cur);
 	wm_cursor_u8(&cur);
 
@@ -213,8 +190,8 @@ static void locate(const struct wm_go *go, const struct function *function, uint
 }
 
 /* Names the call inlined at *pc, and moves *pc to an instruction that stands for its call site. */
-static const char *leave_inline(struct wm_go *go, const struct function *function, uint32_t index,
-				uint64_t *pc)
+static bool leave_inline(struct wm_go *go, const struct function *function, uint32_t index,
+			 uint64_t *pc, struct wm_source_frame *frame)
 {
 	struct wm_bytes tree = wm_elf_bytes_at(go->elf, go->funcdata + function->inline_tree);
 	struct wm_cursor cur = cursor_at(
@@ -222,10 +199,45 @@ static const char *leave_inline(struct wm_go *go, const struct function *functio
 	uint32_t name = wm_cursor_u32(&cur);
 
 	*pc = wm_cursor_u32(&cur);
-	/* Should moduledata change again, what we read would not point at the start of a name. */
-	if (cur.overrun || name >= go->names.size || (name && go->names.data[name - 1]))
-		return NULL;
-	return wm_elf_string(go->names, name);
+	frame->start_line = go->since_1_20 ? wm_cursor_u32(&cur) : 0;
+	frame->function = wm_elf_string(go->names, name);
+	return !cur.overrun && name < go->names.size && !(name && go->names.data[name - 1]);
+}
+
+/* Whether the first inline trees lead to the starts of names, and to places in their functions. */
+static bool funcdata_fits(struct wm_go *go)
+{
+	enum { ENOUGH_TREES = 16, MOST_FUNCTIONS = 1024 };
+	unsigned trees = 0, named = 0;
+
+	for (uint64_t i = 0; i < WM_MIN(go->function_count, MOST_FUNCTIONS) && trees < ENOUGH_TREES;
+	     i++) {
+		uint64_t start = u32_at(go, go->functions, 8 * i), pc;
+		struct wm_source_frame frame;
+		struct function function;
+
+		if (!find_function(go, go->text + start, &function) ||
+		    function.inline_tree == WM_NONE)
+			continue;
+		if (!leave_inline(go, &function, 0, &pc, &frame) ||
+		    start + pc >= u32_at(go, go->functions, 8 * i + 8))
+			return false;
+		trees++;
+		named += frame.function != (const char *)go->names.data; /* as zeros would not be */
+	}
+	return named > trees / 2;
+}
+
+/* No version number says which word of moduledata it is, so each is tried. */
+static void seek_funcdata(struct wm_go *go)
+{
+	go->sought_funcdata = true;
+	for (size_t i = MODULE_FIRST_FUNCDATA + 2 * go->since_1_20; i < WM_GO_MODULE_WORDS; i++) {
+		go->funcdata = go->module[i];
+		if (go->funcdata && funcdata_fits(go))
+			return;
+	}
+	go->funcdata = 0;
 }
 
 /* If the inline tree cannot be read, there is no line: it might be another function's. */
@@ -235,16 +247,18 @@ static void add_source(struct wm_go *go, const struct function *function, struct
 	uint64_t pc = place->function_offset;
 	size_t count = 0;
 
+	if (!go->sought_funcdata)
+		seek_funcdata(go);
 	for (uint32_t index; (index = value_at(go, function->inlines, pc)) != WM_NONE; count++) {
-		if (count == WM_COUNT(inner))
+		if (count == WM_COUNT(inner) || !go->funcdata)
 			return;
 		inner[count] = (struct wm_source_frame){};
 		locate(go, function, pc, &inner[count]);
-		inner[count].function = leave_inline(go, function, index, &pc);
-		if (!inner[count].function)
+		if (!leave_inline(go, function, index, &pc, &inner[count]))
 			return;
 	}
 	locate(go, function, pc, &place->frames[0]);
+	place->frames[0].start_line = function->start_line;
 	while (count)
 		place->frames[place->depth++] = inner[--count];
 }
@@ -281,6 +295,15 @@ int wm_go_describe(struct wm_go *go, uint64_t address, enum wm_wanted wanted,
 	return 0;
 }
 
+static enum wm_go_role role_of(const char *name)
+{
+	if (!strcmp(name, "runtime.morestack"))
+		return WM_GO_GROWS_STACK;
+	if (!strcmp(name, "runtime.schedule"))
+		return WM_GO_SCHEDULES;
+	return !strcmp(name, "runtime.cgocall") ? WM_GO_CALLS_C : WM_GO_ORDINARY;
+}
+
 bool wm_go_frame_at(const struct wm_go *go, uint64_t address, struct wm_go_frame *frame)
 {
 	struct function function;
@@ -292,5 +315,6 @@ bool wm_go_frame_at(const struct wm_go *go, uint64_t address, struct wm_go_frame
 	frame->outermost = function.flags & FLAG_TOP_FRAME &&
 			   strcmp(wm_elf_string(go->names, function.name), "runtime.sigtramp") != 0;
 	frame->switches_stack = function.flags & FLAG_WRITES_SP;
+	frame->role = role_of(wm_elf_string(go->names, function.name));
 	return frame->size < INT32_MAX / 2;
 }

@@ -22,6 +22,7 @@ struct wm_go_frame {
 	uint32_t size;       /* how far the function has lowered SP */
 	bool outermost;      /* nothing called it */
 	bool switches_stack; /* so size may mean nothing */
+	enum wm_go_role { WM_GO_ORDINARY, WM_GO_GROWS_STACK, WM_GO_SCHEDULES, WM_GO_CALLS_C } role;
 };
 
 bool wm_go_frame_at(const struct wm_go *go, uint64_t address, struct wm_go_frame *frame);

@@ -62,6 +62,7 @@ static bool place_symbol(const struct wm_elf *elf, const GElf_Sym *entry, struct
 	symbol->size = (uint32_t)WM_MIN(size, UINT32_MAX);
 	symbol->sized = entry->st_size != 0;
 	symbol->global = GELF_ST_BIND(entry->st_info) != STB_LOCAL;
+	symbol->weak = GELF_ST_BIND(entry->st_info) == STB_WEAK || type == STT_GNU_IFUNC;
 	return true;
 }
 
@@ -75,6 +76,7 @@ int wm_symtab_add(struct wm_symtab *symtab, struct wm_elf *elf, uint32_t type)
 	struct wm_bytes table = wm_elf_contents(elf, section);
 	struct wm_bytes names = wm_elf_contents(elf, wm_elf_linked(elf, section));
 	size_t count = table.size / entry_size(elf);
+	bool in_source = false;
 
 	if (elf->out_of_memory || !wm_vec_reserve(&symtab->symbols, symtab->symbols.count + count))
 		return -ENOMEM;
@@ -85,6 +87,10 @@ int wm_symtab_add(struct wm_symtab *symtab, struct wm_elf *elf, uint32_t type)
 			.dynamic = type == SHT_DYNSYM,
 		};
 
+		/* GNU ld puts what it has hidden after a file without a name. */
+		if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
+			in_source = symbol.name[0];
+		symbol.is_static = in_source && entry.st_info == GELF_ST_INFO(STB_LOCAL, STT_FUNC);
 		if (place_symbol(elf, &entry, &symbol) && symbol.name[0] &&
 		    (symbol.sized || !is_marker(symbol.name)))
 			symtab->symbols.items[symtab->symbols.count++] = symbol;
@@ -109,6 +115,22 @@ const char *wm_symtab_find_variable(struct wm_elf *elf, uint32_t type, uint64_t 
 		}
 	}
 	return NULL;
+}
+
+uint64_t wm_symtab_find_exported(struct wm_elf *elf, const char *name)
+{
+	struct wm_elf_section_entry *section = wm_elf_section_of_type(elf, SHT_DYNSYM);
+	struct wm_bytes table = wm_elf_contents(elf, section);
+	struct wm_bytes names = wm_elf_contents(elf, wm_elf_linked(elf, section));
+
+	for (size_t i = 0; i < table.size / entry_size(elf); i++) {
+		GElf_Sym entry = wm_symtab_entry(elf, table, i);
+
+		if (entry.st_shndx != SHN_UNDEF &&
+		    !strcmp(wm_elf_string(names, entry.st_name), name))
+			return entry.st_value;
+	}
+	return 0;
 }
 
 /* A radix sort, several times quicker than qsort on the 100,000 symbols of a large program. */
@@ -167,18 +189,23 @@ static uint64_t obscurity(const struct wm_symbol *symbol)
 	       plain_length(symbol->name);
 }
 
-static void merge_alias(struct wm_symbol *kept, const struct wm_symbol *alias)
+/* Returns the one that loses. */
+static struct wm_symbol merge_alias(struct wm_symbol *kept, const struct wm_symbol *alias)
 {
+	struct wm_symbol loser = *alias;
 	int order = WM_COMPARE(obscurity(alias), obscurity(kept));
 	bool dynamic = kept->dynamic && alias->dynamic;
 	uint32_t size = kept->sized == alias->sized ? WM_MAX(kept->size, alias->size)
 			: kept->sized               ? kept->size
 						    : alias->size;
 
-	if ((order ?: strncmp(alias->name, kept->name, MAX_COMPARED)) < 0)
+	if ((order ?: strncmp(alias->name, kept->name, MAX_COMPARED)) < 0) {
+		loser = *kept;
 		*kept = *alias;
+	}
 	kept->size = size;
 	kept->dynamic = dynamic;
+	return loser;
 }
 
 static bool holds(const struct wm_symbol *symbol, uint64_t address)
@@ -224,7 +251,8 @@ int wm_symtab_finish(struct wm_symtab *symtab)
 		struct wm_symbol symbol = symbols[i++];
 
 		while (i < count && symbols[i].start == symbol.start)
-			merge_alias(&symbol, &symbols[i++]);
+			if (!wm_vec_push(&symtab->aliases, merge_alias(&symbol, &symbols[i++])))
+				return -ENOMEM;
 		if (kept && !symbols[kept - 1].sized && holds(&symbols[kept - 1], symbol.start))
 			symbols[kept - 1].size = (uint32_t)(symbol.start - symbols[kept - 1].start);
 		symbol.outer = kept ? holder(symbols, kept - 1, symbol.start) : WM_NONE;
@@ -241,6 +269,8 @@ int wm_symtab_finish(struct wm_symtab *symtab)
 void wm_symtab_free(struct wm_symtab *symtab)
 {
 	wm_vec_free(&symtab->symbols);
+	wm_vec_free(&symtab->aliases);
+	wm_table_free(&symtab->by_name);
 	wm_arena_free(&symtab->arena);
 }
 
@@ -251,4 +281,41 @@ const struct wm_symbol *wm_symtab_find(const struct wm_symtab *symtab, uint64_t 
 		before ? holder(symtab->symbols.items, (uint32_t)before - 1, address) : WM_NONE;
 
 	return index == WM_NONE ? NULL : &symtab->symbols.items[index];
+}
+
+static uint64_t hash_of_name(const char *name)
+{
+	size_t length = plain_length(name);
+
+	return (uint64_t)wm_hash(name, length) << 32 | wm_hash(name + 1, length - (length > 0));
+}
+
+static int index_name(struct wm_symtab *symtab, const struct wm_symbol *symbol)
+{
+	uint64_t key = hash_of_name(symbol->name);
+	struct wm_symbol_name *entry = wm_table_put(&symtab->by_name, &key);
+
+	if (!entry)
+		return -ENOMEM;
+	if (!entry->start || symbol->global > entry->global)
+		*entry = (struct wm_symbol_name){ key, symbol->start, symbol->global };
+	else if (symbol->global == entry->global)
+		entry->ambiguous |= symbol->start != entry->start;
+	return 0;
+}
+
+int wm_symtab_find_name(struct wm_symtab *symtab, const char *name,
+			const struct wm_symbol_name **found)
+{
+	uint64_t key = hash_of_name(name);
+	int rc = 0;
+
+	if (!symtab->by_name.count) {
+		wm_vec_each(symbol, &symtab->symbols)
+			rc = rc ?: index_name(symtab, symbol);
+		wm_vec_each(alias, &symtab->aliases)
+			rc = rc ?: index_name(symtab, alias);
+	}
+	*found = wm_table_get(&symtab->by_name, &key);
+	return rc;
 }

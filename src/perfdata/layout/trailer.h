@@ -15,6 +15,9 @@ enum wm_trailer_part {
 	WM_TRAILER_FILTERED = 3,
 	/* A string: why BPF did not serve. It is empty if BPF did. */
 	WM_TRAILER_SOURCE = 4,
+	/* These two add to the names, and refer to their strings and dsos. */
+	WM_TRAILER_START_LINES = 5,
+	WM_TRAILER_CALLS = 6,
 };
 
 /* Adds a part to a trailer that is being built in memory. */

@@ -1,4 +1,4 @@
-/* Finds the length of any x86-64 instruction, and what the few that shape frames do. */
+/* Finds the length of any x86 instruction, and what the few that shape frames do. */
 #include "base/cursor.h"
 #include "unwind/isa.h"
 
@@ -31,6 +31,7 @@ static const char two_byte_forms[] = "mmmmx.....xxxm.B" "mmmmmmmmmmmmmmmm"
 /* clang-format on */
 
 struct parts {
+	bool is_64;
 	uint8_t rex, map, opcode;
 	bool short_operand, short_address;
 	uint8_t reg;  /* ModRM's middle field */
@@ -55,6 +56,10 @@ static char read_opcode(struct wm_cursor *cur, struct parts *parts)
 	uint8_t byte;
 
 	while (one_byte_forms[byte = wm_cursor_u8(cur)] == 'p') {
+		if (byte >> 4 == 4 && !parts->is_64) { /* inc and dec */
+			parts->opcode = byte;
+			return '.';
+		}
 		parts->rex = byte >> 4 == 4 ? byte : 0;
 		parts->short_operand |= byte == 0x66;
 		parts->short_address |= byte == 0x67;
@@ -91,7 +96,7 @@ static void read_modrm(struct wm_cursor *cur, struct parts *parts)
 		parts->indexed = (sib >> 3 & 7) != SP || parts->rex & REX_X;
 	}
 	if (mode == 0 && base == BP) {
-		parts->base = has_sib ? NO_BASE : RIP;
+		parts->base = has_sib || !parts->is_64 ? NO_BASE : RIP;
 		parts->displacement = read_signed(cur, 4);
 	} else {
 		parts->base = base | (parts->rex & REX_B ? 8 : 0);
@@ -118,7 +123,7 @@ static unsigned immediate_size(const struct parts *parts, char form)
 	case 'v':
 		return parts->rex & REX_W ? 8 : z;
 	case 'a':
-		return parts->short_address ? 4 : 8;
+		return (parts->is_64 ? 8 : 4) >> parts->short_address;
 	case 't':
 		return is_test;
 	case 'T':
@@ -157,38 +162,41 @@ static enum wm_flow flow_of(const struct parts *parts)
 	}
 }
 
-static uint8_t dwarf_number(unsigned reg)
+static uint8_t dwarf_number(const struct parts *parts, unsigned reg)
 {
 	static const uint8_t first[] = { 0, 2, 1, 3, 7, 6, 4, 5 };
 
-	return reg < WM_COUNT(first) ? first[reg] : reg < NO_BASE ? (uint8_t)reg : WM_NO_REGISTER;
+	if (parts->is_64 && reg < WM_COUNT(first))
+		return first[reg];
+	return reg < NO_BASE ? (uint8_t)reg : WM_NO_REGISTER;
 }
 
 static void note_write(enum wm_effect effect, unsigned to, unsigned from,
 		       struct wm_instruction *out)
 {
 	out->effects |= effect | (to == SP ? WM_LOSES_SP : 0);
-	out->to = dwarf_number(to);
-	out->from = dwarf_number(from);
+	out->to = (uint8_t)to;
+	out->from = (uint8_t)from;
 }
 
 static bool describe_push_or_pop(const struct parts *parts, struct wm_instruction *out)
 {
 	uint8_t opcode = parts->opcode;
+	int word = parts->is_64 ? 8 : 4;
 	bool of_bp = opcode >> 4 == 5 && (opcode & 7) == BP && !(parts->rex & REX_B);
 
 	if (opcode >> 3 == 0x50 >> 3 || opcode == 0x68 || opcode == 0x6a || opcode == 0x9c ||
 	    (opcode == 0xff && (parts->reg & 7) == 6)) {
-		out->sp_change = out->fp_slot = -8;
+		out->sp_change = out->fp_slot = -word;
 		out->effects = of_bp ? WM_STORES_FP : 0;
 	} else if (opcode >> 3 == 0x58 >> 3 || opcode == 0x8f || opcode == 0x9d) {
-		out->sp_change = 8;
+		out->sp_change = word;
 		out->effects = of_bp ? WM_LOADS_FP : 0;
 		if (opcode >> 3 == 0x58 >> 3 && !of_bp)
 			note_write(WM_LOADS_WORD, (opcode & 7) | (parts->rex & REX_B ? 8 : 0), SP,
 				   out);
 	} else if (opcode == 0xc9) { /* leave */
-		out->sp_change = 8;
+		out->sp_change = word;
 		out->effects = WM_SETS_SP_FROM_FP | WM_LOADS_FP;
 	}
 	return out->sp_change;
@@ -260,11 +268,19 @@ static bool is_switch(struct wm_text *text, uint64_t at, const struct parts *par
 	       before.data[1] == 0x01;
 }
 
-struct wm_instruction wm_x86_64_decode(struct wm_text *text, uint64_t at)
+static int64_t popped_by_return(struct wm_text *text, uint64_t at, const struct parts *parts)
+{
+	if (!parts->is_64)
+		return 4;
+	/* The PLT's head, "push GOT+8; jmp *GOT+16", leaves two words for the resolver. */
+	return parts->base == RIP && wm_text_is(text, at - 6, "\xff\x35") ? 24 : 8;
+}
+
+struct wm_instruction wm_x86_decode(struct wm_text *text, uint64_t at, uint8_t word_size)
 {
 	struct wm_bytes bytes = wm_text_at(text, at, MAX_LENGTH);
 	struct wm_cursor cur = wm_cursor_over(bytes.data, bytes.size, false);
-	struct parts parts = {};
+	struct parts parts = { .is_64 = word_size == 8 };
 	char form = read_opcode(&cur, &parts);
 
 	if (strchr("mBZtT", form))
@@ -274,15 +290,30 @@ struct wm_instruction wm_x86_64_decode(struct wm_text *text, uint64_t at)
 		return (struct wm_instruction){};
 	struct wm_instruction out = { .length = (uint8_t)(bytes.size - cur.left),
 				      .flow = flow_of(&parts) };
+	bool on_words = parts.is_64 ? parts.rex & REX_W : !parts.short_operand;
 
 	out.target = at + out.length + (uint64_t)parts.immediate;
-	if (out.flow == WM_FLOW_JUMP_INDIRECT && is_switch(text, at, &parts)) {
+	if (out.flow == WM_FLOW_JUMP_INDIRECT && is_switch(text, at, &parts))
 		out.flow = WM_FLOW_NEXT; /* where one of its cases is, in the same frame */
-	} else if (out.flow == WM_FLOW_RETURN) {
-		/* The PLT's head, "push GOT+8; jmp *GOT+16", leaves two words for the resolver. */
-		out.sp_change = parts.base == RIP && wm_text_is(text, at - 6, "\xff\x35") ? 24 : 8;
-	} else if (!parts.map && !describe_push_or_pop(&parts, &out) && parts.rex & REX_W) {
+	else if (out.flow == WM_FLOW_RETURN)
+		out.sp_change = popped_by_return(text, at, &parts);
+	else if (!parts.map && !describe_push_or_pop(&parts, &out) && on_words)
 		describe_arithmetic(&parts, &out);
-	}
+	out.to = dwarf_number(&parts, out.to);
+	out.from = dwarf_number(&parts, out.from);
 	return out;
+}
+
+struct wm_instruction wm_x86_call_before(struct wm_text *text, uint64_t at, uint8_t word_size)
+{
+	static const uint8_t lengths[] = { 5, 2, 3, 6, 4, 7 }; /* commonest first; prefixes aside */
+
+	for (size_t i = 0; i < WM_COUNT(lengths); i++) {
+		struct wm_instruction call = wm_x86_decode(text, at - lengths[i], word_size);
+
+		if (call.length == lengths[i] &&
+		    (call.flow == WM_FLOW_CALL || call.flow == WM_FLOW_CALL_INDIRECT))
+			return call;
+	}
+	return (struct wm_instruction){};
 }
