@@ -17,6 +17,11 @@ static int take_embedded_names(struct wm_profile *profile)
 					       &tracker->machine.dsos.names)
 			    : 0;
 
+	if (rc == 0 && names.size)
+		rc = wm_embedded_read_more(
+			&tracker->symbolizer.embedded,
+			wm_reader_trailer(profile->reader, WM_TRAILER_START_LINES),
+			wm_reader_trailer(profile->reader, WM_TRAILER_CALLS));
 	if (rc < 0 && rc != -ENOMEM)
 		wm_warn(profile->options.reader.warnings,
 			"%s: its embedded names %s; names come from the binaries that match",
@@ -33,7 +38,8 @@ static int prepare(struct wm_profile *profile, struct wm_error *err)
 				    .owner = wm_reader_totals(profile->reader)->owner };
 	int rc = wm_tracker_init(&profile->tracker, &origin, &profile->options.lookup);
 
-	wm_names_init(&profile->names, &profile->tracker.locations, profile->options.names);
+	if (rc == 0)
+		wm_names_init(&profile->names, &profile->tracker.locations, profile->options.names);
 	profile->filtered = filter->pids.count || filter->tids.count || filter->comms.count ||
 			    filter->dsos.count || filter->events.count || filter->time.start.kind ||
 			    filter->time.end.kind || wm_filter_has_spans(filter);

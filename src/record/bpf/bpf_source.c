@@ -112,7 +112,8 @@ static void take_block(struct bpf_source *source, const struct wm_bpf_record *re
 static void take_copy(struct bpf_source *source, const struct wm_bpf_copy *copy, const void *bytes)
 {
 	uint32_t copied = wm_drain_room(source->drain) ? copy->copied : 0;
-	struct wm_bpf_copy *kept = malloc(sizeof(*kept) + copied);
+	uint32_t other_size = copied ? (uint32_t)copy->other_size : 0;
+	struct wm_bpf_copy *kept = malloc(sizeof(*kept) + other_size + copied);
 
 	source->dropped_stacks += copied < copy->copied;
 	if (!kept)
@@ -120,10 +121,12 @@ static void take_copy(struct bpf_source *source, const struct wm_bpf_copy *copy,
 	*kept = *copy;
 	kept->record.value = (uint64_t)source->cpu;
 	kept->copied = copied;
-	memcpy(kept + 1, bytes, copied);
+	kept->other_size = other_size;
+	memcpy(kept + 1, bytes, other_size + copied);
 	wm_drain_add_queued(source->drain,
 			    (struct wm_queued){ copy->record.time, (const uint8_t *)kept,
-						sizeof(*kept) + copied, source->copies, true });
+						sizeof(*kept) + other_size + copied, source->copies,
+						true });
 }
 
 static void take_wait_stack(struct bpf_source *source, const struct wm_bpf_wait_stack *stack)

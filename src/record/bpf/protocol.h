@@ -6,9 +6,12 @@
 
 #include <linux/types.h>
 
+#include "abi/other_stack.h"
+
 enum {
 	WM_BPF_PAGE = 4096,
 	WM_BPF_LONGEST_COPY = 1 << 20,
+	WM_BPF_LONGEST_OTHER_COPY = 32 << 10,
 	WM_BPF_FRAMES = 127,
 	WM_BPF_NAME_SIZE = 16,
 	/* The words at the start of a thread's saved user registers. */
@@ -44,6 +47,12 @@ struct wm_bpf_thread {
 	__u64 left_at;   /* when its wait began; 0 if that was before the recording */
 	__u64 run_queue; /* these two tell whether its group was throttled meanwhile */
 	__u64 throttled_time;
+	__u64 go_thread;    /* the address of Go's record of it, if it has one */
+	__u64 ocaml_domain; /* likewise */
+	__u64 last_sp;      /* in its latest copy */
+	__u64 other_sp;     /* in the latest copy that was of another stack */
+	__u32 copies;
+	__u32 other_stack_age; /* in copies */
 	__u8 throttled;
 	__u8 in_disk_wait;
 	__u8 has_stack;
@@ -93,7 +102,8 @@ struct wm_bpf_copy {
 	__u64 worked[WM_BPF_SITES]; /* nanoseconds so far, on this CPU */
 	__u64 sp;
 	__u32 copied;
-	__u32 resident; /* the bytes before the first hole */
+	__u32 resident;   /* the bytes before the first hole */
+	__u64 other_size; /* of a struct wm_other_stack and its bytes, which come first; or 0 */
 };
 
 struct wm_bpf_wait_stack {
@@ -106,7 +116,9 @@ struct wm_bpf_wait_stack {
 };
 
 /* A record never wraps: it runs on past the ring's end, into so much more room. */
-#define WM_BPF_RING_SLACK (sizeof(struct wm_bpf_wait_stack) + WM_BPF_LONGEST_COPY + WM_BPF_PAGE)
+#define WM_BPF_RING_SLACK                                                                     \
+	(sizeof(struct wm_bpf_wait_stack) + WM_BPF_LONGEST_OTHER_COPY + WM_BPF_LONGEST_COPY + \
+	 2 * WM_BPF_PAGE)
 
 /*
  * Interrupts nest, so several records may be under way. All are whole whenever as much has been

@@ -53,7 +53,9 @@ const struct wm_bpf_copy *wm_stack_copies_join(const struct wm_stack_copies *cop
 	    (copy->record.tid && copy->record.tid != sample->tid))
 		return NULL;
 	if (has_its_sp(copy, attr, sample)) {
-		sample->stack = (struct wm_bytes){ (const uint8_t *)(copy + 1), copy->copied };
+		sample->stack = (struct wm_bytes){ (const uint8_t *)(copy + 1) + copy->other_size,
+						   copy->copied };
+		sample->other_stack = copy->other_size ? (const void *)(copy + 1) : NULL;
 		sample->stack_used = copy->copied;
 	}
 	return copy;
@@ -71,10 +73,11 @@ int wm_stack_copies_keep(struct wm_stack_copies *copies, uint64_t time)
 		if (!copy || copy->record.time + LONGEST_LAG < time)
 			continue;
 
-		void *kept = malloc(sizeof(*copy) + copy->copied);
+		size_t size = sizeof(*copy) + copy->other_size + copy->copied;
+		void *kept = malloc(size);
 
 		if (kept && wm_vec_push(&copies->kept, kept)) {
-			*latest = memcpy(kept, copy, sizeof(*copy) + copy->copied);
+			*latest = memcpy(kept, copy, size);
 		} else {
 			free(kept);
 			rc = -ENOMEM;

@@ -168,16 +168,25 @@ static int unwind(struct wm_converter *converter, const struct wm_view *view,
 static int locate_all(struct wm_locations *locations, const struct wm_view *view,
 		      const struct wm_record *record)
 {
-	bool failed =
-		wm_locate(locations, view, record->sample.ip, wm_record_mode(record)) == WM_NONE;
+	uint32_t ip = wm_locate(locations, view, record->sample.ip, wm_record_mode(record));
+	bool failed = ip == WM_NONE;
 	struct wm_chain chain;
 
 	wm_chain_parse(record->sample.callchain, wm_record_mode(record), 0, &chain);
 	for (const struct wm_chain_part *part = chain.parts; part < chain.parts + chain.part_count;
-	     part++)
-		for (size_t i = 0; i < part->count; i++)
-			failed |= wm_locate(locations, view, part->addresses[i],
-					    part->mode | (i ? WM_RETURN_ADDRESS : 0)) == WM_NONE;
+	     part++) {
+		uint32_t callee = wm_locate(locations, view, part->addresses[0], part->mode);
+
+		failed |= callee == WM_NONE;
+		if (part == chain.parts && part->mode == wm_record_mode(record) &&
+		    record->sample.ip)
+			callee = ip;
+		for (size_t i = 1; i < part->count && !failed; i++) {
+			callee = wm_locate_caller(locations, view, part->addresses[i], part->mode,
+						  callee);
+			failed = callee == WM_NONE;
+		}
+	}
 	return failed ? -ENOMEM : 0;
 }
 

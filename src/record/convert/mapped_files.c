@@ -11,6 +11,7 @@
 #include "base/os/proc.h"
 #include "base/text/units.h"
 #include "object/elf/elf_file.h"
+#include "record/convert/copied_text.h"
 #include "symbols/identity.h"
 
 /* A search for the file behind a mapping. */
@@ -141,7 +142,8 @@ static int examine(struct wm_mapped_files *mapped_files, const struct wm_record 
 	note->user =
 		wm_lesser_rights(target.credentials, search.status.st_uid, search.status.st_gid);
 	note->contained = target.root >= 0;
-	if (wm_binaries_open(&symbolizer->binaries, wm_take_fd(&fd), record->mmap.path, &target,
+	if (wm_binaries_open(&symbolizer->binaries, wm_take_fd(&fd), record->mmap.path,
+			     record->mmap.flags & MAP_SHARED ? 0 : record->mmap.offset, &target,
 			     &binary->object) < 0)
 		return -ENOMEM;
 	binary->not_elf = !binary->object;
@@ -224,18 +226,45 @@ void wm_mapped_files_release(struct wm_mapped_files *mapped_files)
 	}
 }
 
-int wm_mapped_files_mapping(struct wm_mapped_files *mapped_files, const struct wm_record *record)
+static int restore_copied_text(struct wm_mapped_files *mapped_files, struct wm_record *record)
+{
+	const struct wm_machine *machine = &mapped_files->tracker->machine;
+	const struct wm_mapping *file = wm_file_before_copy(machine, &record->mmap);
+	struct wm_record restored = *record;
+	struct wm_binary binary;
+
+	if (!file)
+		return 0;
+	restored.mmap.path = wm_machine_dso(machine, file->dso)->key.name;
+	restored.mmap.inode = wm_machine_dso(machine, file->dso)->key.inode;
+
+	int rc = look_at_file(mapped_files, &restored, &binary);
+
+	if (rc == 0 && binary.object &&
+	    wm_is_copied_text(binary.object, file, &record->mmap, &restored.mmap.offset))
+		*record = restored;
+	return rc;
+}
+
+int wm_mapped_files_mapping(struct wm_mapped_files *mapped_files, struct wm_record *record)
 {
 	struct wm_machine *machine = &mapped_files->tracker->machine;
 	const struct wm_mmap *map = &record->mmap;
 	struct wm_binary binary;
 
+	if (wm_mapping_kind(map->path, map->prot & PROT_EXEC) == WM_DSO_JIT &&
+	    restore_copied_text(mapped_files, record) < 0)
+		return -ENOMEM;
 	if (!(map->prot & PROT_EXEC) || !map->inode.number ||
 	    wm_mapping_kind(map->path, true) != WM_DSO_FILE)
 		return wm_machine_apply(machine, record);
 
 	int rc = look_at_file(mapped_files, record, &binary);
 
+	if (rc == 0 && binary.not_elf && wm_starts_with(map->path, "/memfd:")) {
+		record->mmap.path = "//anon";
+		return wm_machine_apply(machine, record);
+	}
 	if (rc == 0)
 		rc = wm_machine_apply(machine, record);
 	if (rc < 0)

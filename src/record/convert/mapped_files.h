@@ -37,5 +37,6 @@ void wm_mapped_files_release(struct wm_mapped_files *mapped_files);
 
 /*
  * Applies an MMAP2 record to the tracker. First it writes down a file that is new or has changed.
+ * It corrects a record that gives a file's code as anonymous, or generated code as a file's.
  */
-int wm_mapped_files_mapping(struct wm_mapped_files *mapped_files, const struct wm_record *record);
+int wm_mapped_files_mapping(struct wm_mapped_files *mapped_files, struct wm_record *record);

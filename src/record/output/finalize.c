@@ -46,11 +46,9 @@ int wm_finalize_recording(struct wm_writer *writer, struct wm_header *header,
 	if (rc == 0)
 		rc = list_build_ids(header, &tracker->machine.dsos);
 	if (rc == 0)
-		rc = wm_embed_names(&tracker->locations, &part);
+		rc = wm_embed_names(&tracker->locations, &trailer);
 	if (rc < 0)
 		return rc;
-	wm_trailer_add(&trailer, WM_TRAILER_NAMES, &part);
-	part.size = 0;
 	wm_out_bytes(&part, &cpu_time, sizeof(cpu_time));
 	wm_trailer_add(&trailer, WM_TRAILER_CPU_TIME, &part);
 	part.size = 0;

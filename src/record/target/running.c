@@ -5,6 +5,7 @@
 
 #include "base/os/file.h"
 #include "base/os/proc.h"
+#include "base/strings.h"
 
 /* The kernel's usual limit on mappings is 65,530; those who raise it go to about a million. */
 #define MAX_MAPS_SIZE WM_MIB(512)
@@ -41,7 +42,7 @@ static bool parse_mapping(char *line, struct wm_mmap *map)
 static int describe_mappings(int32_t pid, int32_t tid, bool with_data, struct wm_record_sink sink)
 {
 	WM_AUTO_OUT struct wm_out text = WM_OUT_MEMORY;
-	struct wm_mmap map = { .pid = pid, .tid = tid };
+	struct wm_mmap map = { .pid = pid, .tid = tid }, below = {};
 	char path[64];
 	int count = 0;
 
@@ -50,12 +51,20 @@ static int describe_mappings(int32_t pid, int32_t tid, bool with_data, struct wm
 		return text.error;
 	for (char *rest = (char *)wm_out_string(&text), *line;
 	     (line = strsep(&rest, "\n")) && parse_mapping(line, &map); count++) {
-		int rc = map.prot & PROT_EXEC || (with_data && map.prot)
-				 ? wm_synthesize_mapping(sink, &map, 0)
-				 : 0;
+		bool is_told = map.prot & PROT_EXEC || (with_data && map.prot);
+		/* Anonymous code may be copied from the file that begins just below it. */
+		bool may_be_copy =
+			map.prot & PROT_EXEC &&
+			(!map.inode.number || wm_starts_with(map.path, "/anon_hugepage"));
+		int rc = may_be_copy && below.inode.number ? wm_synthesize_mapping(sink, &below, 0)
+							   : 0;
 
+		if (rc == 0 && is_told)
+			rc = wm_synthesize_mapping(sink, &map, 0);
 		if (rc < 0)
 			return rc;
+		if (map.prot)
+			below = is_told || map.offset ? (struct wm_mmap){} : map;
 	}
 	return count;
 }

@@ -296,11 +296,12 @@ static void take_stack(struct wm_blocked_sampler *blocked, struct wm_drain *drai
 		return;
 
 	size_t whole_words = (size_t)size & ~(size_t)7;
+	bool is_32_bit = (call.registers[0] | call.registers[1]) <= UINT32_MAX;
 	struct wm_record record = {
 		.header = { WM_RECORD_SAMPLE, WM_MODE_USER },
 		.sample = { thread.pid, thread.key, wm_record_time(), blocked->id,
 			    .ip = call.registers[1],
-			    .regs_user = { WM_REGS_64,
+			    .regs_user = { is_32_bit ? WM_REGS_32 : WM_REGS_64,
 					   { call.registers, WM_COUNT(call.registers) } },
 			    .stack = { blocked->stack, whole_words }, .stack_used = whole_words },
 	};

@@ -137,12 +137,12 @@ struct bpf_iter__task {
 /* Places among the saved user registers. Go keeps the running goroutine in G. */
 #ifdef WM_BPF_ARM64
 enum { REGISTER_G = 28, REGISTER_SP = 31, REGISTER_STATE = 33, REGISTER_ARGUMENT, REGISTER_CALL };
-enum { SAVED_REGISTERS = 36, KEEPS_STORES_IN_ORDER = false };
+enum { SAVED_REGISTERS = 36, KEEPS_STORES_IN_ORDER = false, KEEPS_RUNTIME_IN_TLS = false };
 #define IS_64_BIT(registers) (!((registers)[REGISTER_STATE] & 0x10))
 #define THREAD_POINTER(task) ((task)->thread.uw.tp_value)
 #else
 enum { REGISTER_G = 1, REGISTER_ARGUMENT = 14, REGISTER_CALL, REGISTER_CS = 17, REGISTER_SP = 19 };
-enum { SAVED_REGISTERS = 21, KEEPS_STORES_IN_ORDER = true };
+enum { SAVED_REGISTERS = 21, KEEPS_STORES_IN_ORDER = true, KEEPS_RUNTIME_IN_TLS = true };
 #define IS_64_BIT(registers) (*(const __u16 *)&(registers)[REGISTER_CS] == 0x33)
 #define THREAD_POINTER(task) ((task)->thread.fsbase)
 #endif

@@ -4,15 +4,17 @@
  */
 #pragma once
 
-#include "record/bpf/programs/stacks.h"
+#include "record/bpf/programs/other_stack.h"
 
 enum { SAMPLE_TIME = 4 };
 
 /* Without room it is empty, so that no earlier copy is taken for this sample's. */
-static __always_inline void put_copy(struct wm_bpf_ring *ring, const struct wm_bpf_thread *thread,
+static __always_inline void put_copy(struct wm_bpf_ring *ring, struct wm_bpf_thread *thread,
 				     __u64 time, bool is_own_work)
 {
-	struct extent extent = extent_of(bpf_get_current_task_btf(), thread);
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct extent extent = extent_of(task, thread);
+	struct wm_other_stack other = other_stack_of(thread, extent);
 	struct wm_bpf_copy empty = { { sizeof(empty), WM_BPF_COPY, is_own_work, .time = time,
 				       .tid = thread ? thread->tid : 0 },
 				     { ring->worked[WM_BPF_AT_SWITCH],
@@ -26,7 +28,7 @@ static __always_inline void put_copy(struct wm_bpf_ring *ring, const struct wm_b
 		ring->lost_stacks++;
 	}
 
-	__u32 size = sizeof(empty) + extent.size;
+	__u32 size = sizeof(empty) + extent.size + room_for(other);
 	struct wm_bpf_copy *copy = is_own_work ? NULL : reserve_for_stack(ring, size);
 
 	if (!copy) {
@@ -35,7 +37,7 @@ static __always_inline void put_copy(struct wm_bpf_ring *ring, const struct wm_b
 	}
 	*copy = empty;
 	copy->record.size = size;
-	copy_stack(copy, copy + 1, extent);
+	copy_stack(copy, copy_other_stack(copy, copy + 1, other), extent);
 	commit(ring, size);
 }
 

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "record/bpf/programs/stacks.h"
+#include "record/bpf/programs/other_stack.h"
 
 enum {
 	/* Of a CPU's time, in nanoseconds: 2,000 small stacks a second, after a burst. */
@@ -83,12 +83,12 @@ static __always_inline void end_work(struct wm_bpf_ring *ring, struct work work,
 
 /* Of the current thread. */
 static __always_inline bool put_stack(void *context, struct wm_bpf_ring *ring,
-				      const struct wm_bpf_thread *thread,
-				      struct wm_bpf_record *record)
+				      struct wm_bpf_thread *thread, struct wm_bpf_record *record)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct extent extent = extent_of(task, thread);
-	__u32 size = sizeof(struct wm_bpf_wait_stack) + extent.size;
+	struct wm_other_stack other = other_stack_of(thread, extent);
+	__u32 size = sizeof(struct wm_bpf_wait_stack) + extent.size + room_for(other);
 	struct wm_bpf_wait_stack *stack = reserve_for_stack(ring, size);
 
 	if (!stack)
@@ -100,8 +100,8 @@ static __always_inline bool put_stack(void *context, struct wm_bpf_ring *ring,
 						    BPF_F_USER_STACK)
 				    : -1;
 	read_registers(task, stack->registers);
-	copy_stack(&stack->copy, stack + 1, extent);
-	spend(ring, record->time, extent.size);
+	copy_stack(&stack->copy, copy_other_stack(&stack->copy, stack + 1, other), extent);
+	spend(ring, record->time, extent.size + other.size);
 	commit(ring, size);
 	return true;
 }

@@ -105,6 +105,8 @@ static __always_inline struct wm_bpf_thread *enroll(struct task_struct *task, __
 
 	if (thread) {
 		thread->stack_top = stack_top;
+		thread->go_thread = thread->ocaml_domain = thread->copies = 0;
+		thread->last_sp = thread->other_sp = 0;
 		thread->is_running = is_running;
 		thread->pid = tid_of(task->group_leader);
 		thread->tid = tid_of(task);
