@@ -317,6 +317,7 @@ int wm_upload_read(struct wm_upload *upload, const char *path,
 	if (upload->spool < 0)
 		return fail_for_spool(upload->spool, err);
 	with_spans.signposts = WM_SIGNPOSTS_KEEP;
+	with_spans.names.inlines = true; /* for the frames of tail calls */
 
 	int rc = wm_profile_open(path, &with_spans, &upload->profile, err);
 
