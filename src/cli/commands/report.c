@@ -105,6 +105,8 @@ static void apply_defaults(struct settings *settings, struct cli_screen screen)
 		report->row_limit = WM_MAX(screen.rows, (size_t)FEWEST_ROWS + LINES_AROUND_TABLE) -
 				    LINES_AROUND_TABLE;
 	settings->reading.options.names.lines = keys & WM_BY(SRCLINE);
+	settings->reading.options.names.unused =
+		!(wm_sort_keys(&report->sort) & (WM_BY(SYMBOL) | WM_BY(SRCLINE)));
 }
 
 /* Whoever chooses threads or spans wants to see them. */
