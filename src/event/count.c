@@ -95,6 +95,8 @@ static uint64_t scaled_clock(const volatile struct wm_mmap_page *page,
 	       ((cycles & (WM_BIT(shift) - 1)) * multiplier >> shift);
 }
 
+enum { INTEL_METRICS_COUNTER = 1 << 29 };
+
 static bool read_once(const volatile struct wm_mmap_page *page, const struct wm_cpu_access *cpu,
 		      struct wm_count *count)
 {
@@ -103,6 +105,9 @@ static bool read_once(const volatile struct wm_mmap_page *page, const struct wm_
 	unsigned unused_bits = 64U - page->pmc_width;
 
 	if (!cpu->counter || !(capabilities & WM_CAP_USER_RDPMC) || !index || unused_bits >= 64)
+		return false;
+	/* Intel's topdown events share a register of fractions, not of counts. */
+	if (index - 1 == INTEL_METRICS_COUNTER)
 		return false;
 
 	int64_t counter = (int64_t)(cpu->counter(index - 1) << unused_bits) >> unused_bits;

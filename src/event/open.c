@@ -2,6 +2,8 @@
 
 #include <sys/syscall.h>
 
+#include "base/strings.h"
+
 /* What a recording can do without, from the newest to the oldest. */
 static const struct optional_feature {
 	const char *name;
@@ -57,11 +59,9 @@ static struct wm_attr reduce(const struct wm_opener *opener, const struct wm_eve
 	return attr;
 }
 
-static int attempt(const struct wm_opener *opener, const struct wm_event_spec *spec,
-		   struct wm_event_target target)
+static int call_kernel(const struct wm_opener *opener, struct wm_attr attr,
+		       struct wm_event_target target)
 {
-	struct wm_attr attr = reduce(opener, spec);
-
 	if (opener->system_call)
 		return opener->system_call(opener->context, &attr, target);
 
@@ -69,6 +69,31 @@ static int attempt(const struct wm_opener *opener, const struct wm_event_spec *s
 			  target.flags | WM_OPEN_CLOEXEC);
 
 	return fd < 0 ? -errno : (int)fd;
+}
+
+/* Before Linux 6.6, Arm's PMUs refuse a generic event that names a PMU, but know its number. */
+static bool use_arm_number(const struct wm_event_spec *spec, struct wm_attr *attr)
+{
+	/* From cycles to stalled-cycles-backend. */
+	static const uint8_t numbers[] = { 0x11, 0x08, 0x04, 0x03, 0x21, 0x10, 0x1d, 0x23, 0x24 };
+	uint32_t generic = (uint32_t)attr->config, pmu = (uint32_t)(attr->config >> 32);
+
+	if (attr->type != WM_TYPE_HARDWARE || !pmu || generic >= WM_COUNT(numbers) ||
+	    !(wm_starts_with(spec->pmu, "armv8_") || wm_starts_with(spec->pmu, "armv9_")))
+		return false;
+	attr->type = pmu;
+	attr->config = numbers[generic];
+	return true;
+}
+
+static int attempt(const struct wm_opener *opener, const struct wm_event_spec *spec,
+		   struct wm_event_target target)
+{
+	struct wm_attr attr = reduce(opener, spec);
+	int fd = call_kernel(opener, attr, target);
+
+	return fd == -ENOENT && use_arm_number(spec, &attr) ? call_kernel(opener, attr, target)
+							    : fd;
 }
 
 /* Gives up one more thing that could be the cause of a refusal. */

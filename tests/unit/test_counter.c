@@ -85,6 +85,8 @@ TEST(page_declines_what_it_cannot_know)
 	assert_false(wm_page_count(&page, &fake_cpu, &count));
 	page.time_enabled = page.index = 0;
 	assert_false(wm_page_count(&page, &fake_cpu, &count));
+	page.index = (1 << 29) + 1; /* Intel's topdown metrics */
+	assert_false(wm_page_count(&page, &fake_cpu, &count));
 	page = (struct wm_mmap_page){ .index = 3, .pmc_width = 64 };
 	assert_false(wm_page_count(&page, &fake_cpu, &count));
 }

@@ -172,6 +172,26 @@ TEST(a_refusal_names_its_cause_and_the_remedy)
 	}
 }
 
+static int open_on_old_arm(void *context, const struct wm_attr *attr, struct wm_event_target target)
+{
+	return attr->type == WM_TYPE_HARDWARE && attr->config >> 32
+		       ? -ENOENT
+		       : fake_open(context, attr, target);
+}
+
+TEST(an_old_kernel_gets_cycles_on_one_kind_of_arm_core_by_its_number)
+{
+	struct kernel kernel = {};
+	struct wm_opener opener = { open_on_old_arm, &kernel };
+	struct wm_event_spec spec = { "cycles",
+				      { .type = WM_TYPE_HARDWARE, .config = UINT64_C(9) << 32 },
+				      .pmu = "armv8_cortex_a55" };
+	int fd = wm_event_open(&opener, &spec, (struct wm_event_target){ 0, -1, -1 });
+
+	assert_int_equal(close(fd), 0);
+	assert_true(kernel.granted.type == 9 && kernel.granted.config == 0x11);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -181,6 +201,7 @@ int main(void)
 		cmocka_unit_test(exactly_what_is_missing_is_given_up),
 		cmocka_unit_test(an_ordinary_user_gets_user_mode_unless_kernel_mode_was_asked_for),
 		cmocka_unit_test(a_refusal_that_remains_teaches_nothing),
+		cmocka_unit_test(an_old_kernel_gets_cycles_on_one_kind_of_arm_core_by_its_number),
 		cmocka_unit_test(a_refusal_names_its_cause_and_the_remedy),
 	};
 
