@@ -30,7 +30,9 @@ static void read_names(const struct wm_out *trailer)
 	struct wm_embedded embedded = {};
 	struct wm_strings names = {};
 
-	if (wm_embedded_read(&embedded, wm_trailer_find(trailer, WM_TRAILER_NAMES), &names) == 0)
+	if (wm_embedded_read(&embedded, wm_trailer_find(trailer, WM_TRAILER_NAMES), &names) == 0 &&
+	    wm_embedded_read_more(&embedded, wm_trailer_find(trailer, WM_TRAILER_START_LINES),
+				  wm_trailer_find(trailer, WM_TRAILER_CALLS)) == 0)
 		wm_vec_each(dso, &embedded.dsos)
 			describe_all(&embedded, dso, &out);
 	wm_embedded_free(&embedded);

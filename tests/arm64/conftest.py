@@ -9,6 +9,7 @@ PROGRAMS = {
     **{name: [f"{name}.c"] for name in ("events", "heap", "shares", "stacks", "waits")},
     **{name: [f"{name}.c", *LIBRARY] for name in ("capture_api", "counts")},
     "switches": ["waiting/switches.c", "-D_GNU_SOURCE"],
+    "vectors": ["unusual/vectors.c", "-march=armv8.2-a+sve"],
     "stacks_fp": ["stacks.c", "-fno-omit-frame-pointer"],
 }
 

@@ -35,6 +35,12 @@ def test_stacks_with_signed_return_addresses(guest, method, kind, pattern):
     assert stacks and [stack for stack in stacks if not re.search(pattern, stack)] == []
 
 
+def test_a_frame_whose_size_depends_on_the_vector_length(guest):
+    guest.run("waymark record -F 200 -- vectors", user="nobody")
+    stacks = {stack for stack in user_stacks(guest) if stack.endswith("leaf")}
+    assert stacks and all(re.search(MAIN + ";keeps_a_vector;leaf$", stack) for stack in stacks), stacks
+
+
 @pytest.mark.parametrize("user", [None, "nobody"])
 def test_signposts_and_waits_explain_a_slow_request(guest, user):
     waited = int(guest.run("waymark record -- waits lock", user=user).stdout)

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import ROOT, ask, need, run, waymark
+from support import PROGRAMS, ROOT, WAYMARK, ask, need, need_to_run, run, waymark
 from workloads import build_shifts
 
 CONSUMERS = ROOT / "tests" / "consumers"
@@ -75,6 +75,13 @@ def test_pprof_of_waits(recording):
     assert pprof_top(export(recording, "a.pprof", "--measure", "off-cpu"))[0] == waits
 
 
+def test_pprof_has_the_first_line_of_each_function(recording):
+    need("go")
+    raw = run("go", "tool", "pprof", "-symbolize=none", "-raw", export(recording, "a.pprof")).stdout
+    (start,) = {int(line) for line in re.findall(r" query \S+ s=(\d+)", raw)}
+    assert "STEP(query)" in (PROGRAMS / "shifts.c").read_text().splitlines()[start - 1]
+
+
 def callgrind_costs(path, inclusive):
     need("callgrind_annotate")
     done = run("callgrind_annotate", "--auto=no", "--threshold=100", f"--inclusive={inclusive}", path)
@@ -137,6 +144,23 @@ def test_chrome(recording):
         durations = [event["dur"] for event in found["events"] if event["name"] == span["name"]]
         assert (len(durations), max(durations) * 1e3) == (span["count"], pytest.approx(span["max_ns"]))
     assert [event["args"]["arg1"] for event in found["events"] if event["name"] == "served"] == list(range(REQUESTS))
+
+
+def test_chrome_has_small_times_and_no_idle_samples_where_perfetto_looks(recording):
+    events = json.loads(export(recording, "a.trace.json").read_text())["traceEvents"]
+    chunks = [event["args"]["data"].get("cpuProfile") for event in events if event["ph"] == "P"]
+    counted = sum(len(chunk["samples"]) for chunk in chunks if chunk)
+    assert counted == sum(reported(recording, "samples").values())
+    assert min(event["ts"] for event in events if event["ph"] == "P") < 1e6
+
+
+def test_firefox_has_a_schema_for_every_field_of_a_marker():
+    need_to_run(str(WAYMARK), "record", "--syscalls", "--", "cat", "/proc/self/stat")
+    profile = json.loads(export("perf.data", "a.firefox.json").read_text())
+    known = {schema["name"]: {field["key"] for field in schema["data"]} for schema in profile["meta"]["markerSchema"]}
+    markers = [data for thread in profile["threads"] for data in thread["markers"]["data"] if data]
+    assert any("file" in data for data in markers)
+    assert [data for data in markers if set(data) - known[data["type"]] - {"type", "cause"}] == []
 
 
 def test_speedscope(recording, scratch):

@@ -1,30 +1,34 @@
-// C code on Go's system stack. With an argument it uses the frame pointer's register for data.
+// C code on Go's system stack, which uses the frame pointer's register for data.
 package main
 
 /*
-#cgo CFLAGS: -fno-omit-frame-pointer
-static __attribute__((noinline)) void spin(void)
+static __attribute__((noinline)) void spin(int rounds)
 {
-	for (volatile int i = 0; i < 200000000; i++)
-		__asm__ volatile("" ::"r"(__builtin_frame_address(0)));
-}
-
-static __attribute__((noinline, optimize("omit-frame-pointer"))) void clobber(void)
-{
+#ifdef __x86_64__
 	__asm__ volatile("xor %%ebp, %%ebp" ::: "rbp");
-	spin();
-	__asm__ volatile("");
+#endif
+	for (volatile int i = 0; i < rounds; i++)
+		;
 }
 
-static void work(int clobbers)
-{
-	clobbers ? clobber() : spin();
-	__asm__ volatile("");
-}
+static __attribute__((noinline)) void first_in_c(int rounds) { spin(rounds); __asm__ volatile("nop"); }
+static __attribute__((noinline)) void second_in_c(int rounds) { spin(rounds); __asm__ volatile("nop; nop"); }
 */
 import "C"
-import "os"
+
+//go:noinline
+func first(rounds C.int) { C.first_in_c(rounds) }
+
+//go:noinline
+func second(rounds C.int) { C.second_in_c(rounds) }
+
+//go:noinline
+func long() { C.spin(1000000000) }
 
 func main() {
-	C.work(C.int(len(os.Args) - 1))
+	long()
+	for i := 0; i < 500; i++ {
+		first(50000)
+		second(50000)
+	}
 }

@@ -153,11 +153,16 @@ def test_rust(flags, method):
     assert re.fullmatch(f"scopes::shop::checkout;({method})", chain)
 
 
-def test_stripped_go():
+@pytest.mark.parametrize("more_words", [0, 3], ids=["as-built", "longer-moduledata"])
+def test_stripped_go(more_words):
     need("go")
     settings = {"GOTOOLCHAIN": "local", "CGO_ENABLED": "0", "GOPROXY": "off"}
     run("go", "build", "-o", "prog", SOURCES / "chain.go", env=os.environ | settings)
     start = file_offset("prog", symbols("prog")["main.cold"])
+    module = file_offset("prog", symbols("prog")["runtime.firstmoduledata"])
+    image = bytearray(Path("prog").read_bytes())
+    image[module + 8 * 37 : module + 8 * 52] = bytes(8 * more_words) + image[module + 8 * 37 :][: 8 * (15 - more_words)]
+    Path("prog").write_bytes(image)
     run("strip", "prog")
     places, _ = describe("prog", range(start, start + 32))
     assert frames_in("chain.go", "main.cold", "main.middle", "main.leaf") in places

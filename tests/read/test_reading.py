@@ -330,3 +330,21 @@ def test_damaged_files_are_answered():
             done = waymark(*command, saved(data), status=None, timeout=30)
             assert done.returncode == 0 or (done.returncode == 1 and "perf.data" in done.stderr), (name, done.stderr)
             assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, (name, done.stderr)
+
+
+def test_one_member_of_a_group_asks_for_branch_counters_for_all():
+    any_branch, counters = 1 << 3, 1 << 19
+    made = Recording()
+    for asked in (any_branch, any_branch | counters):
+        made.event(fields="identifier ip tid time period branches weight", branches=asked)
+    made.features[17] = made.pack("I", 1) + made.string("{anon_group}") + made.pack("II", 0, 2)
+    made.add(made.sample(1000, branches=made.words([1, 0x1110, 0x1120, 0, 5]), weight=77)).save()
+    waymark("export", "-o", "rewritten.data")
+    for path in ("perf.data", "rewritten.data"):
+        assert waymark("script", path, "-F", "weight").stdout.split() == ["77"]
+
+
+def test_the_schedulers_statistics_are_not_called_damaged():
+    made = Recording()
+    made.add(made.record(85, bytes(64))).save()
+    assert "perf sched stats report" in waymark("report", status=1).stderr

@@ -1,9 +1,12 @@
 """As root, the recorder's tests run with each source. An ordinary user has only perf events."""
 
 import os
+import re
+from pathlib import Path
 
 import pytest
 from installed import SANITIZERS
+from support import waymark
 
 
 def pytest_generate_tests(metafunc):
@@ -16,3 +19,13 @@ def pytest_generate_tests(metafunc):
 def source(request, monkeypatch):
     if getattr(request, "param", None) == "perf" or request.node.get_closest_marker("perf_source"):
         monkeypatch.setenv("WAYMARK_SOURCE", "perf")
+
+
+@pytest.fixture
+def perf_maps():
+    """Removes the maps that the test's runtimes leave in /tmp."""
+    yield
+    if not Path("perf.data").exists():
+        return
+    for pid in set(re.findall(r"/tmp/perf-(\d+)\.map", waymark("report", "--sort", "dso", "--format", "json").stdout)):
+        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)

@@ -3,49 +3,14 @@
 import platform
 import re
 import shutil
-from pathlib import Path
 
 import pytest
-from support import PROGRAMS, build, need, run, stack_weights, waymark
+from known_stacks import MAIN, expect, expect_whole, stacks_of
+from support import PROGRAMS, ask, build, need, run, waymark
 
 pytestmark = pytest.mark.both_sources
 
 FRAME_POINTERS = "-fno-omit-frame-pointer"
-MAIN = r"^_start;[^;]+;[^;]+;main"
-
-
-def stacks_of(*command):
-    """The weight of each user stack of a command, without the thread's name and inlined frames."""
-    summary = waymark("record", "-F", 2000, "--", *command).stderr
-    stacks = {}
-    for stack, weight in stack_weights("--no-inline").items():
-        frames = ";".join(frame for frame in stack.split(";")[1:] if not frame.endswith("_[k]"))
-        if frames:
-            stacks[frames] = stacks.get(frames, 0) + weight
-    assert stacks, summary
-    return stacks
-
-
-def expect(stacks, pattern, among="", share=1.0):
-    """Of the stacks that match among, at least that share by weight matches pattern."""
-    chosen = {stack: weight for stack, weight in stacks.items() if re.search(among, stack)}
-    others = {stack: weight for stack, weight in chosen.items() if not re.search(pattern, stack)}
-    assert chosen, f"no stack matches {among}"
-    assert sum(others.values()) <= (1 - share) * sum(chosen.values()), max(others, key=others.get)
-
-
-def expect_whole(stacks, share):
-    expect(stacks, r"^(?!\[truncated\])", share=share)
-
-
-@pytest.fixture
-def perf_maps():
-    """Removes the maps that the test's runtimes leave in /tmp."""
-    yield
-    if not Path("perf.data").exists():
-        return
-    for pid in set(re.findall(r"/tmp/perf-(\d+)\.map", waymark("report", "--sort", "dso", "--format", "json").stdout)):
-        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +97,12 @@ def test_go(flags, monkeypatch):
     run("go", "build", f"-ldflags={flags}", "-o", "stacks", "stacks.go")
     stacks = stacks_of("./stacks")
     expect(stacks, r"^runtime\.goexit[^;]*;(main\.main\.[^;]*;)?main\.worker(;main\.dive){101};main\.leaf$", r"\.leaf$")
-    expect_whole(stacks, 0.97)
+    expect(stacks, r"^(runtime\.goexit|\[truncated\])", among=r"runtime\.newstack.*runtime\.copystack")
+    # Only BPF sees the goroutine whose stack is being grown.
+    has_bpf = ask("info")["source"] == "bpf"
+    expect(
+        stacks, r"^(?!\[truncated\])", among="" if has_bpf else r"^(?!.*runtime\.(morestack|systemstack))", share=0.97
+    )
 
 
 @pytest.mark.usefixtures("perf_maps")
@@ -162,18 +132,6 @@ def test_java_without_frame_pointers_gets_advice(sign):
     summary = waymark("record", "--", "java", *flags, "Stacks").stderr
     if platform.machine() == "x86_64" or sign == "+":
         assert ("run java with -XX:+PreserveFramePointer" in summary) == (sign == "-")
-
-
-def test_cgo_needs_frame_pointers_and_says_so(monkeypatch):
-    need("go", "gcc")
-    if platform.machine() != "x86_64":
-        pytest.skip("needs x86-64, where C omits them")
-    monkeypatch.setenv("CGO_ENABLED", "1")
-    monkeypatch.setenv("GOTOOLCHAIN", "local")
-    shutil.copy(PROGRAMS / "calls_c.go", ".")
-    run("go", "build", "calls_c.go")
-    assert FRAME_POINTERS in waymark("record", "-F", 2000, "--", "./calls_c", "clobber").stderr
-    expect(stacks_of("./calls_c"), r"^runtime\.goexit.*;main\.main;.*;spin$", among="spin$", share=0.9)
 
 
 @pytest.mark.usefixtures("perf_maps")

@@ -17,6 +17,8 @@ static const struct example {
 	{ "pkg.part" },
 	{ "main" WM_GO_COLD, "main.cold", "main.cold" },
 	{ "parse.cold", "parse" },
+	{ "_Z1fc or _Z1fi or _Z1gv or 2 more", "f or g or 2 more",
+	  "f(char) or f(int) or g() or 2 more" },
 	{ "parse.isra.0.constprop.12.cold", "parse" },
 	{ "parse.llvm.123456789", "parse" },
 	{ "_Znwm@plt", "operator new@plt", "operator new(unsigned long)@plt" },

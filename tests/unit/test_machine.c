@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include "base/random.h"
 #include "machine/machine.h"
 #include "unit.h"
@@ -85,6 +87,26 @@ TEST(threads_share_mappings_and_children_copy_them)
 	assert_mapped(20, 20, 2 * PAGE, "/child");
 	assert_named(10, 11, "server");
 	assert_named(20, 20, "server");
+}
+
+static void map_code(uint64_t start, const char *path, uint32_t flags)
+{
+	apply(WM_RECORD_MMAP2, WM_MODE_USER,
+	      (struct wm_record){ .mmap = { 10, 10, start, PAGE, .prot = PROT_EXEC, .flags = flags,
+					    .path = path } });
+}
+
+TEST(only_a_program_is_taken_to_be_copied_and_shared_code_to_be_generated)
+{
+	exec(10, "server");
+	map_code(PAGE, "/server", MAP_PRIVATE);
+	map_code(2 * PAGE, "/library", MAP_PRIVATE);
+	map_code(PAGE, "//anon", MAP_PRIVATE);
+	map_code(2 * PAGE, "//anon", MAP_PRIVATE);
+	map_code(3 * PAGE, "/memfd:doublemapper (deleted)", MAP_SHARED);
+	assert_mapped(10, 10, PAGE, "/server");
+	assert_int_equal(dso_at(10, 10, 2 * PAGE)->kind, WM_DSO_JIT);
+	assert_int_equal(dso_at(10, 10, 3 * PAGE)->kind, WM_DSO_JIT);
 }
 
 TEST(an_exec_forgets_mappings_and_a_new_name_does_not)
@@ -306,6 +328,9 @@ int main(void)
 		cmocka_unit_test_setup_teardown(overlapping_mappings_agree_with_a_table_of_pages,
 						set_up, tear_down),
 		cmocka_unit_test(copies_of_a_space_change_apart),
+		cmocka_unit_test_setup_teardown(
+			only_a_program_is_taken_to_be_copied_and_shared_code_to_be_generated,
+			set_up, tear_down),
 		cmocka_unit_test_setup_teardown(a_file_is_known_by_its_identity_and_not_its_path,
 						set_up, tear_down),
 		cmocka_unit_test_setup_teardown(

@@ -1,4 +1,5 @@
-/* Made-up stacks over this program's own code. Real ones are the business of cli/test_stacks.py. */
+/* Made-up stacks over this program's own code. Real ones are the business of record/test_stacks.py.
+ */
 #include <link.h>
 
 #include "base/os/file.h"
@@ -347,6 +348,55 @@ TEST(unread_code_is_not_trusted_with_frame_pointers_that_it_was_seen_to_omit)
 #endif
 }
 
+#ifdef __x86_64__
+/* The CFA is RSP + 8: first from a register as such, and then by way of an address. */
+extern const char rare_rule[];
+__asm__(".pushsection .text\n"
+	".globl rare_rule\n"
+	"rare_rule: .cfi_startproc\n"
+	".cfi_escape 0x0f, 3, 0x57, 0x23, 8\n" /* reg7; plus_uconst 8 */
+	"nop\n"
+	/* breg7 8; addr 0; addr 0; minus; plus */
+	".cfi_escape 0x0f, 22, 0x77, 8, 3, 0, 0, 0, 0, 0, 0, 0, 0, 3, 0, 0, 0, 0, 0, 0, 0, 0, "
+	"0x1c, 0x22\n"
+	"ret\n"
+	".cfi_endproc\n"
+	".popsection");
+#endif
+
+TEST(rules_may_name_registers_and_addresses)
+{
+#ifdef __x86_64__
+	const uint64_t stack[] = { generate(0x600, "\xc3") };
+
+	assert_int_equal(count_frames((uintptr_t)rare_rule, stack, sizeof(stack)), 2);
+	assert_int_equal(count_frames((uintptr_t)rare_rule + 1, stack, sizeof(stack)), 2);
+#else
+	skip();
+#endif
+}
+
+TEST(an_authentication_code_begins_where_the_kernels_addresses_end)
+{
+	static const unsigned widths[] = { 39, 42, 47, 48 };
+	const uint64_t regs[] = { STACK, STACK, GENERATED }; /* X29, SP, PC */
+
+	for (size_t i = 0; i < WM_COUNT(widths); i++) {
+		const struct wm_code_map map = { WM_BIT(33) + i, find,
+						 .highest = WM_BIT(widths[i]) - 0x5000 };
+		const uint64_t stack[4] = { 0, (GENERATED + 8) | UINT64_C(0x55) << widths[i] };
+		struct wm_snapshot snapshot = { WM_ARCH_ARM64,
+						WM_BIT(29) | WM_BIT(31) | WM_BIT(32),
+						regs,
+						{ (const uint8_t *)stack, sizeof(stack) } };
+		struct wm_unwound got;
+
+		assert_int_equal(wm_unwind(world.unwinder, &snapshot, &map, &got), 0);
+		assert_int_equal(got.count, 2);
+		assert_int_equal(got.addresses[1], GENERATED + 8);
+	}
+}
+
 TEST(without_sp_and_pc_there_is_no_stack)
 {
 	const struct wm_code_map map = { 1, find };
@@ -372,6 +422,8 @@ int main(void)
 		cmocka_unit_test(a_return_address_of_zero_is_no_root_below_other_frames),
 		cmocka_unit_test(
 			unread_code_is_not_trusted_with_frame_pointers_that_it_was_seen_to_omit),
+		cmocka_unit_test(rules_may_name_registers_and_addresses),
+		cmocka_unit_test(an_authentication_code_begins_where_the_kernels_addresses_end),
 		cmocka_unit_test(without_sp_and_pc_there_is_no_stack),
 	};
 
