@@ -47,7 +47,7 @@ static bool failed(struct search *search, int rc)
 }
 
 static struct wm_call_sites sites_at(struct search *search, const struct side *side,
-				     uint64_t address)
+				     uint64_t address, enum wm_site_kind kind)
 {
 	struct wm_call_sites sites = {};
 	struct wm_dwarf *dwarf = NULL;
@@ -55,7 +55,7 @@ static struct wm_call_sites sites_at(struct search *search, const struct side *s
 	/* Go's DWARF has none, and is slow to read. */
 	if (!wm_object_go(side->object) && !failed(search, wm_object_dwarf(side->object, &dwarf)) &&
 	    dwarf)
-		failed(search, wm_dwarf_call_sites(dwarf, address, &sites));
+		failed(search, wm_dwarf_call_sites(dwarf, address, kind, &sites));
 	return sites;
 }
 
@@ -134,7 +134,7 @@ static struct target target_of_jump(struct search *search, struct side *from,
 static const char *name_at_call(struct search *search)
 {
 	uint64_t address = search->caller.address;
-	struct wm_call_sites sites = sites_at(search, &search->caller, address);
+	struct wm_call_sites sites = sites_at(search, &search->caller, address, WM_SITES_OF_CALLS);
 	size_t before = wm_vec_count_up_to(&sites, address, address);
 
 	return before && sites.items[before - 1].address == address ? sites.items[before - 1].callee
@@ -193,7 +193,8 @@ static void explore(struct search *search, struct target target, size_t depth)
 		return;
 	}
 
-	struct wm_call_sites sites = sites_at(search, target.side, target.symbol->start);
+	struct wm_call_sites sites =
+		sites_at(search, target.side, target.symbol->start, WM_SITES_OF_JUMPS);
 
 	/* A library's function that says nothing of its jumps is not thought to jump back out. */
 	if (!sites.has_all_jumps) {
@@ -201,8 +202,6 @@ static void explore(struct search *search, struct target target, size_t depth)
 		return;
 	}
 	for (size_t i = 0; i < sites.count && !search->in_doubt; i++) {
-		if (!sites.items[i].is_jump)
-			continue;
 		search->in_doubt = ++search->tried > MAX_JUMPS_TRIED || !sites.items[i].address;
 		search->trail[depth].jump = sites.items[i].address;
 		explore(search, target_of_jump(search, target.side, &sites.items[i]), depth + 1);

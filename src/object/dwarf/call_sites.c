@@ -8,9 +8,17 @@ struct walk {
 	const struct wm_unit *unit;
 	struct wm_die_names *names;
 	const void *latest; /* a damaged sibling link must not lead over the same DIEs again */
+	enum wm_site_kind kind;
 	bool too_deep;
 	WM_VEC(struct wm_call_site) sites;
 };
+
+static enum wm_site_kind kind_of(Dwarf_Die *site)
+{
+	return dwarf_hasattr(site, DW_AT_call_tail_call) || dwarf_hasattr(site, DW_AT_GNU_tail_call)
+		       ? WM_SITES_OF_JUMPS
+		       : WM_SITES_OF_CALLS;
+}
 
 static int add_site(struct walk *walk, Dwarf_Die *die)
 {
@@ -19,8 +27,6 @@ static int add_site(struct walk *walk, Dwarf_Die *die)
 	struct wm_call_site site = {
 		.address = after ? after - 1 : wm_unit_address(walk->unit, die, DW_AT_call_pc),
 		.is_first_byte = !after,
-		.is_jump = dwarf_hasattr(die, DW_AT_call_tail_call) ||
-			   dwarf_hasattr(die, DW_AT_GNU_tail_call),
 	};
 	Dwarf_Die callee;
 
@@ -44,7 +50,7 @@ static int walk_children(struct walk *walk, Dwarf_Die *parent, int depth)
 		switch (dwarf_tag(&die)) {
 		case DW_TAG_call_site:
 		case DW_TAG_GNU_call_site:
-			rc = add_site(walk, &die);
+			rc = kind_of(&die) == walk->kind ? add_site(walk, &die) : 0;
 			break;
 		case DW_TAG_inlined_subroutine:
 		case DW_TAG_lexical_block:
@@ -73,10 +79,11 @@ static int by_address(const void *left, const void *right)
 			  ((const struct wm_call_site *)right)->address);
 }
 
-int wm_call_sites_read(const struct wm_unit *unit, Dwarf_Die *function, struct wm_die_names *names,
-		       struct wm_arena *arena, struct wm_call_sites *sites)
+int wm_call_sites_read(const struct wm_unit *unit, Dwarf_Die *function, enum wm_site_kind kind,
+		       struct wm_die_names *names, struct wm_arena *arena,
+		       struct wm_call_sites *sites)
 {
-	struct walk walk = { unit, names, function->addr };
+	struct walk walk = { unit, names, function->addr, kind };
 	int rc = walk_children(&walk, function, 0);
 
 	wm_vec_sort(&walk.sites, by_address);

@@ -7,9 +7,10 @@
 struct wm_call_site {
 	uint64_t address; /* of the instruction's last byte, or of its first */
 	bool is_first_byte;
-	bool is_jump;
 	const char *callee; /* NULL if it is reached through a pointer */
 };
+
+enum wm_site_kind { WM_SITES_OF_CALLS, WM_SITES_OF_JUMPS };
 
 struct wm_call_sites {
 	const struct wm_call_site *items; /* by address */
@@ -18,5 +19,6 @@ struct wm_call_sites {
 };
 
 /* The sites are put in arena. */
-int wm_call_sites_read(const struct wm_unit *unit, Dwarf_Die *function, struct wm_die_names *names,
-		       struct wm_arena *arena, struct wm_call_sites *sites);
+int wm_call_sites_read(const struct wm_unit *unit, Dwarf_Die *function, enum wm_site_kind kind,
+		       struct wm_die_names *names, struct wm_arena *arena,
+		       struct wm_call_sites *sites);

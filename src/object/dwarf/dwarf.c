@@ -52,7 +52,7 @@ struct wm_dwarf {
 	WM_VEC(struct scope) scopes;
 	struct wm_ranges scope_ranges;
 	WM_TABLE(struct calling_scope {
-		uint32_t key;
+		uint64_t key; /* the scope, and the kind in the lowest bit */
 		struct wm_call_sites sites;
 	}) call_sites;
 	struct wm_die_names names;
@@ -505,7 +505,8 @@ int wm_dwarf_function_name(struct wm_dwarf *dwarf, uint64_t address, const char 
 	return wm_die_names_of_function(&dwarf->names, &dwarf->scopes.items[function].die, name);
 }
 
-int wm_dwarf_call_sites(struct wm_dwarf *dwarf, uint64_t address, struct wm_call_sites *sites)
+int wm_dwarf_call_sites(struct wm_dwarf *dwarf, uint64_t address, enum wm_site_kind kind,
+			struct wm_call_sites *sites)
 {
 	struct unit *unit;
 	uint32_t function;
@@ -516,12 +517,13 @@ int wm_dwarf_call_sites(struct wm_dwarf *dwarf, uint64_t address, struct wm_call
 	if (rc < 0 || function == WM_NONE)
 		return rc;
 
-	struct calling_scope *scope = wm_table_put(&dwarf->call_sites, &function);
+	uint64_t key = (uint64_t)function << 1 | kind;
+	struct calling_scope *scope = wm_table_put(&dwarf->call_sites, &key);
 
 	if (!scope)
 		return -ENOMEM;
 	if (dwarf->call_sites.count > known)
-		rc = wm_call_sites_read(&unit->encoding, &dwarf->scopes.items[function].die,
+		rc = wm_call_sites_read(&unit->encoding, &dwarf->scopes.items[function].die, kind,
 					&dwarf->names, &dwarf->paths, &scope->sites);
 	*sites = scope->sites;
 	return rc;

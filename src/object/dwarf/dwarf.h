@@ -30,4 +30,5 @@ int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, bool with_lines,
 
 /* These two are of the function around an address, and give NULL or no sites if there is none. */
 int wm_dwarf_function_name(struct wm_dwarf *dwarf, uint64_t address, const char **name);
-int wm_dwarf_call_sites(struct wm_dwarf *dwarf, uint64_t address, struct wm_call_sites *sites);
+int wm_dwarf_call_sites(struct wm_dwarf *dwarf, uint64_t address, enum wm_site_kind kind,
+			struct wm_call_sites *sites);
