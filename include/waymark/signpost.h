@@ -5,6 +5,7 @@
  *	WM_MARK("table full", arg1, arg2);		an instant with two 64-bit words
  *	WM_MARK_STACK("retry", arg1, arg2);		the same, with the whole call stack
  *	wm_span request = WM_SPAN_BEGIN("request", id);	may nest, overlap, end on another thread
+ *	WM_SPAN_LABEL(request, url);			any text; its first 256 bytes are copied
  *	WM_SPAN_END(request);
  *	WM_SCOPE("parse");				a span until the end of the block
  *	WM_COUNTER("queue depth", depth);		a signed 64-bit value
@@ -33,6 +34,7 @@ typedef struct wm_span {
 #define WM_MARK_STACK(name, arg1, arg2) \
 	wm_mark_stack_(WM_SITE_(name), WM_WORD_(arg1), WM_WORD_(arg2))
 #define WM_SPAN_BEGIN(name, arg) wm_span_begin_(WM_SITE_(name), WM_WORD_(arg))
+#define WM_SPAN_LABEL(span, text) wm_span_label_(span, text)
 #define WM_SPAN_END(span) wm_span_end_(span)
 #define WM_SCOPE(name)                                 \
 	const wm_span WM_JOIN_(wm_scope_, __COUNTER__) \
@@ -44,6 +46,7 @@ typedef struct wm_span {
 void wm_mark(const char *name, uint64_t arg1, uint64_t arg2);
 void wm_mark_stack(const char *name, uint64_t arg1, uint64_t arg2);
 wm_span wm_span_begin(const char *name, uint64_t arg);
+void wm_span_label(wm_span span, const char *text);
 void wm_span_end(wm_span span);
 void wm_counter(const char *name, int64_t value);
 #endif
@@ -111,6 +114,12 @@ WM_INLINE_ wm_span wm_span_begin_(wm_site_ site, uint64_t arg)
 	return span;
 }
 
+WM_INLINE_ void wm_span_label_(wm_span span, const char *text)
+{
+	if (__builtin_expect(span.id_ != 0, 0))
+		wm_span_label(span, text);
+}
+
 WM_INLINE_ void wm_span_end_(wm_span span)
 {
 	if (__builtin_expect(span.id_ != 0, 0))
@@ -131,6 +140,7 @@ WM_INLINE_ void wm_counter_(wm_site_ site, uint64_t value)
 #define wm_mark wm_mark_
 #define wm_mark_stack wm_mark_
 #define wm_span_begin wm_span_begin_
+#define wm_span_label wm_span_label_
 #define wm_span_end wm_span_end_
 #define wm_counter(name, value) wm_counter_(name, value)
 
@@ -141,6 +151,12 @@ WM_INLINE_ wm_span wm_span_begin_(const char *name, uint64_t arg)
 	(void)name;
 	(void)arg;
 	return span;
+}
+
+WM_INLINE_ void wm_span_label_(wm_span span, const char *text)
+{
+	(void)span;
+	(void)text;
 }
 
 WM_INLINE_ void wm_span_end_(wm_span span)

@@ -4,6 +4,7 @@
 #include "event/names.h"
 #include "event/tracers.h"
 #include "perfdata/write/writer.h"
+#include "record/probes/spec.h"
 #include "tracker/tracker.h"
 
 /* With none of the first five, the target is the command. */
@@ -25,7 +26,7 @@ enum wm_call_graph {
 	WM_CALL_GRAPH_NONE,
 };
 
-enum { WM_DEFAULT_FREQUENCY = 999, WM_DEFAULT_HEAP_INTERVAL = 65536 };
+enum { WM_DEFAULT_FREQUENCY = 999, WM_DEFAULT_HEAP_INTERVAL = 65536, WM_DEFAULT_PROBE_BUDGET = 10 };
 
 enum wm_source_choice { WM_SOURCE_BEST, WM_SOURCE_BPF, WM_SOURCE_PERF };
 
@@ -107,6 +108,8 @@ struct wm_record_options {
 	bool bare_waits;        /* only their switches, without stacks and wakers */
 	bool all_waits;         /* keep every stack, whatever it costs */
 	uint64_t heap_interval; /* bytes between sampled allocations; 1 for all, 0 for none */
+	wm_probe_specs probes;
+	double probe_budget; /* the percentage of a CPU that each may cost */
 
 	uint64_t trace_size; /* bytes of a hardware trace's area, for each CPU */
 	bool trace_snapshots;
@@ -170,6 +173,15 @@ static inline bool wm_wants_signposts(const struct wm_record_options *options)
 {
 	return !options->no_signposts && !wm_wants_trace(options) &&
 	       (!options->overwrite || options->output.triggers.count);
+}
+
+/* The heap library can only be loaded into a command. */
+static inline bool wm_wants_heap_probes(const struct wm_record_options *options)
+{
+	const struct wm_target_options *target = &options->target;
+
+	return options->heap_interval &&
+	       (target->pids.count || target->tids.count || !options->argv || !options->argv[0]);
 }
 
 /* Rings that are not drained would hold too few stack copies. */

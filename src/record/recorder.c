@@ -15,8 +15,10 @@
 #include "record/convert/gc.h"
 #include "record/events/ring_source.h"
 #include "record/pipeline.h"
+#include "record/probes/prober.h"
 #include "record/signposts/link.h"
 #include "record/signposts/signpost_source.h"
+#include "record/signposts/trigger_check.h"
 #include "record/target/arguments.h"
 #include "record/target/cgroups.h"
 #include "record/target/preload.h"
@@ -37,6 +39,7 @@ struct wm_recorder {
 	struct wm_waits waits;
 	struct wm_activity activity;
 	struct wm_signpost_source signposts;
+	struct wm_prober *prober; /* NULL without probes */
 	struct wm_trace trace;
 	struct wm_pipeline pipeline;
 	struct wm_kallsyms *kallsyms; /* until the pipeline takes them */
@@ -79,7 +82,7 @@ int wm_recorder_create(const struct wm_record_options *options, struct wm_record
 	recorder->token = wm_link_new_token();
 	if (rc == 0 && wm_wants_signposts(options))
 		rc = wm_preload_token(&preload, recorder->token);
-	if (rc == 0 && options->heap_interval)
+	if (rc == 0 && options->heap_interval && !wm_wants_heap_probes(options))
 		rc = wm_preload_heap(&preload, options->heap_interval, err);
 	if (rc == 0 && options->argv && options->argv[0])
 		rc = wm_command_prepare(&recorder->command, options->argv, preload.variables,
@@ -96,6 +99,7 @@ void wm_recorder_free(struct wm_recorder *recorder)
 	if (!recorder)
 		return;
 	wm_pipeline_close(&recorder->pipeline);
+	wm_prober_free(recorder->prober);
 	wm_signpost_source_close(&recorder->signposts);
 	wm_trace_close(&recorder->trace);
 	wm_activity_free(&recorder->activity);
@@ -173,6 +177,7 @@ static int open_events(struct wm_recorder *recorder, struct wm_error *err)
 	int rc;
 
 	if ((rc = choose_source(recorder, err)) < 0 ||
+	    (rc = wm_prober_create(&recorder->context, &recorder->prober, err)) < 0 ||
 	    (rc = wm_sampler_open(sampler, &recorder->context, err)) < 0 ||
 	    (rc = wm_activity_add_events(&recorder->activity, sampler)) < 0 ||
 	    (rc = add_payload_event(recorder)) < 0)
@@ -225,6 +230,17 @@ static int open_signposts(struct wm_recorder *recorder)
 	return 0;
 }
 
+static int start_probes(struct wm_recorder *recorder, struct wm_error *err)
+{
+	if (!recorder->prober)
+		return 0;
+	if (!recorder->signposts.collector)
+		return wm_fail(err, ENOTSUP,
+			       "probes are stored as signposts, which cannot be recorded here");
+	recorder->signposts.prober = recorder->prober;
+	return wm_prober_start(recorder->prober, err);
+}
+
 /* Its events come on a moment before its exec names it, and the exec itself is an operation. */
 static int name_command(const struct wm_recorder *recorder, struct wm_record_sink sink)
 {
@@ -262,7 +278,7 @@ static int start_sources(struct wm_recorder *recorder, struct wm_error *err)
 	int rc = (context->bpf ? wm_bpf_source_add(context, has_all_stacks) : 0) ?: wm_ring_sources_add(&recorder->sampler)
 			 ?: wm_trace_add_source(&recorder->trace, context)
 			 ?: wm_blocked_sampler_add_source(&recorder->waits.blocked_sampler, context)
-			 ?: wm_arguments_source_add(context) ?: wm_signpost_source_add(&recorder->signposts, context);
+			 ?: wm_arguments_source_add(context) ?: wm_prober_add_source(recorder->prober) ?: wm_signpost_source_add(&recorder->signposts, context);
 
 	if (rc < 0)
 		return rc;
@@ -309,10 +325,11 @@ int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
 	rc = wm_target_find(&recorder->target, &options->target, command->pid, err);
 	if (recorder->target.command && command->user != (uid_t)-1)
 		recorder->target.user = (struct wm_credentials){ command->user, command->group };
-	if (rc < 0 || (rc = open_events(recorder, err)) < 0 ||
+	if (rc < 0 || (rc = wm_check_triggers(&recorder->context, err)) < 0 ||
+	    (rc = open_events(recorder, err)) < 0 ||
 	    (rc = wm_pipeline_open(&recorder->pipeline, &recorder->context, &recorder->waits,
 				   &recorder->activity, owner, err)) < 0 ||
-	    (rc = open_signposts(recorder)) < 0)
+	    (rc = open_signposts(recorder)) < 0 || (rc = start_probes(recorder, err)) < 0)
 		return rc;
 	wm_kernel_names_adopt(&recorder->pipeline.converter.tracker.symbolizer.kernel,
 			      wm_take(recorder->kallsyms));
@@ -505,6 +522,7 @@ int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *s
 
 	wm_waits_warn(&recorder->waits, warnings_of(recorder));
 	warn_of_lost_copies(&recorder->context);
+	wm_prober_warn(recorder->prober);
 	wm_trace_warn(&recorder->trace, warnings_of(recorder));
 	wm_triggers_warn_of_unused(&pipeline->triggers, warnings_of(recorder));
 
@@ -518,6 +536,7 @@ int wm_recorder_finish(struct wm_recorder *recorder, struct wm_record_summary *s
 		.ops = recorder->activity.ops,
 		.ops_without_stacks = recorder->activity.missing_stacks,
 		.heap = recorder->signposts.totals.heap,
+		.heap_probe_time = wm_prober_heap_time(recorder->prober),
 		.cpu_time = cpu_time_of(recorder),
 		.event = first->name,
 		.frequency = by_frequency ? first->attr.sample_freq : 0,

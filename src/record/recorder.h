@@ -17,6 +17,7 @@ struct wm_record_summary {
 	uint64_t ops;
 	uint64_t ops_without_stacks;
 	struct wm_heap_totals heap;
+	uint64_t heap_probe_time; /* that probes on the allocator cost the target, roughly */
 	uint64_t signposts;
 	uint64_t trace_size;         /* bytes of a hardware trace */
 	struct wm_cpu_time cpu_time; /* zeros if it is not known */

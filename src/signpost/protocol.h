@@ -165,6 +165,8 @@ enum wm_ring_record {
 	WM_RING_ALLOCATION, /* time, address, size, interval; then as STACK_MARK, from the mask on
 			     */
 	WM_RING_FREE,       /* time, address */
+	/* From the signpost library again. */
+	WM_RING_LABEL, /* time, span id, length; then the text, without a NUL */
 };
 
 /* In the environment: the mean bytes between two sampled allocations. 1 takes them all. */
@@ -189,7 +191,7 @@ enum { WM_STACK_REGS = 1, WM_STACK_SP = 0 }; /* a null SP: there is no stack to 
 #endif
 
 enum { WM_SITE_NAME, WM_SITE_FILE, WM_SITE_FUNCTION, WM_SITE_TEXTS };
-enum { WM_SITE_TEXT_MAX = 512 };
+enum { WM_SITE_TEXT_MAX = 512, WM_LABEL_MAX = 256 };
 
 struct wm_site_text {
 	uint64_t line;

@@ -200,6 +200,27 @@ void wm_span_end(wm_span span)
 		post(NULL, span.id_, span.site_, WM_RING_END);
 }
 
+void wm_span_label(wm_span span, const char *text)
+{
+	bool is_wanted = span.id_ && span.id_ != LOST_SPAN && text;
+	struct wm_stream_writer spare, *writer = is_wanted ? wm_stream_enter(&spare) : NULL;
+
+	if (!writer)
+		return;
+
+	size_t length = strnlen(text, WM_LABEL_MAX);
+	uint64_t *body = wm_stream_reserve(writer, WM_RING_LABEL,
+					   record_size(1) + WM_ALIGN_UP(length, WORD));
+
+	if (body) {
+		body[0] = wm_stream_time(writer);
+		body[1] = span.id_;
+		body[2] = length;
+		memcpy(body + 3, text, length);
+	}
+	finish(writer, body);
+}
+
 /* Inlined, so that exactly one frame of ours is on the stack: the recorder leaves that one out. */
 WM_INLINE void mark_stack(struct wm_signpost_site *site, uint64_t arg1, uint64_t arg2)
 {

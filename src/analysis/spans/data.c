@@ -41,6 +41,7 @@ static void write_instance(const struct wm_span_report *report, struct wm_json *
 
 	wm_json_begin_object(json, NULL);
 	wm_json_u64(json, "arg", span->arg);
+	wm_json_string(json, "label", wm_span_label_of(signposts, span));
 	wm_json_u64(json, "begin_ns", span->begin);
 	wm_json_i64(json, "pid", began_on->pid);
 	wm_json_i64(json, "tid", began_on->tid);
@@ -75,6 +76,8 @@ static void write_span(const struct wm_span_report *report, struct wm_json *json
 	size_t count = stats->whole.count;
 
 	begin_row(report, json, stats->key, count, &stats->sites);
+	if (report->summary->by_label)
+		wm_json_string(json, "label", stats->label);
 	wm_json_u64(json, "total_ns", stats->total);
 	for (size_t i = 0; i < WM_COUNT(percentiles); i++)
 		wm_json_u64_if(json, percentiles[i].key, count,
@@ -166,7 +169,7 @@ static void write_empty_csv_row(struct wm_out *out, const char *kind, const char
 {
 	begin_csv_row(out, kind, name, count);
 	wm_out_repeat(out, ',', SPAN_CELLS);
-	wm_out_text(out, ",,,\n");
+	wm_out_text(out, ",,,,\n");
 }
 
 void wm_spans_write_csv(const struct wm_span_report *report, struct wm_out *out)
@@ -174,7 +177,7 @@ void wm_spans_write_csv(const struct wm_span_report *report, struct wm_out *out)
 	wm_out_text(out, "kind,name,count,total_ns");
 	for (size_t i = 0; i < WM_COUNT(percentiles); i++)
 		wm_out_printf(out, ",%s", percentiles[i].key);
-	wm_out_text(out, ",never_ended,never_began,min,max,last\n");
+	wm_out_text(out, ",never_ended,never_began,min,max,last,label\n");
 	wm_vec_each(stats, &report->summary->spans) {
 		begin_csv_row(out, "span", stats->key, stats->whole.count);
 		wm_out_printf(out, ",%" PRIu64, stats->total);
@@ -185,16 +188,18 @@ void wm_spans_write_csv(const struct wm_span_report *report, struct wm_out *out)
 					out, wm_span_percentile(stats, percentiles[i].thousandths),
 					0, ' ');
 		}
-		wm_out_printf(out, ",%zu,%" PRIu64 ",,,\n", stats->never_ended.count,
+		wm_out_printf(out, ",%zu,%" PRIu64 ",,,,", stats->never_ended.count,
 			      stats->never_began);
+		wm_out_csv(out, stats->label ?: "");
+		wm_out_char(out, '\n');
 	}
 	wm_vec_each(stats, &report->summary->marks)
 		write_empty_csv_row(out, "mark", stats->key, stats->count);
 	wm_vec_each(stats, &report->summary->counters) {
 		begin_csv_row(out, "counter", stats->key, stats->count);
 		wm_out_repeat(out, ',', SPAN_CELLS);
-		wm_out_printf(out, ",%" PRId64 ",%" PRId64 ",%" PRId64 "\n", stats->min, stats->max,
-			      (int64_t)stats->last->args[0]);
+		wm_out_printf(out, ",%" PRId64 ",%" PRId64 ",%" PRId64 ",\n", stats->min,
+			      stats->max, (int64_t)stats->last->args[0]);
 	}
 	if (wm_profile_signposts(report->profile)->dropped)
 		write_empty_csv_row(out, "dropped", "",

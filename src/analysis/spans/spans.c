@@ -16,7 +16,7 @@ void wm_span_summary_free(struct wm_span_summary *summary)
 		wm_vec_free(&stats->whole);
 		wm_vec_free(&stats->never_ended);
 	}
-	wm_table_free(&summary->spans);
+	wm_vec_free(&summary->spans);
 	free_instants(&summary->marks);
 	free_instants(&summary->counters);
 }
@@ -42,7 +42,7 @@ static int by_total(const void *first, const void *second)
 {
 	const struct wm_span_stats *a = first, *b = second;
 
-	return WM_COMPARE(b->total, a->total) ?: strcmp(a->key, b->key);
+	return WM_COMPARE(b->total, a->total) ?: strcmp(a->key, b->key) ?: strcmp(a->label ?: "", b->label ?: "");
 }
 
 static int by_count(const void *first, const void *second)
@@ -72,16 +72,63 @@ static bool add_span(struct wm_span_stats *stats, const struct wm_paired_span *s
 	return wm_vec_push(list, span);
 }
 
+struct row_finder {
+	WM_TABLE(struct named_row {
+		struct row_name {
+			const char *name;
+			const char *label;
+		} key;
+	}) rows; /* in step with the summary's */
+	WM_TABLE(struct labelled_site {
+		struct site_and_label {
+			uint32_t site;
+			uint32_t label;
+		} key;
+		uint32_t row;
+	}) sites;
+};
+
+static void free_finder(struct row_finder *finder)
+{
+	wm_table_free(&finder->rows);
+	wm_table_free(&finder->sites);
+}
+
+/* NULL when memory runs out. */
+static struct wm_span_stats *row_of(struct row_finder *finder, const struct wm_signposts *signposts,
+				    const struct wm_paired_span *span,
+				    struct wm_span_summary *summary)
+{
+	struct site_and_label key = { span->site, summary->by_label ? span->label : 0 };
+	struct labelled_site *site = wm_table_get(&finder->sites, &key);
+
+	if (site)
+		return &summary->spans.items[site->row];
+
+	struct row_name name = { wm_signposts_site(signposts, span->site)->name,
+				 key.label ? wm_span_label_of(signposts, span) : NULL };
+	const struct named_row *row = wm_table_put(&finder->rows, &name);
+
+	site = wm_table_put(&finder->sites, &key);
+	if (!row || !site || !wm_vec_extend_to(&summary->spans, finder->rows.count))
+		return NULL;
+	site->row = wm_table_id(&finder->rows, row);
+
+	struct wm_span_stats *stats = &summary->spans.items[site->row];
+
+	stats->key = name.name;
+	stats->label = name.label;
+	return wm_vec_push(&stats->sites, span->site) ? stats : NULL;
+}
+
 static bool summarise_spans(const struct wm_signposts *signposts, struct wm_span_summary *summary)
 {
-	WM_AUTO_FREE bool *seen = calloc(signposts->sites.count + 1, sizeof(*seen));
+	WM_CLEANUP(free_finder) struct row_finder finder = {};
 
 	wm_vec_each(span, &signposts->spans) {
-		struct wm_span_stats *stats =
-			wm_table_put(&summary->spans, &signposts->sites.items[span->site].name);
+		struct wm_span_stats *stats = row_of(&finder, signposts, span, summary);
 
-		if (!seen || !stats || !note_site(&stats->sites, seen, span->site) ||
-		    !add_span(stats, span))
+		if (!stats || !add_span(stats, span))
 			return false;
 	}
 	wm_vec_each(stats, &summary->spans)

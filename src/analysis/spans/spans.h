@@ -9,7 +9,8 @@ enum { WM_LATENCY_BUCKETS = 65 };
 typedef WM_VEC(const struct wm_paired_span *) wm_span_refs;
 
 struct wm_span_stats {
-	const char *key; /* the name */
+	const char *key;   /* the name */
+	const char *label; /* in a summary by label, unless they have none */
 	wm_u32_vec sites;
 	wm_span_refs whole;       /* the quickest first */
 	wm_span_refs never_ended; /* the earliest first */
@@ -35,7 +36,8 @@ typedef WM_TABLE(struct wm_instant_stats) wm_instant_stats_table;
 
 /* Sorted, the largest total or count first, so walk the tables but look nothing up in them. */
 struct wm_span_summary {
-	WM_TABLE(struct wm_span_stats) spans;
+	bool by_label; /* the caller's choice: a row for each name and label */
+	WM_VEC(struct wm_span_stats) spans;
 	wm_instant_stats_table marks;
 	wm_instant_stats_table counters;
 };

@@ -8,14 +8,15 @@
 
 #define AUTO_GRID WM_CLEANUP(wm_grid_free)
 
-enum { BAR_WIDTH = 30, MOST_BARS = 12, SHOWN_FRAMES = 12, DETAILED_NAMES = 10 };
+enum { BAR_WIDTH = 30, MOST_BARS = 12, SHOWN_FRAMES = 12, DETAILED_NAMES = 10, LABELLED_ROWS = 30 };
 
-static void add_columns(struct wm_grid *grid, const char *name, const char *const *numbers)
+static void add_columns(struct wm_grid *grid, const char *name, const char *const *numbers,
+			const char *last)
 {
 	wm_grid_column(grid, name, WM_COLUMN_NAME);
 	for (; *numbers; numbers++)
 		wm_grid_column(grid, *numbers, WM_COLUMN_NUMBER);
-	wm_grid_column(grid, "Site", WM_COLUMN_NAME);
+	wm_grid_column(grid, last, WM_COLUMN_NAME);
 }
 
 static void begin_row(struct wm_grid *grid, const char *name, uint64_t count)
@@ -39,14 +40,23 @@ static void end_row(const struct wm_span_report *report, struct wm_grid *grid,
 			       sites->count - 1);
 }
 
+/* There can be as many labels as spans. */
+static size_t shown_rows(const struct wm_span_summary *summary)
+{
+	return WM_MIN(summary->spans.count, summary->by_label ? LABELLED_ROWS : SIZE_MAX);
+}
+
 static void write_span_table(const struct wm_span_report *report, size_t width, struct wm_out *out)
 {
 	static const unsigned thousandths[] = { 500, 900, 990, 1000 };
+	const struct wm_span_summary *summary = report->summary;
 	AUTO_GRID struct wm_grid grid = {};
 
 	add_columns(&grid, "Span",
-		    (const char *[]){ "Count", "Total", "p50", "p90", "p99", "Max", NULL });
-	wm_vec_each(stats, &report->summary->spans) {
+		    (const char *[]){ "Count", "Total", "p50", "p90", "p99", "Max", NULL },
+		    summary->by_label ? "Label" : "Site");
+	for (size_t row = 0; row < shown_rows(summary); row++) {
+		const struct wm_span_stats *stats = &summary->spans.items[row];
 		bool any = stats->whole.count;
 
 		begin_row(&grid, stats->key, stats->whole.count);
@@ -56,9 +66,15 @@ static void write_span_table(const struct wm_span_report *report, size_t width, 
 							  wm_span_percentile(stats, thousandths[i]))
 							    .text
 						: "-");
-		end_row(report, &grid, &stats->sites);
+		if (summary->by_label)
+			wm_grid_text(&grid, stats->label ?: "");
+		else
+			end_row(report, &grid, &stats->sites);
 	}
 	wm_grid_print(&grid, width, out);
+	if (shown_rows(summary) < summary->spans.count)
+		wm_out_printf(out, "and %s more, which --format csv lists\n",
+			      wm_count_text(summary->spans.count - shown_rows(summary)).text);
 }
 
 /* Joins neighbouring buckets until the bars are few. One that is not empty always shows. */
@@ -108,13 +124,19 @@ static void write_instance(const struct wm_span_report *report, const struct wm_
 	    wm_signposts_emitter(signposts, span->ended_on)->tid != thread->tid)
 		wm_out_printf(out, ", ended on %d",
 			      wm_signposts_emitter(signposts, span->ended_on)->tid);
+	if (span->label && !report->summary->by_label) {
+		wm_out_text(out, ": ");
+		wm_out_plain(out, wm_span_label_of(signposts, span));
+	}
 	wm_out_char(out, '\n');
 }
 
-static void write_heading(const char *name, struct wm_out *out)
+static void write_heading(const char *name, const char *label, struct wm_out *out)
 {
 	wm_out_char(out, '\n');
 	wm_out_plain(out, name);
+	wm_out_text(out, label ? ": " : "");
+	wm_out_plain(out, label ?: "");
 	wm_out_char(out, '\n');
 }
 
@@ -128,7 +150,7 @@ static void write_span_details(const struct wm_span_report *report,
 
 	if (!count && !unfinished && !stats->never_began)
 		return;
-	write_heading(stats->key, out);
+	write_heading(stats->key, stats->label, out);
 	if (count > 1)
 		write_histogram(stats, out);
 	for (size_t i = 0; i < WM_MIN(count, report->listed); i++)
@@ -163,7 +185,7 @@ static void write_marks(const struct wm_span_report *report, size_t width, struc
 {
 	AUTO_GRID struct wm_grid grid = {};
 
-	add_columns(&grid, "Mark", (const char *[]){ "Count", "Last arguments", NULL });
+	add_columns(&grid, "Mark", (const char *[]){ "Count", "Last arguments", NULL }, "Site");
 	wm_vec_each(stats, &report->summary->marks) {
 		begin_row(&grid, stats->key, stats->count);
 		wm_grid_printf(&grid, "%" PRIu64 ", %" PRIu64, stats->last->args[0],
@@ -173,7 +195,7 @@ static void write_marks(const struct wm_span_report *report, size_t width, struc
 	wm_grid_print(&grid, width, out);
 	wm_vec_each(stats, &report->summary->marks) {
 		if (stats->stacks.count && report->listed)
-			write_heading(stats->key, out);
+			write_heading(stats->key, NULL, out);
 		for (size_t i = 0; i < WM_MIN(stats->stacks.count, report->listed); i++)
 			write_stack(report, &stats->stacks.items[i], out);
 	}
@@ -183,7 +205,8 @@ static void write_counters(const struct wm_span_report *report, size_t width, st
 {
 	AUTO_GRID struct wm_grid grid = {};
 
-	add_columns(&grid, "Counter", (const char *[]){ "Count", "Min", "Max", "Last", NULL });
+	add_columns(&grid, "Counter", (const char *[]){ "Count", "Min", "Max", "Last", NULL },
+		    "Site");
 	wm_vec_each(stats, &report->summary->counters) {
 		begin_row(&grid, stats->key, stats->count);
 		wm_grid_printf(&grid, "%" PRId64, stats->min);
@@ -206,8 +229,8 @@ void wm_spans_write_text(const struct wm_span_report *report, size_t width, stru
 			      wm_count_text(dropped).text);
 	if (summary->spans.count)
 		write_span_table(report, width, out);
-	wm_vec_each(stats, &summary->spans)
-		write_span_details(report, stats, out);
+	for (size_t row = 0; row < shown_rows(summary); row++)
+		write_span_details(report, &summary->spans.items[row], out);
 	if (summary->marks.count) {
 		wm_out_text(out, summary->spans.count ? "\n" : "");
 		write_marks(report, width, out);

@@ -1,6 +1,7 @@
 /* Options of record that do not go together. */
 #include "base/text/units.h"
 #include "cli/commands/record_options.h"
+#include "record/signposts/triggers.h"
 
 static const char *target_conflict(const struct wm_record_options *options)
 {
@@ -17,8 +18,15 @@ static const char *target_conflict(const struct wm_record_options *options)
 		return "--no-inherit and --inherit-threads contradict each other";
 	if (options->user && !options->argv[0])
 		return "--user needs a command to run";
-	if (options->heap_interval && (!options->argv[0] || names_tasks))
-		return "--heap preloads a library, so it records a command, not a running process";
+	if ((options->probes.count || wm_wants_heap_probes(options)) && !names_tasks &&
+	    !target->cgroup && (target->all_cpus || target->cpus.count))
+		return "probes slow each process that they are in, so name a command, -p or "
+		       "--cgroup, and not whole CPUs";
+	if (options->probes.count && !(wm_wants_signposts(options) && !options->overwrite))
+		return "--probe makes signposts, so it goes with none of --no-signposts, "
+		       "--overwrite and a hardware trace";
+	if (options->probe_budget > 0 && !options->probes.count)
+		return "--probe-budget needs --probe";
 	if (options->heap_interval && (options->no_signposts || options->overwrite))
 		return "--heap needs the signpost rings, so it goes with neither --no-signposts "
 		       "nor --overwrite";
@@ -34,8 +42,10 @@ static const char *output_conflict(const struct wm_record_options *options)
 		return "--flight and --switch-output both say when to write; give one";
 	if (output->triggers.count && !output->flight)
 		return "--trigger needs --flight, as in: --flight 10s";
-	if (output->triggers.count && options->no_signposts)
-		return "--trigger needs signposts";
+	wm_vec_each(rule, &output->triggers)
+		if (options->no_signposts &&
+		    !(wm_trigger_is_for_busy(rule) && wm_wants_waits(options)))
+			return "--trigger needs signposts";
 	if (output->max_files && !is_numbered)
 		return "--switch-max-files needs --switch-output or --flight";
 	if (output->rotate_size && options->overwrite)

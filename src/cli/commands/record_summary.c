@@ -112,9 +112,10 @@ static void hint_at_emptiness(const struct wm_record_options *options,
 			wm_duration_text(used).text, how_to_sample(options, summary, true));
 }
 
-static void say_heap(const struct wm_record_options *options, const struct wm_heap_totals *heap,
-		     const char *operand)
+static void say_heap(const struct wm_record_options *options,
+		     const struct wm_record_summary *summary, const char *operand)
 {
+	const struct wm_heap_totals *heap = &summary->heap;
 	bool exact = options->heap_interval == 1;
 
 	if (heap->allocations)
@@ -122,12 +123,18 @@ static void say_heap(const struct wm_record_options *options, const struct wm_he
 			"peak or leaked",
 			wm_count_text(heap->allocations).text, wm_plural(heap->allocations),
 			exact ? "" : " sampled", operand);
+	else if (wm_wants_heap_probes(options))
+		cli_say("no allocation was recorded: the target allocated %s",
+			exact ? "nothing" : "nothing, or so little that it needs --heap=exact");
 	else if (!heap->processes)
 		cli_say("no process loaded the heap library; a static or setuid program cannot");
 	else
 		cli_say("no allocation was recorded: the program has its own malloc, or allocates "
 			"%s",
 			exact ? "nothing" : "so little that it needs --heap=exact");
+	if (summary->heap_probe_time)
+		cli_say("the probes on the allocator cost the target about %s of CPU time",
+			wm_duration_text(summary->heap_probe_time).text);
 }
 
 /* What a suggested command needs after it, so as not to read an older perf.data. */
@@ -195,7 +202,7 @@ void cli_say_record_summary(const struct wm_record_options *options,
 	else if (!counts->samples && !counts->lost && !summary->ops)
 		hint_at_emptiness(options, summary, used);
 	if (options->heap_interval)
-		say_heap(options, &summary->heap, operand);
+		say_heap(options, summary, operand);
 	hint_at_losses(options, summary);
 	hint_at_cut_stacks(counts, operand);
 	hint_at_coverage(options, summary);

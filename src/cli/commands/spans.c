@@ -11,12 +11,25 @@ struct settings {
 	enum wm_table_format format;
 	uint64_t slowest;
 	bool busy;
+	bool by_label;
 };
+
+static const char *const groupings[] = { "name", "label", NULL };
+
+static int parse_grouping(const char *text, void *field, struct wm_error *err)
+{
+	int choice = cli_choose(text, CLI_CHOICES(groupings), err);
+
+	*(bool *)field = choice > 0;
+	return WM_MIN(choice, 0);
+}
 
 static const struct cli_option options[] = {
 	{ 0, "busy", NULL,
 	  "in place of signposts, take each time from a thread's waking until it next sleeps",
 	  cli_switch, offsetof(struct settings, busy) },
+	{ 0, "by", "name|label", "a row for each name (the default), or for each name and label",
+	  parse_grouping, offsetof(struct settings, by_label), CLI_CHOICES(groupings) },
 	{ 0, "slowest", "N",
 	  "for each name, list this many of its slowest spans, unfinished spans and stacks "
 	  "(default 3)",
@@ -42,7 +55,7 @@ static int read_spans(struct settings *settings, struct wm_error *err)
 static int write_spans(struct settings *settings, struct wm_out *out, struct wm_error *err)
 {
 	struct wm_profile *profile = settings->reading.profile;
-	WM_CLEANUP(wm_span_summary_free) struct wm_span_summary summary = {};
+	WM_CLEANUP(wm_span_summary_free) struct wm_span_summary summary = { settings->by_label };
 	struct wm_span_report report = { profile, &summary, settings->slowest };
 	int rc = read_spans(settings, err);
 
@@ -51,8 +64,8 @@ static int write_spans(struct settings *settings, struct wm_out *out, struct wm_
 		return rc;
 	if (!wm_profile_signposts(profile)->total && !wm_profile_signposts(profile)->dropped)
 		wm_warn(&settings->reading.warnings,
-			"%s has no signposts; see 'waymark spans --help' for how to add them, or "
-			"try --busy",
+			"%s has no signposts; see 'waymark spans --help' for how to add them, "
+			"record with --probe, or try --busy",
 			wm_reader_name(wm_profile_reader(profile)));
 	else if (!summary.spans.count && !summary.marks.count && !summary.counters.count)
 		wm_warn(&settings->reading.warnings, "no signpost passes the filters");
@@ -95,9 +108,11 @@ const struct cli_command cli_spans_command = {
 		"Show how long each kind of span took, and the marks and counters. A program gets "
 		"them by including <waymark/signpost.h>, linking with -lwaymark-signpost, and "
 		"using "
-		"WM_SCOPE(\"name\"), WM_SPAN_BEGIN and WM_SPAN_END, WM_MARK or WM_COUNTER.",
+		"WM_SCOPE(\"name\"), WM_SPAN_BEGIN and WM_SPAN_END, WM_MARK or WM_COUNTER. In any "
+		"other program, `waymark record --probe` makes spans.",
 	.examples = "waymark spans                       # percentiles, histograms, the slowest\n"
 		    "waymark spans --slowest 20 --time 2s,3s\n"
+		    "waymark spans --by label            # each URL or query apart\n"
 		    "waymark spans --format json",
 	.groups = { { "Options", options }, CLI_READING_GROUPS(struct settings) },
 	.run = run,

@@ -20,6 +20,7 @@ enum wm_payload_kind {
 	WM_PAYLOAD_HEAP = 4,      /* see heap.h */
 	WM_PAYLOAD_SWITCHES = 5,  /* see switches.h */
 	WM_PAYLOAD_ARGUMENTS = 6, /* of the sample's process: one string, with spaces between */
+	WM_PAYLOAD_LABELS = 7,    /* see signposts.h */
 };
 
 enum { WM_ARGUMENTS_VERSION = 1 };

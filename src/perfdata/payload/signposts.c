@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-enum { KIND_BITS = 3, KIND_MASK = (1 << KIND_BITS) - 1 };
+enum { KIND_BITS = 3, KIND_MASK = (1 << KIND_BITS) - 1, LABEL_TAG = 1 };
 
 /* What each kind stores after its time. */
 static const struct shape {
@@ -84,4 +84,26 @@ int wm_signpost_decode(struct wm_cursor *body, struct wm_batch *batch, struct wm
 		signpost->args[i] = shape.is_signed ? wm_unzigzag(arg) : arg;
 	}
 	return body->overrun ? -EBADMSG : 1;
+}
+
+void wm_label_encode(struct wm_out *out, struct wm_batch *batch,
+		     const struct wm_stored_label *label)
+{
+	wm_out_varint(out, LABEL_TAG);
+	wm_out_varint(out, wm_zigzag(label->time - batch->time));
+	wm_out_varint(out, wm_zigzag(label->span - batch->span));
+	put_string(out, label->text);
+	*batch = (struct wm_batch){ label->time, label->span };
+}
+
+int wm_label_decode(struct wm_cursor *body, struct wm_batch *batch, struct wm_stored_label *label)
+{
+	uint64_t first = wm_payload_next(body);
+
+	if (!first)
+		return body->overrun ? -EBADMSG : 0;
+	label->time = batch->time += wm_unzigzag(wm_cursor_varint(body));
+	label->span = batch->span += wm_unzigzag(wm_cursor_varint(body));
+	label->text = wm_cursor_string(body);
+	return body->overrun || first != LABEL_TAG ? -EBADMSG : 1;
 }

@@ -9,6 +9,7 @@ static const uint8_t payload_versions[] = {
 	[WM_PAYLOAD_SITES] = WM_SIGNPOSTS_VERSION,   [WM_PAYLOAD_SIGNPOSTS] = WM_SIGNPOSTS_VERSION,
 	[WM_PAYLOAD_WAIT] = WM_WAITS_VERSION,        [WM_PAYLOAD_HEAP] = WM_HEAP_VERSION,
 	[WM_PAYLOAD_SWITCHES] = WM_SWITCHES_VERSION, [WM_PAYLOAD_ARGUMENTS] = WM_ARGUMENTS_VERSION,
+	[WM_PAYLOAD_LABELS] = WM_SIGNPOSTS_VERSION,
 };
 
 bool wm_sample_is_too_new(const struct wm_attr *attr, struct wm_bytes raw)

@@ -14,6 +14,7 @@ void wm_signposts_free(struct wm_signposts *signposts)
 	wm_vec_free(&signposts->site_by_number);
 	wm_table_free(&signposts->op_sites);
 	wm_table_free(&signposts->lone_ends);
+	wm_table_free(&signposts->labels);
 	wm_vec_free(&signposts->upcoming);
 }
 
@@ -84,7 +85,8 @@ static bool pair(struct wm_signposts *signposts, const struct wm_emitted_signpos
 	struct wm_paired_span span = { .begin = signpost->time,
 				       .site = signpost->site,
 				       .began_on = WM_NONE,
-				       .ended_on = WM_NONE };
+				       .ended_on = WM_NONE,
+				       .id = signpost->span };
 
 	fill_end(&span, emitted);
 	lone = wm_table_put(&signposts->lone_ends, &key);
@@ -176,13 +178,32 @@ static int add_batch(struct wm_signposts *signposts, struct wm_cursor *body, uin
 	return rc;
 }
 
-/* WM_NONE when memory runs out. */
+static int add_labels(struct wm_signposts *signposts, struct wm_cursor *body, int32_t pid)
+{
+	struct wm_batch batch = {};
+	struct wm_stored_label label;
+	int rc;
+
+	while ((rc = wm_label_decode(body, &batch, &label)) > 0) {
+		uint32_t text = wm_strings_id(&signposts->strings, label.text, strlen(label.text));
+		struct wm_given_label *given =
+			wm_table_put(&signposts->labels, &(struct wm_span_key){ label.span, pid });
+
+		if (!given || text == WM_NONE)
+			return -ENOMEM;
+		if (label.time >= given->time)
+			*given = (struct wm_given_label){ given->key, label.time, text + 1 };
+	}
+	return rc;
+}
+
 static bool has_first_site(struct wm_signposts *signposts)
 {
 	return signposts->sites.count ||
 	       add_site(signposts, 0, (struct wm_site){ "[unknown]", "", "" });
 }
 
+/* WM_NONE when memory runs out. */
 static uint32_t enrol(struct wm_signposts *signposts, struct wm_emitter_key emitter)
 {
 	const struct wm_emitter *known = wm_table_put(&signposts->emitters, &emitter);
@@ -257,7 +278,11 @@ int wm_signposts_add_op(struct wm_signposts *signposts, const struct wm_kernel_o
 int wm_signposts_add(struct wm_signposts *signposts, struct wm_payload payload,
 		     struct wm_emitter_key emitter, uint32_t stack)
 {
-	if (payload.kind != WM_PAYLOAD_SITES && payload.kind != WM_PAYLOAD_SIGNPOSTS)
+	bool wants_labels = signposts->wanted & WM_SIGNPOSTS_KEEP &&
+			    !(signposts->wanted & WM_SIGNPOSTS_UNLABELLED);
+
+	if (payload.kind != WM_PAYLOAD_SITES && payload.kind != WM_PAYLOAD_SIGNPOSTS &&
+	    !(payload.kind == WM_PAYLOAD_LABELS && wants_labels))
 		return 0;
 
 	uint32_t id = enrol(signposts, emitter);
@@ -266,8 +291,9 @@ int wm_signposts_add(struct wm_signposts *signposts, struct wm_payload payload,
 	if (id == WM_NONE)
 		return -ENOMEM;
 	if (payload.version == WM_SIGNPOSTS_VERSION)
-		rc = payload.kind == WM_PAYLOAD_SITES
-			     ? add_sites(signposts, &payload.body)
+		rc = payload.kind == WM_PAYLOAD_SITES ? add_sites(signposts, &payload.body)
+		     : payload.kind == WM_PAYLOAD_LABELS
+			     ? add_labels(signposts, &payload.body, emitter.pid)
 			     : add_batch(signposts, &payload.body, id, stack);
 	signposts->unreadable += rc == -EBADMSG;
 	return rc == -EBADMSG ? 0 : rc;
@@ -322,12 +348,29 @@ static void finish_instants(const struct wm_signposts *signposts, wm_instant_vec
 	wm_vec_sort(list, compare_instants);
 }
 
+/* Only now, since a label may come from any thread, and so after both ends. */
+static void attach_labels(struct wm_signposts *signposts)
+{
+	wm_vec_each(span, &signposts->spans) {
+		uint32_t emitter = span->began_on != WM_NONE ? span->began_on : span->ended_on;
+		struct wm_span_key key = { span->id,
+					   wm_signposts_emitter(signposts, emitter)->pid };
+		const struct wm_given_label *given = wm_table_get(&signposts->labels, &key);
+
+		if (given && span->id)
+			span->label = given->label;
+	}
+	wm_table_free(&signposts->labels);
+}
+
 void wm_signposts_finish(struct wm_signposts *signposts, const struct wm_filter *filter,
 			 uint64_t start, uint64_t end)
 {
 	size_t kept = 0;
 	bool sorted = true;
 
+	if (signposts->labels.count)
+		attach_labels(signposts);
 	wm_vec_each(lone, &signposts->lone_ends)
 		signposts->halves.items[signposts->halves.count++] =
 			(struct wm_half_span){ signposts->spans.items[lone->span], lone->key.id };
@@ -346,4 +389,23 @@ void wm_signposts_finish(struct wm_signposts *signposts, const struct wm_filter 
 		wm_vec_sort(&signposts->spans, compare_spans);
 	finish_instants(signposts, &signposts->marks, filter, start, end);
 	finish_instants(signposts, &signposts->counters, filter, start, end);
+}
+
+struct wm_label_choice wm_choose_label(const struct wm_signposts *signposts, const char *text)
+{
+	struct wm_label_choice choice = { text, true };
+
+	for (size_t i = 0; text && i < signposts->spans.count; i++)
+		if (wm_has_label(signposts, &signposts->spans.items[i], choice))
+			return choice;
+	return (struct wm_label_choice){ text, false };
+}
+
+bool wm_has_label(const struct wm_signposts *signposts, const struct wm_paired_span *span,
+		  struct wm_label_choice choice)
+{
+	const char *label = choice.text ? wm_span_label_of(signposts, span) : NULL;
+
+	return label && (choice.is_whole ? strcmp(label, choice.text) == 0
+					 : strstr(label, choice.text) != NULL);
 }

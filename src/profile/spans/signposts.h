@@ -24,6 +24,9 @@ enum { WM_SIGNPOSTS_KEEP = 1, WM_SIGNPOSTS_STREAM = 2 };
  * marks. */
 enum { WM_SIGNPOSTS_OF_OPS = 4 };
 
+/* For those who keep spans only for their times. */
+enum { WM_SIGNPOSTS_UNLABELLED = 8 };
+
 /* The function of their sites, whose file is the operation's. Their first argument is its result.
  */
 #define WM_SITE_OF_OP "[kernel]"
@@ -49,6 +52,8 @@ struct wm_paired_span {
 	uint32_t site;
 	uint32_t began_on; /* an emitter; WM_NONE if the recording lacks the beginning */
 	uint32_t ended_on; /* likewise */
+	uint32_t label;    /* see wm_span_label_of */
+	uint64_t id;       /* within its process; 0 for one that is made up */
 };
 
 /* A span of which the recording has one end. Another file of its recorder may have the other. */
@@ -107,6 +112,11 @@ struct wm_signposts {
 		} key;
 		size_t span;
 	}) lone_ends;
+	WM_TABLE(struct wm_given_label {
+		struct wm_span_key key;
+		uint64_t time;
+		uint32_t label;
+	}) labels;
 	WM_VEC(struct wm_emitted_signpost) upcoming; /* a heap, the earliest first */
 };
 
@@ -148,6 +158,23 @@ wm_signposts_emitter(const struct wm_signposts *signposts, uint32_t emitter)
 {
 	return &signposts->emitters.items[emitter].key;
 }
+
+/* NULL if it has none. Equal labels are equal pointers. They are the target's own text. */
+static inline const char *wm_span_label_of(const struct wm_signposts *signposts,
+					   const struct wm_paired_span *span)
+{
+	return span->label ? signposts->strings.all.items[span->label - 1] : NULL;
+}
+
+/* A label as a user gives it: all of one if any span has just that, and else any part. */
+struct wm_label_choice {
+	const char *text; /* NULL chooses no span */
+	bool is_whole;
+};
+
+struct wm_label_choice wm_choose_label(const struct wm_signposts *signposts, const char *text);
+bool wm_has_label(const struct wm_signposts *signposts, const struct wm_paired_span *span,
+		  struct wm_label_choice choice);
 
 static inline bool wm_span_is_whole(const struct wm_paired_span *span)
 {

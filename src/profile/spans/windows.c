@@ -101,7 +101,8 @@ int wm_span_windows_find(struct wm_span_index *found, const struct wm_reader *re
 			 struct wm_error *err)
 {
 	WM_CLEANUP(search_free)
-	struct search search = { found, filter, .signposts.wanted = WM_SIGNPOSTS_KEEP };
+	struct search search = { found, filter,
+				 .signposts.wanted = WM_SIGNPOSTS_KEEP | WM_SIGNPOSTS_UNLABELLED };
 	struct wm_entry entry;
 	int rc = wm_reader_twin(reader, &search.reader, err);
 

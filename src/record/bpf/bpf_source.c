@@ -8,6 +8,7 @@
 #include "record/bpf/loader.h"
 #include "record/bpf/wait_stacks.h"
 #include "record/drain/drain.h"
+#include "record/probes/inbox.h"
 #include "record/synthesize.h"
 
 #define CALM_AFTER (1 * WM_SECOND)
@@ -24,12 +25,14 @@ struct bpf_source {
 	uint64_t last_without_stack;
 	uint64_t busy_until;
 	wm_u64_vec lost; /* as reported so far, by CPU */
+	wm_u64_vec emptied_at;
 	uint64_t dropped_stacks;
 
 	/* Within a poll. */
 	struct wm_drain *drain;
 	int32_t cpu;
 	struct wm_switch_writer batch;
+	struct wm_hits hits;
 	struct wm_out note;
 	struct wm_out record;
 	struct wm_syscall syscalls[WM_SYSCALL_NUMBERS];
@@ -171,6 +174,10 @@ static void take_record(struct bpf_source *source, const struct wm_bpf_record *r
 	case WM_BPF_COPY:
 		return take_copy(source, (const void *)record,
 				 (const struct wm_bpf_copy *)record + 1);
+	case WM_BPF_HIT:
+	case WM_BPF_ALLOCATION:
+	case WM_BPF_FREE:
+		return wm_hits_add(&source->hits, record);
 	default:
 		return take_wait_stack(source, (const void *)record);
 	}
@@ -203,6 +210,8 @@ static uint64_t end_of_records(const struct wm_bpf_ring *ring)
 static uint64_t empty_ring(struct bpf_source *source, struct wm_bpf_ring *ring)
 {
 	uint64_t mask = wm_bpf_ring_size(source->context->bpf) - 1;
+	uint64_t now = wm_record_time(),
+		 reserved = __atomic_load_n(&ring->reserved, __ATOMIC_ACQUIRE);
 	uint64_t begin = ring->tail, tail = begin, end = end_of_records(ring), latest = 0;
 
 	while (tail < end) {
@@ -221,6 +230,13 @@ static uint64_t empty_ring(struct bpf_source *source, struct wm_bpf_ring *ring)
 	if (lost > *reported)
 		report_loss(source, lost - *reported, latest ?: wm_record_time());
 	*reported = lost;
+	source->hits.lost += __atomic_load_n(&ring->lost_hits, __ATOMIC_RELAXED);
+	source->hits.lost_blocks += __atomic_load_n(&ring->lost_blocks, __ATOMIC_RELAXED);
+	source->hits.heap_time += __atomic_load_n(&ring->heap_time, __ATOMIC_RELAXED);
+	/* A probe's program can be preempted, and then holds back the records after its own. */
+	if (end >= reserved)
+		source->emptied_at.items[source->cpu] = now;
+	source->hits.settled = WM_MIN(source->hits.settled, source->emptied_at.items[source->cpu]);
 	return tail - begin;
 }
 
@@ -231,10 +247,13 @@ static uint64_t empty_rings(void *state, struct wm_drain *drain, enum wm_pass pa
 
 	(void)pass;
 	source->drain = drain;
+	source->hits = (struct wm_hits){ source->hits.records, .settled = UINT64_MAX };
 	for (source->cpu = 0; (ring = wm_bpf_ring(source->context->bpf, (uint32_t)source->cpu));
 	     source->cpu++)
 		if (empty_ring(source, ring) > BUSY_BYTES)
 			source->busy_until = wm_record_time() + CALM_AFTER;
+	if (source->context->inbox)
+		wm_inbox_put(source->context->inbox, &source->hits);
 	__atomic_store_n(source->has_all_stacks,
 			 wm_record_time() > source->last_without_stack + CALM_AFTER,
 			 __ATOMIC_RELAXED);
@@ -268,6 +287,8 @@ static void close_source(void *state)
 	struct bpf_source *source = state;
 
 	wm_vec_free(&source->lost);
+	wm_vec_free(&source->emptied_at);
+	wm_vec_free(&source->hits.records);
 	wm_out_free(&source->batch.payload);
 	wm_out_free(&source->note);
 	wm_out_free(&source->record);
@@ -291,6 +312,7 @@ int wm_bpf_source_add(struct wm_record_context *context, bool *has_all_stacks)
 	wm_syscalls_list(source->syscalls);
 	if (!wm_vec_extend_to(&source->lost,
 			      (size_t)*wm_vec_last(&context->target->online_cpus) + 1) ||
+	    !wm_vec_extend_to(&source->emptied_at, source->lost.count) ||
 	    !wm_vec_push(&context->sources, (struct wm_source){ &ops, source })) {
 		close_source(source);
 		return -ENOMEM;

@@ -27,6 +27,8 @@ extern const char programs_end[] __attribute__((visibility("hidden")));
 #define SMALLEST_RING WM_MIB(4)
 #define ALL_RINGS WM_MIB(512)
 
+enum { MOST_BLOCKS = 1 << 20 }; /* that were sampled, and are not yet freed */
+
 #define NEEDS_PRIVILEGE "it needs root, or CAP_BPF and CAP_PERFMON"
 
 /* Every function of libbpf that is used here is in its version 1.0. */
@@ -81,6 +83,10 @@ static bool is_needed(const char *name, const struct wm_record_options *options,
 {
 	if (strcmp(name, "enroll_threads") == 0)
 		return !target->command;
+	if (strcmp(name, "follow_span") == 0)
+		return options->probes.count;
+	if (strcmp(name, "follow_heap") == 0)
+		return wm_wants_heap_probes(options);
 	if (strcmp(name, "copy_at_tracepoint") == 0 || strcmp(name, "copy_at_probe") == 0)
 		return has_traced_events(options);
 	return strcmp(name, "copy_at_sample") == 0 || strcmp(name, "follow_birth") == 0 ||
@@ -107,6 +113,7 @@ static int configure(struct wm_bpf *bpf, const struct wm_record_options *options
 		.longest_copy = call_graph != WM_CALL_GRAPH_DWARF
 					? 0
 					: WM_ALIGN_UP(options->stack_copy, 8) ?: WM_BPF_LONGEST_COPY,
+		.heap_interval = (uint32_t)options->heap_interval,
 		.scope = target->cgroup >= 0 ? WM_BPF_CGROUP
 			 : target->cpu_wide  ? WM_BPF_MACHINE
 					     : WM_BPF_TASKS,
@@ -114,6 +121,7 @@ static int configure(struct wm_bpf *bpf, const struct wm_record_options *options
 			 : options->target.threads_only ? WM_BPF_THREADS
 							: WM_BPF_ALL_HEIRS,
 		.has_nmi = !wm_wants_only_a_clock(options),
+		.has_uprobes = options->probes.count || wm_wants_heap_probes(options) || has_traced_events(options),
 		.wait_stacks = call_graph != WM_CALL_GRAPH_NONE && !options->bare_waits,
 		.all_wait_stacks = options->all_waits,
 	};
@@ -125,6 +133,10 @@ static int configure(struct wm_bpf *bpf, const struct wm_record_options *options
 	while ((each = CALL(bpf_object__next_program)(bpf->object, each)))
 		CALL(bpf_program__set_autoload)
 	(each, is_needed(CALL(bpf_program__name)(each), options, target));
+	/* The kernel makes all of a table's buckets at once. */
+	if (wm_wants_heap_probes(options))
+		CALL(bpf_map__set_max_entries)
+	(CALL(bpf_object__find_map_by_name)(bpf->object, "blocks"), MOST_BLOCKS);
 	return CALL(bpf_map__set_max_entries)(rings, bpf->ring_count)
 		       ?: CALL(bpf_map__set_value_size)(rings, (uint32_t)bpf->ring_stride)
 		       ?: CALL(bpf_map__set_initial_value)(CALL(bpf_object__find_map_by_name)(bpf->object, ".rodata"),
@@ -295,6 +307,16 @@ int wm_bpf_attach_to_event(struct wm_bpf *bpf, const struct wm_attr *attr, int f
 	if (rc == -EINVAL)
 		rc = attach(bpf, "copy_at_probe", fd);
 	return rc == -EEXIST ? 0 : rc;
+}
+
+int wm_bpf_attach_hook(struct wm_bpf *bpf, uint32_t number, const struct wm_bpf_hook *hook, int fd)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, how, .perf_event.bpf_cookie = number);
+	const char *name = hook->role >= WM_HOOK_ALLOCATES ? "follow_heap" : "follow_span";
+
+	return CALL(bpf_map_update_elem)(map_fd(bpf, "hooks"), &number, hook, BPF_ANY)
+		       ?: CALL(bpf_link_create)(CALL(bpf_program__fd)(program(bpf, name)), fd,
+						BPF_PERF_EVENT, &how);
 }
 
 struct wm_bpf_ring *wm_bpf_ring(const struct wm_bpf *bpf, uint32_t cpu)

@@ -18,6 +18,8 @@ void wm_bpf_free(struct wm_bpf *bpf);
 int wm_bpf_enroll(struct wm_bpf *bpf, const uint64_t *tids, size_t count, struct wm_error *err);
 /* Has stacks copied for the samples of a perf event. */
 int wm_bpf_attach_to_event(struct wm_bpf *bpf, const struct wm_attr *attr, int fd);
+/* Has a uprobe's hits treated as a hook says, until the descriptor that it returns is closed. */
+int wm_bpf_attach_hook(struct wm_bpf *bpf, uint32_t number, const struct wm_bpf_hook *hook, int fd);
 
 /* NULL beyond the last CPU. */
 struct wm_bpf_ring *wm_bpf_ring(const struct wm_bpf *bpf, uint32_t cpu);

@@ -24,6 +24,11 @@ int wm_bpf_attach_to_event(struct wm_bpf *bpf, const struct wm_attr *attr, int f
 	return -ENOTSUP;
 }
 
+int wm_bpf_attach_hook(struct wm_bpf *bpf, uint32_t number, const struct wm_bpf_hook *hook, int fd)
+{
+	return -ENOTSUP;
+}
+
 struct wm_bpf_ring *wm_bpf_ring(const struct wm_bpf *bpf, uint32_t cpu)
 {
 	return NULL;

@@ -30,9 +30,11 @@ struct wm_bpf_settings {
 	__u32 ring_size; /* a power of two */
 	__u32 pid_namespace;
 	__u32 longest_copy;
+	__u32 heap_interval;
 	__u8 scope;
 	__u8 heirs;
 	__u8 has_nmi; /* an event may interrupt the scheduler */
+	__u8 has_uprobes;
 	__u8 wait_stacks;
 	__u8 all_wait_stacks;
 	/* Stands for a page that is not resident. Zeros would pass for the root of a stack. */
@@ -71,6 +73,10 @@ enum wm_bpf_kind {
 	WM_BPF_STACK_AT_SWITCH,
 	WM_BPF_STACK_AT_RETURN,
 	WM_BPF_STACK_OF_WAKER, /* in place of WM_BPF_WAKES */
+	/* From probes. */
+	WM_BPF_HIT,        /* a struct wm_bpf_hit */
+	WM_BPF_ALLOCATION, /* a struct wm_bpf_allocation; value: the block */
+	WM_BPF_FREE,       /* value: the block */
 };
 
 enum { WM_BPF_ON_DISK = 1, WM_BPF_HAS_STACK = 2 };
@@ -103,6 +109,8 @@ struct wm_bpf_copy {
 	__u64 sp;
 	__u32 copied;
 	__u32 resident;   /* the bytes before the first hole */
+	__u64 trapped_ip; /* where a uprobe has put the thread for the moment; else 0 */
+	__u64 true_ip;
 	__u64 other_size; /* of a struct wm_other_stack and its bytes, which come first; or 0 */
 };
 
@@ -113,6 +121,84 @@ struct wm_bpf_wait_stack {
 	__u64 registers[WM_BPF_REGISTERS];
 	__u64 kernel[WM_BPF_FRAMES];
 	__u64 user[WM_BPF_FRAMES];
+};
+
+/* What it means that a thread passes a probed instruction. */
+enum wm_bpf_hook_role {
+	WM_HOOK_ENTERS,  /* a function */
+	WM_HOOK_RETURNS, /* it is about to */
+	WM_HOOK_LANDS,   /* it has, and is in the caller */
+	WM_HOOK_BEGINS,  /* these two for a pair of points */
+	WM_HOOK_ENDS,
+	WM_HOOK_LAPS, /* both, in the other order */
+	WM_HOOK_THROWS,
+	WM_HOOK_CATCHES,
+	WM_HOOK_JUMPS,     /* glibc's longjmp */
+	WM_HOOK_ALLOCATES, /* or frees, or both */
+	WM_HOOK_ALLOCATED,
+	WM_HOOK_CLEARS, /* a tail call, which may be of memset on the new block */
+};
+
+/* constant + base + (index << index_shift), or what memory holds there. */
+struct wm_bpf_operand {
+	__s64 constant;
+	__u8 base; /* these two are places among the saved registers plus 1, or 0 */
+	__u8 index;
+	__u8 index_shift;
+	__u8 size; /* bytes; 0 if there is no operand */
+	__u8 is_signed;
+	__u8 in_memory;
+	__u8 is_second_byte; /* as x86's AH */
+	__u8 is_text;        /* it points at one, whose length the next operand may give */
+};
+
+static inline __u64 wm_bpf_narrow(const struct wm_bpf_operand *operand, __u64 value)
+{
+	unsigned unused = (64 - 8 * operand->size) & 63;
+
+	value = value >> (operand->is_second_byte ? 8 : 0) << unused;
+	return operand->is_signed ? (__u64)((__s64)value >> unused) : value >> unused;
+}
+
+enum { WM_HOOK_ID, WM_HOOK_ID_LENGTH, WM_HOOK_LABEL, WM_HOOK_LABEL_LENGTH, WM_HOOK_OPERANDS };
+/* For WM_HOOK_ALLOCATES. The last is where posix_memalign puts its block. */
+enum { WM_HOOK_SIZE, WM_HOOK_COUNT, WM_HOOK_OLD_BLOCK, WM_HOOK_RESULT };
+/* For WM_HOOK_CLEARS, beside WM_HOOK_RESULT: memset's byte. */
+enum { WM_HOOK_FILL };
+
+enum { WM_BPF_HOOKS = 64, WM_BPF_LABEL = 256, WM_BPF_HEAP_COPY = 63 << 10 };
+
+/* What to do at some probed instructions. */
+struct wm_bpf_hook {
+	struct wm_bpf_operand operands[WM_HOOK_OPERANDS];
+	__u32 role;
+	__u16 is_go;
+	__u16 cost; /* of a hit on the allocator, in nanoseconds */
+};
+
+/*
+ * The record's number is the hook. A call is known by its frame and caller, which are the same at
+ * both its ends. A label's text may follow, with a NUL.
+ */
+struct wm_bpf_hit {
+	struct wm_bpf_record record; /* value: the id */
+	__u64 frame; /* SP at the entry; in Go, whose stacks move, how far below the top that is */
+	union {
+		__u64 caller;
+		__u64 deepest_frame; /* a catch or a longjmp ends those from here to frame */
+	};
+	__u64 goroutine;
+	__u64 label; /* if it is a number */
+	__u64 cpu;
+};
+
+/* The stack's bytes follow, from SP as it is before the allocator returns. */
+struct wm_bpf_allocation {
+	struct wm_bpf_copy copy;
+	__u64 size;
+	__u64 interval;
+	__u64 caller;
+	__u64 frame_pointer;
 };
 
 /* A record never wraps: it runs on past the ring's end, into so much more room. */
@@ -130,6 +216,9 @@ struct wm_bpf_ring {
 	__u64 head;
 	__u64 lost;
 	__u64 lost_stacks;
+	__u64 lost_hits;
+	__u64 lost_blocks; /* allocations and frees */
+	__u64 heap_time;
 
 	/* The programs' own state on this CPU. */
 	__u64 worked[WM_BPF_SITES];

@@ -41,6 +41,27 @@ static bool has_its_sp(const struct wm_bpf_copy *copy, const struct wm_attr *att
 	       sample->regs_user.values.items[place] == copy->sp;
 }
 
+static void replace(struct wm_words words, uint64_t old, uint64_t new)
+{
+	for (size_t i = 0; i < words.count; i++)
+		if (words.items[i] == old)
+			((wm_word *)words.items)[i] = new;
+}
+
+/* Puts the thread back where the probed instruction really is. */
+static void undo_trap(const struct wm_bpf_copy *copy, struct wm_sample *sample)
+{
+	bool is_in_user_code = sample->ip == copy->trapped_ip;
+
+	/* Then it has run a probed instruction of one byte, and is at the next. */
+	if (is_in_user_code && copy->true_ip == copy->trapped_ip - 1)
+		return;
+	if (is_in_user_code)
+		sample->ip = copy->true_ip;
+	replace(sample->regs_user.values, copy->trapped_ip, copy->true_ip);
+	replace(sample->callchain, copy->trapped_ip, copy->true_ip);
+}
+
 /* A copy stays, since a tick may fall between it and its sample, and then has the same stack. */
 const struct wm_bpf_copy *wm_stack_copies_join(const struct wm_stack_copies *copies,
 					       const struct wm_attr *attr, struct wm_sample *sample)
@@ -52,6 +73,8 @@ const struct wm_bpf_copy *wm_stack_copies_join(const struct wm_stack_copies *cop
 	if (!copy || sample->time - copy->record.time > LONGEST_LAG ||
 	    (copy->record.tid && copy->record.tid != sample->tid))
 		return NULL;
+	if (copy->trapped_ip)
+		undo_trap(copy, sample);
 	if (has_its_sp(copy, attr, sample)) {
 		sample->stack = (struct wm_bytes){ (const uint8_t *)(copy + 1) + copy->other_size,
 						   copy->copied };

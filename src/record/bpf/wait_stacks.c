@@ -19,11 +19,15 @@ struct wm_attr wm_wait_stack_attr(const struct wm_record_options *options)
 	return attr;
 }
 
-/* From the order in which the kernel saves them to perf's, which on arm64 is the same. */
+static const uint8_t x86_places[] = { 10, 5, 11, 12, 13, 14, 4, 19, 16, 9, 8, 7, 6, 3, 2, 1, 0 };
+
+size_t wm_saved_place(size_t sampled)
+{
+	return WM_ARCH_HOST == WM_ARCH_ARM64 ? sampled : x86_places[sampled];
+}
+
 static struct wm_regs convert_registers(const __u64 *saved, uint64_t *registers)
 {
-	static const uint8_t x86_places[] = { 10, 5, 11, 12, 13, 14, 4, 19, 16,
-					      9,  8, 7,  6,  3,  2,  1, 0 };
 	enum { X86_CS = 17, X86_CS_64 = 0x33, ARM64_STATE = 33, ARM64_STATE_32 = 0x10 };
 	bool is_arm = WM_ARCH_HOST == WM_ARCH_ARM64;
 	bool is_64 = is_arm ? !(saved[ARM64_STATE] & ARM64_STATE_32)
@@ -31,7 +35,7 @@ static struct wm_regs convert_registers(const __u64 *saved, uint64_t *registers)
 	size_t count = is_arm ? ARM64_STATE : WM_COUNT(x86_places);
 
 	for (size_t i = 0; i < count; i++)
-		registers[i] = saved[is_arm ? i : x86_places[i]];
+		registers[i] = saved[wm_saved_place(i)];
 	return (struct wm_regs){ is_64 ? WM_REGS_64 : WM_REGS_32, { registers, count } };
 }
 

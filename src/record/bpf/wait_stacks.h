@@ -19,3 +19,6 @@ struct wm_record wm_wait_stack_sample(const struct wm_bpf_wait_stack *stack,
 /* Drops the innermost kernel frames, which only call the program. It rewrites the sample's bytes.
  */
 int wm_wait_stack_trim(struct wm_symbolizer *symbolizer, struct wm_sample *sample);
+
+/* Where the kernel saves the register that has this index in a sample with the unwinder's mask. */
+size_t wm_saved_place(size_t sampled);

@@ -1,11 +1,8 @@
 #include "record/events/probes.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <gnu/lib-names.h>
-#include <gnu/libc-version.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -13,7 +10,8 @@
 #include "base/text/units.h"
 #include "event/tracefs.h"
 #include "event/tracepoints.h"
-#include "object/elf/entries.h"
+#include "record/probes/exits.h"
+#include "record/probes/misses.h"
 
 #define PREFIX "waymark_"
 
@@ -51,103 +49,54 @@ void wm_probes_remove(struct wm_probes *probes)
 	probes->count = 0;
 }
 
-static bool find_in(const char *folders, const char *name, char path[PATH_MAX])
-{
-	for (size_t length; folders && *folders; folders += length + (folders[length] == ':')) {
-		length = strcspn(folders, ":");
-		snprintf(path, PATH_MAX, "%.*s/%s", (int)length, folders, name);
-		if (length && access(path, R_OK) == 0)
-			return true;
-	}
-	return false;
-}
-
-/* A bare name is a program on the PATH, a library, or failing those a file here. */
-static void find_file(const char *name, char path[PATH_MAX])
-{
-	char beside_libc[PATH_MAX] = "";
-	Dl_info libc;
-
-	if (dladdr(gnu_get_libc_version(), &libc) && strchr(libc.dli_fname, '/'))
-		snprintf(beside_libc, sizeof(beside_libc), "%.*s",
-			 (int)(strrchr(libc.dli_fname, '/') - libc.dli_fname), libc.dli_fname);
-	if (strchr(name, '/') ||
-	    !(find_in(getenv("PATH"), name, path) ||
-	      find_in(getenv("LD_LIBRARY_PATH"), name, path) || find_in(beside_libc, name, path) ||
-	      find_in("/usr/local/lib:/usr/lib", name, path)))
-		snprintf(path, PATH_MAX, "%s", name);
-}
-
-/* The kernel's name for the register of a function's argument; NULL if we know none. */
+/* The kernel's name for the register of a function's argument. */
 static const char *argument(size_t index)
 {
 	static const char *const x86[] = { "%di", "%si", "%dx", "%cx" };
 	static const char *const arm64[] = { "%x0", "%x1", "%x2", "%x3" };
 
-	if (WM_ARCH_HOST == WM_ARCH_OTHER)
-		return NULL;
 	return WM_ARCH_HOST == WM_ARCH_ARM64 ? arm64[index] : x86[index];
 }
 
-/* One probe in the making. It may have many places, all in one file. */
-struct draft {
-	struct wm_probes *probes;
-	int definitions;
-	int file;
-	struct wm_elf *elf;
-	wm_u64_vec offsets;
-};
-
-static void free_draft(struct draft *draft)
-{
-	WM_AUTO_ELF struct wm_elf *elf = draft->elf;
-
-	wm_close_at(&draft->definitions);
-	wm_close_at(&draft->file);
-	wm_vec_free(&draft->offsets);
-}
-
-static int begin_draft(struct draft *draft, const char *name, struct wm_warnings *warnings,
-		       struct wm_error *err)
+int wm_probes_begin(struct wm_probes *probes, struct wm_error *err)
 {
 	WM_AUTO_CLOSE int tracefs = wm_tracefs_open();
-	struct wm_probes *probes = draft->probes;
-	char path[PATH_MAX];
+	int definitions = tracefs < 0 ? -1 : open_definitions(tracefs);
 
-	draft->definitions = tracefs < 0 ? -1 : open_definitions(tracefs);
-	if (draft->definitions < 0)
+	if (definitions < 0)
 		return wm_fail(err, EACCES, "%s",
 			       tracefs >= 0 && errno == ENOENT
 				       ? "this kernel lacks CONFIG_UPROBE_EVENTS"
 				       : "only root can place uprobes; use sudo");
 	if (!probes->count++) {
 		wm_tracepoints_find(&(struct wm_catalog){}, PREFIX "*:probe*", remove_if_orphaned,
-				    &draft->definitions);
+				    &definitions);
 		/* The time keeps apart processes that have one pid in different namespaces. */
 		snprintf(probes->system, sizeof(probes->system), PREFIX "%d_%" PRIx64, getpid(),
 			 wm_now());
 	}
-	find_file(name, path);
-
-	int rc = wm_elf_open_path(NULL, path, warnings, &draft->elf);
-
-	if (rc < 0)
-		return wm_fail(err, -rc, "%s: %s", path,
-			       rc == -ENOEXEC ? "not an ELF file" : strerror(-rc));
-	/* By descriptor, since a definition has no way to quote a path. */
-	draft->file = open(path, O_PATH | O_CLOEXEC);
-	return 0;
+	return definitions;
 }
 
-/* Defines the draft's offsets from first on. kind is 'p', or 'r' for the return. */
-static int place(const struct draft *draft, size_t first, char kind, const char *fields,
-		 struct wm_error *err)
+/* By descriptor, since a definition has no way to quote a path. */
+int wm_probes_place(const struct wm_probes *probes, int definitions,
+		    const struct wm_probe_site *site, const char *fields, struct wm_error *err)
 {
-	for (size_t i = first; i < draft->offsets.count; i++)
-		if (dprintf(draft->definitions, "%c:%s/probe%u /proc/self/fd/%d:%#" PRIx64 " %s\n",
-			    kind, draft->probes->system, draft->probes->count, draft->file,
-			    draft->offsets.items[i], fields) < 0)
-			return wm_fail_errno(err, "the kernel refuses the probe");
+	uint64_t offset, semaphore_offset;
+	char semaphore[32] = "";
+
+	/* A probe anywhere but in code would change the program's data. */
+	if (!wm_code_file_offset(site->file, site->address, PF_X, &offset) ||
+	    (site->semaphore &&
+	     !wm_code_file_offset(site->file, site->semaphore, PF_W, &semaphore_offset)))
+		return wm_fail(err, ENOEXEC, "%s is damaged: a probe lies outside its segments",
+			       site->file->elf->path);
+	if (site->semaphore)
+		snprintf(semaphore, sizeof(semaphore), "(%#" PRIx64 ")", semaphore_offset);
+	if (dprintf(definitions, "p:%s/probe%u /proc/self/fd/%d:%#" PRIx64 "%s %s\n",
+		    probes->system, probes->count, site->file->elf->fd, offset, semaphore,
+		    fields) < 0)
+		return wm_fail_errno(err, "the kernel refuses the probe");
 	return 0;
 }
 
@@ -157,7 +106,7 @@ static int take_id(void *spec, const struct wm_tracepoint *probe)
 	return 0;
 }
 
-static int bind_latest(const struct wm_probes *probes, struct wm_event_spec *spec)
+int wm_probes_bind(const struct wm_probes *probes, struct wm_event_spec *spec)
 {
 	char name[sizeof(probes->system) + 20];
 
@@ -168,24 +117,87 @@ static int bind_latest(const struct wm_probes *probes, struct wm_event_spec *spe
 	return found > 0 ? 0 : found ?: -ENOENT;
 }
 
+/* An event on functions of one file, in the making. */
+struct draft {
+	struct wm_probes *probes;
+	int definitions;
+	struct wm_file_set files;
+	wm_code_files found;
+	wm_u64_vec placed;
+};
+
+static void free_draft(struct draft *draft)
+{
+	wm_close_at(&draft->definitions);
+	wm_file_set_free(&draft->files);
+	wm_vec_free(&draft->found);
+	wm_vec_free(&draft->placed);
+}
+
+static int begin_draft(struct draft *draft, const char *file, struct wm_error *err)
+{
+	draft->definitions = wm_probes_begin(draft->probes, err);
+	return draft->definitions < 0 ? draft->definitions
+				      : wm_file_set_find(&draft->files, file, &draft->found, err);
+}
+
+static int place(struct draft *draft, uint64_t address, const char *fields, struct wm_error *err)
+{
+	if (wm_vec_has(&draft->placed, address))
+		return 0;
+	if (!wm_vec_push(&draft->placed, address))
+		return -ENOMEM;
+	return wm_probes_place(draft->probes, draft->definitions,
+			       &(struct wm_probe_site){ draft->found.items[0], address }, fields,
+			       err);
+}
+
+static int place_at_exits(struct draft *draft, uint64_t function, struct wm_error *err)
+{
+	WM_CLEANUP(wm_exits_free) struct wm_exits exits = {};
+	const char *result =
+		WM_ARCH_HOST == WM_ARCH_ARM64 ? "ret=%x0 tail_call=\\0" : "ret=%ax tail_call=\\0";
+	int rc = wm_find_exits(draft->found.items[0], function, 0, &exits);
+
+	if (rc == 0 && exits.is_incomplete)
+		return wm_fail(err, ENOTSUP, "its code does not show all its returns; try --probe");
+	if (rc == 0 && !exits.returns.count && !exits.tail_calls.count)
+		return wm_fail(err, EINVAL, "the function never returns");
+	wm_vec_each(address, &exits.returns)
+		rc = rc ?: place(draft, *address, result, err);
+	wm_vec_each(address, &exits.tail_calls)
+		rc = rc ?: place(draft, *address, "ret=\\0 tail_call=\\1", err);
+	return rc;
+}
+
+/* Without fields, at their exits. */
+static int place_at_functions(struct draft *draft, const char *name, const char *fields,
+			      struct wm_error *err)
+{
+	WM_AUTO_VEC wm_function_refs functions = {};
+	int rc = wm_find_functions(draft->found.items[0], name, &functions, err);
+
+	if (rc == 0 && !functions.count)
+		return wm_fail_for_function(&draft->found, true, name, err);
+	wm_vec_each(function, &functions)
+		rc = rc
+			     ?: fields ? place(draft, (*function)->address, fields, err)
+				       : place_at_exits(draft, (*function)->address, err);
+	return rc;
+}
+
 static int define(struct wm_probes *probes, struct wm_event_spec *spec,
 		  const struct wm_search *search, struct wm_error *err)
 {
-	WM_CLEANUP(free_draft) struct draft draft = { probes, -1, -1 };
+	WM_CLEANUP(free_draft) struct draft draft = { probes, -1, { search } };
 	const struct wm_probe_place *probe = &spec->probe;
-	char fields[64] = "";
-	int rc;
+	char fields[64];
 
-	if (probe->on_return)
-		snprintf(fields, sizeof(fields), "ret=$retval");
-	else if (argument(0))
-		snprintf(fields, sizeof(fields), "arg1=%s arg2=%s arg3=%s arg4=%s", argument(0),
-			 argument(1), argument(2), argument(3));
-	if ((rc = begin_draft(&draft, probe->file, search->warnings, err)) < 0 ||
-	    (rc = wm_find_entries(draft.elf, search, probe->function, &draft.offsets, err)) < 0 ||
-	    (rc = place(&draft, 0, probe->on_return ? 'r' : 'p', fields, err)) < 0)
-		return rc;
-	return bind_latest(probes, spec);
+	snprintf(fields, sizeof(fields), "arg1=%s arg2=%s arg3=%s arg4=%s", argument(0),
+		 argument(1), argument(2), argument(3));
+	return begin_draft(&draft, probe->file, err)
+		       ?: place_at_functions(&draft, probe->function, probe->on_return ? NULL : fields, err)
+		       ?: wm_probes_bind(probes, spec);
 }
 
 int wm_probes_define(struct wm_probes *probes, wm_event_specs *specs,
@@ -207,20 +219,19 @@ int wm_probes_define_opens(struct wm_probes *probes, struct wm_event_spec *spec,
 		const char *name;
 		size_t path;
 	} functions[] = { { "open64" }, { "__open64_nocancel" }, { "creat64" }, { "openat64", 1 } };
-	WM_CLEANUP(free_draft) struct draft draft = { probes, -1, -1 };
+	const struct wm_search search = {};
+	WM_CLEANUP(free_draft) struct draft draft = { probes, -1, { &search } };
 
 	*spec = (struct wm_event_spec){ "open", .fires_in_user = true, .probe.file = LIBC_SO };
 
-	int rc = argument(0) ? begin_draft(&draft, LIBC_SO, NULL, err) : -ENOTSUP;
+	int rc = begin_draft(&draft, LIBC_SO, err);
 
 	for (size_t i = 0; i < WM_COUNT(functions) && rc == 0; i++) {
 		const char *path = argument(functions[i].path);
-		size_t first = draft.offsets.count;
 		char fields[64];
 
 		snprintf(fields, sizeof(fields), "address=%s path=+0(%s):string", path, path);
-		rc = wm_find_entries(draft.elf, NULL, functions[i].name, &draft.offsets, err)
-			     ?: place(&draft, first, 'p', fields, err);
+		rc = place_at_functions(&draft, functions[i].name, fields, err);
 	}
-	return rc ?: bind_latest(probes, spec);
+	return rc ?: wm_probes_bind(probes, spec);
 }

@@ -8,13 +8,32 @@
 #pragma once
 
 #include "event/names.h"
-#include "object/object.h"
+#include "record/probes/code_file.h"
 
 /* Zero-initialised has none. */
 struct wm_probes {
 	char system[40]; /* of our tracepoints */
 	uint32_t count;
 };
+
+struct wm_probe_site {
+	struct wm_code_file *file;
+	uint64_t address;
+	uint64_t semaphore; /* or 0 */
+	/* Its distance from the instruction that it stands for, and what SP gains there. */
+	uint32_t slide;
+	int32_t sp_change;
+	bool needs_stepping;
+};
+
+/*
+ * These three define one tracepoint, at any number of sites. The first returns a descriptor for the
+ * second. Remove the probes even on failure.
+ */
+int wm_probes_begin(struct wm_probes *probes, struct wm_error *err);
+int wm_probes_place(const struct wm_probes *probes, int definitions,
+		    const struct wm_probe_site *site, const char *fields, struct wm_error *err);
+int wm_probes_bind(const struct wm_probes *probes, struct wm_event_spec *spec);
 
 /* Gives each uprobe among specs its config. Remove them even on failure. */
 int wm_probes_define(struct wm_probes *probes, wm_event_specs *specs,

@@ -13,6 +13,7 @@ void wm_batcher_init(struct wm_batcher *batcher, struct wm_collector_sink sink,
 	memset(batcher, 0, sizeof(*batcher));
 	batcher->sink = sink;
 	batcher->new_sites = batcher->payload = batcher->heap.payload = WM_OUT_MEMORY;
+	batcher->labels.payload = WM_OUT_MEMORY;
 	batcher->started = now.time;
 	wm_batcher_advance(batcher, now, now.time);
 }
@@ -23,6 +24,7 @@ void wm_batcher_free(struct wm_batcher *batcher)
 	wm_table_free(&batcher->sites);
 	wm_out_free(&batcher->new_sites);
 	wm_out_free(&batcher->payload);
+	wm_out_free(&batcher->labels.payload);
 	wm_out_free(&batcher->heap.payload);
 }
 
@@ -43,12 +45,18 @@ void wm_batcher_drop(struct wm_batcher *batcher, const struct wm_writer_info *wr
 	*(writer->is_heap ? &batcher->totals.heap.dropped : &batcher->totals.dropped) += count;
 }
 
+void wm_batcher_note_skipped(struct wm_batcher *batcher, uint64_t count)
+{
+	batcher->unreported += count;
+}
+
 static bool send_payload(struct wm_batcher *batcher, const struct wm_writer_info *writer,
 			 struct wm_out *payload, uint64_t time, const struct wm_snapshot *snapshot)
 {
 	size_t unpadded = payload->size;
-	struct wm_collected collected = { writer->pid, writer->tid, time, wm_payload_end(payload),
-					  snapshot };
+	struct wm_collected collected = { writer->pid, writer->tid,
+					  time,        wm_payload_end(payload),
+					  snapshot,    writer->is_probed };
 
 	payload->size = unpadded;
 	return !payload->error && batcher->sink.take(batcher->sink.context, &collected);
@@ -99,6 +107,49 @@ static void add(struct wm_batcher *batcher, const struct wm_signpost *signpost)
 		batcher->batch_count++;
 }
 
+void wm_batcher_add(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+		    const struct wm_signpost *signpost)
+{
+	add(batcher, signpost);
+	if (batcher->payload.size >= PAYLOAD_SIZE)
+		send_batch(batcher, writer, NULL);
+}
+
+static uint32_t number_site(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+			    uint64_t key, const struct wm_site *site)
+{
+	const struct wm_site_key *known = wm_table_get(&batcher->sites, &key);
+
+	if (known)
+		return wm_table_id(&batcher->sites, known) + 1;
+	if (batcher->sites.count == WM_MAX_SITES) {
+		batcher->too_many_sites = true;
+		return 0;
+	}
+	if ((batcher->new_sites.size >= PAYLOAD_SIZE && !send_sites(batcher, writer)) ||
+	    !wm_table_put(&batcher->sites, &key))
+		return 0;
+	if (!batcher->new_sites.size)
+		wm_payload_begin(&batcher->new_sites, WM_PAYLOAD_SITES, WM_SIGNPOSTS_VERSION);
+	wm_site_encode(&batcher->new_sites, (uint32_t)batcher->sites.count, site);
+	return (uint32_t)batcher->sites.count;
+}
+
+static struct wm_bytes bytes_of(const char *text)
+{
+	return (struct wm_bytes){ (const uint8_t *)text, strlen(text) };
+}
+
+uint32_t wm_batcher_site(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+			 const struct wm_site *site)
+{
+	struct wm_site_text text = {
+		site->line, { bytes_of(site->name), bytes_of(site->file), bytes_of(site->function) }
+	};
+
+	return number_site(batcher, writer, wm_site_key(&text), site);
+}
+
 static bool read_site(struct wm_batcher *batcher, const struct wm_writer_info *writer,
 		      struct wm_cursor *cur)
 {
@@ -115,40 +166,89 @@ static bool read_site(struct wm_batcher *batcher, const struct wm_writer_info *w
 	}
 	if (cur->overrun)
 		return false;
-
 	/* We work the key out ourselves, so that no process can rename another's sites. */
-	uint64_t key = wm_site_key(&site);
-
-	if (wm_table_get(&batcher->sites, &key))
-		return true;
-	if (batcher->sites.count == WM_MAX_SITES) {
-		batcher->too_many_sites = true;
-		return true;
-	}
-	if (batcher->new_sites.size >= PAYLOAD_SIZE && !send_sites(batcher, writer))
-		return true;
-	if (!wm_table_put(&batcher->sites, &key))
-		return true;
-	if (!batcher->new_sites.size)
-		wm_payload_begin(&batcher->new_sites, WM_PAYLOAD_SITES, WM_SIGNPOSTS_VERSION);
-	wm_site_encode(&batcher->new_sites, (uint32_t)batcher->sites.count,
-		       &(struct wm_site){ texts[WM_SITE_NAME], texts[WM_SITE_FILE],
-					  texts[WM_SITE_FUNCTION], (uint32_t)site.line });
+	number_site(batcher, writer, wm_site_key(&site),
+		    &(struct wm_site){ texts[WM_SITE_NAME], texts[WM_SITE_FILE],
+				       texts[WM_SITE_FUNCTION], (uint32_t)site.line });
 	return true;
 }
 
-static bool read_signpost(struct wm_batcher *batcher, const struct wm_writer_info *writer,
-			  enum wm_signpost_kind kind, struct wm_cursor *cur)
+static uint64_t read_time(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+			  struct wm_cursor *cur)
 {
-	uint64_t time = wm_cursor_u64(cur), key = wm_cursor_u64(cur);
-	const struct wm_site_key *site = wm_table_get(&batcher->sites, &key);
-	struct wm_signpost signpost = { .kind = kind };
+	uint64_t time = wm_cursor_u64(cur);
 
 	if (writer->ticks)
 		time = wm_tick_clock_time(&batcher->clock, time);
 	else
 		time -= (uint64_t)writer->clock_offset;
-	signpost.time = WM_MAX(WM_MIN(time, batcher->now), batcher->started);
+	return WM_MAX(WM_MIN(time, batcher->now), batcher->started);
+}
+
+static void send_labels(struct wm_batcher *batcher, const struct wm_writer_info *writer)
+{
+	struct wm_label_batch *batch = &batcher->labels;
+
+	if (batch->count && !send_payload(batcher, writer, &batch->payload,
+					  WM_MAX(batch->earliest, batcher->floor + 1), NULL))
+		wm_batcher_drop(batcher, writer, batch->count);
+	batch->payload.size = batch->count = 0;
+}
+
+/* The length of UTF-8 text without a last character that was cut in two. */
+static size_t whole_characters(const uint8_t *text, size_t length)
+{
+	for (size_t back = 1; back <= WM_MIN(length, (size_t)3); back++) {
+		size_t ones = (size_t)__builtin_clz(~((uint32_t)text[length - back] << 24));
+
+		if (ones != 1)
+			return ones > back ? length - back : length;
+	}
+	return length;
+}
+
+void wm_batcher_add_label(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+			  uint64_t span, uint64_t time, struct wm_bytes text)
+{
+	struct wm_label_batch *batch = &batcher->labels;
+	size_t length = WM_MIN(text.size, (size_t)WM_LABEL_MAX);
+	uint8_t copy[WM_LABEL_MAX + 1];
+
+	if (time < batcher->not_before)
+		return;
+	if (length)
+		memcpy(copy, text.data, length);
+	copy[length == WM_LABEL_MAX ? whole_characters(copy, length) : length] = '\0';
+	if (!batch->count++) {
+		batch->last = (struct wm_batch){};
+		batch->earliest = time;
+		wm_payload_begin(&batch->payload, WM_PAYLOAD_LABELS, WM_SIGNPOSTS_VERSION);
+	}
+	wm_label_encode(&batch->payload, &batch->last,
+			&(struct wm_stored_label){ span, time, (const char *)copy });
+	if (batch->payload.size >= PAYLOAD_SIZE)
+		send_labels(batcher, writer);
+}
+
+static bool read_label(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+		       struct wm_cursor *cur)
+{
+	uint64_t time = read_time(batcher, writer, cur), span = wm_cursor_u64(cur);
+	struct wm_cursor text = wm_cursor_part(cur, wm_cursor_u64(cur));
+
+	if (!cur->overrun)
+		wm_batcher_add_label(batcher, writer, span, time,
+				     (struct wm_bytes){ text.at, text.left });
+	return !cur->overrun;
+}
+
+static bool read_signpost(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+			  enum wm_signpost_kind kind, struct wm_cursor *cur)
+{
+	uint64_t time = read_time(batcher, writer, cur), key = wm_cursor_u64(cur);
+	const struct wm_site_key *site = wm_table_get(&batcher->sites, &key);
+	struct wm_signpost signpost = { .kind = kind, .time = time };
+
 	signpost.site = site ? wm_table_id(&batcher->sites, site) + 1 : 0;
 	if (kind == WM_SIGNPOST_BEGIN || kind == WM_SIGNPOST_END)
 		signpost.span = wm_cursor_u64(cur);
@@ -224,6 +324,19 @@ static void add_heap_item(struct wm_batcher *batcher, const struct wm_heap_item 
 		batch->count++;
 }
 
+void wm_batcher_add_heap(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+			 const struct wm_heap_item *item, const struct wm_snapshot *snapshot)
+{
+	bool ends_batch = item->kind == WM_HEAP_ALLOCATED;
+
+	if (ends_batch && batcher->heap.payload.size > BESIDE_STACK_MAX)
+		send_heap_batch(batcher, writer, NULL);
+	batcher->totals.heap.processes += item->kind == WM_HEAP_STARTED;
+	add_heap_item(batcher, item);
+	if (ends_batch || batcher->heap.payload.size >= PAYLOAD_SIZE)
+		send_heap_batch(batcher, writer, snapshot);
+}
+
 static bool read_allocation(struct wm_batcher *batcher, const struct wm_writer_info *writer,
 			    struct wm_heap_item *item, struct wm_cursor *cur)
 {
@@ -237,10 +350,7 @@ static bool read_allocation(struct wm_batcher *batcher, const struct wm_writer_i
 	bool has_stack = read_snapshot(cur, &snapshot);
 
 	snapshot.stack.size = WM_MIN(snapshot.stack.size, WM_STACK_COPY_MAX);
-	if (batcher->heap.payload.size > BESIDE_STACK_MAX)
-		send_heap_batch(batcher, writer, NULL);
-	add_heap_item(batcher, item);
-	send_heap_batch(batcher, writer, has_stack ? &snapshot : NULL);
+	wm_batcher_add_heap(batcher, writer, item, has_stack ? &snapshot : NULL);
 	return true;
 }
 
@@ -257,10 +367,7 @@ static bool read_heap(struct wm_batcher *batcher, const struct wm_writer_info *w
 		return read_allocation(batcher, writer, &item, cur);
 	if (cur->overrun)
 		return false;
-	batcher->totals.heap.processes += type == WM_RING_HEAP;
-	add_heap_item(batcher, &item);
-	if (batcher->heap.payload.size >= PAYLOAD_SIZE)
-		send_heap_batch(batcher, writer, NULL);
+	wm_batcher_add_heap(batcher, writer, &item, NULL);
 	return true;
 }
 
@@ -277,6 +384,7 @@ static void end_heap(struct wm_batcher *batcher, const struct wm_writer_info *wr
 
 static void end_batches(struct wm_batcher *batcher, const struct wm_writer_info *writer)
 {
+	send_labels(batcher, writer);
 	send_batch(batcher, writer, NULL);
 	end_heap(batcher, writer);
 }
@@ -314,6 +422,8 @@ static bool read_record(struct wm_batcher *batcher, struct wm_writer_info *write
 		return read_signpost(batcher, writer, WM_SIGNPOST_COUNTER, &cur);
 	case WM_RING_STACK_MARK:
 		return read_stack_mark(batcher, writer, &cur);
+	case WM_RING_LABEL:
+		return read_label(batcher, writer, &cur);
 	case WM_RING_HEAP:
 	case WM_RING_ALLOCATION:
 	case WM_RING_FREE:

@@ -15,7 +15,8 @@ struct wm_writer_info {
 	int32_t tid;
 	int32_t own_pid;      /* as the process knows itself; differs in another pid namespace */
 	bool ticks;           /* its times are the CPU's counter */
-	bool is_heap;         /* it is the heap library's */
+	bool is_heap;         /* it tells of allocations, and of nothing else */
+	bool is_probed;       /* its snapshots begin in the caller, not in the library */
 	int64_t clock_offset; /* of its time namespace */
 	uint64_t dropped;
 	uint64_t exec_time; /* the process's latest */
@@ -48,6 +49,13 @@ struct wm_batcher {
 	uint64_t batch_dropped;
 	uint64_t batch_earliest;
 
+	struct wm_label_batch {
+		struct wm_out payload; /* empty between two batches */
+		struct wm_batch last;
+		uint64_t count;
+		uint64_t earliest;
+	} labels;
+
 	uint64_t unreported; /* drops that no stored batch tells of yet */
 	struct wm_heap_batch heap;
 	struct wm_collector_totals totals;
@@ -66,6 +74,21 @@ void wm_batcher_take(struct wm_batcher *batcher, struct wm_writer_info *writer,
 /* dropped is the writer's own count, ever. */
 void wm_batcher_note_drops(struct wm_batcher *batcher, struct wm_writer_info *writer,
 			   uint64_t dropped);
+
+/* These five are for what comes in no stream. The first gives 0 if the site has no room. */
+uint32_t wm_batcher_site(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+			 const struct wm_site *site);
+void wm_batcher_add(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+		    const struct wm_signpost *signpost);
+/* Takes at most WM_LABEL_MAX bytes of text, and none from a NUL on. */
+void wm_batcher_add_label(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+			  uint64_t span, uint64_t time, struct wm_bytes text);
+/* For signposts that are known to be missing, and that the caller explains. */
+void wm_batcher_note_skipped(struct wm_batcher *batcher, uint64_t count);
+/* Only an allocation can have a snapshot. */
+void wm_batcher_add_heap(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+			 const struct wm_heap_item *item, const struct wm_snapshot *snapshot);
+
 /* Before the records of another writer. */
 void wm_batcher_flush(struct wm_batcher *batcher, const struct wm_writer_info *writer);
 

@@ -490,6 +490,11 @@ void wm_collector_pass(struct wm_collector *collector)
 	pass(collector);
 }
 
+struct wm_batcher *wm_collector_batcher(struct wm_collector *collector)
+{
+	return &collector->batcher;
+}
+
 static void switch_off(struct wm_collector *collector)
 {
 	if (collector->finished)

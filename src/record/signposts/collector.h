@@ -36,6 +36,8 @@ void wm_collector_note_exec(struct wm_collector *collector, int32_t pid, uint64_
 
 /* Accepts new pools and empties them all. Call it every 10 ms, after reading the kernel's rings. */
 void wm_collector_pass(struct wm_collector *collector);
+/* After a pass, more may be added to it. */
+struct wm_batcher *wm_collector_batcher(struct wm_collector *collector);
 /* The last pass, which also switches signposts off. It warns of whatever was lost. */
 struct wm_collector_totals wm_collector_finish(struct wm_collector *collector,
 					       struct wm_warnings *warnings);

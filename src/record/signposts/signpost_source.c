@@ -45,6 +45,8 @@ static bool encode(void *context, const struct wm_collected *collected)
 			(struct wm_regs){ WM_REGS_64, { snapshot->regs, WM_STACK_REGS } };
 		record.sample.stack = (struct wm_bytes){ snapshot->stack.data, size };
 		record.sample.stack_used = size;
+		if (collected->is_probed)
+			record.sample.ip = record.sample.regs_user.values.items[WM_STACK_REGS - 1];
 	}
 	/* With the memory in hand, a record is never left half written. */
 	return source->records.size < source->room &&
@@ -152,10 +154,11 @@ static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 				    : HEAP_BACKLOG - WM_MIN(wm_drain_backlog(drain), HEAP_BACKLOG);
 	if (source->joinable && source->last_pass - source->last_roll_call >= ROLL_CALL_INTERVAL)
 		attach_newcomers(source);
+	wm_collector_pass(source->collector);
+	if (source->prober)
+		wm_prober_store(source->prober, wm_collector_batcher(source->collector));
 	if (pass == WM_PASS_LAST)
 		finish(source);
-	else
-		wm_collector_pass(source->collector);
 	wm_drain_add(drain, wm_out_contents(&source->records));
 	return WM_DRAIN_INTERVAL;
 }
@@ -180,6 +183,8 @@ void wm_signpost_trim_chain(struct wm_record *record)
 		(wm_word *)record->sample.callchain.items; /* the unwinder's, not the kernel's */
 	size_t count = record->sample.callchain.count;
 
+	if (record->sample.ip)
+		return; /* it is a probe's, and begins in the caller */
 	if (count <= caller || !chain[caller]) {
 		record->sample.callchain.count = 0;
 		return;

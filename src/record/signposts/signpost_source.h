@@ -6,6 +6,7 @@
 
 #include "record/context.h"
 #include "record/drain/drain.h"
+#include "record/probes/prober.h"
 #include "record/signposts/collector.h"
 #include "record/target/target.h"
 
@@ -17,7 +18,8 @@ struct wm_signpost_source {
 	uint64_t id;
 	uint64_t last_pass;
 	const struct wm_target
-		*joinable; /* NULL unless processes can join it, as they can a cgroup */
+		*joinable;        /* NULL unless processes can join it, as they can a cgroup */
+	struct wm_prober *prober; /* whose spans and allocations it stores too; or NULL */
 	uint64_t last_roll_call;
 	struct wm_error joining_error; /* the first */
 	struct wm_out records;

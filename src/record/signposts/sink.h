@@ -10,8 +10,9 @@ struct wm_collected {
 	int32_t tid;   /* -1 for a thread in another pid namespace that died too soon to be found */
 	uint64_t time; /* no earlier than the start of the pass before this one */
 	struct wm_bytes payload;
-	/* NULL but for an allocation, or a mark with a stack. It begins inside the library. */
+	/* NULL but for an allocation, or a mark with a stack. */
 	const struct wm_snapshot *snapshot;
+	bool is_probed; /* the snapshot begins in the caller, not inside the library */
 };
 
 struct wm_collector_sink {

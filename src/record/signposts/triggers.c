@@ -62,7 +62,7 @@ int wm_trigger_parse(const char *text, struct wm_trigger_rule *rule, struct wm_e
 
 int wm_triggers_take(struct wm_triggers *triggers, const struct wm_record *record)
 {
-	triggers->signposts.wanted = WM_SIGNPOSTS_KEEP;
+	triggers->signposts.wanted = WM_SIGNPOSTS_KEEP | WM_SIGNPOSTS_UNLABELLED;
 	return wm_signposts_add(&triggers->signposts, wm_payload_of(record->sample.raw),
 				(struct wm_emitter_key){ record->sample.pid }, 0);
 }
@@ -118,7 +118,7 @@ static bool has_occurred(const struct wm_triggers *triggers, const struct wm_tri
 	return false;
 }
 
-static bool is_for_busy(const struct wm_trigger_rule *rule)
+bool wm_trigger_is_for_busy(const struct wm_trigger_rule *rule)
 {
 	return rule->is_span && names(rule, &(struct wm_site){ WM_BUSY_NAME });
 }
@@ -128,7 +128,7 @@ const struct wm_trigger_rule *wm_triggers_busy_rule(const struct wm_triggers *tr
 	const struct wm_trigger_rule *strictest = NULL;
 
 	wm_vec_each(rule, triggers->rules)
-		if (is_for_busy(rule) && !has_occurred(triggers, rule) &&
+		if (wm_trigger_is_for_busy(rule) && !has_occurred(triggers, rule) &&
 		    (!strictest || rule->longer_than < strictest->longer_than))
 			strictest = rule;
 	return strictest;
@@ -139,7 +139,7 @@ void wm_triggers_warn_of_unused(const struct wm_triggers *triggers, struct wm_wa
 	for (size_t i = 0; triggers->rules && i < triggers->rules->count; i++) {
 		const struct wm_trigger_rule *rule = &triggers->rules->items[i];
 
-		if (!has_occurred(triggers, rule) && !is_for_busy(rule))
+		if (!has_occurred(triggers, rule) && !wm_trigger_is_for_busy(rule))
 			wm_warn(warnings, "--trigger: no signpost named '%.*s' occurred",
 				(int)rule->name_length, rule->text);
 	}

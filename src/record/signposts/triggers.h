@@ -25,5 +25,6 @@ int wm_triggers_take(struct wm_triggers *triggers, const struct wm_record *recor
 int wm_triggers_check(struct wm_triggers *triggers, struct wm_firing *first);
 void wm_triggers_warn_of_unused(const struct wm_triggers *triggers, struct wm_warnings *warnings);
 
+bool wm_trigger_is_for_busy(const struct wm_trigger_rule *rule);
 /* The strictest rule for busy stretches; NULL if there is none, or a signpost has their name. */
 const struct wm_trigger_rule *wm_triggers_busy_rule(const struct wm_triggers *triggers);

@@ -94,6 +94,12 @@ struct thread_struct {
 	} RELOCATED uw; /* arm64 */
 } RELOCATED;
 
+struct uprobe_task {
+	unsigned long vaddr;
+	struct uprobe *active_uprobe;
+	unsigned long xol_vaddr;
+} RELOCATED;
+
 struct task_struct {
 	unsigned int __state;
 	int pid;
@@ -108,6 +114,7 @@ struct task_struct {
 	const struct cred *cred;
 	struct sched_entity se;
 	struct thread_struct thread;
+	struct uprobe_task *utask;
 } RELOCATED;
 
 struct hw_perf_event {
@@ -137,11 +144,13 @@ struct bpf_iter__task {
 /* Places among the saved user registers. Go keeps the running goroutine in G. */
 #ifdef WM_BPF_ARM64
 enum { REGISTER_G = 28, REGISTER_SP = 31, REGISTER_STATE = 33, REGISTER_ARGUMENT, REGISTER_CALL };
+enum { REGISTER_RESULT = 0, REGISTER_FP = 29, REGISTER_LINK, REGISTER_IP = 32 };
 enum { SAVED_REGISTERS = 36, KEEPS_STORES_IN_ORDER = false, KEEPS_RUNTIME_IN_TLS = false };
 #define IS_64_BIT(registers) (!((registers)[REGISTER_STATE] & 0x10))
 #define THREAD_POINTER(task) ((task)->thread.uw.tp_value)
 #else
 enum { REGISTER_G = 1, REGISTER_ARGUMENT = 14, REGISTER_CALL, REGISTER_CS = 17, REGISTER_SP = 19 };
+enum { REGISTER_FP = 4, REGISTER_RESULT = 10, REGISTER_IP = 16 };
 enum { SAVED_REGISTERS = 21, KEEPS_STORES_IN_ORDER = true, KEEPS_RUNTIME_IN_TLS = true };
 #define IS_64_BIT(registers) (*(const __u16 *)&(registers)[REGISTER_CS] == 0x33)
 #define THREAD_POINTER(task) ((task)->thread.fsbase)

@@ -13,6 +13,8 @@ enum {
 	WORTH_ASKING_GO = 16 << 10,
 	GO_SMALLEST_STACK = 2048,
 	GO_PREEMPT = -1314, /* in place of a stack's guard */
+	LONGEST_INSTRUCTION = 15,
+	KNOWN_TRAPS = 1021,
 	PAGE_MASK = WM_BPF_PAGE - 1,
 };
 
@@ -49,13 +51,13 @@ static __always_inline __u64 goroutine_size(struct task_struct *task, __u64 sp)
 	return is_stack ? g.high - sp : (__u64)-1;
 }
 
-static __always_inline struct extent extent_of(struct task_struct *task,
-					       const struct wm_bpf_thread *thread)
+static __always_inline struct extent
+extent_within(struct task_struct *task, const struct wm_bpf_thread *thread, __u32 longest)
 {
 	__u64 sp = read_register(task, REGISTER_SP);
 	struct mm_struct *mm = task->mm;
 
-	if (!mm || !settings.longest_copy)
+	if (!mm || !longest)
 		return (struct extent){ sp };
 
 	__u64 size = least(size_up_to(mm->start_stack, sp),
@@ -66,10 +68,14 @@ static __always_inline struct extent extent_of(struct task_struct *task,
 
 	bool is_blind = size > WM_BPF_LONGEST_COPY;
 
-	return (struct extent){
-		sp, least(is_blind ? BLIND_COPY : (size + 7) & ~7ULL, settings.longest_copy),
-		is_blind
-	};
+	return (struct extent){ sp, least(is_blind ? BLIND_COPY : (size + 7) & ~7ULL, longest),
+				is_blind };
+}
+
+static __always_inline struct extent extent_of(struct task_struct *task,
+					       const struct wm_bpf_thread *thread)
+{
+	return extent_within(task, thread, settings.longest_copy);
 }
 
 struct copying {
@@ -100,6 +106,43 @@ static long copy_page(__u32 page, struct copying *copying)
 	return copying->extent.is_blind != 0;
 }
 
+/* Where threads have lately hit probes, by a hash. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, KNOWN_TRAPS);
+	__type(key, __u32);
+	__type(value, __u64);
+} traps SEC(".maps");
+
+static __always_inline __u64 *slot_of_trap(__u64 ip)
+{
+	return bpf_map_lookup_elem(&traps, &(__u32){ ip % KNOWN_TRAPS });
+}
+
+/*
+ * A uprobe leaves the thread where unwind tables do not hold: first one byte past x86's trap, and
+ * then in the page where the kernel steps over a copy of the instruction.
+ */
+static __always_inline void note_trap(struct wm_bpf_copy *copy)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	copy->trapped_ip = 0;
+	if (!settings.has_uprobes || !bpf_core_field_exists(task->utask))
+		return;
+
+	struct uprobe_task *step = task->utask;
+	__u64 ip = read_register(task, REGISTER_IP), *trap = slot_of_trap(ip - 1);
+
+	if (step && step->active_uprobe && ip - step->xol_vaddr <= LONGEST_INSTRUCTION)
+		copy->true_ip = step->vaddr + (ip - step->xol_vaddr);
+	else if (trap && *trap == ip - 1)
+		copy->true_ip = ip - 1;
+	else
+		return;
+	copy->trapped_ip = ip;
+}
+
 static __always_inline void copy_stack(struct wm_bpf_copy *copy, void *to, struct extent extent)
 {
 	struct copying copying = { extent, to };
@@ -108,4 +151,5 @@ static __always_inline void copy_stack(struct wm_bpf_copy *copy, void *to, struc
 	copy->sp = extent.sp;
 	copy->copied = copying.copied;
 	copy->resident = copying.resident;
+	note_trap(copy);
 }
