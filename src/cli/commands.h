@@ -17,6 +17,7 @@
 	X(spans) \
 	X(explain) \
 	X(locks) \
+	X(probes) \
 	X(mark) \
 	X(view) \
 	X(export) \

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include "cli/commands/record_options.h"
+#include "cli/commands/record_probes.h"
 #include "cli/commands/record_summary.h"
 #include "cli/reading.h"
 #include "cli/recording.h"
@@ -92,6 +93,7 @@ const struct cli_command cli_record_command = {
 	.groups = { { "Options", cli_record_options },
 		    { "Targets", cli_target_options },
 		    { "Sampling", cli_sampling_options },
+		    { "Spans in a program without signposts", cli_probe_options },
 		    { "What the target asks of the kernel, with stacks", cli_activity_options },
 		    { "Long recordings", cli_flight_options },
 		    { "From ring to disk", cli_throughput_options } },

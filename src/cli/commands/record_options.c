@@ -340,4 +340,5 @@ void cli_free_record_options(struct wm_record_options *options)
 	wm_vec_free(&options->target.tids);
 	wm_vec_free(&options->target.cpus);
 	wm_vec_free(&options->output.triggers);
+	wm_probe_specs_free(&options->probes);
 }
