@@ -18,14 +18,16 @@ bool wm_filters_spans(const struct wm_profile *profile)
 
 typedef WM_VEC(const struct wm_paired_span *) span_refs;
 
-/* Those of finished spans. Equal names are equal pointers. */
-static bool list_names(const struct wm_signposts *signposts, wm_word_vec *names)
+/* Those of finished spans, with the label if there is one. Equal names are equal pointers. */
+static bool list_names(const struct wm_signposts *signposts, const char *text, wm_word_vec *names)
 {
+	struct wm_label_choice label = wm_choose_label(signposts, text);
 	WM_TABLE(struct { const char *key; }) seen = {};
 	bool fits = true;
 
 	wm_vec_each(span, &signposts->spans)
 		fits &= !wm_span_is_whole(span) ||
+			(text && !wm_has_label(signposts, span, label)) ||
 			wm_table_put(&seen, &wm_signposts_site(signposts, span->site)->name);
 	wm_vec_each(name, &seen)
 		fits = fits && wm_vec_push(names, name->key);
@@ -39,8 +41,14 @@ static int settle_name(const struct wm_profile *profile, struct wm_question *que
 {
 	WM_AUTO_VEC wm_word_vec names = {};
 
-	if (!list_names(wm_profile_signposts(profile), &names))
+	if (!list_names(wm_profile_signposts(profile), question->span ? NULL : question->label,
+			&names))
 		return -ENOMEM;
+	if (!names.count && question->label && !question->span)
+		return wm_fail(
+			err, ESRCH,
+			"no finished span has '%s' in its label; see `waymark spans --by label`",
+			question->label);
 	wm_vec_each(name, &names)
 		if (question->span ? strcmp(*name, question->span) == 0 : names.count == 1) {
 			question->span = *name;
@@ -93,13 +101,14 @@ static bool find_candidates(const struct wm_profile *profile, const char *name, 
 }
 
 static uint8_t role_of(const struct wm_question *question, const struct wm_paired_span *span,
-		       uint64_t longest_typical)
+		       bool has_label, uint64_t longest_typical)
 {
-	if (question->has_id && span->arg == question->id)
+	if ((question->has_id && span->arg == question->id) ||
+	    (has_label && wm_span_duration(span) > question->slower_than))
 		return WM_SLOW;
 	if (wm_span_duration(span) <= longest_typical)
 		return WM_TYPICAL;
-	return question->has_id ? WM_ON_NEITHER_SIDE : WM_SLOW;
+	return question->has_id || question->label ? WM_ON_NEITHER_SIDE : WM_SLOW;
 }
 
 static void take_sides(struct wm_explanation *explanation, const span_refs *spans, uint8_t *roles)
@@ -108,15 +117,17 @@ static void take_sides(struct wm_explanation *explanation, const span_refs *span
 	struct wm_question *question = &explanation->question;
 	size_t few = (spans->count + SPANS_FOR_EACH_SLOW_ONE - 1) / SPANS_FOR_EACH_SLOW_ONE;
 	uint64_t longest_typical = question->slower_than ?: duration_below(spans, few);
+	struct wm_label_choice label = wm_choose_label(signposts, question->label);
 	double totals[WM_SIDES] = {};
 
-	if (question->has_id)
+	if (question->has_id || (question->label && !question->slower_than))
 		longest_typical = duration_below(spans, spans->count / SPANS_FOR_EACH_SLOW_ONE);
 	else
 		question->slower_than = longest_typical;
 	wm_vec_each(each, spans) {
 		const struct wm_paired_span *span = *each;
-		uint8_t role = role_of(question, span, longest_typical);
+		uint8_t role = role_of(question, span, wm_has_label(signposts, span, label),
+				       longest_typical);
 
 		roles[span - signposts->spans.items] = role;
 		if (role >= WM_SIDES)
@@ -151,5 +162,10 @@ int wm_choose_spans(struct wm_explanation *explanation, uint8_t *roles, struct w
 		return wm_fail(err, ESRCH, "no finished span '%s' has the argument %" PRIu64 "%s",
 			       question->span, question->id,
 			       wm_filters_spans(profile) ? " within the filters" : "");
+	if (question->label && !question->slower_than && !explanation->pools[WM_SLOW].count)
+		return wm_fail(err, ESRCH,
+			       "no finished span '%s' has '%s' in its label; see `waymark spans "
+			       "--by label`",
+			       question->span, question->label);
 	return 0;
 }

@@ -130,7 +130,10 @@ void wm_explanation_write_json(const struct wm_explanation *explanation, struct 
 	wm_json_begin_object(&json, NULL);
 	wm_json_string(&json, "span", question->span);
 	wm_json_u64_if(&json, "id", question->has_id, question->id);
-	wm_json_u64_if(&json, "slower_than_ns", !question->has_id, question->slower_than);
+	wm_json_string(&json, "label", question->label);
+	wm_json_u64_if(&json, "slower_than_ns",
+		       !question->has_id && (!question->label || question->slower_than),
+		       question->slower_than);
 	write_pool("slow", &explanation->pools[WM_SLOW], &json);
 	write_pool("typical", &explanation->pools[WM_TYPICAL], &json);
 	wm_json_u64_if(&json, "elapsed_ns", question->subject == WM_OF_ELAPSED,

@@ -36,8 +36,8 @@ int wm_settle_subject(struct wm_timeline *timeline, struct wm_question *question
 	int rc = 0;
 
 	/* A filter may be what has left no span. */
-	if (!question->subject && !question->span && !has_whole_spans(signposts) &&
-	    !wm_filters_spans(timeline->profile) &&
+	if (!question->subject && !question->span && !question->label &&
+	    !has_whole_spans(signposts) && !wm_filters_spans(timeline->profile) &&
 	    wm_profile_states(timeline->profile)->has_switches) {
 		question->subject = !question->slower_than && !question->has_id &&
 						    wm_timeline_is_of_a_job(timeline)

@@ -20,6 +20,7 @@ struct wm_question {
 	enum wm_subject subject;
 	bool was_chosen; /* the subject, since there are no spans */
 	bool only_causes;
+	const char *label; /* of the slow spans, or a part of it; or NULL */
 };
 
 enum wm_side { WM_SLOW, WM_TYPICAL, WM_SIDES };

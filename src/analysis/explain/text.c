@@ -115,9 +115,14 @@ static void write_heading(const struct wm_explanation *explanation, struct wm_ou
 	}
 	wm_out_plain(out, question->span);
 	wm_out_printf(out, ": %s span%s ", wm_count_text(slow->count).text, wm_plural(slow->count));
+	if (question->label) {
+		wm_out_text(out, "labelled '");
+		wm_out_plain(out, question->label);
+		wm_out_text(out, question->slower_than ? "' and " : "'");
+	}
 	if (question->has_id)
 		wm_out_printf(out, "with the argument %" PRIu64, question->id);
-	else
+	else if (!question->label || question->slower_than)
 		wm_out_printf(out, "slower than %s", wm_duration_text(question->slower_than).text);
 	if (slow->count)
 		wm_out_printf(out, " took %s%s", time_text(slow->mean).text,
@@ -371,6 +376,17 @@ static void write_example(const struct wm_signposts *signposts, size_t index, st
 	wm_out_printf(out, " (as in --id %" PRIu64 ")", example->arg);
 }
 
+static void write_label(const struct wm_signposts *signposts, size_t index, struct wm_out *out)
+{
+	const char *label = wm_span_label_of(signposts, &signposts->spans.items[index]);
+
+	if (!label)
+		return;
+	wm_out_text(out, "  most in the span labelled: ");
+	wm_out_plain(out, label);
+	wm_out_char(out, '\n');
+}
+
 static void write_details(const struct page *page, const struct wm_cause *finding)
 {
 	const struct wm_explanation *explanation = page->explanation;
@@ -396,6 +412,9 @@ static void write_details(const struct page *page, const struct wm_cause *findin
 		write_example(wm_profile_signposts(explanation->timeline->profile),
 			      finding->example, out);
 	wm_out_char(out, '\n');
+	if (finding->spans && finding->example != WM_NONE)
+		write_label(wm_profile_signposts(explanation->timeline->profile), finding->example,
+			    out);
 	if (finding->key.kind == WM_STATE_RUNNING &&
 	    wm_node_is_frame(&explanation->tree, finding->frame)) {
 		wm_out_text(out, "  100% in ");
