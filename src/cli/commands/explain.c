@@ -41,6 +41,9 @@ static const struct cli_option options[] = {
 	  FIELD(elapsed) },
 	{ 0, "id", "ARG", "explain the spans that began with this argument, as spans lists it",
 	  parse_id, FIELD(question) },
+	{ 0, "label", "TEXT",
+	  "explain the spans that have this label or, if none has, a label with this in it",
+	  cli_text, FIELD(question.label) },
 	{ 0, "limit", "ORIGINS",
 	  "show this many origins in the text; 0 for all (default: up to 5 that each explain 2%)",
 	  parse_limit, FIELD(limit) },
@@ -56,6 +59,11 @@ static void take_question(const struct cli_command *command, struct settings *se
 	if (settings->question.has_id && filter->slower_than)
 		cli_usage_error(command,
 				"--id and --slower-than both choose the slow spans: give one");
+	if (settings->question.label &&
+	    (settings->question.has_id || settings->busy || settings->elapsed))
+		cli_usage_error(
+			command,
+			"--label chooses among spans, so it takes no --id, --busy or --elapsed");
 	if (filter->dsos.count)
 		cli_usage_error(command,
 				"explain accounts for all of a span's time, so it takes no --dso");
@@ -141,6 +149,7 @@ const struct cli_command cli_explain_command = {
 		"waymark explain --span request                     # the slowest 1%\n"
 		"waymark explain --span request --slower-than 6ms\n"
 		"waymark explain --span request --id 4711           # one request, in time order\n"
+		"waymark explain --label /checkout                  # those against the others\n"
 		"waymark explain --busy --slower-than 50ms          # stalls, without signposts\n"
 		"waymark explain --elapsed                          # what bounds a build",
 	.groups = { { "Options", options }, CLI_READING_GROUPS(struct settings) },
