@@ -103,6 +103,12 @@ void wm_write_wait_note(struct wm_wait_note note, struct wm_out *out)
 		wm_out_printf(out, " weight=%" PRIu64, note.extra);
 }
 
+void wm_write_label(const struct wm_stored_label *label, struct wm_out *out)
+{
+	wm_out_printf(out, "waymark:label: span=%#" PRIx64 " ", label->span);
+	wm_out_plain(out, label->text);
+}
+
 void wm_write_heap_item(const struct wm_heap_item *item, struct wm_out *out)
 {
 	switch (item->kind) {

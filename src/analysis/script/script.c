@@ -276,6 +276,20 @@ static int write_heap_batch(struct script *script, const struct wm_item *item,
 	return rc;
 }
 
+static int write_labels(struct script *script, const struct wm_item *item, struct wm_cursor body)
+{
+	struct wm_batch batch = {};
+	struct wm_stored_label label;
+	int rc = 0;
+
+	while (rc == 0 && wm_label_decode(&body, &batch, &label) > 0) {
+		write_heading(script, item, script->stack_lines.fields, false);
+		wm_write_label(&label, script->out);
+		rc = end_note(script, WM_EMPTY_STACK);
+	}
+	return rc;
+}
+
 static int write_carried(struct script *script, const struct wm_item *item)
 {
 	struct wm_payload payload = wm_payload_of(item->entry.record.sample.raw);
@@ -284,6 +298,9 @@ static int write_carried(struct script *script, const struct wm_item *item)
 	if (payload.kind == WM_PAYLOAD_HEAP && payload.version == WM_HEAP_VERSION &&
 	    script->options->show.all)
 		return write_heap_batch(script, item, payload.body);
+	if (payload.kind == WM_PAYLOAD_LABELS && payload.version == WM_SIGNPOSTS_VERSION &&
+	    script->options->show.all)
+		return write_labels(script, item, payload.body);
 	if (!wm_wait_note_decode(payload, &note))
 		return 0;
 	write_heading(script, item, script->stack_lines.fields, shows_stack(script, item->stack));
