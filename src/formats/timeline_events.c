@@ -129,10 +129,13 @@ static void write_argument(struct wm_json *json, const char *key, uint64_t value
 	wm_json_string(json, key, digits);
 }
 
-static void write_span(const struct wm_paired_span *span, struct wm_json *json)
+static void write_span(const struct wm_signposts *signposts, const struct wm_paired_span *span,
+		       struct wm_json *json)
 {
 	if (span->began_on != WM_NONE)
 		write_argument(json, "arg", span->arg);
+	if (span->label)
+		wm_json_string(json, "label", wm_span_label_of(signposts, span));
 	if (!wm_span_is_whole(span))
 		wm_json_string(json, "incomplete",
 			       span->began_on == WM_NONE ? "its beginning is not in the recording"
@@ -171,7 +174,8 @@ void wm_timeline_event_write_fields(const struct wm_thread_samples *thread_sampl
 {
 	switch (timeline_event->kind) {
 	case WM_TIMELINE_EVENT_SPAN:
-		write_span(timeline_event->span, json);
+		write_span(wm_profile_signposts(thread_samples->profile), timeline_event->span,
+			   json);
 		write_file_of_op(thread_samples, timeline_event->span->site, json);
 		break;
 	case WM_TIMELINE_EVENT_WAIT:

@@ -21,10 +21,10 @@ static const struct schema {
 	const char *fields[MOST_FIELDS];
 } schemas[] = {
 	[WM_TIMELINE_EVENT_SPAN] = { "{marker.name} {marker.data.arg}",
-				     { "arg", "incomplete", "file" } },
+				     { "arg", "label", "incomplete" } },
 	[WM_TIMELINE_EVENT_WAIT] = { "{marker.name} {marker.data.in}", { "in", "waker" } },
 	[WM_TIMELINE_EVENT_MARK] = { "{marker.name} {marker.data.arg1} {marker.data.arg2}",
-				     { "arg1", "arg2", "file" } },
+				     { "arg1", "arg2" } },
 	[WM_TIMELINE_EVENT_COUNTER] = { "{marker.name} {marker.data.value}", { "value" } },
 };
 
