@@ -6,7 +6,7 @@ from support import ROOT, build
 FLAGS = "-mbranch-protection=standard", f"-I{ROOT}/include", CROSS_BUILD / "libwaymark-signpost.a"
 LIBRARY = f"-L{CROSS_BUILD}", "-lwaymark", "-Wl,--allow-shlib-undefined"
 PROGRAMS = {
-    **{name: [f"{name}.c"] for name in ("events", "heap", "shares", "stacks", "waits")},
+    **{name: [f"{name}.c"] for name in ("events", "heap", "probed_heap", "shares", "stacks", "waits")},
     **{name: [f"{name}.c", *LIBRARY] for name in ("capture_api", "counts")},
     "switches": ["waiting/switches.c", "-D_GNU_SOURCE"],
     "vectors": ["unusual/vectors.c", "-march=armv8.2-a+sve"],

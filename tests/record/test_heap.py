@@ -212,7 +212,7 @@ def test_the_library_needs_only_libc_and_is_harmless_without_a_recorder(program)
 
 
 def test_what_cannot_be_recorded_is_said(program):
-    assert "running process" in waymark("record", "--heap", "-p", os.getpid(), status=2).stderr
+    assert "not whole CPUs" in waymark("record", "--heap", "-a", status=2).stderr
     assert "--no-signposts" in waymark("record", "--heap", "--no-signposts", program, status=2).stderr
     for size in "0", "2G", "all":
         assert "up to 1G" in waymark("record", f"--heap={size}", program, status=2).stderr

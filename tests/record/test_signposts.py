@@ -69,7 +69,7 @@ def test_the_shared_library_needs_only_libc_and_versions_its_symbols():
     needed = {line.split("[")[1].split(".")[0] for line in library if "(NEEDED)" in line}
     exported = [line for line in library if " wm_" in line]
     assert needed <= {"libc", "libpthread"}
-    assert len(exported) == 10 and all("@@WAYMARK_SIGNPOST_1" in line for line in exported)
+    assert len(exported) == 11 and all("@@WAYMARK_SIGNPOST_" in line for line in exported)
 
 
 def test_an_unrecorded_program_starts_no_thread_and_opens_no_socket(program):

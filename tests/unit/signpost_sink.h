@@ -74,6 +74,17 @@ static inline void take_heap(struct sink *sink, struct wm_cursor *body)
 	REQUIRE(rc == 0);
 }
 
+static inline void take_labels(struct wm_cursor *body)
+{
+	struct wm_batch batch = {};
+	struct wm_stored_label label;
+	int rc;
+
+	while ((rc = wm_label_decode(body, &batch, &label)) > 0)
+		REQUIRE(strlen(label.text) <= WM_LABEL_MAX);
+	REQUIRE(rc == 0);
+}
+
 static inline bool sink_take(void *context, const struct wm_collected *collected)
 {
 	struct sink *sink = context;
@@ -90,6 +101,8 @@ static inline bool sink_take(void *context, const struct wm_collected *collected
 		take_sites(sink, &payload.body);
 	} else if (payload.kind == WM_PAYLOAD_HEAP) {
 		take_heap(sink, &payload.body);
+	} else if (payload.kind == WM_PAYLOAD_LABELS) {
+		take_labels(&payload.body);
 	} else {
 		take_batch(sink, collected, &payload.body);
 	}
