@@ -3,7 +3,7 @@
 import json
 
 from releases import RELEASES
-from support import ROOT, run, tool, waymark
+from support import ROOT, WAYMARK, run, tool, waymark
 
 WAITS, ACTS = RELEASES / "1" / "waits.data", RELEASES / "1" / "acts.data"
 SORT_KEYS = "comm,pid,tid,cpu,cgroup,activity,file,dso,symbol,srcline"
@@ -22,8 +22,9 @@ QUESTIONS = {
     "locks": [[WAITS]],
     "maps": [[WAITS]],
     "maps --shared": [[ACTS]],
+    "probes": [[WAYMARK, "main"]],
     "report": [["--sort", SORT_KEYS, "-g", "top-down", ACTS]],
-    "spans": [[WAITS]],
+    "spans": [[WAITS], ["--by", "label", WAITS]],
     "stat": [["-e", "task-clock", "-r2", "--", "true", "--vs", "true"], ["-e", "task-clock", "-I10", "sleep", "0.3"]],
 }
 
