@@ -34,6 +34,8 @@ enum {
  * from the file's lowest segment in memory, and not from the file's start.
  */
 enum { WM_PROT_FROM_BASE = 0x10000 };
+/* Likewise: only the embedded names tell of its code, so no file at its path is ever opened. */
+enum { WM_PROT_NAMES_ONLY = 0x20000 };
 
 struct wm_dso_key {
 	const char *name; /* interned */

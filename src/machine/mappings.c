@@ -118,7 +118,9 @@ int wm_machine_map_user(struct wm_machine *machine, struct wm_process *process,
 {
 	const struct wm_mmap *map = &record->mmap;
 	struct wm_mapping mapping = mapping_of(record);
-	enum wm_dso_kind kind = wm_mapping_kind(map->path, mapping.prot & PROT_EXEC);
+	enum wm_dso_kind kind = mapping.prot & WM_PROT_NAMES_ONLY
+					? WM_DSO_OPAQUE
+					: wm_mapping_kind(map->path, mapping.prot & PROT_EXEC);
 
 	if (kind == WM_DSO_JIT && is_copy_of_program(process, &mapping))
 		return 0;
