@@ -67,6 +67,9 @@ static bool may_be_time(const struct wm_attr *attr)
 
 static bool have_one_unit(const struct wm_event *a, const struct wm_event *b)
 {
+	if (strcmp(a->name, WM_FRACTIONS_EVENT_NAME) == 0 ||
+	    strcmp(b->name, WM_FRACTIONS_EVENT_NAME) == 0)
+		return strcmp(a->name, b->name) == 0;
 	if (may_be_time(&a->attr) || may_be_time(&b->attr))
 		return may_be_time(&a->attr) && may_be_time(&b->attr);
 
