@@ -57,6 +57,13 @@ def test_weights_threads_and_kernel_frames():
     assert self_weights("stacks.txt", "--comm", "my worker") == {"vfs_read": 10}
 
 
+def test_weights_with_fractions_count_in_millionths():
+    saved("app;solve 1.5\napp;load .25\napp;save 2\napp;log 2e-05\n")
+    assert self_weights("stacks.txt") == {"solve": 1_500_000, "load": 250_000, "save": 2_000_000, "log": 20}
+    waymark("diff", "stacks.txt", saved("app;solve 0.125\n", "other.txt"))
+    assert "folded-millionths" in waymark("diff", "stacks.txt", saved(STACKS, "whole.txt"), status=None).stderr
+
+
 def test_a_pipe_longer_than_the_preview():
     lines = "".join(f"app;main;f{i} {i + 1}\n" for i in range(9000))
     (event,) = json.loads(waymark("report", "-", "--format", "json", input=lines).stdout)["events"]
@@ -89,11 +96,18 @@ def test_cut_and_very_deep_stacks():
     [
         (STACKS + "app;main;cut of", [], 0, "line 4"),
         (STACKS + "app\tmain\tparse\t5\n", [], 0, "line 4 has a tab"),
-        ("a;b 1 2\na;c 3 4\n", [], 0, "two numbers"),
-        (STACKS + "app;main 0.25\n", [], 1, "line 4: its weight has a fraction"),
-        ("app;main 1,000\napp;run 2,500\n", [], 1, "line 1: its weight has a fraction or a comma"),
+        ("a;b 1 2\na;c 3 4\n", [], 1, "a difference of folded stacks"),
+        (STACKS + "app;main 1e-9\n", [], 0, "below a millionth, as on line 4"),
+        (f"a;b 0.5\na;c {2**60}\n", [], 1, "line 2: its weight in millionths exceeds 64 bits"),
+        ("app;main 1,000\napp;run 2,500\n", [], 1, "line 1: its weight has a comma"),
         (f"a;b {2**63}\na;c {2**63}\n", [], 1, "64 bits"),
-        ("prog 12 3.5: 1001 cpu-clock:\n\t11a0 main (/bin/prog)\n", [], 1, "is text that this command cannot read"),
+        ("Dear all,\nthe profile is attached.\n", [], 1, "is text that this command cannot read"),
+        ("\n  libc.so.1`read+0x15\n  app`main+0x2c\n  274\n", [], 1, "dtrace's output"),
+        ("    read\n    main\n    -     app (12)\n        274\n", [], 1, "a BCC tool"),
+        ('<?xml version="1.0"?>\n<svg width="1200">\n<title>main 274</title>\n</svg>\n', [], 1, "an SVG picture"),
+        ("<!DOCTYPE html>\n<p>main 274\n", [], 1, "a web page"),
+        ("# Samples: 2K of event 'cycles'\n  50.00%  app  [.] main\n", [], 1, "what perf report prints"),
+        ("\n Performance counter stats for 'ls':\n\n  97  page-faults\n", [], 1, "what perf stat prints"),
         (STACKS, ["--time", "1s,2s"], 1, "no times"),
     ],
 )

@@ -241,7 +241,7 @@ def test_an_unfinished_file_gives_all_its_records():
     [
         (b"", "is empty"),
         (gzip.compress(b"PERFILE2", mtime=0), "gzip-compressed"),
-        (b"prog 12 1.000000: 1 cycles:\n\t1100 main (/made/up)\n\n", "perf script"),
+        (b"Dear all,\nthe profile is attached.\n", "is text"),
         (b"PERFILE2\x68", "cut off within its header"),
         (bytes(range(200)), "not a perf.data"),
         (bytes(257) + b"ustar" + bytes(250), "tar archive"),

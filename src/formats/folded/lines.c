@@ -1,81 +1,54 @@
 #include "formats/folded/lines.h"
 
-#include <ctype.h>
-#include <errno.h>
-#include <iconv.h>
-
-#include "base/strings.h"
-#include "base/text/units.h"
+#include <math.h>
 
 enum { MAX_WEIGHT_TEXT = 40 };
 
-static struct wm_bytes trimmed(struct wm_bytes text)
+/* As in 1.5, .25 and 2e-05. */
+static void parse_real(struct wm_bytes word, struct wm_folded_line *line)
 {
-	while (text.size && isblank(text.data[text.size - 1]))
-		text.size--;
-	while (text.size && isblank(text.data[0]))
-		text = (struct wm_bytes){ text.data + 1, text.size - 1 };
-	return text;
-}
+	char text[MAX_WEIGHT_TEXT + 1] = {}, *end;
 
-/* Takes the first length bytes off text, and the separator after them. */
-static struct wm_bytes take(struct wm_bytes *text, size_t length)
-{
-	struct wm_bytes taken = { text->data, length };
-	size_t used = WM_MIN(length + 1, text->size);
+	if (word.size > MAX_WEIGHT_TEXT)
+		return;
+	memcpy(text, word.data, word.size);
+	if (strchr("+-", text[0]) || text[strspn(text, "0123456789.,eE+-")])
+		return;
 
-	*text = (struct wm_bytes){ text->data + used, text->size - used };
-	return taken;
-}
+	double value = strtod(text, &end), whole;
 
-/* A line ends with LF, CRLF or CR. */
-static struct wm_bytes take_line(struct wm_bytes *text)
-{
-	size_t length = 0;
-
-	while (length < text->size && text->data[length] != '\n' && text->data[length] != '\r')
-		length++;
-
-	bool crlf = length + 1 < text->size && memcmp(text->data + length, "\r\n", 2) == 0;
-
-	return (struct wm_bytes){ take(text, length + crlf).data, length };
+	if (!*end && value < 0x1p64) {
+		line->kind = WM_LINE_STACK;
+		line->fraction = modf(value, &whole);
+		line->weight = (uint64_t)whole;
+	} else if (*end && isdigit(word.data[0]) && !text[strspn(text, "0123456789.,")]) {
+		line->kind = WM_LINE_AMBIGUOUS;
+	}
 }
 
 static void parse(struct wm_bytes text, struct wm_folded_line *line)
 {
-	char weight[MAX_WEIGHT_TEXT + 1] = {};
-	size_t start = text.size;
+	struct wm_bytes stack = text, weight = wm_text_take_last_word(&stack);
 
-	while (start && !isblank(text.data[start - 1]))
-		start--;
-	line->kind = WM_LINE_OTHER;
-	line->stack = trimmed((struct wm_bytes){ text.data, start });
-	if (!start || text.size - start > MAX_WEIGHT_TEXT || memchr(text.data, 0, text.size))
+	*line = (struct wm_folded_line){ WM_LINE_OTHER, .stack = wm_text_trimmed(stack) };
+	if (!line->stack.size || wm_text_has_nul(text))
 		return;
-	memcpy(weight, text.data + start, text.size - start);
-
-	char *rest = weight + strcspn(weight, ".,");
-	bool is_whole = !*rest || (*rest == '.' && !rest[1 + strspn(rest + 1, "0")]);
-	bool is_number = !rest[strspn(rest, "0123456789.,")];
-
-	*rest = '\0';
-	if (is_number && wm_parse_count(weight, &line->weight))
-		line->kind = is_whole ? WM_LINE_STACK : WM_LINE_FRACTION;
+	if (wm_text_number(weight, 10, &line->weight))
+		line->kind = WM_LINE_STACK;
+	else
+		parse_real(weight, line);
 }
 
-bool wm_folded_next_line(struct wm_folded_lines *lines, struct wm_folded_line *line)
+bool wm_folded_next_line(struct wm_text_lines *lines, struct wm_folded_line *line)
 {
-	while (lines->rest.size) {
-		/* Files that were joined have a byte order mark at each joint. */
-		struct wm_bytes text = trimmed(wm_without_bom(take_line(&lines->rest)));
-
-		line->number = ++lines->number;
+	for (struct wm_bytes text; wm_text_next_line(lines, &text);) {
+		text = wm_text_trimmed(text);
 		if (!text.size)
 			continue;
 		parse(text, line);
+		line->number = lines->number;
 		/* A thread's name may begin with # too. */
-		if (text.data[0] != '#' ||
-		    (line->kind == WM_LINE_STACK && memchr(text.data, ';', text.size)))
+		if (text.data[0] != '#' || (line->kind == WM_LINE_STACK && wm_text_has(text, ";")))
 			return true;
 	}
 	return false;
@@ -84,32 +57,9 @@ bool wm_folded_next_line(struct wm_folded_lines *lines, struct wm_folded_line *l
 bool wm_folded_next_name(struct wm_bytes *stack, struct wm_bytes *name)
 {
 	while (stack->size) {
-		const uint8_t *end = memchr(stack->data, ';', stack->size);
-
-		*name = trimmed(take(stack, end ? (size_t)(end - stack->data) : stack->size));
+		*name = wm_text_trimmed(wm_text_take_until(stack, ";"));
 		if (name->size)
 			return true;
 	}
 	return false;
-}
-
-/* PowerShell's > writes UTF-16. */
-struct wm_bytes wm_folded_text(struct wm_bytes file, struct wm_out *storage)
-{
-	if (file.size < 2 ||
-	    (memcmp(file.data, "\xff\xfe", 2) != 0 && memcmp(file.data, "\xfe\xff", 2) != 0))
-		return file;
-
-	size_t left = file.size & ~(size_t)1, room = 2 * left;
-	char *from = (char *)file.data, *to = wm_out_claim(storage, room);
-	iconv_t converter = iconv_open("UTF-8", "UTF-16");
-
-	if ((intptr_t)converter == -1) {
-		storage->error = -errno;
-		return (struct wm_bytes){};
-	}
-	if (to && iconv(converter, &from, &left, &to, &room) == (size_t)-1)
-		storage->error = -errno;
-	iconv_close(converter);
-	return (struct wm_bytes){ (const uint8_t *)storage->data, to ? storage->size - room : 0 };
 }

@@ -1,28 +1,18 @@
-/* The lines of folded stacks, as tools write them and editors save them. */
+/* The lines of folded stacks. */
 #pragma once
 
-#include "base/out.h"
+#include "formats/text/lines.h"
 
 struct wm_folded_line {
-	/* A weight such as 1,234 counts as a fraction: it is one in some countries. */
-	enum { WM_LINE_STACK, WM_LINE_FRACTION, WM_LINE_OTHER } kind;
+	/* A weight such as 1,234 is ambiguous: it has a fraction in some countries. */
+	enum { WM_LINE_STACK, WM_LINE_AMBIGUOUS, WM_LINE_OTHER } kind;
 	size_t number;
 	struct wm_bytes stack;
-	uint64_t weight;
-};
-
-/* Zero-initialised but for the text, which is UTF-8, is at its start. */
-struct wm_folded_lines {
-	struct wm_bytes rest;
-	size_t number;
+	uint64_t weight; /* its whole part */
+	double fraction;
 };
 
 /* The next line that is neither blank nor a comment. */
-bool wm_folded_next_line(struct wm_folded_lines *lines, struct wm_folded_line *line);
+bool wm_folded_next_line(struct wm_text_lines *lines, struct wm_folded_line *line);
 /* Takes the first name that is not empty off a stack. */
 bool wm_folded_next_name(struct wm_bytes *stack, struct wm_bytes *name);
-
-/*
- * A file's text as UTF-8. That of a UTF-16 file is kept in storage, whose error tells of failure.
- */
-struct wm_bytes wm_folded_text(struct wm_bytes file, struct wm_out *storage);
