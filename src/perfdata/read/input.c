@@ -46,8 +46,8 @@ static const char *describe_other(struct wm_bytes start)
 	if (start.size > TAR_MAGIC_AT + 5 && memcmp(start.data + TAR_MAGIC_AT, "ustar", 5) == 0)
 		return "is a tar archive; unpack the recording in it";
 	if (looks_like_text(start))
-		return "is text that this command cannot read, such as perf script prints; give "
-		       "the perf.data that it was made from";
+		return "is text that this command cannot read; profiles are read from what perf "
+		       "script prints, folded stacks and bpftrace's maps";
 	return "is not a perf.data recording";
 }
 
