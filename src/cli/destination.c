@@ -52,8 +52,7 @@ static int create_replacement(struct cli_destination *destination)
 		      0600);
 }
 
-int cli_destination_open(struct cli_destination *destination, const char *path,
-			 const char *const *sources, struct wm_error *err)
+static int find_place(struct cli_destination *destination, const char *path, struct wm_error *err)
 {
 	const struct wm_output_path *place = &destination->place;
 
@@ -62,22 +61,51 @@ int cli_destination_open(struct cli_destination *destination, const char *path,
 
 	int rc = path ? wm_output_path_open(&destination->place, path, err) : 0;
 
+	if (rc == 0 && path && wm_is_locked_recording(place->directory, place->name))
+		return wm_fail(err, EBUSY, "cannot write %s: it is a recording under way", path);
+	return rc;
+}
+
+static int open_at_end(const struct wm_output_path *place)
+{
+	return openat(place->directory, place->name,
+		      O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY |
+			      (place->is_descriptor ? 0 : O_NOFOLLOW) |
+			      (place->status.st_mode ? 0 : O_CREAT | O_EXCL),
+		      DEFFILEMODE);
+}
+
+int cli_destination_open(struct cli_destination *destination, const char *path,
+			 const char *const *sources, struct wm_error *err)
+{
+	const struct wm_output_path *place = &destination->place;
+	int rc = find_place(destination, path, err);
+
 	if (rc < 0 || !path)
 		return rc;
-	if (wm_is_locked_recording(place->directory, place->name))
-		return wm_fail(err, EBUSY, "cannot write %s: it is a recording under way", path);
 	destination->replaces =
 		!place->is_descriptor && (!place->status.st_mode || S_ISREG(place->status.st_mode));
-	destination->out.fd = destination->replaces
-				      ? create_replacement(destination)
-				      : openat(place->directory, place->name,
-					       O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY |
-						       (place->is_descriptor ? 0 : O_NOFOLLOW));
+	destination->out.fd =
+		destination->replaces ? create_replacement(destination) : open_at_end(place);
 	if (destination->out.fd < 0)
 		return wm_fail_errno(err, "cannot create %s", path);
 	if (destination->replaces)
 		choose_mode(destination, sources);
 	return 0;
+}
+
+int cli_destination_append(struct cli_destination *destination, const char *path,
+			   struct wm_error *err)
+{
+	int rc = find_place(destination, path, err);
+
+	if (rc < 0 || !path)
+		return rc;
+	/* Another user may have left a hard link to a file that is not theirs to change. */
+	if (S_ISREG(destination->place.status.st_mode) && destination->place.status.st_nlink > 1)
+		return wm_fail(err, EPERM, "cannot add to %s: it has other names too", path);
+	destination->out.fd = open_at_end(&destination->place);
+	return destination->out.fd < 0 ? wm_fail_errno(err, "cannot open %s", path) : 0;
 }
 
 static int replace(struct cli_destination *destination)
@@ -118,6 +146,14 @@ void cli_destination_free(struct cli_destination *destination)
 		wm_close_at(&destination->out.fd);
 	wm_output_path_close(&destination->place);
 	wm_out_free(&destination->out);
+}
+
+int cli_take_standard_output(void)
+{
+	int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+	return fd;
 }
 
 static bool is_same_file(const struct stat *one, const struct stat *other)

@@ -23,8 +23,17 @@ struct cli_destination {
 /* Free it even on failure. */
 int cli_destination_open(struct cli_destination *destination, const char *path,
 			 const char *const *sources, struct wm_error *err);
+/* The same for adding to a file, which is created if need be. */
+int cli_destination_append(struct cli_destination *destination, const char *path,
+			   struct wm_error *err);
 int cli_destination_commit(struct cli_destination *destination, struct wm_error *err);
 void cli_destination_free(struct cli_destination *destination);
+
+/*
+ * Returns a descriptor for standard output, which is then the caller's alone: what a command prints
+ * goes to standard error.
+ */
+int cli_take_standard_output(void);
 
 /* Exits if output, or standard output for NULL, is the recording input or a part of it. */
 void cli_refuse_to_overwrite(const struct cli_command *command, const char *input,

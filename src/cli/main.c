@@ -1,5 +1,6 @@
 #include "base/text/suggest.h"
 #include "cli/commands.h"
+#include "cli/perf/elsewhere.h"
 #include "cli/terminal/terminal.h"
 
 static void write_overview(struct wm_out *out)
@@ -21,6 +22,8 @@ static const struct cli_command *find_command(const char *name)
 			return *command;
 		wm_suggest(&suggestion, (*command)->name);
 	}
+	if (cli_instead_of_command(name))
+		cli_usage_error(NULL, "'%s' is perf's: %s", name, cli_instead_of_command(name));
 	wm_suggest(&suggestion, "help");
 	wm_suggest(&suggestion, "version");
 	if (suggestion.best)
@@ -37,6 +40,13 @@ static bool means(const char *word, const char *name, const char *short_form)
 
 int main(int argc, char **argv)
 {
+	/* perf's, and of no effect: there is no pager. */
+	if (argc > 1 && strcmp(argv[1], "--no-pager") == 0) {
+		argv[1] = argv[0];
+		argv++;
+		argc--;
+	}
+
 	WM_AUTO_OUT struct wm_out out = WM_OUT_FD(argc < 2 ? STDERR_FILENO : STDOUT_FILENO);
 
 	if (argc < 2) {
@@ -44,7 +54,7 @@ int main(int argc, char **argv)
 		wm_out_flush(&out);
 		return CLI_USAGE;
 	}
-	if (means(argv[1], "version", "-V")) {
+	if (means(argv[1], "version", "-V") || strcmp(argv[1], "-v") == 0) {
 		wm_out_text(&out, "waymark " WM_VERSION "\n");
 	} else if (!means(argv[1], "help", "-h")) {
 		const struct cli_command *command = find_command(argv[1]);

@@ -52,7 +52,7 @@ const struct cli_option cli_filter_options[] = {
 	{ 0, "comms", "NAME,...", NULL, cli_names, FIELD(options.filter.comms) },
 	{ 0, "dso", "NAME,...", "only samples taken in these files, by path or base name",
 	  cli_names, FIELD(options.filter.dsos) },
-	{ 0, "dsos", "NAME,...", NULL, cli_names, FIELD(options.filter.dsos) },
+	{ 'd', "dsos", "NAME,...", NULL, cli_names, FIELD(options.filter.dsos) },
 	{ 0, "event", "NAME,...", "only these events", cli_event_names,
 	  FIELD(options.filter.events) },
 	{ 0, "time", "START,END",
@@ -76,6 +76,10 @@ const struct cli_option cli_name_options[] = {
 	  cli_directory, FIELD(options.lookup.search.symfs) },
 	{ 0, "kallsyms", "FILE", "a copy of the recorded machine's /proc/kallsyms", cli_existing,
 	  FIELD(options.lookup.kallsyms_path) },
+	{ 'q', "quiet", NULL, NULL, cli_quiet },
+	CLI_IGNORED('v', "verbose"),
+	CLI_IGNORED(0, "demangle"),
+	CLI_IGNORED(0, "demangle-kernel"),
 	{},
 };
 

@@ -115,6 +115,18 @@ int wm_recent_add(struct wm_recent *recent, struct wm_tracker *tracker, const st
 	return rc ?: add_gaps(recent, tracker);
 }
 
+/* Adds a call below *call, and moves it there. */
+static bool add_call(struct wm_slice *slice, uint32_t function, uint32_t *call)
+{
+	/* Else the way to a recursive function's callers would lead through every level. */
+	if (*call != WM_NONE && slice->calls.items[*call].function == function)
+		return true;
+	if (function == WM_NONE || !wm_vec_push(&slice->calls, (struct wm_call){ *call, function }))
+		return false;
+	*call = (uint32_t)slice->calls.count - 1;
+	return true;
+}
+
 /* Adds the calls at a location below *call, and moves it to the innermost. */
 static bool add_calls(struct wm_recent *recent, struct wm_names *names, uint32_t location,
 		      uint32_t *call)
@@ -125,18 +137,31 @@ static bool add_calls(struct wm_recent *recent, struct wm_names *names, uint32_t
 	const struct wm_dso *dso = wm_machine_dso(locations->symbolizer->machine,
 						  locations->all.items[location].key.dso);
 
-	for (uint32_t i = 0; frames && i < frames->count; i++) {
-		uint32_t function = function_id(recent, frames->items[i].function, dso->key.name);
-
-		/* Else the way to a recursive function's callers would lead through every level. */
-		if (*call != WM_NONE && slice->calls.items[*call].function == function)
-			continue;
-		if (function == WM_NONE ||
-		    !wm_vec_push(&slice->calls, (struct wm_call){ *call, function }))
+	for (uint32_t i = 0; frames && i < frames->count; i++)
+		if (!add_call(slice, function_id(recent, frames->items[i].function, dso->key.name),
+			      call))
 			return false;
-		*call = (uint32_t)slice->calls.count - 1;
-	}
 	return frames;
+}
+
+/* Puts a call that stands for its sum in the place of a leaf's stack. */
+static bool sum_up(struct wm_recent *recent, struct wm_slice_leaf *leaf)
+{
+	struct wm_slice *slice = wm_vec_last(&recent->slices);
+	const struct wm_recent_function *functions = recent->functions.items;
+	const char *dso = recent->sums_by & WM_BY(DSO) && leaf->call != WM_NONE
+				  ? functions[slice->calls.items[leaf->call].function].key.dso
+				  : "";
+	const char *name = recent->sums_by & WM_BY(COMM) ? functions[leaf->thread].key.name : dso;
+
+	leaf->call = WM_NONE;
+	return add_call(slice, function_id(recent, name, dso), &leaf->call);
+}
+
+static bool add_leaf(struct wm_recent *recent, struct wm_slice_leaf leaf)
+{
+	return (!recent->sums_by || sum_up(recent, &leaf)) &&
+	       wm_vec_push(&wm_vec_last(&recent->slices)->leaves, leaf);
 }
 
 int wm_recent_close(struct wm_recent *recent, struct wm_tracker *tracker,
@@ -160,11 +185,52 @@ int wm_recent_close(struct wm_recent *recent, struct wm_tracker *tracker,
 		fits = add_calls(recent, &names, top.location, &call) && wm_vec_push(&calls, call);
 	}
 	for (size_t position = 0; fits && wm_tally_next(&recent->tally, &position, &cell);)
-		fits = wm_vec_push(&wm_vec_last(&recent->slices)->leaves,
-				   (struct wm_slice_leaf){ calls.items[cell.key.stack],
-							   cell.key.context, cell.weight });
+		fits = add_leaf(recent, (struct wm_slice_leaf){ calls.items[cell.key.stack],
+								cell.key.context, cell.weight });
 	wm_names_free(&names);
 	wm_recent_drop_open(recent);
+	return fits ? 0 : -ENOMEM;
+}
+
+/* Moves a leaf from a node's caller to the node. */
+static bool descend(struct wm_recent *recent, const struct wm_call_tree *tree, uint32_t node,
+		    struct wm_slice_leaf *leaf)
+{
+	if (!wm_node_is_frame(tree, node)) {
+		leaf->call = WM_NONE;
+		leaf->thread = function_id(recent, wm_node_context(tree, node)->comm ?: "", NULL);
+		return leaf->thread != WM_NONE;
+	}
+
+	const struct wm_label_key *label = wm_node_label(tree, node);
+
+	return add_call(wm_vec_last(&recent->slices),
+			function_id(recent, label->function ?: WM_UNKNOWN_NAME, label->dso ?: ""),
+			&leaf->call);
+}
+
+int wm_recent_add_tree(struct wm_recent *recent, const struct wm_call_tree *tree, uint32_t event)
+{
+	WM_AUTO_VEC WM_VEC(struct wm_slice_leaf) leaves = {}; /* by depth */
+	bool fits = wm_vec_push(&recent->slices, (struct wm_slice){});
+
+	for (struct wm_tree_walk walk = { tree, WM_TREE_ROOT }; fits && wm_tree_walk_next(&walk);) {
+		if (walk.leaving || !walk.depth)
+			continue;
+		if (walk.depth == 1 && wm_node_context(tree, walk.node)->event != event) {
+			wm_tree_walk_skip(&walk);
+			continue;
+		}
+		if (!wm_vec_extend_to(&leaves, walk.depth + 1))
+			return -ENOMEM;
+
+		struct wm_slice_leaf *leaf = &leaves.items[walk.depth];
+
+		*leaf = leaf[-1];
+		leaf->weight = tree->nodes.items[walk.node].self;
+		fits = descend(recent, tree, walk.node, leaf) &&
+		       (!wm_weighs(leaf->weight) || add_leaf(recent, *leaf));
+	}
 	return fits ? 0 : -ENOMEM;
 }
 
@@ -181,42 +247,72 @@ void wm_recent_trim(struct wm_recent *recent, uint64_t time)
 /* A ranking under way, whose rows are still in the order of their functions. */
 struct count {
 	struct wm_ranking *ranking;
-	const wm_u32_vec *path;
+	const struct wm_call_path *path;
 	wm_u32_vec stack;     /* the latest leaf's functions, innermost first */
 	wm_u64_vec last_leaf; /* for each function, the last that added to its total */
 	uint64_t leaves;
 };
 
-static void count_functions(struct count *count, uint64_t weight)
+static void add_self(struct wm_ranked *row, struct wm_weight weight)
+{
+	row->samples += weight.samples;
+	row->self += weight.period;
+}
+
+static void count_functions(struct count *count, struct wm_weight weight)
 {
 	struct wm_ranked *rows = count->ranking->rows.items;
 
-	rows[count->stack.items[0]].self += weight;
+	add_self(&rows[count->stack.items[0]], weight);
 	count->leaves++;
 	wm_vec_each(function, &count->stack) {
 		if (count->last_leaf.items[*function] != count->leaves)
-			rows[*function].total += weight;
+			rows[*function].total += weight.period;
 		count->last_leaf.items[*function] = count->leaves;
 	}
 }
 
-static void count_caller(struct count *count, uint32_t thread, struct wm_weight weight)
+/* The latest leaf's functions, in the direction of the path. */
+static uint32_t function_at(const struct count *count, size_t index)
 {
-	const wm_u32_vec *path = count->path, *stack = &count->stack;
+	const wm_u32_vec *stack = &count->stack;
 
-	for (size_t at = 0, next = path->count; next <= stack->count; at++, next++) {
-		if (memcmp(stack->items + at, path->items, path->count * sizeof(*path->items)) != 0)
-			continue;
+	return stack
+		->items[count->path->direction == WM_TO_CALLERS ? index : stack->count - 1 - index];
+}
 
-		struct wm_ranked *row =
-			&count->ranking->rows
-				 .items[next < stack->count ? stack->items[next] : thread];
+/* Where the path first ends in that stack, or 0. */
+static size_t find_path(const struct count *count)
+{
+	const wm_u32_vec *path = &count->path->functions;
 
-		row->self += at == 0 ? weight.period : 0;
-		row->total += weight.period;
-		wm_weight_add(&count->ranking->on_path, weight);
-		return;
+	for (size_t at = 0; at + path->count <= count->stack.count; at++) {
+		size_t same = 0;
+
+		while (same < path->count && function_at(count, at + same) == path->items[same])
+			same++;
+		if (same == path->count)
+			return at + same;
 	}
+	return 0;
+}
+
+static void count_next(struct count *count, uint32_t thread, struct wm_weight weight)
+{
+	size_t next = find_path(count), depth = count->stack.count;
+	bool to_callers = count->path->direction == WM_TO_CALLERS;
+
+	if (!next)
+		return;
+
+	uint32_t beyond = to_callers ? thread : count->stack.items[0];
+	struct wm_ranked *row =
+		&count->ranking->rows.items[next < depth ? function_at(count, next) : beyond];
+
+	if (to_callers ? next == count->path->functions.count : next + 1 >= depth)
+		add_self(row, weight);
+	row->total += weight.period;
+	wm_weight_add(&count->ranking->on_path, weight);
 }
 
 static bool count_slice(struct count *count, const struct wm_slice *slice)
@@ -228,10 +324,10 @@ static bool count_slice(struct count *count, const struct wm_slice *slice)
 			if (!wm_vec_push(&count->stack, slice->calls.items[call].function))
 				return false;
 		wm_weight_add(&count->ranking->all, leaf->weight);
-		if (count->path->count)
-			count_caller(count, leaf->thread, leaf->weight);
+		if (count->path->functions.count)
+			count_next(count, leaf->thread, leaf->weight);
 		else if (count->stack.count)
-			count_functions(count, leaf->weight.period);
+			count_functions(count, leaf->weight);
 	}
 	return true;
 }
@@ -250,7 +346,7 @@ static int most_self_first(const void *left, const void *right)
 	return WM_COMPARE(b->self, a->self) ?: most_total_first(a, b);
 }
 
-int wm_recent_rank(const struct wm_recent *recent, const wm_u32_vec *path, bool by_total,
+int wm_recent_rank(const struct wm_recent *recent, const struct wm_call_path *path, bool by_total,
 		   struct wm_ranking *ranking)
 {
 	struct count count = { ranking, path };

@@ -165,6 +165,8 @@ static int explain_nothing(const struct opening *opening)
 				       opening->target->cpu_wide
 					       ? "none of these CPUs has the events"
 					       : "the target has ended");
+	if (opening->counting->may_be_empty)
+		return 0;
 	return explain(opening, -ENOENT, &opening->counting->events->items[0].spec);
 }
 

@@ -21,6 +21,8 @@ struct wm_counting {
 		uint32_t event;
 		bool leads;
 	}) descriptors;
+	bool may_be_empty;   /* set by the caller: it opens even if the machine has no such counters
+			      */
 	bool missed_threads; /* they came and went too quickly to be sure of all */
 };
 

@@ -176,7 +176,9 @@ int wm_stat_write_interval(void *context, const struct wm_stat_series *interval,
 
 	if (!rows)
 		return -ENOMEM;
-	if (output->format == WM_FORMAT_TEXT)
+	if (wm_stat_is_like_perf(&output->perf))
+		wm_stat_perf_rows(output, &table, time);
+	else if (output->format == WM_FORMAT_TEXT)
 		wm_stat_text_interval(output, rows, time);
 	else if (output->format == WM_FORMAT_JSON)
 		json_interval(output, &table, time);
@@ -184,6 +186,22 @@ int wm_stat_write_interval(void *context, const struct wm_stat_series *interval,
 		csv_rows(output, &table, NULL, (double)time);
 	output->begun = true;
 	return wm_out_flush(output->out);
+}
+
+static void write_tables(struct wm_stat_output *output, const struct wm_stat_table *tables,
+			 size_t count)
+{
+	if (wm_stat_is_like_perf(&output->perf)) {
+		if (!output->begun || output->perf.summary)
+			wm_stat_perf_rows(output, tables, 0);
+	} else if (output->format == WM_FORMAT_TEXT) {
+		wm_stat_text_totals(output, tables, count);
+	} else if (output->format == WM_FORMAT_JSON) {
+		json_totals(output, tables, count);
+	} else {
+		for (size_t i = 0; i < count; i++)
+			csv_rows(output, &tables[i], i ? tables[0].rows : NULL, NAN);
+	}
 }
 
 int wm_stat_write_totals(struct wm_stat_output *output, const struct wm_stat_series *series,
@@ -197,12 +215,8 @@ int wm_stat_write_totals(struct wm_stat_output *output, const struct wm_stat_ser
 		tables[made].series = &series[made];
 		made++;
 	}
-	if (made == count && output->format == WM_FORMAT_TEXT)
-		wm_stat_text_totals(output, tables, count);
-	else if (made == count && output->format == WM_FORMAT_JSON)
-		json_totals(output, tables, count);
-	for (size_t i = 0; made == count && output->format == WM_FORMAT_CSV && i < count; i++)
-		csv_rows(output, &tables[i], i ? tables[0].rows : NULL, NAN);
+	if (made == count)
+		write_tables(output, tables, count);
 	for (size_t i = 0; i < made; i++)
 		free(tables[i].rows);
 	return made == count ? 0 : -ENOMEM;

@@ -18,6 +18,7 @@ struct run {
 	struct wm_counting counting;
 	struct wm_count *counts;
 	struct wm_count *earlier; /* at the end of the last interval */
+	struct wm_count *skipped; /* at the end of the delay */
 	uint64_t start;
 	uint64_t interval_start;
 	struct wm_error *err;
@@ -30,6 +31,7 @@ static void free_run(struct run *run)
 	wm_command_free(&run->command);
 	free(run->counts);
 	free(run->earlier);
+	free(run->skipped);
 }
 
 /* The limit on descriptors is raised only meanwhile, so that no later command inherits it. */
@@ -60,10 +62,27 @@ static int prepare(struct run *run, char *const *argv)
 
 	run->counts = calloc(run->events->count, sizeof(*run->counts));
 	run->earlier = calloc(run->events->count, sizeof(*run->earlier));
-	if (rc < 0 || !run->counts || !run->earlier)
+	run->skipped = calloc(run->events->count, sizeof(*run->skipped));
+	if (rc < 0 || !run->counts || !run->earlier || !run->skipped)
 		return rc ?: -ENOMEM;
 	rc = wm_target_find(&run->target, &run->options->target, run->command.pid, run->err);
 	return rc ?: open_events(run);
+}
+
+static struct wm_count count_since(struct wm_count total, struct wm_count earlier)
+{
+	return (struct wm_count){ total.value - earlier.value,
+				  total.enabled_ns - earlier.enabled_ns,
+				  total.running_ns - earlier.running_ns };
+}
+
+static int read_counts(struct run *run)
+{
+	int rc = wm_counting_read(&run->counting, run->counts, run->err);
+
+	for (size_t i = 0; i < run->events->count; i++)
+		run->counts[i] = count_since(run->counts[i], run->skipped[i]);
+	return rc;
 }
 
 static int end_interval(struct run *run, uint64_t now)
@@ -71,13 +90,8 @@ static int end_interval(struct run *run, uint64_t now)
 	const double times[WM_STAT_TIMES] = { (double)(now - run->interval_start), NAN, NAN };
 	struct wm_stat_series interval = {};
 
-	for (size_t i = 0; i < run->events->count; i++) {
-		struct wm_count total = run->counts[i], *count = &run->earlier[i];
-
-		*count = (struct wm_count){ total.value - count->value,
-					    total.enabled_ns - count->enabled_ns,
-					    total.running_ns - count->running_ns };
-	}
+	for (size_t i = 0; i < run->events->count; i++)
+		run->earlier[i] = count_since(run->counts[i], run->earlier[i]);
 
 	int rc = wm_stat_add_run(&interval, run->events, run->earlier, run->target.cpu_wide, times);
 
@@ -108,11 +122,27 @@ static void sleep_for(const struct run *run, uint64_t time)
 /* That would revive a pinned event which has lost its counter, and hide the gap. So read first. */
 static int enable_again(struct run *run)
 {
-	int rc = wm_counting_read(&run->counting, run->counts, run->err);
+	int rc = read_counts(run);
 
 	if (rc == 0)
 		wm_counting_switch(&run->counting, true);
 	return rc;
+}
+
+/* The events count meanwhile, since a command's are switched on by its exec. */
+static int skip_delay(struct run *run)
+{
+	uint64_t delay = run->options->delay, elapsed;
+
+	if (!delay)
+		return 0;
+	while ((elapsed = wm_now() - run->start) < delay && !has_ended(run))
+		sleep_for(run, delay - elapsed);
+	if (elapsed < delay)
+		wm_warn(run->options->warnings,
+			"the run ended within the delay, so nothing was counted");
+	run->start = run->interval_start = wm_now();
+	return wm_counting_read(&run->counting, run->skipped, run->err);
 }
 
 static int wait_for_end(struct run *run)
@@ -135,8 +165,7 @@ static int wait_for_end(struct run *run)
 			sleep_for(run, WM_MIN(due, duration) - elapsed);
 			continue;
 		}
-		rc = wm_counting_read(&run->counting, run->counts, run->err)
-			     ?: end_interval(run, now);
+		rc = read_counts(run) ?: end_interval(run, now);
 		due = (elapsed / interval + 1) * interval;
 	}
 	return rc;
@@ -145,7 +174,7 @@ static int wait_for_end(struct run *run)
 static int add_up(struct run *run, struct wm_stat_series *series)
 {
 	const struct rusage *usage = &run->command.usage;
-	bool has_usage = run->target.command && run->command.ended;
+	bool has_usage = run->target.command && run->command.ended && !run->options->delay;
 	uint64_t now = wm_now();
 	const double times[WM_STAT_TIMES] = {
 		(double)(now - run->start),
@@ -155,7 +184,7 @@ static int add_up(struct run *run, struct wm_stat_series *series)
 
 	wm_counting_switch(&run->counting, false);
 
-	int rc = wm_counting_read(&run->counting, run->counts, run->err);
+	int rc = read_counts(run);
 
 	if (rc == 0 && run->options->interval)
 		rc = end_interval(run, now);
@@ -183,7 +212,12 @@ int wm_stat_run(const struct wm_stat_options *options, wm_counted_events *events
 		struct wm_stat_series *series, struct wm_error *err)
 {
 	WM_CLEANUP(free_run)
-	struct run run = { options, events, WM_NO_COMMAND, WM_NO_TARGET, .err = err };
+	struct run run = { options,
+			   events,
+			   WM_NO_COMMAND,
+			   WM_NO_TARGET,
+			   { .may_be_empty = options->needs_no_counter },
+			   .err = err };
 	int rc = prepare(&run, argv);
 
 	if (rc < 0)
@@ -192,7 +226,7 @@ int wm_stat_run(const struct wm_stat_options *options, wm_counted_events *events
 	if (!run.target.command)
 		wm_counting_switch(&run.counting, true);
 	rc = argv[0] ? wm_command_start(&run.command, err) : 0;
-	rc = rc ?: wait_for_end(&run) ?: add_up(&run, series);
+	rc = rc ?: skip_delay(&run) ?: wait_for_end(&run) ?: add_up(&run, series);
 
 	int status = end_command(&run);
 

@@ -8,8 +8,10 @@
 struct wm_stat_options {
 	struct wm_target_options target;
 	const char *user; /* to run the command as; may be NULL */
+	uint64_t delay;   /* before the counts begin; the duration follows it */
 	uint64_t duration;
 	uint64_t interval;
+	bool needs_no_counter; /* the command runs even if the machine can count no event */
 	/* Is given each interval as a series of one run, with its end since the start. */
 	int (*on_interval)(void *context, const struct wm_stat_series *interval, uint64_t time);
 	void *context;

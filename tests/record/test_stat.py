@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import statistics
 import subprocess
 from pathlib import Path
@@ -171,7 +172,7 @@ def test_commands_are_compared(program):
     assert faults["significant"]
     assert faults["change"] == pytest.approx(500, abs=10)
     assert (writes["change"], writes["significant"]) == (0, False)
-    assert "MORE" in waymark("stat", *argv).stdout
+    assert "MORE" in waymark("stat", *argv).stderr
 
 
 def test_the_outputs_extension_chooses_the_format():
@@ -182,6 +183,62 @@ def test_the_outputs_extension_chooses_the_format():
     assert Path("counts.json").read_text().startswith("target,")
 
 
+@pytest.mark.parametrize("flags", [(), ("-x,",), ("-j",), ("--format", "json"), ("--format", "csv"), ("-o", "-")])
+def test_results_and_the_commands_output_stay_apart(flags):
+    done = waymark("stat", "-e", "task-clock", *flags, "sh", "-c", "echo $((6 * 7))!")
+    results, output = (done.stdout, done.stderr) if len(flags) == 2 else (done.stderr, done.stdout)
+    assert (output, "task-clock" in results, "42!" in results) == ("42!\n", True, False)
+
+
+@pytest.mark.parametrize("flags", [(), ("-r", 2)])
+def test_perfs_layouts_are_perfs(flags):
+    need("perf")
+    need_root()
+
+    def shape(*command):
+        text = run(*command, *flags, "-e", "task-clock,page-faults", "true").stderr
+        return re.sub(r"\d+", "1", re.sub(r"[KMG]/sec", "/sec", text))
+
+    assert shape(WAYMARK, "stat", "-x;") == shape("perf", "stat", "-x;")
+    ours, theirs = ([*map(json.loads, shape(tool, "stat", "-j").splitlines())] for tool in (WAYMARK, "perf"))
+    assert ours == theirs
+
+
+def test_perfs_layouts_have_the_counts_and_times(program):
+    event = f"mem:{address_of(program, 'watched'):#x}:w:u"
+    lines = waymark("stat", "-x,", "-e", f"duration_time,{event}", program, "calls", 50).stderr.splitlines()
+    writes, elapsed = csv.reader(lines)
+    assert (writes[:3], elapsed[1:3]) == (["150", "", event], ["ns", "duration_time"])
+    assert int(elapsed[0]) > 0
+    assert json.loads(waymark("stat", "-j", "-e", "cycles", "touch", "ran").stderr.split("\n")[0])["unit"] == ""
+    assert Path("ran").exists()
+
+
+def test_perfs_intervals_begin_with_their_time():
+    interval, total = waymark("stat", "-x,", "-n", "-I", "60s", "--summary", "true").stderr.splitlines()
+    assert re.fullmatch(r" +\d+\.\d{9},[\d.]+,msec,task-clock,\d+,100.00,[\d.]+,CPUs utilized", interval)
+    assert total.split(",")[:3] == ["         summary", *interval.split(",")[1:3]]
+
+
+def test_a_delay_leaves_out_the_start(program):
+    event = f"mem:{address_of(program, 'watched'):#x}:w:u"
+    done = waymark("stat", "-x,", "-D", "60s", "-e", event, program, "calls", 50)
+    assert "within the delay" in done.stderr and not done.stderr.startswith("150")
+    # The second part waits for the first interval, which follows the delay.
+    script = f"{program} calls 50; until [ -s log ]; do sleep 0.02; done; {program} calls 20"
+    waymark("stat", "-x,", "-D", 1500, "-I", 50, "--summary", "-o", "log", "--append", "-e", event, "sh", "-c", script)
+    assert Path("log").read_text().splitlines()[-1].split(",")[1] == "60"
+
+
+def test_commands_around_each_run_and_appending():
+    for _ in range(2):
+        flags = "-x,", "-r", 2, "-n", "-o", "log", "--append", "--pre", "printf [ >>ran", "--post", "printf ] >>ran"
+        waymark("stat", *flags, "sh", "-c", "printf x >>ran")
+    assert Path("ran").read_text() == "[x]" * 4
+    assert Path("log").read_text().count("task-clock") == 2
+    assert "failed with status 7" in waymark("stat", "--pre", "exit 7", "true", status=1).stderr
+
+
 def test_missing_counters_are_mentioned_once():
     done = waymark("stat", "--format", "json", "-d", "true")
     counts = values(json.loads(done.stdout)["targets"][0])
@@ -190,7 +247,7 @@ def test_missing_counters_are_mentioned_once():
 
 
 def test_an_ordinary_user_is_told_what_is_left_out():
-    done = as_ordinary_user("stat", "true")
+    done = as_ordinary_user("stat", "-o", "-", "true")
     assert "page-faults:u" in done.stdout
     assert "context-switches" not in done.stdout
     assert "sudo" in done.stderr
@@ -199,7 +256,7 @@ def test_an_ordinary_user_is_told_what_is_left_out():
 
 @pytest.mark.parametrize("command", [("--", "true"), ("--", "true", "--vs", "true")])
 def test_repeated_runs_keep_the_name_that_an_ordinary_user_is_granted(command):
-    assert "page-faults:u" in as_ordinary_user("stat", "-r", "3", "-e", "page-faults", *command).stdout.split()
+    assert "page-faults:u" in as_ordinary_user("stat", "-r", "3", "-e", "page-faults", *command).stderr.split()
 
 
 def test_an_event_that_could_never_fire_is_refused():

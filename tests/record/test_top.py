@@ -2,49 +2,23 @@
 
 import os
 import re
-import shlex
 import shutil
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from support import WAYMARK, build, need, need_to_run, run, wait_until, waymark
+from support import build, need, need_to_run, run, wait_until, waymark
+from terminal import FIRST_ROW, Terminal
 
 pytestmark = pytest.mark.both_sources
-
-FIRST_ROW = r"(?:Function|Caller)\n.*% +"
-
-
-class Terminal:
-    def tmux(self, *argv, **options):
-        return run("tmux", "-S", "tmux.socket", "-f", "/dev/null", "-u", *argv, **options).stdout
-
-    def top(self, *argv, redirect=""):
-        command = shlex.join(str(word) for word in (WAYMARK, "top", "-e", "cpu-clock", "-d", "100ms", *argv))
-        script = f'trap : INT; modes=$(stty -g); {command} {redirect}; echo "status $?"; '
-        script += '[ "$modes" = "$(stty -g)" ] && echo restored; read line'
-        self.tmux("new-session", "-d", "-x", 80, "-y", 12, "sh", "-c", script)
-
-    def text(self):
-        return self.tmux("capture-pane", "-p")
-
-    def expect(self, pattern):
-        try:
-            wait_until(lambda: re.search(pattern, self.text()))
-        except AssertionError:
-            pytest.fail(f"no {pattern} in:\n{self.text()}")
-
-    def press(self, key, then):
-        self.tmux("send-keys", key)
-        self.expect(then)
 
 
 @pytest.fixture
 def terminal():
     need("tmux")
     yield Terminal()
-    Terminal().tmux("kill-server", status=None)
+    Terminal().close()
 
 
 def test_it_follows_a_command_and_ends_it(terminal):
@@ -120,3 +94,17 @@ def test_without_a_terminal_nothing_runs():
     assert "no terminal" in waymark("top", "--", "touch", "ran", status=1, start_new_session=True).stderr
     assert not Path("ran").exists()
     assert "one event" in waymark("top", "-e", "cpu-clock,page-faults", "true", status=2).stderr
+
+
+def test_printed_tables_need_no_terminal():
+    def last_table(*flags):
+        argv = "top", "--stdio", "--window", "100s", *flags, "--", "sh", "-c", f"{build('shares.c')} >accounts; exit 3"
+        text = waymark(*argv, status=3, start_new_session=True).stdout
+        return [line.split() for line in text.strip().split("\n\n")[-1].splitlines()[2:]]
+
+    titles, first, _ = last_table("-E", 2)
+    assert (titles, first[2:]) == (["Self", "Total", "Object", "Function"], ["shares", "inlined"])
+    titles, *table = last_table("-ns", "comm,dso")
+    assert titles == ["Self", "Samples", "Object", "Thread"]
+    shares = {row[3]: float(row[0][:-1]) for row in table if row[2] == "shares" and int(row[1])}
+    assert shares == pytest.approx({"shares": 60, "worker": 30, "child": 10}, abs=15)

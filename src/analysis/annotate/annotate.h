@@ -14,8 +14,8 @@
 #pragma once
 
 #include "object/disassembler.h"
+#include "profile/call_tree.h"
 #include "profile/profile.h"
-#include "profile/tally.h"
 
 struct wm_annotate_options {
 	bool source;            /* read source files */
@@ -55,6 +55,9 @@ struct wm_annotator {
 bool wm_annotator_add(struct wm_annotator *annotator, uint32_t stack, struct wm_weight weight);
 /* Comes after the last sample, and lists the functions. */
 int wm_annotator_finish(struct wm_annotator *annotator);
+/* Both of those, for the cells of a tally that are of one event in the tree's contexts. */
+int wm_annotator_take_tally(struct wm_annotator *annotator, const struct wm_call_tree *tree,
+			    const struct wm_tally *tally, uint32_t event);
 void wm_annotator_free(struct wm_annotator *annotator);
 
 /* In total, a sample counts once however often the line or instruction recurs in its stack. */

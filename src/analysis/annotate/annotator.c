@@ -87,6 +87,18 @@ int wm_annotator_finish(struct wm_annotator *annotator)
 	return rc;
 }
 
+int wm_annotator_take_tally(struct wm_annotator *annotator, const struct wm_call_tree *tree,
+			    const struct wm_tally *tally, uint32_t event)
+{
+	struct wm_cell cell;
+
+	for (size_t position = 0; wm_tally_next(tally, &position, &cell);)
+		if (tree->contexts.items[cell.key.context].key.event == event &&
+		    !wm_annotator_add(annotator, cell.key.stack, cell.weight))
+			return -ENOMEM;
+	return wm_annotator_finish(annotator);
+}
+
 void wm_annotator_free(struct wm_annotator *annotator)
 {
 	wm_vec_each(function, &annotator->functions)

@@ -21,6 +21,8 @@ void wm_info_free(struct wm_info *info);
 /* Reads the rest of a recording that was opened in file order: each record, with its bytes. */
 int wm_info_dump(struct wm_reader *reader, struct wm_out *out, struct wm_error *err);
 
+/* Lines that begin with #, under the names that perf's --header gives them. */
+void wm_info_write_comments(const struct wm_header *header, struct wm_out *out);
 void wm_info_write_text(const struct wm_info *info, struct wm_out *out);
 /* CSV has the values of the JSON, each beside its path, as in events.0.name. */
 void wm_info_write_data(const struct wm_info *info, enum wm_table_format format,

@@ -33,6 +33,18 @@ unsigned wm_sort_keys(const struct wm_sort *sort)
 	return keys;
 }
 
+/* perf lists these among its keys. Here every row has them. */
+static bool is_figure(const char *name)
+{
+	static const char *const figures[] = { "overhead", "overhead_children", "sample",
+					       "period" };
+
+	for (size_t i = 0; i < WM_COUNT(figures); i++)
+		if (strcmp(figures[i], name) == 0)
+			return true;
+	return false;
+}
+
 static int add_key(const char *name, struct wm_sort *sort, struct wm_error *err)
 {
 	struct wm_suggestion suggestion = { .typed = name };
@@ -62,7 +74,7 @@ int wm_sort_parse(const char *text, struct wm_sort *sort, struct wm_error *err)
 		char name[32];
 
 		snprintf(name, sizeof(name), "%.*s", (int)length, text);
-		int rc = add_key(name, sort, err);
+		int rc = is_figure(name) ? 0 : add_key(name, sort, err);
 
 		if (rc < 0)
 			return rc;

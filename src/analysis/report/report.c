@@ -10,6 +10,8 @@ void wm_report_free(struct wm_report *report)
 		wm_vec_free(&event->rows);
 	wm_vec_free(&report->events);
 	wm_call_tree_free(&report->tree);
+	wm_tally_free(&report->tally);
+	wm_table_free(&report->own_weights);
 }
 
 static struct wm_event_report *event_of(struct wm_report *report, uint32_t context_node)
@@ -104,9 +106,18 @@ static int heaviest_first(const void *left, const void *right, void *by_total)
 					: WM_COMPARE(a->label, b->label);
 }
 
+static bool is_hidden(const struct wm_report *report, uint32_t label)
+{
+	const char *function = report->tree.labels.items[label].key.function;
+
+	return !wm_report_chooses(report, label) || (report->options.hides_unknown && function &&
+						     strcmp(function, WM_UNKNOWN_NAME) == 0);
+}
+
 static void keep_heavy_rows(struct wm_report *report, struct wm_event_report *event)
 {
-	wm_vec_keep(row, &event->rows, is_heavy_enough(report, event, row->total));
+	wm_vec_keep(row, &event->rows,
+		    is_heavy_enough(report, event, row->total) && !is_hidden(report, row->label));
 	wm_vec_sort_with(&event->rows, heaviest_first, &report->options.by_total);
 }
 
@@ -155,7 +166,8 @@ static int add_tree_rows(struct wm_report *report)
 
 		/* Bottom up, each sample's own time is at the top, not where its stack ends. */
 		if (report->options.shape == WM_REPORT_BOTTOM_UP)
-			row.self = walk.depth == 2 ? node->total : (struct wm_weight){};
+			row.self = walk.depth == 2 ? wm_report_self_of_root(report, &row)
+						   : (struct wm_weight){};
 		if (!is_heavy_enough(report, event, node->total))
 			wm_tree_walk_skip(&walk);
 		else if ((headed || walk.depth > 1) && !wm_vec_push(&event->rows, row))
@@ -164,17 +176,29 @@ static int add_tree_rows(struct wm_report *report)
 	return 0;
 }
 
+static int summarise(struct wm_profile *profile, struct wm_report *report, struct wm_error *err)
+{
+	const struct wm_report_options *options = &report->options;
+	unsigned made_up = wm_holds_sums(profile) ? WM_BY(PID) | WM_BY(TID) : 0;
+	unsigned keys =
+		(wm_sort_keys(&options->sort) & ~made_up) | (options->cpus.count ? WM_BY(CPU) : 0);
+
+	if (!options->keeps_tally || wm_profile_measure(profile) != WM_MEASURE_CPU)
+		return wm_profile_summarise(profile, keys, &report->tree, err);
+	report->tree.keys = keys;
+	return wm_profile_tally(profile, &report->tree, &report->tally, err)
+		       ?: wm_call_tree_fill(&report->tree, profile, &report->tally);
+}
+
 int wm_report_build(struct wm_profile *profile, const struct wm_report_options *options,
 		    struct wm_report *report, struct wm_error *err)
 {
 	*report = (struct wm_report){ .options = *options, .profile = profile };
 
-	unsigned made_up = wm_holds_sums(profile) ? WM_BY(PID) | WM_BY(TID) : 0;
-	int rc = wm_profile_summarise(profile, wm_sort_keys(&options->sort) & ~made_up,
-				      &report->tree, err);
+	int rc = summarise(profile, report, err) ?: wm_report_narrow_samples(report) ?: list_events(report);
 
-	if (rc == 0)
-		rc = list_events(report);
+	if (rc == 0 && options->shape != WM_REPORT_FLAT)
+		rc = wm_report_focus(report);
 	if (rc == 0 && options->shape == WM_REPORT_BOTTOM_UP)
 		rc = wm_call_tree_invert(&report->tree);
 	if (rc == 0)

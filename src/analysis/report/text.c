@@ -95,8 +95,8 @@ static void write_idle_threads(const struct wm_idle_threads *idle, struct wm_out
 		      idle->count > 1 ? "them" : "it");
 }
 
-static void write_heading(const struct wm_report *report, const struct wm_event_report *event,
-			  struct wm_out *out)
+void wm_report_write_heading(const struct wm_report *report, const struct wm_event_report *event,
+			     struct wm_out *out)
 {
 	const struct wm_attr *attr = &event->event->attr;
 	struct wm_cpu_time used = wm_profile_cpu_time(report->profile);
@@ -112,7 +112,7 @@ static void write_heading(const struct wm_report *report, const struct wm_event_
 	if (wm_profile_leaves_out_kernel(report->profile, attr))
 		wm_out_text(out, " in user space");
 	wm_out_char(out, '\n');
-	if (is_clock && !wm_profile_is_filtered(report->profile) &&
+	if (is_clock && !wm_profile_is_filtered(report->profile) && !report->options.cpus.count &&
 	    wm_percent(event->total.period, used.user + used.system + 1) < 95 &&
 	    used.user + used.system)
 		wm_out_printf(out, "The rows cover %.0f%% of the %s that the command used.\n",
@@ -126,7 +126,6 @@ static void write_heading(const struct wm_report *report, const struct wm_event_
 			      wm_percent(event->cut_samples, event->total.samples));
 	if (lost)
 		wm_out_printf(out, "The recording lost %s records.\n", wm_count_text(lost).text);
-	wm_out_char(out, '\n');
 }
 
 /*
@@ -188,6 +187,17 @@ static void add_share(struct wm_grid *grid, struct wm_weight part, struct wm_wei
 		wm_grid_text(grid, "-");
 }
 
+static void print_grid(struct wm_grid *grid, size_t width, bool with_titles, struct wm_out *out)
+{
+	WM_AUTO_OUT struct wm_out text = WM_OUT_MEMORY;
+
+	wm_grid_print(grid, width, with_titles ? out : &text);
+	if (text.error)
+		out->error = text.error;
+	else if (!with_titles)
+		wm_out_text(out, strchr(wm_out_string(&text), '\n') + 1);
+}
+
 static void write_table(const struct wm_report *report, const struct wm_event_report *event,
 			size_t width, struct wm_out *out)
 {
@@ -207,6 +217,8 @@ static void write_table(const struct wm_report *report, const struct wm_event_re
 		wm_grid_column(&grid, wm_attr_counts_bytes(&event->event->attr) ? "Bytes" : "Calls",
 			       WM_COLUMN_NUMBER);
 	wm_grid_column(&grid, "Samples", WM_COLUMN_NUMBER);
+	if (report->options.shows_period)
+		wm_grid_column(&grid, "Period", WM_COLUMN_NUMBER);
 	for (size_t i = 0; i < sort->count; i++)
 		wm_grid_column(&grid, key_columns[sort->keys[i]].title,
 			       key_columns[sort->keys[i]].kind);
@@ -218,6 +230,8 @@ static void write_table(const struct wm_report *report, const struct wm_event_re
 		if (is_heap)
 			wm_grid_copy(&grid, heap_amount(event, first.period).text);
 		wm_grid_copy(&grid, wm_count_text(first.samples).text);
+		if (report->options.shows_period)
+			wm_grid_copy(&grid, wm_count_text(first.period).text);
 		for (size_t i = 0; i < sort->count; i++)
 			add_key_cell(report, row, sort->keys[i], &grid, &scratch);
 		if (is_tree)
@@ -225,7 +239,7 @@ static void write_table(const struct wm_report *report, const struct wm_event_re
 							row->depth && row[-1].depth < row->depth));
 	}
 	grid.failed |= scratch.error || branches.stem.error || branches.lead.error;
-	wm_grid_print(&grid, width, out);
+	print_grid(&grid, width, !report->options.bare, out);
 }
 
 static bool is_nameless(const struct wm_label_key *label)
@@ -257,6 +271,42 @@ static void explain_nameless(const struct wm_report *report, const struct wm_eve
 	}
 }
 
+static void explain_no_rows(const struct wm_report *report, const struct wm_event_report *event,
+			    struct wm_out *out)
+{
+	const struct wm_report_options *options = &report->options;
+
+	if ((wm_profile_is_filtered(report->profile) || options->cpus.count) &&
+	    !wm_weighs(event->total))
+		wm_out_text(out, "Nothing passes the filters. Without them, --sort "
+				 "comm,pid,tid,dso lists what there is.\n");
+	else if (wm_weighs(event->total) && options->functions.count)
+		wm_out_text(out, "No row is of such a function. Give its whole name, as a report "
+				 "shows it.\n");
+	else if (wm_weighs(event->total) && options->least_percent > 0)
+		wm_out_printf(out, "No row reaches %g%%; --percent-limit 0 shows all.\n",
+			      options->least_percent);
+}
+
+static void write_event(const struct wm_report *report, const struct wm_event_report *event,
+			size_t width, struct wm_out *out)
+{
+	wm_report_write_heading(report, event, out);
+	wm_out_char(out, '\n');
+	if (report->options.sums_ops && wm_op_kind_of(&event->event->attr))
+		wm_write_op_tables(wm_profile_op_totals(report->profile),
+				   wm_op_kind_of(&event->event->attr), width,
+				   report->options.row_limit, out);
+	if (event->rows.count)
+		write_table(report, event, width, out);
+	else
+		explain_no_rows(report, event, out);
+	if (event->rows_left_out)
+		wm_out_printf(out, "... and %s more rows; --limit 0 shows all\n",
+			      wm_count_text(event->rows_left_out).text);
+	explain_nameless(report, event, out);
+}
+
 void wm_report_write_text(const struct wm_report *report, size_t width, struct wm_out *out)
 {
 	bool first = true;
@@ -267,22 +317,9 @@ void wm_report_write_text(const struct wm_report *report, size_t width, struct w
 		if (!first)
 			wm_out_char(out, '\n');
 		first = false;
-		write_heading(report, event, out);
-		if (report->options.sums_ops && wm_op_kind_of(&event->event->attr))
-			wm_write_op_tables(wm_profile_op_totals(report->profile),
-					   wm_op_kind_of(&event->event->attr), width,
-					   report->options.row_limit, out);
-		if (event->rows.count)
+		if (!report->options.bare)
+			write_event(report, event, width, out);
+		else if (event->rows.count)
 			write_table(report, event, width, out);
-		else if (wm_profile_is_filtered(report->profile) && !wm_weighs(event->total))
-			wm_out_text(out, "Nothing passes the filters. Without them, --sort "
-					 "comm,pid,tid,dso lists what there is.\n");
-		else if (wm_weighs(event->total) && report->options.least_percent > 0)
-			wm_out_printf(out, "No row reaches %g%%; --percent-limit 0 shows all.\n",
-				      report->options.least_percent);
-		if (event->rows_left_out)
-			wm_out_printf(out, "... and %s more rows; --limit 0 shows all\n",
-				      wm_count_text(event->rows_left_out).text);
-		explain_nameless(report, event, out);
 	}
 }

@@ -70,7 +70,12 @@ struct wm_shown_records {
 struct wm_script_options {
 	struct wm_field_choice fields;
 	struct wm_shown_records show;
-	uint64_t max_stack; /* the innermost addresses of a stack that are shown; 0 for all */
+	uint64_t max_stack;    /* the innermost addresses of a stack that are shown; 0 for all */
+	wm_u32_vec cpus;       /* if any, only samples that were taken there */
+	wm_word_vec functions; /* likewise */
+	bool header;           /* comments on the recording come first */
 	bool nanoseconds;
+	bool since_first; /* times count from the first line */
+	bool since_previous;
 	bool hide_stacks;
 };

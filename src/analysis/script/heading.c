@@ -117,6 +117,15 @@ static void write_time_of_day(const struct wm_headings *headings, uint64_t time,
 	wm_out_char(out, ' ');
 }
 
+/* Records from before the recording began have no time, and some may come late. */
+static uint64_t relative_time(struct wm_headings *headings, uint64_t time)
+{
+	uint64_t origin = headings->origin ?: time;
+
+	headings->origin = headings->since_previous ? WM_MAX(origin, time) : origin;
+	return time - WM_MIN(time, origin);
+}
+
 void wm_write_heading(struct wm_headings *headings, const struct wm_heading *heading, uint64_t time,
 		      struct wm_out *out)
 {
@@ -128,6 +137,8 @@ void wm_write_heading(struct wm_headings *headings, const struct wm_heading *hea
 	if (wm_unlikely(heading->fields & WM_FIELD(TOD)))
 		write_time_of_day(headings, time, out);
 	if (heading->fields & WM_FIELD(TIME)) {
+		if (wm_unlikely(headings->since_first || headings->since_previous))
+			time = relative_time(headings, time);
 		wm_out_decimal(out, time / WM_SECOND, SECONDS_WIDTH, ' ');
 		write_fraction(time, headings->nanoseconds, out);
 		wm_out_text(out, ": ");

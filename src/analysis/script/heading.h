@@ -19,6 +19,9 @@ enum { WM_RECENT_HEADINGS = 64 };
 struct wm_headings {
 	const struct wm_clock_pair *clock;
 	bool nanoseconds;
+	bool since_first;
+	bool since_previous;
+	uint64_t origin; /* of such times */
 	struct wm_recent_heading {
 		struct wm_heading key;
 		char text[80];

@@ -1,6 +1,7 @@
 #include "analysis/script/script.h"
 
 #include "analysis/activity_output.h"
+#include "analysis/info/info.h"
 #include "analysis/script/branches.h"
 #include "analysis/script/frames.h"
 #include "analysis/script/heading.h"
@@ -34,6 +35,7 @@ struct script {
 	struct wm_out *destination;
 	struct wm_out *out; /* the destination; from the first tracepoint on, the batch's text */
 	struct wm_trace_batch batch;
+	bool is_choosy;      /* about CPUs or functions */
 	uint64_t next_flush; /* while reading a pipe, which someone may be watching; else 0 */
 
 	WM_VEC(struct style) styles;
@@ -68,7 +70,8 @@ void wm_script_prepare(const struct wm_script_options *options, struct wm_profil
 		show->all || show->tasks || show->mappings || show->switches || show->losses;
 	asked->payloads = show->all || show->switches;
 	asked->names.lines = common_fields(options) & WM_FIELD(SRCLINE);
-	if (!asked->filter.events.count && !asked->filter.dsos.count)
+	if (!asked->filter.events.count && !asked->filter.dsos.count && !options->cpus.count &&
+	    !options->functions.count)
 		asked->signposts = WM_SIGNPOSTS_STREAM;
 }
 
@@ -361,14 +364,46 @@ static int flush(struct script *script)
 	return rc;
 }
 
+/* 1 if the options' CPUs and functions let it through. */
+static int is_chosen(const struct script *script, const struct wm_item *item)
+{
+	const struct wm_script_options *options = script->options;
+	const struct wm_attr *attr =
+		&wm_profile_header(script->profile)->events.items[item->entry.event].attr;
+
+	if (options->cpus.count && !(attr->sample_type & WM_SAMPLE_CPU))
+		wm_warn(wm_profile_warnings(script->profile),
+			"--cpu leaves out samples that do not note their CPU");
+	if (options->cpus.count &&
+	    !(attr->sample_type & WM_SAMPLE_CPU &&
+	      wm_vec_has(&options->cpus, (uint32_t)item->entry.record.sample.cpu)))
+		return 0;
+	if (!options->functions.count)
+		return 1;
+
+	uint32_t leaf = wm_stack_top(wm_profile_stacks(script->profile), item->stack).location;
+	const struct wm_frames *frames = wm_names_of(wm_profile_names(script->profile), leaf);
+
+	if (!frames)
+		return -ENOMEM;
+	for (uint32_t i = 0; i < frames->count; i++)
+		wm_vec_each(function, &options->functions)
+			if (strcmp(*function, frames->items[i].function) == 0)
+				return 1;
+	return 0;
+}
+
 static int write_item(struct script *script, const struct wm_item *item)
 {
 	/* It is seldom in the cache, and arrives while the heading is written. */
 	if (item->is_sample)
 		__builtin_prefetch(&wm_profile_stacks(script->profile)->all.items[item->stack]);
 
-	int rc = write_signposts_until(script, item->entry.record.sample.time);
+	int rc = wm_unlikely(script->is_choosy) && item->is_sample ? is_chosen(script, item) : 1;
 
+	if (rc <= 0)
+		return rc;
+	rc = write_signposts_until(script, item->entry.record.sample.time);
 	if (rc == 0)
 		rc = item->is_sample ? write_sample(script, item) : write_record(script, item);
 	if (rc == 0 && wm_unlikely(wm_trace_batch_is_full(&script->batch) ||
@@ -387,16 +422,21 @@ int wm_script_write(struct wm_profile *profile, const struct wm_script_options *
 		.destination = out,
 		.out = out,
 		.batch = { profile, WM_OUT_MEMORY },
+		.is_choosy = options->cpus.count || options->functions.count,
 		.next_flush = wm_reader_totals(wm_profile_reader(profile))->size ? 0 : wm_now(),
-		.headings = { &wm_profile_header(profile)->clock, options->nanoseconds },
+		.headings = { &wm_profile_header(profile)->clock, options->nanoseconds,
+			      options->since_first, options->since_previous },
 		.stack_lines = { profile, common_fields(options) },
 		.line_ends = { profile, common_fields(options), .on_one_line = true },
 	};
 	const struct wm_item *item;
-	int rc = 0;
+	int rc = wm_profile_next(profile, &item, err);
 
-	while (rc == 0 && !out->error && (rc = wm_profile_next(profile, &item, err)) > 0)
-		rc = write_item(&script, item);
+	/* Only now is a pipe's header known. */
+	if (rc >= 0 && options->header)
+		wm_info_write_comments(wm_profile_header(profile), out);
+	while (rc > 0 && (rc = write_item(&script, item)) == 0 && !out->error)
+		rc = wm_profile_next(profile, &item, err);
 	if (rc == 0 && !out->error)
 		rc = write_signposts_until(&script, UINT64_MAX);
 

@@ -28,13 +28,15 @@ static inline const char *cli_choice(struct cli_choices choices, size_t index)
 
 struct cli_option {
 	char letter;       /* or 0 */
-	const char *name;  /* "" for a hidden switch that has only a letter */
+	const char *name;  /* "" for a hidden option that has only a letter */
 	const char *value; /* as help calls it; NULL for a switch; in brackets if it is optional */
 	const char *help;  /* NULL hides the option: it is another spelling, or perf's and of no
 			      effect */
 	cli_parser *parse;
 	size_t offset;              /* of the field, in its group's struct */
 	struct cli_choices choices; /* for completion; zeroed unless parse chooses among words */
+	/* If set, the value may be left out, and the next word is taken only if it passes. */
+	bool (*is_value)(const char *word);
 };
 
 struct cli_group {
@@ -43,7 +45,7 @@ struct cli_group {
 	size_t offset;                    /* of its struct, in the command's settings */
 };
 
-enum { CLI_MAX_GROUPS = 8 };
+enum { CLI_MAX_GROUPS = 10 };
 
 struct cli_command {
 	const char *name;

@@ -4,6 +4,7 @@
 #include "base/text/suggest.h"
 #include "base/vec.h"
 #include "cli/args/command.h"
+#include "cli/perf/elsewhere.h"
 #include "cli/terminal/terminal.h"
 
 struct parser {
@@ -57,7 +58,16 @@ static struct match find(const struct parser *parser, char letter, const char *n
 		exit(cli_finish_output(&out, NULL));
 	}
 	wm_suggest(&suggestion, "help");
-	if (letter && (!suggestion.best || strlen(name) < 3))
+
+	/* As in -limit. */
+	bool lacks_dash = letter && suggestion.best && strlen(name) >= 3;
+	const char *advice = lacks_dash ? NULL : cli_instead_of_option(command->name, letter, name);
+
+	if (advice && letter)
+		cli_usage_error(command, "-%c is perf's: %s", letter, advice);
+	if (advice)
+		cli_usage_error(command, "--%s is perf's: %s", name, advice);
+	if (letter && !lacks_dash)
 		cli_usage_error(command, "unknown option -%c", letter);
 	if (suggestion.best)
 		cli_usage_error(command, "unknown option %s%s; did you mean --%s?",
@@ -65,17 +75,29 @@ static struct match find(const struct parser *parser, char letter, const char *n
 	cli_usage_error(command, "unknown option --%s", name);
 }
 
+static bool takes_word(const struct cli_option *option, const char *word)
+{
+	if (option->is_value)
+		return word && option->is_value(word);
+	return option->value && option->value[0] != '[';
+}
+
 /* attached is the value in the option's own word, or NULL. */
 static void apply(struct parser *parser, struct match match, const char *attached)
 {
 	const struct cli_option *option = match.option;
 	struct wm_error err = {};
+	char name[64];
 
+	if (option->name[0])
+		snprintf(name, sizeof(name), "--%s", option->name);
+	else
+		snprintf(name, sizeof(name), "-%c", option->letter);
 	if (attached && !option->value)
-		cli_usage_error(parser->command, "--%s takes no value", option->name);
-	if (!attached && option->value && option->value[0] != '[') {
+		cli_usage_error(parser->command, "%s takes no value", name);
+	if (!attached && takes_word(option, *parser->next)) {
 		if (!*parser->next)
-			cli_usage_error(parser->command, "--%s needs a value: %s", option->name,
+			cli_usage_error(parser->command, "%s needs a value: %s", name,
 					option->value);
 		attached = *parser->next++;
 	}
@@ -83,7 +105,7 @@ static void apply(struct parser *parser, struct match match, const char *attache
 	int rc = option->parse(attached, match.field, &err);
 
 	if (rc < 0)
-		cli_usage_error(parser->command, "--%s: %s", option->name, wm_error_text(&err, rc));
+		cli_usage_error(parser->command, "%s: %s", name, wm_error_text(&err, rc));
 }
 
 static void take_long(struct parser *parser, const char *word)

@@ -7,42 +7,44 @@
 #include "base/text/grid.h"
 #include "base/text/suggest.h"
 #include "base/text/units.h"
+#include "cli/terminal/terminal.h"
 #include "profile/filter.h"
 
-/* A parser has one signature, and most need only part of it. */
-#define PARSER(name)                                                                            \
-	int name(const char *text __attribute__((unused)), void *field __attribute__((unused)), \
-		 struct wm_error *err __attribute__((unused)))
-
-PARSER(cli_switch)
+CLI_PARSER(cli_switch)
 {
 	*(bool *)field = true;
 	return 0;
 }
 
-PARSER(cli_switch_off)
+CLI_PARSER(cli_switch_off)
 {
 	*(bool *)field = false;
 	return 0;
 }
 
-PARSER(cli_ignore)
+CLI_PARSER(cli_ignore)
 {
 	return 0;
 }
 
-PARSER(cli_text)
+CLI_PARSER(cli_quiet)
+{
+	cli_keep_quiet();
+	return 0;
+}
+
+CLI_PARSER(cli_text)
 {
 	*(const char **)field = text;
 	return text[0] ? 0 : wm_fail(err, EINVAL, "the value is empty");
 }
 
-PARSER(cli_existing)
+CLI_PARSER(cli_existing)
 {
 	return access(text, R_OK) < 0 ? wm_fail_errno(err, "%s", text) : cli_text(text, field, err);
 }
 
-PARSER(cli_directory)
+CLI_PARSER(cli_directory)
 {
 	struct stat status;
 
@@ -51,14 +53,14 @@ PARSER(cli_directory)
 	return cli_existing(text, field, err);
 }
 
-PARSER(cli_count)
+CLI_PARSER(cli_count)
 {
 	return wm_parse_count(text, field)
 		       ? 0
 		       : wm_fail(err, EINVAL, "'%s' is not a whole number", text);
 }
 
-PARSER(cli_positive)
+CLI_PARSER(cli_positive)
 {
 	if (wm_parse_count(text, field) && *(uint64_t *)field > 0 &&
 	    *(uint64_t *)field <= INT64_MAX)
@@ -66,14 +68,14 @@ PARSER(cli_positive)
 	return wm_fail(err, EINVAL, "'%s' is not a whole number above 0", text);
 }
 
-PARSER(cli_duration)
+CLI_PARSER(cli_duration)
 {
 	if (wm_parse_duration(text, field) && *(uint64_t *)field > 0)
 		return 0;
 	return wm_fail(err, EINVAL, "'%s' is not a duration, such as 250us, 20ms or 2s", text);
 }
 
-PARSER(cli_milliseconds)
+CLI_PARSER(cli_milliseconds)
 {
 	uint64_t *duration = field;
 
@@ -83,7 +85,7 @@ PARSER(cli_milliseconds)
 	return 0;
 }
 
-PARSER(cli_percent)
+CLI_PARSER(cli_percent)
 {
 	char *end;
 	double value = strtod(text, &end);
@@ -94,7 +96,7 @@ PARSER(cli_percent)
 	return wm_fail(err, EINVAL, "'%s' is not a percentage from 0 to 100", text);
 }
 
-PARSER(cli_ids)
+CLI_PARSER(cli_ids)
 {
 	for (const char *at = text;; at++) {
 		char *end;
@@ -134,7 +136,7 @@ static size_t word_length(const char *text)
 	return strcspn(text, ",");
 }
 
-PARSER(cli_names)
+CLI_PARSER(cli_names)
 {
 	if (strchr(text, ',') && !wm_vec_push((wm_word_vec *)field, text))
 		return -ENOMEM;
@@ -150,7 +152,7 @@ static size_t event_length(const char *text)
 	return close ? (size_t)(close - text) + word_length(close) : word_length(text);
 }
 
-PARSER(cli_event_names)
+CLI_PARSER(cli_event_names)
 {
 	return split(text, event_length, field, err);
 }
@@ -187,9 +189,15 @@ int cli_choose(const char *text, struct cli_choices choices, struct wm_error *er
 	return wm_fail(err, EINVAL, "'%s' is not %s", text, wm_out_string(&all));
 }
 
+bool cli_says_when(const char *word)
+{
+	return strcmp(word, "always") == 0 || strcmp(word, "never") == 0 ||
+	       strcmp(word, "auto") == 0;
+}
+
 const char *const cli_format_names[] = { "text", "json", "csv", NULL };
 
-PARSER(cli_format)
+CLI_PARSER(cli_format)
 {
 	int choice = cli_choose(text, CLI_CHOICES(cli_format_names), err);
 

@@ -3,9 +3,15 @@
 
 #include "cli/args/command.h"
 
+/* A parser has one signature, and most need only part of it. */
+#define CLI_PARSER(name)                                                                        \
+	int name(const char *text __attribute__((unused)), void *field __attribute__((unused)), \
+		 struct wm_error *err __attribute__((unused)))
+
 cli_parser cli_switch;       /* bool, set */
 cli_parser cli_switch_off;   /* bool, cleared */
 cli_parser cli_ignore;       /* none */
+cli_parser cli_quiet;        /* none */
 cli_parser cli_text;         /* const char * */
 cli_parser cli_existing;     /* const char *, a path that can be read */
 cli_parser cli_directory;    /* the same, of a directory */
@@ -26,6 +32,19 @@ int cli_choose(const char *text, struct cli_choices choices, struct wm_error *er
 
 /* The index of the name that is its extension, or else 0. path may be NULL. */
 int cli_format_of_path(const char *path, const char *const *names);
+
+/* A switch of perf's that asks for what waymark does anyway. */
+#define CLI_IGNORED(letter, name)                    \
+	{                                            \
+		letter, name, NULL, NULL, cli_ignore \
+	}
+
+/* Likewise, since text has no colours. */
+#define CLI_COLOUR_OPTION                                                             \
+	{                                                                             \
+		0, "stdio-color", "WHEN", NULL, cli_ignore, .is_value = cli_says_when \
+	}
+bool cli_says_when(const char *word);
 
 #define CLI_FORMAT_OPTION(type, field)                                                \
 	{                                                                             \

@@ -40,8 +40,16 @@ static const struct cli_option options[] = {
 	  FIELD(annotate.source_dir) },
 	{ 'M', "disassembler-style", "STYLE", "for x86: att (the default) or intel", parse_style,
 	  FIELD(annotate.intel), CLI_CHOICES(styles) },
-	{ 0, "stdio", NULL, NULL, cli_ignore },
 	CLI_FORMAT_OPTION(struct settings, format),
+	{ 0, "source", NULL, NULL, cli_switch_off, FIELD(no_source) },
+	CLI_COLOUR_OPTION,
+	CLI_IGNORED(0, "stdio"),
+	CLI_IGNORED(0, "stdio2"),
+	CLI_IGNORED('l', "print-line"),
+	CLI_IGNORED('n', "show-nr-samples"),
+	CLI_IGNORED('P', "full-paths"),
+	CLI_IGNORED(0, "skip-missing"),
+	CLI_IGNORED(0, "group"),
 	{},
 };
 
@@ -51,7 +59,6 @@ static int gather(struct settings *settings, struct wm_annotator *annotator, str
 	WM_CLEANUP(wm_call_tree_free) struct wm_call_tree events = {};
 	WM_CLEANUP(wm_tally_free) struct wm_tally tally = {};
 	int rc = wm_profile_tally(profile, &events, &tally, err);
-	struct wm_cell cell;
 
 	cli_progress_clear(&settings->reading.progress);
 	if (rc < 0)
@@ -63,11 +70,7 @@ static int gather(struct settings *settings, struct wm_annotator *annotator, str
 		return wm_fail(err, ENODATA, "%s: there are no samples%s", settings->reading.path,
 			       wm_profile_is_filtered(profile) ? " that pass the filters" : "");
 	settings->listing.event = &wm_profile_header(profile)->events.items[event];
-	for (size_t position = 0; wm_tally_next(&tally, &position, &cell);)
-		if (events.contexts.items[cell.key.context].key.event == event &&
-		    !wm_annotator_add(annotator, cell.key.stack, cell.weight))
-			return -ENOMEM;
-	return wm_annotator_finish(annotator);
+	return wm_annotator_take_tally(annotator, &events, &tally, event);
 }
 
 static int list_matches(const struct settings *settings, const struct wm_annotator *annotator,

@@ -1,6 +1,5 @@
-#include "analysis/info/info.h"
 #include "cli/args/values.h"
-#include "cli/reading.h"
+#include "cli/file_facts.h"
 
 struct settings {
 	struct cli_reading reading;
@@ -16,44 +15,16 @@ static const struct cli_option options[] = {
 	{},
 };
 
-static int write_info(struct settings *settings, struct wm_reader *reader, struct wm_out *out,
-		      struct wm_error *err)
-{
-	WM_CLEANUP(wm_info_free) struct wm_info info;
-	int rc = wm_info_gather(reader, &info, err);
-
-	cli_progress_clear(&settings->reading.progress);
-	if (rc < 0)
-		return rc;
-	if (settings->format == WM_FORMAT_TEXT)
-		wm_info_write_text(&info, out);
-	else
-		wm_info_write_data(&info, settings->format, out);
-	return 0;
-}
-
 static int run(const struct cli_command *command, char **argv)
 {
-	WM_AUTO_OUT struct wm_out out = WM_OUT_FD(STDOUT_FILENO);
 	struct settings settings = {};
-	struct wm_reader *reader = NULL;
-	struct wm_error err = {};
 
 	cli_reading_prepare(&settings.reading, command, cli_parse(command, argv, &settings));
-	settings.reading.options.reader.file_order = true;
 	if (settings.dump && settings.format != WM_FORMAT_TEXT)
 		cli_usage_error(command, "a dump is always text");
-	if (settings.dump)
-		cli_reading_streams_output(&settings.reading);
-
-	int rc = wm_reader_open(settings.reading.path, &settings.reading.options.reader, &reader,
-				&err);
-
-	if (rc == 0)
-		rc = settings.dump ? wm_info_dump(reader, &out, &err)
-				   : write_info(&settings, reader, &out, &err);
-	wm_reader_close(reader);
-	return cli_reading_finish(&settings.reading, &out, rc, &err);
+	return cli_show_file_facts(&settings.reading,
+				   (struct cli_file_facts){ .dump = settings.dump },
+				   settings.format);
 }
 
 const struct cli_command cli_info_command = {

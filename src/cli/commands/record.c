@@ -1,14 +1,20 @@
-#include <fcntl.h>
-
 #include "cli/commands/record_options.h"
 #include "cli/commands/record_probes.h"
 #include "cli/commands/record_summary.h"
+#include "cli/destination.h"
+#include "cli/perf/sampling.h"
 #include "cli/reading.h"
 #include "cli/recording.h"
 
+struct settings {
+	struct wm_record_options options; /* first, as most groups of options expect */
+	struct cli_modes modes;
+};
+
 static void on_file(const char *path, const char *reason)
 {
-	cli_say("wrote %s%s%s", path, reason[0] ? ": " : "", reason);
+	if (!cli_is_quiet())
+		cli_say("wrote %s%s%s", path, reason[0] ? ": " : "", reason);
 }
 
 static int record(struct wm_recorder *recorder, const struct wm_record_options *options)
@@ -30,9 +36,9 @@ static int record(struct wm_recorder *recorder, const struct wm_record_options *
 	}
 	cli_release_signals();
 	cli_say_warnings(options->lookup.search.warnings);
-	if (rc == 0)
+	if (rc == 0 && !cli_is_quiet())
 		cli_say_record_summary(options, &summary);
-	else
+	else if (rc < 0)
 		cli_say("%s; what was written before that can be read", wm_error_text(&err, rc));
 
 	int status = cli_await_command(command, own_signal);
@@ -40,36 +46,29 @@ static int record(struct wm_recorder *recorder, const struct wm_record_options *
 	return rc < 0 ? CLI_FAILED : status;
 }
 
-/* The pipe is the recording's alone, so what the command prints goes to standard error. */
-static int take_standard_output(void)
-{
-	int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-
-	dup2(STDERR_FILENO, STDOUT_FILENO);
-	return fd;
-}
-
 static int run(const struct cli_command *command, char **argv)
 {
-	struct wm_record_options options = { .output = { "perf.data", .on_file = on_file },
-					     .own_argv = argv };
+	struct settings settings = { { .output = { "perf.data", .on_file = on_file },
+				       .own_argv = argv } };
+	struct wm_record_options *options = &settings.options;
 	struct wm_recorder *recorder = NULL;
 	struct wm_warnings warnings = {};
 	struct wm_error err = {};
 
-	options.argv = cli_parse(command, argv, &options);
-	options.output.writer.pipe = strcmp(options.output.path, "-") == 0;
-	cli_check_record_options(command, &options);
-	if (options.output.writer.pipe)
-		options.output.pipe_fd = take_standard_output();
-	cli_complete_lookup(&options.lookup, &warnings);
+	options->argv = cli_parse(command, argv, &settings);
+	options->output.writer.pipe = strcmp(options->output.path, "-") == 0;
+	cli_check_record_options(command, options);
+	if (options->output.writer.pipe)
+		options->output.pipe_fd = cli_take_standard_output();
+	cli_complete_lookup(&options->lookup, &warnings);
 
-	int rc = cli_create_recorder(&options, &recorder, &err);
-	int status = rc < 0 ? cli_fail(&err, rc) : record(recorder, &options);
+	int rc = cli_settle_events(settings.modes, options, &err)
+			 ?: cli_create_recorder(options, &recorder, &err);
+	int status = rc < 0 ? cli_fail(&err, rc) : record(recorder, options);
 
 	cli_release_signals();
 	wm_recorder_free(recorder);
-	cli_free_record_options(&options);
+	cli_free_record_options(options);
 	return status;
 }
 
@@ -96,7 +95,9 @@ const struct cli_command cli_record_command = {
 		    { "Spans in a program without signposts", cli_probe_options },
 		    { "What the target asks of the kernel, with stacks", cli_activity_options },
 		    { "Long recordings", cli_flight_options },
-		    { "From ring to disk", cli_throughput_options } },
+		    { "From ring to disk", cli_throughput_options },
+		    { NULL, cli_perf_record_options },
+		    { NULL, cli_mode_options, offsetof(struct settings, modes) } },
 	.runs_command = true,
 	.run = run,
 };

@@ -6,6 +6,7 @@
 
 #include "base/text/units.h"
 #include "cli/args/values.h"
+#include "cli/perf/sampling.h"
 #include "cli/terminal/terminal.h"
 #include "event/cpus.h"
 #include "record/signposts/triggers.h"
@@ -45,6 +46,10 @@ static int parse_call_graph(const char *text, void *field, struct wm_error *err)
 	char method[16];
 
 	snprintf(method, sizeof(method), "%.*s", (int)strcspn(text, ","), text);
+	if (strcmp(method, "lbr") == 0)
+		return wm_fail(err, EINVAL,
+			       "lbr is not recorded; the default needs no frame pointers either");
+
 	int choice = cli_choose(method, CLI_CHOICES(call_graphs), err);
 
 	if (choice < 0)
@@ -318,8 +323,8 @@ const struct cli_option cli_sampling_options[] = {
 	{ 0, "filter", "CONDITION",
 	  "on the fields of the last tracepoint so far, as in 'count > 4096'", parse_filter,
 	  FIELD(events) },
-	{ 'F', "freq", "HZ", "samples for each second of CPU time (default 999)", cli_positive,
-	  FIELD(frequency) },
+	{ 'F', "freq", "HZ", "samples for each second of CPU time (default 999), or max",
+	  cli_frequency, FIELD(frequency) },
 	{ 'c', "count", "N", "a sample every N events instead", cli_positive, FIELD(period) },
 	{ 0, "call-graph", "METHOD",
 	  "dwarf (the default) copies the stack and unwinds it, and dwarf,BYTES copies less; fp "

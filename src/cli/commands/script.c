@@ -1,7 +1,9 @@
 #include "analysis/script/script.h"
 #include "cli/args/values.h"
+#include "cli/commands/record_options.h"
+#include "cli/file_facts.h"
 #include "cli/filter_checks.h"
-#include "cli/reading.h"
+#include "cli/perf/elsewhere.h"
 
 #define FIELD(name) offsetof(struct settings, script.name)
 
@@ -10,7 +12,14 @@ enum { HELP_WIDTH = 80 };
 struct settings {
 	struct cli_reading reading;
 	struct wm_script_options script;
+	struct cli_file_facts facts;
 };
+
+static void settings_free(struct settings *settings)
+{
+	wm_vec_free(&settings->script.cpus);
+	wm_vec_free(&settings->script.functions);
+}
 
 static int parse_fields(const char *text, void *field, struct wm_error *err)
 {
@@ -33,6 +42,15 @@ static const struct cli_option options[] = {
 	{ 0, "show-lost-events", NULL, "also where samples were lost", cli_switch,
 	  FIELD(show.losses) },
 	{ 0, "show-all-events", NULL, "records of every type", cli_switch, FIELD(show.all) },
+	{ 'c', "", "NAME,...", NULL, cli_names,
+	  offsetof(struct settings, reading.options.filter.comms) },
+	{ 'C', "cpu", "CPU,...", NULL, cli_cpus, FIELD(cpus) },
+	{ 'S', "symbols", "FUNCTION,...", NULL, cli_names, FIELD(functions) },
+	{ 0, "reltime", NULL, NULL, cli_switch, FIELD(since_first) },
+	{ 0, "deltatime", NULL, NULL, cli_switch, FIELD(since_previous) },
+	CLI_IGNORED('a', "all-cpus"),
+	CLI_IGNORED(0, "full-source-path"),
+	CLI_IGNORED(0, "show-kernel-path"),
 	{},
 };
 
@@ -57,10 +75,18 @@ static void write_fields(struct wm_out *out)
 static int run(const struct cli_command *command, char **argv)
 {
 	WM_AUTO_OUT struct wm_out out = WM_OUT_FD(STDOUT_FILENO);
-	struct settings settings = {};
+	WM_CLEANUP(settings_free) struct settings settings = {};
 	struct wm_error err = {};
+	char **operands = cli_parse(command, argv, &settings);
 
-	cli_reading_prepare(&settings.reading, command, cli_parse(command, argv, &settings));
+	if (operands[0] && operands[1] &&
+	    (strcmp(operands[0], "report") == 0 || strcmp(operands[0], "record") == 0))
+		cli_usage_error(command, "'%s' is perf's: %s", operands[0],
+				cli_instead_of_option(command->name, 's', ""));
+	cli_reading_prepare(&settings.reading, command, operands);
+	if (cli_wants_only_facts(settings.facts))
+		return cli_show_file_facts(&settings.reading, settings.facts, WM_FORMAT_TEXT);
+	settings.script.header = settings.facts.header;
 	wm_script_prepare(&settings.script, &settings.reading.options);
 	cli_reading_streams_output(&settings.reading);
 
@@ -85,6 +111,8 @@ const struct cli_command cli_script_command = {
 		    "waymark script -G -F +pid,+srcline --time 2s,2.1s\n"
 		    "waymark script --show-switch-events --span request --slower-than 20ms\n"
 		    "perf record -e sched:sched_switch -o - -- make | waymark script -",
-	.groups = { { "Options", options }, CLI_READING_GROUPS(struct settings) },
+	.groups = { { "Options", options },
+		    CLI_READING_GROUPS(struct settings),
+		    { NULL, cli_file_fact_options, offsetof(struct settings, facts) } },
 	.run = run,
 };

@@ -1,16 +1,12 @@
 #include <inttypes.h>
 
 #include "cli/args/values.h"
-#include "cli/commands/record_options.h"
+#include "cli/commands/stat_options.h"
 #include "cli/destination.h"
 #include "cli/terminal/terminal.h"
 #include "record/events/probes.h"
 #include "record/target/command.h"
-#include "stat/output.h"
-#include "stat/run.h"
 
-#define FIELD(name) offsetof(struct settings, name)
-#define SEPARATOR "--vs"
 #define USUAL_EVENTS                                                                          \
 	"context-switches,cpu-migrations,page-faults,{cycles,instructions},{branches,branch-" \
 	"misses}"
@@ -20,18 +16,8 @@
 
 enum { MAX_COMMANDS = 26, RUNS_TO_COMPARE = 10, MAX_RUNS = 100000 };
 
-struct settings {
-	struct wm_stat_options options;
-	wm_event_specs events;
-	bool detailed;
-	uint64_t runs;
-	const char *output;
-	enum wm_table_format format;
-	bool format_given;
-};
-
 struct session {
-	struct settings settings;
+	struct cli_stat_settings settings;
 	char **commands[MAX_COMMANDS];
 	struct wm_stat_series series[MAX_COMMANDS];
 	size_t count;
@@ -43,69 +29,6 @@ struct session {
 };
 
 static volatile sig_atomic_t interrupted, signal_to_pass_on;
-
-static int parse_interval(const char *text, void *field, struct wm_error *err)
-{
-	if (cli_milliseconds(text, field, err) < 0)
-		return -EINVAL;
-	return *(uint64_t *)field >= WM_MS ? 0
-					   : wm_fail(err, EINVAL, "the shortest interval is 1ms");
-}
-
-static int parse_format(const char *text, void *field, struct wm_error *err)
-{
-	struct settings *settings = field;
-
-	settings->format_given = true;
-	return cli_format(text, &settings->format, err);
-}
-
-static enum wm_table_format format_of(const struct settings *settings)
-{
-	return settings->format_given ? settings->format
-				      : (enum wm_table_format)cli_format_of_path(settings->output,
-										 cli_format_names);
-}
-
-static const struct cli_option options[] = {
-	{ 'e', "event", "EVENT,...",
-	  "what to count, in perf's syntax; {a,b} counts a group together", cli_events,
-	  FIELD(events) },
-	{ 'd', "detailed", NULL, "also count cache and TLB misses", cli_switch, FIELD(detailed) },
-	{ 'r', "repeat", "N",
-	  "run the command N times, and show the mean and spread (default 1, or 10 with " SEPARATOR
-	  ")",
-	  cli_positive, FIELD(runs) },
-	{ 'I', "interval-print", "DURATION",
-	  "also show the counts of each interval, such as 500ms; a bare number is milliseconds",
-	  parse_interval, FIELD(options.interval) },
-	{ 0, "duration", "DURATION", "stop after this long, and end the command with SIGTERM",
-	  cli_duration, FIELD(options.duration) },
-	{ 0, "timeout", "DURATION", NULL, cli_milliseconds, FIELD(options.duration) },
-	{ 0, "user", "USER", "under sudo: run the command as this user", cli_text,
-	  FIELD(options.user) },
-	{ 'o', "output", "FILE", "write the results here, apart from the command's output",
-	  cli_text, FIELD(output) },
-	{ 0, "format", "FORMAT",
-	  "text, json or csv (default: by the output's extension, else text)", parse_format, 0,
-	  CLI_CHOICES(cli_format_names) },
-	{},
-};
-
-static const struct cli_option target_options[] = {
-	{ 'p', "pid", "PID,...", "processes that run already", cli_ids,
-	  FIELD(options.target.pids) },
-	{ 't', "tid", "TID,...", "threads that run already", cli_ids, FIELD(options.target.tids) },
-	{ 'a', "all-cpus", NULL, "all that runs on the machine", cli_switch,
-	  FIELD(options.target.all_cpus) },
-	{ 'C', "cpu", "CPU,...", "all that runs on these CPUs, as in 0-3,8", cli_cpus,
-	  FIELD(options.target.cpus) },
-	{ 'G', "cgroup", "PATH", "all that runs in a cgroup", cli_text,
-	  FIELD(options.target.cgroup) },
-	{ 'i', "no-inherit", NULL, "leave out new threads and child processes", cli_switch,
-	  FIELD(options.target.no_inherit) },
-	{},
-};
 
 static void free_session(struct session *session)
 {
@@ -132,11 +55,11 @@ static void split_commands(const struct cli_command *command, char **words, stru
 {
 	session->commands[session->count++] = words;
 	for (; *words; words++) {
-		if (strcmp(*words, SEPARATOR) != 0)
+		if (strcmp(*words, CLI_STAT_SEPARATOR) != 0)
 			continue;
 		*words = NULL;
 		if (!session->commands[session->count - 1][0] || !words[1])
-			cli_usage_error(command, SEPARATOR " stands between two commands");
+			cli_usage_error(command, CLI_STAT_SEPARATOR " stands between two commands");
 		if (session->count == MAX_COMMANDS)
 			cli_usage_error(command, "at most %d commands can be compared",
 					MAX_COMMANDS);
@@ -146,7 +69,7 @@ static void split_commands(const struct cli_command *command, char **words, stru
 
 static void check_settings(const struct cli_command *command, struct session *session)
 {
-	struct settings *settings = &session->settings;
+	struct cli_stat_settings *settings = &session->settings;
 	const struct wm_target_options *target = &settings->options.target;
 	bool has_tasks = target->pids.count || target->tids.count,
 	     has_command = session->commands[0][0];
@@ -157,12 +80,56 @@ static void check_settings(const struct cli_command *command, struct session *se
 		cli_usage_error(command, "name a command, as in: waymark stat -- ./import big.csv");
 	if (has_tasks && is_cpu_wide(target))
 		cli_usage_error(command, "-p and -t do not go with -a, -C or -G");
+	if (settings->intervals && !settings->options.interval)
+		cli_usage_error(command, "--interval-count needs -I");
+	if (settings->intervals &&
+	    __builtin_mul_overflow(settings->intervals, settings->options.interval,
+				   &settings->options.duration))
+		cli_usage_error(command, "--interval-count is too large");
 	if (settings->runs > MAX_RUNS)
 		cli_usage_error(command, "-r is at most %d", MAX_RUNS);
 	if (settings->runs > 1 && !has_command && !settings->options.duration)
 		cli_usage_error(command, "-r needs a command or --duration");
 	if (settings->options.interval && settings->runs * session->count > 1)
-		cli_usage_error(command, "-I does not go with -r or " SEPARATOR);
+		cli_usage_error(command, "-I does not go with -r or " CLI_STAT_SEPARATOR);
+}
+
+static void settle_output(const struct cli_command *command, struct session *session)
+{
+	struct cli_stat_settings *settings = &session->settings;
+	bool like_perf = wm_stat_is_like_perf(&settings->perf);
+
+	if (settings->format_given + settings->perf.json + !!settings->perf.separator > 1)
+		cli_usage_error(command, "-x, -j and --format each choose the layout; give one");
+	if (like_perf && session->count > 1)
+		cli_usage_error(command, "perf's layouts have no place for " CLI_STAT_SEPARATOR
+					 "; use --format");
+	if (settings->output && settings->descriptor)
+		cli_usage_error(command, "-o and --log-fd both say where to write; give one");
+	if (!settings->format_given && !like_perf)
+		settings->format = (enum wm_table_format)cli_format_of_path(settings->output,
+									    cli_format_names);
+	settings->options.needs_no_counter = like_perf;
+	settings->perf.cgroup = settings->options.target.cgroup;
+}
+
+/* A command's own output stays apart from the results. */
+static int open_destination(struct session *session, struct wm_error *err)
+{
+	const struct cli_stat_settings *settings = &session->settings;
+	struct cli_destination *destination = &session->destination;
+	bool to_standard_output =
+		settings->output ? strcmp(settings->output, "-") == 0
+				 : settings->format != WM_FORMAT_TEXT && !settings->descriptor;
+	const char *path = to_standard_output ? NULL : settings->output;
+	int rc = settings->appends ? cli_destination_append(destination, path, err)
+				   : cli_destination_open(destination, path, CLI_NO_SOURCES, err);
+
+	if (to_standard_output && (destination->out.fd = cli_take_standard_output()) < 0)
+		return wm_fail(err, EBADF, "standard output is closed");
+	if (!to_standard_output && !path)
+		destination->out.fd = (int)settings->descriptor ?: STDERR_FILENO;
+	return rc;
 }
 
 static void describe_ids(struct wm_out *out, const char *what, const wm_u64_vec *ids)
@@ -196,17 +163,17 @@ static const char *label_of(char *const *argv, const struct wm_target_options *t
 
 static int choose_events(struct session *session, struct wm_error *err)
 {
-	struct settings *settings = &session->settings;
+	struct cli_stat_settings *settings = &session->settings;
 	wm_event_specs *specs = &settings->events;
 	size_t named = specs->count;
-	int rc = named ? 0
-		       : wm_events_parse(is_cpu_wide(&settings->options.target)
-						 ? "cpu-clock," USUAL_EVENTS
-						 : "task-clock," USUAL_EVENTS,
-					 specs, err);
+	const char *clock = is_cpu_wide(&settings->options.target) ? "cpu-clock" : "task-clock";
+	int rc = named ? 0 : wm_events_parse(clock, specs, err);
 
+	if (rc == 0 && !named && !settings->only_times && !settings->perf.times)
+		rc = wm_events_parse(USUAL_EVENTS, specs, err);
 	if (rc == 0 && settings->detailed)
 		rc = wm_events_parse(DETAILED_EVENTS, specs, err);
+	rc = rc ?: cli_apply_modes(settings->modes, specs, err);
 	rc = rc
 		     ?: wm_probes_define(&session->probes, specs,
 					 &(struct wm_search){ .warnings = &session->warnings },
@@ -241,16 +208,40 @@ static void handle_signals(bool has_command)
 	signal(SIGCHLD, SIG_DFL);
 }
 
+static int run_beside(const struct cli_stat_settings *settings, const char *script,
+		      struct wm_error *err)
+{
+	WM_CLEANUP(wm_command_free) struct wm_command shell = WM_NO_COMMAND;
+	char *argv[] = { "/bin/sh", "-c", (char *)script, NULL };
+
+	if (!script || interrupted)
+		return 0;
+
+	int rc = wm_command_prepare(&shell, argv, NULL, settings->options.user, err)
+			 ?: wm_command_start(&shell, err);
+
+	if (rc < 0)
+		return rc;
+	wm_command_wait(&shell, UINT64_MAX);
+	if (shell.status && !interrupted)
+		return wm_fail(err, ECANCELED, "'%s' failed with status %d", script, shell.status);
+	return 0;
+}
+
 /* The commands take turns, so that a machine that warms up or slows down favours none. */
 static int measure(struct session *session, struct wm_error *err)
 {
-	const struct settings *settings = &session->settings;
+	const struct cli_stat_settings *settings = &session->settings;
 	int rc = 0;
 
 	for (size_t turn = 0; turn < settings->runs * session->count && rc == 0 && !interrupted;
 	     turn++) {
 		struct wm_stat_series *series = &session->series[turn % session->count];
 
+		if ((rc = run_beside(settings, settings->before, err)) < 0)
+			break;
+		if (settings->syncs)
+			sync();
 		rc = wm_stat_run(&settings->options, &session->events,
 				 session->commands[turn % session->count], series, err);
 		if (rc == 0 && interrupted && turn > 0) {
@@ -258,6 +249,7 @@ static int measure(struct session *session, struct wm_error *err)
 			series->values.count -= wm_stat_row_count(&session->events);
 			series->runs--;
 		}
+		rc = rc ?: run_beside(settings, settings->after, err);
 	}
 	return rc;
 }
@@ -276,6 +268,9 @@ static void warn_of_gaps(struct session *session)
 		user_only |= !event->spec.modes_given && attr->flags & WM_ATTR_EXCLUDE_KERNEL &&
 			     !wm_attr_is_clock(attr);
 	}
+	/* perf's layouts say both in their rows, and share standard error with these words. */
+	if (wm_stat_is_like_perf(&session->settings.perf))
+		lacks_hardware = user_only = false;
 	if (lacks_hardware && !has_hardware)
 		wm_warn(&session->warnings, "this machine has no hardware counters, such as for "
 					    "cycles, as is usual in a virtual machine");
@@ -291,9 +286,9 @@ static void warn_of_gaps(struct session *session)
 
 static int count_and_write(struct session *session, struct wm_error *err)
 {
-	struct settings *settings = &session->settings;
-	struct wm_stat_output output = { format_of(settings), &session->events,
-					 &session->destination.out };
+	struct cli_stat_settings *settings = &session->settings;
+	struct wm_stat_output output = { settings->format, &session->events,
+					 &session->destination.out, settings->perf };
 
 	settings->options.on_interval = wm_stat_write_interval;
 	settings->options.context = &output;
@@ -326,10 +321,9 @@ static int run(const struct cli_command *command, char **argv)
 
 	split_commands(command, cli_parse(command, argv, &session.settings), &session);
 	check_settings(command, &session);
+	settle_output(command, &session);
 
-	int rc = cli_destination_open(&session.destination, session.settings.output, CLI_NO_SOURCES,
-				      &err)
-			 ?: count_and_write(&session, &err);
+	int rc = open_destination(&session, &err) ?: count_and_write(&session, &err);
 
 	cli_destination_free(&session.destination);
 	cli_say_warnings(&session.warnings);
@@ -345,12 +339,13 @@ static int run(const struct cli_command *command, char **argv)
 const struct cli_command cli_stat_command = {
 	.name = "stat",
 	.summary = "count events, and compare commands",
-	.operands = "[--] [COMMAND [ARGUMENTS] [" SEPARATOR " COMMAND [ARGUMENTS]]...]",
+	.operands = "[--] [COMMAND [ARGUMENTS] [" CLI_STAT_SEPARATOR " COMMAND [ARGUMENTS]]...]",
 	.description =
 		"Count events in a command with all its threads and children, in running "
 		"processes, or on whole CPUs. "
 		"A count that shared its counter with others is scaled up, and marked. Commands "
-		"with " SEPARATOR " between them run in turns, and are compared with the first. "
+		"with " CLI_STAT_SEPARATOR
+		" between them run in turns, and are compared with the first. "
 		"The exit status is the command's.",
 	.examples =
 		"waymark stat -- ./import big.csv\n"
@@ -358,7 +353,10 @@ const struct cli_command cli_stat_command = {
 		"waymark stat -- ./old big.csv --vs ./new big.csv\n"
 		"waymark stat -p 1234 -I 1s\n"
 		"sudo waymark stat -e 'syscalls:sys_enter_open*,uprobe:libc.so.6:malloc' -- make",
-	.groups = { { "Options", options }, { "Other targets", target_options } },
+	.groups = { { "Options", cli_stat_options },
+		    { "Other targets", cli_stat_target_options },
+		    { NULL, cli_perf_stat_options },
+		    { NULL, cli_mode_options, offsetof(struct cli_stat_settings, modes) } },
 	.runs_command = true,
 	.run = run,
 };

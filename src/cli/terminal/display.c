@@ -11,7 +11,7 @@
 #define LIBRARY "libncursesw.so.6"
 #define CALL(function, ...) WM_LOOK_UP(display->library, function)(__VA_ARGS__)
 
-enum { ESCAPE = 27, ESCAPE_MILLISECONDS = 25 };
+enum { ESCAPE = 27, DELETE = 127, ESCAPE_MILLISECONDS = 25 };
 
 struct cli_display {
 	void *library;
@@ -20,11 +20,11 @@ struct cli_display {
 	WINDOW *window;
 };
 
-static int start(struct cli_display *display, struct wm_error *err)
+static int start(struct cli_display *display, const char *remedy, struct wm_error *err)
 {
 	display->terminal = fopen("/dev/tty", "r+e");
 	if (!display->terminal)
-		return wm_fail(err, ENOTTY, "there is no terminal; use record and report instead");
+		return wm_fail(err, ENOTTY, "there is no terminal; %s", remedy);
 	display->library = dlopen(LIBRARY, RTLD_LAZY);
 	if (!display->library)
 		return wm_fail(err, ENOTSUP, "ncurses (" LIBRARY ") is not installed");
@@ -43,10 +43,10 @@ static int start(struct cli_display *display, struct wm_error *err)
 	return 0;
 }
 
-int cli_display_open(struct cli_display **opened, struct wm_error *err)
+int cli_display_open(struct cli_display **opened, const char *remedy, struct wm_error *err)
 {
 	struct cli_display *display = calloc(1, sizeof(*display));
-	int rc = display ? start(display, err) : -ENOMEM;
+	int rc = display ? start(display, remedy, err) : -ENOMEM;
 
 	if (rc < 0)
 		cli_display_close(display);
@@ -87,21 +87,26 @@ int cli_display_key(struct cli_display *display)
 	case ERR:
 		return has_hung_up(display) ? CLI_KEY_HANG_UP : CLI_KEY_NONE;
 	case KEY_UP:
-	case 'k':
 		return CLI_KEY_UP;
 	case KEY_DOWN:
-	case 'j':
 		return CLI_KEY_DOWN;
 	case KEY_PPAGE:
 		return CLI_KEY_PAGE_UP;
 	case KEY_NPAGE:
 		return CLI_KEY_PAGE_DOWN;
+	case KEY_HOME:
+		return CLI_KEY_HOME;
+	case KEY_END:
+		return CLI_KEY_END;
+	case KEY_BACKSPACE:
+	case DELETE:
+	case '\b':
+		return CLI_KEY_ERASE;
 	case KEY_ENTER:
 	case KEY_RIGHT:
 	case '\n':
 		return CLI_KEY_ENTER;
 	case KEY_LEFT:
-	case KEY_BACKSPACE:
 	case ESCAPE:
 		return CLI_KEY_BACK;
 	default:
@@ -116,16 +121,24 @@ struct cli_screen cli_display_clear(struct cli_display *display)
 				    (size_t)CALL(getmaxy, display->window) };
 }
 
-void cli_display_line(struct cli_display *display, size_t row, enum cli_style style,
-		      const char *text)
+void cli_display_lines(struct cli_display *display, size_t row, size_t count, const char *text)
 {
-	static const attr_t looks[] = { A_NORMAL, A_BOLD, A_REVERSE };
+	WM_AUTO_OUT struct wm_out whole = WM_OUT_MEMORY;
 	WM_AUTO_OUT struct wm_out line = WM_OUT_MEMORY;
 
-	wm_out_fitted(&line, text, (size_t)CALL(getmaxx, display->window));
-	/* Inserted, it cannot run over into the next line. */
-	CALL(mvwinsstr, display->window, (int)row, 0, wm_out_string(&line));
-	CALL(mvwchgat, display->window, (int)row, 0, -1, looks[style], 0, NULL);
+	for (; *text && count > 0; count--, text += whole.size + (text[whole.size] == '\n')) {
+		whole.size = line.size = 0;
+		wm_out_bytes(&whole, text, strcspn(text, "\n"));
+		wm_out_fitted(&line, wm_out_string(&whole), (size_t)CALL(getmaxx, display->window));
+		/* Inserted, it cannot run over into the next line. */
+		CALL(mvwinsstr, display->window, (int)row++, 0, wm_out_string(&line));
+	}
+}
+
+void cli_display_style(struct cli_display *display, size_t row, enum cli_style style)
+{
+	CALL(mvwchgat, display->window, (int)row, 0, -1, style == CLI_BOLD ? A_BOLD : A_REVERSE, 0,
+	     NULL);
 }
 
 void cli_display_show(struct cli_display *display)

@@ -34,11 +34,23 @@ int cli_fail(const struct wm_error *err, int rc)
 	return CLI_FAILED;
 }
 
+static bool quiet;
+
+void cli_keep_quiet(void)
+{
+	quiet = true;
+}
+
+bool cli_is_quiet(void)
+{
+	return quiet;
+}
+
 void cli_say_warnings(struct wm_warnings *warnings)
 {
-	for (size_t i = 0; i < warnings->count; i++)
+	for (size_t i = 0; i < warnings->count && !quiet; i++)
 		cli_say("warning: %s", warnings->messages[i]);
-	if (warnings->omitted)
+	if (warnings->omitted && !quiet)
 		cli_say("warning: there are more like these");
 	wm_warnings_free(warnings);
 }

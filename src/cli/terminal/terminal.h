@@ -8,6 +8,9 @@
 WM_PRINTF(1, 2) void cli_say(const char *format, ...);
 /* Says why something failed, and returns the exit status for that. */
 int cli_fail(const struct wm_error *err, int rc);
+/* From now on, warnings and summaries are left unsaid. Failures never are. */
+void cli_keep_quiet(void);
+bool cli_is_quiet(void);
 /* Says them, and forgets them. */
 void cli_say_warnings(struct wm_warnings *warnings);
 
