@@ -22,6 +22,7 @@
 	X(view) \
 	X(export) \
 	X(fleet) \
+	X(list) \
 	X(doctor) \
 	/* end */
 /* clang-format on */

@@ -1,3 +1,4 @@
+#include "cli/perf/diff.h"
 #include "analysis/diff/output.h"
 #include "cli/args/values.h"
 #include "cli/destination.h"
@@ -174,6 +175,7 @@ const struct cli_command cli_diff_command = {
 		    "waymark diff baseline.data perf.data --fail-above 5%",
 	.groups = { { "Options", options },
 		    { "Filters", cli_filter_options, FIELD(reading) },
-		    { "Names", cli_name_options, FIELD(reading) } },
+		    { "Names", cli_name_options, FIELD(reading) },
+		    { NULL, cli_perf_diff_options, FIELD(reading) } },
 	.run = run,
 };
