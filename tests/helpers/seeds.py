@@ -59,6 +59,15 @@ def imports():
     return [text.encode() for text in [*texts, "\ufeffapp;main;parse line 30\r\n\r\nworker;read_[k] 1.5\r\n"]]
 
 
+def texts():
+    scene()
+    flags = [["--header", "--show-all-events"], ["-G", "-F", "+pid,+misc,+srcline"], ["-F", "comm,ip,sym"]]
+    printed = [waymark("script", "--symfs", "root", "--time", "0s,1ms", *each).stdout for each in flags]
+    inlined = "a b 1/2 [003] 4.000005: 6 cycles:\n\t10 f+0x1 (inlined)\n  a.c:7\n\t10 g (/a)\n\t0 [truncated]\n"
+    maps = "@a[\n    f+1\n    do_syscall_64+2\n,\n    main+3\n, app, 4]: 5\n@b[x]: 6\n"
+    return [text.encode() for text in [*printed, inlined, maps, "a;b_[k] 1.5\n", "  a`f+0x1\n  2\n"]]
+
+
 def objects():
     small = ["-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro"]
     for compiler, source, *flags in [
@@ -99,6 +108,7 @@ SEEDS = {
     "profile": recordings,
     "reader": recordings,
     "signposts": signposts,
+    "text": texts,
     "trailer": trailers,
 }
 
