@@ -8,6 +8,7 @@ void wm_timeline_free(struct wm_timeline *timeline)
 		wm_vec_free(&track->samples);
 		wm_vec_free(&track->sums);
 		wm_vec_free(&track->ops);
+		wm_vec_free(&track->unknown);
 		wm_stretch_list_free(&track->stretches);
 	}
 	wm_vec_free(&timeline->tracks);
@@ -32,11 +33,14 @@ static int keep_stretch(void *context, uint32_t instance, const struct wm_stretc
 {
 	struct wm_timeline *timeline = context;
 	struct wm_track *track = track_of(timeline, instance);
+	struct wm_window window = { NULL, stretch->begin, stretch->end };
 
+	if (!track)
+		return -ENOMEM;
 	if (stretch->state == WM_STATE_UNKNOWN)
-		return 0;
+		return wm_vec_push(&track->unknown, window) ? 0 : -ENOMEM;
 	widen(timeline, stretch->begin, stretch->end);
-	return track ? wm_stretch_list_add(&track->stretches, &timeline->shapes, stretch) : -ENOMEM;
+	return wm_stretch_list_add(&track->stretches, &timeline->shapes, stretch);
 }
 
 static int keep_op(struct wm_profile *profile, struct wm_track *track, const struct wm_item *item,
@@ -91,19 +95,30 @@ static int keep_if_loss(struct wm_timeline *timeline, const struct wm_record *re
 	return wm_vec_push(&timeline->losses, loss) ? 0 : -ENOMEM;
 }
 
-/* A thread may have left nothing but signposts. */
+static bool add_emitter(struct wm_states *states, const struct wm_emitter_key *emitter)
+{
+	struct wm_thread thread = { emitter->tid, emitter->pid, emitter->comm };
+
+	return wm_states_instance_at(states, thread.key, 0) != WM_NONE ||
+	       wm_states_instance(states, &thread) != WM_NONE;
+}
+
+/* A thread may have left nothing but signposts or allocations. */
 static int add_emitters(struct wm_timeline *timeline)
 {
-	struct wm_states *states = &timeline->profile->states;
-	const struct wm_signposts *signposts = &timeline->profile->signposts;
+	struct wm_profile *profile = timeline->profile;
+	const struct wm_signposts *signposts = &profile->signposts;
 
-	wm_vec_each(emitter, &signposts->emitters) {
-		struct wm_thread thread = { emitter->key.tid, emitter->key.pid, emitter->key.comm };
-
-		if (wm_states_instance_at(states, thread.key, 0) == WM_NONE &&
-		    wm_states_instance(states, &thread) == WM_NONE)
+	wm_vec_each(emitter, &signposts->emitters)
+		if (!add_emitter(&profile->states, &emitter->key))
 			return -ENOMEM;
-	}
+	wm_vec_each(emitter, &profile->heap.emitters)
+		if (!add_emitter(&profile->states, &emitter->key))
+			return -ENOMEM;
+	if (profile->filtered)
+		wm_profile_select_blocks(profile);
+	wm_vec_each(block, &profile->heap.blocks)
+		widen(timeline, block->begin, block->begin);
 	wm_vec_each(span, &signposts->spans)
 		widen(timeline, span->begin, span->end);
 	wm_vec_each(mark, &signposts->marks)

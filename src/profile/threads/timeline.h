@@ -45,6 +45,7 @@ struct wm_track {
 	wm_u64_vec sums; /* beside them, if any stands for several: see wm_track_samples_in */
 	WM_VEC(struct wm_kept_op) ops; /* by their ends; each is a sample too */
 	struct wm_stretch_list stretches;
+	wm_window_vec unknown; /* when it was alive, in a state that was not recorded */
 };
 
 /* Zero-initialised is empty. */
