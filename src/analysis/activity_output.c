@@ -11,7 +11,7 @@
 /* The kernel's own, for a call that a signal interrupted. A program sees EINTR, or a new try. */
 enum { FIRST_RESTART = 512, LAST_RESTART = 516 };
 
-static struct wm_short_text error_text(int error)
+struct wm_short_text wm_op_error_text(int error)
 {
 	const char *name = error >= FIRST_RESTART && error <= LAST_RESTART ? "interrupted"
 									   : strerrorname_np(error);
@@ -33,7 +33,7 @@ static void write_call(const struct wm_kernel_op *op, struct wm_out *out)
 	if (op->unfinished)
 		wm_out_text(out, ") unfinished");
 	else if (wm_op_error(op))
-		wm_out_printf(out, ") = %s", error_text(wm_op_error(op)).text);
+		wm_out_printf(out, ") = %s", wm_op_error_text(wm_op_error(op)).text);
 	else
 		wm_out_printf(out, op->result > INT32_MAX ? ") = %#" PRIx64 : ") = %" PRId64,
 			      op->result);
@@ -104,7 +104,7 @@ static void add_notes(struct wm_grid *grid, const struct wm_op_totals_sum *sum)
 
 	if (sum->errors)
 		wm_out_printf(&notes, "%s %s", wm_count_text(sum->chief_error_count).text,
-			      error_text(sum->chief_error).text);
+			      wm_op_error_text(sum->chief_error).text);
 	if (sum->unfinished)
 		wm_out_printf(&notes, "%s%s unfinished", notes.size ? ", " : "",
 			      wm_count_text(sum->unfinished).text);
@@ -192,7 +192,8 @@ void wm_write_op_tables(const struct wm_op_totals *op_totals, enum wm_op_kind ki
 static void write_json_calls(const struct wm_op_totals_sum *sum, bool by_file, struct wm_json *json)
 {
 	wm_json_u64(json, "errors", sum->errors);
-	wm_json_string(json, "chief_error", sum->errors ? error_text(sum->chief_error).text : NULL);
+	wm_json_string(json, "chief_error",
+		       sum->errors ? wm_op_error_text(sum->chief_error).text : NULL);
 	wm_json_u64(json, "unfinished", sum->unfinished);
 	if (!by_file)
 		return;

@@ -2,7 +2,11 @@
 #pragma once
 
 #include "base/text/json.h"
+#include "base/text/units.h"
 #include "profile/op_totals.h"
+
+/* As in: ENOENT */
+struct wm_short_text wm_op_error_text(int error);
 
 /* As in: read(3, /etc/hosts) = 158 */
 void wm_write_op(const struct wm_kernel_op *op, struct wm_out *out);

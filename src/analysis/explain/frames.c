@@ -28,17 +28,21 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
 
 /* Much of C++'s and Rust's libraries is compiled into the program, so those go by their names too.
  */
-bool wm_is_library_frame(const struct wm_call_tree *tree, uint32_t node)
+bool wm_is_library_label(const struct wm_label_key *label)
 {
 	static const char *const files[] = { "libc.so",   "libc-2.", "libpthread", "ld-musl",
 					     "libstdc++", "libc++",  NULL };
 	static const char *const names[] = { "std::",   "__gnu_cxx::", "__gthread_",
 					     "core::",  "alloc::",     "<std::",
 					     "<core::", "<alloc::",    NULL };
-	const struct wm_label_key *label = wm_node_label(tree, node);
 
 	return (label->dso && starts_with_any(wm_base_name(label->dso), files)) ||
 	       starts_with_any(label->function, names);
+}
+
+bool wm_is_library_frame(const struct wm_call_tree *tree, uint32_t node)
+{
+	return wm_is_library_label(wm_node_label(tree, node));
 }
 
 struct wm_path_parts wm_divide_path(const struct wm_call_tree *tree, const wm_u32_vec *path)
