@@ -170,18 +170,23 @@ static int add_parties(struct search *search)
 	return 0;
 }
 
+void wm_write_lock_name(const struct wm_lock *lock, struct wm_out *out)
+{
+	if (lock->variable)
+		wm_demangle(lock->variable, WM_NAME_SHORT, out);
+	else if (lock->key.address)
+		wm_out_printf(out, "%#" PRIx64, lock->key.address);
+	else
+		wm_out_text(out, "[address unknown]");
+	if (lock->offset)
+		wm_out_printf(out, "+%#" PRIx64, lock->offset);
+}
+
 static const char *name_of(struct wm_locks *locks, const struct wm_lock *lock)
 {
 	WM_AUTO_OUT struct wm_out name = WM_OUT_MEMORY;
 
-	if (lock->variable)
-		wm_demangle(lock->variable, WM_NAME_SHORT, &name);
-	else if (lock->key.address)
-		wm_out_printf(&name, "%#" PRIx64, lock->key.address);
-	else
-		wm_out_text(&name, "[address unknown]");
-	if (lock->offset)
-		wm_out_printf(&name, "+%#" PRIx64, lock->offset);
+	wm_write_lock_name(lock, &name);
 	return name.error ? NULL : wm_strings_intern(&locks->strings, wm_out_string(&name));
 }
 

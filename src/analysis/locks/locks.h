@@ -45,6 +45,9 @@ struct wm_locks {
 int wm_locks_find(const struct wm_timeline *timeline, struct wm_locks *locks, struct wm_error *err);
 void wm_locks_free(struct wm_locks *locks);
 
+/* Its variable, or else its address. Not escaped. */
+void wm_write_lock_name(const struct wm_lock *lock, struct wm_out *out);
+
 /* limit is of locks. width is the terminal's, or 0. */
 void wm_locks_write_text(const struct wm_locks *locks, size_t limit, size_t width,
 			 struct wm_out *out);
