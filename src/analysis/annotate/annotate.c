@@ -63,7 +63,7 @@ static int by_offset(const void *left, const void *right)
 static void count_stack(const struct wm_annotator *annotator, const site_vec *sites,
 			struct site *site, uint32_t stack)
 {
-	const struct wm_stacks *stacks = wm_profile_stacks(annotator->profile);
+	const struct wm_stacks *stacks = annotator->tree;
 	const struct wm_stack_sums *count = &annotator->stacks.items[stack];
 	bool in_function = false, in_line = false, in_site = false;
 

@@ -37,6 +37,7 @@ struct wm_sampled_function {
 struct wm_annotator {
 	struct wm_profile *profile;
 	struct wm_annotate_options options;
+	const struct wm_stacks *tree; /* of the stacks that are added; NULL for the profile's */
 
 	struct wm_weight total;
 	WM_VEC(struct wm_sampled_function) functions; /* by self weight, the heaviest first */

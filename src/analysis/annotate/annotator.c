@@ -18,8 +18,7 @@ static void link_stacks(struct wm_annotator *annotator)
 	struct wm_stack_sums *counts = annotator->stacks.items;
 
 	for (size_t stack = annotator->stacks.count; stack-- > WM_EMPTY_STACK + 1;) {
-		struct wm_stack_key top =
-			wm_stack_top(wm_profile_stacks(annotator->profile), stack);
+		struct wm_stack_key top = wm_stack_top(annotator->tree, stack);
 
 		wm_weight_add(&counts[stack].total, counts[stack].self);
 		wm_weight_add(&counts[top.caller].total, counts[stack].total);
@@ -76,6 +75,7 @@ int wm_annotator_finish(struct wm_annotator *annotator)
 	if (!wm_vec_extend_to(&annotator->first_stack, locations) ||
 	    !wm_vec_extend_to(&annotator->site_of, locations))
 		return -ENOMEM;
+	annotator->tree = annotator->tree ?: wm_profile_stacks(annotator->profile);
 	link_stacks(annotator);
 	for (uint32_t location = 0; location < locations && rc == 0; location++)
 		if (annotator->first_stack.items[location])
