@@ -137,6 +137,18 @@ def test_the_flame_graph_is_red_for_more_and_blue_for_less():
     assert "77 was in calls that are gone" in Path("diff.svg").read_text()
 
 
+def test_the_flame_graph_judges_a_function_by_all_its_calls():
+    sides = [
+        folded(name, {f"caller{n};spread": weight for n in range(20)}) for name, weight in (("a", 100), ("b", 120))
+    ]
+    waymark("diff", *sides, "-o", "diff.svg")
+    is_red = collections.Counter()
+    for frame in ET.parse("diff.svg").iterfind(".//{*}svg[@id='frames']/{*}svg"):
+        red, _, blue = bytes.fromhex(frame.find("{*}rect").get("fill")[1:])
+        is_red[frame.find("{*}title").text.split()[0]] += red - blue > 50
+    assert (is_red["spread"], is_red["caller0"]) == (20, 0)
+
+
 def test_wrong_usage_and_missing_samples():
     path = folded("a", {"f": 1})
     waymark("diff", path, status=2)

@@ -17,8 +17,11 @@ enum { FEWEST_THAT_COUNT = 5 };
 
 void wm_diff_free(struct wm_diff *diff)
 {
-	for (int side = 0; side < WM_DIFF_SIDES; side++)
+	for (int side = 0; side < WM_DIFF_SIDES; side++) {
 		wm_vec_free(&diff->sides[side].nodes);
+		wm_vec_free(&diff->sides[side].pools);
+	}
+	wm_vec_free(&diff->objects);
 	wm_vec_free(&diff->functions);
 	wm_vec_free(&diff->spans);
 	wm_call_tree_free(&diff->tree);
@@ -393,7 +396,8 @@ int wm_diff_build(struct wm_diff *diff, struct wm_error *err)
 		wm_call_tree_free(&trees[side]);
 	if (rc == 0)
 		rc = wm_diff_gather_spans(diff) ?: check_sides(diff, err) ?: sum_functions(diff);
-	if (rc == 0)
-		judge(diff);
-	return rc;
+	if (rc < 0)
+		return rc;
+	judge(diff);
+	return wm_diff_pool_calls(diff);
 }

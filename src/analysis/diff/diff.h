@@ -26,6 +26,7 @@ static inline bool wm_change_is_real(const struct wm_change *change)
 
 struct wm_function_change {
 	const char *name;
+	uint32_t label;     /* in the diff's tree */
 	const char *object; /* a base name */
 	const char *caller; /* of a call that waits or allocates: the one whose part changed most */
 	uint64_t change_in_caller;
@@ -53,6 +54,8 @@ struct wm_diff_side {
 		struct wm_weight self;
 		struct wm_weight total;
 	}) nodes; /* as in the diff's tree */
+	/* By label: the sum of a function's calls whose own changes are within their error. */
+	WM_VEC(struct wm_path_weight) pools;
 };
 
 /* Set the profiles and by_total, and zero the rest. */
@@ -67,6 +70,7 @@ struct wm_diff {
 	/* Real changes first, and in each part the largest. */
 	WM_VEC(struct wm_function_change) functions;
 	WM_VEC(struct wm_span_change) spans;
+	wm_word_vec objects; /* by label: the base name of its file */
 
 	/* The calls of both sides, in one context, with the weights of after. */
 	struct wm_call_tree tree;
@@ -89,7 +93,22 @@ struct wm_change wm_diff_total(const struct wm_diff *diff);
 struct wm_change wm_diff_function(const struct wm_diff *diff,
 				  const struct wm_function_change *function);
 
+/* What a call's change is judged by. */
+enum wm_evidence { WM_BY_CALL, WM_BY_POOLED_TOTAL, WM_BY_POOLED_SELF };
+
+struct wm_call_change {
+	struct wm_change change;
+	enum wm_evidence evidence;
+};
+
+/*
+ * A function that is called from many places may grow by less than the error in each. So where a
+ * node's own change is not real, this is that of all such calls of its function, if that one is.
+ */
+struct wm_call_change wm_diff_call(const struct wm_diff *diff, uint32_t node);
+
 /* For wm_diff_build. */
+int wm_diff_pool_calls(struct wm_diff *diff);
 int wm_diff_gather_spans(struct wm_diff *diff);
 int wm_diff_merge(struct wm_diff *diff, const struct wm_call_tree trees[WM_DIFF_SIDES],
 		  const uint32_t events[WM_DIFF_SIDES]);

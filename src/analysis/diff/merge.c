@@ -75,12 +75,14 @@ static bool has_unstable_name(const struct object *object, const char *function,
 
 static bool add_function(struct wm_diff *diff, uint32_t label, const char *object)
 {
-	if (!wm_vec_extend_to(&diff->functions, (size_t)label + 1))
+	if (!wm_vec_extend_to(&diff->functions, (size_t)label + 1) ||
+	    !wm_vec_extend_to(&diff->objects, (size_t)label + 1))
 		return false;
+	diff->functions.items[label].label = label;
 	diff->functions.items[label].name = diff->tree.labels.items[label].key.function;
 	/* Folded stacks know no files, so the other side's is the better name. */
 	if (!diff->functions.items[label].object || strcmp(object, WM_FOLDED_OBJECT_NAME) != 0)
-		diff->functions.items[label].object = object;
+		diff->functions.items[label].object = diff->objects.items[label] = object;
 	return true;
 }
 

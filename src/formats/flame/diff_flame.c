@@ -23,20 +23,26 @@ static void paint_node(void *context, uint32_t node, struct wm_flame_paint *pain
 {
 	struct painter *painter = context;
 	const struct wm_diff *diff = painter->diff;
-	struct wm_change change =
-		wm_diff_weigh(diff, diff->sides[WM_BEFORE].nodes.items[node].total,
-			      diff->sides[WM_AFTER].nodes.items[node].total);
-	double amount = wm_change_amount(&change);
-	double larger = fmax(change.values[WM_BEFORE], change.values[WM_AFTER]);
+	static const char *const subjects[] = {
+		[WM_BY_CALL] = "",
+		[WM_BY_POOLED_TOTAL] = "; with the function's other calls",
+		[WM_BY_POOLED_SELF] = "; self, with the function's other calls",
+	};
+	struct wm_call_change call = wm_diff_call(diff, node);
+	double amount = wm_change_amount(&call.change);
+	double larger = fmax(call.change.values[WM_BEFORE], call.change.values[WM_AFTER]);
 
 	paint->colour = SAME;
-	if (wm_change_is_real(&change))
+	if (wm_change_is_real(&call.change))
 		paint->colour = wm_flame_blend(amount > 0 ? LITTLE_MORE : LITTLE_LESS,
 					       amount > 0 ? MUCH_MORE : MUCH_LESS,
 					       (uint8_t)(UINT8_MAX * fabs(amount) / larger));
-	snprintf(paint->note, sizeof(paint->note), "was %s: %s",
-		 wm_amount_text(change.values[WM_BEFORE], diff->unit).text,
-		 wm_change_text(&change, diff->unit, &painter->scratch));
+	snprintf(paint->note, sizeof(paint->note), "was %s%s: %s",
+		 wm_amount_text((double)diff->sides[WM_BEFORE].nodes.items[node].total.period,
+				diff->unit)
+			 .text,
+		 subjects[call.evidence],
+		 wm_change_text(&call.change, diff->unit, &painter->scratch));
 }
 
 /* What has no width in the picture. */
