@@ -3,13 +3,14 @@
 import base64
 import fcntl
 import os
+import random
 import re
 import zlib
 from pathlib import Path
 
 import pytest
-from scene import SMALL_CORES, Scene
-from support import ROOT, WAYMARK, build, need, run, wait_until, waymark
+from scene import CARRIER, SMALL_CORES, Scene, varints
+from support import ROOT, WAYMARK, ask, build, need, run, wait_until, waymark
 from workloads import build_shifts
 
 VIEWER = ROOT / "viewer"
@@ -47,13 +48,37 @@ def serve(**kind):
     return scene
 
 
+def tangle(seed):
+    """Threads that wake each other, share a lock, hand spans over, allocate, and lose records."""
+    rng, scene = random.Random(seed), Scene()
+    tids = range(MAIN, MAIN + 4)
+    for tid in tids:
+        scene.thread(tid, "abcc"[tid - MAIN])
+    for tid in tids:
+        now = 10
+        while now < 50_000:
+            begin, stack = now, rng.choice(["main f", "main f g f", "main g h", "... h"])
+            scene.heap(now, tid, now * 16 + tid % 4 * 2**32, rng.randrange(1, 9000), stack, rng.choice([1, 4096]))
+            if rng.randrange(4):
+                scene.heap(now + rng.randrange(1, 9000), rng.choice(tids), now * 16 + tid % 4 * 2**32)
+            now = scene.run(now, tid, stack, rng.randrange(1, 900))
+            scene.sample(now, tid, "", event=CARRIER, payload=bytes([3, 1]) + varints(9, 64, 1))
+            waker = rng.choice([None, "interrupt", (rng.choice(tids), "main wake")])
+            stack = rng.choice(["", "main read", "main pthread_mutex_lock"])
+            now = scene.wait(now, tid, stack, rng.randrange(1, 3000), waker, preempted=not rng.randrange(8))
+            end = now + rng.randrange(2) * 700
+            scene.span(rng.choice(["get", "put"]), begin, end, tid, scene.spans, rng.choice([tid, MAIN]))
+    scene.lose(30_000)
+    return scene
+
+
 def data_of(page):
     return zlib.decompress(base64.b64decode(re.search(r'id="json">([^<]*)', page)[1])).decode()
 
 
-def in_browser(name):
+def in_browser(name, browser="chromium"):
     """Runs a file of viewer/tests in this directory."""
-    need("chromium", "node", "npm")
+    need(browser, "node", "npm")
     with (VIEWER / "package.json").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         # npm writes this last, so an interrupted install is done again.
@@ -61,6 +86,11 @@ def in_browser(name):
             installed = run("npm", "ci", "--no-audit", "--no-fund", cwd=VIEWER, status=None, timeout=300)
             if installed.returncode:
                 pytest.skip(f"needs playwright-core, which npm could not install: {installed.stderr[:200]}")
+    in_node(name)
+
+
+def in_node(name):
+    need("node")
     test = VIEWER / "tests" / f"{name}.test.js"
     done = run("node", test, env=os.environ | {"WAYMARK": str(WAYMARK)}, status=None, timeout=600)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -71,14 +101,65 @@ def test_figures_equal_those_of_report_spans_and_explain():
     in_browser("figures")
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_seeded_selections_agree_with_the_commands(seed):
+    tangle(seed).save()
+    Path("perf.data").rename("tangle.data")
+    in_node("agreement")
+
+
+def test_selections_of_real_programs_agree_with_the_commands():
+    for name in "waits", "heap", "acts":
+        Path(f"{name}.data").symlink_to(ROOT / f"tests/releases/1/{name}.data")
+    in_node("agreement")
+
+
 def test_pointer_keys_and_url():
     serve(gaps=False).save()
     in_browser("use")
 
 
+def test_in_firefox():
+    serve().save()
+    in_browser("firefox", "firefox-esr")
+
+
+def hand_over():
+    """A span goes from a sender to a worker, which waits for a lock. Ten more threads only fill the timeline."""
+    scene = Scene()
+    for tid, name in enumerate(["sender", "holder", "worker", *(f"other{n}" for n in range(10))], MAIN):
+        scene.thread(tid, name)
+        scene.run(6000, tid, "main other", 200)
+    scene.heap(100, MAIN, 0x1000, 1024, "main keep")
+    scene.heap(200, MAIN, 0x2000, 2048, "main borrow")
+    scene.heap(300, MAIN, 0x2000)
+    scene.run(0, MAIN, f"main space::{'Nested<' * 30}int{'>' * 30}::the_end", 500)
+    scene.run(500, MAIN, "main" + " deep er" * 40, 500)
+    scene.wait(1000, MAIN, "main sleep", 4500)
+    scene.run(1000, HELPER, "main compact", 3000)
+    scene.sample(1000, WORKER, "", event=CARRIER, payload=bytes([3, 1]) + varints(9, 64, 1))
+    scene.wait(1000, WORKER, "main get pthread_mutex_lock", 3000, (HELPER, "main unlock"))
+    scene.span("request", 1000, scene.run(4000, WORKER, "main work", 1000), MAIN, 0xFEDCBA9876543210, WORKER)
+    return scene
+
+
+def test_origins_locks_heap_and_comparison_in_a_small_window():
+    hand_over().save()
+    Path("large.txt").write_text("app;main;f 1192192191000\n")
+    for name, weight in ("before", 100), ("after", 120):
+        Path(f"{name}.txt").write_text("".join(f"app;main;caller{n};spread {weight}\n" for n in range(20)))
+    in_browser("answers")
+
+
+def test_choosing_the_thread_that_begins_a_span_keeps_the_switches_of_the_one_that_ends_it():
+    flags = hand_over().save()
+    assert ask("explain", *flags, "--tid", MAIN) == ask("explain", *flags)
+
+
 def test_real_programs():
     waymark("record", "-o", "lines.data", "--", build("lines.c"))
     waymark("record", "-o", "shifts.data", "--", build_shifts(), 1000, 2000, 1000)
+    waymark("record", "-o", "job.data", "--", "sh", "-c", "sleep 0.3; true")
     Path("acts.data").symlink_to(VIEWER.parent / "tests/releases/1/acts.data")
     in_browser("programs")
 

@@ -89,12 +89,13 @@ export function keepMarked(indexes, marks) {
  */
 export function sortedBy(column) {
   const RADIX = 1 << 16;
-  const highest = column.reduce((a, b) => Math.max(a, b), 0);
+  const lowest = column.reduce((a, b) => Math.min(a, b), 0);
+  const highest = column.reduce((a, b) => Math.max(a, b), 0) - lowest;
   const digits = new Uint16Array(column.length);
   let [order, next] = [new Uint32Array(column.length).map((_, i) => i), new Uint32Array(column.length)];
   for (let unit = 1; unit <= highest; unit *= RADIX) {
     const starts = new Uint32Array(RADIX + 1);
-    for (let i = 0; i < column.length; i++) digits[i] = column[i] / unit;
+    for (let i = 0; i < column.length; i++) digits[i] = (column[i] - lowest) / unit;
     for (let i = 0; i < column.length; i++) starts[digits[i] + 1]++;
     for (let digit = 1; digit < RADIX; digit++) starts[digit] += starts[digit - 1];
     for (let i = 0; i < column.length; i++) next[starts[digits[order[i]]]++] = order[i];

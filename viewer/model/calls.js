@@ -113,7 +113,7 @@ class FocusRoot extends Call {
   constructor(source, func, inverted) {
     super(source, null, -1);
     /** @type {Call} */
-    this.only = callsAround(source, func, this)[inverted ? "callers" : "callees"];
+    this.only = (inverted ? callersOf : calleesOf)(source, func, this);
     this.total = this.only.total;
   }
 
@@ -135,16 +135,73 @@ export function allCalls(source, inverted, focus) {
   return root;
 }
 
-/** One function, with what it calls and what calls it. @param {Weighted} source @param {number} func @param {Call | null} parent */
-export function callsAround(source, func, parent = null) {
+/** @param {Weighted} source @param {number} func @param {Call} parent */
+function calleesOf(source, func, parent) {
   const { tree, total } = source;
-  const callees = new Call(source, parent, func);
-  const callers = new InvertedCall(source, parent, func);
-  for (const node of indexesWhere(tree.size, (i) => tree.func[i] === func && tree.outermost[i] && total[i])) {
-    callees.add(node);
-    callers.carry(node, total[node]);
+  const call = new Call(source, parent, func);
+  for (const node of indexesWhere(tree.size, (i) => tree.func[i] === func && tree.outermost[i] && total[i])) call.add(node);
+  return call;
+}
+
+/** Each stack counts from its innermost call of the function, as in a bottom-up report. @param {Weighted} source @param {number} func @param {Call} parent */
+function callersOf(source, func, parent) {
+  const { tree, self } = source;
+  const call = new InvertedCall(source, parent, func);
+  const [innermost, weights] = [new Int32Array(tree.size), new Float64Array(tree.size)];
+  for (let node = 1; node < tree.size; node++) {
+    innermost[node] = tree.func[node] === func ? node : innermost[tree.parent[node]];
+    weights[innermost[node]] += self[node];
   }
-  return { callers, callees };
+  for (let node = 1; node < tree.size; node++) if (weights[node]) call.carry(node, weights[node]);
+  return call;
+}
+
+/** @typedef {{func: number, total: number, open: number}} Neighbour open is how many of its calls the walk is inside */
+
+/**
+ * All that call a function and all that it calls, at any depth of its recursion, the heaviest first.
+ * A stack counts once for each of them.
+ * @param {Weighted} source @param {number} func
+ * @returns {{func: number, total: number}[][]} the callers, then the callees
+ */
+export function neighboursOf({ tree, total }, func) {
+  /** @type {Map<number, Neighbour>[]} */
+  const [callers, callees] = [new Map(), new Map()];
+  /** @param {Map<number, Neighbour>} sums @param {number} other @param {number} node @param {number} step */
+  function pass(sums, other, node, step) {
+    const sum = sums.get(other) ?? { func: other, total: 0, open: 0 };
+    sums.set(other, sum);
+    if (!sum.open) sum.total += total[node];
+    sum.open += step;
+  }
+  /** @param {number} node @param {number} step */
+  function visit(node, step) {
+    if (!total[node]) return false;
+    const caller = tree.func[tree.parent[node]];
+    if (tree.func[node] === func && caller >= 0) pass(callers, caller, node, step);
+    if (caller === func) pass(callees, tree.func[node], node, step);
+    return true;
+  }
+  tree.walk((node) => visit(node, 1), (node) => visit(node, -1));
+  return [callers, callees].map((sums) => [...sums.values()].sort((a, b) => b.total - a.total));
+}
+
+/**
+ * Marks the nodes whose stacks have a marked function where the focus shows it: from the function in
+ * focus down, or inverted, from there up.
+ * @param {FunctionTree} tree @param {Uint8Array} functions @param {number} focus or -1 @param {boolean} inverted
+ */
+export function marksInFocus(tree, functions, focus, inverted) {
+  const anywhere = tree.through(functions);
+  if (focus < 0) return anywhere;
+  const [inFocus, marks] = [new Uint8Array(tree.size), new Uint8Array(tree.size)];
+  for (let node = 1; node < tree.size; node++) {
+    const [func, parent] = [tree.func[node], tree.parent[node]];
+    inFocus[node] = +(func === focus) | inFocus[parent];
+    if (inverted) marks[node] = func === focus ? anywhere[node] : marks[parent];
+    else marks[node] = inFocus[node] & (functions[func] | marks[parent]);
+  }
+  return marks;
 }
 
 /** @param {Weighted} source @param {number} functionCount */

@@ -6,9 +6,9 @@
 /**
  * A line's self leaves out what is inlined there; a location's does not. In a total, a stack counts
  * once, however often it passes through the line or the location.
- * @param {import("#model/data.js").Data} data @param {Float64Array} byStack @param {number} func
+ * @param {import("#model/data.js").Data} data @param {import("#model/measures.js").Weights} weights @param {number} func
  */
-export function countCode(data, byStack, func) {
+export function countCode(data, { byStack, selfByStack }, func) {
   const { caller, location } = data.stacks;
   const { lines, sites, siteAt } = findSites(data, func);
   const totals = byStack.slice();
@@ -27,8 +27,8 @@ export function countCode(data, byStack, func) {
       inLine ||= siteAt[location[up]]?.line === site.line;
       inSite = location[up] === location[stack];
     }
-    site.self += byStack[stack];
-    if (site.isInnermost) site.line.self += byStack[stack];
+    site.self += selfByStack[stack];
+    if (site.isInnermost) site.line.self += selfByStack[stack];
     if (!inSite) site.total += totals[stack];
     if (!inLine) site.line.total += totals[stack];
   }

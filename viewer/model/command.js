@@ -1,38 +1,48 @@
-/** The command line that asks `waymark explain` about the selection. */
+/** The command line that asks `waymark explain` what the page is showing. */
 
 /** @param {string} word */
 const quoted = (word) => (/^[\w%+,./:=@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
-/** As `script` prints a time. @param {bigint} ns */
-const seconds = (ns) => `${ns / 1_000_000_000n}.${String(ns % 1_000_000_000n).padStart(9, "0")}`;
+/** As `script` prints a time; nothing for an open end. @param {string} origin @param {number} time */
+function seconds(origin, time) {
+  if (!Number.isFinite(time)) return "";
+  const ns = BigInt(origin) + BigInt(Math.round(time));
+  return ns < 0n ? "" : `${ns / 1_000_000_000n}.${String(ns % 1_000_000_000n).padStart(9, "0")}`;
+}
 
-/** The selected range within the page's own, or "" if neither has an end. @param {import("#model/data.js").Scope} scope @param {import("#model/state.js").Range | null} range */
-function timeRange({ origin, start, end }, range) {
-  let [first, last] = [start, end].map((ns) => (ns ? BigInt(ns) : null));
-  if (range) {
-    const [from, to] = range.map((ns) => BigInt(origin) + BigInt(Math.round(ns)));
-    first = first !== null && first > from ? first : from;
-    last = last !== null && last < to ? last : to;
-  }
-  return first === null && last === null ? "" : [first, last].map((ns) => (ns === null ? "" : seconds(ns))).join(",");
+/** The argument that picks the chosen spans out, if there is one. @param {import("#model/profile.js").Profile} profile @param {import("#model/state.js").State} state */
+function idOf({ signposts }, { span, argument }) {
+  if (span < 0) return argument;
+  const id = String(signposts.argumentOf(span));
+  const hasId = signposts.chooser({ slower: -1, argument: id });
+  return !signposts.isMade(span) && signposts.spansNamed[signposts.spanName[span]].filter(hasId).length === 1 ? id : "";
 }
 
 /**
- * @param {import("#model/data.js").Data} data @param {import("#model/state.js").State} state
- * @param {import("#model/data.js").Tail} tail
+ * "" if explain cannot be asked that, as about system calls or parts of spans.
+ * @param {import("#model/profile.js").Profile} profile @param {import("#model/state.js").State} state
+ * @param {import("#model/question.js").Question} question with a slow span
  */
-export function explainCommand({ scope, names, threads }, state, { name, threshold, isDefault }) {
+export function explainCommand(profile, state, { name, kind, threshold, bounds, isCut }) {
+  const { scope, names, threads } = profile.data;
+  const id = threshold < 0 ? idOf(profile, state) : "";
+  if (kind === "act" || isCut || scope.path === null || (threshold < 0 && !id && kind !== "elapsed")) return "";
+  // With --time, explain takes the path to the range's end, and not the range's part of the whole path.
+  if (kind === "elapsed" && state.range) return "";
   const tids = state.threads.length ? state.threads.map((thread) => threads[thread].tid) : scope.tids;
-  const options = [
-    ["-i", scope.path ?? "FILE"],
-    ["--span", names[name]],
-    // The selection has a slowest hundredth of its own.
-    ["--slower-than", isDefault ? "" : `${threshold}ns`],
-    ["--time", timeRange(scope, state.range)],
+  const choices = [
+    ["--id", id],
+    ["--slower-than", threshold < 0 || state.slower < 0 || state.within !== name ? "" : `${Math.max(1, threshold)}ns`],
     ["--tid", [...new Set(tids)].join(",")],
     ["--pid", scope.pids.join(",")],
     ...scope.comms.map((comm) => ["--comm", comm]),
+  ];
+  const options = [
+    ["-i", scope.path],
+    kind === "own" ? ["--span", names[name]] : [`--${kind}`],
+    ["--time", bounds.some(Number.isFinite) ? bounds.map((time) => seconds(scope.origin, time)).join(",") : ""],
+    ...(kind === "elapsed" ? [] : choices),
     ["--event", scope.events.join(",")],
   ];
-  return ["waymark", "explain", ...options.filter(([, value]) => value).flat()].map(quoted).join(" ");
+  return ["waymark", "explain", ...options.filter((words) => words.every(Boolean)).flat()].map(quoted).join(" ");
 }

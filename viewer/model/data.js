@@ -1,7 +1,7 @@
 /**
- * The data that src/formats/html*.c put in the page: JSON, and its tables' columns of
- * numbers, packed. Times are nanoseconds from the first thing recorded. An index refers
- * to the list or table that it is named after, and is -1 for none.
+ * The data that src/formats/html puts in the page: JSON, and its tables' columns of
+ * numbers, packed. Times are nanoseconds from where --time counts them, so a few are negative.
+ * An index refers to the list or table that it is named after, and is -1 for none.
  */
 
 /** @typedef {Float64Array} Column */
@@ -19,27 +19,47 @@
  * @property {Scope} scope
  * @property {boolean} waitsThinned
  * @property {boolean} timed whether samples have times
- * @property {number} duration
+ * @property {boolean} holdsSums whether it is folded stacks or the like, with made-up ids and no code
+ * @property {boolean} hasSwitches
+ * @property {boolean} hasWakers
+ * @property {boolean} hadClockOfCpus
+ * @property {boolean} isJob whether the command ran to its end, and did not wait for work
+ * @property {number} begin
+ * @property {number} end
  * @property {{name: string, isTime: boolean, isBytes: boolean, isFolded: boolean, isAct: boolean, userOnly: boolean}[]} events
  * @property {number} cpuEvent
- * @property {{pid: number, tid: number, name: string}[]} threads
+ * @property {{pid: number, tid: number, name: string, process: number}[]} threads
+ * @property {{pid: number, name: string, command: string | null, born?: number, ended?: number}[]} processes
+ * @property {string[]} wakers that are no threads, in words
  * @property {Table<"thread" | "time" | "event" | "count" | "weight" | "cpuTime" | "stack" | "cpu">} samples
  *   by thread, then time; count is 1 but for sums, such as the lines of folded stacks
- * @property {Table<"thread" | "begin" | "length" | "state" | "stack" | "wakerThread" | "wakerStack" | "others">} stretches
- *   state is an index of STATES; wakerThread may be INTERRUPT; others is how many more waits its stack stands
- *   for, or -1 if another's stands for it
+ * @property {Table<"thread" | "begin" | "length" | "state" | "stack" | "wakerThread" | "wakerStack" | "others" | "throttled" | "lock">} stretches
+ *   state is an index of STATES; a wakerThread of -2 is the first of wakers, and so on down; others is how many
+ *   more waits its stack stands for, or -1 if another's stands for it
+ * @property {Table<"thread" | "begin" | "length">} unknowns when a thread's state was not recorded
+ * @property {{name: string, pid: number}[]} locks
+ * @property {Table<"lock" | "time" | "thread">} releases of locks to their waiters
+ * @property {{recorded: boolean, dropped: number}} heap
+ * @property {Table<"thread" | "time" | "life" | "weight" | "size" | "leaked" | "stack">} blocks
+ *   by allocation; life is -1 if it outlasts the recording; weight is the bytes that it stands for
  * @property {Table<"time" | "count">} losses of records, each shortly before its time
  * @property {string[]} names of signposts
- * @property {{name: number, file: string, line: number, isAct: boolean}[]} sites
- * @property {Table<"site" | "thread" | "endThread" | "begin" | "length" | "high" | "low">} spans
- *   thread is -1 if the beginning is missing, and endThread likewise; high and low halve the argument
+ * @property {{name: number, file: string, line: number, home: string, kind: "own" | "act" | "busy" | "elapsed"}[]} sites
+ *   home is the function that it is in; an act is the kernel's; the last two kinds are made up, as by explain
+ * @property {[number, string][]} errors of system calls, with their names
+ * @property {Table<"site" | "thread" | "endThread" | "begin" | "length" | "high" | "low" | "legs">} spans
+ *   thread is -1 if the beginning is missing, and endThread likewise; high and low halve the argument;
+ *   legs is how many it has, 0 if it stays on the thread that ends it, or -1 if it was not traced
+ * @property {number} firstMadeSpan
+ * @property {Table<"length" | "thread" | "hop" | "kind" | "stack" | "others">} legs each span's in turn, end to end;
+ *   hop is the last wait on the way there; kind is 0 if the thread's stretches tell it; a pending one has the rest
+ * @property {Table<"before" | "thread" | "stack">} hops
  * @property {Instants} marks
  * @property {Instants} counters
- * @property {Tail[]} tails
  * @property {Table<"caller" | "location">} stacks stack 0 is empty, and a caller comes before its callees
  * @property {Table<"firstFrame">} locations with one more entry, at which the last one's frames end
  * @property {Table<"function" | "file" | "line">} frames for each location, the outermost first
- * @property {{name: string, binary: number, kind: string}[]} functions
+ * @property {{name: string, binary: number, kind: string, inLibrary?: boolean}[]} functions
  * @property {string[]} binaries
  * @property {string[]} files
  * @property {Listing[]} listings
@@ -58,39 +78,10 @@
  * @property {number[]} tids
  * @property {string[]} comms
  * @property {string[]} events
+ * @property {boolean} hasGaps whether --span or --dso took parts of threads' time away
  */
 
 /** @typedef {Table<"site" | "thread" | "time" | "stack" | "high" | "low" | "high2" | "low2">} Instants */
-
-/**
- * What `waymark explain --span NAME --slower-than THRESHOLD` finds.
- * @typedef {object} Tail
- * @property {number} name
- * @property {number} threshold
- * @property {boolean} isDefault whether explain chose the threshold
- * @property {{count: number, mean: number}} slow
- * @property {{count: number, mean: number}} typical
- * @property {Finding[]} findings only the greatest
- * @property {number} unexplained
- * @property {string} notes
- */
-
-/**
- * The causes that have one frame, summed. Times are for each slow span.
- * @typedef {object} Finding
- * @property {string} kind
- * @property {string} name
- * @property {string} origin its callers, if another finding has its name
- * @property {number} extra
- * @property {number} margin
- * @property {boolean} shared
- * @property {number} spans how many slow ones have it
- * @property {number} example the one of those that has most of it
- * @property {{stack: NamedStack}[]} causes only the greatest
- * @property {{comm: string, share: number, stack: NamedStack}} [waker]
- */
-
-/** @typedef {[name: string, inKernel: boolean][]} NamedStack root first */
 
 /**
  * A function's code. Only the functions that matter most have one.
@@ -112,18 +103,25 @@
  */
 
 export const STATES = ["unknown", "running", "blocked", "runnable"];
-export const [RUNNING, BLOCKED, RUNNABLE] = [1, 2, 3];
-export const INTERRUPT = -2;
+/** Of origins. The first are the states. */
+export const KINDS = ["unknown", "cpu", "blocked", "runnable", "throttled", "pending"];
+export const [UNKNOWN, RUNNING, BLOCKED, RUNNABLE, THROTTLED, PENDING] = KINDS.keys();
+
+/** A thread loses its CPU wherever it happens to be, so the stacks of other kinds say nothing. @param {number} kind */
+export const hasPlace = (kind) => kind === RUNNING || kind === BLOCKED;
 
 /** @typedef {{rows: number, columns: {name: string, delta: boolean, at: number}[]}} PackedTable */
 
-/** Takes the page's two blocks of base64. @param {string} json @param {string} columns @returns {Promise<Data>} */
+/**
+ * Takes the page's two blocks of base64.
+ * @param {string} json @param {string} columns @returns {Promise<Data | import("#model/comparison.js").ComparisonData>}
+ */
 export async function unpack(json, columns) {
   const [text, bytes] = await Promise.all([inflate(json), inflate(columns)]);
   const data = JSON.parse(new TextDecoder().decode(text));
-  for (const [key, value] of Object.entries(data)) if (value.columns) data[key] = decodeTable(bytes, value);
-  data.stretches.begin = closeGaps(data.stretches);
-  data.timed = data.duration > 0;
+  for (const [key, value] of Object.entries(data)) if (value?.columns) data[key] = decodeTable(bytes, value);
+  if (data.stretches) data.stretches.begin = closeGaps(data.stretches);
+  data.timed = data.end > data.begin;
   return data;
 }
 
@@ -164,3 +162,5 @@ function closeGaps({ thread, gap, length }) {
 
 /** @param {number} high @param {number} low */
 export const joinHalves = (high, low) => (BigInt(high) << 32n) | BigInt(low);
+/** @param {bigint} word */
+export const halvesOf = (word) => [Number(word >> 32n), Number(word & 0xffffffffn)];

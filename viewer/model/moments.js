@@ -20,7 +20,7 @@ export class Moments {
 
     // A sample says nothing of the far side of a wait.
     const isRunning = stretches.state[stretch] === RUNNING;
-    const [from, to] = isRunning ? [stretches.begin[stretch], stretches.begin[stretch] + stretches.length[stretch]] : [0, Infinity];
+    const [from, to] = isRunning ? [stretches.begin[stretch], stretches.begin[stretch] + stretches.length[stretch]] : [-Infinity, Infinity];
     const after = firstFrom(this.samples, samples.time, time);
     const distance = (/** @type {number} */ sample) => Math.abs(samples.time[sample] - time);
     const [nearest] = [...this.samples.subarray(Math.max(0, after - 1), after + 1)]

@@ -2,30 +2,19 @@
  * The part of the profile that the user has chosen. Whether by range, thread or span, it comes to
  * the same thing: for each thread, some windows of time.
  */
-import { firstFrom, remember, skipBelow } from "#model/arrays.js";
-import { BLOCKED, RUNNING } from "#model/data.js";
+import { firstFrom, skipBelow } from "#model/arrays.js";
 
 /** @typedef {import("#model/profile.js").Profile} Profile */
-/** @typedef {import("#model/profile.js").Metric} Metric */
-/** @typedef {Pick<import("#model/state.js").State, "range" | "threads" | "span" | "within" | "slower">} Choice */
-
-/**
- * @typedef {object} Weights
- * @property {Float64Array} byStack
- * @property {Float64Array} self by node of the profile's tree, as is total
- * @property {Float64Array} total
- * @property {Float64Array} samples by innermost function
- * @property {number} sampleCount
- */
+/** @typedef {Pick<import("#model/state.js").State, "range" | "threads" | "span" | "within" | "slower" | "argument">} Choice */
+/** @typedef {(index: number, from: number, to: number) => void} Visit */
 
 export class Selection {
   /** @param {Profile} profile @param {Choice} choice */
   constructor(profile, choice) {
     this.profile = profile;
     this.choice = choice;
-    /** For each thread: begin, end, begin, end and so on, in order. An end is not included. */
+    /** For each thread: begin, end, begin, end and so on, in order. As with --time and --span, both ends are in. */
     this.windows = findWindows(profile, choice);
-    this.weigh = remember((/** @type {Metric} */ metric) => weigh(this, metric));
   }
 
   /**
@@ -41,51 +30,64 @@ export class Selection {
       const limit = samples[0] + samples.length;
       for (let w = 0, at = samples[0] + firstFrom(samples, time, windows[0]); w < windows.length; w += 2) {
         const first = skipBelow(time, windows[w], at, limit);
-        at = skipBelow(time, windows[w + 1], first, limit);
+        at = skipBelow(time, windows[w + 1] + 1, first, limit);
         visit(first, at, thread);
       }
     });
   }
 
-  /** A stretch is visited for each window that it overlaps. @param {(stretch: number, overlap: number) => void} visit */
+  /** A stretch is visited for each window that it overlaps, with its part in that. @param {Visit} visit */
   eachStretch(visit) {
-    const { begin, length } = this.profile.data.stretches;
+    this.#eachPart(this.profile.data.stretches, this.profile.stretchesOf, visit);
+  }
+
+  /** The same for the times when a thread's state is not known. @param {Visit} visit */
+  eachUnknown(visit) {
+    this.#eachPart(this.profile.data.unknowns, this.profile.unknownsOf, visit);
+  }
+
+  /** @param {Periods} table @param {Uint32Array[]} rowsOf @param {Visit} visit */
+  #eachPart(table, rowsOf, visit) {
     this.windows.forEach((windows, thread) => {
-      const stretches = this.profile.stretchesOf[thread];
-      for (let w = 0; w < windows.length; w += 2) {
-        let i = Math.max(0, firstFrom(stretches, begin, windows[w]) - 1);
-        for (; i < stretches.length && begin[stretches[i]] < windows[w + 1]; i++) {
-          const from = begin[stretches[i]];
-          const overlap = Math.min(from + length[stretches[i]], windows[w + 1]) - Math.max(from, windows[w]);
-          if (overlap > 0) visit(stretches[i], overlap);
-        }
-      }
+      for (let w = 0; w < windows.length; w += 2) eachOverlap(table, rowsOf[thread], windows[w], windows[w + 1], visit);
     });
   }
 
-  /** Whether any of this time, both ends included, is selected. @param {number} thread @param {number} begin */
+  /** Whether any of this time is selected. @param {number} thread @param {number} begin */
   touches(thread, begin, end = begin) {
     const windows = this.windows[thread] ?? [];
     let low = 0;
     for (let high = windows.length / 2; low < high; ) {
       const middle = (low + high) >>> 1;
-      if (windows[2 * middle + 1] <= begin) low = middle + 1;
+      if (windows[2 * middle + 1] < begin) low = middle + 1;
       else high = middle;
     }
     return windows[2 * low] <= end;
   }
 
-  /** @param {number} span */
+  /** Either of its threads will do. @param {number} span */
   takesSpan(span) {
-    const { signposts } = this.profile;
-    return this.touches(signposts.spanThread[span], signposts.beginOf(span), signposts.endOf(span));
+    const { signposts, data: { spans } } = this.profile;
+    const [begin, end] = [signposts.beginOf(span), signposts.endOf(span)];
+    return this.touches(spans.thread[span], begin, end) || this.touches(spans.endThread[span], begin, end);
+  }
+}
+
+/** @typedef {import("#model/data.js").Table<"begin" | "length">} Periods */
+
+/** @param {Periods} table @param {Uint32Array} rows one thread's @param {number} from @param {number} to @param {Visit} visit */
+export function eachOverlap({ begin, length }, rows, from, to, visit) {
+  for (let i = Math.max(0, firstFrom(rows, begin, from) - 1); i < rows.length && begin[rows[i]] < to; i++) {
+    const first = Math.max(begin[rows[i]], from);
+    const last = Math.min(begin[rows[i]] + length[rows[i]], to);
+    if (first < last) visit(rows[i], first, last);
   }
 }
 
 /** @param {Profile} profile @param {Choice} choice */
-function findWindows({ data, signposts }, { range, threads, span, within, slower }) {
-  const [from, to] = range ?? [0, Infinity];
-  const chosen = new Set(threads);
+function findWindows({ data, signposts }, choice) {
+  const [from, to] = choice.range ?? [-Infinity, Infinity];
+  const chosen = new Set(choice.threads);
   /** @type {number[][]} */
   const windows = data.threads.map(() => []);
 
@@ -93,99 +95,20 @@ function findWindows({ data, signposts }, { range, threads, span, within, slower
   function add(thread, begin, end) {
     const list = windows[thread];
     [begin, end] = [Math.max(begin, from), Math.min(end, to)];
-    if (!list || begin >= end || (chosen.size && !chosen.has(thread))) return;
+    if (!list || begin > end || (chosen.size && !chosen.has(thread))) return;
     if (begin <= list[list.length - 1]) list[list.length - 1] = Math.max(list[list.length - 1], end);
     else list.push(begin, end);
   }
-  /** As with --span, one that ends on another thread counts for both. @param {number} index */
+  /** As with --span, one that ends on another thread counts for both. A command's duration stands for its path. @param {number} index */
   function addSpan(index) {
+    if (data.sites[data.spans.site[index]].kind === "elapsed") return signposts.eachLeg(index, add);
     for (const thread of [data.spans.thread[index], data.spans.endThread[index]])
       add(thread, signposts.beginOf(index), signposts.endOf(index));
   }
 
-  if (span >= 0) addSpan(span);
-  else if (within >= 0) signposts.spansNamed[within].forEach((i) => signposts.isSlower(i, slower) && addSpan(i));
+  const isChosen = signposts.chooser(choice);
+  if (choice.span >= 0) addSpan(choice.span);
+  else if (choice.within >= 0) signposts.spansNamed[choice.within].forEach((i) => isChosen(i) && addSpan(i));
   else windows.forEach((_, thread) => add(thread, from, to));
   return windows;
-}
-
-/** @param {Selection} selection @param {Metric} metric @returns {Weights} */
-function weigh(selection, metric) {
-  const { data, tree, stackNode, functions } = selection.profile;
-  const byStack = new Float64Array(stackNode.length);
-  const hits = new Float64Array(stackNode.length);
-  const self = new Float64Array(tree.size);
-  const samples = new Float64Array(functions.length);
-  let sampleCount = 0;
-
-  if (metric.event >= 0) selection.eachRun((first, end) => addRun(data.samples, metric, first, end, byStack, hits));
-  for (let i = 0; i < hits.length; i++) {
-    if (!hits[i] && !byStack[i]) continue;
-    self[stackNode[i]] += byStack[i];
-    samples[tree.func[stackNode[i]]] += hits[i];
-    sampleCount += hits[i];
-  }
-  if (metric.waits) addWaits(selection, metric.id === "wall", byStack, self);
-  if (metric.id === "wall") self[selection.profile.unsampledNode] = unsampledTime(selection);
-  return { byStack, self, total: tree.totals(self), samples, sampleCount };
-}
-
-/**
- * @param {Profile["data"]["samples"]} samples @param {Metric} metric @param {number} first @param {number} end
- * @param {Float64Array} byStack @param {Float64Array} hits
- */
-function addRun({ event, stack, count, cpuTime, weight }, { event: wanted, waits }, first, end, byStack, hits) {
-  const weights = waits ? cpuTime : weight;
-  for (let i = first; i < end; i++) {
-    if (event[i] !== wanted) continue;
-    byStack[stack[i] | 0] += weights[i];
-    hits[stack[i] | 0] += count[i];
-  }
-}
-
-/**
- * What each wait's length counts for, as in src/profile/threads/left_out.h.
- * @param {Selection} selection @returns {(stretch: number) => number}
- */
-function waitFactors(selection) {
-  const { stretches: { thread, state, others }, threads } = selection.profile.data;
-  const [leftOut, claimed] = [0, 1].map(() => new Float64Array(2 * threads.length));
-  const kindOf = (/** @type {number} */ i) => 2 * thread[i] + Number(state[i] === BLOCKED);
-  selection.eachStretch((i, overlap) => {
-    if (others[i] < 0) leftOut[kindOf(i)] += overlap;
-    else claimed[kindOf(i)] += overlap * others[i];
-  });
-  return (i) => {
-    if (!others[i]) return 1;
-    const [time, claims] = [leftOut[kindOf(i)], claimed[kindOf(i)]];
-    return others[i] < 0 ? Math.max(0, 1 - (2 * claims) / time) : 1 + others[i] * Math.min(2, time / claims);
-  };
-}
-
-/**
- * Off the CPU, blocked is the usual state, so there the function that waits stays the leaf.
- * @param {Selection} selection @param {boolean} isWall @param {Float64Array} byStack @param {Float64Array} self
- */
-function addWaits(selection, isWall, byStack, self) {
-  const { waitNode, tree, data } = selection.profile;
-  const { stack, state } = data.stretches;
-  const factorOf = waitFactors(selection);
-  selection.eachStretch((stretch, overlap) => {
-    const node = waitNode[stretch];
-    if (!node) return;
-    const time = Math.round(overlap * factorOf(stretch));
-    byStack[stack[stretch]] += time;
-    self[isWall || state[stretch] !== BLOCKED ? node : tree.parent[node]] += time;
-  });
-}
-
-/** Time on a CPU that no sample stands for, and that is not known to be the kernel's. @param {Selection} selection */
-function unsampledTime(selection) {
-  const { data: { stretches, samples, threads }, stackNode, unsampledNode } = selection.profile;
-  const balances = new Float64Array(threads.length);
-  selection.eachStretch((i, overlap) => (balances[stretches.thread[i]] += stretches.state[i] === RUNNING ? overlap : 0));
-  selection.eachRun((first, end, thread) => {
-    for (let i = first; i < end; i++) if (stackNode[samples.stack[i]] !== unsampledNode) balances[thread] -= samples.cpuTime[i];
-  });
-  return balances.reduce((sum, balance) => sum + Math.max(0, balance), 0);
 }

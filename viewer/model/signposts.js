@@ -1,8 +1,8 @@
 /** Spans, marks and counters, by thread and by name. */
 import { groupBy } from "#model/arrays.js";
-import { joinHalves } from "#model/data.js";
+import { halvesOf, joinHalves } from "#model/data.js";
 
-/** @typedef {{name: number, pid: number, times: number[], values: number[], low: number, high: number}} Counter */
+/** @typedef {{title: string, color: number, isBytes: boolean, process: number, times: number[], values: number[], low: number, high: number}} Counter */
 
 export class Signposts {
   /** @param {import("#model/data.js").Data} data */
@@ -12,11 +12,14 @@ export class Signposts {
     this.spanName = spans.site.map((site) => sites[site].name);
     /** Where a span is shown: where it began, if that is known. */
     this.spanThread = spans.thread.map((thread, i) => (thread < 0 ? spans.endThread[i] : thread));
-    /** These three are in time order. */
-    this.spansOf = groupBy(this.spanThread, threads.length);
+    /** These three are in time order, but for made spans: those are by thread, and have no lanes. */
+    this.spansOf = groupBy(this.spanThread.subarray(0, data.firstMadeSpan), threads.length);
     this.marksOf = groupBy(marks.thread, threads.length);
     this.spansNamed = groupBy(this.spanName, names.length);
     this.counters = listCounters(data);
+    this.errors = new Map(data.errors);
+    this.firstLeg = new Uint32Array(spans.legs.length + 1);
+    spans.legs.forEach((count, span) => (this.firstLeg[span + 1] = this.firstLeg[span] + Math.max(0, count)));
   }
 
   /** @param {number} span */
@@ -26,18 +29,57 @@ export class Signposts {
 
   /** One that lacks an end reaches that edge of the recording. @param {number} span */
   beginOf(span) {
-    return this.data.spans.thread[span] < 0 ? 0 : this.data.spans.begin[span];
+    return this.data.spans.thread[span] < 0 ? this.data.begin : this.data.spans.begin[span];
   }
 
   /** @param {number} span */
   endOf(span) {
-    const { spans, duration } = this.data;
-    return spans.endThread[span] < 0 ? duration : spans.begin[span] + spans.length[span];
+    const { spans, end } = this.data;
+    return spans.endThread[span] < 0 ? end : spans.begin[span] + spans.length[span];
   }
 
-  /** Whether it is whole and took more than threshold. @param {number} span @param {number} threshold */
-  isSlower(span, threshold) {
-    return this.isWhole(span) && this.data.spans.length[span] > threshold;
+  /** @param {number} span */
+  isMade(span) {
+    return span >= this.data.firstMadeSpan;
+  }
+
+  /** @param {number} span */
+  argumentOf(span) {
+    return joinHalves(this.data.spans.high[span], this.data.spans.low[span]);
+  }
+
+  /** The name of the error that a system call failed with, or "". @param {number} span */
+  errorOf(span) {
+    const { spans, sites } = this.data;
+    const hasFailed = spans.high[span] === 2 ** 32 - 1 && sites[spans.site[span]].kind === "act";
+    return (hasFailed && this.errors.get(2 ** 32 - spans.low[span])) || "";
+  }
+
+  /** Tells the whole spans that have the argument, or without one those that are slower. @param {{slower: number, argument: string}} choice */
+  chooser({ slower, argument }) {
+    const { spans } = this.data;
+    const [high, low] = halvesOf(BigInt(argument));
+    return (/** @type {number} */ span) =>
+      this.isWhole(span) && (argument ? spans.high[span] === high && spans.low[span] === low : spans.length[span] > slower);
+  }
+
+  /**
+   * Follows a span's trail from thread to thread, if it was traced.
+   * @param {number} span @param {(thread: number, begin: number, end: number, leg: number) => void} visit leg is -1 if it has no row
+   */
+  eachLeg(span, visit) {
+    const { spans, legs } = this.data;
+    let time = spans.begin[span];
+    if (spans.legs[span] === 0) visit(spans.endThread[span], time, time + spans.length[span], -1);
+    for (let leg = this.firstLeg[span]; leg < this.firstLeg[span + 1]; leg++) visit(legs.thread[leg], time, (time += legs.length[leg]), leg);
+  }
+
+  /** The threads of a span's trail, in the order that it reaches them. @param {number} span or -1 */
+  threadsOn(span) {
+    if (span < 0) return [];
+    const threads = new Set([this.spanThread[span]]);
+    this.eachLeg(span, (thread) => threads.add(thread));
+    return [...threads];
   }
 
   /**
@@ -71,14 +113,15 @@ export class Signposts {
 export const counterValue = ({ high, low }, index) => BigInt.asIntN(64, joinHalves(high[index], low[index]));
 
 /** A counter belongs to a process. @param {import("#model/data.js").Data} data */
-function listCounters({ counters, sites, threads }) {
+function listCounters({ counters, sites, threads, names }) {
   /** @type {Map<string, Counter>} */
   const found = new Map();
   counters.time.forEach((time, i) => {
-    const [name, pid] = [sites[counters.site[i]].name, threads[counters.thread[i]]?.pid ?? -1];
+    const [name, process] = [sites[counters.site[i]].name, threads[counters.thread[i]].process];
     const value = (counters.high[i] | 0) * 2 ** 32 + counters.low[i];
-    const counter = found.get(`${pid} ${name}`) ?? { name, pid, times: [], values: [], low: value, high: value };
-    found.set(`${pid} ${name}`, counter);
+    const counter = found.get(`${process} ${name}`) ??
+      { title: names[name], color: name, isBytes: false, process, times: [], values: [], low: value, high: value };
+    found.set(`${process} ${name}`, counter);
     counter.times.push(time);
     counter.values.push(value);
     counter.low = Math.min(counter.low, value);

@@ -34,18 +34,29 @@ export class FunctionTree {
 
   /** Once all nodes are there. @param {number} functionCount */
   finish(functionCount) {
-    const { parent, func, firstChild, nextSibling } = this;
     const onPath = new Int32Array(functionCount);
+    const enter = (/** @type {number} */ node) => {
+      this.outermost[node] = Number(onPath[this.func[node]]++ === 0);
+      return true;
+    };
+    this.walk(enter, (node) => onPath[this.func[node]]--);
+    this.slots = new Int32Array(0);
+  }
+
+  /**
+   * Visits all nodes but the root, depth first.
+   * @param {(node: number) => boolean} enter false passes over its children @param {(node: number) => unknown} leave
+   */
+  walk(enter, leave) {
+    const { parent, firstChild, nextSibling } = this;
     for (let node = firstChild[0]; node; ) {
-      this.outermost[node] = Number(onPath[func[node]]++ === 0);
-      let next = firstChild[node];
+      let next = enter(node) ? firstChild[node] : 0;
       for (; !next && node; node = parent[node]) {
-        onPath[func[node]]--;
+        leave(node);
         next = nextSibling[node];
       }
       node = next;
     }
-    this.slots = new Int32Array(0);
   }
 
   /** Each node's weight with its descendants'. @param {Float64Array} self */

@@ -1,5 +1,5 @@
 /** The call tree, as a table whose rows fold. What is unfolded stays so as the selection changes. */
-import { remember } from "#model/arrays.js";
+import { clamp, remember } from "#model/arrays.js";
 import { allCalls } from "#model/calls.js";
 import { binaryColumn, functionBar, nothingFound, weightColumns, whyNoCalls } from "#panels/common.js";
 import { functionName } from "#ui/describe.js";
@@ -54,8 +54,8 @@ function unfoldAll(row) {
 export class CallTreePanel {
   /** For the tree read downwards, and upwards. @type {Unfolded[]} */
   unfolded = [new Map(), new Map()];
-  /** @type {number[]} */
-  cursor = [];
+  /** The depth that is not indented, and the pixels for each level below it. */
+  indent = { from: 1, step: INDENT };
 
   /** @param {import("#model/session.js").Session} session */
   constructor(session) {
@@ -64,18 +64,14 @@ export class CallTreePanel {
     const columns = [
       ...weightColumns(session, "Total", (/** @type {Row} */ row) => row.call.total),
       ...weightColumns(session, "Self", (/** @type {Row} */ row) => row.call.self),
-      { title: "Function", width: "minmax(200px, 1fr)", className: "name", cell: (row) => this.nameCell(row) },
+      { title: "Function", width: "minmax(200px, 1fr)", cell: (row) => this.nameCell(row) },
       binaryColumn(session, (/** @type {Row} */ row) => row.call.func),
     ];
-    this.table = new Table("Call tree", columns, {
-      select: ({ call }) => {
-        this.cursor = call.path;
-        session.adjust({ func: call.func });
-      },
+    this.table = new Table(session, "Call tree", columns, {
+      select: ({ call }) => session.adjust({ func: call.func, cursor: call.path }),
       open: () => session.set({ tab: "source" }),
-      beforeDraw: (rows) => this.shiftLeft(rows),
+      beforeDraw: (rows) => this.fitIndent(rows),
     });
-    this.shift = 0;
     this.bar = make("div", "bar");
     this.element = make("div", "panel column", this.table.element, this.bar);
     bindKeys(this.table.element, {
@@ -85,10 +81,13 @@ export class CallTreePanel {
     });
   }
 
-  /** Rows deep in the tree would be indented out of sight. @param {Row[]} rows those in sight */
-  shiftLeft(rows) {
-    const room = Math.max(8, Math.floor((this.table.element.clientWidth - 800) / INDENT));
-    this.shift = Math.max(0, ...rows.map(({ call }) => call.depth - room));
+  /** Deep rows would be indented out of sight, so all move left as far as the shallowest can, and then close up. @param {Row[]} rows those in sight */
+  fitIndent(rows) {
+    const depths = rows.map(({ call }) => call.depth);
+    const [least, most] = [Math.min(...depths), Math.max(...depths)];
+    const room = this.table.head.children[4].clientWidth * 0.4;
+    const from = clamp(most - Math.floor(room / INDENT), 1, least);
+    this.indent = { from, step: Math.min(INDENT, room / (most - from)) };
   }
 
   /** @param {Row} row */
@@ -103,7 +102,7 @@ export class CallTreePanel {
       if (!siblings.delete(call.func)) unfoldHotPath(row);
       this.update();
     });
-    cell.style.paddingLeft = `${Math.max(0, call.depth - 1 - this.shift) * INDENT}px`;
+    cell.style.paddingLeft = `${(call.depth - this.indent.from) * this.indent.step}px`;
     return cell;
   }
 
@@ -138,13 +137,20 @@ export class CallTreePanel {
     if (call && (!state.inverted || state.focus >= 0)) unfoldHotPath({ call, siblings: this.unfolded[+state.inverted] });
   });
 
+  /** A link, or the flame graph, may have put the cursor where nothing is unfolded. */
+  #openCursor = remember((/** @type {number[]} */ cursor) => {
+    let siblings = this.unfolded[+this.session.state.inverted];
+    for (const func of cursor.slice(0, -1)) siblings = siblings.set(func, siblings.get(func) ?? new Map()).get(func) ?? siblings;
+  });
+
   update() {
     const { matchingWeights, state, metric } = this.session;
     const root = this.#calls(matchingWeights, state.inverted, state.focus);
-    this.#openUp(state.inverted, state.focus, state.search, metric);
+    this.#openUp(state.inverted, state.focus, state.search, metric, this.session.shape);
+    this.#openCursor(state.cursor);
     const rows = listRows(root, this.unfolded[+state.inverted]);
-    const current = root.follow(this.cursor);
-    this.table.show(rows, current.func === state.func ? rows.findIndex(({ call }) => call === current) : -1);
+    const current = root.follow(state.cursor);
     fill(this.bar, ...functionBar(this.session, "Arrow keys fold and unfold; * unfolds a whole subtree; Enter opens the source."));
+    this.table.show(rows, current.func === state.func ? rows.findIndex(({ call }) => call === current) : -1);
   }
 }

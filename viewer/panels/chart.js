@@ -1,7 +1,7 @@
 /** One thread's stacks in time order, under the timeline and on its scale. Each pixel shows one moment. */
 import { greatest, remember, sumOf } from "#model/arrays.js";
 import { Moments } from "#model/moments.js";
-import { functionBar, nothingSelected } from "#panels/common.js";
+import { functionBar, noTimes, nothingSelected } from "#panels/common.js";
 import { ROW, paintFrame } from "#panels/frames.js";
 import { attachGestures } from "#timeline/gestures.js";
 import { Surface, fillColumns } from "#ui/canvas.js";
@@ -24,14 +24,13 @@ function scoreThreads(selection) {
   return scores;
 }
 
-/** The boxes of each row. Neighbouring pixels share a box as far down as their stacks agree. @param {Moments} moments @param {Scale} scale */
-function layOut(moments, scale) {
-  const { parent } = moments.profile.tree;
+/** The boxes of each row. Neighbouring pixels share a box as far down as their stacks agree. @param {Moments} moments @param {Scale} scale @param {Session["shape"]} shape */
+function layOut(moments, scale, { tree: { parent }, nodeOf }) {
   /** @type {Box[][]} */
   const rows = [];
   for (let x = 0; x < scale.width; x++) {
     const path = [];
-    for (let node = moments.nodeAt(scale.time(x + 0.5)); node; node = parent[node]) path.push(node);
+    for (let node = nodeOf[moments.nodeAt(scale.time(x + 0.5))]; node > 0; node = parent[node]) path.push(node);
     path.reverse().forEach((node, depth) => {
       const last = (rows[depth] ??= []).at(-1);
       if (last?.node === node && last.x + last.width === x) last.width++;
@@ -64,10 +63,10 @@ export class ChartPanel {
   listen(timeline) {
     const { session, surface: { element } } = this;
     attachGestures(timeline, element, {
-      click: (event) => session.adjust({ func: session.profile.tree.func[this.boxAt(event)?.node ?? 0] }),
+      click: (event) => session.adjust({ func: session.shape.tree.func[this.boxAt(event)?.node ?? 0] }),
       doubleClick: (event) => {
         const box = this.boxAt(event);
-        if (box) session.lookAround(timeline.scale.time(box.x), timeline.scale.time(box.x + box.width));
+        if (box) session.zoomTo(timeline.scale.time(box.x), timeline.scale.time(box.x + box.width));
       },
     });
     attachTooltip(element, (event) => {
@@ -83,10 +82,12 @@ export class ChartPanel {
   }
 
   #scores = remember(scoreThreads);
-  /** The busiest. While only the range changes, it stays for as long as it has anything to show. */
+  /** The one that ends the selected span, or else the busiest. While only the range changes, it stays for as long as it has anything to show. */
   get thread() {
     const { selection, state: { threads, span, within, slower } } = this.session;
+    const { spans } = this.session.data;
     const scores = this.#scores(selection);
+    if (spans.endThread[span] !== spans.thread[span] && scores[spans.endThread[span]]) return spans.endThread[span];
     const choice = [threads, span, within, slower].join(" ");
     if (choice !== this.#last.choice || !scores[this.#last.thread]) this.#last = { choice, thread: greatest(scores) };
     return scores[this.#last.thread] ? this.#last.thread : -1;
@@ -97,7 +98,7 @@ export class ChartPanel {
 
   whyEmpty() {
     const { session } = this;
-    if (!this.timeline) return emptyState("This recording has no times", "The flame graph has its stacks.");
+    if (!this.timeline) return session.data.holdsSums ? noTimes("times") : emptyState("This recording has no times", "The flame graph has any stacks that it holds.");
     if (this.thread >= 0) return null;
     if (session.isFiltered) return nothingSelected(session, "samples or waits");
     return emptyState("No samples of CPU time", "Other events' samples do not say how long a function ran.");
@@ -115,7 +116,7 @@ export class ChartPanel {
       perPixel >= 1.5 && make("p", "muted", `A pixel shows one of about ${count(perPixel)} samples. Zoom in for the rest.`),
     );
     fill(this.bar, ...functionBar(session, "Drag to select a range, or double-click a frame to zoom. w and s zoom; a and d pan."));
-    this.rows = layOut(moments, scale);
+    this.rows = layOut(moments, scale, session.shape);
     this.draw(moments.thread, scale);
   }
 
@@ -127,7 +128,7 @@ export class ChartPanel {
     const pen = this.surface.begin(scale.width, clientHeight, palette().font);
     for (let depth = Math.floor(scrollTop / ROW); depth * ROW < scrollTop + clientHeight; depth++)
       for (const { node, x, width } of this.rows[depth] ?? [])
-        paintFrame(pen, session, session.profile.tree.func[node], { x, y: depth * ROW - scrollTop, width });
+        paintFrame(pen, session, session.shape.tree.func[node], { x, y: depth * ROW - scrollTop, width });
     pen.fillStyle = palette().surface;
     pen.globalAlpha = 0.65;
     const isLeftOut = (/** @type {number} */ x) => !session.selection.touches(thread, scale.time(x), scale.time(x + 1));
@@ -136,8 +137,8 @@ export class ChartPanel {
 }
 
 /** @param {Session} session @param {Scale} scale @param {Box} box */
-function describeBox({ profile }, scale, { node, x, width }) {
-  const func = profile.tree.func[node];
+function describeBox({ profile, shape }, scale, { node, x, width }) {
+  const func = shape.tree.func[node];
   return [
     heading(profile.functions[func].name, `about ${duration(width * scale.perPixel)}`),
     facts([["From", instant(scale.time(x))], ["Binary", profile.binaryOf(func)]]),

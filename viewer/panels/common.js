@@ -1,7 +1,9 @@
 /** What several panels have in common: columns, the bar for the chosen function, and empty states. */
+import { sumOf } from "#model/arrays.js";
 import { amount, functionName } from "#ui/describe.js";
 import { button, emptyState, make } from "#ui/dom.js";
 import { baseName, percent, weight } from "#ui/format.js";
+import { showTransforms } from "#ui/transforms.js";
 
 /** @typedef {import("#model/session.js").Session} Session */
 
@@ -15,13 +17,13 @@ export function shareCell(part, whole) {
 /**
  * Two columns: an amount, and its share of the selection.
  * @template Row
- * @param {Session} session @param {string} title @param {(row: Row) => number} amountOf @param {() => void} [sort]
+ * @param {Session} session @param {string} title @param {(row: Row) => number} amountOf @param {"descending"} [sort]
  * @returns {import("#ui/table.js").Column<Row>[]}
  */
 export function weightColumns(session, title, amountOf, sort) {
   return [
-    { title, width: "96px", className: "number", sort, cell: (row) => amount(amountOf(row), session.metric) },
-    { title: "", width: "64px", className: "number", cell: (row) => amountOf(row) > 0 && shareCell(amountOf(row), session.weights.total[0]) },
+    { title, width: "var(--figure)", className: "number", sort, cell: (row) => amount(amountOf(row), session.metric) },
+    { title: "", width: "60px", className: "number", cell: (row) => amountOf(row) > 0 && shareCell(amountOf(row), session.weights.total[0]) },
   ];
 }
 
@@ -29,7 +31,7 @@ export function weightColumns(session, title, amountOf, sort) {
 export function binaryColumn({ profile }, funcOf) {
   /** @param {string} path */
   const cell = (path) => make("span", { title: path }, baseName(path));
-  return { title: "Binary", width: "minmax(60px, 160px)", className: "muted", cell: (row) => cell(profile.binaryOf(funcOf(row))) };
+  return { title: "Binary", width: "var(--binary)", className: "muted binary", cell: (row) => cell(profile.binaryOf(funcOf(row))) };
 }
 
 /** The chosen function, with the ways to learn more of it. @param {Session} session @param {string} hint for when there is none */
@@ -45,10 +47,11 @@ export function functionBar(session, hint, func = session.state.func) {
     make("span", "muted", baseName(profile.binaryOf(func))),
     figure("In all stacks: total", total[func]),
     figure("self", self[func]),
-    make("span", "spacer"),
-    button("Focus", "Merge all its calls into one flame graph (f)", () => session.focusOn(func), "link"),
-    state.tab !== "functions" && button("Callers and callees", "", () => session.set({ func, tab: "functions", search: "" }), "link"),
-    state.tab !== "source" && button("Source", "", () => session.set({ func, tab: "source" }), "link"),
+    make("span", "actions",
+      button("Focus", "Merge all its calls into one flame graph (f)", () => session.focusOn(func), "link"),
+      button("Transform", "Merge it, drop it, or collapse its recursion or its library", () => showTransforms(session, func), "link"),
+      state.tab !== "functions" && button("Callers", "And callees", () => session.set({ func, tab: "functions", search: "" }), "link"),
+      state.tab !== "source" && button("Source", "", () => session.set({ func, tab: "source" }), "link")),
   ];
 }
 
@@ -57,12 +60,19 @@ export function nothingSelected(session, what) {
   return emptyState(`No ${what} in this selection`, button("Clear the selection", "", () => session.clearSelection(), "link"));
 }
 
-/** @param {Session} session */
+/** @param {import("#model/state.js").Store} session */
 export function nothingFound(session) {
   return emptyState(`Nothing matches “${session.state.search}”`, button("Clear the search", "", () => session.set({ search: "" }), "link"));
 }
 
-export function noSignposts(what = "signposts") {
+/** @param {string} what */
+export const noTimes = (what) =>
+  emptyState(`This file has no ${what}`, "It holds only sums of stacks, as folded text does: no times, waits, signposts or code.");
+
+/** @param {Session} session @param {string} what */
+export function noSignposts({ data }, what) {
+  if (data.holdsSums) return noTimes(what);
+  if (data.filtered) return emptyState(`This page has no ${what}`, "The recording has none, or the filters that the page was written with left them out.");
   return emptyState(
     `This recording has no ${what}`,
     "Put ",
@@ -77,6 +87,11 @@ export function noSignposts(what = "signposts") {
 export function whyNoStacks(session) {
   const { metric, weights, profile } = session;
   if (weights.total[0] > 0 || weights.sampleCount > 0) return null;
+  if (session.transforms.some((transform) => transform[0] === "D") && sumOf(weights.byThread) > 0)
+    return emptyState("All stacks here are dropped", button("Undo the transforms", "", () => session.set({ transforms: [] }), "link"));
+  if (metric.heap === "live" && !session.state.range)
+    return emptyState("Nothing is live at the end", "Select a range to see what was live at its end. Leaked has what processes held when they exited.");
+  if (metric.heap) return session.isFiltered ? nothingSelected(session, `${metric.label.toLowerCase()} bytes`) : emptyState("No such blocks", `${metric.title}: none.`);
   if (!session.isFiltered) return emptyState("No samples", "The program may have ended before the first sample, or a filter left none.");
   const empty = nothingSelected(session, metric.waits ? "waits" : "samples");
   if (!metric.waits && profile.metrics.some(({ waits }) => waits))

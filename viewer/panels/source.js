@@ -1,7 +1,7 @@
 /** One function's source lines and instructions, side by side, with the selection's weight on each. */
 import { greatest, remember } from "#model/arrays.js";
 import { countCode, lineKey } from "#model/code.js";
-import { functionBar, whyNoStacks } from "#panels/common.js";
+import { functionBar, noTimes, whyNoStacks } from "#panels/common.js";
 import { amount } from "#ui/describe.js";
 import { fill, make } from "#ui/dom.js";
 import { baseName } from "#ui/format.js";
@@ -16,6 +16,7 @@ import { Table } from "#ui/table.js";
  * @property {string} place a line's number or an instruction's address
  * @property {string} text
  * @property {string} note
+ * @property {string} [why] it has no text
  * @property {string} line the key that joins the two sides; "" for a heading
  * @property {number} self
  * @property {number} total
@@ -35,32 +36,48 @@ function whyNoText(data, listing, source) {
   return source?.changed ? "changed since the build, so these lines may not fit the counts" : "";
 }
 
-/** @param {import("#model/data.js").Data} data @param {Listing | undefined} listing @param {CodeCounts} counts @returns {Row[]} */
-function sourceRows(data, listing, { lines }) {
+/** @param {Session["profile"]} profile @param {number} func @param {Listing | undefined} listing */
+function whyNoLines(profile, func, listing) {
+  if (profile.functions[func].kind === "unknown") return whyNoListing(profile, func);
+  return listing?.bodies[0]?.problem || "the code was built without -g, or its debug file was not found";
+}
+
+/** @param {Session["profile"]} profile @param {number} func @param {Listing | undefined} listing @param {CodeCounts} counts @returns {Row[]} */
+function sourceRows(profile, func, listing, { lines }) {
+  const { data } = profile;
   const sampled = [...lines.values()].filter(({ total }) => total > 0).sort((a, b) => b.total - a.total);
   const files = new Set([...sampled, ...(listing?.sources ?? [])].map(({ file }) => file));
   return [...files].flatMap((file) => {
-    if (file < 0) return { ...headingRow("No line information"), ...lines.get(lineKey(-1, 0)), line: "" };
+    if (file < 0) return { ...headingRow("No line information", whyNoLines(profile, func, listing)), ...lines.get(lineKey(-1, 0)), line: "" };
     const source = listing?.sources.find((each) => each.file === file);
     const texts = new Map(source?.lines.map(([number, text]) => [number, narrowIndent(text)]));
     const numbers = new Set([...texts.keys(), ...sampled.filter((each) => each.file === file).map(({ line }) => line)]);
+    const why = whyNoText(data, listing, source);
     const rows = [...numbers].sort((a, b) => a - b).map((number) => {
       const line = lineKey(file, number);
       const { self = 0, total = 0 } = lines.get(line) ?? {};
-      return { place: String(number), text: texts.get(number) ?? "", note: "", line, self, total };
+      return { place: String(number), text: texts.get(number) ?? "", note: "", why, line, self, total };
     });
-    return [headingRow(baseName(data.files[file]), whyNoText(data, listing, source) || data.files[file]), ...rows];
+    return [headingRow(baseName(data.files[file]), why || data.files[file]), ...rows];
   });
 }
 
-/** @param {Listing | undefined} listing @param {CodeCounts} counts @returns {Row[]} */
+/** @param {Session["profile"]} profile @param {number} func */
+function whyNoListing(profile, func) {
+  const [{ kind }, binary] = [profile.functions[func], profile.binaryOf(func)];
+  if (kind === "user" || kind === "kernel") return "only the heaviest functions have them in the page";
+  if (kind !== "unknown" || !binary || binary.startsWith("[")) return "this frame stands for no code that is known";
+  return profile.data.warnings.find((warning) => warning.includes(baseName(binary))) ?? `${binary} has no name for this code`;
+}
+
+/** @param {Listing} listing @param {CodeCounts} counts @returns {Row[]} */
 function assemblyRows(listing, { sites }) {
-  if (!listing) return [headingRow("No instructions", "only the heaviest functions with known names have them in the page")];
   return listing.bodies.flatMap((body) => {
     const rows = body.instructions.map(([offset, text, target, inlined, file, line]) => ({
       place: body.address ? (body.address + offset).toString(16) : `+${offset.toString(16)}`,
       text: target ? `${text} <${target}>` : text,
       note: [line > 0 && `line ${line}`, inlined].filter(Boolean).join(", "),
+      why: text ? "" : body.problem,
       line: lineKey(file, line),
       self: 0,
       total: 0,
@@ -83,19 +100,20 @@ export class SourcePanel {
     this.source = this.makeTable("Source", "Line", "52px", () => this.assembly);
     this.assembly = this.makeTable("Assembly", "Address", "76px", () => this.source);
     this.bar = make("div", "bar");
-    this.element = make("div", "panel column", make("div", "panel code", this.source.element, this.assembly.element), this.bar);
+    this.whole = make("div", "whole mono");
+    this.element = make("div", "panel column", make("div", "panel code", this.source.element, this.assembly.element), this.whole, this.bar);
   }
 
   /** @param {string} title @param {string} place @param {string} width @param {() => Table<Row>} other @returns {Table<Row>} */
   makeTable(title, place, width, other) {
     /** @type {import("#ui/table.js").Column<Row>[]} */
     const columns = [
-      { title: "Total", width: "76px", className: "number", cell: (row) => this.heatCell(row.total) },
-      { title: "Self", width: "76px", className: "number", cell: (row) => this.heatCell(row.self) },
+      { title: "Total", width: "var(--figure)", className: "number", cell: (row) => this.heatCell(row.total) },
+      { title: "Self", width: "var(--figure)", className: "number", cell: (row) => this.heatCell(row.self) },
       { title: place, width, className: "number muted mono", cell: (row) => row.place },
       { title, width: "minmax(0, 1fr)", className: "mono", cell: ({ text, note }) => make("span", { className: "text", title: `${text}\n${note}`.trim() }, make("span", "", text), make("small", "", note)) },
     ];
-    return new Table(title, columns, {
+    return new Table(this.session, title, columns, {
       select: (row) => this.follow(row, other()),
       classOf: ({ line }) => (line ? (line === this.line ? "linked" : "") : "heading"),
     });
@@ -108,42 +126,52 @@ export class SourcePanel {
     return cell;
   }
 
-  /** Brings the hottest row of the same line into sight on the other side. @param {Row} row @param {Table<Row>} other */
-  follow({ line }, other) {
+  /** Goes to the hottest row of the same line on the other side. @param {Row} row @param {Table<Row>} other */
+  follow({ line, text, note, why }, other) {
     const index = greatest(Array.from(other.rows, (row) => (line && row.line === line ? 1 + row.total : 0)));
     this.line = line;
-    if (index) other.reveal(index);
-    other.load(other.rows);
+    fill(this.whole, text.trim(), " ", make("small", "", why || note));
+    other.show(other.rows, index || other.current);
     this.source.draw();
     this.assembly.draw();
   }
 
-  /** The chosen function, or else the hottest. */
+  /** The chosen function, or else the hottest that has code. */
   get func() {
     const { state, byFunction } = this.session;
-    return state.func < 0 ? this.#hottest(byFunction.self) : state.func;
+    return state.func < 0 ? this.#hottest(byFunction) : state.func;
   }
-  #hottest = remember(greatest);
+  #hottest = remember((/** @type {Session["byFunction"]} */ { self, total }) =>
+    greatest(this.session.profile.functions.map(({ binary }, func) => (binary < 0 ? 0 : self[func] || total[func] / (1 + total[func])))),
+  );
 
   whyEmpty() {
-    return whyNoStacks(this.session);
+    return this.session.data.holdsSums ? noTimes("lines or instructions") : whyNoStacks(this.session);
   }
 
-  #fill = remember((/** @type {Float64Array} */ byStack, /** @type {number} */ func) => {
-    const { data } = this.session;
-    const counts = countCode(data, byStack, func);
+  #rows = remember((/** @type {Session["weights"]} */ weights, /** @type {number} */ func) => {
+    const { data, profile } = this.session;
+    const counts = countCode(data, weights, func);
     const listing = data.listings.find((each) => each.func === func);
-    const rows = sourceRows(data, listing, counts);
-    this.source.load(rows.length ? rows : [headingRow("No samples in this selection")]);
-    this.assembly.load(assemblyRows(listing, counts));
-    const hottest = rows[greatest(rows.map(({ total }) => total))];
-    this.source.reveal(Math.max(0, rows.indexOf(hottest)));
-    this.assembly.reveal(greatest(Array.from(this.assembly.rows, ({ total }) => total)));
-    this.follow(hottest ?? headingRow(""), this.assembly);
+    const lines = sourceRows(profile, func, listing, counts);
+    return [
+      lines.length ? lines : [headingRow(counts.sites.size ? "No samples in this selection" : "No lines")],
+      listing ? assemblyRows(listing, counts) : [headingRow("No instructions", whyNoListing(profile, func))],
+    ];
   });
 
   update() {
-    fill(this.bar, ...functionBar(this.session, "", this.func));
-    this.#fill(this.session.weights.byStack, this.func);
+    const { session, func, source, assembly } = this;
+    const sides = this.#rows(session.weights, func);
+    fill(this.bar, ...functionBar(session, "", func));
+    [source, assembly].forEach((table, side) => {
+      table.subject = String(func);
+      table.show(sides[side], Math.min(sides[side].length - 1, table.place?.current ?? greatest(sides[side].map(({ total }) => total))));
+    });
+    if (source.row && sides !== this.#shown) this.follow(source.row, assembly);
+    this.#shown = sides;
   }
+
+  /** @type {Row[][] | undefined} */
+  #shown;
 }

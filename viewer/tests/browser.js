@@ -1,10 +1,12 @@
-/** Starts the Chromium that is on PATH. Playwright's own is never downloaded. */
+/** Starts the browsers that are on PATH. Playwright's own are never downloaded. */
 import { execFileSync } from "node:child_process";
-import { chromium } from "playwright-core";
+import playwright from "playwright-core";
 
 export const VIEWPORT = { width: 1360, height: 800 };
 
-export function launch() {
-  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-  return chromium.launch({ executablePath, args: ["--disable-gpu"] });
-}
+const pathOf = (program) => execFileSync("sh", ["-c", `command -v ${program}`], { encoding: "utf8" }).trim();
+
+export const launch = () => playwright.chromium.launch({ executablePath: pathOf("chromium"), args: ["--disable-gpu"] });
+
+/** Playwright's usual protocol needs its own build of Firefox, so this is WebDriver BiDi. */
+export const launchFirefox = () => playwright._bidiFirefox.launch({ executablePath: pathOf("firefox-esr") });

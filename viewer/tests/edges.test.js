@@ -22,13 +22,13 @@ test("a hostile name stays text everywhere", async () => {
   for (const selector of [".label", ".bar", ".tooltip"]) await assertStaysText(selector);
   await page.mouse.click(...(await inTrack("4000", 0.5, 10)));
   await assertStaysText("nav .chip");
-  for (const tab of ["tree", "functions", "source", "chart", "samples", "signposts", "latency"]) {
+  for (const tab of ["tree", "functions", "source", "chart", "samples", "signposts", "processes", "latency"]) {
     await show(`tab=${tab}`);
     await assertStaysText("main");
   }
-  await assertStaysText(".causes");
+  await assertStaysText(".origins");
   await show("tab=latency&threads=0");
-  assert.equal(askShell(await textOf(".scope code")).span, HOSTILE);
+  assert.equal(askShell(await textOf(".command code")).span, HOSTILE);
   await show(`tab=tree&search=${encodeURIComponent(`${HOSTILE}?`)}`);
   await assertStaysText(".empty");
 });
@@ -58,15 +58,15 @@ test("folded stacks have no timeline, but all else", async () => {
   await page.getByRole("combobox").selectOption({ index: 2 });
   await assertFunctionsEqualReport("stacks.txt", "--comm", "worker");
   await show("tab=latency");
-  assert.equal(await textOf(".empty h2"), "This recording has no spans");
+  assert.equal(await textOf(".empty h2"), "This file has no spans");
 });
 
 test("every tab explains a page with nothing in it", async () => {
   await open("--comm", "nobody");
   assert.ok((await page.locator(".notice").allTextContents()).includes("Filtered"));
-  for (const key of "12345678") {
+  for (const key of "123456789p") {
     await press(key);
-    assert.match(await textOf(".empty h2"), /^(No samples|This recording has no)/);
+    assert.match(await textOf(".empty h2"), /^(No |This (recording|page) has no)/);
   }
 });
 

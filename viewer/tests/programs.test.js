@@ -1,7 +1,7 @@
 /** Recordings of real programs. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { ask, assertFunctionsEqualReport, open, page, press, rowsOf, show, textOf } from "./support.js";
+import { ask, assertFunctionsEqualReport, chips, open, page, press, rowsOf, show, textOf } from "./support.js";
 
 async function openSource(name) {
   await show(`tab=functions&search=${name}`);
@@ -52,4 +52,27 @@ test("the top bar counts acts apart from samples and spans", async () => {
   const [sampled, ...acted] = ask("report", "acts.data").events.map(({ samples }) => samples);
   const summary = (await textOf("header .summary")).replaceAll(",", "").split(" · ");
   assert.deepEqual(summary.slice(2), [`${sampled} samples`, "42 spans", `${acted.reduce((a, b) => a + b)} acts`]);
+});
+
+test("a system call is found by its error or its file, and has its stack", async () => {
+  for (const query of ["enoent", "absent"]) {
+    await show(`tab=signposts&search=${query}`);
+    assert.ok((await rowsOf("Signposts")).some((row) => row[4] === "ENOENT, absent"), query);
+  }
+  await page.getByRole("grid").focus();
+  await press("Enter", "Escape", "6");
+  assert.match(await textOf(".details .stack"), /open/);
+});
+
+test("processes have their arguments, and the command's duration its path", async () => {
+  await open("job.data");
+  await show("tab=processes&search=0.3");
+  await page.getByRole("button", { name: "Began" }).click();
+  assert.deepEqual((await rowsOf("Processes")).map((row) => row.at(-1).split(" ")[0]), ["sh", "sleep"]);
+  await page.getByRole("grid").focus();
+  await press("End", "Enter");
+  assert.match((await chips())[0], /^sleep \d+$/);
+  await show("tab=latency");
+  assert.match(await textOf(".verdict"), /^The command took/);
+  assert.match(await textOf(".origins"), /blocked .*, on sleep 0\.3/);
 });

@@ -1,16 +1,14 @@
-/** What the tests share. tests/views/test_view.py runs each file in a directory with its recordings. */
+/** What the tests in a browser share. */
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
 import { after, afterEach } from "node:test";
 import { pathToFileURL } from "node:url";
 import { VIEWPORT, launch } from "./browser.js";
+import { ask, write } from "./commands.js";
 
-/** Where a generated recording's names are. */
-const NAMES = existsSync("root") ? ["--symfs", "root"] : [];
+export * from "./commands.js";
+
 const browser = await launch();
 const trouble = [];
-let pages = 0;
 
 export const page = await browser.newPage({ viewport: VIEWPORT });
 page.setDefaultTimeout(60_000);
@@ -20,22 +18,6 @@ page.on("dialog", (dialog) => trouble.push(`dialog: ${dialog.message()}`) && dia
 page.on("request", (request) => request.isNavigationRequest() || request.url().startsWith("data:") || trouble.push(request.url()));
 afterEach(() => assert.deepEqual(trouble.splice(0), [], "no errors, and no requests"));
 after(() => browser.close());
-
-const waymark = (...words) => execFileSync(process.env.WAYMARK, [...words, ...NAMES], { encoding: "utf8", stdio: "pipe" });
-export const ask = (...words) => JSON.parse(waymark(...words, "--format", "json"));
-
-/** The same for a command line that the page shows, as a shell takes it. */
-export function askShell(command) {
-  const script = `waymark() { "$WAYMARK" "$@"; }; ${command} ${NAMES.join(" ")} --format json`;
-  return JSON.parse(execFileSync("sh", ["-c", script], { encoding: "utf8", stdio: "pipe" }));
-}
-
-/** Writes a page, and gives its file's name. */
-export function write(...flags) {
-  const name = `page${pages++}.html`;
-  waymark("view", "--no-open", "-o", name, ...flags);
-  return name;
-}
 
 export async function open(...flags) {
   await page.goto(pathToFileURL(write(...flags)).href);
@@ -56,6 +38,10 @@ export function show(state) {
 
 export const textOf = (selector) => page.locator(selector).first().textContent();
 export const chips = () => page.locator("nav .chip").allTextContents();
+/** The lines of origins or of a lock's parties: each one's label and its time. */
+export const portions = (selector) =>
+  page.locator(`${selector} .portion`).evaluateAll((lines) =>
+    lines.map((line) => [line.lastChild.textContent.replace(line.querySelector("small")?.textContent, ""), Number(line.querySelector("data").value)]));
 export const press = async (...keys) => {
   for (const key of keys) await page.keyboard.press(key);
 };

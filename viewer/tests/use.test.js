@@ -125,6 +125,57 @@ test("keys and the wheel zoom and pan", async () => {
   assert.equal((await viewAfter(() => press("0"))).begin, undefined);
 });
 
+test("Back undoes a zoom", async () => {
+  await show("view=40000000_56000000");
+  await press("w");
+  await page.goBack();
+  assert.match(page.url(), /view=40000000_56000000/);
+});
+
+test("transforms reshape the stacks, and each can be undone", async () => {
+  const tree = async () => {
+    await press("2", "Home", "*");
+    return (await rowsOf("Call tree")).map(([total, , , , name]) => `${name} ${total / 1e6}`).slice(0, 3);
+  };
+  const transform = async (name, key) => {
+    await press("3");
+    await page.getByRole("grid", { name: "Functions" }).getByText(name, { exact: true }).click();
+    await press(key);
+  };
+  await show("threads=1");
+  await transform("walk", "R");
+  assert.deepEqual(await tree(), ["work 20", "walk 20", "parse 20"]);
+  await transform("walk", "M");
+  assert.deepEqual(await tree(), ["work 20", "parse 20", "[truncated] 1"]);
+  await transform("parse", "D");
+  assert.deepEqual(await tree(), ["[truncated] 1"]);
+  await page.locator(".chip", { hasText: "Dropped parse" }).click();
+  await transform("work", "L");
+  assert.deepEqual((await tree()).slice(0, 2), ["[perf-4000.map] 20", "[truncated] 1"]);
+});
+
+test("a search may be a regular expression, and keeps to the focus", async () => {
+  await show(`tab=functions&search=${encodeURIComponent("^(so|re).*[tr]$")}`);
+  assert.deepEqual((await rowsOf("Functions")).map((row) => row[5]), ["sort", "render"]);
+  await page.getByRole("searchbox").fill("handle");
+  await press("Enter", "f");
+  await page.getByRole("searchbox").fill("parse");
+  assert.equal(await textOf(".found"), "33.4% of the focus matches");
+});
+
+test("a table keeps its order and its place across tabs, and in the URL", async () => {
+  const place = () => page.getByRole("grid").evaluate((table) => [Math.round(table.scrollTop / 22), table.querySelector("[aria-selected=true]").textContent]);
+  await show("tab=signposts");
+  await page.getByRole("button", { name: "Lasted" }).click();
+  await press("PageDown", "PageDown", "PageDown");
+  const before = await place();
+  assert.ok(before[0] > 0);
+  await press("1", "7");
+  assert.deepEqual(await place(), before);
+  await page.reload();
+  assert.deepEqual(await place(), before);
+});
+
 test("a process folds", async () => {
   await show("");
   await page.getByTitle("Fold or unfold").click();

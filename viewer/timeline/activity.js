@@ -3,9 +3,6 @@ import { firstFrom } from "#model/arrays.js";
 
 /** @typedef {{all: Float32Array, kernel: Float32Array, highlighted: Float32Array}} Activity */
 
-/** The event that the graphs show: the chosen one, or CPU time beside waits. @param {import("#model/session.js").Session} session */
-export const graphedEvent = ({ metric, data }) => (metric.waits ? data.cpuEvent : metric.event);
-
 /**
  * For CPU time, 1 is one busy CPU, and a sample covers the time that it stands for. For other
  * events it is their weight in the pixel.
@@ -18,7 +15,7 @@ export function measureActivity(session, threads, scale) {
   const { profile, highlighted: marked } = session;
   const { time, event, weight, cpuTime, stack } = profile.data.samples;
   const [all, kernel, highlighted] = [0, 1, 2].map(() => new Float32Array(scale.width));
-  const wanted = graphedEvent(session);
+  const wanted = session.sampledEvent;
   /** @param {Float32Array} pixels @param {number} sample */
   const add = (pixels, sample) => {
     if (cpuTime[sample]) scale.cover(pixels, time[sample] - cpuTime[sample], time[sample]);

@@ -26,8 +26,8 @@ function pan(session, share) {
 export function zoomToSelection(session) {
   const { state, profile: { signposts } } = session;
   const span = state.span < 0 ? null : [signposts.beginOf(state.span), signposts.endOf(state.span)];
-  const [begin, end] = state.range ?? span ?? [0, session.data.duration];
-  session.lookAround(begin, end);
+  const [begin, end] = state.range ?? span ?? [session.data.begin, session.data.end];
+  session.zoomTo(begin, end);
 }
 
 /** @param {Timeline} timeline */
@@ -41,7 +41,7 @@ export function timelineKeys(timeline) {
     a: () => pan(session, -KEY_PAN),
     d: () => pan(session, KEY_PAN),
     z: () => zoomToSelection(session),
-    0: () => session.look(0, session.data.duration),
+    0: () => session.set({ view: null }),
     r: () => session.set({ range: session.state.view, span: -1 }),
   };
 }
@@ -56,8 +56,8 @@ function trackClicks(timeline) {
       const [point, time] = [timeline.pointOf(event), timeline.timeOf(event)];
       const span = point ? spanAt(session, point) : -1;
       const { range } = session.state;
-      if (span >= 0) session.set({ span, range: null, threads: [] });
-      else if (!range || time < range[0] || time > range[1]) session.set({ span: -1, range: null });
+      if (span >= 0) session.set({ span, range: null, threads: [], spot: [] });
+      else if (!range || time < range[0] || time > range[1]) session.set({ span: -1, range: null, spot: [] });
     },
     doubleClick: () => zoomToSelection(session),
   };
@@ -97,7 +97,7 @@ function dragView({ session, scale }, down) {
 function dragRange(timeline, down, clicks) {
   const { session } = timeline;
   const timeOf = (/** @type {PointerEvent} */ event) =>
-    Math.round(clamp(timeline.timeOf(event), session.view[0], session.view[1] + 1));
+    Math.round(clamp(timeline.timeOf(event), session.view[0], session.view[1]));
   const start = timeOf(down);
   let started = false;
   /** @param {PointerEvent} event */

@@ -1,6 +1,6 @@
 /** The names beside the tracks, which select threads and fold processes. */
-import { button, make } from "#ui/dom.js";
-import { count, plural } from "#ui/format.js";
+import { button, fitted, make } from "#ui/dom.js";
+import { count, plural, size } from "#ui/format.js";
 
 /** @typedef {import("#model/session.js").Session} Session */
 
@@ -17,11 +17,11 @@ function chooseThreads(session, threads, event) {
   else session.set({ threads: allChosen && !others.length ? [] : threads, span: -1 });
 }
 
-/** @param {Session} session @param {number[]} threads @param {string} name @param {string} note */
-function chooser(session, threads, name, note) {
+/** @param {Session} session @param {number[]} threads @param {string} name @param {string} note @param {string} whole */
+function chooser(session, threads, name, note, whole) {
   /** @param {MouseEvent} event */
   const onclick = (event) => chooseThreads(session, threads, event);
-  const title = `${name} ${note}\nClick to select; with Ctrl to add`;
+  const title = `${whole} ${note}\nClick to select; with Ctrl to add`;
   return make("button", { type: "button", className: "name", title, onclick }, make("span", "", name), make("small", "", note));
 }
 
@@ -32,21 +32,20 @@ export function makeLabel(session, track, onFold) {
   if (track.kind === "process") {
     const fold = () => {
       track.folded = !track.folded;
-      label.firstElementChild?.setAttribute("aria-expanded", String(!track.folded));
       onFold();
     };
-    const twisty = Object.assign(button("", "Fold or unfold", fold, "twisty"), { ariaExpanded: "true" });
-    label.append(twisty, chooser(session, track.threads, track.name, `pid ${track.pid}`));
+    const { name, pid, command } = session.data.processes[track.process];
+    label.append(button("", "Fold or unfold", fold, "twisty"), chooser(session, track.threads, name, `pid ${pid}`, command ?? name));
   } else if (track.kind === "thread") {
-    const { name, tid } = session.data.threads[track.thread];
+    const { name, tid, process } = session.data.threads[track.thread];
     label.classList.toggle("nested", track.nested);
-    label.append(chooser(session, [track.thread], name, tid > 0 ? String(tid) : ""));
+    label.append(chooser(session, [track.thread], name, tid > 0 ? String(tid) : "", (!track.nested && session.data.processes[process].command) || name));
     if (track.hidden) label.append(make("small", "warning", `${plural(track.hidden, "span")} too deep to draw`));
   } else {
-    const { name, low, high } = track.counter;
-    const title = session.data.names[name];
+    const { title, isBytes, low, high } = track.counter;
+    const extent = [low, high].map(isBytes ? size : count).join(" to ");
     label.classList.add("nested");
-    label.append(make("div", { className: "name", title }, make("span", "", title), make("small", "", `${count(low)} to ${count(high)}`)));
+    label.append(make("div", "name", fitted(title), make("small", "", fitted(extent))));
   }
   return label;
 }

@@ -1,7 +1,6 @@
 /** Draws the parts of tracks. Each function draws at the pen's origin, which is its track's corner. */
 import { clamp, firstFrom } from "#model/arrays.js";
 import { BLOCKED, RUNNABLE, RUNNING, STATES } from "#model/data.js";
-import { graphedEvent } from "#timeline/activity.js";
 import { HEIGHTS } from "#timeline/tracks.js";
 import { fillColumns, writeFitted } from "#ui/canvas.js";
 import { duration } from "#ui/format.js";
@@ -47,7 +46,7 @@ function paintSampleDots({ pen, palette, scale, session }, track) {
   if (!session.state.view || visible.length * DOT_SPACING > scale.width) return;
   pen.fillStyle = palette.text;
   for (const sample of visible) {
-    if (event[sample] !== graphedEvent(session)) continue;
+    if (event[sample] !== session.sampledEvent) continue;
     pen.beginPath();
     pen.arc(scale.x(time[sample]), track.statesAt - 4, 1.5, 0, 2 * Math.PI);
     pen.fill();
@@ -97,13 +96,14 @@ function paintMarks({ pen, palette, scale, session }, track) {
 function paintLane(painter, lane, y) {
   const { scale, session } = painter;
   const { signposts } = session.profile;
-  const { span: chosen, within, slower } = session.state;
+  const { span: chosen, within } = session.state;
+  const isChosen = signposts.chooser(session.state);
   const painted = [-1, -1];
   for (const span of lane) {
     if (signposts.beginOf(span) > scale.end) break;
     const left = Math.max(-2, scale.x(signposts.beginOf(span)));
     const right = Math.min(scale.width + 2, scale.x(signposts.endOf(span)));
-    const faded = within >= 0 && span !== chosen && !(signposts.spanName[span] === within && signposts.isSlower(span, slower));
+    const faded = within >= 0 && span !== chosen && !(signposts.spanName[span] === within && isChosen(span));
     // Of the many spans that may share a pixel, one is enough.
     if (right < 0 || (right < painted[+faded] && span !== chosen)) continue;
     painted[+faded] = Math.floor(right) + 1;
@@ -135,15 +135,15 @@ function paintSpan({ pen, palette, session }, span, faded, x, y, width) {
 }
 
 /** A value holds until the next; a pixel with several shows the highest. @param {Painter} painter @param {import("#model/signposts.js").Counter} counter */
-export function paintCounter({ pen, palette, scale, session }, { name, times, values, low, high }) {
+export function paintCounter({ pen, palette, scale, session }, { color, times, values, low, high }) {
   const highest = new Float64Array(scale.width).fill(-Infinity);
   times.forEach((time, i) => {
-    const right = Math.min(scale.width, scale.x(times[i + 1] ?? session.data.duration));
+    const right = Math.min(scale.width, scale.x(times[i + 1] ?? session.data.end));
     for (let x = Math.max(0, Math.floor(scale.x(time))); x < right; x++) highest[x] = Math.max(highest[x], values[i]);
   });
   const base = Math.min(0, low);
   const perUnit = (HEIGHTS.counter - 2 * HEIGHTS.margin - 1) / (Math.max(0, high) - base || 1);
   const zero = HEIGHTS.counter - HEIGHTS.margin + base * perUnit;
-  pen.fillStyle = palette.ofSignpost(name);
+  pen.fillStyle = palette.ofSignpost(color);
   fillColumns(pen, scale.width, zero, (x) => (highest[x] > -Infinity ? -highest[x] * perUnit - 1 : 0));
 }

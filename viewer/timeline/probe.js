@@ -1,10 +1,9 @@
 /** What lies under the pointer in a track, and what its tooltip says. */
 import { firstFrom } from "#model/arrays.js";
-import { graphedEvent } from "#timeline/activity.js";
 import { HEIGHTS } from "#timeline/tracks.js";
 import { describeInstant, describeSample, describeSpan, describeStretch, heading } from "#ui/describe.js";
 import { facts } from "#ui/dom.js";
-import { count, instant } from "#ui/format.js";
+import { count, instant, size } from "#ui/format.js";
 
 /** @typedef {import("#model/session.js").Session} Session */
 /** @typedef {import("#timeline/tracks.js").Track} Track */
@@ -27,15 +26,15 @@ export function spanAt({ profile: { signposts } }, { track, y, time, reach }) {
 export function describePoint(session, point) {
   const { profile, data } = session;
   const { track, y, time } = point;
-  if (track.kind === "counter") return describeCounter(session, track.counter, time);
+  if (track.kind === "counter") return describeCounter(track.counter, time);
   if (track.kind !== "thread") return null;
   if (y >= track.lanesAt) {
     const span = spanAt(session, point);
-    return span < 0 ? null : describeSpan(profile, span);
+    return span < 0 ? null : describeSpan(profile, span, { limit: TOOLTIP_FRAMES });
   }
   if (y >= track.marksAt) {
     const mark = nearest(profile.signposts.marksOf[track.thread], data.marks.time, point);
-    return mark < 0 ? null : describeInstant(profile, "marks", mark, TOOLTIP_FRAMES);
+    return mark < 0 ? null : describeInstant(profile, "marks", mark, { limit: TOOLTIP_FRAMES });
   }
   const sample = y < track.statesAt ? sampleAt(session, track.thread, point) : -1;
   if (sample >= 0) return describeSample(profile, sample, { limit: TOOLTIP_FRAMES });
@@ -56,12 +55,12 @@ function sampleAt(session, thread, { time, reach }) {
   const { samples } = session.data;
   const all = session.profile.samplesOf[thread];
   const next = firstFrom(all, samples.time, time - Math.min(reach, 1e5));
-  const sample = all.subarray(next, next + 64).find((i) => samples.event[i] === graphedEvent(session));
+  const sample = all.subarray(next, next + 64).find((i) => samples.event[i] === session.sampledEvent);
   return sample === undefined || samples.time[sample] - samples.cpuTime[sample] > time + reach ? -1 : sample;
 }
 
-/** @param {Session} session @param {import("#model/signposts.js").Counter} counter @param {number} time */
-function describeCounter({ data }, { name, times, values }, time) {
+/** @param {import("#model/signposts.js").Counter} counter @param {number} time */
+function describeCounter({ title, isBytes, times, values }, time) {
   const i = times.findLastIndex((since) => since <= time);
-  return i < 0 ? null : [heading(data.names[name], count(values[i])), facts([["Since", instant(times[i])]])];
+  return i < 0 ? null : [heading(title, (isBytes ? size : count)(values[i])), facts([["Since", instant(times[i])]])];
 }

@@ -1,6 +1,6 @@
 /** Above the tracks: the whole recording in small, with the part in view, and the time axis. */
 import { remember, sumOf } from "#model/arrays.js";
-import { graphedEvent, measureActivity, peakOf } from "#timeline/activity.js";
+import { measureActivity, peakOf } from "#timeline/activity.js";
 import { paintActivity } from "#timeline/paint.js";
 import { Scale } from "#timeline/scale.js";
 import { Surface } from "#ui/canvas.js";
@@ -36,7 +36,7 @@ export class Ruler {
 
   /** @param {number} width */
   wholeScale(width) {
-    return new Scale([0, Math.max(1, this.session.data.duration)], width);
+    return new Scale([this.session.data.begin, this.session.data.end], width);
   }
 
   /** @param {PointerEvent} down */
@@ -90,7 +90,7 @@ export class Ruler {
     const { session } = this;
     const scale = this.wholeScale(view.width);
     const pen = this.overview.begin(scale.width, OVERVIEW_HEIGHT, palette.font);
-    const activity = this.activity(scale.width, graphedEvent(session), session.highlighted);
+    const activity = this.activity(scale.width, session.sampledEvent, session.highlighted);
     paintActivity({ pen, palette, scale, session }, activity, peakOf([activity]), OVERVIEW_HEIGHT, OVERVIEW_HEIGHT - 3);
     if (!session.state.view) return;
     const left = Math.floor(scale.x(view.begin));

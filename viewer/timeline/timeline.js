@@ -1,8 +1,9 @@
 /** The timeline: a ruler above scrolling tracks. Only the tracks in sight are labelled and drawn. */
 import { remember } from "#model/arrays.js";
-import { graphedEvent, measureActivity, peakOf } from "#timeline/activity.js";
+import { measureActivity, peakOf } from "#timeline/activity.js";
 import { attachGestures, zoomToSelection } from "#timeline/gestures.js";
 import { makeLabel } from "#timeline/labels.js";
+import { paintPath, paintSpot } from "#timeline/marks.js";
 import { paintActivity, paintCounter, paintThread } from "#timeline/paint.js";
 import { describePoint } from "#timeline/probe.js";
 import { Ruler, TICK_SPACING } from "#timeline/ruler.js";
@@ -16,17 +17,25 @@ import { attachTooltip } from "#ui/tooltip.js";
 
 /** @typedef {import("#timeline/tracks.js").Track} Track */
 
+/** @type {number[]} */
+const NO_PATH = [];
+
 export class Timeline {
   /** Where the pointer is, while it is over the timeline. @type {number | undefined} */
   pointerTime;
   /** @type {Map<Track, HTMLElement>} */
   #labels = new Map();
+  /** @type {Map<number, Track & import("#timeline/tracks.js").ThreadTrack>} */
+  #trackOf = new Map();
+  /** How often a process has been folded or unfolded. */
+  #foldings = 0;
 
   /** @param {import("#model/session.js").Session} session */
   constructor(session) {
     this.session = session;
     this.groups = groupTracks(session.profile);
-    this.tracks = placeTracks(this.groups);
+    /** @type {Track[]} */
+    this.tracks = [];
     this.scale = new Scale(session.view, 1);
     this.ruler = new Ruler(session);
     this.surface = new Surface("Threads over time");
@@ -37,7 +46,6 @@ export class Timeline {
     this.range = make("div", "range", this.rangeButton);
     this.element = make("section", { className: "timeline", ariaLabel: "Timeline" }, this.ruler.element, this.scroller, this.range);
 
-    this.layOut();
     attachGestures(this, this.surface.element);
     attachGestures(this, this.ruler.axis.element);
     attachTooltip(this.surface.element, (event) => {
@@ -48,10 +56,17 @@ export class Timeline {
     new ResizeObserver(() => this.update()).observe(this.scroller);
   }
 
-  layOut() {
-    this.tracks = placeTracks(this.groups);
+  /** Tracks stay where they are for a span that keeps to one thread. */
+  #pathOf = remember((/** @type {number} */ span) => {
+    const threads = this.session.profile.signposts.threadsOn(span);
+    return threads.length > 1 ? threads : NO_PATH;
+  });
+
+  #layOut = remember((/** @type {Float64Array} */ weights, /** @type {number[]} */ path, /** @type {number} */ _foldings) => {
+    this.tracks = placeTracks(this.groups, weights, path);
+    this.#trackOf = new Map(this.tracks.flatMap((track) => (track.kind === "thread" ? [[track.thread, track]] : [])));
     this.extent.style.height = `${this.tracks.reduce((sum, track) => sum + track.height, 0)}px`;
-  }
+  });
 
   /** @param {MouseEvent} event */
   timeOf(event) {
@@ -67,21 +82,34 @@ export class Timeline {
 
   update() {
     const { session, scroller } = this;
-    const { view, threads, span, within, slower } = session.state;
+    const { view, threads, span, within, slower, argument, spot } = session.state;
+    this.#arrange();
+    this.#reveal(spot, span, threads);
     this.scale = new Scale(session.view, scroller.clientWidth - this.labels.offsetWidth);
-    this.#revealSpan(span);
     this.#draw(this.scale.width, scroller.clientHeight, scroller.scrollTop, palette(),
-      this.tracks, view, threads, span, within, slower, session.metric, session.highlighted);
+      this.tracks, view, threads, span, within, slower, argument, spot, session.metric, session.highlighted);
     this.placeRange();
   }
 
-  /** Scrolls to a span's thread when it is first selected. */
-  #revealSpan = remember((/** @type {number} */ span) => {
-    const thread = this.session.profile.signposts.spanThread[span];
-    const track = this.tracks.find((each) => each.kind === "thread" && each.thread === thread);
+  #arrange() {
+    this.#layOut(this.session.wholeByThread, this.#pathOf(this.session.state.span), this.#foldings);
+  }
+
+  /** Scrolls to the thread of a spot, a span or a choice that is new, unless it is in sight. */
+  #reveal = remember((/** @type {number[]} */ spot, /** @type {number} */ span, /** @type {number[]} */ threads) => {
+    const { profile, data } = this.session;
+    const wanted = spot.length ? [spot[0]] : span >= 0 ? [profile.signposts.spanThread[span]] : threads;
+    if (!wanted.length) return;
+    const { head } = this.groups[data.threads[wanted[0]].process];
+    if (head?.folded && wanted !== threads) {
+      head.folded = false;
+      this.#foldings++;
+      this.#arrange();
+    }
+    const tracks = wanted.flatMap((thread) => this.#trackOf.get(thread) ?? []).sort((a, b) => a.top - b.top);
     const { scrollTop, clientHeight } = this.scroller;
-    if (track && (track.top + track.height < scrollTop || track.top + HEIGHTS.graph > scrollTop + clientHeight))
-      this.scroller.scrollTop = track.top;
+    const isInSight = (/** @type {Track} */ { top, height }) => top + height / 2 >= scrollTop && top + Math.min(height, clientHeight) * 0.8 <= scrollTop + clientHeight;
+    if (tracks.length && !tracks.some(isInSight)) this.scroller.scrollTop = tracks[0].top - HEIGHTS.process;
   });
 
   /** The arguments are all that the picture depends on. A range does not change it. */
@@ -94,12 +122,13 @@ export class Timeline {
     this.showLabels(visible);
     pen.translate(0, -scrollTop);
     this.paintTracks({ pen, palette: colors, scale: this.scale, session: this.session }, visible);
+    for (const paint of [paintPath, paintSpot]) paint({ pen, palette: colors, scale: this.scale, session: this.session }, this.#trackOf);
   });
 
   /** @param {Track[]} visible */
   showLabels(visible) {
     const onFold = () => {
-      this.layOut();
+      this.#foldings++;
       this.update();
     };
     const chosen = new Set(this.session.state.threads);
@@ -107,12 +136,13 @@ export class Timeline {
       const label = this.#labels.get(track) ?? makeLabel(this.session, track, onFold);
       this.#labels.set(track, label);
       label.style.top = `${track.top}px`;
+      if (track.kind === "process") label.children[0].ariaExpanded = String(!track.folded);
       label.classList.toggle("chosen", track.kind === "thread" && chosen.has(track.thread));
       return label;
     });
     // Those that stay are left alone, so that they keep the focus.
     for (const label of [...this.labels.children]) if (!labels.some((each) => each === label)) label.remove();
-    labels.forEach((label, i) => label.isConnected || this.labels.insertBefore(label, this.labels.children[i]));
+    labels.forEach((label, i) => label === this.labels.children[i] || this.labels.insertBefore(label, this.labels.children[i]));
   }
 
   #activities = remember((/** @type {unknown[]} */ ..._keys) => new Map());
@@ -121,7 +151,7 @@ export class Timeline {
   activityOf(track) {
     const { session, scale } = this;
     /** @type {Map<Track, import("#timeline/activity.js").Activity>} */
-    const known = this.#activities(this.tracks, scale.begin, scale.end, scale.width, graphedEvent(session), session.highlighted);
+    const known = this.#activities(this.#foldings, scale.begin, scale.end, scale.width, session.sampledEvent, session.highlighted);
     const activity = known.get(track) ?? measureActivity(session, graphedThreads(track), scale);
     known.set(track, activity);
     return activity;
@@ -131,7 +161,7 @@ export class Timeline {
   paintTracks(painter, visible) {
     const { pen, palette, scale, session } = painter;
     const activities = visible.map((track) => this.activityOf(track));
-    const isCpuTime = graphedEvent(session) === session.data.cpuEvent;
+    const isCpuTime = session.sampledEvent === session.data.cpuEvent;
     const full = isCpuTime ? 1 : peakOf(activities);
     const chosen = new Set(session.state.threads);
     visible.forEach((track, i) => {

@@ -1,7 +1,11 @@
 /** A canvas that is drawn in CSS pixels and stays sharp on any screen. */
 import { make } from "#ui/dom.js";
+import { shortened } from "#ui/format.js";
 
 /** @typedef {CanvasRenderingContext2D} Pen */
+
+/** With room for fewer characters, a name keeps only its beginning. */
+const SHORTEST_WITH_END = 12;
 
 export class Surface {
   /** @param {string} description for those who cannot see it */
@@ -55,7 +59,7 @@ export function writeFitted(pen, text, x, y, width) {
   if (width < 20) return;
   let length = Math.min(text.length, Math.ceil(width / 3));
   while (length > 1) {
-    const shown = length < text.length ? `${text.slice(0, length)}…` : text;
+    const shown = length < SHORTEST_WITH_END && length < text.length ? `${text.slice(0, length)}…` : shortened(text, length);
     const needed = pen.measureText(shown).width;
     if (needed <= width) return pen.fillText(shown, x, y);
     length = Math.min(length - 1, Math.floor((length * width) / needed));

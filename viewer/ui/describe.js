@@ -1,9 +1,9 @@
 /** Functions, stacks and signposts in words, for tooltips, tables and side panes alike. */
-import { INTERRUPT, STATES, joinHalves } from "#model/data.js";
+import { STATES, joinHalves } from "#model/data.js";
 import { counterValue } from "#model/signposts.js";
 import { palette } from "#ui/colors.js";
-import { button, facts, make, swatch } from "#ui/dom.js";
-import { argument, baseName, count, duration, instant, threadLabel, weight } from "#ui/format.js";
+import { button, facts, fitted, make, swatch } from "#ui/dom.js";
+import { argument, baseName, count, duration, instant, size, threadLabel, weight } from "#ui/format.js";
 
 /** @typedef {import("#model/profile.js").Profile} Profile */
 /** @typedef {{limit?: number, onChoose?: (func: number) => void}} StackOptions */
@@ -17,16 +17,14 @@ export function heading(title, figure = "") {
   return make("h3", "", make("span", "", title), make("b", "", figure));
 }
 
-/** @param {Profile} profile @param {number} func @param {{functions: Uint8Array} | null} [matches] */
+/** @param {Profile} profile @param {number} func @param {Uint8Array | null} [matches] */
 export function functionName({ functions }, func, matches) {
-  const { name } = functions[func];
-  const text = matches?.functions[func] ? make("mark", "", name) : name;
-  return make("span", { className: "function", title: name }, swatch(palette().ofFunction(functions[func])), text);
+  return make("span", "function", swatch(palette().ofFunction(functions[func])), fitted(functions[func].name, matches?.[func] ? "mark" : "span"));
 }
 
 /** @param {Profile} profile @param {number} name */
 export const signpostName = ({ data: { names } }, name) =>
-  make("span", { title: names[name] }, swatch(palette().ofSignpost(name)), names[name]);
+  make("span", "function", swatch(palette().ofSignpost(name)), fitted(names[name]));
 
 /**
  * Innermost first; nothing for an empty stack.
@@ -38,7 +36,7 @@ export function stackList(profile, stack, { limit = Infinity, onChoose }) {
   const items = frames.slice(0, limit).map(({ func, file, line, inlined }) => {
     const { name, kind } = profile.functions[func];
     const place = file ? `${baseName(file)}:${line}` : baseName(profile.binaryOf(func));
-    const label = onChoose ? button(name, name, () => onChoose(func), "link") : make("span", "", name);
+    const label = onChoose ? button(fitted(name), "", () => onChoose(func), "link") : fitted(name);
     return make("li", kind, label, make("small", "", inlined ? `inlined, ${place}` : place));
   });
   if (frames.length > limit) items.push(make("li", "", make("small", "", `and ${frames.length - limit} more`)));
@@ -48,11 +46,8 @@ export function stackList(profile, stack, { limit = Infinity, onChoose }) {
 /** @param {Profile} profile @param {number} thread */
 export const threadName = ({ data }, thread) => (thread < 0 ? "" : threadLabel(data.threads[thread]));
 
-/** @param {Profile} profile @param {number} stretch */
-export function wakerName(profile, stretch) {
-  const thread = profile.data.stretches.wakerThread[stretch];
-  return thread === INTERRUPT ? "an interrupt" : threadName(profile, thread);
-}
+/** @param {Profile} profile @param {number} waker as a stretch has it */
+export const wakerName = (profile, waker) => profile.data.wakers[-2 - waker] ?? threadName(profile, waker);
 
 /** @param {Profile} profile @param {number} sample @param {StackOptions} options */
 export function describeSample(profile, sample, options) {
@@ -65,13 +60,24 @@ export function describeSample(profile, sample, options) {
 
 /** @param {Profile} profile @param {number} stretch @param {StackOptions} options */
 export function describeStretch(profile, stretch, options) {
-  const { length, state, stack, wakerStack } = profile.data.stretches;
-  const waker = wakerName(profile, stretch);
+  const { length, state, stack, wakerThread, wakerStack, lock, throttled } = profile.data.stretches;
+  const waker = wakerName(profile, wakerThread[stretch]);
+  const on = lock[stretch] < 0 ? "" : ` on ${profile.data.locks[lock[stretch]].name}`;
   return [
-    heading(STATES[state[stretch]], duration(length[stretch])),
+    heading(throttled[stretch] ? "throttled" : STATES[state[stretch]] + on, duration(length[stretch])),
     stackList(profile, stack[stretch], options),
     waker && make("h4", "", `Woken by ${waker}`),
     stackList(profile, wakerStack[stretch], options),
+  ];
+}
+
+/** @param {Profile} profile @param {number} block @param {StackOptions} options */
+export function describeBlock(profile, block, options) {
+  const { blocks } = profile.data;
+  return [
+    heading("Block", `${count(blocks.size[block])} bytes`),
+    facts([blocks.weight[block] !== blocks.size[block] && ["Stands for", size(blocks.weight[block])]]),
+    stackList(profile, blocks.stack[block], options),
   ];
 }
 
@@ -82,36 +88,38 @@ export function spanLength({ data: { spans }, signposts }, span) {
 }
 
 /** @param {Profile} profile @param {"spans" | "marks" | "counters"} kind @param {number} i */
-export function argumentsOf({ data: { spans, marks, counters } }, kind, i) {
+export function argumentsOf({ data: { spans, marks, counters }, signposts }, kind, i) {
   if (kind === "counters") return String(counterValue(counters, i));
-  if (kind === "spans") return spans.thread[i] < 0 ? "" : argument(joinHalves(spans.high[i], spans.low[i]));
+  if (kind === "spans") return spans.thread[i] < 0 || signposts.isMade(i) ? "" : signposts.errorOf(i) || argument(signposts.argumentOf(i));
   return [joinHalves(marks.high[i], marks.low[i]), joinHalves(marks.high2[i], marks.low2[i])].map(argument).join(", ");
 }
 
 /** @param {{file: string, line: number}} site */
 const siteOf = ({ file, line }) => file && `${baseName(file)}:${line}`;
 
-/** @param {{file: string, line: number, isAct: boolean}} site @returns {[string, string]} */
-const originOf = (site) => (site.isAct ? ["Of", site.file] : ["Source", siteOf(site)]);
+/** @param {{file: string, line: number, kind: string}} site @returns {[string, string]} */
+const originOf = (site) => (site.kind === "act" ? ["Of", site.file] : ["Source", siteOf(site)]);
 
-/** @param {Profile} profile @param {number} span */
-export function describeSpan(profile, span) {
-  const { spans, sites, names } = profile.data;
+/** @param {Profile} profile @param {number} span @param {StackOptions} options */
+export function describeSpan(profile, span, options) {
+  const { spans, sites, names, samples } = profile.data;
+  const call = profile.sampleOfCall(span);
   const site = sites[spans.site[span]];
   return [
     heading(names[site.name], spanLength(profile, span)),
     facts([
       [spans.thread[span] < 0 ? "Ended" : "Began", instant(spans.begin[span])],
-      [site.isAct ? "Result" : "Argument", argumentsOf(profile, "spans", span)],
+      [site.kind === "act" ? "Result" : "Argument", argumentsOf(profile, "spans", span)],
       ["Thread", threadName(profile, spans.thread[span])],
       spans.endThread[span] !== spans.thread[span] && ["Ended on", threadName(profile, spans.endThread[span])],
       originOf(site),
     ]),
+    call >= 0 && stackList(profile, samples.stack[call], options),
   ];
 }
 
-/** @param {Profile} profile @param {"marks" | "counters"} kind @param {number} i */
-export function describeInstant(profile, kind, i, limit = Infinity) {
+/** @param {Profile} profile @param {"marks" | "counters"} kind @param {number} i @param {StackOptions} options */
+export function describeInstant(profile, kind, i, options) {
   const { [kind]: instants, sites, names } = profile.data;
   const site = sites[instants.site[i]];
   return [
@@ -121,6 +129,6 @@ export function describeInstant(profile, kind, i, limit = Infinity) {
       ["Thread", threadName(profile, instants.thread[i])],
       originOf(site),
     ]),
-    stackList(profile, instants.stack[i], { limit }),
+    stackList(profile, instants.stack[i], options),
   ];
 }

@@ -2,6 +2,9 @@
 
 /** @typedef {Node | string | false | null | undefined} Child */
 
+/** Text of so many characters is not cut in the middle, and of longer text so many stay at the end. */
+const SHORT = 20;
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -24,6 +27,13 @@ export function fill(element, ...children) {
 /** @param {Child} label @param {string} title @param {() => void} onclick */
 export function button(label, title, onclick, className = "") {
   return make("button", { type: "button", title, onclick, className }, label);
+}
+
+/** Text that loses its middle if there is no room, since long names differ at their ends. @param {string} text @param {"span" | "mark"} tag */
+export function fitted(text, tag = "span") {
+  const characters = [...text];
+  const tail = characters.splice(characters.length - (text.length > SHORT ? Math.min(SHORT, Math.floor(characters.length / 3)) : 0)).join("");
+  return make(tag, { className: "fitted", title: text }, make("span", "", characters.join("")), make("span", "", tail));
 }
 
 /** @param {string} color */
@@ -55,6 +65,7 @@ export function showDialog(title, ...content) {
   dialog.addEventListener("keydown", (event) => event.stopPropagation());
   document.body.append(dialog);
   dialog.showModal();
+  return dialog;
 }
 
 /**

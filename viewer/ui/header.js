@@ -1,6 +1,6 @@
 /** The top bar: what was recorded, and all that the recording is known to lack. */
-import { sumOf } from "#model/arrays.js";
-import { button, facts, make, showDialog } from "#ui/dom.js";
+import { remember, sumOf } from "#model/arrays.js";
+import { button, facts, fill, make, showDialog } from "#ui/dom.js";
 import { duration, percent, plural } from "#ui/format.js";
 import { showHelp } from "#ui/help.js";
 import { toggleTheme } from "#ui/theme.js";
@@ -11,17 +11,18 @@ import { toggleTheme } from "#ui/theme.js";
 /** As in a report. */
 const FULL_COVERAGE = 0.95;
 
-/** @param {Profile} profile */
-function listNotices(profile) {
-  const { lost, dropped, cpuUsed, filtered, waitsThinned, warnings, samples } = profile.data;
-  const cut = profile.countCut();
+/** As in a report, cut stacks are counted for one event. @param {Profile} profile @param {number} event */
+function listNotices(profile, event) {
+  const { lost, dropped, cpuUsed, filtered, waitsThinned, warnings, samples, heap } = profile.data;
+  const { all, cut } = profile.countCut(event);
   const sampled = sumOf(samples.cpuTime);
   /** @type {(Notice | false)[]} */
   const notices = [
     lost > 0 && [plural(lost, "lost record"), "The recorder could not keep up, so some samples or switches are missing."],
     dropped > 0 && [plural(dropped, "dropped signpost"), "Some spans, marks or counter values are missing."],
+    heap.dropped > 0 && [plural(heap.dropped, "dropped heap record"), "Some allocations or frees are missing, so the heap's figures may be too low or too high."],
     cut > 0 && [
-      `${plural(cut, "cut stack")} (${percent(cut, profile.sampleCount)})`,
+      `${plural(cut, "cut stack")} (${percent(cut, all)})`,
       "They could not be followed to their roots, so callers' totals may be too low. They stand under [truncated].",
     ],
     !filtered && sampled > 0 && sampled < cpuUsed * FULL_COVERAGE && [
@@ -39,9 +40,9 @@ function listNotices(profile) {
 function summarise({ data, sampleCount }) {
   const { events, samples, sites, spans } = data;
   const actCount = samples.event.reduce((sum, event, i) => sum + (events[event].isAct ? samples.count[i] : 0), 0);
-  const spanCount = spans.site.reduce((sum, site) => sum + Number(!sites[site].isAct), 0);
+  const spanCount = spans.site.reduce((sum, site) => sum + Number(sites[site].kind === "own"), 0);
   const parts = [
-    data.timed && duration(data.duration),
+    data.timed && duration(data.end - data.begin),
     plural(data.threads.length, "thread"),
     plural(sampleCount - actCount, "sample"),
     spanCount > 0 && plural(spanCount, "span"),
@@ -62,21 +63,32 @@ function showDetails({ data, metrics }, notices) {
   );
 }
 
-/** @param {Profile} profile */
-export function makeHeader(profile) {
-  const { title } = profile.data;
-  const notices = listNotices(profile);
-  const onDetails = () => showDetails(profile, notices);
-  return make(
-    "header",
-    "",
-    make("span", "brand", "waymark"),
-    make("h1", { title }, title),
-    make("span", "summary", summarise(profile)),
-    ...notices.map(([label, meaning]) => button(label, meaning, onDetails, "notice")),
-    make("span", "spacer"),
-    button("Details", "About this recording", onDetails),
-    button("Theme", "Light or dark (t)", toggleTheme),
-    button("Keys", "Keys and gestures (?)", showHelp),
-  );
+/** @param {string} title @param {string} summary @param {import("#ui/dom.js").Child[]} notices @param {...HTMLElement} buttons */
+export function makeBanner(title, summary, notices, ...buttons) {
+  const actions = make("span", "actions", ...buttons, button("Theme", "Light or dark (t)", toggleTheme));
+  return make("header", "", make("span", "brand", "waymark"), make("h1", { title }, title), make("span", "summary", summary), ...notices, actions);
+}
+
+export class Header {
+  /** @type {Notice[]} */
+  #notices = [];
+
+  /** @param {import("#model/session.js").Session} session */
+  constructor(session) {
+    this.session = session;
+    this.list = make("span", "notices");
+    const buttons = [button("Details", "About this recording", this.#showDetails), button("Keys", "Keys and gestures (?)", showHelp)];
+    this.element = makeBanner(session.data.title, summarise(session.profile), [this.list], ...buttons);
+  }
+
+  #showDetails = () => showDetails(this.session.profile, this.#notices);
+
+  #show = remember((/** @type {number} */ event) => {
+    this.#notices = listNotices(this.session.profile, event);
+    fill(this.list, ...this.#notices.map(([label, meaning]) => button(label, meaning, this.#showDetails, "notice")));
+  });
+
+  update() {
+    this.#show(this.session.sampledEvent);
+  }
 }

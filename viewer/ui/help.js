@@ -4,12 +4,15 @@ import { facts, make, showDialog } from "#ui/dom.js";
 /** @type {Record<string, [string, string][]>} */
 const HELP = {
   Anywhere: [
-    ["1 to 8", "Open a tab"],
-    ["/", "Search"],
+    ["1 to 9, p", "Open a tab"],
+    ["/", "Search, for text or else a regular expression"],
     ["i", "Invert the stacks"],
     ["f", "Focus on the chosen function"],
     ["Ctrl+c", "Copy its name"],
-    ["m", "Next measure: CPU, off-CPU, wall time"],
+    ["M, D", "Merge it into its callers; drop its stacks"],
+    ["R, L", "Collapse its recursion; collapse its library"],
+    ["Space", "Show its name, or a table's row, whole"],
+    ["m", "Next measure"],
     ["t", "Light or dark"],
     ["Esc", "Undo the zoom, the search or the selection"],
   ],

@@ -1,9 +1,11 @@
 /** Where the page starts: unpacks the data, and keeps the state and the URL in step. */
+import { Comparison } from "#model/comparison.js";
 import { unpack } from "#model/data.js";
 import { Profile } from "#model/profile.js";
 import { Session } from "#model/session.js";
 import { decodeState, encodeState } from "#model/state.js";
 import { App } from "#ui/app.js";
+import { ComparisonApp } from "#ui/comparison.js";
 import { emptyState, fill } from "#ui/dom.js";
 import { followTheme } from "#ui/theme.js";
 
@@ -26,37 +28,38 @@ function writeUrl(how, hash) {
   }
 }
 
-/** @param {Session} session @param {() => void} redraw */
-function linkToUrl(session, redraw) {
-  let [timer, hash] = [0, location.hash.slice(1)];
+/** @param {import("#model/state.js").Store} store @param {() => void} redraw */
+function linkToUrl(store, redraw) {
+  let [timer, hash] = [0, ""];
   const catchUp = () => writeUrl("replaceState", hash);
-  session.onChange = (isStep) => {
-    clearTimeout(timer);
-    if (isStep) catchUp();
-    hash = encodeState(session.state);
-    if (isStep) writeUrl("pushState", hash);
-    else timer = setTimeout(catchUp, URL_DELAY_MS);
-    redraw();
-  };
-  addEventListener("pointerup", catchUp);
-  addEventListener("popstate", () => {
+  const read = () => {
     clearTimeout(timer);
     hash = location.hash.slice(1);
-    session.state = decodeState(hash, session.profile);
+    store.state = decodeState(hash, store.limits);
     redraw();
-  });
+  };
+  store.onChange = (kind) => {
+    clearTimeout(timer);
+    if (kind === "step") catchUp();
+    hash = encodeState(store.state);
+    if (kind === "step") writeUrl("pushState", hash);
+    else timer = setTimeout(catchUp, URL_DELAY_MS);
+    if (kind !== "note") redraw();
+  };
+  for (const type of ["pointerup", "keyup"]) addEventListener(type, catchUp);
+  addEventListener("popstate", read);
+  read();
 }
 
 async function start() {
   let redraw = () => {};
   followTheme(() => redraw());
-  const profile = new Profile(await unpack(takeBlock("json"), takeBlock("columns")));
-  const session = new Session(profile, decodeState(location.hash.slice(1), profile));
-  const app = new App(session);
+  const data = await unpack(takeBlock("json"), takeBlock("columns"));
+  const store = "changes" in data ? new Comparison(data) : new Session(new Profile(data));
+  const app = store instanceof Comparison ? new ComparisonApp(store) : new App(store);
   redraw = () => app.update();
-  linkToUrl(session, redraw);
   fill(document.body, ...app.elements);
-  app.update();
+  linkToUrl(store, redraw);
 }
 
 start().catch((error) => {

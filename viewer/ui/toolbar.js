@@ -1,13 +1,30 @@
 /** What the panels share: the measure, the search, and the chips that say what is selected. */
+import { NO_SPANS } from "#model/session.js";
 import { spanLength, threadName } from "#ui/describe.js";
-import { button, fill, make } from "#ui/dom.js";
-import { count, instant, plural, roundDuration, weight } from "#ui/format.js";
+import { bindKeys, button, fill, fitted, make } from "#ui/dom.js";
+import { argument, count, instant, plural, roundDuration, size, weight } from "#ui/format.js";
+import { transformLabel } from "#ui/transforms.js";
 
 /** @typedef {import("#model/session.js").Session} Session */
 
+/** @param {import("#model/state.js").Store} store @param {() => void} leave */
+export function makeSearch(store, leave) {
+  const title = "Text, or if no name has that, a regular expression";
+  const search = make("input", { type: "search", placeholder: "Search  /", ariaLabel: "Search", title, spellcheck: false });
+  search.addEventListener("input", () => store.adjust({ search: search.value }));
+  bindKeys(search, {
+    Enter: leave,
+    Escape: () => {
+      store.adjust({ search: "" });
+      leave();
+    },
+  });
+  return search;
+}
+
 export class Toolbar {
-  /** @param {Session} session */
-  constructor(session) {
+  /** @param {Session} session @param {HTMLInputElement} search */
+  constructor(session, search) {
     this.session = session;
     this.metricButtons = session.profile.metrics.map(({ id, label, title }) =>
       button(label, `${title} (m)`, () => session.set({ metric: id })),
@@ -19,11 +36,10 @@ export class Toolbar {
     this.invert.className = "toggle";
     this.focus = button("", "Start from all functions again (Esc)", () => session.focusOn(-1), "chip");
     this.total = make("output", "total");
-    this.search = make("input", { type: "search", placeholder: "Search  /", ariaLabel: "Search", spellcheck: false });
-    this.search.addEventListener("input", () => session.adjust({ search: this.search.value }));
+    this.search = search;
     this.chips = make("div", "chips");
     this.threads = session.data.timed || session.data.threads.length < 2 ? null : makeThreadMenu(session);
-    this.element = make("div", "toolbar", this.metrics, this.invert, this.focus, this.threads, this.total, make("span", "spacer"), this.search);
+    this.element = make("div", "toolbar", this.metrics, this.invert, this.focus, this.threads, this.total, search);
   }
 
   nextMetric() {
@@ -31,7 +47,7 @@ export class Toolbar {
     this.session.set({ metric: metrics[(metrics.indexOf(metric) + 1) % metrics.length].id });
   }
 
-  /** @param {import("#ui/app.js").Tab} tab */
+  /** @param {import("#ui/app.js").View} tab */
   update({ tools, note }) {
     const { session } = this;
     const { state, profile } = session;
@@ -39,7 +55,7 @@ export class Toolbar {
     this.metrics.hidden = !tools.includes("metric");
     this.invert.hidden = !tools.includes("invert");
     this.focus.hidden = this.invert.hidden || state.focus < 0;
-    if (state.focus >= 0) fill(this.focus, `${state.inverted ? "Callers of" : "Calls from"} ${profile.functions[state.focus].name}`);
+    if (state.focus >= 0) fill(this.focus, fitted(`${state.inverted ? "Callers of" : "Calls from"} ${profile.functions[state.focus].name}`));
     this.search.hidden = !tools.includes("search");
     this.metricButtons.forEach((element, i) => (element.ariaPressed = String(profile.metrics[i] === session.metric)));
     this.invert.ariaPressed = String(state.inverted);
@@ -59,7 +75,8 @@ function makeThreadMenu(session) {
 }
 
 /** @param {Session} session */
-function describeTotal({ weights: { total, sampleCount }, metric, data }) {
+function describeTotal({ weights: { total, sampleCount, moment, margin }, metric, data }) {
+  if (metric.heap) return size(total[0]) + (margin ? ` ± ${size(margin)}` : "") + (Number.isFinite(moment) ? ` at ${instant(moment)}` : metric.heap === "live" ? " at the end" : "");
   if (metric.waits) return `${weight(total[0], metric)}, summed over threads`;
   const samples = plural(sampleCount, "sample");
   if (metric.isTime || metric.isBytes) return `${weight(total[0], metric)} in ${samples}`;
@@ -70,9 +87,9 @@ function describeTotal({ weights: { total, sampleCount }, metric, data }) {
 /** @param {Session} session */
 function makeChips(session) {
   const { profile, data } = session;
-  const { range, threads, span, within, slower } = session.state;
+  const { range, threads, span, within, slower, argument: word, transforms } = session.state;
   /** @param {string} label @param {Partial<import("#model/state.js").State>} without */
-  const chip = (label, without) => button(label, "Remove this filter (Esc)", () => session.set(without), "chip");
+  const chip = (label, without) => button(fitted(label), "Remove this (Esc)", () => session.set(without), "chip");
   /** @param {number} time */
   const at = (time) => instant(time, range ? Math.max(1, (range[1] - range[0]) / 100) : 1, range?.[1]);
   return [
@@ -80,7 +97,8 @@ function makeChips(session) {
     threads.length > 0 &&
       chip(threads.length > 1 ? plural(threads.length, "thread") : threadName(profile, threads[0]), { threads: [] }),
     within >= 0 &&
-      chip(`${data.names[within]} spans${slower < 0 ? "" : ` over ${roundDuration(slower)}`}`, { within: -1, slower: -1 }),
+      chip(`${data.names[within]} spans${word ? ` with ${argument(BigInt(word))}` : slower > 0 ? ` over ${roundDuration(slower)}` : ""}`, { ...NO_SPANS, span }),
     span >= 0 && chip(`one ${data.names[profile.signposts.spanName[span]]}, ${spanLength(profile, span)}`, { span: -1 }),
+    ...session.transforms.map((transform) => chip(transformLabel(profile, transform), { transforms: transforms.filter((other) => other !== transform) })),
   ];
 }

@@ -5,14 +5,15 @@
 #include "cli/filter_checks.h"
 #include "cli/reading.h"
 #include "formats/flame/diff_flame.h"
+#include "formats/html/html.h"
 
 #define FIELD(name) offsetof(struct settings, name)
 #define NO_THRESHOLD (-1)
 
-enum format { TEXT, JSON, CSV, SVG, BY_EXTENSION };
+enum format { TEXT, JSON, CSV, SVG, HTML, BY_EXTENSION };
 enum { DEFAULT_LIMIT = 20 };
 
-static const char *const format_names[] = { "text", "json", "csv", "svg", NULL };
+static const char *const format_names[] = { "text", "json", "csv", "svg", "html", NULL };
 
 struct settings {
 	struct cli_reading reading; /* of after; before shares its options */
@@ -44,8 +45,8 @@ static const struct cli_option options[] = {
 	{ 0, "limit", "ROWS", "as text, at most this many functions (default 20); 0 for all",
 	  cli_count, FIELD(limit) },
 	{ 0, "format", "FORMAT",
-	  "text, json, csv, or svg for a differential flame graph (default: by the output's "
-	  "extension, else text)",
+	  "text, json, csv, svg for a differential flame graph, or html for a page with that and "
+	  "the tables (default: by the output's extension, else text)",
 	  parse_format, FIELD(format), CLI_CHOICES(format_names) },
 	{ 'o', "output", "FILE", "where to write (default standard output)", cli_text,
 	  FIELD(output) },
@@ -80,6 +81,8 @@ static int write_diff(const struct settings *settings, const struct wm_diff *dif
 		return rc;
 	if (settings->format == SVG)
 		rc = wm_diff_draw(diff, &destination.out);
+	else if (settings->format == HTML)
+		rc = wm_html_write_diff(diff, &destination.out);
 	else if (settings->format == JSON)
 		wm_diff_write_json(diff, &destination.out);
 	else if (settings->format == CSV)
@@ -170,7 +173,7 @@ const struct cli_command cli_diff_command = {
 		       "operands, perf.data.old and perf.data. Changes are in absolute time, each "
 		       "with the error that sampling leaves. Either may be folded stacks.",
 	.examples = "waymark diff                        # the last two recordings\n"
-		    "waymark diff old.data new.data -o diff.svg\n"
+		    "waymark diff old.data new.data -o diff.html\n"
 		    "waymark diff --measure wall         # waits too\n"
 		    "waymark diff baseline.data perf.data --fail-above 5%",
 	.groups = { { "Options", options },

@@ -129,6 +129,7 @@ static int run(const struct cli_command *command, char **argv)
 		settings.output = NULL;
 	cli_refuse_to_overwrite(command, settings.reading.path, settings.output);
 	settings.reading.options.names.lines = true;
+	settings.reading.options.heap = true;
 	settings.html.source |= settings.html.source_dir != NULL;
 
 	int rc = usual_output ? cli_reading_open(&settings.reading, &err) : -ENOMEM;

@@ -17,24 +17,78 @@ struct candidate {
 
 typedef WM_VEC(struct candidate) candidate_vec;
 
-/* Samples of every event count alike, and a millisecond of waiting as one of them. */
-static int count_stacks(const struct wm_timeline *timeline, struct wm_annotator *annotator)
+/* Samples of every event and blocks count alike, and a millisecond of waiting as one of them. */
+static void weigh_stacks(const struct wm_timeline *timeline, float *by_stack)
 {
-	bool fits = true;
-
 	wm_vec_each(track, &timeline->tracks) {
 		wm_vec_each(sample, &track->samples)
-			fits &= wm_annotator_add(annotator, sample->stack,
-						 (struct wm_weight){ 1, WM_MS });
+			by_stack[sample->stack] += 1;
 		wm_each_stretch(at, &timeline->shapes, &track->stretches, 0, UINT64_MAX)
-			fits &= wm_annotator_add(annotator, at.shape->stack,
-						 (struct wm_weight){ 1, at.end - at.begin });
+			by_stack[at.shape->stack] += (float)(at.end - at.begin) / WM_MS;
 	}
-	return fits ? wm_annotator_finish(annotator) : -ENOMEM;
+	wm_vec_each(block, &wm_profile_heap(timeline->profile)->blocks)
+		by_stack[block->stack] += 1;
+}
+
+struct location_weight {
+	double self;
+	double callees;
+};
+
+static bool weigh_locations(const struct wm_page *page, struct location_weight *by_location)
+{
+	const struct wm_stacks *stacks = wm_profile_stacks(page->profile);
+	WM_AUTO_FREE float *by_stack = calloc(stacks->all.count, sizeof(*by_stack));
+
+	if (!by_stack)
+		return false;
+	weigh_stacks(&page->timeline, by_stack);
+	for (uint32_t stack = WM_EMPTY_STACK + 1; stack < stacks->all.count; stack++)
+		by_location[wm_stack_top(stacks, stack).location].self += by_stack[stack];
+	for (uint32_t stack = (uint32_t)stacks->all.count; --stack > WM_EMPTY_STACK;) {
+		uint32_t caller = wm_stack_top(stacks, stack).caller;
+
+		by_stack[caller] += by_stack[stack];
+		if (caller != WM_EMPTY_STACK)
+			by_location[wm_stack_top(stacks, caller).location].callees +=
+				by_stack[stack];
+	}
+	return true;
+}
+
+static bool add_weight(struct wm_annotator *annotator, uint32_t stack, double weight)
+{
+	struct wm_weight whole = { 1, (uint64_t)WM_MIN(weight * WM_MS, 0x1p53) };
+
+	return stack != WM_NONE && (!weight || wm_annotator_add(annotator, stack, whole));
+}
+
+/*
+ * Choosing functions takes only each location's weight. So the annotator gets two short stacks for
+ * each, in place of the recording's, of which there may be millions.
+ */
+static int count_locations(const struct wm_page *page, struct wm_stacks *flat,
+			   struct wm_annotator *annotator)
+{
+	size_t count = wm_profile_locations(page->profile)->all.count;
+	WM_AUTO_FREE struct location_weight *weights = calloc(count, sizeof(*weights));
+
+	if (!weights || wm_stacks_init(flat) < 0 || !weigh_locations(page, weights))
+		return -ENOMEM;
+	for (uint32_t location = 0; location < count; location++) {
+		uint32_t stack = wm_stacks_push(flat, WM_EMPTY_STACK, location);
+
+		if (!add_weight(annotator, stack, weights[location].self) ||
+		    !add_weight(annotator, wm_stacks_push(flat, stack, WM_CUT_LOCATION),
+				weights[location].callees))
+			return -ENOMEM;
+	}
+	annotator->tree = flat;
+	return wm_annotator_finish(annotator);
 }
 
 static uint64_t score_of(const struct wm_annotator *annotator,
-			 const struct wm_sampled_function *function)
+			 const struct wm_sampled_function *function, uint64_t whole)
 {
 	uint64_t total = 0;
 
@@ -42,7 +96,7 @@ static uint64_t score_of(const struct wm_annotator *annotator,
 		for (uint32_t stack = annotator->first_stack.items[*location]; stack;
 		     stack = annotator->stacks.items[stack].next)
 			total += annotator->stacks.items[stack].total.period;
-	return function->self.period + WM_MIN(total, annotator->total.period) / CALLEE_DISCOUNT;
+	return function->self.period + WM_MIN(total, whole) / CALLEE_DISCOUNT;
 }
 
 static int best_first(const void *left, const void *right)
@@ -54,9 +108,13 @@ static int best_first(const void *left, const void *right)
 
 static int rank_functions(const struct wm_annotator *annotator, candidate_vec *ranking)
 {
+	uint64_t whole = 0;
+
 	wm_vec_each(function, &annotator->functions)
-		if (!wm_vec_push(ranking,
-				 (struct candidate){ function, score_of(annotator, function) }))
+		whole += function->self.period;
+	wm_vec_each(function, &annotator->functions)
+		if (!wm_vec_push(ranking, (struct candidate){
+						  function, score_of(annotator, function, whole) }))
 			return -ENOMEM;
 	wm_vec_sort(ranking, best_first);
 	return 0;
@@ -177,9 +235,10 @@ int wm_page_write_listings(struct wm_page *page)
 					  { .source = page->options->source,
 					    .assembly = true,
 					    .source_dir = page->options->source_dir } };
+	WM_CLEANUP(wm_stacks_free) struct wm_stacks flat = {};
 	WM_AUTO_VEC candidate_vec ranking = {};
 	size_t instructions = 0;
-	int rc = count_stacks(&page->timeline, &annotator);
+	int rc = count_locations(page, &flat, &annotator);
 
 	if (rc == 0)
 		rc = rank_functions(&annotator, &ranking);

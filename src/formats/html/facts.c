@@ -1,4 +1,6 @@
 /* What the page says about the recording as a whole, and about what it lacks. */
+#include "analysis/activity_output.h"
+#include "analysis/sums.h"
 #include "base/text/units.h"
 #include "formats/html/page.h"
 #include "profile/threads/follow.h"
@@ -87,22 +89,47 @@ static void write_events(struct wm_page *page)
 	wm_json_end_array(json);
 }
 
+static void write_errors(struct wm_page *page)
+{
+	struct wm_json *json = &page->json;
+
+	wm_json_begin_array(json, "errors");
+	wm_vec_each(row, &wm_profile_op_totals(page->profile)->rows) {
+		if (!row->key.error)
+			continue;
+		wm_json_begin_array(json, NULL);
+		wm_json_i64(json, NULL, row->key.error);
+		wm_json_string(json, NULL, wm_op_error_text(row->key.error).text);
+		wm_json_end_array(json);
+	}
+	wm_json_end_array(json);
+}
+
+void wm_page_write_warnings(struct wm_page *page)
+{
+	const struct wm_warnings *warnings = wm_profile_warnings(page->profile);
+
+	wm_json_begin_array(&page->json, "warnings");
+	for (size_t i = 0; warnings && i < warnings->count; i++)
+		wm_json_string(&page->json, NULL, warnings->messages[i]);
+	wm_json_end_array(&page->json);
+}
+
 static void write_gaps(struct wm_page *page)
 {
 	const struct wm_profile *profile = page->profile;
-	const struct wm_warnings *warnings = wm_profile_warnings(profile);
 	struct wm_cpu_time used = wm_profile_cpu_time(profile);
 	struct wm_json *json = &page->json;
 
 	wm_json_u64(json, "lost", wm_reader_totals(wm_profile_reader(profile))->lost);
-	wm_json_u64(json, "dropped", wm_profile_signposts(profile)->dropped);
+	wm_json_bool(json, "holdsSums", wm_holds_sums(profile));
+	wm_json_bool(json, "hasSwitches", wm_profile_states(profile)->has_switches);
+	wm_json_bool(json, "hasWakers", wm_profile_states(profile)->has_wakers);
+	wm_json_bool(json, "hadClockOfCpus", wm_profile_states(profile)->had_clock_of_cpus);
 	wm_json_u64(json, "cpuUsed", used.user + used.system);
 	wm_json_bool(json, "filtered", wm_profile_is_filtered(profile));
 	wm_json_bool(json, "waitsThinned", wm_profile_states(profile)->detail_dropped);
-	wm_json_begin_array(json, "warnings");
-	for (size_t i = 0; warnings && i < warnings->count; i++)
-		wm_json_string(json, NULL, warnings->messages[i]);
-	wm_json_end_array(json);
+	wm_page_write_warnings(page);
 }
 
 /* As text, since JavaScript's numbers have 53 bits. */
@@ -140,7 +167,7 @@ static void write_scope(struct wm_page *page)
 
 	wm_json_begin_object(json, "scope");
 	wm_json_string(json, "path", strcmp(name, "standard input") != 0 ? name : NULL);
-	write_moment(json, "origin", true, page->timeline.begin);
+	write_moment(json, "origin", true, wm_page_origin(page));
 	write_moment(json, "start", filter->time.start.kind, wm_profile_window_start(profile));
 	write_moment(json, "end",
 		     filter->time.end.kind && wm_profile_window_end(profile) != UINT64_MAX,
@@ -149,6 +176,7 @@ static void write_scope(struct wm_page *page)
 	write_ids(json, "tids", &filter->tids);
 	write_list(json, "comms", &filter->comms);
 	write_list(json, "events", &filter->events);
+	wm_json_bool(json, "hasGaps", wm_filter_has_spans(filter) || filter->dsos.count);
 	wm_json_end_object(json);
 }
 
@@ -157,5 +185,6 @@ void wm_page_write_facts(struct wm_page *page)
 	write_origin(page);
 	write_scope(page);
 	write_events(page);
+	write_errors(page);
 	write_gaps(page);
 }

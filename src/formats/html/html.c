@@ -93,8 +93,10 @@ static void write_modules(struct wm_out *out)
 	wm_out_text(out, "}}</script>\n");
 }
 
-static int write_document(const struct wm_page *page, const char *title, struct wm_out *out)
+int wm_page_write_document(const struct wm_page *page, const char *title, struct wm_out *out)
 {
+	if (page->exhausted || page->text.error || page->columns.error)
+		return -ENOMEM;
 	wm_out_text(out, head);
 	wm_out_text(out, "<title>");
 	wm_out_xml(out, title);
@@ -109,24 +111,26 @@ static int write_document(const struct wm_page *page, const char *title, struct 
 	return 0;
 }
 
-static int write_data(struct wm_page *page, const char *title, struct wm_error *err)
+static int write_data(struct wm_page *page, const char *title)
 {
 	page->json.out = &page->text;
 	wm_json_begin_object(&page->json, NULL);
 	wm_json_string(&page->json, "title", title);
-	wm_page_write_timeline(page);
-	wm_page_write_stacks(page);
+	wm_page_stack(page, WM_EMPTY_STACK);
 
-	int rc = wm_page_write_listings(page);
+	int rc = wm_page_write_timeline(page) ?: wm_page_write_spans(page);
 
-	if (rc == 0)
-		rc = wm_page_write_slow_spans(page, err);
 	if (rc < 0)
+		return rc;
+	wm_page_write_heap(page);
+	wm_page_write_threads(page);
+	wm_page_write_stacks(page);
+	if ((rc = wm_page_write_listings(page)) < 0)
 		return rc;
 	wm_page_write_names(page);
 	wm_page_write_facts(page);
 	wm_json_end_object(&page->json);
-	return page->exhausted || page->text.error || page->columns.error ? -ENOMEM : 0;
+	return 0;
 }
 
 int wm_html_write(struct wm_profile *profile, const struct wm_html_options *options,
@@ -143,6 +147,6 @@ int wm_html_write(struct wm_profile *profile, const struct wm_html_options *opti
 	if (rc < 0)
 		return rc;
 	wm_page_title(&page, &title);
-	rc = title.error ?: write_data(&page, wm_out_string(&title), err);
-	return rc < 0 ? rc : write_document(&page, wm_out_string(&title), out);
+	rc = title.error ?: write_data(&page, wm_out_string(&title));
+	return rc < 0 ? rc : wm_page_write_document(&page, wm_out_string(&title), out);
 }

@@ -12,8 +12,10 @@ void wm_page_free(struct wm_page *page)
 	wm_out_free(&page->text);
 	wm_out_free(&page->columns);
 	numbering_free(&page->threads);
+	numbering_free(&page->processes);
 	numbering_free(&page->stacks);
 	numbering_free(&page->locations);
+	wm_table_free(&page->wakers);
 	wm_table_free(&page->functions);
 	wm_table_free(&page->binaries);
 	wm_table_free(&page->files);
@@ -58,6 +60,30 @@ int64_t wm_page_stack(struct wm_page *page, uint32_t stack)
 int64_t wm_page_file(struct wm_page *page, const char *path)
 {
 	return path ? wm_page_intern(page, files, &path) : -1;
+}
+
+uint64_t wm_page_origin(const struct wm_page *page)
+{
+	return wm_profile_start_time(page->profile) ?: page->timeline.begin;
+}
+
+int64_t wm_page_moment(const struct wm_page *page, uint64_t time)
+{
+	uint64_t origin = wm_page_origin(page);
+
+	return time < origin ? -wm_page_bounded(origin - time) : wm_page_bounded(time - origin);
+}
+
+int64_t wm_page_thread(struct wm_page *page, uint32_t track)
+{
+	if (track == WM_NO_WAKER || wm_waker_is_thread(track))
+		return wm_page_number(page, &page->threads, track);
+	return -2 - wm_page_intern(page, wakers, &track);
+}
+
+int64_t wm_page_emitter(struct wm_page *page, uint32_t emitter, uint64_t time)
+{
+	return wm_page_thread(page, wm_timeline_thread_of(&page->timeline, emitter, time));
 }
 
 /* A value is stored as a varint, with its sign in the lowest bit. */

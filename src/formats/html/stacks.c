@@ -1,4 +1,5 @@
 /* The stacks that the page refers to, and the names in them. */
+#include "analysis/explain/frames.h"
 #include "formats/html/page.h"
 
 static void write_tree(struct wm_page *page)
@@ -89,6 +90,8 @@ void wm_page_write_names(struct wm_page *page)
 		wm_json_string(json, "name", function->key.name);
 		wm_json_i64(json, "binary", binary ? wm_page_intern(page, binaries, &binary) : -1);
 		wm_json_string(json, "kind", kind_of(&function->key));
+		if (wm_is_library_label(&(struct wm_label_key){ binary, function->key.name }))
+			wm_json_bool(json, "inLibrary", true);
 		wm_json_end_object(json);
 	}
 	wm_json_end_array(json);

@@ -1,33 +1,6 @@
-/* All in the page that has a time: samples, stretches and signposts; and their threads. */
+/* What threads did: their samples and stretches, the locks that they waited for, and instants. */
+#include "analysis/locks/locks.h"
 #include "formats/html/page.h"
-
-enum { PAGE_INTERRUPT = -2 };
-
-/* No real figure comes near this, and a damaged one must not turn negative. */
-static int64_t bounded(uint64_t value)
-{
-	return (int64_t)WM_MIN(value, WM_BIT(61));
-}
-
-static int64_t page_time(const struct wm_page *page, uint64_t time)
-{
-	return bounded(time - page->timeline.begin);
-}
-
-static int64_t page_thread(struct wm_page *page, uint32_t track)
-{
-	if (wm_waker_is_interrupt(track))
-		return PAGE_INTERRUPT;
-	return wm_page_number(page, &page->threads, wm_waker_is_thread(track) ? track : WM_NONE);
-}
-
-static int64_t page_emitter(struct wm_page *page, uint32_t emitter, uint64_t time)
-{
-	return page_thread(page, wm_timeline_thread_of(&page->timeline, emitter, time));
-}
-
-/* JavaScript's numbers have 53 bits, so an argument goes in halves. */
-#define HALVES(word) (int64_t)((word) >> 32), (int64_t)((word)&UINT32_MAX)
 
 static void write_samples(struct wm_page *page)
 {
@@ -44,14 +17,14 @@ static void write_samples(struct wm_page *page)
 	wm_vec_each(track, &timeline->tracks) {
 		wm_vec_each(sample, &track->samples) {
 			int64_t row[] = {
-				page_thread(page, wm_table_id(&timeline->tracks, track)),
-				page_time(page, sample->time),
+				wm_page_thread(page, wm_table_id(&timeline->tracks, track)),
+				wm_page_moment(page, sample->time),
 				sample->event,
 				wm_kept_is_gap(timeline, sample)
 					? 0
-					: bounded(wm_track_samples_in(track, sample)),
-				bounded(sample->weight),
-				bounded(wm_timeline_cpu_time(timeline, sample)),
+					: wm_page_bounded(wm_track_samples_in(track, sample)),
+				wm_page_bounded(sample->weight),
+				wm_page_bounded(wm_timeline_cpu_time(timeline, sample)),
 				wm_page_stack(page, sample->stack),
 				sample->cpu,
 			};
@@ -62,7 +35,7 @@ static void write_samples(struct wm_page *page)
 	wm_page_add_table(page, "samples", &table);
 }
 
-static void write_stretches(struct wm_page *page)
+static void write_stretches(struct wm_page *page, const struct wm_lock_index *locks)
 {
 	const struct wm_timeline *timeline = &page->timeline;
 	struct wm_page_table table = { { { "thread", true },
@@ -72,26 +45,31 @@ static void write_stretches(struct wm_page *page)
 					 { "stack" },
 					 { "wakerThread" },
 					 { "wakerStack" },
-					 { "others" } } };
+					 { "others" },
+					 { "throttled" },
+					 { "lock" } } };
 
 	wm_vec_each(track, &timeline->tracks) {
 		int64_t last_end = 0;
 
 		wm_each_stretch(at, &timeline->shapes, &track->stretches, 0, UINT64_MAX) {
 			const struct wm_stretch *stretch = at.shape;
+			const struct wm_lock *lock = wm_lock_of(locks, &at);
 			bool blocked = stretch->state == WM_STATE_BLOCKED;
-			int64_t begin = page_time(page, at.begin);
-			int64_t end = page_time(page, at.end);
+			int64_t begin = wm_page_moment(page, at.begin);
+			int64_t end = wm_page_moment(page, at.end);
 			int64_t row[] = {
-				page_thread(page, wm_table_id(&timeline->tracks, track)),
+				wm_page_thread(page, wm_table_id(&timeline->tracks, track)),
 				begin - last_end,
 				end - begin,
 				stretch->state,
 				wm_page_stack(page, stretch->stack),
-				page_thread(page, blocked ? stretch->waker.thread : WM_NO_WAKER),
+				wm_page_thread(page, blocked ? stretch->waker.thread : WM_NO_WAKER),
 				wm_page_stack(page,
 					      blocked ? stretch->waker.stack : WM_EMPTY_STACK),
-				stretch->left_out ? -1 : stretch->others,
+				wm_page_others(stretch),
+				stretch->throttled,
+				lock ? (int64_t)wm_table_id(&locks->locks, lock) : -1,
 			};
 
 			wm_page_add_row(&table, row);
@@ -101,29 +79,51 @@ static void write_stretches(struct wm_page *page)
 	wm_page_add_table(page, "stretches", &table);
 }
 
-static void write_spans(struct wm_page *page)
+static void write_unknown_states(struct wm_page *page)
 {
-	struct wm_page_table table = { { { "site" },
-					 { "thread" },
-					 { "endThread" },
-					 { "begin", true },
-					 { "length" },
-					 { "high" },
-					 { "low" } } };
+	struct wm_page_table table = { { { "thread", true }, { "begin", true }, { "length" } } };
 
-	wm_vec_each(span, &wm_profile_signposts(page->profile)->spans) {
-		int64_t row[] = {
-			span->site,
-			page_emitter(page, span->began_on, span->begin),
-			page_emitter(page, span->ended_on, span->end),
-			page_time(page, span->begin),
-			bounded(wm_span_duration(span)),
-			HALVES(span->arg),
-		};
+	wm_vec_each(track, &page->timeline.tracks)
+		wm_vec_each(time, &track->unknown)
+			wm_page_add_row(
+				&table,
+				(int64_t[]){
+					wm_page_thread(page,
+						       wm_table_id(&page->timeline.tracks, track)),
+					wm_page_moment(page, time->begin),
+					wm_page_bounded(time->end - time->begin) });
+	wm_page_add_table(page, "unknowns", &table);
+}
 
-		wm_page_add_row(&table, row);
+static void write_releases(struct wm_page *page, const struct wm_lock_index *index)
+{
+	struct wm_page_table table = { { { "lock", true }, { "time", true }, { "thread" } } };
+
+	wm_vec_each(lock, &index->locks)
+		wm_vec_each(release, &lock->releases)
+			wm_page_add_row(&table,
+					(int64_t[]){ wm_table_id(&index->locks, lock),
+						     wm_page_moment(page, release->time),
+						     wm_page_thread(page, release->thread) });
+	wm_page_add_table(page, "releases", &table);
+}
+
+static void write_locks(struct wm_page *page, const struct wm_lock_index *index)
+{
+	WM_AUTO_OUT struct wm_out name = WM_OUT_MEMORY;
+	struct wm_json *json = &page->json;
+
+	wm_json_begin_array(json, "locks");
+	wm_vec_each(lock, &index->locks) {
+		name.size = 0;
+		wm_write_lock_name(lock, &name);
+		wm_json_begin_object(json, NULL);
+		wm_json_string(json, "name", wm_out_string(&name));
+		wm_json_i64(json, "pid", lock->key.pid);
+		wm_json_end_object(json);
 	}
-	wm_page_add_table(page, "spans", &table);
+	wm_json_end_array(json);
+	page->exhausted |= name.error != 0;
 }
 
 static void write_instants(struct wm_page *page, const char *name, const wm_instant_vec *instants)
@@ -140,11 +140,11 @@ static void write_instants(struct wm_page *page, const char *name, const wm_inst
 	wm_vec_each(instant, instants) {
 		int64_t row[] = {
 			instant->site,
-			page_emitter(page, instant->emitter, instant->time),
-			page_time(page, instant->time),
+			wm_page_emitter(page, instant->emitter, instant->time),
+			wm_page_moment(page, instant->time),
 			wm_page_stack(page, instant->stack),
-			HALVES(instant->args[0]),
-			HALVES(instant->args[1]),
+			WM_HALVES(instant->args[0]),
+			WM_HALVES(instant->args[1]),
 		};
 
 		wm_page_add_row(&table, row);
@@ -159,54 +159,31 @@ static void write_losses(struct wm_page *page)
 
 	wm_vec_each(loss, &timeline->losses)
 		if (loss->time >= timeline->begin && loss->time <= timeline->end)
-			wm_page_add_row(&table, (int64_t[]){ page_time(page, loss->time),
-							     bounded(loss->count) });
+			wm_page_add_row(&table, (int64_t[]){ wm_page_moment(page, loss->time),
+							     wm_page_bounded(loss->count) });
 	wm_page_add_table(page, "losses", &table);
 }
 
-static void write_sites(struct wm_page *page)
+int wm_page_write_timeline(struct wm_page *page)
 {
-	struct wm_json *json = &page->json;
+	const struct wm_timeline *timeline = &page->timeline;
+	const struct wm_signposts *signposts = wm_profile_signposts(page->profile);
+	WM_CLEANUP(wm_wait_kinds_free) struct wm_wait_kinds kinds = { page->profile };
+	WM_CLEANUP(wm_lock_index_free) struct wm_lock_index locks = {};
 
-	wm_json_begin_array(json, "sites");
-	wm_vec_each(site, &wm_profile_signposts(page->profile)->sites) {
-		wm_json_begin_object(json, NULL);
-		wm_json_i64(json, "name", wm_page_intern(page, span_names, &site->name));
-		wm_json_string(json, "file", site->file);
-		wm_json_u64(json, "line", site->line);
-		wm_json_bool(json, "isAct", wm_site_is_op(site));
-		wm_json_end_object(json);
-	}
-	wm_json_end_array(json);
-}
-
-static void write_threads(struct wm_page *page)
-{
-	struct wm_json *json = &page->json;
-
-	wm_json_begin_array(json, "threads");
-	wm_vec_each(id, &page->threads.ids) {
-		const struct wm_track *track = &page->timeline.tracks.items[*id];
-
-		wm_json_begin_object(json, NULL);
-		wm_json_i64(json, "pid", track->pid);
-		wm_json_i64(json, "tid", track->tid);
-		wm_json_string(json, "name", track->name ?: WM_UNKNOWN_NAME);
-		wm_json_end_object(json);
-	}
-	wm_json_end_array(json);
-}
-
-void wm_page_write_timeline(struct wm_page *page)
-{
-	wm_page_stack(page, WM_EMPTY_STACK);
-	wm_json_i64(&page->json, "duration", page_time(page, page->timeline.end));
+	if (wm_lock_index_build(&locks, timeline, &kinds) < 0)
+		return -ENOMEM;
+	wm_json_i64(&page->json, "begin",
+		    timeline->end ? wm_page_moment(page, timeline->begin) : 0);
+	wm_json_i64(&page->json, "end", timeline->end ? wm_page_moment(page, timeline->end) : 0);
+	wm_json_u64(&page->json, "dropped", signposts->dropped);
 	write_samples(page);
-	write_stretches(page);
-	write_spans(page);
-	write_instants(page, "marks", &wm_profile_signposts(page->profile)->marks);
-	write_instants(page, "counters", &wm_profile_signposts(page->profile)->counters);
+	write_stretches(page, &locks);
+	write_unknown_states(page);
+	write_locks(page, &locks);
+	write_releases(page, &locks);
+	write_instants(page, "marks", &signposts->marks);
+	write_instants(page, "counters", &signposts->counters);
 	write_losses(page);
-	write_sites(page);
-	write_threads(page);
+	return 0;
 }
