@@ -48,6 +48,11 @@ def serve(**kind):
     return scene
 
 
+def label_last_span(scene, time, text):
+    item = varints(1, 2 * scene.ns(time), 2 * scene.spans) + f"{text}\0".encode()
+    scene.sample(time, MAIN, "", event=CARRIER, payload=bytes([7, 1]) + item)
+
+
 def tangle(seed):
     """Threads that wake each other, share a lock, hand spans over, allocate, and lose records."""
     rng, scene = random.Random(seed), Scene()
@@ -68,6 +73,7 @@ def tangle(seed):
             now = scene.wait(now, tid, stack, rng.randrange(1, 3000), waker, preempted=not rng.randrange(8))
             end = now + rng.randrange(2) * 700
             scene.span(rng.choice(["get", "put"]), begin, end, tid, scene.spans, rng.choice([tid, MAIN]))
+            label_last_span(scene, begin, rng.choice(["/", "/cart", "/cart/new"]))
     scene.lose(30_000)
     return scene
 
@@ -140,6 +146,7 @@ def hand_over():
     scene.sample(1000, WORKER, "", event=CARRIER, payload=bytes([3, 1]) + varints(9, 64, 1))
     scene.wait(1000, WORKER, "main get pthread_mutex_lock", 3000, (HELPER, "main unlock"))
     scene.span("request", 1000, scene.run(4000, WORKER, "main work", 1000), MAIN, 0xFEDCBA9876543210, WORKER)
+    label_last_span(scene, 1000, "GET /checkout")
     return scene
 
 

@@ -14,7 +14,7 @@ function seconds(origin, time) {
 function idOf({ signposts }, { span, argument }) {
   if (span < 0) return argument;
   const id = String(signposts.argumentOf(span));
-  const hasId = signposts.chooser({ slower: -1, argument: id });
+  const hasId = signposts.chooser({ slower: -1, argument: id, label: -1 });
   return !signposts.isMade(span) && signposts.spansNamed[signposts.spanName[span]].filter(hasId).length === 1 ? id : "";
 }
 
@@ -26,12 +26,14 @@ function idOf({ signposts }, { span, argument }) {
 export function explainCommand(profile, state, { name, kind, threshold, bounds, isCut }) {
   const { scope, names, threads } = profile.data;
   const id = threshold < 0 ? idOf(profile, state) : "";
-  if (kind === "act" || isCut || scope.path === null || (threshold < 0 && !id && kind !== "elapsed")) return "";
+  const label = threshold < 0 && state.span < 0 ? (profile.data.labels[state.label] ?? "") : "";
+  if (kind === "act" || isCut || scope.path === null || (threshold < 0 && !id && !label && kind !== "elapsed")) return "";
   // With --time, explain takes the path to the range's end, and not the range's part of the whole path.
   if (kind === "elapsed" && state.range) return "";
   const tids = state.threads.length ? state.threads.map((thread) => threads[thread].tid) : scope.tids;
   const choices = [
     ["--id", id],
+    ["--label", label],
     ["--slower-than", threshold < 0 || state.slower < 0 || state.within !== name ? "" : `${Math.max(1, threshold)}ns`],
     ["--tid", [...new Set(tids)].join(",")],
     ["--pid", scope.pids.join(",")],

@@ -28,7 +28,7 @@ export class Comparison extends Store {
   /** @param {ComparisonData} data */
   constructor(data) {
     const { calls, functions } = data;
-    super({ functions: functions.length, threads: 0, spans: 0, names: 0, times: [Infinity, -Infinity] });
+    super({ functions: functions.length, threads: 0, spans: 0, names: 0, labels: 0, times: [Infinity, -Infinity] });
     const tree = new FunctionTree(calls.func.length);
     for (let node = 1; node < calls.func.length; node++) tree.child(calls.caller[node], calls.func[node]);
     tree.finish(functions.length);

@@ -47,9 +47,10 @@
  * @property {{name: number, file: string, line: number, home: string, kind: "own" | "act" | "busy" | "elapsed"}[]} sites
  *   home is the function that it is in; an act is the kernel's; the last two kinds are made up, as by explain
  * @property {[number, string][]} errors of system calls, with their names
- * @property {Table<"site" | "thread" | "endThread" | "begin" | "length" | "high" | "low" | "legs">} spans
+ * @property {Table<"site" | "thread" | "endThread" | "begin" | "length" | "high" | "low" | "label" | "legs">} spans
  *   thread is -1 if the beginning is missing, and endThread likewise; high and low halve the argument;
  *   legs is how many it has, 0 if it stays on the thread that ends it, or -1 if it was not traced
+ * @property {string[]} labels of spans
  * @property {number} firstMadeSpan
  * @property {Table<"length" | "thread" | "hop" | "kind" | "stack" | "others">} legs each span's in turn, end to end;
  *   hop is the last wait on the way there; kind is 0 if the thread's stretches tell it; a pending one has the rest

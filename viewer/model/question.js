@@ -17,7 +17,7 @@ import { indexesWhere } from "#model/arrays.js";
  * @property {(span: number) => number} lengthOf within the bounds
  */
 
-/** @typedef {Spans & {slow: Uint32Array, typical: Uint32Array, threshold: number}} Question the threshold is -1 if one span or an argument chose */
+/** @typedef {Spans & {slow: Uint32Array, typical: Uint32Array, threshold: number}} Question the threshold is -1 if one span, an argument or a label chose */
 
 /** The duration that all but the slowest few do not exceed. @param {Float64Array} sorted @param {number} few */
 export const durationBelow = (sorted, few) => sorted[sorted.length - 1 - few] ?? 0;
@@ -48,7 +48,7 @@ export function spansIn(profile, choice, name) {
 export function askAbout({ signposts }, choice, spans) {
   const { all, sorted, isCut, lengthOf } = spans;
   const isNamed = choice.within === spans.name;
-  if (signposts.spanName[choice.span] === spans.name || (isNamed && choice.argument)) {
+  if (signposts.spanName[choice.span] === spans.name || (isNamed && (choice.argument || choice.label >= 0))) {
     const isChosen = choice.span >= 0 ? (/** @type {number} */ span) => span === choice.span : signposts.chooser(choice);
     const longest = isCut ? -1 : durationBelow(sorted, Math.floor(all.length / 100));
     return { ...spans, threshold: -1, slow: keep(all, isChosen), typical: keep(all, (span) => lengthOf(span) <= longest && !isChosen(span)) };

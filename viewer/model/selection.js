@@ -5,7 +5,7 @@
 import { firstFrom, skipBelow } from "#model/arrays.js";
 
 /** @typedef {import("#model/profile.js").Profile} Profile */
-/** @typedef {Pick<import("#model/state.js").State, "range" | "threads" | "span" | "within" | "slower" | "argument">} Choice */
+/** @typedef {Pick<import("#model/state.js").State, "range" | "threads" | "span" | "within" | "slower" | "argument" | "label">} Choice */
 /** @typedef {(index: number, from: number, to: number) => void} Visit */
 
 export class Selection {

@@ -15,7 +15,7 @@ const NARROWEST_VIEW = 100;
 /** Moves of the view that follow each other within this time are one step for Back. */
 const GESTURE_PAUSE_MS = 600;
 const SHAPED_TABS = ["", "flame", "tree", "functions", "chart"];
-export const NO_SPANS = { span: -1, within: -1, slower: -1, argument: "" };
+export const NO_SPANS = { span: -1, within: -1, slower: -1, argument: "", label: -1 };
 
 export class Session extends Store {
   /** The last move of the view, while nothing else has been done since. @type {{at: number, view: Range | null} | null} */
@@ -24,7 +24,7 @@ export class Session extends Store {
   /** @param {import("#model/profile.js").Profile} profile */
   constructor(profile) {
     const { data, functions } = profile;
-    super({ functions: functions.length, threads: data.threads.length, spans: data.spans.site.length, names: data.names.length, times: data.timed ? [data.begin, data.end] : [Infinity, -Infinity] });
+    super({ functions: functions.length, threads: data.threads.length, spans: data.spans.site.length, names: data.names.length, labels: data.labels.length, times: data.timed ? [data.begin, data.end] : [Infinity, -Infinity] });
     this.profile = profile;
     this.data = data;
   }
@@ -131,8 +131,8 @@ export class Session extends Store {
 
   #selection = remember((/** @type {unknown[]} */ ..._keys) => new Selection(this.profile, this.state));
   get selection() {
-    const { range, threads, span, within, slower, argument } = this.state;
-    return this.#selection(String(range), String(threads), span, within, slower, argument);
+    const { range, threads, span, within, slower, argument, label } = this.state;
+    return this.#selection(String(range), String(threads), span, within, slower, argument, label);
   }
 
   get isFiltered() {

@@ -55,9 +55,10 @@ export class Signposts {
     return (hasFailed && this.errors.get(2 ** 32 - spans.low[span])) || "";
   }
 
-  /** Tells the whole spans that have the argument, or without one those that are slower. @param {{slower: number, argument: string}} choice */
-  chooser({ slower, argument }) {
+  /** Tells the whole spans that have the label or the argument, or without either those that are slower. @param {{slower: number, argument: string, label: number}} choice */
+  chooser({ slower, argument, label }) {
     const { spans } = this.data;
+    if (label >= 0) return (/** @type {number} */ span) => this.isWhole(span) && spans.label[span] === label;
     const [high, low] = halvesOf(BigInt(argument));
     return (/** @type {number} */ span) =>
       this.isWhole(span) && (argument ? spans.high[span] === high && spans.low[span] === low : spans.length[span] > slower);

@@ -15,6 +15,7 @@
  * @property {number} within the name of the spans that are selected, unless one span is
  * @property {number} slower only those that took longer than this
  * @property {string} argument or only those that have this one, in decimal
+ * @property {number} label or only those that have this one
  * @property {number} latency the name of the spans whose histogram is shown
  * @property {number[]} spot a thread and a range that are marked in the timeline, or nothing
  * @property {number} func
@@ -28,7 +29,7 @@
 
 /**
  * How many there are of each thing that a state can refer to, and the times that it can have.
- * @typedef {{functions: number, threads: number, spans: number, names: number, times: Range}} Limits
+ * @typedef {{functions: number, threads: number, spans: number, names: number, labels: number, times: Range}} Limits
  */
 
 /** @type {State} */
@@ -44,6 +45,7 @@ export const DEFAULTS = {
   within: -1,
   slower: -1,
   argument: "",
+  label: -1,
   latency: -1,
   spot: [],
   func: -1,
@@ -97,7 +99,7 @@ export function encodeState({ order, place, ...rest }) {
 }
 
 /** @param {string} text @param {Limits} limits @returns {State} */
-export function decodeState(text, { functions, threads, spans, names, times }) {
+export function decodeState(text, { functions, threads, spans, names, labels, times }) {
   const fields = new URLSearchParams(text);
   /** @param {string} key @param {RegExp} form */
   const words = (key, form) => (fields.get(key) ?? "").split("_").filter((word) => form.test(word));
@@ -125,6 +127,7 @@ export function decodeState(text, { functions, threads, spans, names, times }) {
     within: numbers("within", names)[0] ?? -1,
     slower: numbers("slower", Infinity)[0] ?? -1,
     argument: words("argument", /^\d{1,20}$/)[0] ?? "",
+    label: numbers("label", labels)[0] ?? -1,
     latency: numbers("latency", names)[0] ?? -1,
     spot: spot.length === 3 && spot[0] >= 0 && spot[0] < threads ? spot : [],
     func: numbers("func", functions)[0] ?? -1,

@@ -97,7 +97,7 @@ function verdict({ state, data }, { kind, threshold, isCut }, [slow, typical]) {
   const spans = make("b", "", state.span >= 0 ? "This span" : plural(slow.count, "span"));
   const each = slow.count > 1 ? " on average. " : ". ";
   if (isCut) return [spans, ` ${slow.count > 1 ? "reach" : "reaches"} outside the range, and spent `, took, ` within it${each}That went to:`];
-  const which = state.span >= 0 ? "" : threshold < 0 ? " with this argument" : threshold ? ` over ${duration(threshold)}` : "";
+  const which = state.span >= 0 ? "" : threshold < 0 ? ` with this ${state.label < 0 ? "argument" : "label"}` : threshold ? ` over ${duration(threshold)}` : "";
   const others = `${count(typical.count)} typical ${typical.count > 1 ? "ones" : "one"} took ${duration(typical.mean)}`;
   const rest = !typical.count ? "With no typical one to compare with, all of that went to:"
     : slow.mean > typical.mean ? `${others}. The extra ${duration(slow.mean - typical.mean)} went to:` : `${others}, which is no quicker. More time went to:`;

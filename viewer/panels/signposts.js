@@ -51,11 +51,12 @@ export class SignpostsPanel {
 
   /** @returns {import("#ui/table.js").Column<number>[]} */
   #columns() {
-    const { entries, session: { profile, data: { sites } } } = this;
+    const { entries, session: { profile, data: { sites, spans, labels } } } = this;
     /** @param {number} row */
     function argumentsCell(row) {
       const { kind, file } = sites[entries.site[row]];
-      return fitted(argumentsOf(profile, ...entries.locate(row)) + (kind === "act" && file ? `, ${file}` : ""));
+      const text = kind === "act" ? file : row < entries.firstMark && labels[spans.label[row]];
+      return fitted([argumentsOf(profile, ...entries.locate(row)), text].filter(Boolean).join(", "));
     }
     return [
       { title: "Time", width: "100px", className: "number", sort: "ascending", cell: (row) => instant(entries.time[row]) },
@@ -74,11 +75,12 @@ export class SignpostsPanel {
     else this.session.showSpot(thread[row], time[row]);
   }
 
-  /** Finds part of a name, of a system call's file or of its error, or the whole of an argument. @param {string} query @returns {(row: number) => boolean} */
+  /** Finds part of a name, of a label, of a system call's file or of its error, or the whole of an argument. @param {string} query @returns {(row: number) => boolean} */
   #finder(query) {
     const { entries, session: { profile: { signposts }, data } } = this;
     const errors = [...signposts.errors.values()];
-    const found = search(query, [...data.sites.flatMap(({ name, kind, file }) => [data.names[name], kind === "act" ? file : ""]), ...errors]);
+    const found = search(query, [...data.sites.flatMap(({ name, kind, file }) => [data.names[name], kind === "act" ? file : ""]), ...errors, ...data.labels]);
+    const labels = found.subarray(found.length - data.labels.length);
     const failures = new Set(errors.filter((_, i) => found[2 * data.sites.length + i]));
     const word = parseWord(query);
     const [high, low] = word === null ? [] : halvesOf(word);
@@ -86,7 +88,7 @@ export class SignpostsPanel {
       if (found[2 * entries.site[row]] || found[2 * entries.site[row] + 1]) return true;
       const [kind, i] = entries.locate(row);
       if (data[kind].high[i] === high && data[kind].low[i] === low) return true;
-      return kind === "spans" ? failures.has(signposts.errorOf(i)) : kind === "marks" && data.marks.high2[i] === high && data.marks.low2[i] === low;
+      return kind === "spans" ? labels[data.spans.label[i]] > 0 || failures.has(signposts.errorOf(i)) : kind === "marks" && data.marks.high2[i] === high && data.marks.low2[i] === low;
     };
   }
 
@@ -117,6 +119,7 @@ export class SignpostsPanel {
     const { session } = this;
     const { signposts } = session.profile;
     const [within, argument] = [signposts.spanName[span], String(signposts.argumentOf(span))];
+    const label = session.data.spans.label[span];
     const explain = () => {
       session.goToSpan(span);
       session.adjust({ tab: "latency" });
@@ -125,6 +128,7 @@ export class SignpostsPanel {
       button("Select this span", "Enter", () => session.goToSpan(span), "link"),
       signposts.isWhole(span) && button("Explain it", "Where its time began", explain, "link"),
       signposts.isWhole(span) && button("Select all with its argument", "", () => session.set({ ...NO_SPANS, within, argument, latency: within }), "link"),
+      signposts.isWhole(span) && label >= 0 && button("Select all with its label", "", () => session.set({ ...NO_SPANS, within, label, latency: within }), "link"),
     ];
   }
 

@@ -131,8 +131,8 @@ const COMPARISONS = {
   explain(session, _file, { state }, random) {
     return session.data.names.reduce((sum, _, name) => {
       const { all, sorted } = spansIn(session.profile, state, name);
-      const choices = [{}, { within: name, slower: sorted[random(all.length)] }, { span: all[random(all.length)] }];
-      session.state = { ...state, ...(all.length && choices[random(3)]) };
+      const choices = [{}, { within: name, slower: sorted[random(all.length)] }, { span: all[random(all.length)] }, { within: name, label: session.data.spans.label[all[random(all.length)]] }];
+      session.state = { ...state, ...(all.length && choices[random(choices.length)]) };
       return sum + compareWithExplain(session, spansIn(session.profile, session.state, name));
     }, 0);
   },

@@ -39,6 +39,15 @@ test("an argument is found as commands print it", async () => {
   assert.deepEqual(await chips(), ["request spans with 0xfedcba9876543210"]);
 });
 
+test("a label is found, and selects its spans for origins", async () => {
+  await show("tab=signposts&search=checkout");
+  await page.getByRole("button", { name: "Select all with its label" }).click();
+  await press("8");
+  assert.deepEqual(await chips(), ["request spans with GET /checkout"]);
+  assert.match(await textOf(".command code"), / --label 'GET \/checkout'$/);
+  assert.equal((await portions(".origins"))[0][0], "cpu compact, on holder");
+});
+
 test("a lock has its holders, and its longest wait is shown", async () => {
   await show("tab=locks");
   assert.deepEqual(await rowsOf("Locks"), [["0x40", 3e6, "1", 3e6]]);

@@ -125,8 +125,9 @@ function paintSpan({ pen, palette, session }, span, faded, x, y, width) {
     const length = signposts.isWhole(span) ? duration(data.spans.length[span]) : "(incomplete)";
     pen.fillStyle = faded ? palette.muted : palette.text;
     // Part of a number would mislead.
-    const label = `${data.names[name]}  ${length}`;
-    writeFitted(pen, pen.measureText(label).width <= width - 8 ? label : data.names[name], Math.max(x, 0) + 4, y + height / 2 + 0.5, width - 8);
+    const timed = `${data.names[name]}  ${length}`;
+    const text = [`${timed}  ${data.labels[data.spans.label[span]] ?? ""}`, timed].find((each) => pen.measureText(each).width <= width - 8);
+    writeFitted(pen, text ?? data.names[name], Math.max(x, 0) + 4, y + height / 2 + 0.5, width - 8);
   }
   if (span === session.state.span) {
     pen.strokeStyle = palette.text;

@@ -82,12 +82,12 @@ export class Timeline {
 
   update() {
     const { session, scroller } = this;
-    const { view, threads, span, within, slower, argument, spot } = session.state;
+    const { view, threads, span, within, slower, argument, label, spot } = session.state;
     this.#arrange();
     this.#reveal(spot, span, threads);
     this.scale = new Scale(session.view, scroller.clientWidth - this.labels.offsetWidth);
     this.#draw(this.scale.width, scroller.clientHeight, scroller.scrollTop, palette(),
-      this.tracks, view, threads, span, within, slower, argument, spot, session.metric, session.highlighted);
+      this.tracks, view, threads, span, within, slower, argument, label, spot, session.metric, session.highlighted);
     this.placeRange();
   }
 

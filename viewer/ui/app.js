@@ -41,7 +41,7 @@ const VIEWS = [
   { id: "source", label: "Source", Panel: SourcePanel, tools: ["metric"] },
   { id: "chart", label: "Stack chart", Panel: ChartPanel, tools: ["search"], note: "Samples and waits, in time order" },
   { id: "samples", label: "Samples", Panel: SamplesPanel, tools: ["metric", "search"] },
-  { id: "signposts", label: "Signposts", Panel: SignpostsPanel, tools: ["search"], note: "Search finds a name, a file, an error, or a whole argument" },
+  { id: "signposts", label: "Signposts", Panel: SignpostsPanel, tools: ["search"], note: "Search finds a name, a label, a file, an error, or a whole argument" },
   { id: "latency", label: "Latency", Panel: LatencyPanel, tools: [] },
   { id: "locks", label: "Locks", Panel: LocksPanel, tools: [] },
   { id: "processes", label: "Processes", Panel: ProcessesPanel, tools: ["metric", "search"] },

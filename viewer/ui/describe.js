@@ -102,7 +102,7 @@ const originOf = (site) => (site.kind === "act" ? ["Of", site.file] : ["Source",
 
 /** @param {Profile} profile @param {number} span @param {StackOptions} options */
 export function describeSpan(profile, span, options) {
-  const { spans, sites, names, samples } = profile.data;
+  const { spans, sites, names, samples, labels } = profile.data;
   const call = profile.sampleOfCall(span);
   const site = sites[spans.site[span]];
   return [
@@ -110,6 +110,7 @@ export function describeSpan(profile, span, options) {
     facts([
       [spans.thread[span] < 0 ? "Ended" : "Began", instant(spans.begin[span])],
       [site.kind === "act" ? "Result" : "Argument", argumentsOf(profile, "spans", span)],
+      ["Label", labels[spans.label[span]]],
       ["Thread", threadName(profile, spans.thread[span])],
       spans.endThread[span] !== spans.thread[span] && ["Ended on", threadName(profile, spans.endThread[span])],
       originOf(site),

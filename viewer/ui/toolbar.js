@@ -87,9 +87,10 @@ function describeTotal({ weights: { total, sampleCount, moment, margin }, metric
 /** @param {Session} session */
 function makeChips(session) {
   const { profile, data } = session;
-  const { range, threads, span, within, slower, argument: word, transforms } = session.state;
+  const { range, threads, span, within, slower, argument: word, label: labelled, transforms } = session.state;
   /** @param {string} label @param {Partial<import("#model/state.js").State>} without */
   const chip = (label, without) => button(fitted(label), "Remove this (Esc)", () => session.set(without), "chip");
+  const trait = data.labels[labelled] ?? (word && argument(BigInt(word)));
   /** @param {number} time */
   const at = (time) => instant(time, range ? Math.max(1, (range[1] - range[0]) / 100) : 1, range?.[1]);
   return [
@@ -97,7 +98,7 @@ function makeChips(session) {
     threads.length > 0 &&
       chip(threads.length > 1 ? plural(threads.length, "thread") : threadName(profile, threads[0]), { threads: [] }),
     within >= 0 &&
-      chip(`${data.names[within]} spans${word ? ` with ${argument(BigInt(word))}` : slower > 0 ? ` over ${roundDuration(slower)}` : ""}`, { ...NO_SPANS, span }),
+      chip(`${data.names[within]} spans${trait ? ` with ${trait}` : slower > 0 ? ` over ${roundDuration(slower)}` : ""}`, { ...NO_SPANS, span }),
     span >= 0 && chip(`one ${data.names[profile.signposts.spanName[span]]}, ${spanLength(profile, span)}`, { span: -1 }),
     ...session.transforms.map((transform) => chip(transformLabel(profile, transform), { transforms: transforms.filter((other) => other !== transform) })),
   ];

@@ -20,6 +20,7 @@ void wm_page_free(struct wm_page *page)
 	wm_table_free(&page->binaries);
 	wm_table_free(&page->files);
 	wm_table_free(&page->span_names);
+	wm_table_free(&page->labels);
 }
 
 static bool is_numbered(const struct wm_numbering *numbering, uint32_t id)

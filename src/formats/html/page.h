@@ -40,7 +40,7 @@ struct wm_page {
 			uint64_t in_kernel;
 		} key;
 	}) functions;
-	WM_TABLE(struct wm_page_string { const char *key; }) binaries, files, span_names;
+	WM_TABLE(struct wm_page_string { const char *key; }) binaries, files, span_names, labels;
 };
 
 void wm_page_free(struct wm_page *page);

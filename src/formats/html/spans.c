@@ -186,6 +186,7 @@ static void add_leg(struct writer *writer, const struct leg *leg)
 static void add_span(struct writer *writer, const struct wm_paired_span *span, struct trail trail)
 {
 	struct wm_page *page = writer->page;
+	const char *label = wm_span_label_of(wm_profile_signposts(page->profile), span);
 	int64_t row[] = {
 		span->site,
 		wm_page_emitter(page, span->began_on, span->begin),
@@ -193,6 +194,7 @@ static void add_span(struct writer *writer, const struct wm_paired_span *span, s
 		wm_page_moment(page, span->begin),
 		wm_page_bounded(wm_span_duration(span)),
 		WM_HALVES(span->site == page->busy_site && page->busy_site ? 0 : span->arg),
+		label ? wm_page_intern(page, labels, &label) : -1,
 		trail.count,
 	};
 
@@ -279,6 +281,7 @@ int wm_page_write_spans(struct wm_page *page)
 		    { "length" },
 		    { "high" },
 		    { "low" },
+		    { "label" },
 		    { "legs" } } },
 		{ { { "length" },
 		    { "thread" },

@@ -98,4 +98,5 @@ void wm_page_write_names(struct wm_page *page)
 	write_strings(json, "binaries", page->binaries.items, page->binaries.count);
 	write_strings(json, "files", page->files.items, page->files.count);
 	write_strings(json, "names", page->span_names.items, page->span_names.count);
+	write_strings(json, "labels", page->labels.items, page->labels.count);
 }
