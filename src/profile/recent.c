@@ -247,7 +247,7 @@ void wm_recent_trim(struct wm_recent *recent, uint64_t time)
 /* A ranking under way, whose rows are still in the order of their functions. */
 struct count {
 	struct wm_ranking *ranking;
-	const struct wm_call_path *path;
+	const struct wm_ranking_path *path;
 	wm_u32_vec stack;     /* the latest leaf's functions, innermost first */
 	wm_u64_vec last_leaf; /* for each function, the last that added to its total */
 	uint64_t leaves;
@@ -346,8 +346,8 @@ static int most_self_first(const void *left, const void *right)
 	return WM_COMPARE(b->self, a->self) ?: most_total_first(a, b);
 }
 
-int wm_recent_rank(const struct wm_recent *recent, const struct wm_call_path *path, bool by_total,
-		   struct wm_ranking *ranking)
+int wm_recent_rank(const struct wm_recent *recent, const struct wm_ranking_path *path,
+		   bool by_total, struct wm_ranking *ranking)
 {
 	struct count count = { ranking, path };
 

@@ -75,7 +75,7 @@ struct wm_ranking {
 };
 
 /* A function, and then each next caller or each next callee. */
-struct wm_call_path {
+struct wm_ranking_path {
 	wm_u32_vec functions;
 	enum wm_direction { WM_TO_CALLERS, WM_TO_CALLEES } direction;
 };
@@ -85,5 +85,5 @@ struct wm_call_path {
  * the path's first function used itself. Among callees, the path's last function stands for what it
  * used itself.
  */
-int wm_recent_rank(const struct wm_recent *recent, const struct wm_call_path *path, bool by_total,
-		   struct wm_ranking *ranking);
+int wm_recent_rank(const struct wm_recent *recent, const struct wm_ranking_path *path,
+		   bool by_total, struct wm_ranking *ranking);

@@ -53,7 +53,7 @@ static uint32_t chosen_function(const struct cli_browser *browser)
 
 static bool find_path(struct cli_browser *browser)
 {
-	struct wm_call_path *path = &browser->path;
+	struct wm_ranking_path *path = &browser->path;
 
 	path->functions.count = 0;
 	path->direction = WM_TO_CALLERS;

@@ -25,7 +25,7 @@ struct cli_browser {
 		enum wm_direction direction;
 		struct cli_search search; /* by which it was found */
 	}) steps;
-	struct wm_call_path path; /* the last steps, as far as they go one way */
+	struct wm_ranking_path path; /* the last steps, as far as they go one way */
 	struct wm_ranking ranking;
 	struct cli_search search;
 	bool typing;
