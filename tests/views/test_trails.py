@@ -57,6 +57,33 @@ def test_a_wait_is_replaced_by_what_its_wakers_did_during_it():
     assert [(hop["comm"], hop["stack"][-1]) for hop in first["path"]] == [("server", "future"), ("pool", "read")]
 
 
+@pytest.mark.parametrize(
+    ("runs", "again", "is_followed"),
+    [(10, "main handle future", True), (500, "main handle future", False), (10, "main handle other", False)],
+)
+def test_a_timeout_that_changes_nothing_does_not_end_the_trail(runs, again, is_followed):
+    scene = start("server", "backend")
+    scene.run(0, B, "main compact", 20_000)
+    now = 1000
+    for _ in range(2):
+        scene.note(now, A, 1, stack="main handle future")
+        scene.switch_out(now, A)
+        scene.sample(now + 4000, A, "", event=CARRIER, payload=bytes([3, 1]) + varints(4, A, 1))  # a timer
+        scene.switch_in(now + 4000, A)
+        now += 4000 + runs
+    now = scene.wait(now, A, again, 4000, (B, "main post"))
+    scene.span("request", 1000, now, A, 7)
+    found = origins(scene)
+    assert found["cpu", "backend", "main compact"] == (12_000 if is_followed else 4000)
+    assert found.get(("blocked", "server", "main handle future"), 0) == (0 if is_followed else 8000)
+
+
+def test_an_origin_without_a_name_gets_its_nearest_caller_that_has_one():
+    scene = start("server")
+    scene.span("request", 0, scene.run(0, A, "main serve app+0x10 app+0x20", 5000), A, 7)
+    assert "app+0x20 (under serve)" in waymark("explain", *scene.save()).stdout
+
+
 def test_the_text_gives_the_way_and_one_spans_story():
     lines = [" ".join(line.split()) for line in waymark("explain", *two_hops().save(), "--id", 7).stdout.splitlines()]
     way = lines.index("100% in main > compact")

@@ -74,7 +74,7 @@ static const char *kernel_function(const struct wm_call_tree *tree, const wm_u32
 	return wm_node_label(tree, path->items[at])->function;
 }
 
-static bool is_unnamed(const struct wm_call_tree *tree, uint32_t node)
+bool wm_is_unnamed_frame(const struct wm_call_tree *tree, uint32_t node)
 {
 	return strstr(wm_node_label(tree, node)->function, "+0x");
 }
@@ -88,9 +88,9 @@ static void keep_own_frames(const struct wm_call_tree *tree, wm_u32_vec *path, s
 {
 	path->count = 0;
 	for (size_t i = first; i < end; i++)
-		if (i + 1 == end ||
-		    !(wm_is_library_frame(tree, path->items[i]) ||
-		      (is_unnamed(tree, path->items[i]) && is_unnamed(tree, path->items[i + 1]))))
+		if (i + 1 == end || !(wm_is_library_frame(tree, path->items[i]) ||
+				      (wm_is_unnamed_frame(tree, path->items[i]) &&
+				       wm_is_unnamed_frame(tree, path->items[i + 1]))))
 			path->items[path->count++] = path->items[i];
 }
 

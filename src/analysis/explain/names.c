@@ -32,6 +32,18 @@ static size_t count_alike(const struct wm_call_tree *tree, uint32_t a, uint32_t 
 	return count;
 }
 
+/* In a stripped file, an offset alone says nothing. */
+static void write_named_caller(const struct wm_call_tree *tree, uint32_t frame, struct wm_out *out)
+{
+	uint32_t node = frame;
+
+	while (wm_node_is_frame(tree, node) && wm_is_unnamed_frame(tree, node))
+		node = wm_node_caller(tree, node);
+	if (node != frame && wm_node_is_frame(tree, node) && !wm_is_library_frame(tree, node) &&
+	    !wm_node_label(tree, node)->is_cut)
+		wm_out_printf(out, "under %s", wm_node_label(tree, node)->function);
+}
+
 void wm_finding_write_callers(const struct wm_explanation *explanation,
 			      const wm_cause_table *findings, const struct wm_cause *finding,
 			      size_t shown, struct wm_out *out)
@@ -47,8 +59,10 @@ void wm_finding_write_callers(const struct wm_explanation *explanation,
 		    other->key.kind == finding->key.kind && other->key.apart == finding->key.apart)
 			callers = WM_MAX(callers, count_alike(tree, finding->frame, other->frame));
 	}
-	if (!callers)
+	if (!callers) {
+		write_named_caller(tree, finding->frame, out);
 		return;
+	}
 	if (!wm_node_path(&explanation->tree, finding->frame, &path)) {
 		out->error = -ENOMEM;
 		return;

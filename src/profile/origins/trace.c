@@ -5,6 +5,9 @@
 #define LONGEST_EXIT (100 * WM_MS)
 #define LONGEST_EXIT_BY_CHANCE (2 * WM_MS)
 
+/* A thread that runs for less than this share of a wait, and then waits again, only looked up. */
+enum { WAIT_FOR_A_GLANCE = 20 };
+
 const char *wm_origin_kind_name(unsigned kind)
 {
 	static const char *const names[] = { "unknown",  "cpu",       "blocked",
@@ -87,6 +90,53 @@ static uint32_t waker_of(struct wm_tracer *tracer, uint32_t thread,
 		       : wait->shape->waker.thread;
 }
 
+/* Waits that a timer or a signal broke off, and that the thread took up again. */
+struct retries {
+	uint64_t until; /* that the search for their end has reached */
+	uint64_t limit; /* the traced time's end: a later wait is for something else */
+	uint32_t waker; /* of the last of them */
+};
+
+static bool is_same_wait(struct wm_tracer *tracer, const struct wm_stretch *a,
+			 const struct wm_stretch *b)
+{
+	if (!a->stack || !b->stack)
+		return a->object && a->object == b->object;
+	return a->object == b->object &&
+	       wm_wait_site_of(&tracer->kinds, a->stack).user_stack ==
+		       wm_wait_site_of(&tracer->kinds, b->stack).user_stack;
+}
+
+/* A timeout that changes nothing is no cause, so such a wait has the waker that ends its retries.
+ */
+static uint32_t final_waker(struct wm_tracer *tracer, uint32_t thread,
+			    const struct wm_stretch_cursor *wait, struct retries *retries)
+{
+	if (wait->shape->waker.thread != WM_INTERRUPT + WM_BY_TIMER)
+		return waker_of(tracer, thread, wait);
+	if (wait->begin < retries->until)
+		return retries->waker;
+
+	struct wm_stretch_cursor at = *wait;
+	int64_t allowance = 0;
+
+	for (; at.shape && at.begin < retries->limit && allowance >= 0;
+	     wm_stretch_cursor_next(&at)) {
+		if (at.shape->state == WM_STATE_RUNNING)
+			allowance -= (int64_t)(at.end - at.begin);
+		if (at.shape->state != WM_STATE_BLOCKED)
+			continue;
+		if (at.begin > wait->begin && !is_same_wait(tracer, wait->shape, at.shape))
+			break;
+		allowance = (int64_t)((at.end - at.begin) / WAIT_FOR_A_GLANCE);
+		retries->until = at.end;
+		retries->waker = at.shape->waker.thread;
+		if (retries->waker != wait->shape->waker.thread)
+			break;
+	}
+	return retries->waker;
+}
+
 static int visit(struct wm_tracer *tracer, struct wm_piece piece)
 {
 	piece.path = tracer->path;
@@ -148,7 +198,7 @@ static int trace_holders(struct wm_tracer *tracer, struct wm_piece *piece,
 }
 
 static int trace_stretch(struct wm_tracer *tracer, struct wm_piece piece,
-			 const struct wm_stretch_cursor *at, size_t births)
+			 const struct wm_stretch_cursor *at, struct retries *retries, size_t births)
 {
 	piece.kind = at->shape->throttled ? WM_THROTTLED : at->shape->state;
 	piece.shape = wm_stretch_is_wait(at->shape) ? at->shape : NULL;
@@ -160,7 +210,7 @@ static int trace_stretch(struct wm_tracer *tracer, struct wm_piece piece,
 	if (rc < 0 || piece.begin >= piece.end)
 		return rc;
 
-	uint32_t waker = waker_of(tracer, piece.thread, at);
+	uint32_t waker = final_waker(tracer, piece.thread, at, retries);
 
 	if (!wm_waker_is_thread(waker) || waker == piece.thread)
 		return visit(tracer, piece);
@@ -177,6 +227,7 @@ static int trace_stretches(struct wm_tracer *tracer, uint32_t thread, uint64_t b
 {
 	const struct wm_timeline *timeline = tracer->timeline;
 	struct wm_piece piece = { begin, begin, thread, WM_STATE_UNKNOWN, .depth = depth };
+	struct retries retries = { .limit = end };
 	int rc = 0;
 
 	wm_each_stretch(at, &timeline->shapes, &timeline->tracks.items[thread].stretches, begin,
@@ -186,7 +237,7 @@ static int trace_stretches(struct wm_tracer *tracer, uint32_t thread, uint64_t b
 			return rc;
 		piece.begin = piece.end;
 		piece.end = WM_MIN(at.end, end);
-		if ((rc = trace_stretch(tracer, piece, &at, births)) < 0)
+		if ((rc = trace_stretch(tracer, piece, &at, &retries, births)) < 0)
 			return rc;
 		piece.begin = piece.end;
 	}
