@@ -26,7 +26,7 @@ include(cmake/Signpost.cmake)
 include(cmake/Syscalls.cmake)
 
 # Each layer includes only those before it.
-set(layers base abi ring event perfdata object machine unwind symbols tracker profile record doctor
+set(layers base abi ring cpython event perfdata object machine unwind symbols tracker language profile record doctor
 	stat analysis formats fleet api)
 list(TRANSFORM layers REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${patterns})

@@ -11,7 +11,8 @@ endif()
 set(unused_loader no_loader.c)
 
 set(bpf_object "${CMAKE_CURRENT_BINARY_DIR}/generated/programs.bpf.o")
-file(GLOB bpf_sources CONFIGURE_DEPENDS src/record/bpf/programs/* src/record/bpf/protocol.h)
+file(GLOB bpf_sources CONFIGURE_DEPENDS src/record/bpf/programs/* src/record/bpf/protocol.h
+	src/cpython/reading.h src/cpython/walk.h)
 list(TRANSFORM CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -idirafter OUTPUT_VARIABLE bpf_flags)
 list(APPEND bpf_flags -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-missing-field-initializers
 	"-I${PROJECT_SOURCE_DIR}/src" "-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.")

@@ -2,7 +2,7 @@
 file(GLOB heap_sources CONFIGURE_DEPENDS src/heap/*.c)
 set(heap_symbols "${PROJECT_SOURCE_DIR}/src/heap/heap.map")
 add_library(waymark-heap MODULE ${heap_sources} src/signpost/stream_writer.c src/signpost/process.c
-	src/signpost/limits.c src/signpost/stack.c)
+	src/signpost/limits.c src/signpost/stack.c src/cpython/version.c)
 set_target_properties(waymark-heap PROPERTIES C_VISIBILITY_PRESET hidden
 	INTERPROCEDURAL_OPTIMIZATION OFF LINK_DEPENDS "${heap_symbols}")
 target_include_directories(waymark-heap PRIVATE src include)

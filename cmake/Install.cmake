@@ -6,6 +6,7 @@ install(TARGETS waymark-library waymark-signpost waymark-signpost-shared EXPORT 
 	INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/waymark TYPE INCLUDE)
 install(DIRECTORY docs/ TYPE DOC)
+install(FILES python/waymark.py DESTINATION lib/python3/dist-packages)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/waymark")
 write_basic_package_version_file(waymark-config-version.cmake COMPATIBILITY SameMajorVersion)

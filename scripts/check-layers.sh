@@ -1,7 +1,7 @@
 #!/bin/bash
 # Checks the shape of src/, as docs/architecture.md describes it.
 set -euo pipefail
-layers="base abi ring signpost heap event perfdata object machine unwind symbols tracker profile record
+layers="base abi ring cpython signpost heap event perfdata object machine unwind symbols tracker language profile record
 	doctor stat analysis formats fleet api cli"
 most_files=40
 status=0

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "base/random.h"
+#include "heap/python.h"
 #include "signpost/stack.h"
 
 /* A thread may take a sample this often. Each stretch that it is ahead doubles its interval. */
@@ -159,13 +160,20 @@ static void put_allocation(struct wm_stream_writer *writer, const void *block,
 		return;
 	}
 
+	WM_CLEANUP(wm_heap_release_reading) struct wm_heap_reading python = wm_heap_read_python();
 	struct wm_stack_copy copy = wm_stack_measure(sp);
-	uint64_t *body = reserve(writer, WM_RING_ALLOCATION, words_size + copy.size);
+
+	copy.size = WM_MIN(copy.size, WM_STACK_COPY_MAX - python.bytes.size);
+
+	uint64_t *body =
+		reserve(writer, WM_RING_ALLOCATION, words_size + copy.size + python.bytes.size);
 
 	if (!body)
 		return;
 	wm_block_mark(block);
 	wm_stack_copy(copy, mempcpy(body, words, words_size));
+	if (python.bytes.size)
+		memcpy((char *)body + words_size + copy.size, python.bytes.data, python.bytes.size);
 	wm_stream_publish(writer);
 }
 
@@ -197,6 +205,7 @@ __attribute__((constructor)) static void start(void)
 	greet();
 	wm_heap_thread.muted = true;
 	wm_stream_watch_for_forks();
+	wm_heap_find_python();
 	pthread_atfork(NULL, NULL, greet);
 	wm_heap_thread.muted = false;
 }

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 
-#include "perfdata/payload/unsampled.h"
-
 int wm_dsos_init(struct wm_dsos *dsos)
 {
 	static const char *const fixed[] = {
@@ -23,6 +21,13 @@ int wm_dsos_init(struct wm_dsos *dsos)
 		if (wm_dsos_add(dsos, (struct wm_dso_key){ .name = wm_unsampled_name(kind) },
 				WM_DSO_UNSAMPLED) == WM_NONE)
 			return -ENOMEM;
+	for (uint32_t i = 0; i < WM_LANGUAGE_DSOS; i++) {
+		struct wm_dso_key key = { wm_language_dso_name(i / 2), .since = i % 2 };
+
+		if (wm_dsos_add(dsos, key, WM_DSO_LANGUAGE) == WM_NONE)
+			return -ENOMEM;
+		wm_vec_last(&dsos->all)->contained = i % 2;
+	}
 	return 0;
 }
 

@@ -6,6 +6,8 @@
 
 #include "base/strings.h"
 #include "perfdata/layout/file_note.h"
+#include "perfdata/payload/language.h"
+#include "perfdata/payload/unsampled.h"
 
 enum wm_dso_kind {
 	WM_DSO_OPAQUE, /* has no names to give */
@@ -16,6 +18,7 @@ enum wm_dso_kind {
 	WM_DSO_MODULE,
 	WM_DSO_KSYMBOL,   /* one BPF program or trampoline */
 	WM_DSO_UNSAMPLED, /* stands for CPU time that was not sampled */
+	WM_DSO_LANGUAGE,  /* its offsets are the numbers of frames; see payload/language.h */
 	WM_DSO_KINDS
 };
 
@@ -27,6 +30,7 @@ enum {
 	WM_GUEST_KERNEL_DSO,
 	WM_GUEST_DSO,
 	WM_UNSAMPLED_DSO, /* the first of one for each wm_unsampled_kind */
+	WM_LANGUAGE_DSO = WM_UNSAMPLED_DSO + WM_UNSAMPLED_KINDS, /* the first of WM_LANGUAGE_DSOS */
 };
 
 /*

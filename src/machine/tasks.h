@@ -13,6 +13,7 @@ struct wm_process {
 	uint32_t program_dso; /* the first file whose code it mapped; 0 until then */
 	uint32_t threads;     /* that refer to it */
 	uint32_t live_threads;
+	bool has_vm; /* while recording: a language's runtime takes part in unwinding it */
 };
 
 struct wm_thread {

@@ -42,7 +42,8 @@ struct wm_record_context {
 	struct wm_target *target;
 	struct wm_bpf *bpf; /* NULL if the perf_event source serves alone */
 	struct wm_error why_no_bpf;
-	struct wm_inbox *inbox; /* for the hits of probes, if BPF gives any */
+	struct wm_inbox *inbox;       /* for the hits of probes, if BPF gives any */
+	struct wm_readings *readings; /* of Python's frames; NULL if none are wanted */
 
 	struct wm_header events; /* as their records arrive, in the order of their roles */
 	WM_VEC(struct wm_event_plan {

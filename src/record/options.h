@@ -104,6 +104,7 @@ struct wm_record_options {
 	bool data_addresses;
 	struct wm_activity_options activity;
 	bool no_signposts;
+	bool no_runtimes; /* Python, Java and Node.js keep their native frames */
 	bool no_waits;
 	bool bare_waits;        /* only their switches, without stacks and wakers */
 	bool all_waits;         /* keep every stack, whatever it costs */

@@ -107,6 +107,7 @@ void wm_recorder_free(struct wm_recorder *recorder)
 	wm_sampler_close(&recorder->sampler);
 	wm_context_free(&recorder->context);
 	wm_bpf_free(recorder->context.bpf);
+	wm_readings_free(recorder->context.readings);
 	wm_kallsyms_free(recorder->kallsyms);
 	wm_target_free(&recorder->target);
 	wm_command_free(&recorder->command);
@@ -319,6 +320,7 @@ int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
 {
 	const struct wm_record_options *options = recorder->options;
 	struct wm_command *command = &recorder->command;
+	struct wm_converter *converter = &recorder->pipeline.converter;
 	struct wm_owner owner = { command->user, command->group };
 	int rc;
 
@@ -329,6 +331,8 @@ int wm_recorder_start(struct wm_recorder *recorder, struct wm_error *err)
 	    (rc = open_events(recorder, err)) < 0 ||
 	    (rc = wm_pipeline_open(&recorder->pipeline, &recorder->context, &recorder->waits,
 				   &recorder->activity, owner, err)) < 0 ||
+	    (rc = wm_vms_begin(&converter->vms, &recorder->sampler, &converter->tracker,
+			       wm_converter_sink(converter))) < 0 ||
 	    (rc = open_signposts(recorder)) < 0 || (rc = start_probes(recorder, err)) < 0)
 		return rc;
 	wm_kernel_names_adopt(&recorder->pipeline.converter.tracker.symbolizer.kernel,

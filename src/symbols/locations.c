@@ -55,6 +55,9 @@ struct wm_code_point wm_view_point(const struct wm_machine *machine, const struc
 	if (wm_ip_is_unsampled(address))
 		return (struct wm_code_point){ WM_UNSAMPLED_DSO +
 					       (uint32_t)(address - WM_UNSAMPLED_IP) };
+	if (wm_is_language_address(address))
+		return (struct wm_code_point){ WM_LANGUAGE_DSO + wm_language_address_dso(address),
+					       wm_language_address_number(address) };
 	if (mode == WM_MODE_USER || mode == WM_MODE_UNKNOWN)
 		mapping = wm_space_find(view->process->space, address);
 	if (!mapping && (mode == WM_MODE_KERNEL || mode == WM_MODE_UNKNOWN))
@@ -119,7 +122,7 @@ uint32_t wm_locate_uncached(struct wm_locations *locations, const struct wm_view
 {
 	struct wm_symbolizer *symbolizer = locations->symbolizer;
 	enum wm_cpu_mode mode = how & WM_MISC_MODE_MASK;
-	bool is_return = how & WM_RETURN_ADDRESS;
+	bool is_return = how & WM_RETURN_ADDRESS && !wm_is_language_address(address);
 	struct wm_code_point point =
 		wm_view_point(symbolizer->machine, view, address - is_return, mode);
 	struct wm_location_key key = {

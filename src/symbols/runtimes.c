@@ -163,9 +163,9 @@ struct wm_runtime *wm_runtimes_get(struct wm_runtimes *runtimes, uint32_t id)
 	*runtime = (struct wm_runtime){
 		.key = id,
 		.jit = jit,
-		.problem = "the runtime wrote no such file (node needs --perf-basic-prof; python "
-			   "-X perf; java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
-			   "-XX:+DumpPerfMapAtExit)",
+		.problem =
+			"the runtime has written no such file (node needs --perf-basic-prof; "
+			"python -X perf; java `jcmd PID Compiler.perfmap`, which may come later)",
 		.access = { runtimes->origin->owner, -1 },
 		.own_pid = pid,
 	};

@@ -23,6 +23,7 @@ void wm_symbolizer_free(struct wm_symbolizer *symbolizer)
 	wm_binaries_free(&symbolizer->binaries);
 	wm_kernel_names_free(&symbolizer->kernel);
 	wm_runtimes_free(&symbolizer->runtimes);
+	wm_language_frames_free(&symbolizer->language_frames);
 }
 
 static int describe_file(struct wm_symbolizer *symbolizer, struct wm_code_point point,
@@ -149,6 +150,16 @@ static int describe_as_its_dso(struct wm_symbolizer *symbolizer, struct wm_code_
 	return 0;
 }
 
+static int describe_language(struct wm_symbolizer *symbolizer, struct wm_code_point point,
+			     enum wm_wanted wanted, struct wm_place *place, const char **problem)
+{
+	(void)wanted;
+	wm_language_frames_describe(&symbolizer->language_frames, point.offset, place);
+	if (!symbolizer->origin.live && point.offset)
+		*problem = "only a finished recording of waymark's has them";
+	return 0;
+}
+
 static bool has_symfs(const struct wm_symbolizer *symbolizer)
 {
 	return symbolizer->search.symfs;
@@ -192,6 +203,7 @@ static const struct name_source {
 	[WM_DSO_MODULE] = { describe_kernel, has_kallsyms },
 	[WM_DSO_KSYMBOL] = { describe_as_its_dso },
 	[WM_DSO_UNSAMPLED] = { describe_as_its_dso },
+	[WM_DSO_LANGUAGE] = { describe_language },
 };
 
 static const struct name_source *source_of(const struct wm_symbolizer *symbolizer, uint32_t dso)
@@ -244,7 +256,11 @@ int wm_symbolizer_describe(struct wm_symbolizer *symbolizer, struct wm_code_poin
 	wm_embedded_describe(&symbolizer->embedded, found, place);
 	if (wanted == WM_WANT_LINES)
 		wm_embedded_add_start_lines(&symbolizer->embedded, place);
-	*problem = dso->problem;
+	/* A runtime may have written its map since. */
+	if (!place->depth && source->replaced_at &&
+	    describe_afresh(symbolizer, point, wanted, place, problem) < 0)
+		return -ENOMEM;
+	*problem = place->depth && source->replaced_at ? NULL : dso->problem;
 	return 0;
 }
 

@@ -7,6 +7,7 @@
 #include "symbols/binaries.h"
 #include "symbols/embedded.h"
 #include "symbols/kernel.h"
+#include "symbols/language_frames.h"
 #include "symbols/runtimes.h"
 
 struct wm_symbolizer {
@@ -18,6 +19,7 @@ struct wm_symbolizer {
 	struct wm_binaries binaries;
 	struct wm_kernel_names kernel;
 	struct wm_runtimes runtimes;
+	struct wm_language_frames language_frames;
 };
 
 /* sources must not move afterwards. kallsyms_path may be NULL. */

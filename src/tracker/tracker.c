@@ -149,6 +149,7 @@ int wm_tracker_walk(struct wm_tracker *tracker, struct wm_chain_maker *maker,
 						   : NULL;
 
 	map.highest = highest ? highest->end - 1 : 0;
+	map.guide = maker->guide;
 	if (rc == 0)
 		rc = wm_unwind(maker->unwinder, snapshot, &map, result);
 	return search.out_of_memory ? -ENOMEM : rc;

@@ -14,7 +14,8 @@
 struct wm_chain_maker {
 	struct wm_unwinder *unwinder;
 	wm_u64_vec chain;
-	pthread_mutex_t *lock; /* over the tracker's objects, if other threads unwind too */
+	pthread_mutex_t *lock;        /* over the tracker's objects, if other threads unwind too */
+	const struct wm_guide *guide; /* for the next stack, or NULL */
 };
 
 void wm_chain_maker_free(struct wm_chain_maker *maker);

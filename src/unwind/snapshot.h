@@ -27,6 +27,8 @@ struct wm_code {
 	bool generated;           /* no file backs it */
 };
 
+struct wm_guide;
+
 /* A process's executable mappings. */
 struct wm_code_map {
 	uint64_t version; /* not 0; equal versions promise equal answers from find */
@@ -36,7 +38,8 @@ struct wm_code_map {
 	 * Optional: reads the live process's memory, chiefly to see the frames of generated code.
 	 */
 	bool (*read)(void *context, uint64_t address, void *to, size_t size);
-	uint64_t highest; /* no mapping lies above this; 0 if that is not known */
+	uint64_t highest;             /* no mapping lies above this; 0 if that is not known */
+	const struct wm_guide *guide; /* may be NULL */
 };
 
 enum wm_unwind_end {

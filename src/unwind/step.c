@@ -380,6 +380,10 @@ static enum wm_outcome find_caller(struct wm_walk *walk, struct wm_walk_frame *c
 	struct wm_rule rule = walk->rule;
 	enum wm_outcome outcome;
 
+	if (walk->guide && walk->guide->step(walk->guide->context, walk, caller, &outcome)) {
+		walk->registers.known = 0;
+		return outcome;
+	}
 	if (rule.kind == WM_RULE_ROOT)
 		return WM_AT_ROOT;
 	if (rule.kind == WM_RULE_SIGNAL)

@@ -120,6 +120,7 @@ int wm_unwind(struct wm_unwinder *unwinder, const struct wm_snapshot *snapshot,
 	struct wm_rules *rules = &unwinder->rules;
 	struct wm_walk walk = { .isa = isa_for(unwinder, snapshot, map),
 				.rules = rules,
+				.guide = map->guide,
 				.outer = unwinder->outer,
 				.jit_fp = unwinder->jit_fp,
 				.interruption = &unwinder->resumption.interruption,

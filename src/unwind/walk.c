@@ -46,7 +46,8 @@ enum wm_outcome wm_walk_run(struct wm_walk *walk)
 	enum wm_outcome outcome;
 
 	do {
-		if (!frame->exact && frame->fp_known && !frame->sp_vague && !walk->thorough)
+		if (!frame->exact && frame->fp_known && !frame->sp_vague && !walk->thorough &&
+		    !walk->guide)
 			pass_plain_frames(walk);
 		walk->rule = wm_rules_find(walk->rules, frame->pc, frame->exact);
 		if (walk->count == WM_MAX_FRAMES ||

@@ -1,6 +1,7 @@
 /* One stack while it is being unwound: what the parts of the unwinder share. */
 #pragma once
 
+#include "unwind/guide.h"
 #include "unwind/rules.h"
 
 struct wm_walk_frame {
@@ -41,6 +42,7 @@ struct wm_jit_fp_usage {
 struct wm_walk {
 	const struct wm_isa *isa;
 	struct wm_rules *rules;
+	const struct wm_guide *guide;       /* may be NULL */
 	struct wm_outer_frames *outer;      /* by address, modulo WM_OUTER_SLOTS */
 	struct wm_jit_fp_usage *jit_fp;     /* by region, modulo WM_FP_USAGE_SLOTS; may be NULL */
 	struct wm_jit_fp_usage *unreported; /* one on this stack that omits FP */

@@ -17,9 +17,9 @@ def user_stacks(*flags):
     return stacks
 
 
-def stacks_of(*command):
+def stacks_of(*command, flags=()):
     """Those of a command, without inlined frames."""
-    summary = waymark("record", "-F", 2000, "--", *command).stderr
+    summary = waymark("record", "-F", 2000, *flags, "--", *command).stderr
     stacks = user_stacks("--no-inline")
     assert stacks, summary
     return stacks

@@ -231,7 +231,8 @@ def test_mark_from_a_script():
 
 
 def test_the_python_example():
-    record(sys.executable, ROOT / "examples" / "signposts.py", env={**os.environ, "LD_LIBRARY_PATH": str(BUILD)})
+    places = {"LD_LIBRARY_PATH": str(BUILD), "PYTHONPATH": str(ROOT / "python")}
+    record(sys.executable, "-B", ROOT / "examples" / "signposts.py", env={**os.environ, **places})
     assert counts() == {"job": 50, "cache miss": 1, "jobs left": 50}
 
 

@@ -109,7 +109,8 @@ def test_go(flags, monkeypatch):
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"], ids=["perf-map", "jitdump"])
 def test_node(flag):
     need("node")
-    stacks = stacks_of("node", flag, "--no-turbo-inlining", "--interpreted-frames-native-stack", PROGRAMS / "stacks.js")
+    flags = [flag, "--no-turbo-inlining", "--interpreted-frames-native-stack"]
+    stacks = stacks_of("node", *flags, PROGRAMS / "stacks.js")
     expect(stacks, r"^_start;.*;[^;]*outer[^;]*;[^;]*inner [^;]*$", among=r"inner [^;]*$", share=0.97)
     expect_whole(stacks, 0.97)
 
@@ -141,6 +142,9 @@ def test_python_with_trampolines():
     python = next((name for name in found if run(name, "-V", status=None).returncode == 0), None)
     if not python:
         pytest.skip("needs Python 3.12 or later")
-    stacks = stacks_of(python, "-X", "perf", PROGRAMS / "stacks.py")
+    stacks = stacks_of(python, "-X", "perf", PROGRAMS / "stacks.py", flags=["--no-runtimes"])
     expect(stacks, r"^_start;.*;py::<module>.*;py::outer.*;py::inner", among="py::inner")
+    expect_whole(stacks, 0.98)
+    stacks = stacks_of(python, "-X", "perf", PROGRAMS / "stacks.py")
+    expect(stacks, r"^(?!.*outer.*outer|.*inner.*inner)_start;.*<module>.*outer.*inner", among="inner", share=0.99)
     expect_whole(stacks, 0.98)

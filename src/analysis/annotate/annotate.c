@@ -152,7 +152,9 @@ static int list_bodies(struct wm_annotator *annotator, site_vec *sites,
 {
 	wm_vec_sort(sites, by_offset);
 	wm_vec_each(site, sites)
-		if (add_to_body(annotation, site) < 0)
+		if (wm_profile_dso_at(annotator->profile, site->location)->kind !=
+			    WM_DSO_LANGUAGE &&
+		    add_to_body(annotation, site) < 0)
 			return -ENOMEM;
 	wm_vec_sort(&annotation->bodies, heavier_body_first);
 	wm_vec_each(body, &annotation->bodies)

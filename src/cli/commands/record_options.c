@@ -218,6 +218,8 @@ const struct cli_option cli_record_options[] = {
 	  "record each sample's data address, for `waymark maps --shared`; the default event is "
 	  "then page-faults",
 	  cli_switch, FIELD(data_addresses) },
+	{ 0, "no-runtimes", NULL, "show only the native frames of Python, Java and Node.js",
+	  cli_switch, FIELD(no_runtimes) },
 	{ 0, "no-signposts", NULL, "leave the program's spans, marks and counters off", cli_switch,
 	  FIELD(no_signposts) },
 	{ 0, "no-waits", NULL, "do not record when threads block, where, and who wakes them",

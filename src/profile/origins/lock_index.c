@@ -17,16 +17,26 @@ static const struct wm_wait_object *futex_of(const struct wm_states *states,
 	return object && object->key.kind == WM_ON_FUTEX ? object : NULL;
 }
 
+/* It is made of condition variables, in functions that have no names in a stripped Python. */
+static bool is_in_gil(const struct wm_wait_object *futex)
+{
+	return futex && futex->name && strcmp(futex->name, WM_GIL_NAME) == 0;
+}
+
 static uint32_t add_lock(struct wm_lock_index *index, const struct wm_wait_object *futex,
 			 struct wm_wait_site site)
 {
 	uint64_t word = futex ? futex->key.value : 0;
-	uint64_t offset = !futex ? 0 : site.in_second_word ? word % 8 + 8 : site.lock_offset;
+	uint64_t offset = !futex                ? 0
+			  : is_in_gil(futex)    ? futex->offset
+			  : site.in_second_word ? word % 8 + 8
+						: site.lock_offset;
 	struct wm_lock *lock = wm_table_put(
 		&index->locks, &(struct wm_lock_key){ word - offset, futex ? futex->key.pid : 0 });
 
 	if (lock && futex && futex->name && futex->offset >= offset) {
 		lock->variable = futex->name;
+		lock->is_gil = is_in_gil(futex);
 		lock->offset = futex->offset - offset;
 	}
 	return lock ? wm_table_id(&index->locks, lock) + 1 : WM_NONE;
@@ -51,7 +61,7 @@ static int classify(struct wm_lock_index *index, const struct wm_timeline *timel
 
 		struct wm_wait_site site = wm_wait_site_of(kinds, wait->stack);
 
-		if (site.kind != WM_WAITS_FOR_LOCK)
+		if (site.kind != WM_WAITS_FOR_LOCK && !is_in_gil(futex))
 			continue;
 		if ((index->by_shape.items[i] = add_lock(index, futex, site)) == WM_NONE)
 			return -ENOMEM;
@@ -96,6 +106,8 @@ int wm_lock_index_build(struct wm_lock_index *index, const struct wm_timeline *t
 	wm_vec_each(track, &timeline->tracks)
 		if (rc == 0 && index->locks.count)
 			rc = add_releases(index, timeline, track);
+	if (rc == 0)
+		rc = wm_gil_add_silent_releases(index, timeline);
 	wm_vec_each(lock, &index->locks)
 		wm_vec_sort(&lock->releases, earliest_first);
 	return rc;

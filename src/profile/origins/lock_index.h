@@ -15,6 +15,7 @@ struct wm_lock {
 	} key;
 	const char *variable; /* as the linker names it, or NULL */
 	uint64_t offset;      /* in that */
+	bool is_gil;          /* its waiters give up every few milliseconds, and wait again */
 	WM_VEC(struct wm_release {
 		uint64_t time;
 		uint32_t thread;
@@ -31,6 +32,9 @@ struct wm_lock_index {
 int wm_lock_index_build(struct wm_lock_index *index, const struct wm_timeline *timeline,
 			struct wm_wait_kinds *kinds);
 void wm_lock_index_free(struct wm_lock_index *index);
+
+/* gil.c: adds the releases that woke nobody to each GIL that has others, in no order. */
+int wm_gil_add_silent_releases(struct wm_lock_index *index, const struct wm_timeline *timeline);
 
 /* The lock that a stretch waits for, or NULL. */
 static inline struct wm_lock *wm_lock_of(const struct wm_lock_index *index,

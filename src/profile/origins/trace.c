@@ -185,7 +185,7 @@ static int trace_holders(struct wm_tracer *tracer, struct wm_piece *piece,
 
 	for (size_t i = lock ? wm_vec_count_up_to(&lock->releases, time, piece->begin) : 0;
 	     rc == 0 && lock && i < lock->releases.count &&
-	     lock->releases.items[i].time < at->end && piece->begin < piece->end;
+	     (lock->releases.items[i].time < at->end || lock->is_gil) && piece->begin < piece->end;
 	     i++) {
 		uint64_t end = WM_MIN(lock->releases.items[i].time, piece->end);
 

@@ -8,6 +8,7 @@
 #include "record/bpf/loader.h"
 #include "record/bpf/wait_stacks.h"
 #include "record/drain/drain.h"
+#include "record/languages/readings.h"
 #include "record/probes/inbox.h"
 #include "record/synthesize.h"
 
@@ -171,6 +172,9 @@ static void take_record(struct bpf_source *source, const struct wm_bpf_record *r
 				(struct wm_wait_note){
 					WM_WAIT_WOKEN_BY_OUTSIDER, tid, record->value,
 					((const struct wm_bpf_outside_wake *)record)->name });
+	case WM_BPF_PYTHON:
+		return wm_readings_add(source->context->readings, record->tid, record->time,
+				       (const void *)(record + 1));
 	case WM_BPF_COPY:
 		return take_copy(source, (const void *)record,
 				 (const struct wm_bpf_copy *)record + 1);

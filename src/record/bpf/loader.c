@@ -324,6 +324,12 @@ struct wm_bpf_ring *wm_bpf_ring(const struct wm_bpf *bpf, uint32_t cpu)
 	return cpu < bpf->ring_count ? (void *)(bpf->rings + cpu * bpf->ring_stride) : NULL;
 }
 
+void wm_bpf_add_python(struct wm_bpf *bpf, const struct wm_python_program *program,
+		       const struct wm_python_layout *layout)
+{
+	CALL(bpf_map_update_elem)(map_fd(bpf, "pythons"), program, layout, BPF_ANY);
+}
+
 size_t wm_bpf_ring_size(const struct wm_bpf *bpf)
 {
 	return bpf->ring_size;

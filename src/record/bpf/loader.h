@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "cpython/reading.h"
 #include "record/bpf/protocol.h"
 #include "record/target/target.h"
 
@@ -20,6 +21,9 @@ int wm_bpf_enroll(struct wm_bpf *bpf, const uint64_t *tids, size_t count, struct
 int wm_bpf_attach_to_event(struct wm_bpf *bpf, const struct wm_attr *attr, int fd);
 /* Has a uprobe's hits treated as a hook says, until the descriptor that it returns is closed. */
 int wm_bpf_attach_hook(struct wm_bpf *bpf, uint32_t number, const struct wm_bpf_hook *hook, int fd);
+/* Has Python's frames read beside each stack of a program, and of the children that it forks. */
+void wm_bpf_add_python(struct wm_bpf *bpf, const struct wm_python_program *program,
+		       const struct wm_python_layout *layout);
 
 /* NULL beyond the last CPU. */
 struct wm_bpf_ring *wm_bpf_ring(const struct wm_bpf *bpf, uint32_t cpu);

@@ -34,6 +34,11 @@ struct wm_bpf_ring *wm_bpf_ring(const struct wm_bpf *bpf, uint32_t cpu)
 	return NULL;
 }
 
+void wm_bpf_add_python(struct wm_bpf *bpf, const struct wm_python_program *program,
+		       const struct wm_python_layout *layout)
+{
+}
+
 size_t wm_bpf_ring_size(const struct wm_bpf *bpf)
 {
 	return 0;

@@ -55,6 +55,7 @@ struct wm_bpf_thread {
 	__u64 other_sp;     /* in the latest copy that was of another stack */
 	__u32 copies;
 	__u32 other_stack_age; /* in copies */
+	__u64 python_thread;   /* the address of its PyThreadState, as last found */
 	__u8 throttled;
 	__u8 in_disk_wait;
 	__u8 has_stack;
@@ -68,6 +69,7 @@ enum wm_bpf_kind {
 	WM_BPF_WAKES,       /* value: the tid of the woken thread */
 	WM_BPF_INTERRUPTED, /* an interrupt woke it; detail: a wm_bpf_cause */
 	WM_BPF_WOKEN,       /* a struct wm_bpf_outside_wake; value: the waker's pid */
+	WM_BPF_PYTHON,      /* a struct wm_python_reading follows */
 	WM_BPF_COPY, /* a struct wm_bpf_copy; detail: whether the sample hit one of our programs */
 	/* These are a struct wm_bpf_wait_stack; number: how many such waits it stands for. */
 	WM_BPF_STACK_AT_SWITCH,

@@ -71,6 +71,7 @@ int wm_converter_begin(struct wm_converter *converter, const struct wm_record_co
 void wm_converter_free(struct wm_converter *converter)
 {
 	wm_unwind_pool_free(wm_take(converter->unwind_pool));
+	wm_vms_free(&converter->vms);
 	wm_tracker_free(&converter->tracker);
 	wm_mapped_files_free(&converter->mapped_files);
 	wm_header_free(&converter->header);
@@ -90,7 +91,7 @@ int wm_converter_refresh(struct wm_converter *converter)
 
 	if (rc > 0)
 		converter->tracker.locations.next_replacement = 0;
-	return WM_MIN(rc, 0);
+	return rc < 0 ? rc : wm_vms_refresh(&converter->vms, converter->latest);
 }
 
 static int encode(const struct wm_converter *converter, uint32_t index, struct wm_record *record,
@@ -155,7 +156,7 @@ static int unwind(struct wm_converter *converter, const struct wm_view *view,
 	if (!wm_has_stack_copies(attr))
 		*user = (struct wm_unwound){};
 	else if (!pending->unwound)
-		rc = wm_tracker_unwind(&converter->tracker, view, attr, &pending->record, user);
+		rc = wm_vms_unwind(&converter->vms, view, attr, &pending->record, user);
 	/* Only the kernel's own copies have a size in their attr. */
 	if (rc == 0 && user->copy_short && attr->sample_stack_user)
 		wm_stack_pages_fill(&converter->stack_pages, sample->tid,
@@ -296,8 +297,8 @@ static int put_batch(struct wm_converter *converter)
 static int name_futex(struct wm_converter *converter, const struct wm_switch *wait)
 {
 	struct wm_switch item = *wait;
-	int rc = wm_futex_names_take(&converter->futex_names, &converter->tracker.symbolizer,
-				     wait->pid, &wait->note, &item.note);
+	int rc = wm_futex_names_take(&converter->futex_names, &converter->vms, wait->pid,
+				     &wait->note, &item.note);
 
 	if (rc > 0)
 		wm_switch_writer_add(&converter->batch, &item);
@@ -402,6 +403,8 @@ static int take_other(struct wm_converter *converter, uint32_t event, struct wm_
 		rc = type == WM_RECORD_MMAP2
 			     ? wm_mapped_files_mapping(&converter->mapped_files, record)
 			     : wm_machine_apply(&converter->tracker.machine, record);
+	if (rc == 0)
+		rc = wm_vms_follow(&converter->vms, record);
 
 	if (type == WM_RECORD_LOST || type == WM_RECORD_LOST_SAMPLES)
 		return rc ?: put_loss(converter, record);

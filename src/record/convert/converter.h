@@ -12,6 +12,7 @@
 #include "record/convert/stack_pages.h"
 #include "record/convert/switch_merge.h"
 #include "record/convert/unwind_pool.h"
+#include "record/languages/vms.h"
 #include "record/synthesize.h"
 #include "record/waits/busy_watch.h"
 #include "record/waits/open_waits.h"
@@ -27,6 +28,7 @@ struct wm_converter {
 	struct wm_tracker tracker;
 	struct wm_unwind_pool *unwind_pool; /* or NULL */
 	struct wm_mapped_files mapped_files;
+	struct wm_vms vms; /* the caller begins them */
 	struct wm_stack_pages stack_pages;
 	struct wm_open_waits open_waits; /* followed only if there are to be several files */
 	struct wm_busy_watch busy_watch;

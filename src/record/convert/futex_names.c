@@ -26,13 +26,14 @@ static int find_code_below(const struct wm_mapping *mapping, void *context)
 	return mapping->start > search->address;
 }
 
-int wm_futex_names_take(struct wm_futex_names *names, struct wm_symbolizer *symbolizer, int32_t pid,
+int wm_futex_names_take(struct wm_futex_names *names, struct wm_vms *vms, int32_t pid,
 			const struct wm_wait_note *wait, struct wm_wait_note *name)
 {
 	if (wait->kind != WM_WAIT_ON || wait->extra != WM_ON_FUTEX ||
 	    names->seen.count >= MOST_SEEN || names->named >= MOST_NAMED)
 		return 0;
 
+	struct wm_symbolizer *symbolizer = &vms->tracker->symbolizer;
 	const struct wm_process *process = wm_machine_process(symbolizer->machine, pid);
 	struct search search = { wait->value };
 	size_t known = names->seen.count;
@@ -49,8 +50,12 @@ int wm_futex_names_take(struct wm_futex_names *names, struct wm_symbolizer *symb
 
 	if (!binary)
 		return -ENOMEM;
-	*name = (struct wm_wait_note){ WM_WAIT_NAMES_FUTEX, wait->value };
-	if (binary->object)
+
+	uint64_t gil = wm_vms_gil_around(vms, pid, wait->value);
+
+	*name = (struct wm_wait_note){ WM_WAIT_NAMES_FUTEX, wait->value, wait->value - gil,
+				       gil ? WM_GIL_NAME : NULL };
+	if (binary->object && !gil)
 		name->name = wm_object_variable(binary->object, search.code->offset,
 						wait->value - search.code->start, &name->extra);
 	names->named += name->name != NULL;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "perfdata/payload/waits.h"
-#include "symbols/symbolizer.h"
+#include "record/languages/vms.h"
 
 /* Zero-initialised is empty. */
 struct wm_futex_names {
@@ -22,5 +22,5 @@ void wm_futex_names_free(struct wm_futex_names *names);
 
 /* If the note is the first of a wait on such a futex, makes the one that names it, and returns 1.
  */
-int wm_futex_names_take(struct wm_futex_names *names, struct wm_symbolizer *symbolizer, int32_t pid,
+int wm_futex_names_take(struct wm_futex_names *names, struct wm_vms *vms, int32_t pid,
 			const struct wm_wait_note *wait, struct wm_wait_note *name);

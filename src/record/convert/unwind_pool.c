@@ -41,7 +41,7 @@ static int unwind(struct member *member, struct wm_pending_record *pending)
 
 	/* The caller sees to whatever would change the machine, such as a thread that is new. */
 	if (pending->record.header.type != WM_RECORD_SAMPLE || !sample->stack.size || !thread ||
-	    thread->pid != sample->pid)
+	    thread->pid != sample->pid || thread->process->has_vm)
 		return 0;
 
 	struct wm_view view = { .time = sample->time, .process = thread->process };

@@ -63,6 +63,7 @@ void wm_blocked_sampler_free(struct wm_blocked_sampler *blocked)
 	wm_thread_set_free(&blocked->followed);
 	wm_table_free(&blocked->threads);
 	wm_out_free(&blocked->record);
+	wm_reading_tools_free(&blocked->tools);
 	free(wm_take(blocked->stack));
 }
 
@@ -306,6 +307,12 @@ static void take_stack(struct wm_blocked_sampler *blocked, struct wm_drain *drai
 			    .stack = { blocked->stack, whole_words }, .stack_used = whole_words },
 	};
 
+	struct wm_readings *readings = blocked->sampler->context->readings;
+
+	wm_readings_take(readings, &blocked->tools, &record.sample, call.registers[0], true);
+	if (!holder && call.number == SYS_futex)
+		holder = wm_readings_gil_holder(readings, &blocked->tools, thread.pid,
+						call.arguments[0]);
 	if (post(blocked, drain, thread, blocked->event, &record)) {
 		blocked->taken++;
 		note_futex(blocked, drain, thread, &call, holder);

@@ -7,6 +7,7 @@
 
 #include "record/drain/drain.h"
 #include "record/events/sampler.h"
+#include "record/languages/readings.h"
 #include "record/waits/thread_set.h"
 
 struct wm_blocked_sampler {
@@ -29,6 +30,7 @@ struct wm_blocked_sampler {
 	uint64_t taken;
 	uint64_t refused;
 	struct wm_out record;
+	struct wm_reading_tools tools;
 	uint8_t *stack;
 };
 

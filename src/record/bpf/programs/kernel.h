@@ -63,6 +63,7 @@ struct sched_entity {
 
 struct mm_struct {
 	unsigned long start_stack;
+	unsigned long start_code;
 } RELOCATED;
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* Copies the part of the current thread's user stack that is in use, for the recorder to unwind. */
 #pragma once
 
-#include "record/bpf/programs/threads.h"
+#include "record/bpf/programs/python.h"
 
 enum {
 	/* Of a stack whose top is not known, such as a fiber's. */
@@ -152,4 +152,6 @@ static __always_inline void copy_stack(struct wm_bpf_copy *copy, void *to, struc
 	copy->copied = copying.copied;
 	copy->resident = copying.resident;
 	note_trap(copy);
+	if (extent.size)
+		put_python_frames(copy->record.time, extent.sp);
 }
