@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "language/hotspot/hotspot.h"
 #include "language/python/python.h"
 
 enum { HEAP_WORDS = 4096, STACK_FRAMES = 24, TYPE_WORDS = 8 };
@@ -121,6 +122,48 @@ static inline void read_as_python(struct scene *scene, uint32_t minor)
 	vm.ops->close(&vm);
 }
 
+/* Its layouts are arbitrary too, as they are in a process that describes itself falsely. */
+static inline void read_as_hotspot(struct scene *scene, uint32_t version)
+{
+	static const char *const names[] = { "nmethod", "Interpreter", "stub" };
+	struct wm_hotspot *hotspot = calloc(1, sizeof(*hotspot));
+	struct wm_vm vm = { &wm_hotspot_ops, &scene->exports, 0,
+			    &scene->memory,  &scene->names,   .state = hotspot };
+	uint64_t *heap = scene->heap, base = (uint64_t)heap;
+
+	if (!hotspot)
+		return;
+	for (size_t i = 0; i < offsetof(struct wm_hotspot_layout, version) / sizeof(uint64_t); i++)
+		memcpy((uint64_t *)&hotspot->layout + i,
+		       &(uint64_t){ heap[HEAP_WORDS - 1 - i] & 0xf8 }, sizeof(uint64_t));
+
+	/* One code heap, in which each 512 bytes are a blob with a name. */
+	struct wm_hotspot_layout *layout = &hotspot->layout;
+	static uint64_t zeros[HEAP_WORDS / 64], code_heap[8];
+
+	memcpy(code_heap,
+	       (uint64_t[]){ base, base + sizeof(scene->heap), (uint64_t)zeros, 9,
+			     (uint64_t)&code_heap[5], 1, (uint64_t)&code_heap[7],
+			     (uint64_t)code_heap },
+	       sizeof(code_heap));
+	layout->heaps = (uint64_t)&code_heap[4];
+	layout->array_length = layout->heap_memory = layout->space_low = layout->block_size =
+		layout->blob_name = 0;
+	layout->array_items = layout->space_high = layout->block_used = layout->blob_size = 8;
+	layout->heap_map = 16;
+	layout->heap_shift = 24;
+	layout->pc_size |= 8;
+	layout->version = version;
+	for (size_t i = 0; i < HEAP_WORDS; i += 64) {
+		heap[i] = (uint64_t)names[heap[i] / 8 % WM_COUNT(names)];
+		heap[i + 1] = 511;
+	}
+	hotspot->lowest_code = base;
+	hotspot->highest_code = base + sizeof(scene->heap);
+	translate(scene, &vm);
+	vm.ops->close(&vm);
+}
+
 /* Returns how many addresses the stack came to have. */
 static inline size_t read_as_vm(const uint8_t *data, size_t size)
 {
@@ -131,7 +174,10 @@ static inline size_t read_as_vm(const uint8_t *data, size_t size)
 	uint8_t kind = wm_cursor_u8(&scene.input);
 
 	make_scene(&scene);
-	read_as_python(&scene, 9 + kind % 8);
+	if (kind % 3 == 0)
+		read_as_python(&scene, 9 + kind % 8);
+	else
+		read_as_hotspot(&scene, 17 + kind % 8);
 
 	size_t count = scene.chain.count;
 

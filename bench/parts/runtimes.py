@@ -3,6 +3,7 @@
 Each profiler attaches at 999 Hz to a Python program that is 22 calls deep, and makes a call every 100 ns or so. Two
 copies of it take turns on one core, and the slowdown is the median ratio of the recorded copy's turns to the other's.
 A stack is impossible if a function in it does not call the next. Shares are of the samples that were taken.
+For javac and tsc, they are of the main thread, from its third second on.
 """
 
 import os
@@ -81,6 +82,14 @@ def measure_python(user: list[str], profiler: list[object], flags: list[str]) ->
     return [f"{named:.1%}", f"{share(stacks, IMPOSSIBLE):.2%}", f"{slowdown:+.1%}"]
 
 
+def measure_attached(thread: str, root: str, *program: object) -> str:
+    with started(*program) as target:
+        time.sleep(2)
+        harness.run(*RECORD, target.pid, "--duration", "5s")
+    stacks = Counter({stack: weight for stack, weight in recorded().items() if re.match(thread, stack)})
+    return f"{share(stacks, rf'^(?!.*;.(unknown|truncated)]).*{root}'):.1%}"
+
+
 def run() -> Table:
     if os.geteuid():
         raise Skipped("needs root")
@@ -91,4 +100,7 @@ def run() -> Table:
     for name, (user, profiler, flags) in PROFILERS.items():
         if harness.have(str(profiler[0])):
             table.add(name, *measure_python(user, profiler, flags))
+    if harness.have("javac"):
+        harness.run("javac", "-d", ".", WORKLOADS / "Compile.java")
+        table.add("waymark on javac", measure_attached("java;", "Compile.main", "java", "Compile", 60), "", "")
     return table

@@ -1,10 +1,12 @@
 #include "language/kinds.h"
 
+#include "language/hotspot/hotspot.h"
 #include "language/python/python.h"
 #include "object/elf/elf_file.h"
 
 static const struct wm_vm_ops *const kinds[] = {
 	&wm_python_ops,
+	&wm_hotspot_ops,
 };
 
 int wm_vm_kind_of(struct wm_object *object, const struct wm_vm_ops **ops,

@@ -46,7 +46,7 @@ void wm_jit_fp_report(struct wm_walk *walk)
 	const struct wm_code_map *map = walk->rules->map;
 	struct wm_code code;
 
-	if (!walk->unreported)
+	if (!walk->unreported || walk->guide)
 		return;
 	walk->unreported->reported = true;
 	for (size_t i = 0; i < walk->count; i++)

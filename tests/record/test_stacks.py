@@ -120,7 +120,7 @@ def test_java():
     need("java", "javac")
     run("javac", "-d", ".", PROGRAMS / "Stacks.java")
     flags = ["+PreserveFramePointer", "+UnlockDiagnosticVMOptions", "+DumpPerfMapAtExit", "-Inline", "-UsePerfData"]
-    stacks = stacks_of("java", *(f"-XX:{flag}" for flag in flags), "Stacks")
+    stacks = stacks_of("java", *(f"-XX:{flag}" for flag in flags), "Stacks", flags=["--no-runtimes"])
     expect(stacks, r"^(?!\[truncated\]).*JavaCalls::call_helper;", among=r"Stacks\.inner", share=0.97)
     expect_whole(stacks, 0.95)
 
@@ -130,7 +130,7 @@ def test_java_without_frame_pointers_gets_advice(sign):
     need("java", "javac")
     run("javac", "-d", ".", PROGRAMS / "Stacks.java")
     flags = [f"-XX:{sign}PreserveFramePointer", "-XX:-Inline", "-XX:-UsePerfData"]
-    summary = waymark("record", "--", "java", *flags, "Stacks").stderr
+    summary = waymark("record", "--no-runtimes", "--", "java", *flags, "Stacks").stderr
     if platform.machine() == "x86_64" or sign == "+":
         assert ("run java with -XX:+PreserveFramePointer" in summary) == (sign == "-")
 
