@@ -7,6 +7,7 @@
 #include "base/cursor.h"
 #include "language/hotspot/hotspot.h"
 #include "language/python/python.h"
+#include "language/v8/v8.h"
 
 enum { HEAP_WORDS = 4096, STACK_FRAMES = 24, TYPE_WORDS = 8 };
 
@@ -164,6 +165,65 @@ static inline void read_as_hotspot(struct scene *scene, uint32_t version)
 	vm.ops->close(&vm);
 }
 
+/* All pointers are tagged, each 512 bytes are a stream with its Code, and a few types are all there
+ * are. */
+static inline void read_as_v8(struct scene *scene, int32_t version)
+{
+	static const uint8_t sizes[] = { 1, 1, 2, 1, 1, 3, 1, 1, 5 };
+	static const uint64_t maps[][2] = { { 0, 0 },  { 0, 1 },  { 0, 3 },  { 0, 8 },
+					    { 0, 16 }, { 0, 17 }, { 0, 18 }, { 0, 19 } };
+	struct wm_v8 *v8 = calloc(1, sizeof(*v8));
+	struct wm_vm vm = { &wm_v8_ops,     &scene->exports, 0,
+			    &scene->memory, &scene->names,   .state = v8 };
+	uint64_t *heap = scene->heap;
+
+	if (!v8)
+		return;
+	v8->layout = (struct wm_v8_layout){ version,
+					    8,
+					    16,
+					    .type_bytecode = 16,
+					    .type_code = 17,
+					    .type_scope = 17,
+					    .type_script = 18,
+					    .type_shared = 19,
+					    .function_shared = 24,
+					    .shared_name = 16,
+					    .shared_script = 32,
+					    .scope_variables = 3,
+					    .script_name = 16,
+					    .script_source = 8,
+					    .bytecode_data = 56,
+					    .bytecode_positions = 32,
+					    .stream_instructions = 64,
+					    .code_details = 16,
+					    .code_positions = 24,
+					    .code_stream = 32,
+					    .code_start = 40,
+					    .code_flags = 48,
+					    .code_size = 56,
+					    .kind_baseline = 1,
+					    .details_literals = 2,
+					    .details_inlinings = 1,
+					    .frame_function = -16,
+					    .frame_bytecode = -32,
+					    .frame_offset = -40,
+					    .bytecode_sizes = { sizes, sizeof(sizes) } };
+	v8->namer = (struct wm_v8_namer){ { vm.memory, &v8->layout }, vm.frames };
+	for (size_t i = 0; i < HEAP_WORDS; i++)
+		heap[i] = i % 8 == 0 ? (uint64_t)maps[heap[i] / 8 % WM_COUNT(maps)] + 1
+			  : heap[i] - (uint64_t)heap < sizeof(scene->heap) ? heap[i] / 64 * 64 + 1
+									   : heap[i] << 32;
+	for (size_t i = 0; i < HEAP_WORDS; i += 64) {
+		heap[i + 1] = heap[i + 4] = (uint64_t)&heap[i] + 1;
+		heap[i + 7] = 448;
+	}
+	translate(scene, &vm);
+	for (size_t i = 0; i < STACK_FRAMES; i++)
+		wm_v8_name_function(&v8->namer, heap[i], (int32_t)i, 0);
+	vm.ops->close(&vm);
+}
+
 /* Returns how many addresses the stack came to have. */
 static inline size_t read_as_vm(const uint8_t *data, size_t size)
 {
@@ -176,6 +236,8 @@ static inline size_t read_as_vm(const uint8_t *data, size_t size)
 	make_scene(&scene);
 	if (kind % 3 == 0)
 		read_as_python(&scene, 9 + kind % 8);
+	else if (kind % 3 == 1)
+		read_as_v8(&scene, 11 + kind % 4);
 	else
 		read_as_hotspot(&scene, 17 + kind % 8);
 

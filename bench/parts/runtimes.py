@@ -22,6 +22,7 @@ from bench import harness
 from bench.harness import WAYMARK, WORKLOADS, Skipped, Table, words
 
 TURNS = 60
+TYPESCRIPT = harness.ROOT / "viewer" / "node_modules" / "typescript"
 IMPOSSIBLE = r"fetch.*encode|\bstore.*decode|serve[^;]*;(de|en)code|(de|en)code.*(fetch|\bstore\b)"
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 RECORD: list[object] = ["./waymark", "record", "-p"]
@@ -103,4 +104,9 @@ def run() -> Table:
     if harness.have("javac"):
         harness.run("javac", "-d", ".", WORKLOADS / "Compile.java")
         table.add("waymark on javac", measure_attached("java;", "Compile.main", "java", "Compile", 60), "", "")
+    if harness.have("node") and TYPESCRIPT.exists():
+        whole = measure_attached(
+            r".*;(node::Start|.truncated.);", "check.js", "node", WORKLOADS / "check.js", TYPESCRIPT
+        )
+        table.add("waymark on tsc", whole, "", "")
     return table

@@ -2,11 +2,13 @@
 
 #include "language/hotspot/hotspot.h"
 #include "language/python/python.h"
+#include "language/v8/v8.h"
 #include "object/elf/elf_file.h"
 
 static const struct wm_vm_ops *const kinds[] = {
 	&wm_python_ops,
 	&wm_hotspot_ops,
+	&wm_v8_ops,
 };
 
 int wm_vm_kind_of(struct wm_object *object, const struct wm_vm_ops **ops,

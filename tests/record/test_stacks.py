@@ -110,7 +110,7 @@ def test_go(flags, monkeypatch):
 def test_node(flag):
     need("node")
     flags = [flag, "--no-turbo-inlining", "--interpreted-frames-native-stack"]
-    stacks = stacks_of("node", *flags, PROGRAMS / "stacks.js")
+    stacks = stacks_of("node", *flags, PROGRAMS / "stacks.js", flags=["--no-runtimes"])
     expect(stacks, r"^_start;.*;[^;]*outer[^;]*;[^;]*inner [^;]*$", among=r"inner [^;]*$", share=0.97)
     expect_whole(stacks, 0.97)
 
