@@ -694,7 +694,7 @@ def test_inserts_are_awaited_where_a_profile_says_otherwise(fleet, files, is_off
         return 200, b""
 
     with relay(fleet.server, meddle) as url:
-        fleet("push", files[0], url=url, status=None)
+        fleet("push", files[0], "--retry-for", "1ms", url=url, status=None)
     assert set(inserts) == {bool(is_off)}
 
 

@@ -84,6 +84,15 @@ def test_an_origin_without_a_name_gets_its_nearest_caller_that_has_one():
     assert "app+0x20 (under serve)" in waymark("explain", *scene.save()).stdout
 
 
+def test_threads_that_only_wait_for_work_are_one_line():
+    scene = start("server", "idler")
+    scene.wait(1000, A, "main handle read", 5000)
+    scene.wait(10, B, "worker pthread_cond_wait", 6000)
+    report = "report", *scene.save(), "--measure", "off-cpu"
+    folded, whole = waymark(*report).stdout, waymark(*report, "--idle").stdout
+    assert "1 thread (idler) only waited for work" in folded and "cond_wait" not in folded and "cond_wait" in whole
+
+
 def test_the_text_gives_the_way_and_one_spans_story():
     lines = [" ".join(line.split()) for line in waymark("explain", *two_hops().save(), "--id", 7).stdout.splitlines()]
     way = lines.index("100% in main > compact")

@@ -90,7 +90,9 @@ test("under wall time, waiting is not a line's own", async () => {
 
 test("a long name is cut in the middle, keys show it whole, and no control leaves the window", async () => {
   await show("tab=functions&search=Nested&threads=0_1_2&range=0_9000000&transforms=R0_R1");
-  const [head, tail] = await page.locator(".rows .fitted").first().evaluate(({ children }) => [...children].map((part) => part.scrollWidth > part.clientWidth));
+  await settle();
+  // In one step, since a row may be drawn again between two.
+  const [head, tail] = await page.locator(".rows .fitted").evaluateAll(([{ children }]) => [...children].map((part) => part.scrollWidth > part.clientWidth));
   assert.deepEqual([head, tail], [true, false]);
   await page.getByRole("grid", { name: "Functions" }).focus();
   await press(" ");

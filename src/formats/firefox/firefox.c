@@ -2,7 +2,7 @@
 #include "formats/export.h"
 #include "formats/firefox/thread.h"
 
-enum { PROCESSED_VERSION = 49, GECKO_VERSION = 29, MOST_FIELDS = 3 };
+enum { PROCESSED_VERSION = 49, GECKO_VERSION = 29, MOST_FIELDS = 4 };
 
 static const struct {
 	const char *name;
@@ -21,10 +21,10 @@ static const struct schema {
 	const char *fields[MOST_FIELDS];
 } schemas[] = {
 	[WM_TIMELINE_EVENT_SPAN] = { "{marker.name} {marker.data.arg}",
-				     { "arg", "label", "incomplete" } },
+				     { "arg", "label", "incomplete", "file" } },
 	[WM_TIMELINE_EVENT_WAIT] = { "{marker.name} {marker.data.in}", { "in", "waker" } },
 	[WM_TIMELINE_EVENT_MARK] = { "{marker.name} {marker.data.arg1} {marker.data.arg2}",
-				     { "arg1", "arg2" } },
+				     { "arg1", "arg2", "file" } },
 	[WM_TIMELINE_EVENT_COUNTER] = { "{marker.name} {marker.data.value}", { "value" } },
 };
 
