@@ -72,10 +72,11 @@ def test_each_header_stands_alone_and_all_that_it_declares_is_exported(installed
     ],
 )
 def test_stacks_are_those_of_export(reader, recording, arguments, options):
-    expected = summed(waymark("export", "--format", "folded", recording, *options).stdout)
-    expected = {stack: weight for stack, weight in expected.items() if "not sampled" not in stack}
-    assert any(";main;serve" in stack for stack in expected)
-    assert summed(run(reader, recording, *arguments).stdout) == expected
+    expected, read = (
+        {stack: weight for stack, weight in summed(done.stdout).items() if "not sampled" not in stack}
+        for done in (waymark("export", "--format", "folded", recording, *options), run(reader, recording, *arguments))
+    )
+    assert any(";main;serve" in stack for stack in expected) and read == expected
 
 
 def test_cxx_reads_lines(installed, recording):

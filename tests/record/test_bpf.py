@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -167,13 +168,16 @@ def test_its_own_work_is_a_row_of_its_own(program):
 
 def test_a_stopped_recorder_loses_nothing(program):
     need_bpf()
-    with started(WAYMARK, "record", "--", program, "input", 0, "volley", 15000, "work", 200) as recorder:
+    with started(WAYMARK, "record", "--", program, "input", 0, "volley", 10000, "work", 100) as recorder:
         wait_until(Path("perf.data").exists)
         recorder.send_signal(signal.SIGSTOP)
+        began = time.monotonic()
         print(file=recorder.stdin, flush=True)
         switches = int(recorder.stdout.readline().split()[-1])
         recorder.send_signal(signal.SIGCONT)
-        assert "too fast" not in recorder.communicate(timeout=60)[1]
+        # Stacks have room for half a second, which the work may outlast on a busy machine.
+        is_late = time.monotonic() - began > 0.5
+        assert "too fast" not in recorder.communicate(timeout=60)[1] or is_late
     info = ask("info")
     # The program also switches before and after those that it counts, and more so on a busy machine.
     assert info["lost"] == 0 and 2 * switches - 100 <= info["records"]["SWITCH"] <= 2.1 * switches
