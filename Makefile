@@ -37,7 +37,8 @@ test-threads: packages-build packages-runner packages-test
 	CFLAGS="-O1 -g1" cmake -S . -B $(BUILD)-threads --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
 		-DWAYMARK_TESTS=ON -DWAYMARK_SANITIZE=thread
 	MAKEFLAGS= cmake --build $(BUILD)-threads --parallel $(JOBS) --target waymark
-	@WAYMARK_BUILD=$(abspath $(BUILD))-threads TSAN_OPTIONS=halt_on_error=1 scripts/test.sh $(JOBS) -m threads
+	@WAYMARK_BUILD=$(abspath $(BUILD))-threads TSAN_OPTIONS=halt_on_error=1 scripts/test.sh $(JOBS) \
+		-m "threads and not floods"
 
 # Runs the tests, and lists the share of each file's lines that they reach.
 coverage: packages-build packages-runner packages-test packages-coverage

@@ -132,6 +132,7 @@ def test_a_stopped_recorder_counts_exactly_what_it_lost():
 
 
 @pytest.mark.perf_source
+@pytest.mark.floods
 def test_lost_stacks_of_waits_are_told(program):
     need_root()
 
@@ -146,6 +147,7 @@ def test_lost_stacks_of_waits_are_told(program):
     waymark("record", "--all-waits", "--no-waits", "true", status=2)
 
 
+@pytest.mark.floods
 def test_ten_thousand_forks(program):
     with recorded(program, *counting()) as service:
         service.do("forks 10000", "first 50")

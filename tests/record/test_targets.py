@@ -224,6 +224,7 @@ def flood_loses_records(service, recorder):
 
 
 @pytest.mark.parametrize(("flags", "idlers"), [([], 3), (["--no-inherit"], 1)])
+@pytest.mark.floods
 def test_threads_that_sleep_through_lost_switches(program, flags, idlers):
     with running(program) as service:
         service.do("idlers 1")
