@@ -182,7 +182,16 @@ def test_totals_equal_the_files_and_each_counts_once(fleet, files):
     assert "has it already" in fleet("push", "-", stdin=files[1].open("rb")).stderr
     assert fleet.profile() == contents(*files)
     assert ODD_FUNCTION in [key[-1] for key in contents("fleet.data")]
-    assert contents("fleet.data", flags=["--no-inline"]) == contents(*files, flags=["--no-inline"]) != contents(*files)
+    # A fleet keeps the frames of tail calls as plain ones, so without inlined calls only the rows agree.
+    pulled, outer, inner = (
+        {key: count for key, count in found.items() if isinstance(key, tuple)}
+        for found in (
+            contents("fleet.data", flags=["--no-inline"]),
+            contents(*files, flags=["--no-inline"]),
+            contents(*files),
+        )
+    )
+    assert pulled == outer != inner
     assert fleet.sql("SELECT count() FROM DB.spans WHERE name = 'request'") == "120"
     longest = max(span["max_ns"] for path in files for span in ask("spans", path)["spans"])
     assert fleet.sql("SELECT max(duration) FROM DB.spans") == str(longest)

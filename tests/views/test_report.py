@@ -116,8 +116,11 @@ def test_filters_that_match_nothing_say_so():
     assert "Nothing passes the filters" in waymark("report", "--comm", "wroker").stdout
     assert "only cpu-clock" in waymark("report", "--event", "cycles", status=1).stderr
     assert "not a range" in waymark("report", "--time", "2s,1s", status=2).stderr
-    for typed in "50-100ms", "50,100ms", "50ms-100", "50 ms - 0.1 s", "50000µs,100ms":
-        assert 0 < total("--time", typed) == total("--time", "50ms,100ms") < total("--time", ",100ms")
+    # From the samples' own times, since a busy machine may delay them.
+    times = sorted(float(time.rstrip(":")) for time in waymark("script", "-F", "time").stdout.split())
+    a, b = (int(times[len(times) * third // 3] * 1e3 - ask("info")["start_ns"] / 1e6) for third in (1, 2))
+    for typed in f"{a}-{b}ms", f"{a},{b}ms", f"{a}ms-{b}", f"{a} ms - {b / 1000} s", f"{a}000µs,{b}ms":
+        assert 0 < total("--time", typed) == total("--time", f"{a}ms,{b}ms") < total("--time", f",{b}ms")
     assert total("--time", "40-60%") == total("--time", "40%-60%") < total("--time", ",60%")
 
 
