@@ -322,7 +322,7 @@ static int finish(struct wm_profile *profile, struct wm_error *err)
 	if (rc == 0 && profile->states.sink)
 		rc = wm_states_finish(&profile->states);
 	if (rc == 0 && profile->signposts.wanted)
-		wm_profile_select_signposts(profile);
+		rc = wm_profile_select_signposts(profile);
 	return rc == 0 && profile->options.heap ? wm_heap_finish(&profile->heap) : rc;
 }
 

@@ -72,18 +72,20 @@ static bool takes_span(const struct wm_profile *profile, const struct wm_paired_
 		(filter->span && strcmp(name, filter->span) != 0));
 }
 
-void wm_profile_select_signposts(struct wm_profile *profile)
+int wm_profile_select_signposts(struct wm_profile *profile)
 {
 	struct wm_signposts *signposts = &profile->signposts;
+	int rc = wm_signposts_finish(signposts, &profile->asked, profile->window_start,
+				     profile->window_end);
 
-	wm_signposts_finish(signposts, &profile->asked, profile->window_start, profile->window_end);
 	if (!wm_filter_has_spans(&profile->options.filter))
-		return;
+		return rc;
 	wm_vec_keep(span, &signposts->spans, takes_span(profile, span));
 	wm_vec_keep(mark, &signposts->marks,
 		    posted_inside_spans(profile, mark->emitter, mark->time));
 	wm_vec_keep(value, &signposts->counters,
 		    posted_inside_spans(profile, value->emitter, value->time));
+	return rc;
 }
 
 /* A block is chosen by its allocation, whoever frees it. */

@@ -228,3 +228,15 @@ def test_diff_sees_waits_and_the_heap():
             True,
         )
         assert function in waymark("diff", *names, "--measure", measure, "--fail-above", "20%", status=1).stderr
+
+
+def test_a_loop_is_one_whatever_time_is_asked_for():
+    scene = start("loop")
+    scene.span("neighbour", 100, 300, A)
+    scene.span("neighbour", 200, 400, A)
+    scene.run(100, A, "main other", 2900)
+    scene.wait(3000, A, "main epoll_wait", 1000, "interrupt")
+    scene.span("request", 1000, scene.run(4000, A, "main respond", 100), A)
+    expected = {("pending", "loop", "main epoll_wait"): 3000, ("cpu", "loop", "main respond"): 100}
+    assert origins(scene, "--span", "request") == expected
+    assert origins(scene, "--span", "request", "--time", f"{scene.ns(500) / 1e9:.6f},") == expected

@@ -47,7 +47,7 @@ int wm_timeline_make_busy_spans(struct wm_timeline *timeline, struct wm_error *e
 
 	for (uint32_t thread = 0; rc == 0 && thread < timeline->tracks.count; thread++)
 		rc = add_busy_spans(timeline, site, thread);
-	wm_profile_select_signposts(profile);
+	rc = rc ?: wm_profile_select_signposts(profile);
 	wm_vec_each(span, &profile->signposts.spans)
 		span->arg = (uint64_t)(span - profile->signposts.spans.items) + 1;
 	return rc;

@@ -11,28 +11,20 @@ void wm_span_tracer_free(struct wm_span_tracer *spans)
 	wm_vec_free(&spans->loops);
 }
 
-/* Spans come by their beginnings. open has the ends of those around the latest, for each thread. */
-static int find_loops(struct wm_span_tracer *spans)
+static void find_loops(struct wm_span_tracer *spans)
 {
 	const struct wm_timeline *timeline = spans->tracer.timeline;
-	WM_AUTO_VEC WM_VEC(wm_u64_vec) open = {};
-	bool fits = wm_vec_extend_to(&open, timeline->tracks.count);
+	const struct wm_signposts *signposts = wm_profile_signposts(timeline->profile);
 
-	wm_vec_each(span, &wm_profile_signposts(timeline->profile)->spans) {
-		if (!fits || span->began_on != span->ended_on || span->began_on == WM_NONE)
+	wm_vec_each(span, &signposts->spans) {
+		if (span->ended_on == WM_NONE ||
+		    !signposts->emitters.items[span->ended_on].spans_cross)
 			continue;
 
 		uint32_t thread = wm_timeline_thread_of(timeline, span->ended_on, span->end);
-		wm_u64_vec *ends = &open.items[thread];
 
-		while (ends->count && *wm_vec_last(ends) <= span->begin)
-			ends->count--;
-		spans->loops.items[thread].is_loop |= ends->count && *wm_vec_last(ends) < span->end;
-		fits = spans->loops.items[thread].is_loop || wm_vec_push(ends, span->end);
+		spans->loops.items[thread].is_loop = true;
 	}
-	wm_vec_each(ends, &open)
-		wm_vec_free(ends);
-	return fits ? 0 : -ENOMEM;
 }
 
 /* Where the loop waits most often: among the calls for events, if it makes any. */
@@ -104,7 +96,7 @@ int wm_span_tracer_init(struct wm_span_tracer *spans, const struct wm_timeline *
 
 	if (rc < 0 || !wm_vec_extend_to(&spans->loops, timeline->tracks.count))
 		return -ENOMEM;
-	rc = find_loops(spans);
+	find_loops(spans);
 	for (size_t i = 0; rc == 0 && i < timeline->tracks.count; i++)
 		if (spans->loops.items[i].is_loop)
 			rc = list_idle_waits(&spans->tracer, &timeline->tracks.items[i],

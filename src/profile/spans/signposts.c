@@ -232,6 +232,8 @@ uint32_t wm_signposts_begin_making(struct wm_signposts *signposts, const char *n
 {
 	signposts->spans.count = signposts->marks.count = signposts->counters.count = 0;
 	signposts->dropped = 0;
+	wm_vec_each(emitter, &signposts->emitters)
+		emitter->spans_cross = false;
 	if (!has_first_site(signposts) || !append_site(signposts, (struct wm_site){ name, "", "" }))
 		return 0;
 	return (uint32_t)signposts->sites.count - 1;
@@ -363,32 +365,61 @@ static void attach_labels(struct wm_signposts *signposts)
 	wm_table_free(&signposts->labels);
 }
 
-void wm_signposts_finish(struct wm_signposts *signposts, const struct wm_filter *filter,
-			 uint64_t start, uint64_t end)
+static void sort_spans(struct wm_signposts *signposts)
 {
-	size_t kept = 0;
-	bool sorted = true;
+	const struct wm_paired_span *spans = signposts->spans.items;
 
+	for (size_t i = 1; i < signposts->spans.count; i++)
+		if (compare_spans(&spans[i - 1], &spans[i]) > 0) {
+			wm_vec_sort(&signposts->spans, compare_spans);
+			return;
+		}
+}
+
+/* Spans come by their beginnings. open has the ends of those around the latest, by emitter. */
+static int find_crossings(struct wm_signposts *signposts)
+{
+	WM_AUTO_VEC WM_VEC(wm_u64_vec) open = {};
+	bool fits = wm_vec_extend_to(&open, signposts->emitters.count);
+
+	wm_vec_each(span, &signposts->spans) {
+		if (!fits || span->began_on != span->ended_on || span->began_on == WM_NONE)
+			continue;
+
+		struct wm_emitter *emitter = &signposts->emitters.items[span->began_on];
+		wm_u64_vec *ends = &open.items[span->began_on];
+
+		while (ends->count && *wm_vec_last(ends) <= span->begin)
+			ends->count--;
+		emitter->spans_cross |= ends->count && *wm_vec_last(ends) < span->end;
+		fits = emitter->spans_cross || wm_vec_push(ends, span->end);
+	}
+	wm_vec_each(ends, &open)
+		wm_vec_free(ends);
+	return fits ? 0 : -ENOMEM;
+}
+
+int wm_signposts_finish(struct wm_signposts *signposts, const struct wm_filter *filter,
+			uint64_t start, uint64_t end)
+{
 	if (signposts->labels.count)
 		attach_labels(signposts);
 	wm_vec_each(lone, &signposts->lone_ends)
 		signposts->halves.items[signposts->halves.count++] =
 			(struct wm_half_span){ signposts->spans.items[lone->span], lone->key.id };
 	wm_table_free(&signposts->lone_ends);
-	wm_vec_each(span, &signposts->spans) {
-		if ((span->began_on != WM_NONE && span->begin > end) ||
-		    (span->ended_on != WM_NONE && span->end < start) ||
-		    !(takes_emitter(filter, signposts, span->began_on) ||
-		      takes_emitter(filter, signposts, span->ended_on)))
-			continue;
-		sorted &= !kept || compare_spans(&signposts->spans.items[kept - 1], span) <= 0;
-		signposts->spans.items[kept++] = *span;
-	}
-	signposts->spans.count = kept;
-	if (!sorted)
-		wm_vec_sort(&signposts->spans, compare_spans);
+	sort_spans(signposts);
+
+	int rc = find_crossings(signposts);
+
+	wm_vec_keep(span, &signposts->spans,
+		    (span->began_on == WM_NONE || span->begin <= end) &&
+			    (span->ended_on == WM_NONE || span->end >= start) &&
+			    (takes_emitter(filter, signposts, span->began_on) ||
+			     takes_emitter(filter, signposts, span->ended_on)));
 	finish_instants(signposts, &signposts->marks, filter, start, end);
 	finish_instants(signposts, &signposts->counters, filter, start, end);
+	return rc;
 }
 
 struct wm_label_choice wm_choose_label(const struct wm_signposts *signposts, const char *text)

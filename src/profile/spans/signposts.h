@@ -43,6 +43,7 @@ struct wm_emitter {
 		int32_t tid;
 		const char *comm; /* borrowed from the machine */
 	} key;
+	bool spans_cross; /* one began inside another and outlasted it, whatever the filter */
 };
 
 struct wm_paired_span {
@@ -140,8 +141,8 @@ int wm_signposts_keep_only_open(struct wm_signposts *signposts);
  * Filters and sorts the lists. A span stays if it overlaps the time from start to end, and either
  * of its threads passes the filter.
  */
-void wm_signposts_finish(struct wm_signposts *signposts, const struct wm_filter *filter,
-			 uint64_t start, uint64_t end);
+int wm_signposts_finish(struct wm_signposts *signposts, const struct wm_filter *filter,
+			uint64_t start, uint64_t end);
 
 /* The earliest signpost that has not been given yet, unless it is later than time. Unfiltered. */
 bool wm_signposts_next(struct wm_signposts *signposts, uint64_t time,
