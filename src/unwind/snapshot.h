@@ -45,6 +45,7 @@ struct wm_code_map {
 enum wm_unwind_end {
 	WM_UNWIND_ROOT,        /* the thread's first frame */
 	WM_UNWIND_STACK_ENDED, /* needed stack beyond the copy */
+	WM_UNWIND_OTHER_STACK, /* the callers are on a stack that the thread had left */
 	WM_UNWIND_STUCK,       /* no rule, or one that led nowhere */
 };
 

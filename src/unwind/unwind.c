@@ -157,6 +157,8 @@ int wm_unwind(struct wm_unwinder *unwinder, const struct wm_snapshot *snapshot,
 	result->copy_short = outcome == WM_NEEDS_STACK;
 	if (whole && !walk.doubtful)
 		result->end = WM_UNWIND_ROOT;
+	else if (!whole && (walk.wanted || walk.interruption->size))
+		result->end = WM_UNWIND_OTHER_STACK;
 	else if (result->copy_short)
 		result->end = WM_UNWIND_STACK_ENDED;
 	return rules->out_of_memory ? -ENOMEM : 0;

@@ -148,3 +148,9 @@ def test_python_with_trampolines():
     stacks = stacks_of(python, "-X", "perf", PROGRAMS / "stacks.py")
     expect(stacks, r"^(?!.*outer.*outer|.*inner.*inner)_start;.*<module>.*outer.*inner", among="inner", share=0.99)
     expect_whole(stacks, 0.98)
+
+
+@pytest.mark.perf_source
+def test_the_hint_tells_a_switch_of_stacks_from_a_lack_of_tables():
+    summary = waymark("record", "-F", 2000, "--", build("stacks.c"), "signalled_in_turns").stderr
+    assert "where the thread switched stacks" in summary and "unwind tables" not in summary

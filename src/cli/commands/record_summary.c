@@ -57,17 +57,28 @@ static void hint_at_losses(const struct wm_record_options *options,
 			how_to_sample(options, summary, false));
 }
 
-static void hint_at_cut_stacks(const struct wm_record_counts *counts, const char *operand)
+static void hint_at_cut_stacks(const struct wm_record_summary *summary, const char *operand)
 {
+	const struct wm_record_counts *counts = &summary->counts;
+
 	if (counts->user_stacks < ENOUGH_SAMPLES ||
 	    share(counts->whole_stacks, counts->user_stacks) >= POOR_WHOLE_PERCENT)
 		return;
-	if (2 * counts->deep_stacks >= counts->user_stacks - counts->whole_stacks)
+
+	uint64_t stuck = counts->user_stacks - counts->whole_stacks - counts->deep_stacks -
+			 counts->switched_stacks;
+
+	if (counts->deep_stacks >= WM_MAX(stuck, counts->switched_stacks))
 		cli_say("hint: most cut stacks go on beyond what was copied; "
 			"-fno-omit-frame-pointer lets them be followed further");
+	else if (counts->switched_stacks >= stuck)
+		cli_say("hint: most cut stacks end where the thread switched stacks, as for a "
+			"signal handler or a call from Go to C%s",
+			summary->kernel_hidden ? "; as root, both stacks are copied" : "");
 	else
-		cli_say("hint: most cut stacks end in code without unwind tables; `waymark report "
-			"-g top-down%s` shows it under [truncated]",
+		cli_say("hint: most cut stacks end in code whose caller cannot be found, as when "
+			"it has no unwind tables; `waymark report -g top-down%s` shows it under "
+			"[truncated]",
 			operand);
 }
 
@@ -204,6 +215,6 @@ void cli_say_record_summary(const struct wm_record_options *options,
 	if (options->heap_interval)
 		say_heap(options, summary, operand);
 	hint_at_losses(options, summary);
-	hint_at_cut_stacks(counts, operand);
+	hint_at_cut_stacks(summary, operand);
 	hint_at_coverage(options, summary);
 }

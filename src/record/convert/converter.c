@@ -253,6 +253,7 @@ static int take_sample(struct wm_converter *converter, struct wm_pending_record 
 	counts->long_stacks += (user->copy_short ? pending->record.sample.stack_used
 						 : user->depth) >= WM_SHORT_COPY;
 	counts->deep_stacks += user->count && user->end == WM_UNWIND_STACK_ENDED;
+	counts->switched_stacks += user->count && user->end == WM_UNWIND_OTHER_STACK;
 	return put(converter, pending->event, &pending->record);
 }
 
