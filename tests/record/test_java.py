@@ -44,6 +44,11 @@ def test_frames(java, flags, ordinary):
     assert max(lines, key=lambda line: line["total_period"])["text"].endswith("// hot")
 
 
+def test_an_intrinsic_that_moves_the_stack_pointer():
+    stacks = attach("java", "-XX:-UsePerfData", "-XX:-TieredCompilation", "-Xbatch", "Scenes", "compare")
+    assert share(stacks, r";Scenes\.main;Scenes\.compare", among="^java;") > 0.95
+
+
 def test_a_map_that_is_written_afterwards():
     need("jcmd")
     with running("java", "-XX:+PreserveFramePointer", "-XX:-Inline", "-Xbatch", "Scenes") as target:

@@ -195,6 +195,23 @@ static bool step_from_barrier(const struct wm_walk *walk, struct wm_walk_frame *
 	return true;
 }
 
+/*
+ * Some intrinsics, such as that of String.compareTo, push a word or two in the midst of a method.
+ * Generated code is called only by generated code, which tells where the return address is.
+ */
+static enum wm_outcome step_sized(const struct wm_vm *vm, const struct wm_walk *walk,
+				  struct wm_hotspot_site site, struct wm_walk_frame *caller)
+{
+	enum { MOST_PUSHED = 2 };
+	uint64_t top = walk->frame.sp + site.frame_size;
+
+	for (uint64_t pushed = 0; walk->frame.exact && pushed <= MOST_PUSHED; pushed++)
+		if (!step_below(walk, top + pushed * WORD, site.has_saved_fp, caller) &&
+		    is_in_code_cache(vm, caller->pc))
+			return WM_STEPPED;
+	return step_below(walk, top, site.has_saved_fp, caller);
+}
+
 static bool step(struct wm_vm *vm, const struct wm_walk *walk, struct wm_walk_frame *caller,
 		 enum wm_outcome *outcome)
 {
@@ -209,8 +226,7 @@ static bool step(struct wm_vm *vm, const struct wm_walk *walk, struct wm_walk_fr
 		return true;
 	case WM_HOTSPOT_SIZED:
 	case WM_HOTSPOT_DEOPTIMIZED:
-		*outcome = step_below(walk, walk->frame.sp + site.frame_size, site.has_saved_fp,
-				      caller);
+		*outcome = step_sized(vm, walk, site, caller);
 		return true;
 	case WM_HOTSPOT_UNSIZED:
 		return step_from_barrier(walk, caller, outcome);

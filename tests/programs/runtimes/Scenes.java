@@ -39,7 +39,21 @@ public class Scenes {
         }
     }
 
+    /** The intrinsic that compares them pushes a word, in the midst of the compiled method. */
+    static int order(String first, String second) {
+        return first.compareTo(second);
+    }
+
+    static void compare() {
+        String first = "a".repeat(4000) + "b", second = "a".repeat(4000) + "c";
+        for (long turn = 0; ; turn++) {
+            garbage = order(first, second);
+            if (turn == 100_000) System.out.println("ready");
+        }
+    }
+
     public static void main(String[] arguments) {
+        if (arguments.length > 0) compare();
         Thread napper = new Thread(Scenes::nap, "napper");
         napper.setDaemon(true);
         napper.start();
