@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from languages import SCENES, attach, matching, programs, share
-from support import ask, need, run
+from languages import SCENES, attach, matching, programs, running, share
+from support import ask, need, run, waymark
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 
@@ -37,6 +37,14 @@ def test_frames(node, tier):
     source = ask("annotate", "decode")["files"][0]
     assert source["file"] == str(Path("a scene.mjs").resolve())
     assert max(source["lines"], key=lambda line: line["total_period"])["text"].endswith("// hot")
+
+
+def test_frames_beyond_the_copy_ask_for_no_perf_map(node):
+    with running(node, "--always-sparkplug", "--no-maglev", "--no-opt", "a scene.mjs") as target:
+        flags = "--source", "perf", "--call-graph", "dwarf,256", "--duration", "300ms"
+        assert "perf-basic-prof" not in waymark("record", "-p", target.pid, *flags).stderr
+    objects = waymark("report", "--sort", "dso", "--children").stdout
+    assert "[javascript]" in objects and ".map" not in objects
 
 
 def test_no_frame_shows_twice_beside_a_perf_map(node):

@@ -249,14 +249,27 @@ static bool guide(void *context, const struct wm_walk *walk, struct wm_walk_fram
 	return false;
 }
 
-/* Gives the stack these addresses, each with what the guide saw of its frame. */
-static void describe_frames(struct wm_vms *vms, const uint64_t *addresses, size_t count)
+static bool is_generated(const struct wm_vms *vms, const struct wm_view *view, uint64_t address)
+{
+	const struct wm_mapping *mapping = wm_space_find(view->process->space, address);
+
+	return mapping && wm_machine_dso(&vms->tracker->machine, mapping->dso)->kind == WM_DSO_JIT;
+}
+
+/*
+ * Gives the stack these addresses, each with what the guide saw of its frame. It saw none of those
+ * that frame pointers added beyond the copy.
+ */
+static void describe_frames(struct wm_vms *vms, const struct wm_view *view,
+			    const uint64_t *addresses, size_t count)
 {
 	struct wm_native_frame *frames = vms->frames.items;
 
 	for (size_t i = 0; i < count; i++)
 		if (i >= vms->frames.count || frames[i].address != addresses[i])
-			frames[i] = (struct wm_native_frame){ addresses[i] };
+			frames[i] = (struct wm_native_frame){
+				addresses[i], .is_generated = is_generated(vms, view, addresses[i])
+			};
 	vms->stack.frames = frames;
 	vms->stack.count = vms->frames.count = count;
 }
@@ -328,7 +341,7 @@ int wm_vms_unwind(struct wm_vms *vms, const struct wm_view *view, const struct w
 	if (rc < 0 || !vms->frames.count || !user->count)
 		return rc;
 	vms->stack.is_whole = user->end == WM_UNWIND_ROOT;
-	describe_frames(vms, user->addresses, user->count - !vms->stack.is_whole);
+	describe_frames(vms, view, user->addresses, user->count - !vms->stack.is_whole);
 	rc = translate(vms, attr, &record->sample, user->sp);
 	return rc > 0 ? rewrite_chain(vms, record, user) : rc;
 }
