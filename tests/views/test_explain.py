@@ -86,6 +86,7 @@ def test_the_text_sums_causes_by_where_they_part():
     assert "4.40 ms 73% ±1.08 ms 2 cpu [running, not sampled], on helper" in lines
     assert "1.50 ms 25% ±387 us 2 cpu rehash" in lines
     assert "100 us 2% all other origins" in lines
+    assert any(line.startswith("cpu in [running, not sampled], on helper: CPU time that no sample") for line in lines)
     assert "kept server waiting in main > handle > get > lock > futex" in lines
     assert "67% in ... > hash" in lines
     assert "100 us 2% exact 2 runnable" in " ".join(text(two_causes(), "--slower-than", "1ms", "--limit", "0").split())

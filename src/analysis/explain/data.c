@@ -82,7 +82,7 @@ static void write_origin(const struct wm_explanation *explanation, const struct 
 	wm_json_u64_if(json, "spans", explanation->question.subject != WM_OF_SUMS, origin->spans);
 	wm_json_u64_if(json, "pid", explanation->question.subject != WM_OF_SUMS,
 		       (uint64_t)track->pid);
-	wm_json_string(json, "comm", track->name);
+	wm_json_string(json, "comm", explanation->threads.names.items[origin->thread]);
 	wm_json_string(json, "arguments", wm_states_arguments(states, origin->thread));
 	wm_write_stack_json(&explanation->tree, origin->key.node, false, json);
 	write_path(explanation, origin->path, json);

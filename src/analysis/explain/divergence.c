@@ -10,6 +10,12 @@
 #define NEGLIGIBLE 0.01
 /* Nor do fewer samples than this, whose margin reaches zero. */
 #define ENOUGH_SIGHTINGS 5.0
+/* A frame with this share of its caller's slow time is as good as all of it. */
+#define NEARLY_ALL 0.9
+/* Work is scattered where a function has less than this share of its threads' slow time, */
+#define SCATTERED 0.1
+/* and goes by the nearest caller that has this share. */
+#define GATHERED 0.25
 
 struct times {
 	double of[WM_SIDES];
@@ -91,6 +97,7 @@ static bool find_path(struct search *search, uint32_t node)
 
 	if (!wm_node_path(&search->explanation->tree, node, path))
 		return false;
+	wm_drop_runtime_frames(&search->explanation->tree, path);
 	path->count = wm_divide_path(&search->explanation->tree, path).end ?: path->count;
 	return true;
 }
@@ -136,11 +143,60 @@ static size_t home_depth(const struct search *search)
 	return 0;
 }
 
+static uint32_t caller_on_path(const struct search *search, size_t i)
+{
+	return i ? search->path.items[i - 1]
+		 : wm_node_caller(&search->explanation->tree, search->path.items[0]);
+}
+
+/*
+ * Typical spans may be brief in frames that they all pass through, such as a framework's. Of the
+ * frames from there on that have nearly all the slow time, the two part where growth jumps most.
+ */
+static uint32_t sharpest_parting(const struct search *search, size_t from)
+{
+	const struct frame *frames = search->frames;
+	const uint32_t *path = search->path.items;
+	double least = NEARLY_ALL * frames[path[from]].total.of[WM_SLOW], sharpest = 0;
+	uint32_t parting = path[from];
+
+	for (size_t i = from; i < search->path.count && frames[path[i]].total.of[WM_SLOW] >= least;
+	     i++) {
+		double jump = growth(frames[path[i]].total) /
+			      growth(frames[caller_on_path(search, i)].total);
+
+		if (jump > sharpest) {
+			sharpest = jump;
+			parting = path[i];
+		}
+		if (frames[path[i]].total.sightings < ENOUGH_SIGHTINGS)
+			break;
+	}
+	return parting;
+}
+
+/* Where no frame stands out, each of many functions would be too small to show. */
+static uint32_t gather(const struct search *search, uint32_t innermost)
+{
+	const struct frame *frames = search->frames;
+	const struct wm_call_tree *tree = &search->explanation->tree;
+	size_t first = wm_divide_path(tree, &search->path).first +
+		       wm_node_label(tree, search->path.items[0])->is_cut;
+	double whole = frames[wm_node_top(tree, innermost)].total.of[WM_SLOW];
+
+	if (frames[innermost].total.of[WM_SLOW] >= SCATTERED * whole)
+		return innermost;
+	for (size_t i = search->path.count; i-- > first;)
+		if (frames[search->path.items[i]].total.of[WM_SLOW] >= GATHERED * whole)
+			return search->path.items[i];
+	return innermost;
+}
+
 /*
  * The innermost frame that grew while others beside it did not, but none below the first where
  * typical spans hardly go. Without any: what the spans' function calls, or else the innermost.
  */
-static uint32_t divergence_frame(const struct search *search)
+static uint32_t divergence_frame(const struct search *search, bool is_work)
 {
 	const struct wm_call_tree *tree = &search->explanation->tree;
 	const struct frame *frames = search->frames;
@@ -149,19 +205,25 @@ static uint32_t divergence_frame(const struct search *search)
 	uint32_t innermost = *wm_vec_last(path);
 	uint32_t divergence = home && home < path->count ? path->items[home] : innermost;
 	double rare = RARE * frames[WM_TREE_ROOT].total.of[WM_TYPICAL];
+	size_t parted_at = SIZE_MAX;
 
 	for (size_t i = home; i < path->count; i++) {
 		uint32_t node = path->items[i];
 
-		if (!stands_out(search, frames[node].total, &frames[wm_node_caller(tree, node)]))
+		if (!stands_out(search, frames[node].total, &frames[caller_on_path(search, i)]))
 			continue;
-		divergence = node;
+		parted_at = i;
 		if (is_usual(search, frames[node].total) &&
 		    frames[node].total.of[WM_TYPICAL] >= rare)
 			continue;
-		return wm_node_label(tree, node)->is_cut && i + 1 < path->count ? path->items[i + 1]
-										: node;
+		return wm_node_label(tree, node)->is_cut && i + 1 < path->count
+			       ? path->items[i + 1]
+			       : sharpest_parting(search, i);
 	}
+	if (parted_at != SIZE_MAX)
+		divergence = sharpest_parting(search, parted_at);
+	else if (is_work && !home && search->explanation->pools[WM_TYPICAL].count)
+		return gather(search, innermost);
 	return stands_out(search, frames[innermost].self, &frames[innermost]) ||
 			       wm_node_label(tree, divergence)->is_cut
 		       ? innermost
@@ -180,7 +242,10 @@ int wm_find_divergence(const struct wm_explanation *explanation, wm_cause_table 
 	wm_vec_each(cause, causes) {
 		if (!find_path(&search, cause->key.node))
 			return -ENOMEM;
-		cause->frame = search.path.count ? divergence_frame(&search) : cause->key.node;
+		cause->frame =
+			search.path.count
+				? divergence_frame(&search, cause->key.kind == WM_STATE_RUNNING)
+				: cause->key.node;
 		/* Where the spans' function is not on a wait's stack, the call to the library would
 		 * say little. */
 		if (cause->key.kind == WM_STATE_BLOCKED && search.path.count > 1 &&

@@ -17,6 +17,7 @@ void wm_explanation_free(struct wm_explanation *explanation)
 	ranking_free(&explanation->own);
 	ranking_free(&explanation->origins);
 	wm_table_free(&explanation->hops);
+	wm_thread_pools_free(&explanation->threads);
 	wm_vec_free(&explanation->story);
 	wm_table_free(&explanation->activity);
 }

@@ -1,6 +1,7 @@
 /* What explain finds: the slow and the typical spans, and the causes of their difference. */
 #pragma once
 
+#include "analysis/explain/pools.h"
 #include "profile/call_tree.h"
 #include "profile/origins/trace.h"
 
@@ -99,6 +100,7 @@ struct wm_explanation {
 	struct wm_ranking own;     /* what the spans' own threads did */
 	struct wm_ranking origins; /* where that time began; they add up to the difference */
 	wm_hop_table hops;
+	struct wm_thread_pools threads;
 	WM_VEC(struct wm_step {
 		uint64_t offset;
 		uint64_t duration;

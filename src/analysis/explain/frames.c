@@ -1,6 +1,7 @@
 #include "analysis/explain/frames.h"
 
 #include "base/text/escape.h"
+#include "perfdata/payload/language.h"
 #include "profile/threads/elapsed.h"
 
 enum { MOST_FRAMES = 8, CALLERS_SHOWN = 2, LONGEST_NAME = 60 };
@@ -43,6 +44,30 @@ bool wm_is_library_label(const struct wm_label_key *label)
 bool wm_is_library_frame(const struct wm_call_tree *tree, uint32_t node)
 {
 	return wm_is_library_label(wm_node_label(tree, node));
+}
+
+static bool is_language_frame(const struct wm_call_tree *tree, uint32_t node)
+{
+	const char *dso = wm_node_label(tree, node)->dso;
+
+	for (enum wm_language language = 0; dso && language < WM_LANGUAGES; language++)
+		if (strcmp(dso, wm_language_dso_name(language)) == 0)
+			return true;
+	return false;
+}
+
+void wm_drop_runtime_frames(const struct wm_call_tree *tree, wm_u32_vec *path)
+{
+	size_t kept = 0, after_latest = 0;
+
+	for (size_t i = 0; i < path->count; i++) {
+		if (is_language_frame(tree, path->items[i])) {
+			kept = after_latest ?: kept;
+			after_latest = kept + 1;
+		}
+		path->items[kept++] = path->items[i];
+	}
+	path->count = kept;
 }
 
 struct wm_path_parts wm_divide_path(const struct wm_call_tree *tree, const wm_u32_vec *path)
@@ -111,18 +136,39 @@ static void write_name(const char *name, struct wm_out *out)
 	out->error = out->error ?: brief.error;
 }
 
-/* All but the middle of a long run. */
+/* All but the middle of a long run. A language's outer frames are mostly its frameworks'. */
 static void write_frames(const struct wm_call_tree *tree, const wm_u32_vec *path,
 			 struct wm_out *out)
 {
+	size_t outer = path->count && is_language_frame(tree, path->items[0]) ? CALLERS_SHOWN + 1
+									      : MOST_FRAMES - 2;
+
 	for (size_t i = 0; i < path->count; i++) {
 		wm_out_text(out, i ? " > " : "");
-		if (i == MOST_FRAMES - 2 && path->count > MOST_FRAMES + 1) {
+		if (i == outer && path->count > MOST_FRAMES + 1) {
 			wm_out_text(out, "... > ");
-			i = path->count - 2;
+			i = path->count - (MOST_FRAMES - outer);
 		}
 		write_name(wm_node_label(tree, path->items[i])->function, out);
 	}
+}
+
+/* A little above the frame that matters, but not among those that start a runtime. */
+static size_t first_shown(const struct wm_call_tree *tree, const wm_u32_vec *path,
+			  struct wm_path_parts parts, uint32_t frame)
+{
+	size_t first = parts.first;
+	bool has_language = false;
+
+	for (size_t i = parts.first; i < parts.end; i++) {
+		if (!has_language && is_language_frame(tree, path->items[i])) {
+			has_language = true;
+			first = i;
+		}
+		if (path->items[i] == frame)
+			return i > first + CALLERS_SHOWN ? i - CALLERS_SHOWN : first;
+	}
+	return first;
 }
 
 void wm_write_short_stack(const struct wm_call_tree *tree, uint32_t node, uint32_t frame,
@@ -136,15 +182,14 @@ void wm_write_short_stack(const struct wm_call_tree *tree, uint32_t node, uint32
 		wm_out_text(out, WM_NO_STACK_NAME);
 		return;
 	}
+	wm_drop_runtime_frames(tree, &path);
 
 	struct wm_path_parts parts = wm_divide_path(tree, &path);
 	const char *kernel = parts.kernel < path.count && (with_kernel || !parts.end)
 				     ? kernel_function(tree, &path, parts.kernel)
 				     : NULL;
 
-	for (size_t i = parts.first + CALLERS_SHOWN; i < parts.end; i++)
-		if (path.items[i] == frame)
-			parts.first = i - CALLERS_SHOWN;
+	parts.first = first_shown(tree, &path, parts, frame);
 	if (parts.first && wm_node_label(tree, path.items[0])->is_cut)
 		wm_out_text(out, WM_CUT_NAME " ... ");
 	keep_own_frames(tree, &path, parts.first, parts.end);

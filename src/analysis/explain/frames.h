@@ -17,6 +17,8 @@ bool wm_node_path(const struct wm_call_tree *tree, uint32_t node, wm_u32_vec *pa
 struct wm_path_parts wm_divide_path(const struct wm_call_tree *tree, const wm_u32_vec *path);
 bool wm_is_library_frame(const struct wm_call_tree *tree, uint32_t node);
 bool wm_is_unnamed_frame(const struct wm_call_tree *tree, uint32_t node);
+/* Drops the native frames that lie between a language's: they are how its runtime makes a call. */
+void wm_drop_runtime_frames(const struct wm_call_tree *tree, wm_u32_vec *path);
 bool wm_is_library_label(const struct wm_label_key *label);
 
 /* One short line, without its newline. It begins a little above the frame that matters, or WM_NONE.

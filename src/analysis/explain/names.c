@@ -2,6 +2,8 @@
 
 #include "profile/threads/elapsed.h"
 
+enum { MOST_CALLERS = 3 };
+
 const char *wm_cause_kind(const struct wm_cause *cause)
 {
 	return wm_origin_kind_name(cause->key.kind);
@@ -20,14 +22,26 @@ bool wm_finding_has(const struct wm_cause *finding, const struct wm_cause *cause
 	       (cause->frame == finding->frame || !wm_kind_has_place(cause->key.kind));
 }
 
+static bool find_callers(const struct wm_call_tree *tree, uint32_t frame, wm_u32_vec *path)
+{
+	if (!wm_node_path(tree, frame, path))
+		return false;
+	wm_drop_runtime_frames(tree, path);
+	return true;
+}
+
+static const char *from_end(const struct wm_call_tree *tree, const wm_u32_vec *path, size_t back)
+{
+	return wm_node_label(tree, path->items[path->count - 1 - back])->function;
+}
+
 /* How many of their innermost frames two stacks name alike. */
-static size_t count_alike(const struct wm_call_tree *tree, uint32_t a, uint32_t b)
+static size_t count_alike(const struct wm_call_tree *tree, const wm_u32_vec *a, const wm_u32_vec *b)
 {
 	size_t count = 0;
 
-	for (; wm_node_is_frame(tree, a) && wm_node_is_frame(tree, b) &&
-	       strcmp(wm_node_label(tree, a)->function, wm_node_label(tree, b)->function) == 0;
-	     a = wm_node_caller(tree, a), b = wm_node_caller(tree, b))
+	while (count < WM_MIN(a->count, b->count) &&
+	       strcmp(from_end(tree, a, count), from_end(tree, b, count)) == 0)
 		count++;
 	return count;
 }
@@ -50,25 +64,32 @@ void wm_finding_write_callers(const struct wm_explanation *explanation,
 {
 	const struct wm_call_tree *tree = &explanation->tree;
 	WM_AUTO_VEC wm_u32_vec path = {};
+	WM_AUTO_VEC wm_u32_vec others = {};
 	size_t callers = 0;
+	bool fits = find_callers(tree, finding->frame, &path);
 
-	for (size_t i = 0; i < shown; i++) {
+	for (size_t i = 0; fits && i < shown; i++) {
 		const struct wm_cause *other = &findings->items[i];
 
-		if (memcmp(&other->key, &finding->key, sizeof(other->key)) != 0 &&
-		    other->key.kind == finding->key.kind && other->key.apart == finding->key.apart)
-			callers = WM_MAX(callers, count_alike(tree, finding->frame, other->frame));
+		if (other->key.kind != finding->key.kind || other->key.apart != finding->key.apart)
+			continue;
+		fits = find_callers(tree, other->frame, &others);
+
+		/* No caller tells apart those that are alike all through. */
+		size_t alike = fits ? count_alike(tree, &path, &others) : 0;
+
+		if (alike < WM_MAX(path.count, others.count))
+			callers = WM_MAX(callers, WM_MIN(alike, path.count - 1));
 	}
-	if (!callers) {
-		write_named_caller(tree, finding->frame, out);
-		return;
-	}
-	if (!wm_node_path(&explanation->tree, finding->frame, &path)) {
+	if (!fits)
 		out->error = -ENOMEM;
-		return;
-	}
-	callers = WM_MIN(callers, path.count - 1);
-	for (size_t left = callers; left > 0; left--)
-		wm_out_printf(out, "%s%s", left == callers ? "from " : " > ",
-			      wm_node_label(tree, path.items[path.count - 1 - left])->function);
+	else if (!callers)
+		write_named_caller(tree, finding->frame, out);
+	else if (callers > MOST_CALLERS)
+		wm_out_printf(out, "from %s > ... > %s", from_end(tree, &path, callers),
+			      from_end(tree, &path, 1));
+	else
+		for (size_t left = callers; left > 0; left--)
+			wm_out_printf(out, "%s%s", left == callers ? "from " : " > ",
+				      from_end(tree, &path, left));
 }

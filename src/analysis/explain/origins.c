@@ -33,7 +33,8 @@ static uint32_t group_of(struct search *search, uint32_t thread, bool apart)
 	bool by_process = search->explanation->question.subject == WM_OF_ELAPSED;
 
 	if (!*known) {
-		struct wm_group_key key = { track->name, by_process ? track->pid : 0, apart };
+		struct wm_group_key key = { search->explanation->threads.names.items[thread],
+					    by_process ? track->pid : 0, apart };
 		struct wm_group *group = wm_table_put(&search->portions.groups, &key);
 
 		if (!group)
@@ -195,6 +196,7 @@ int wm_find_origins(struct wm_explanation *explanation, const uint8_t *roles, co
 	search.spans.tracer.context = &search;
 	search.spans.tracer.follows_lives = explanation->question.subject == WM_OF_ELAPSED;
 	if (!wm_vec_extend_to(&search.groups, 2 * timeline->tracks.count) ||
+	    wm_find_thread_pools(&explanation->threads, timeline) < 0 ||
 	    wm_span_tracer_init(&search.spans, timeline) < 0 ||
 	    trace_side(&search, roles, WM_SLOW, &spans[WM_SLOW]) < 0 ||
 	    trace_side(&search, roles, WM_TYPICAL, &spans[WM_TYPICAL]) < 0)
@@ -209,7 +211,8 @@ int wm_rank_origin_sums(struct wm_explanation *explanation, const wm_origin_sums
 	const double spans[] = { (double)explanation->pools[WM_SLOW].count,
 				 (double)(explanation->pools[WM_TYPICAL].count ?: 1) };
 
-	if (!wm_vec_extend_to(&search.groups, 2 * explanation->timeline->tracks.count))
+	if (!wm_vec_extend_to(&search.groups, 2 * explanation->timeline->tracks.count) ||
+	    wm_find_thread_pools(&explanation->threads, explanation->timeline) < 0)
 		return -ENOMEM;
 	wm_vec_each(sum, sums) {
 		uint32_t group = group_of(&search, sum->thread, sum->path);

@@ -9,11 +9,14 @@
 #include "base/text/escape.h"
 #include "base/text/grid.h"
 #include "base/text/units.h"
+#include "perfdata/payload/unsampled.h"
 #include "profile/threads/elapsed.h"
 
 enum {
 	MOST_PARTS = 3,
 	LEAST_PART_PERCENT = 10, /* of its finding */
+	TRUNK_PERCENT = 75,      /* likewise */
+	LEAST_TRUNK_DEPTH = 4,
 	MOST_HOPS = 6,
 	LONGEST_ARGUMENTS = 100,
 	ENOUGH_SAMPLES = 3,
@@ -76,7 +79,7 @@ static void write_thread(const struct wm_explanation *explanation, uint32_t thre
 	if (explanation->question.subject == WM_OF_ELAPSED && arguments && track->tid == track->pid)
 		write_arguments(arguments, out);
 	else
-		wm_out_text(out, track->name);
+		wm_out_text(out, explanation->threads.names.items[thread]);
 }
 
 static void write_thread_plainly(const struct page *page, uint32_t thread)
@@ -332,6 +335,49 @@ static void write_parts(const struct page *page, const struct wm_cause *finding)
 	}
 }
 
+/*
+ * The innermost of the program's frames that has nearly all of a finding's work. With few samples
+ * in typical spans, the finding's own frame may be far above it, in a framework.
+ */
+static void write_trunk(const struct page *page, const struct wm_cause *finding)
+{
+	const struct wm_call_tree *tree = &page->explanation->tree;
+	WM_TABLE(struct branch {
+		uint32_t key; /* a node */
+		int64_t time;
+	}) branches = {};
+	struct branch trunk = { finding->frame };
+	size_t depth = 0;
+
+	wm_vec_each(cause, &page->explanation->origins.causes)
+		for (uint32_t node = cause->key.node;
+		     wm_finding_has(finding, cause) && node > finding->frame;
+		     node = wm_node_caller(tree, node)) {
+			struct branch *branch = wm_table_put(&branches, &node);
+
+			if (branch)
+				branch->time += cause->mean[WM_SLOW];
+			else
+				page->out->error = -ENOMEM;
+		}
+	/* A node's id is higher than its caller's. */
+	wm_vec_each(branch, &branches)
+		if (100 * branch->time > TRUNK_PERCENT * finding->mean[WM_SLOW] &&
+		    !wm_node_label(tree, branch->key)->in_kernel &&
+		    !wm_is_library_frame(tree, branch->key) &&
+		    !wm_is_unnamed_frame(tree, branch->key)) {
+			depth++;
+			trunk = branch->key > trunk.key ? *branch : trunk;
+		}
+	wm_table_free(&branches);
+	if (depth < LEAST_TRUNK_DEPTH)
+		return;
+	wm_out_printf(page->out, "  %3.0f%% in ... > ",
+		      wm_percent((uint64_t)trunk.time, (uint64_t)finding->mean[WM_SLOW]));
+	wm_write_short_stack(tree, trunk.key, trunk.key, false, page->out);
+	wm_out_char(page->out, '\n');
+}
+
 static void write_waker(const struct page *page, const struct wm_chief_waker *waker)
 {
 	if (!waker->comm || wm_waker_is_thread(waker->thread))
@@ -396,11 +442,17 @@ static void write_details(const struct page *page, const struct wm_cause *findin
 
 	if (!finding->seen || !wm_kind_has_place(finding->key.kind))
 		return;
+
+	bool is_unsampled = wm_unsampled_ip_named(wm_cause_name(explanation, finding));
+
 	wm_out_printf(out, "\n%s in ", wm_cause_kind(finding));
 	wm_out_plain(out, title_of(page, finding, &title));
-	wm_out_printf(out, ": %s %s%s", wm_count_text(finding->seen).text,
-		      finding->key.kind == WM_STATE_RUNNING ? "sample" : "wait",
-		      wm_plural(finding->seen));
+	if (is_unsampled)
+		wm_out_text(out, ": CPU time that no sample covers");
+	else
+		wm_out_printf(out, ": %s %s%s", wm_count_text(finding->seen).text,
+			      finding->key.kind == WM_STATE_RUNNING ? "sample" : "wait",
+			      wm_plural(finding->seen));
 	/* With a sample or so in each, it is not known how many spans have it. */
 	if (finding->spans > 1 && (finding->key.kind != WM_STATE_RUNNING ||
 				   finding->seen >= ENOUGH_SAMPLES * finding->spans))
@@ -415,10 +467,11 @@ static void write_details(const struct page *page, const struct wm_cause *findin
 	if (finding->spans && finding->example != WM_NONE)
 		write_label(wm_profile_signposts(explanation->timeline->profile), finding->example,
 			    out);
-	if (finding->key.kind == WM_STATE_RUNNING &&
+	if (finding->key.kind == WM_STATE_RUNNING && !is_unsampled &&
 	    wm_node_is_frame(&explanation->tree, finding->frame)) {
 		wm_out_text(out, "  100% in ");
 		write_stack(page, finding, finding->frame);
+		write_trunk(page, finding);
 	}
 	write_parts(page, finding);
 	write_waker(page, &finding->waker);
