@@ -135,7 +135,8 @@ int wm_fail_for_function(const wm_code_files *files, bool is_named, const char *
 			first->elf->path);
 	return wm_fail(err, ENOENT,
 		       "neither %s nor its libraries have such a function: it may be inlined or "
-		       "stripped. For code that is loaded or started later, write FILE:FUNCTION",
+		       "stripped. For code that is loaded or started later, write FILE:FUNCTION. "
+		       "Functions of Python, Java and JavaScript cannot be probed",
 		       wm_code_file_name(first));
 }
 
