@@ -77,6 +77,12 @@ def test_threads_and_the_gil(python):
     for role, thread, function in ("waiters", "a poller with a long name", "poll"), ("holders", "hög", "hog"):
         own = [party for party in gil[role] if party["comm"] == thread and function in party["stack"]]
         assert sum(party["ns"] for party in own) > 0.5 * gil["wait_ns"], role
+    assert re.search(r"hög +cpu +Thread\._bootstrap > .*hog > repeat > spin", waymark("locks").stdout)
+
+
+def test_a_function_of_python_is_not_for_probes():
+    need(PYTHON)
+    assert "Python, Java or JavaScript cannot be probed" in waymark("probes", PYTHON, "do_GET").stderr
 
 
 @pytest.mark.parametrize("ordinary", [False, True], ids=["root", "user"])

@@ -54,7 +54,9 @@ static int list(const struct settings *settings, char **operands, const struct w
 		return rc;
 	if (!listing.usdt.count && !listing.functions.count)
 		wm_warn(search->warnings, "%s",
-			*operands ? "nothing has such a name"
+			*operands ? "no USDT probe or native function has that in its name; a "
+				    "function "
+				    "of Python, Java or JavaScript cannot be probed"
 				  : "it has neither USDT probes nor symbols; probe a function as "
 				    "reports show it, by FILE+0xOFFSET");
 	if (settings->format == WM_FORMAT_TEXT)
