@@ -58,7 +58,7 @@ def tangle(seed):
     rng, scene = random.Random(seed), Scene()
     tids = range(MAIN, MAIN + 4)
     for tid in tids:
-        scene.thread(tid, "abcc"[tid - MAIN])
+        scene.thread(tid, ["a", "b", "c-1", "c-2"][tid - MAIN])
     for tid in tids:
         now = 10
         while now < 50_000:

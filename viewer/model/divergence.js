@@ -3,12 +3,16 @@
  * selection, so it cannot be written with the page. The rule and its figures are those of
  * src/analysis/explain/divergence.c, and the tests hold the two to the same names.
  */
-import { RUNNING, hasPlace } from "#model/data.js";
+import { BLOCKED, RUNNING, hasPlace } from "#model/data.js";
 
 const RARE = 0.05;
 const ENOUGH_STEADY = 0.1;
 const NEGLIGIBLE = 0.01;
 const ENOUGH_SIGHTINGS = 5;
+const NEARLY_ALL = 0.9;
+const SCATTERED = 0.1;
+const GATHERED = 0.25;
+const LANGUAGES = ["[python]", "[java]", "[javascript]"];
 
 class Times {
   slow = 0;
@@ -112,34 +116,71 @@ export class Divergence {
     return part.growth > 2 * total.growth || (this.#isUsual(steady) && steady.typical >= ENOUGH_STEADY * total.typical);
   }
 
-  /** The frame that names what ends at this one. @param {number} innermost @param {boolean} isWait */
-  frameOf(innermost, isWait) {
+  /** Root first, without the native frames between a language's. @param {number} innermost */
+  #pathTo(innermost) {
     const path = [];
     for (let frame = innermost; this.#frames[frame].node; frame = this.#frames[frame].caller) path.push(frame);
-    if (!path.length) return innermost;
     path.reverse();
+    const isLanguage = path.map((frame) => LANGUAGES.includes(this.profile.data.binaries[this.#functionOf(frame).binary]));
+    const [first, last] = [isLanguage.indexOf(true), isLanguage.lastIndexOf(true)];
+    return path.filter((_, i) => isLanguage[i] || i < first || i > last);
+  }
+
+  /** @param {number[]} path @param {number} i */
+  #callerOn(path, i) {
+    return this.#frames[i ? path[i - 1] : this.#frames[path[0]].caller];
+  }
+
+  /** The frame that names what ends at this one. @param {number} innermost @param {number} kind */
+  frameOf(innermost, kind) {
+    const path = this.#pathTo(innermost);
+    if (!path.length) return innermost;
     const home = path.findIndex((frame) => this.#functionOf(frame).name === this.home) + 1;
-    const frame = this.#parting(path, home);
+    const frame = this.#parting(path, home, kind === RUNNING);
     // Where the spans' function is not on a wait's stack, the call to the library would say little.
-    return isWait && !home && frame === innermost && this.#functionOf(frame).inLibrary ? (path.at(-2) ?? frame) : frame;
+    return kind === BLOCKED && !home && frame === innermost && this.#functionOf(frame).inLibrary ? (path.at(-2) ?? frame) : frame;
+  }
+
+  /** Of the frames from there on that have nearly all the slow time, the one where growth jumps most. @param {number[]} path @param {number} from */
+  #sharpestParting(path, from) {
+    const least = NEARLY_ALL * this.#frames[path[from]].total.slow;
+    let [parting, sharpest] = [path[from], 0];
+    for (let i = from; i < path.length && this.#frames[path[i]].total.slow >= least; i++) {
+      const { total } = this.#frames[path[i]];
+      const jump = total.growth / this.#callerOn(path, i).total.growth;
+      if (jump > sharpest) [parting, sharpest] = [path[i], jump];
+      if (total.sightings < ENOUGH_SIGHTINGS) break;
+    }
+    return parting;
+  }
+
+  /** Scattered work goes by the nearest caller that has enough of it, short of those that start a thread. @param {number[]} path */
+  #gather(path) {
+    const innermost = path[path.length - 1];
+    const whole = this.#callerOn(path, 0).total.slow;
+    if (this.#frames[innermost].total.slow >= SCATTERED * whole) return innermost;
+    const first = path.map((frame) => this.#functionOf(frame)).findIndex(({ inLibrary, name, kind }) => !inLibrary && name !== "_start" && kind !== "cut");
+    return path.slice(first).reverse().find((frame) => this.#frames[frame].total.slow >= GATHERED * whole) ?? innermost;
   }
 
   /**
    * The innermost frame that grew while others beside it did not, but none below the first where
    * typical spans hardly go. Without any: what the spans' function calls, or else the innermost.
-   * @param {number[]} path @param {number} home
+   * @param {number[]} path @param {number} home @param {boolean} isWork
    */
-  #parting(path, home) {
+  #parting(path, home, isWork) {
     const frames = this.#frames;
     const innermost = path[path.length - 1];
     const isCut = (/** @type {number} */ frame) => this.#functionOf(frame).kind === "cut";
-    let parting = (home && path[home]) || innermost;
+    let partedAt = -1;
     for (let i = home; i < path.length; i++) {
-      const { total, caller } = frames[path[i]];
-      if (!this.#standsOut(total, frames[caller])) continue;
-      parting = path[i];
-      if (!this.#isUsual(total) || total.typical < RARE * frames[0].total.typical) return (isCut(parting) && path[i + 1]) || parting;
+      const { total } = frames[path[i]];
+      if (!this.#standsOut(total, this.#callerOn(path, i))) continue;
+      partedAt = i;
+      if (!this.#isUsual(total) || total.typical < RARE * frames[0].total.typical) return (isCut(path[i]) && path[i + 1]) || this.#sharpestParting(path, i);
     }
+    if (partedAt < 0 && isWork && !home && this.typical.count) return this.#gather(path);
+    const parting = partedAt < 0 ? (home && path[home]) || innermost : this.#sharpestParting(path, partedAt);
     return this.#standsOut(frames[innermost].self, frames[innermost]) || isCut(parting) ? innermost : parting;
   }
 }

@@ -3,7 +3,7 @@
  * up what each leg's thread did. Arrays of two are for the slow and the typical spans.
  */
 import { greatest } from "#model/arrays.js";
-import { BLOCKED, KINDS, PENDING, RUNNING, hasPlace } from "#model/data.js";
+import { KINDS, PENDING, RUNNING, hasPlace } from "#model/data.js";
 import { Divergence } from "#model/divergence.js";
 import { Ledger } from "#model/ledger.js";
 
@@ -13,7 +13,7 @@ import { Ledger } from "#model/ledger.js";
 
 /**
  * Threads of one name. Those of a command are told apart by their processes too.
- * @typedef {{context: string, apart: boolean, thread: number, ledgers: Ledger[]}} Group apart is for those that spans waited for
+ * @typedef {{context: string, comm: string, apart: boolean, thread: number, ledgers: Ledger[]}} Group apart is for those that spans waited for
  */
 
 /**
@@ -24,6 +24,7 @@ import { Ledger } from "#model/ledger.js";
  * @property {boolean} isProcess it stands for all that its process ran
  * @property {boolean} apart
  * @property {number} thread one of those that have it
+ * @property {string} comm their name, or their pool's
  * @property {number[]} means
  * @property {number} extra
  * @property {number} variance
@@ -45,17 +46,27 @@ function addLeg(ledger, leg, thread, from, to, claim) {
   else ledger.addThread(thread, from, to, claim);
 }
 
+/** Names that differ only in numbers become one, as in src/analysis/explain/pools.c. @param {{name: string}[]} threads */
+function poolNames(threads) {
+  const patterns = threads.map(({ name }) => name.replace(/([-_#/: ])\d+/g, "$1*"));
+  /** @type {Map<string, string>} */
+  const pools = new Map();
+  threads.forEach(({ name }, i) => pools.set(patterns[i], (pools.get(patterns[i]) ?? name) === name ? name : patterns[i]));
+  return patterns.map((pattern) => pools.get(pattern) ?? pattern);
+}
+
 /** @param {Profile} profile @param {Question} question @param {Uint32Array[]} sides @param {boolean} byProcess */
 function addTrails(profile, { bounds }, sides, byProcess) {
   const { threads, legs } = profile.data;
+  const names = poolNames(threads);
   /** @type {Map<string, Group>} */
   const groups = new Map();
   /** By thread, and by whether it is apart. @type {Group[]} */
   const known = new Array(2 * threads.length);
   /** @param {number} thread @param {boolean} apart */
   function findGroup(thread, apart) {
-    const context = `${byProcess ? threads[thread].pid : 0} ${threads[thread].name}`;
-    const group = groups.get(`${apart} ${context}`) ?? { context, apart, thread, ledgers: sides.map(() => new Ledger(profile)) };
+    const context = `${byProcess ? threads[thread].pid : 0} ${names[thread]}`;
+    const group = groups.get(`${apart} ${context}`) ?? { context, comm: names[thread], apart, thread, ledgers: sides.map(() => new Ledger(profile)) };
     groups.set(`${apart} ${context}`, group);
     return group;
   }
@@ -103,11 +114,11 @@ function rank(shares, divergence, byProcess) {
     entries.forEach((entry, n) => {
       const { kind } = entry;
       const isProcess = byProcess && kind === RUNNING;
-      const frame = !hasPlace(kind) ? 0 : isProcess ? divergence.topOf(group.context) : divergence.frameOf(places[i][n], kind === BLOCKED);
+      const frame = !hasPlace(kind) ? 0 : isProcess ? divergence.topOf(group.context) : divergence.frameOf(places[i][n], kind);
       const apart = hasPlace(kind) && group.apart;
       const key = 16 * frame + 2 * kind + +apart;
       const finding = findings.get(key) ??
-        { kind, node: divergence.nodeOf(frame), isProcess, apart, thread: group.thread, means: [0, 0], extra: 0, variance: 0, entries: [] };
+        { kind, node: divergence.nodeOf(frame), isProcess, apart, thread: group.thread, comm: group.comm, means: [0, 0], extra: 0, variance: 0, entries: [] };
       findings.set(key, finding);
       finding.means[side] += entry.time;
       finding.variance += entry.variance;

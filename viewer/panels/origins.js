@@ -30,16 +30,16 @@ const detail = (label, ...content) => make("p", "", make("i", "", label), make("
 /** @param {...Child} content */
 const note = (...content) => make("p", "muted note", ...content);
 
-/** A command's threads go by their processes' arguments. @param {Profile} profile @param {Question} question @param {number} thread */
-function nameOf({ data }, { kind }, thread) {
-  const { name, pid, tid, process } = data.threads[thread];
+/** A command's threads go by their processes' arguments. @param {Profile} profile @param {Question} question @param {number} thread @param {string} name */
+function nameOf({ data }, { kind }, thread, name = data.threads[thread].name) {
+  const { pid, tid, process } = data.threads[thread];
   const { command } = data.processes[process];
   return kind === "elapsed" && pid === tid && command ? briefCommand(command) : name;
 }
 
-/** @param {Profile} profile @param {Question} question @param {Pick<Finding, "kind" | "node" | "isProcess" | "apart" | "thread">} finding */
-function titleOf(profile, question, { kind, node, isProcess, apart, thread }) {
-  const [who, place] = [nameOf(profile, question, thread), profile.functions[profile.tree.func[node]]?.name ?? "[stack unknown]"];
+/** @param {Profile} profile @param {Question} question @param {Pick<Finding, "kind" | "node" | "isProcess" | "apart" | "thread"> & {comm?: string}} finding */
+function titleOf(profile, question, { kind, node, isProcess, apart, thread, comm }) {
+  const [who, place] = [nameOf(profile, question, thread, comm), profile.functions[profile.tree.func[node]]?.name ?? "[stack unknown]"];
   if (!hasPlace(kind)) return [kindLabel(kind), make("b", "", TITLES[kind])];
   return isProcess ? [kindLabel(kind), brief("b", who)] : [kindLabel(kind), brief("b", place), apart && ", on ", apart && brief("span", who)];
 }

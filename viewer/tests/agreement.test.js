@@ -87,7 +87,7 @@ function compareWithExplain({ profile, state }, spans) {
   assert.deepEqual(pools, [slow, typical].map(({ count, mean_ns }) => ({ count, mean: mean_ns })), command);
   const key = (kind, comm, frame) => (hasPlace(KINDS.indexOf(kind)) ? `${kind} on ${comm} in ${spans.kind === "elapsed" && kind === "cpu" ? "all" : (frame ?? "[stack unknown]")}` : kind);
   assertSums(
-    findings.flatMap(({ kind, thread, node, extra }) => [[key(KINDS[kind], profile.data.threads[thread].name, nameOf(node)), extra]]),
+    findings.flatMap(({ kind, comm, node, extra }) => [[key(KINDS[kind], comm, nameOf(node)), extra]]),
     origins.map(({ kind, comm, frame, extra_ns }) => [key(kind, comm, frame), extra_ns]),
     command,
   );
