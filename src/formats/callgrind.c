@@ -90,19 +90,21 @@ static struct cost *cost_at(struct exporter *exporter, uint32_t node, uint32_t c
 static bool add_node(struct exporter *exporter, uint32_t id)
 {
 	const struct wm_node *node = &exporter->tree.nodes.items[id];
+	struct wm_weight self = wm_node_self(&exporter->tree, id);
+	uint32_t caller = wm_node_caller(&exporter->tree, id);
 	uint32_t function = exporter->function_of.items[id];
 	bool is_outermost = exporter->functions.items[function].open++ == 0;
 	struct cost *cost;
 
-	if (wm_weighs(node->self)) {
+	if (wm_weighs(self)) {
 		if (!(cost = cost_at(exporter, id, WM_NONE)))
 			return false;
-		wm_weight_add(&cost->weight, node->self);
-		wm_weight_add(&exporter->total, node->self);
+		wm_weight_add(&cost->weight, self);
+		wm_weight_add(&exporter->total, self);
 	}
-	if (node->key.parent == WM_TREE_ROOT)
+	if (caller == WM_TREE_ROOT)
 		return true;
-	cost = cost_at(exporter, node->key.parent, function);
+	cost = cost_at(exporter, caller, function);
 	if (!cost)
 		return false;
 	cost->calls += node->total.samples;

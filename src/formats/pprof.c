@@ -34,13 +34,14 @@ enum { WIRE_VARINT = 0, WIRE_BYTES = 2, WIRE_BITS = 3, GZIP_LEVEL = 4 };
 struct exporter {
 	struct wm_thread_samples thread_samples;
 	struct wm_span_index span_index;
-	/* The names of the spans around a sample: the innermost, and the set of the others. */
-	WM_TABLE(struct span_set {
-		struct span_set_key {
-			const char *name;
-			uint64_t outer;
-		} key;
-	}) span_sets;
+	/* A node stands for the spans around a sample: its path has their names, outermost first.
+	 */
+	struct wm_tree span_sets;
+	WM_TABLE(struct span_name {
+		const char *key;
+		struct wm_bytes label; /* as a field of a sample, once it has been written */
+	}) span_names;
+	struct wm_arena labels;
 	WM_TABLE(struct row {
 		struct row_key {
 			uint32_t thread_log;
@@ -68,7 +69,9 @@ struct exporter {
 static void exporter_free(struct exporter *exporter)
 {
 	wm_span_index_free(&exporter->span_index);
-	wm_table_free(&exporter->span_sets);
+	wm_tree_free(&exporter->span_sets);
+	wm_table_free(&exporter->span_names);
+	wm_arena_free(&exporter->labels);
 	wm_thread_samples_free(&exporter->thread_samples);
 	wm_table_free(&exporter->rows);
 	wm_table_free(&exporter->columns);
@@ -106,21 +109,23 @@ static void put_string(struct exporter *exporter, struct wm_out *out, unsigned f
 	put_number(out, field, id);
 }
 
-/* A set's index plus 1, so that 0 is the empty set. WM_NONE when memory runs out. */
+/* A node of span_sets, whose root is the empty set. WM_NONE when memory runs out. */
 static uint32_t span_set_at(struct exporter *exporter, int32_t tid, uint64_t time)
 {
 	const wm_window_vec *spans = wm_span_index_at(&exporter->span_index, tid, time);
 	uint32_t id = 0;
 
-	if (!spans)
+	if (!spans || !wm_tree_plant(&exporter->span_sets))
 		return WM_NONE;
 	wm_vec_each(span, spans) {
-		const struct span_set *set = wm_table_put(
-			&exporter->span_sets, (&(struct span_set_key){ span->name, id }));
+		const struct span_name *name = wm_table_put(&exporter->span_names, &span->name);
 
-		if (!set)
+		if (!name)
 			return WM_NONE;
-		id = wm_table_id(&exporter->span_sets, set) + 1;
+		id = wm_tree_put(&exporter->span_sets,
+				 (struct wm_edge){ id, wm_table_id(&exporter->span_names, name) });
+		if (id == WM_NONE)
+			break;
 	}
 	return id;
 }
@@ -184,17 +189,34 @@ static void write_label(struct exporter *exporter, const char *key, const char *
 	put_bytes(&exporter->message, SAMPLE_LABEL, &exporter->part);
 }
 
+/* A sample may be inside thousands of spans, so each name is encoded just once. */
+static void write_span_label(struct exporter *exporter, struct span_name *name)
+{
+	struct wm_out *message = &exporter->message;
+	size_t start = message->size;
+
+	if (name->label.data) {
+		wm_out_bytes(message, name->label.data, name->label.size);
+		return;
+	}
+	write_label(exporter, "span", name->key, 0);
+	if (message->error)
+		return;
+	name->label.size = message->size - start;
+	name->label.data = (const uint8_t *)wm_arena_copy(&exporter->labels, message->data + start,
+							  name->label.size);
+}
+
 static void write_sample(struct exporter *exporter, const struct row *row, uint32_t main_event)
 {
 	const struct wm_thread_samples *thread_samples = &exporter->thread_samples;
 	const struct wm_thread_log *thread_log =
 		&thread_samples->thread_logs.items[row->key.thread_log];
-	const struct span_set *sets = exporter->span_sets.items;
+	const struct wm_edge *sets = exporter->span_sets.items;
 
 	for (uint32_t node = row->key.node; wm_node_is_frame(&thread_samples->tree, node);
 	     node = wm_node_caller(&thread_samples->tree, node))
-		wm_out_varint(&exporter->part,
-			      thread_samples->tree.nodes.items[node].key.label + 1);
+		wm_out_varint(&exporter->part, wm_node_label_id(&thread_samples->tree, node) + 1);
 	put_bytes(&exporter->message, SAMPLE_LOCATIONS, &exporter->part);
 
 	wm_out_varint(&exporter->part, row->key.event == main_event ? row->weight.samples : 0);
@@ -206,8 +228,8 @@ static void write_sample(struct exporter *exporter, const struct row *row, uint3
 	write_label(exporter, "thread", thread_log->name, 0);
 	write_label(exporter, "pid", NULL, thread_log->pid);
 	write_label(exporter, "tid", NULL, thread_log->tid);
-	for (uint64_t set = row->key.spans; set; set = sets[set - 1].key.outer)
-		write_label(exporter, "span", sets[set - 1].key.name, 0);
+	for (uint32_t set = row->key.spans; set; set = sets[set].parent)
+		write_span_label(exporter, &exporter->span_names.items[sets[set].label]);
 	put_bytes(&exporter->profile, PROFILE_SAMPLE, &exporter->message);
 }
 
@@ -328,5 +350,6 @@ int wm_export_pprof(struct wm_profile *profile, struct wm_out *out, struct wm_er
 		rc = sum_rows(&exporter);
 	if (rc == 0)
 		rc = write_profile(&exporter);
+	wm_tree_free(&exporter.span_sets);
 	return rc < 0 ? rc : write_gzip(&exporter.profile, out);
 }

@@ -40,8 +40,7 @@ static bool write_stack(struct exporter *exporter, uint32_t node)
 	exporter->frames.count = 0;
 	for (; wm_node_is_frame(&thread_samples->tree, node);
 	     node = wm_node_caller(&thread_samples->tree, node))
-		if (!wm_vec_push(&exporter->frames,
-				 thread_samples->tree.nodes.items[node].key.label))
+		if (!wm_vec_push(&exporter->frames, wm_node_label_id(&thread_samples->tree, node)))
 			return false;
 	wm_json_begin_array(&exporter->json, NULL);
 	for (size_t i = exporter->frames.count; i-- > 0;)

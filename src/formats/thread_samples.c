@@ -104,7 +104,7 @@ static int take_sums(struct wm_thread_samples *thread_samples)
 				return -ENOMEM;
 		}
 
-		struct wm_point point = { 0, tree->nodes.items[walk.node].self, walk.node, event };
+		struct wm_point point = { 0, wm_node_self(tree, walk.node), walk.node, event };
 
 		if (wm_weighs(point.weight) &&
 		    !wm_vec_push(&wm_vec_last(&thread_samples->thread_logs)->points, point))

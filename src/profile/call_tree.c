@@ -6,22 +6,23 @@ void wm_call_tree_free(struct wm_call_tree *tree)
 {
 	wm_table_free(&tree->contexts);
 	wm_table_free(&tree->labels);
-	wm_table_free(&tree->nodes);
-}
-
-static bool add_root(struct wm_call_tree *tree)
-{
-	return tree->nodes.count ||
-	       wm_table_put(&tree->nodes, (&(struct wm_node_key){ WM_NONE, WM_NONE }));
+	wm_tree_free(&tree->edges);
+	wm_vec_free(&tree->nodes);
 }
 
 uint32_t wm_call_tree_child(struct wm_call_tree *tree, uint32_t parent, uint32_t label)
 {
-	struct wm_node_key key = { parent, label };
-	struct wm_node *node =
-		parent != WM_NONE && add_root(tree) ? wm_table_put(&tree->nodes, &key) : NULL;
+	if (parent == WM_NONE || !wm_tree_plant(&tree->edges))
+		return WM_NONE;
+	return wm_tree_put(&tree->edges, (struct wm_edge){ parent, label });
+}
 
-	return node ? wm_table_id(&tree->nodes, node) : WM_NONE;
+bool wm_call_tree_weigh(struct wm_call_tree *tree, uint32_t node, struct wm_weight weight)
+{
+	if (node == WM_NONE || !wm_vec_extend_to(&tree->nodes, (size_t)node + 1))
+		return false;
+	wm_weight_add(&tree->nodes.items[node].total, weight);
+	return true;
 }
 
 static int lighter_first(const void *left, const void *right, void *nodes)
@@ -33,10 +34,8 @@ static int lighter_first(const void *left, const void *right, void *nodes)
 	return a_period != b_period ? WM_COMPARE(a_period, b_period) : WM_COMPARE(b, a);
 }
 
-static void link_first(struct wm_node *nodes, uint32_t id)
+static void link_first(struct wm_node *nodes, struct wm_node *parent, uint32_t id)
 {
-	struct wm_node *parent = &nodes[nodes[id].key.parent];
-
 	nodes[id].next_sibling = parent->first_child;
 	parent->first_child = id;
 }
@@ -52,7 +51,7 @@ static int sort_children(struct wm_node *nodes, struct wm_node *parent, wm_u32_v
 	wm_vec_sort_with(scratch, lighter_first, nodes);
 	parent->first_child = 0;
 	wm_vec_each(child, scratch)
-		link_first(nodes, *child);
+		link_first(nodes, parent, *child);
 	return 0;
 }
 
@@ -60,15 +59,16 @@ int wm_call_tree_finish(struct wm_call_tree *tree)
 {
 	WM_AUTO_VEC wm_u32_vec scratch = {};
 
-	if (!add_root(tree))
+	if (!wm_tree_plant(&tree->edges) || !wm_vec_extend_to(&tree->nodes, tree->edges.count))
 		return -ENOMEM;
 
 	struct wm_node *nodes = tree->nodes.items;
 
 	for (uint32_t id = (uint32_t)tree->nodes.count - 1; id != WM_TREE_ROOT; id--) {
-		wm_weight_add(&nodes[id].total, nodes[id].self);
-		wm_weight_add(&nodes[nodes[id].key.parent].total, nodes[id].total);
-		link_first(nodes, id);
+		struct wm_node *parent = &nodes[wm_node_caller(tree, id)];
+
+		wm_weight_add(&parent->total, nodes[id].total);
+		link_first(nodes, parent, id);
 	}
 	wm_vec_each(node, &tree->nodes)
 		if (sort_children(nodes, node, &scratch) < 0)
@@ -76,34 +76,38 @@ int wm_call_tree_finish(struct wm_call_tree *tree)
 	return 0;
 }
 
-static int add_inverted(struct wm_call_tree *inverted, const struct wm_node *nodes, uint32_t leaf)
+struct wm_call_tree wm_call_tree_take_nodes(struct wm_call_tree *tree)
 {
-	uint32_t context = leaf;
+	struct wm_call_tree taken = { .edges = tree->edges, .nodes = tree->nodes };
 
-	while (nodes[context].key.parent != WM_TREE_ROOT)
-		context = nodes[context].key.parent;
+	tree->edges = (struct wm_tree){};
+	memset(&tree->nodes, 0, sizeof(tree->nodes));
+	return taken;
+}
 
-	uint32_t at = wm_call_tree_child(inverted, WM_TREE_ROOT, nodes[context].key.label);
+static uint32_t add_inverted(struct wm_call_tree *inverted, const struct wm_call_tree *tree,
+			     uint32_t leaf)
+{
+	uint32_t context = wm_node_top(tree, leaf);
+	uint32_t at = wm_call_tree_child(inverted, WM_TREE_ROOT, wm_node_label_id(tree, context));
 
-	for (uint32_t frame = leaf; frame != context; frame = nodes[frame].key.parent)
-		at = wm_call_tree_child(inverted, at, nodes[frame].key.label);
-	if (at == WM_NONE)
-		return -ENOMEM;
-	wm_weight_add(&inverted->nodes.items[at].self, nodes[leaf].self);
-	return 0;
+	for (uint32_t frame = leaf; frame != context; frame = wm_node_caller(tree, frame))
+		at = wm_call_tree_child(inverted, at, wm_node_label_id(tree, frame));
+	return at;
 }
 
 int wm_call_tree_invert(struct wm_call_tree *tree)
 {
-	struct wm_call_tree old = { .nodes = tree->nodes };
-	int rc = 0;
+	WM_CLEANUP(wm_call_tree_free) struct wm_call_tree old = wm_call_tree_take_nodes(tree);
 
-	memset(&tree->nodes, 0, sizeof(tree->nodes));
-	for (uint32_t id = WM_TREE_ROOT + 1; id < old.nodes.count && rc == 0; id++)
-		if (wm_weighs(old.nodes.items[id].self))
-			rc = add_inverted(tree, old.nodes.items, id);
-	wm_call_tree_free(&old);
-	return rc < 0 ? rc : wm_call_tree_finish(tree);
+	for (uint32_t id = WM_TREE_ROOT + 1; id < old.nodes.count; id++) {
+		struct wm_weight self = wm_node_self(&old, id);
+
+		if (wm_weighs(self) &&
+		    !wm_call_tree_weigh(tree, add_inverted(tree, &old, id), self))
+			return -ENOMEM;
+	}
+	return wm_call_tree_finish(tree);
 }
 
 bool wm_tree_walk_next(struct wm_tree_walk *walk)
@@ -124,7 +128,7 @@ bool wm_tree_walk_next(struct wm_tree_walk *walk)
 		walk->node = node->next_sibling;
 		walk->leaving = false;
 	} else {
-		walk->node = node->key.parent;
+		walk->node = wm_node_caller(walk->tree, walk->node);
 		walk->depth--;
 	}
 	return true;

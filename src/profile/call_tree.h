@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/strings.h"
+#include "base/tree.h"
 #include "profile/tally.h"
 
 enum wm_key {
@@ -53,13 +54,9 @@ struct wm_label {
 
 enum { WM_TREE_ROOT };
 
+/* What a node weighs. Only a finished tree has these, so one that just names stacks stays small. */
 struct wm_node {
-	struct wm_node_key {
-		uint32_t parent; /* has a lower id */
-		uint32_t label;  /* for a child of the root, its context */
-	} key;
-	struct wm_weight self;
-	struct wm_weight total;
+	struct wm_weight total; /* until the tree is finished, without its children's */
 	/* The heaviest first. 0 for none. */
 	uint32_t first_child;
 	uint32_t next_sibling;
@@ -69,7 +66,8 @@ struct wm_call_tree {
 	unsigned keys;
 	WM_TABLE(struct wm_context) contexts;
 	WM_TABLE(struct wm_label) labels;
-	WM_TABLE(struct wm_node) nodes;
+	struct wm_tree edges; /* a child of the root has its context for a label */
+	WM_VEC(struct wm_node) nodes;
 	uint32_t last_context; /* the next sample's is likely the same */
 };
 
@@ -77,10 +75,14 @@ void wm_call_tree_free(struct wm_call_tree *tree);
 
 /* Finds or adds a node. WM_NONE when memory runs out, or for a parent of WM_NONE. */
 uint32_t wm_call_tree_child(struct wm_call_tree *tree, uint32_t parent, uint32_t label);
+/* Adds to the self weight of a node. False when memory runs out, or for WM_NONE. */
+bool wm_call_tree_weigh(struct wm_call_tree *tree, uint32_t node, struct wm_weight weight);
 /* Once every node has its self weight: sums the totals and links the children. */
 int wm_call_tree_finish(struct wm_call_tree *tree);
 /* Turns a finished tree over: innermost frames first, then their callers. */
 int wm_call_tree_invert(struct wm_call_tree *tree);
+/* Moves the nodes into a tree of their own, which has neither contexts nor labels. */
+struct wm_call_tree wm_call_tree_take_nodes(struct wm_call_tree *tree);
 
 /* Visits a subtree in depth-first order, each node on the way down and on the way back up. */
 struct wm_tree_walk {
@@ -103,12 +105,12 @@ static inline void wm_tree_walk_skip(struct wm_tree_walk *walk)
 /* Whether a node other than the root is a frame, and not the context that its stack starts from. */
 static inline bool wm_node_is_frame(const struct wm_call_tree *tree, uint32_t node)
 {
-	return tree->nodes.items[node].key.parent != WM_TREE_ROOT;
+	return tree->edges.items[node].parent != WM_TREE_ROOT;
 }
 
 static inline uint32_t wm_node_caller(const struct wm_call_tree *tree, uint32_t node)
 {
-	return tree->nodes.items[node].key.parent;
+	return tree->edges.items[node].parent;
 }
 
 /* The node of its context. */
@@ -119,14 +121,31 @@ static inline uint32_t wm_node_top(const struct wm_call_tree *tree, uint32_t nod
 	return node;
 }
 
+/* Of its label or, for a child of the root, its context. */
+static inline uint32_t wm_node_label_id(const struct wm_call_tree *tree, uint32_t node)
+{
+	return tree->edges.items[node].label;
+}
+
+/* What a node of a finished tree weighs beyond its children, which this visits. */
+static inline struct wm_weight wm_node_self(const struct wm_call_tree *tree, uint32_t node)
+{
+	const struct wm_node *nodes = tree->nodes.items;
+	struct wm_weight self = nodes[node].total;
+
+	for (uint32_t child = nodes[node].first_child; child; child = nodes[child].next_sibling)
+		wm_weight_subtract(&self, nodes[child].total);
+	return self;
+}
+
 static inline const struct wm_label_key *wm_node_label(const struct wm_call_tree *tree,
 						       uint32_t node)
 {
-	return &tree->labels.items[tree->nodes.items[node].key.label].key;
+	return &tree->labels.items[wm_node_label_id(tree, node)].key;
 }
 
 static inline const struct wm_context_key *wm_node_context(const struct wm_call_tree *tree,
 							   uint32_t node)
 {
-	return &tree->contexts.items[tree->nodes.items[node].key.label].key;
+	return &tree->contexts.items[wm_node_label_id(tree, node)].key;
 }

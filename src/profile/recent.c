@@ -227,7 +227,7 @@ int wm_recent_add_tree(struct wm_recent *recent, const struct wm_call_tree *tree
 		struct wm_slice_leaf *leaf = &leaves.items[walk.depth];
 
 		*leaf = leaf[-1];
-		leaf->weight = tree->nodes.items[walk.node].self;
+		leaf->weight = wm_node_self(tree, walk.node);
 		fits = descend(recent, tree, walk.node, leaf) &&
 		       (!wm_weighs(leaf->weight) || add_leaf(recent, *leaf));
 	}

@@ -4,10 +4,8 @@
 
 int wm_stacks_init(struct wm_stacks *stacks)
 {
-	struct wm_stack_key empty = { WM_NONE, WM_NONE };
-
 	*stacks = (struct wm_stacks){ .chains = wm_alloc_huge(sizeof(*stacks->chains)) };
-	if (!stacks->chains || !wm_table_put(&stacks->all, &empty))
+	if (!stacks->chains || !wm_tree_plant(&stacks->all))
 		return -ENOMEM;
 	memset(stacks->chains, 0, sizeof(*stacks->chains));
 	return 0;
@@ -15,7 +13,7 @@ int wm_stacks_init(struct wm_stacks *stacks)
 
 void wm_stacks_free(struct wm_stacks *stacks)
 {
-	wm_table_free(&stacks->all);
+	wm_tree_free(&stacks->all);
 	free(wm_take(stacks->chains));
 	for (size_t i = 0; i < WM_RECENT_STACKS; i++)
 		wm_vec_free(&stacks->recent[i].frames);
@@ -23,11 +21,9 @@ void wm_stacks_free(struct wm_stacks *stacks)
 
 WM_INLINE uint32_t push(struct wm_stacks *stacks, uint32_t caller, uint32_t location)
 {
-	struct wm_stack_key key = { caller, location };
-	struct wm_stack *stack =
-		caller == WM_NONE || location == WM_NONE ? NULL : wm_table_put(&stacks->all, &key);
-
-	return stack ? wm_table_id(&stacks->all, stack) : WM_NONE;
+	if (caller == WM_NONE || location == WM_NONE)
+		return WM_NONE;
+	return wm_tree_put(&stacks->all, (struct wm_edge){ caller, location });
 }
 
 uint32_t wm_stacks_push(struct wm_stacks *stacks, uint32_t caller, uint32_t location)
@@ -58,17 +54,17 @@ static uint32_t push_callee(struct descent *walk, uint32_t location)
 	if (stack == WM_EMPTY_STACK || stack == WM_NONE || location == WM_NONE)
 		return push(walk->stacks, stack, location);
 
-	const struct wm_stack *known =
-		wm_table_get(&walk->stacks->all, &(struct wm_stack_key){ stack, location });
+	struct wm_edge call = { stack, location };
+	uint32_t known = wm_tree_find(&walk->stacks->all, call);
 
-	if (known)
-		return wm_table_id(&walk->stacks->all, known);
+	if (known != WM_NONE)
+		return known;
 
 	uint32_t caller = wm_stack_top(walk->stacks, stack).location;
 	int count = wm_locations_of_call(walk->locations, caller, location, &path);
 
 	if (count <= 0)
-		return count < 0 ? WM_NONE : push(walk->stacks, stack, location);
+		return count < 0 ? WM_NONE : wm_tree_add(&walk->stacks->all, call);
 	for (int i = 0; i < count; i++)
 		stack = push(walk->stacks, stack, path[i]);
 	return stack;

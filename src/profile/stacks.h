@@ -4,23 +4,22 @@
  */
 #pragma once
 
+#include "base/tree.h"
 #include "perfdata/payload/unsampled.h"
 #include "profile/chain_cache.h"
 #include "tracker/chain.h"
 
 enum { WM_EMPTY_STACK };
 
-struct wm_stack {
-	struct wm_stack_key {
-		uint32_t caller;
-		uint32_t location;
-	} key;
+struct wm_stack_key {
+	uint32_t caller;
+	uint32_t location;
 };
 
 enum { WM_RECENT_STACKS = 64 };
 
 struct wm_stacks {
-	WM_TABLE(struct wm_stack) all;
+	struct wm_tree all; /* its labels are locations */
 	/*
 	 * A thread's next stack mostly shares its outer frames with its last, and skips their
 	 * look-up.
@@ -52,5 +51,7 @@ uint32_t wm_stacks_unsampled(struct wm_stacks *stacks, struct wm_locations *loca
 
 static inline struct wm_stack_key wm_stack_top(const struct wm_stacks *stacks, uint32_t stack)
 {
-	return stacks->all.items[stack].key;
+	struct wm_edge edge = stacks->all.items[stack];
+
+	return (struct wm_stack_key){ edge.parent, edge.label };
 }

@@ -78,7 +78,7 @@ static uint32_t descend(struct filler *filler, uint32_t node, uint32_t location)
 		run->count = (uint32_t)filler->labels.count - run->first;
 	}
 	for (uint32_t i = 0; i < run->count && node != WM_NONE; i++) {
-		struct wm_node_key caller = tree->nodes.items[node].key;
+		struct wm_edge caller = tree->edges.items[node];
 		uint32_t label = filler->labels.items[run->first + i];
 
 		/* Calls within one dso or line are no recursion. */
@@ -146,13 +146,9 @@ int wm_call_tree_fill(struct wm_call_tree *tree, struct wm_profile *profile,
 
 	if (!filler.runs || !filler.known)
 		return -ENOMEM;
-	for (size_t position = 0; wm_tally_next(tally, &position, &cell);) {
-		uint32_t node = node_of(&filler, cell.key);
-
-		if (node == WM_NONE)
+	for (size_t position = 0; wm_tally_next(tally, &position, &cell);)
+		if (!wm_call_tree_weigh(tree, node_of(&filler, cell.key), cell.weight))
 			return -ENOMEM;
-		wm_weight_add(&tree->nodes.items[node].self, cell.weight);
-	}
 	return wm_call_tree_finish(tree);
 }
 

@@ -20,12 +20,19 @@ static inline void wm_weight_add(struct wm_weight *sum, struct wm_weight part)
 	sum->period += part.period;
 }
 
+static inline void wm_weight_subtract(struct wm_weight *sum, struct wm_weight part)
+{
+	sum->samples -= part.samples;
+	sum->period -= part.period;
+}
+
 /* Most stacks occur in just one context, so the first is kept where it needs no search. */
 struct wm_tally {
+	wm_u32_vec by_stack; /* an index of firsts plus 1; 0 for the many that are only callers */
 	WM_VEC(struct wm_first_cell {
 		struct wm_weight weight;
 		uint32_t context;
-	}) by_stack;
+	}) firsts;
 	WM_TABLE(struct wm_cell {
 		struct wm_cell_key {
 			uint32_t context;
@@ -38,7 +45,7 @@ struct wm_tally {
 WM_INLINE void wm_tally_prefetch(const struct wm_tally *tally, uint32_t stack)
 {
 	if (stack < tally->by_stack.count)
-		__builtin_prefetch(&tally->by_stack.items[stack], 1);
+		__builtin_prefetch(&tally->by_stack.items[stack]);
 }
 
 WM_INLINE bool wm_tally_add(struct wm_tally *tally, uint32_t context, uint32_t stack,
@@ -47,7 +54,15 @@ WM_INLINE bool wm_tally_add(struct wm_tally *tally, uint32_t context, uint32_t s
 	if (!wm_vec_extend_to(&tally->by_stack, (size_t)stack + 1))
 		return false;
 
-	struct wm_first_cell *first = &tally->by_stack.items[stack];
+	uint32_t *place = &tally->by_stack.items[stack];
+
+	if (wm_unlikely(!*place)) {
+		if (!wm_vec_push(&tally->firsts, (struct wm_first_cell){}))
+			return false;
+		*place = (uint32_t)tally->firsts.count;
+	}
+
+	struct wm_first_cell *first = &tally->firsts.items[*place - 1];
 
 	if (wm_likely(first->context == context || !wm_weighs(first->weight))) {
 		first->context = context;
@@ -68,7 +83,12 @@ static inline bool wm_tally_next(const struct wm_tally *tally, size_t *position,
 				 struct wm_cell *cell)
 {
 	while (*position < tally->by_stack.count) {
-		const struct wm_first_cell *first = &tally->by_stack.items[(*position)++];
+		uint32_t place = tally->by_stack.items[(*position)++];
+
+		if (!place)
+			continue;
+
+		const struct wm_first_cell *first = &tally->firsts.items[place - 1];
 
 		*cell = (struct wm_cell){ { first->context, (uint32_t)*position - 1 },
 					  first->weight };
@@ -84,5 +104,6 @@ static inline bool wm_tally_next(const struct wm_tally *tally, size_t *position,
 static inline void wm_tally_free(struct wm_tally *tally)
 {
 	wm_vec_free(&tally->by_stack);
+	wm_vec_free(&tally->firsts);
 	wm_table_free(&tally->others);
 }

@@ -2,6 +2,7 @@
 #include "base/out.h"
 #include "base/random.h"
 #include "base/strings.h"
+#include "base/tree.h"
 #include "unit.h"
 
 TEST(a_cursor_reads_either_byte_order)
@@ -144,6 +145,30 @@ TEST(an_index_finds_all_entries_of_one_hash_across_its_end)
 	free(index.slots);
 }
 
+TEST(a_tree_agrees_with_a_table_and_hashes_one_node_for_each_path)
+{
+	enum { PATHS = 2000, DEEPEST = 12, LABELS = 3 };
+	WM_CLEANUP(wm_tree_free) struct wm_tree tree = {};
+	WM_TABLE(struct entry { struct wm_edge key; }) table = {};
+
+	assert_true(wm_tree_plant(&tree));
+	for (uint32_t path = 0; path < PATHS; path++) {
+		uint32_t dice = wm_hash(&path, sizeof(path)), node = 0;
+
+		for (uint32_t depth = path % DEEPEST; depth-- > 0; dice /= LABELS) {
+			struct wm_edge edge = { node, dice % LABELS };
+			bool is_new = !wm_table_get(&table, &edge);
+			const struct entry *entry = wm_table_put(&table, &edge);
+
+			assert_int_equal(wm_tree_find(&tree, edge) == WM_NONE, is_new);
+			node = wm_tree_put(&tree, edge);
+			assert_int_equal(node, wm_table_id(&table, entry) + 1);
+		}
+	}
+	assert_true(tree.count > PATHS && tree.forks.count < PATHS);
+	wm_table_free(&table);
+}
+
 TEST(interned_strings_never_move)
 {
 	WM_CLEANUP(wm_strings_free) struct wm_strings strings = {};
@@ -171,6 +196,7 @@ int main(void)
 		cmocka_unit_test(a_sorted_vector_is_searched_past_equal_items),
 		cmocka_unit_test(a_table_agrees_with_an_array_through_puts_and_removals),
 		cmocka_unit_test(an_index_finds_all_entries_of_one_hash_across_its_end),
+		cmocka_unit_test(a_tree_agrees_with_a_table_and_hashes_one_node_for_each_path),
 		cmocka_unit_test(interned_strings_never_move),
 	};
 

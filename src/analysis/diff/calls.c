@@ -3,8 +3,8 @@
 
 static struct wm_change own_change(const struct wm_diff *diff, uint32_t node)
 {
-	return wm_diff_weigh(diff, diff->sides[WM_BEFORE].nodes.items[node].total,
-			     diff->sides[WM_AFTER].nodes.items[node].total);
+	return wm_diff_weigh(diff, wm_diff_node_total(diff, WM_BEFORE, node),
+			     wm_diff_node_total(diff, WM_AFTER, node));
 }
 
 /* A sample counts once in a pool's total, however often the function recurs in it. */
@@ -18,19 +18,18 @@ int wm_diff_pool_calls(struct wm_diff *diff)
 		return -ENOMEM;
 	for (struct wm_tree_walk walk = { &diff->tree, WM_TREE_ROOT }; wm_tree_walk_next(&walk);) {
 		struct wm_change change = own_change(diff, walk.node);
-		uint32_t label = diff->tree.nodes.items[walk.node].key.label;
+		uint32_t label = wm_node_label_id(&diff->tree, walk.node);
 
 		if (walk.depth < 2 || wm_change_is_real(&change))
 			continue;
 		open[label] += walk.leaving ? -1 : 1;
 		for (int side = 0; side < WM_DIFF_SIDES && !walk.leaving; side++) {
-			const struct wm_path_weight *call =
-				&diff->sides[side].nodes.items[walk.node];
 			struct wm_path_weight *pool = &diff->sides[side].pools.items[label];
 
-			wm_weight_add(&pool->self, call->self);
+			wm_weight_add(&pool->self, wm_diff_node_self(diff, side, walk.node));
 			if (open[label] == 1)
-				wm_weight_add(&pool->total, call->total);
+				wm_weight_add(&pool->total,
+					      wm_diff_node_total(diff, side, walk.node));
 		}
 	}
 	return 0;
@@ -38,7 +37,7 @@ int wm_diff_pool_calls(struct wm_diff *diff)
 
 struct wm_call_change wm_diff_call(const struct wm_diff *diff, uint32_t node)
 {
-	uint32_t label = diff->tree.nodes.items[node].key.label;
+	uint32_t label = wm_node_label_id(&diff->tree, node);
 	const struct wm_path_weight *before = &diff->sides[WM_BEFORE].pools.items[label],
 				    *after = &diff->sides[WM_AFTER].pools.items[label];
 	const struct wm_call_change choices[] = {

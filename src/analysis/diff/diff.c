@@ -17,15 +17,24 @@ enum { FEWEST_THAT_COUNT = 5 };
 
 void wm_diff_free(struct wm_diff *diff)
 {
-	for (int side = 0; side < WM_DIFF_SIDES; side++) {
-		wm_vec_free(&diff->sides[side].nodes);
+	for (int side = 0; side < WM_DIFF_SIDES; side++)
 		wm_vec_free(&diff->sides[side].pools);
-	}
+	wm_vec_free(&diff->totals_before);
 	wm_vec_free(&diff->objects);
 	wm_vec_free(&diff->functions);
 	wm_vec_free(&diff->spans);
 	wm_call_tree_free(&diff->tree);
 	wm_strings_free(&diff->strings);
+}
+
+struct wm_weight wm_diff_node_self(const struct wm_diff *diff, int side, uint32_t node)
+{
+	const struct wm_node *nodes = diff->tree.nodes.items;
+	struct wm_weight self = wm_diff_node_total(diff, side, node);
+
+	for (uint32_t child = nodes[node].first_child; child; child = nodes[child].next_sibling)
+		wm_weight_subtract(&self, wm_diff_node_total(diff, side, child));
+	return self;
 }
 
 struct wm_change wm_diff_weigh(const struct wm_diff *diff, struct wm_weight before,
@@ -246,15 +255,14 @@ static uint32_t owner_of_self(const struct wm_diff *diff, uint32_t node, wm_u32_
 static void add_self(struct wm_diff *diff, uint32_t node, uint32_t owner)
 {
 	const struct wm_call_tree *tree = &diff->tree;
-	struct wm_function_change *function =
-		&diff->functions.items[tree->nodes.items[owner].key.label];
-	uint64_t before = diff->sides[WM_BEFORE].nodes.items[owner].total.period,
-		 after = diff->sides[WM_AFTER].nodes.items[owner].total.period;
+	struct wm_function_change *function = &diff->functions.items[wm_node_label_id(tree, owner)];
+	uint64_t before = wm_diff_node_total(diff, WM_BEFORE, owner).period,
+		 after = wm_diff_node_total(diff, WM_AFTER, owner).period;
 	uint64_t change = WM_MAX(before, after) - WM_MIN(before, after);
 	uint32_t caller = wm_node_caller(tree, owner);
 
 	for (int side = 0; side < WM_DIFF_SIDES; side++)
-		wm_weight_add(&function->self[side], diff->sides[side].nodes.items[node].self);
+		wm_weight_add(&function->self[side], wm_diff_node_self(diff, side, node));
 	if (wm_diff_measure(diff) && change >= function->change_in_caller &&
 	    wm_node_is_frame(tree, caller) && wm_is_library_frame(tree, owner)) {
 		function->caller = wm_node_label(tree, caller)->function;
@@ -274,7 +282,7 @@ static int sum_functions(struct wm_diff *diff)
 		if (walk.depth < 2 || wm_node_label(&diff->tree, walk.node)->is_cut)
 			continue;
 
-		uint32_t label = diff->tree.nodes.items[walk.node].key.label;
+		uint32_t label = wm_node_label_id(&diff->tree, walk.node);
 		struct wm_function_change *function = &diff->functions.items[label];
 
 		open[label] += walk.leaving ? -1 : 1;
@@ -282,9 +290,9 @@ static int sum_functions(struct wm_diff *diff)
 			continue;
 		for (int side = 0; side < WM_DIFF_SIDES && open[label] == 1; side++)
 			wm_weight_add(&function->total[side],
-				      diff->sides[side].nodes.items[walk.node].total);
-		if (!wm_weighs(diff->sides[WM_BEFORE].nodes.items[walk.node].self) &&
-		    !wm_weighs(diff->sides[WM_AFTER].nodes.items[walk.node].self))
+				      wm_diff_node_total(diff, side, walk.node));
+		if (!wm_weighs(wm_diff_node_self(diff, WM_BEFORE, walk.node)) &&
+		    !wm_weighs(wm_diff_node_self(diff, WM_AFTER, walk.node)))
 			continue;
 
 		uint32_t owner = owner_of_self(diff, walk.node, &path);
@@ -381,19 +389,22 @@ static void judge(struct wm_diff *diff)
 
 int wm_diff_build(struct wm_diff *diff, struct wm_error *err)
 {
-	struct wm_call_tree trees[WM_DIFF_SIDES] = {};
-	uint32_t events[WM_DIFF_SIDES];
+	struct wm_diff_input inputs[WM_DIFF_SIDES] = {};
 	int rc = 0;
 
 	for (int side = 0; side < WM_DIFF_SIDES && rc == 0; side++) {
-		rc = (wm_diff_measure(diff) ? read_measure : read_side)(diff, side, &trees[side],
-									&events[side], err);
+		struct wm_diff_input *input = &inputs[side];
+
+		rc = (wm_diff_measure(diff) ? read_measure : read_side)(diff, side, &input->tree,
+									&input->event, err);
+		if (rc == 0)
+			rc = wm_diff_input_shrink(input);
 		diff->sides[side].elapsed = elapsed_in(diff->sides[side].profile);
 	}
 	if (rc == 0)
-		rc = wm_diff_merge(diff, trees, events);
+		rc = wm_diff_merge(diff, inputs);
 	for (int side = 0; side < WM_DIFF_SIDES; side++)
-		wm_call_tree_free(&trees[side]);
+		wm_diff_input_free(&inputs[side]);
 	if (rc == 0)
 		rc = wm_diff_gather_spans(diff) ?: check_sides(diff, err) ?: sum_functions(diff);
 	if (rc < 0)

@@ -50,12 +50,11 @@ struct wm_diff_side {
 	uint64_t cut_samples;
 	uint64_t runnable; /* nanoseconds that its threads waited for a CPU */
 	uint64_t elapsed;  /* 0 if it is not known */
+	/* By label: the sum of a function's calls whose own changes are within their error. */
 	WM_VEC(struct wm_path_weight {
 		struct wm_weight self;
 		struct wm_weight total;
-	}) nodes; /* as in the diff's tree */
-	/* By label: the sum of a function's calls whose own changes are within their error. */
-	WM_VEC(struct wm_path_weight) pools;
+	}) pools;
 };
 
 /* Set the profiles and by_total, and zero the rest. */
@@ -74,6 +73,7 @@ struct wm_diff {
 
 	/* The calls of both sides, in one context, with the weights of after. */
 	struct wm_call_tree tree;
+	WM_VEC(struct wm_weight) totals_before; /* by node */
 	struct wm_strings strings;
 };
 
@@ -85,6 +85,16 @@ static inline enum wm_measure wm_diff_measure(const struct wm_diff *diff)
 {
 	return wm_profile_measure(diff->sides[WM_AFTER].profile);
 }
+
+/* What a node of the diff's tree weighs on one side: with its children, and without. */
+static inline struct wm_weight wm_diff_node_total(const struct wm_diff *diff, int side,
+						  uint32_t node)
+{
+	return side == WM_BEFORE ? diff->totals_before.items[node]
+				 : diff->tree.nodes.items[node].total;
+}
+
+struct wm_weight wm_diff_node_self(const struct wm_diff *diff, int side, uint32_t node);
 
 struct wm_change wm_diff_weigh(const struct wm_diff *diff, struct wm_weight before,
 			       struct wm_weight after);
@@ -110,5 +120,19 @@ struct wm_call_change wm_diff_call(const struct wm_diff *diff, uint32_t node);
 /* For wm_diff_build. */
 int wm_diff_pool_calls(struct wm_diff *diff);
 int wm_diff_gather_spans(struct wm_diff *diff);
-int wm_diff_merge(struct wm_diff *diff, const struct wm_call_tree trees[WM_DIFF_SIDES],
-		  const uint32_t events[WM_DIFF_SIDES]);
+
+/* One side's calls. Few of them have a weight of their own, so the tree is kept without weights. */
+struct wm_diff_input {
+	struct wm_call_tree tree;
+	uint32_t event;
+	WM_VEC(struct wm_diff_leaf {
+		uint32_t node;
+		struct wm_weight self;
+	}) leaves;
+};
+
+/* Lists the leaves of its finished tree, and frees that tree's weights. */
+int wm_diff_input_shrink(struct wm_diff_input *input);
+void wm_diff_input_free(struct wm_diff_input *input);
+/* Uses up the inputs' nodes. */
+int wm_diff_merge(struct wm_diff *diff, struct wm_diff_input inputs[WM_DIFF_SIDES]);

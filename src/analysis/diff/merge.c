@@ -113,60 +113,114 @@ static bool merge_label(struct merger *merger, struct wm_label_key key)
 	return label && wm_vec_push(&merger->labels, id) && add_function(diff, id, object->key);
 }
 
-static bool merge_side(struct merger *merger, const struct wm_call_tree *tree, uint32_t event,
-		       struct wm_diff_side *side)
+int wm_diff_input_shrink(struct wm_diff_input *input)
 {
-	struct wm_call_tree *merged = &merger->diff->tree;
+	for (uint32_t node = WM_TREE_ROOT + 1; node < input->tree.nodes.count; node++) {
+		struct wm_diff_leaf leaf = { node, wm_node_self(&input->tree, node) };
+
+		if (wm_weighs(leaf.self) && !wm_vec_push(&input->leaves, leaf))
+			return -ENOMEM;
+	}
+	wm_vec_free(&input->tree.nodes);
+	return 0;
+}
+
+void wm_diff_input_free(struct wm_diff_input *input)
+{
+	wm_call_tree_free(&input->tree);
+	wm_vec_free(&input->leaves);
+}
+
+/* Afterwards the input's leaves are nodes of the diff's tree. */
+static bool merge_side(struct merger *merger, struct wm_diff_input *input)
+{
+	const struct wm_call_tree *tree = &input->tree;
 
 	merger->labels.count = merger->nodes.count = 0;
 	wm_vec_each(label, &tree->labels)
 		if (!merge_label(merger, label->key))
 			return false;
-	if (!wm_vec_extend_to(&merger->nodes, tree->nodes.count))
+	if (!wm_vec_extend_to(&merger->nodes, tree->edges.count))
 		return false;
-	for (uint32_t id = WM_TREE_ROOT + 1; id < tree->nodes.count; id++) {
-		const struct wm_node *node = &tree->nodes.items[id];
-		bool is_context = node->key.parent == WM_TREE_ROOT;
-		uint32_t parent = merger->nodes.items[node->key.parent],
+	for (uint32_t id = WM_TREE_ROOT + 1; id < tree->edges.count; id++) {
+		bool is_context = !wm_node_is_frame(tree, id);
+		uint32_t parent = merger->nodes.items[wm_node_caller(tree, id)],
 			 *to = &merger->nodes.items[id];
 
 		*to = WM_NONE;
-		if (is_context ? wm_node_context(tree, id)->event != event : parent == WM_NONE)
+		if (is_context ? wm_node_context(tree, id)->event != input->event
+			       : parent == WM_NONE)
 			continue;
-		*to = wm_call_tree_child(merged, parent,
-					 is_context ? 0 : merger->labels.items[node->key.label]);
-		if (*to == WM_NONE || !wm_vec_extend_to(&side->nodes, (size_t)*to + 1))
+		*to = wm_call_tree_child(
+			&merger->diff->tree, parent,
+			is_context ? 0 : merger->labels.items[wm_node_label_id(tree, id)]);
+		if (*to == WM_NONE)
 			return false;
-		wm_weight_add(&side->nodes.items[*to].self, node->self);
-		wm_weight_add(&side->nodes.items[*to].total, node->total);
-		if (is_context)
-			wm_weight_add(&side->total, node->total);
-		else if (wm_node_label(tree, id)->is_cut)
-			side->cut_samples += node->total.samples;
 	}
+	wm_vec_each(leaf, &input->leaves)
+		leaf->node = merger->nodes.items[leaf->node];
+	wm_vec_keep(leaf, &input->leaves, leaf->node != WM_NONE);
+	wm_tree_free(&input->tree.edges);
 	return true;
 }
 
-int wm_diff_merge(struct wm_diff *diff, const struct wm_call_tree trees[WM_DIFF_SIDES],
-		  const uint32_t events[WM_DIFF_SIDES])
+static bool merge_calls(struct wm_diff *diff, struct wm_diff_input inputs[WM_DIFF_SIDES])
 {
 	WM_CLEANUP(merger_free) struct merger merger = { diff };
 	struct wm_call_tree *tree = &diff->tree;
 
-	tree->keys = trees[WM_AFTER].keys;
+	tree->keys = inputs[WM_AFTER].tree.keys;
 
 	bool ok = wm_call_tree_context_of(tree, (struct wm_context_key){}) != WM_NONE &&
 		  wm_call_tree_child(tree, WM_TREE_ROOT, 0) != WM_NONE;
 
 	for (int side = 0; side < WM_DIFF_SIDES; side++)
-		ok = ok && note_objects(&merger, &trees[side], side) && note_builds(&merger, side);
+		ok = ok && note_objects(&merger, &inputs[side].tree, side) &&
+		     note_builds(&merger, side);
 	for (int side = 0; side < WM_DIFF_SIDES; side++)
-		ok = ok && merge_side(&merger, &trees[side], events[side], &diff->sides[side]);
-	for (int side = 0; side < WM_DIFF_SIDES; side++)
-		ok = ok && wm_vec_extend_to(&diff->sides[side].nodes, tree->nodes.count);
-	if (!ok)
+		ok = ok && merge_side(&merger, &inputs[side]);
+	return ok;
+}
+
+static bool weigh_before(struct wm_diff *diff, const struct wm_diff_input *input)
+{
+	if (!wm_vec_extend_to(&diff->totals_before, diff->tree.edges.count))
+		return false;
+
+	struct wm_weight *totals = diff->totals_before.items;
+
+	wm_vec_each(leaf, &input->leaves)
+		wm_weight_add(&totals[leaf->node], leaf->self);
+	for (uint32_t node = (uint32_t)diff->tree.edges.count - 1; node != WM_TREE_ROOT; node--)
+		wm_weight_add(&totals[wm_node_caller(&diff->tree, node)], totals[node]);
+	return true;
+}
+
+static bool weigh_after(struct wm_diff *diff, const struct wm_diff_input *input)
+{
+	wm_vec_each(leaf, &input->leaves)
+		if (!wm_call_tree_weigh(&diff->tree, leaf->node, leaf->self))
+			return false;
+	return wm_call_tree_finish(&diff->tree) == 0;
+}
+
+static void sum_side(struct wm_diff *diff, int side)
+{
+	const struct wm_call_tree *tree = &diff->tree;
+
+	diff->sides[side].total = wm_diff_node_total(diff, side, WM_TREE_ROOT);
+	for (uint32_t node = WM_TREE_ROOT + 1; node < tree->nodes.count; node++)
+		if (wm_node_is_frame(tree, node) && wm_node_label(tree, node)->is_cut)
+			diff->sides[side].cut_samples +=
+				wm_diff_node_total(diff, side, node).samples;
+}
+
+int wm_diff_merge(struct wm_diff *diff, struct wm_diff_input inputs[WM_DIFF_SIDES])
+{
+	if (!merge_calls(diff, inputs) || !weigh_before(diff, &inputs[WM_BEFORE]) ||
+	    !weigh_after(diff, &inputs[WM_AFTER]))
 		return -ENOMEM;
-	for (size_t id = 0; id < tree->nodes.count; id++)
-		tree->nodes.items[id].self = diff->sides[WM_AFTER].nodes.items[id].self;
-	return wm_call_tree_finish(tree);
+	for (int side = 0; side < WM_DIFF_SIDES; side++)
+		sum_side(diff, side);
+	return 0;
 }

@@ -26,19 +26,26 @@ struct frame {
 	struct times self;
 	struct times total;
 	struct times steady; /* those parts that take no longer in slow spans */
+	uint32_t node;
 };
 
 struct search {
 	const struct wm_explanation *explanation;
 	const wm_cause_table *causes;
 	const char *home;
-	struct frame *frames; /* by node */
+	/*
+	 * Most nodes only pass on one callee's time, and borrow that callee's frame. Those without
+	 * any time borrow the first frame, which is empty.
+	 */
+	WM_VEC(struct frame) frames;
+	wm_u32_vec frame_ids; /* by node */
 	wm_u32_vec path;
 };
 
 static void search_free(struct search *search)
 {
-	free(search->frames);
+	wm_vec_free(&search->frames);
+	wm_vec_free(&search->frame_ids);
 	wm_vec_free(&search->path);
 }
 
@@ -102,33 +109,96 @@ static bool find_path(struct search *search, uint32_t node)
 	return true;
 }
 
-static bool sum_frames(struct search *search)
+static struct frame *shared_frame(const struct search *search, uint32_t node)
 {
-	const struct wm_call_tree *tree = &search->explanation->tree;
-	struct frame *frames = search->frames;
+	return &search->frames.items[search->frame_ids.items[node]];
+}
 
+/* The node's own frame, which takes over the time that it has borrowed. NULL without memory. */
+static struct frame *own_frame(struct search *search, uint32_t node)
+{
+	if (shared_frame(search, node)->node != node) {
+		struct frame frame = { .total = shared_frame(search, node)->total, .node = node };
+
+		if (!wm_vec_push(&search->frames, frame))
+			return NULL;
+		search->frame_ids.items[node] = (uint32_t)search->frames.count - 1;
+	}
+	return shared_frame(search, node);
+}
+
+static struct frame frame_at(const struct search *search, uint32_t node)
+{
+	const struct frame *frame = shared_frame(search, node);
+
+	if (frame->node == node)
+		return *frame;
+	return (struct frame){
+		.total = frame->total,
+		.steady = is_steady(frame->total, frame->total) ? frame->total : (struct times){},
+	};
+}
+
+static bool sum_selves(struct search *search)
+{
 	wm_vec_each(cause, search->causes) {
 		if (!find_path(search, cause->key.node))
 			return false;
 		/* A thread loses the CPU wherever it happens to be. */
 		if (!wm_kind_has_place(cause->key.kind) || !search->path.count)
 			continue;
-		add_times(&frames[*wm_vec_last(&search->path)].self,
-			  times_of(search->explanation, cause));
-	}
-	for (size_t node = tree->nodes.count; node-- > 1;) {
-		add_times(&frames[node].total, frames[node].self);
-		add_times(&frames[wm_node_caller(tree, node)].total, frames[node].total);
-	}
-	for (size_t node = 1; node < tree->nodes.count; node++) {
-		struct frame *frame = &frames[node];
-		struct frame *caller = &frames[wm_node_caller(tree, node)];
 
-		if (is_steady(frame->self, frame->total))
+		struct frame *frame = own_frame(search, *wm_vec_last(&search->path));
+
+		if (!frame)
+			return false;
+		add_times(&frame->self, times_of(search->explanation, cause));
+	}
+	return true;
+}
+
+static bool sum_totals(struct search *search)
+{
+	uint32_t *ids = search->frame_ids.items;
+
+	for (uint32_t node = (uint32_t)search->frame_ids.count; node-- > 1;) {
+		uint32_t caller = wm_node_caller(&search->explanation->tree, node);
+		struct frame *frame = shared_frame(search, node);
+
+		if (frame->node == node)
+			add_times(&frame->total, frame->self);
+		if (!ids[caller]) {
+			ids[caller] = ids[node];
+		} else if (ids[node]) {
+			if (!(frame = own_frame(search, caller)))
+				return false;
+			add_times(&frame->total, shared_frame(search, node)->total);
+		}
+	}
+	return true;
+}
+
+static void sum_steady_parts(struct search *search)
+{
+	for (uint32_t node = 1; node < search->frame_ids.count; node++) {
+		uint32_t above = wm_node_caller(&search->explanation->tree, node);
+		struct frame *frame = shared_frame(search, node),
+			     *caller = shared_frame(search, above);
+
+		if (frame->node == node && is_steady(frame->self, frame->total))
 			add_times(&frame->steady, frame->self);
-		if (is_steady(frame->total, caller->total))
+		if (caller->node == above && is_steady(frame->total, caller->total))
 			add_times(&caller->steady, frame->total);
 	}
+}
+
+static bool sum_frames(struct search *search)
+{
+	if (!wm_vec_push(&search->frames, (struct frame){ .node = WM_NONE }) ||
+	    !wm_vec_extend_to(&search->frame_ids, search->explanation->tree.edges.count) ||
+	    !sum_selves(search) || !sum_totals(search))
+		return false;
+	sum_steady_parts(search);
 	return true;
 }
 
@@ -155,21 +225,20 @@ static uint32_t caller_on_path(const struct search *search, size_t i)
  */
 static uint32_t sharpest_parting(const struct search *search, size_t from)
 {
-	const struct frame *frames = search->frames;
 	const uint32_t *path = search->path.items;
-	double least = NEARLY_ALL * frames[path[from]].total.of[WM_SLOW], sharpest = 0;
+	double least = NEARLY_ALL * frame_at(search, path[from]).total.of[WM_SLOW], sharpest = 0;
 	uint32_t parting = path[from];
 
-	for (size_t i = from; i < search->path.count && frames[path[i]].total.of[WM_SLOW] >= least;
-	     i++) {
-		double jump = growth(frames[path[i]].total) /
-			      growth(frames[caller_on_path(search, i)].total);
+	for (size_t i = from;
+	     i < search->path.count && frame_at(search, path[i]).total.of[WM_SLOW] >= least; i++) {
+		double jump = growth(frame_at(search, path[i]).total) /
+			      growth(frame_at(search, caller_on_path(search, i)).total);
 
 		if (jump > sharpest) {
 			sharpest = jump;
 			parting = path[i];
 		}
-		if (frames[path[i]].total.sightings < ENOUGH_SIGHTINGS)
+		if (frame_at(search, path[i]).total.sightings < ENOUGH_SIGHTINGS)
 			break;
 	}
 	return parting;
@@ -178,16 +247,15 @@ static uint32_t sharpest_parting(const struct search *search, size_t from)
 /* Where no frame stands out, each of many functions would be too small to show. */
 static uint32_t gather(const struct search *search, uint32_t innermost)
 {
-	const struct frame *frames = search->frames;
 	const struct wm_call_tree *tree = &search->explanation->tree;
 	size_t first = wm_divide_path(tree, &search->path).first +
 		       wm_node_label(tree, search->path.items[0])->is_cut;
-	double whole = frames[wm_node_top(tree, innermost)].total.of[WM_SLOW];
+	double whole = frame_at(search, wm_node_top(tree, innermost)).total.of[WM_SLOW];
 
-	if (frames[innermost].total.of[WM_SLOW] >= SCATTERED * whole)
+	if (frame_at(search, innermost).total.of[WM_SLOW] >= SCATTERED * whole)
 		return innermost;
 	for (size_t i = search->path.count; i-- > first;)
-		if (frames[search->path.items[i]].total.of[WM_SLOW] >= GATHERED * whole)
+		if (frame_at(search, search->path.items[i]).total.of[WM_SLOW] >= GATHERED * whole)
 			return search->path.items[i];
 	return innermost;
 }
@@ -199,22 +267,22 @@ static uint32_t gather(const struct search *search, uint32_t innermost)
 static uint32_t divergence_frame(const struct search *search, bool is_work)
 {
 	const struct wm_call_tree *tree = &search->explanation->tree;
-	const struct frame *frames = search->frames;
 	const wm_u32_vec *path = &search->path;
 	size_t home = home_depth(search);
 	uint32_t innermost = *wm_vec_last(path);
 	uint32_t divergence = home && home < path->count ? path->items[home] : innermost;
-	double rare = RARE * frames[WM_TREE_ROOT].total.of[WM_TYPICAL];
+	double rare = RARE * frame_at(search, WM_TREE_ROOT).total.of[WM_TYPICAL];
 	size_t parted_at = SIZE_MAX;
 
 	for (size_t i = home; i < path->count; i++) {
 		uint32_t node = path->items[i];
+		struct times total = frame_at(search, node).total;
+		struct frame caller = frame_at(search, caller_on_path(search, i));
 
-		if (!stands_out(search, frames[node].total, &frames[caller_on_path(search, i)]))
+		if (!stands_out(search, total, &caller))
 			continue;
 		parted_at = i;
-		if (is_usual(search, frames[node].total) &&
-		    frames[node].total.of[WM_TYPICAL] >= rare)
+		if (is_usual(search, total) && total.of[WM_TYPICAL] >= rare)
 			continue;
 		return wm_node_label(tree, node)->is_cut && i + 1 < path->count
 			       ? path->items[i + 1]
@@ -224,8 +292,10 @@ static uint32_t divergence_frame(const struct search *search, bool is_work)
 		divergence = sharpest_parting(search, parted_at);
 	else if (is_work && !home && search->explanation->pools[WM_TYPICAL].count)
 		return gather(search, innermost);
-	return stands_out(search, frames[innermost].self, &frames[innermost]) ||
-			       wm_node_label(tree, divergence)->is_cut
+
+	struct frame last = frame_at(search, innermost);
+
+	return stands_out(search, last.self, &last) || wm_node_label(tree, divergence)->is_cut
 		       ? innermost
 		       : divergence;
 }
@@ -234,10 +304,9 @@ int wm_find_divergence(const struct wm_explanation *explanation, wm_cause_table 
 		       const char *home)
 {
 	WM_CLEANUP(search_free)
-	struct search search = { explanation, causes, home,
-				 calloc(explanation->tree.nodes.count + 1, sizeof(struct frame)) };
+	struct search search = { explanation, causes, home };
 
-	if (!search.frames || !sum_frames(&search))
+	if (!sum_frames(&search))
 		return -ENOMEM;
 	wm_vec_each(cause, causes) {
 		if (!find_path(&search, cause->key.node))

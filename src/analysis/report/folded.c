@@ -8,7 +8,10 @@
 struct folder {
 	const struct wm_report *report;
 	const struct wm_event_report *event;
-	wm_u32_vec nodes;
+	WM_VEC(struct leaf {
+		uint32_t node;
+		struct wm_weight self;
+	}) leaves;
 	wm_u32_vec labels;
 	struct wm_out line;
 	struct wm_out scratch;
@@ -16,7 +19,7 @@ struct folder {
 
 static void folder_free(struct folder *folder)
 {
-	wm_vec_free(&folder->nodes);
+	wm_vec_free(&folder->leaves);
 	wm_vec_free(&folder->labels);
 	wm_out_free(&folder->line);
 	wm_out_free(&folder->scratch);
@@ -28,7 +31,7 @@ static void write_context(struct folder *folder, uint32_t node, struct wm_out *o
 	const struct wm_report *report = folder->report;
 	const struct wm_sort *sort = &report->options.sort;
 	const struct wm_node *context = &report->tree.nodes.items[node];
-	struct wm_row row = { context->key.label, WM_NONE };
+	struct wm_row row = { wm_node_label_id(&report->tree, node), WM_NONE };
 
 	wm_out_printf(out, " %7.2f%%  %8" PRIu64,
 		      wm_percent(context->total.period, folder->event->total.period),
@@ -62,12 +65,12 @@ static const char *frame_text(struct folder *folder, uint32_t label)
 static bool write_stack(struct folder *folder, uint32_t node, struct wm_out *out)
 {
 	const struct wm_call_tree *tree = &folder->report->tree;
-	struct wm_weight weight = tree->nodes.items[node].self;
+	struct wm_weight weight = wm_node_self(tree, node);
 	enum wm_fold fold = folder->report->options.fold;
 
 	folder->labels.count = folder->line.size = 0;
 	for (; wm_node_is_frame(tree, node); node = wm_node_caller(tree, node))
-		if (!wm_vec_push(&folder->labels, tree->nodes.items[node].key.label))
+		if (!wm_vec_push(&folder->labels, wm_node_label_id(tree, node)))
 			return false;
 	for (size_t i = folder->labels.count; i-- > 0;) {
 		wm_out_folded(&folder->line, frame_text(folder, folder->labels.items[i]));
@@ -83,12 +86,11 @@ static bool write_stack(struct folder *folder, uint32_t node, struct wm_out *out
 	return !folder->line.error && !folder->scratch.error;
 }
 
-static int heavier_first(const void *left, const void *right, void *nodes)
+static int heavier_first(const void *left, const void *right)
 {
-	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-	const struct wm_node *all = nodes;
+	const struct leaf *a = left, *b = right;
 
-	return WM_COMPARE(all[b].self.period, all[a].self.period) ?: WM_COMPARE(a, b);
+	return WM_COMPARE(b->self.period, a->self.period) ?: WM_COMPARE(a->node, b->node);
 }
 
 static bool write_stacks(struct folder *folder, uint32_t context, struct wm_out *out)
@@ -97,23 +99,23 @@ static bool write_stacks(struct folder *folder, uint32_t context, struct wm_out 
 	const struct wm_report_options *options = &report->options;
 	bool fits = true;
 
-	folder->nodes.count = 0;
+	folder->leaves.count = 0;
 	for (struct wm_tree_walk walk = { &report->tree, context };
 	     fits && wm_tree_walk_next(&walk);) {
-		struct wm_weight self = report->tree.nodes.items[walk.node].self;
+		struct wm_weight self = wm_node_self(&report->tree, walk.node);
 
 		if (!walk.leaving && wm_weighs(self) &&
 		    (self.samples || options->fold != WM_FOLD_SAMPLES) &&
 		    wm_percent(self.period, folder->event->total.period) >= options->least_percent)
-			fits = wm_vec_push(&folder->nodes, walk.node);
+			fits = wm_vec_push(&folder->leaves, (struct leaf){ walk.node, self });
 	}
-	wm_vec_sort_with(&folder->nodes, heavier_first, report->tree.nodes.items);
+	wm_vec_sort(&folder->leaves, heavier_first);
 	if (options->row_limit)
-		folder->nodes.count = WM_MIN(folder->nodes.count, options->row_limit);
-	if (folder->nodes.count && wm_sort_keys(&options->sort) & ~WM_FRAME_KEYS)
+		folder->leaves.count = WM_MIN(folder->leaves.count, options->row_limit);
+	if (folder->leaves.count && wm_sort_keys(&options->sort) & ~WM_FRAME_KEYS)
 		write_context(folder, context, out);
-	wm_vec_each(node, &folder->nodes)
-		fits = fits && write_stack(folder, *node, out);
+	wm_vec_each(leaf, &folder->leaves)
+		fits = fits && write_stack(folder, leaf->node, out);
 	return fits;
 }
 

@@ -18,10 +18,10 @@ static bool move_stack(struct wm_report *report, const struct wm_call_tree *old,
 	uint32_t node = leaf;
 
 	for (path->labels.count = 0; wm_node_is_frame(old, node); node = wm_node_caller(old, node))
-		if (!wm_vec_push(&path->labels, old->nodes.items[node].key.label))
+		if (!wm_vec_push(&path->labels, wm_node_label_id(old, node)))
 			return false;
-	path->context = old->nodes.items[node].key.label;
-	path->weight = old->nodes.items[leaf].self;
+	path->context = wm_node_label_id(old, node);
+	path->weight = wm_node_self(old, leaf);
 	if (!edit(report, path))
 		return false;
 	if (path->context == WM_NONE)
@@ -29,20 +29,18 @@ static bool move_stack(struct wm_report *report, const struct wm_call_tree *old,
 	node = wm_call_tree_child(tree, WM_TREE_ROOT, path->context);
 	for (size_t i = path->labels.count; i-- > 0;)
 		node = wm_call_tree_child(tree, node, path->labels.items[i]);
-	if (node != WM_NONE)
-		wm_weight_add(&tree->nodes.items[node].self, path->weight);
-	return node != WM_NONE;
+	return wm_call_tree_weigh(tree, node, path->weight);
 }
 
 static int rebuild(struct wm_report *report, path_editor *edit)
 {
-	WM_CLEANUP(wm_call_tree_free) struct wm_call_tree old = { .nodes = report->tree.nodes };
+	WM_CLEANUP(wm_call_tree_free)
+	struct wm_call_tree old = wm_call_tree_take_nodes(&report->tree);
 	struct path path = {};
 	bool fits = true;
 
-	memset(&report->tree.nodes, 0, sizeof(report->tree.nodes));
 	for (uint32_t id = WM_TREE_ROOT + 1; id < old.nodes.count && fits; id++)
-		if (wm_weighs(old.nodes.items[id].self))
+		if (wm_weighs(wm_node_self(&old, id)))
 			fits = move_stack(report, &old, id, &path, edit);
 	wm_vec_free(&path.labels);
 	return fits ? wm_call_tree_finish(&report->tree) : -ENOMEM;

@@ -69,12 +69,11 @@ static int flatten_context(struct wm_report *report, uint32_t context, struct la
 	struct wm_event_report *event = event_of(report, context);
 
 	for (struct wm_tree_walk walk = { tree, context }; wm_tree_walk_next(&walk);) {
-		const struct wm_node *node = &tree->nodes.items[walk.node];
-
 		if (walk.node == context || wm_node_label(tree, walk.node)->is_cut)
 			continue;
 
-		struct label_state *state = &states[node->key.label];
+		uint32_t label = wm_node_label_id(tree, walk.node);
+		struct label_state *state = &states[label];
 
 		if (walk.leaving) {
 			state->open--;
@@ -83,13 +82,13 @@ static int flatten_context(struct wm_report *report, uint32_t context, struct la
 		if (state->context_node != context) {
 			*state = (struct label_state){ context, (uint32_t)event->rows.count };
 			if (!wm_vec_push(&event->rows,
-					 (struct wm_row){ tree->nodes.items[context].key.label,
-							  node->key.label }))
+					 (struct wm_row){ wm_node_label_id(tree, context), label }))
 				return -ENOMEM;
 		}
-		wm_weight_add(&event->rows.items[state->row].self, node->self);
+		wm_weight_add(&event->rows.items[state->row].self, wm_node_self(tree, walk.node));
 		if (state->open++ == 0)
-			wm_weight_add(&event->rows.items[state->row].total, node->total);
+			wm_weight_add(&event->rows.items[state->row].total,
+				      tree->nodes.items[walk.node].total);
 	}
 	return 0;
 }
@@ -154,13 +153,13 @@ static int add_tree_rows(struct wm_report *report)
 
 		struct wm_event_report *event = event_of(report, context);
 		struct wm_row row = {
-			.context = tree->nodes.items[context].key.label,
-			.label = walk.depth == 1 ? WM_NONE : node->key.label,
+			.context = wm_node_label_id(tree, context),
+			.label = walk.depth == 1 ? WM_NONE : wm_node_label_id(tree, walk.node),
 			.depth = (uint32_t)walk.depth - (headed ? 1 : 2),
 			.is_last = !node->next_sibling ||
 				   !is_heavy_enough(report, event,
 						    tree->nodes.items[node->next_sibling].total),
-			.self = node->self,
+			.self = wm_node_self(tree, walk.node),
 			.total = node->total,
 		};
 

@@ -181,7 +181,7 @@ static uint32_t category_of(const struct wm_label_key *label)
 
 static uint32_t frame_of(struct thread *thread, uint32_t node)
 {
-	uint32_t id = thread->firefox->thread_samples.tree.nodes.items[node].key.label;
+	uint32_t id = wm_node_label_id(&thread->firefox->thread_samples.tree, node);
 	const struct wm_label_key *label = label_of(thread, id);
 	struct function_key key = { label->dso ?: WM_UNKNOWN_NAME, label->function, label->file };
 	struct resource *resource = wm_table_put(&thread->resources, &key.dso);

@@ -37,12 +37,12 @@ static void paint_node(void *context, uint32_t node, struct wm_flame_paint *pain
 		paint->colour = wm_flame_blend(amount > 0 ? LITTLE_MORE : LITTLE_LESS,
 					       amount > 0 ? MUCH_MORE : MUCH_LESS,
 					       (uint8_t)(UINT8_MAX * fabs(amount) / larger));
-	snprintf(paint->note, sizeof(paint->note), "was %s%s: %s",
-		 wm_amount_text((double)diff->sides[WM_BEFORE].nodes.items[node].total.period,
-				diff->unit)
-			 .text,
-		 subjects[call.evidence],
-		 wm_change_text(&call.change, diff->unit, &painter->scratch));
+	snprintf(
+		paint->note, sizeof(paint->note), "was %s%s: %s",
+		wm_amount_text((double)wm_diff_node_total(diff, WM_BEFORE, node).period, diff->unit)
+			.text,
+		subjects[call.evidence],
+		wm_change_text(&call.change, diff->unit, &painter->scratch));
 }
 
 /* What has no width in the picture. */
@@ -51,8 +51,8 @@ static double vanished(const struct wm_diff *diff)
 	double sum = 0;
 
 	for (size_t node = 0; node < diff->tree.nodes.count; node++)
-		if (!wm_weighs(diff->sides[WM_AFTER].nodes.items[node].total))
-			sum += (double)diff->sides[WM_BEFORE].nodes.items[node].self.period;
+		if (!wm_weighs(wm_diff_node_total(diff, WM_AFTER, node)))
+			sum += (double)wm_diff_node_self(diff, WM_BEFORE, node).period;
 	return sum;
 }
 

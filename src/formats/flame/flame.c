@@ -73,7 +73,7 @@ static int lay_out(struct drawing *drawing)
 				       node->total };
 
 		if (walk.leaving)
-			start += node->self.period;
+			start += wm_node_self(tree, walk.node).period;
 		if (walk.leaving || walk.depth == 0)
 			continue;
 		if (walk.depth == 1 &&
@@ -245,7 +245,7 @@ static int write_frames(struct drawing *drawing, struct wm_json *json)
 		wm_json_u64(json, NULL, frame->depth);
 		wm_json_u64(json, NULL, frame->start);
 		wm_json_u64(json, NULL, frame->weight.period);
-		wm_json_u64(json, NULL, drawing->flame->tree->nodes.items[frame->node].self.period);
+		wm_json_u64(json, NULL, wm_node_self(drawing->flame->tree, frame->node).period);
 		wm_json_u64(json, NULL, frame->weight.samples);
 		wm_json_u64(json, NULL, paint.colour);
 		if (!write_text_id(drawing, json, name) ||

@@ -29,7 +29,7 @@ static int write_stacks(const struct wm_call_tree *tree, uint32_t event, struct 
 	WM_AUTO_VEC wm_u64_vec lengths = {}; /* of the line, before each depth */
 
 	for (struct wm_tree_walk walk = { tree, WM_TREE_ROOT }; wm_tree_walk_next(&walk);) {
-		struct wm_weight self = tree->nodes.items[walk.node].self;
+		struct wm_weight self = wm_node_self(tree, walk.node);
 
 		if (walk.depth == 0)
 			continue;

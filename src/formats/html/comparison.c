@@ -96,9 +96,9 @@ static void write_calls(const struct wm_diff *diff, struct wm_page *page)
 		struct wm_call_change call = wm_diff_call(diff, node);
 		int64_t row[] = {
 			(int64_t)wm_node_caller(&diff->tree, node) - 1,
-			diff->tree.nodes.items[node].key.label,
-			wm_page_bounded(diff->sides[WM_BEFORE].nodes.items[node].self.period),
-			wm_page_bounded(diff->sides[WM_AFTER].nodes.items[node].self.period),
+			wm_node_label_id(&diff->tree, node),
+			wm_page_bounded(wm_diff_node_self(diff, WM_BEFORE, node).period),
+			wm_page_bounded(wm_diff_node_self(diff, WM_AFTER, node).period),
 			whole(call.change.values[WM_BEFORE]),
 			whole(call.change.values[WM_AFTER]),
 			whole(call.change.margin),

@@ -338,9 +338,8 @@ static int fill_tree(struct summer *summer)
 			node = add_waker_frames(summer, node,
 						summer->wakers.items[source - WOKEN].key,
 						wakers.items[source - WOKEN].node);
-		if (node == WM_NONE)
+		if (!wm_call_tree_weigh(tree, node, cell.weight))
 			return -ENOMEM;
-		wm_weight_add(&tree->nodes.items[node].self, cell.weight);
 	}
 	return wm_call_tree_finish(tree);
 }
