@@ -35,6 +35,7 @@ void wm_span_index_free(struct wm_span_index *index)
 	}
 	wm_table_free(&index->threads);
 	wm_vec_free(&index->longest);
+	wm_table_free(&index->names);
 }
 
 static uint64_t length(const struct wm_window *span)
@@ -60,34 +61,68 @@ static bool open_span(wm_window_vec *open, const struct wm_window *span)
 	return wm_vec_push(open, *span);
 }
 
-static bool advance(struct wm_thread_spans *thread, uint64_t time)
+/* Notes a name, and says whether this pass had met it before. NULL when memory runs out. */
+static struct wm_met_name *meet(struct wm_span_index *index, const char *name, bool *again)
 {
-	if (time < thread->asked)
-		thread->begun = thread->open.count = 0;
-	thread->asked = time;
-	for (size_t i = thread->open.count; i-- > 0;)
-		if (thread->open.items[i].end < time)
-			wm_vec_erase(&thread->open, i, 1);
-	while (thread->begun < thread->all.count &&
-	       thread->all.items[thread->begun].begin <= time) {
+	struct wm_met_name *met = wm_table_put(&index->names, &name);
+
+	if (met) {
+		*again = met->pass == index->pass;
+		met->pass = index->pass;
+	}
+	return met;
+}
+
+static bool has_due_span(const struct wm_thread_spans *thread, uint64_t time)
+{
+	return thread->begun < thread->all.count && thread->all.items[thread->begun].begin <= time;
+}
+
+static bool open_due_spans(struct wm_span_index *index, struct wm_thread_spans *thread,
+			   uint64_t time)
+{
+	bool has_rival;
+
+	index->pass++;
+	wm_vec_each(span, &thread->open)
+		if (!meet(index, span->name, &has_rival))
+			return false;
+	while (has_due_span(thread, time)) {
 		const struct wm_window *span = &thread->all.items[thread->begun++];
 
-		if (span->end >= time && !open_span(&thread->open, span))
+		if (span->end < time)
+			continue;
+		if (!meet(index, span->name, &has_rival) ||
+		    !(has_rival ? open_span(&thread->open, span)
+				: wm_vec_push(&thread->open, *span)))
 			return false;
 	}
 	return true;
 }
 
-static bool keep_longest(wm_window_vec *longest, const struct wm_window *span)
+static bool advance(struct wm_span_index *index, struct wm_thread_spans *thread, uint64_t time)
 {
-	wm_vec_each(rival, longest) {
-		if (rival->name != span->name)
-			continue;
-		if (length(span) > length(rival))
-			*rival = *span;
-		return true;
+	if (time < thread->asked)
+		thread->begun = thread->open.count = 0;
+	thread->asked = time;
+	wm_vec_keep(span, &thread->open, span->end >= time);
+	return !has_due_span(thread, time) || open_due_spans(index, thread, time);
+}
+
+static bool keep_longest(struct wm_span_index *index, const struct wm_window *span)
+{
+	bool has_rival;
+	struct wm_met_name *met = meet(index, span->name, &has_rival);
+
+	if (!met)
+		return false;
+	if (!has_rival) {
+		met->place = index->longest.count;
+		return wm_vec_push(&index->longest, *span);
 	}
-	return wm_vec_push(longest, *span);
+	if (length(span) > length(&index->longest.items[met->place]))
+		index->longest.items[met->place] = *span;
+	return true;
 }
 
 const wm_window_vec *wm_span_index_at(struct wm_span_index *index, int32_t tid, uint64_t time)
@@ -97,10 +132,11 @@ const wm_window_vec *wm_span_index_at(struct wm_span_index *index, int32_t tid, 
 	index->longest.count = 0;
 	if (!thread)
 		return &index->longest;
-	if (!advance(thread, time))
+	if (!advance(index, thread, time))
 		return NULL;
+	index->pass++;
 	wm_vec_each(span, &thread->open)
-		if (!keep_longest(&index->longest, span))
+		if (!keep_longest(index, span))
 			return NULL;
 	return &index->longest;
 }

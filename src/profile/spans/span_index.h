@@ -24,6 +24,13 @@ struct wm_span_index {
 		wm_window_vec open;
 	}) threads;
 	wm_window_vec longest;
+	/* Which names a pass over a thread's open spans has met, so that none is searched for. */
+	WM_TABLE(struct wm_met_name {
+		const char *key;
+		uint64_t pass;
+		size_t place; /* in longest */
+	}) names;
+	uint64_t pass;
 };
 
 void wm_span_index_free(struct wm_span_index *index);
