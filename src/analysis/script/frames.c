@@ -2,8 +2,14 @@
 
 #include "base/text/escape.h"
 
+/* Together these bound the memory for callers' texts. */
+enum { CALLER_TEXTS = 4096, LONGEST_CALLER_TEXT = WM_KIB(4) };
+
 void wm_frame_texts_free(struct wm_frame_texts *texts)
 {
+	wm_vec_each(caller, &texts->callers)
+		wm_out_free(&caller->text);
+	wm_vec_free(&texts->callers);
 	wm_vec_free(&texts->by_location);
 	wm_arena_free(&texts->arena);
 }
@@ -96,8 +102,8 @@ int wm_frame_texts_write(struct wm_frame_texts *texts, uint32_t location, struct
 	return copy_text(texts, location, out);
 }
 
-int wm_frame_texts_write_stack(struct wm_frame_texts *texts, uint32_t stack, uint64_t limit,
-			       struct wm_out *out)
+static int write_each(struct wm_frame_texts *texts, uint32_t stack, uint64_t limit,
+		      struct wm_out *out)
 {
 	int rc = 0;
 
@@ -108,4 +114,61 @@ int wm_frame_texts_write_stack(struct wm_frame_texts *texts, uint32_t stack, uin
 		stack = top.caller;
 	}
 	return rc;
+}
+
+/* Keeps the text, if it is short enough. All of its locations have been written before. */
+static int keep_callers(struct wm_frame_texts *texts, struct wm_caller_text *callers)
+{
+	uint32_t stack = callers->stack;
+	size_t size = 0;
+
+	for (uint64_t left = callers->limit; stack != WM_EMPTY_STACK && left > 0; left--) {
+		struct wm_stack_key top = wm_stack_top(wm_profile_stacks(texts->profile), stack);
+
+		size += texts->by_location.items[top.location].size;
+		if (size >= LONGEST_CALLER_TEXT)
+			return 0;
+		stack = top.caller;
+	}
+	callers->text.fd = -1;
+	return write_each(texts, callers->stack, callers->limit, &callers->text)
+		       ?: callers->text.error;
+}
+
+static int write_callers(struct wm_frame_texts *texts, uint32_t stack, uint64_t limit,
+			 struct wm_out *out)
+{
+	enum { SIGHTINGS_TO_KEEP = 3 };
+
+	if (!wm_vec_extend_to(&texts->callers, CALLER_TEXTS))
+		return -ENOMEM;
+
+	struct wm_caller_text *callers = &texts->callers.items[stack % CALLER_TEXTS];
+
+	if (callers->stack != stack || callers->limit != limit) {
+		callers->stack = stack;
+		callers->limit = limit;
+		callers->sightings = callers->text.size = 0;
+	}
+	if (callers->text.size) {
+		wm_out_bytes(out, callers->text.data, callers->text.size);
+		return 0;
+	}
+
+	int rc = write_each(texts, stack, limit, out);
+
+	return rc == 0 && ++callers->sightings == SIGHTINGS_TO_KEEP ? keep_callers(texts, callers)
+								    : rc;
+}
+
+int wm_frame_texts_write_stack(struct wm_frame_texts *texts, uint32_t stack, uint64_t limit,
+			       struct wm_out *out)
+{
+	if (stack == WM_EMPTY_STACK || !limit)
+		return 0;
+
+	struct wm_stack_key top = wm_stack_top(wm_profile_stacks(texts->profile), stack);
+
+	return copy_text(texts, top.location, out)
+		       ?: write_callers(texts, top.caller, limit - 1, out);
 }

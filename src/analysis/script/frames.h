@@ -13,6 +13,14 @@ struct wm_frame_texts {
 		size_t size;
 	}) by_location;
 	struct wm_arena arena;
+	/* Stacks that have the same callers mostly come again, and get all their lines in one copy.
+	 */
+	WM_VEC(struct wm_caller_text {
+		uint32_t stack;
+		uint32_t sightings;
+		uint64_t limit;
+		struct wm_out text; /* empty unless it has been kept */
+	}) callers;
 };
 
 void wm_frame_texts_free(struct wm_frame_texts *texts);

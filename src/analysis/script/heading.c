@@ -89,6 +89,34 @@ static bool remember(struct wm_recent_heading *recent, const struct wm_heading *
 	return true;
 }
 
+/* The start of an array. To copy all of it, whose size is a constant, needs no call. */
+WM_INLINE void write_part(const char *array, size_t whole, size_t size, struct wm_out *out)
+{
+	char *to = wm_out_claim(out, whole);
+
+	if (!to)
+		return;
+	memcpy(to, array, whole);
+	out->size -= whole - size;
+}
+
+void wm_write_recent_number(struct wm_recent_number *recent, uint64_t value, size_t width,
+			    struct wm_out *out)
+{
+	if (wm_likely(recent->size && recent->value == value)) {
+		write_part(recent->text, sizeof(recent->text), recent->size, out);
+		return;
+	}
+
+	/* With room for the text and its terminator, this output never grows. */
+	struct wm_out text = { recent->text, .capacity = sizeof(recent->text), .fd = -1 };
+
+	wm_out_decimal(&text, value, WM_MIN(width, sizeof(recent->text) - 1), ' ');
+	recent->value = value;
+	recent->size = text.size;
+	wm_out_bytes(out, text.data, text.size);
+}
+
 WM_INLINE void write_fraction(uint64_t time, bool nanoseconds, struct wm_out *out)
 {
 	uint32_t value = (uint32_t)(time % WM_SECOND);
@@ -133,13 +161,13 @@ void wm_write_heading(struct wm_headings *headings, const struct wm_heading *hea
 	struct wm_recent_heading *recent = &headings->recent[slot];
 
 	if (wm_likely(is_same(&recent->key, heading)) || remember(recent, heading, out))
-		wm_out_bytes(out, recent->text, recent->size);
+		write_part(recent->text, sizeof(recent->text), recent->size, out);
 	if (wm_unlikely(heading->fields & WM_FIELD(TOD)))
 		write_time_of_day(headings, time, out);
 	if (heading->fields & WM_FIELD(TIME)) {
 		if (wm_unlikely(headings->since_first || headings->since_previous))
 			time = relative_time(headings, time);
-		wm_out_decimal(out, time / WM_SECOND, SECONDS_WIDTH, ' ');
+		wm_write_recent_number(&headings->seconds, time / WM_SECOND, SECONDS_WIDTH, out);
 		write_fraction(time, headings->nanoseconds, out);
 		wm_out_text(out, ": ");
 	}

@@ -13,6 +13,17 @@ struct wm_heading {
 	bool above_stack; /* then it is not indented, by which other tools know it */
 };
 
+/* A number that is mostly the same as on the last line. Zero-initialised is empty. */
+struct wm_recent_number {
+	uint64_t value;
+	size_t size;
+	char text[24];
+};
+
+/* Writes it as wm_out_decimal would, with spaces. Its width is always the same. */
+void wm_write_recent_number(struct wm_recent_number *recent, uint64_t value, size_t width,
+			    struct wm_out *out);
+
 enum { WM_RECENT_HEADINGS = 64 };
 
 /* A thread's headings differ only in their times, so the rest of the text is kept. */
@@ -22,6 +33,7 @@ struct wm_headings {
 	bool since_first;
 	bool since_previous;
 	uint64_t origin; /* of such times */
+	struct wm_recent_number seconds;
 	struct wm_recent_heading {
 		struct wm_heading key;
 		char text[80];

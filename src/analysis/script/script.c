@@ -35,6 +35,7 @@ struct script {
 	struct wm_out *destination;
 	struct wm_out *out; /* the destination; from the first tracepoint on, the batch's text */
 	struct wm_trace_batch batch;
+	struct wm_recent_number period;
 	bool is_choosy;      /* about CPUs or functions */
 	uint64_t next_flush; /* while reading a pipe, which someone may be watching; else 0 */
 
@@ -198,7 +199,7 @@ static int write_sample(struct script *script, const struct wm_item *item)
 	write_heading(script, item, style->fields, style->has_stack);
 	if (style->fields & WM_FIELD(PERIOD) ||
 	    (member != style && member->fields & WM_FIELD(PERIOD))) {
-		wm_out_decimal(script->out, item->weight, PERIOD_WIDTH, ' ');
+		wm_write_recent_number(&script->period, item->weight, PERIOD_WIDTH, script->out);
 		wm_out_char(script->out, ' ');
 	}
 	if (style->fields & WM_FIELD(EVENT))
