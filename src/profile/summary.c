@@ -217,6 +217,8 @@ uint32_t wm_call_tree_context(struct wm_call_tree *tree, const struct wm_item *i
 static bool add_batch(struct wm_tally *tally, const struct wm_cell *batch, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
+		wm_tally_prefetch_cell(tally, batch[i].key.stack);
+	for (size_t i = 0; i < count; i++)
 		if (!wm_tally_add(tally, batch[i].key.context, batch[i].key.stack, batch[i].weight))
 			return false;
 	return true;

@@ -48,6 +48,13 @@ WM_INLINE void wm_tally_prefetch(const struct wm_tally *tally, uint32_t stack)
 		__builtin_prefetch(&tally->by_stack.items[stack]);
 }
 
+/* The second step, once the first has had time. */
+WM_INLINE void wm_tally_prefetch_cell(const struct wm_tally *tally, uint32_t stack)
+{
+	if (stack < tally->by_stack.count && tally->by_stack.items[stack])
+		__builtin_prefetch(&tally->firsts.items[tally->by_stack.items[stack] - 1], 1);
+}
+
 WM_INLINE bool wm_tally_add(struct wm_tally *tally, uint32_t context, uint32_t stack,
 			    struct wm_weight weight)
 {

@@ -62,7 +62,7 @@ void wm_order_discard(struct wm_order *order);
  */
 WM_INLINE void wm_queued_prefetch(const struct wm_queued *record)
 {
-	enum { LARGE = 2048, TOP = 768 };
+	enum { LARGE = 2048, TOP = 1536 };
 
 	__builtin_prefetch(record->data);
 	__builtin_prefetch(record->data + WM_MIN(record->size, WM_CACHE_LINE));

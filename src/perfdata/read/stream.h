@@ -16,7 +16,10 @@ struct wm_raw_record {
 	bool lasting;    /* the bytes are the caller's memory, not our buffer */
 };
 
-enum { WM_STREAM_LOOKAHEAD = 16 }; /* records */
+enum {
+	WM_STREAM_LOOKAHEAD = 16,    /* records */
+	WM_FAULT_AROUND = WM_KIB(64) /* what Linux maps of a file at one fault */
+};
 
 struct wm_stream {
 	const uint8_t *at;
@@ -59,6 +62,9 @@ WM_INLINE int wm_stream_next(struct wm_stream *stream, struct wm_raw_record *raw
 	size_t ahead = WM_MAX(WM_STREAM_LOOKAHEAD * (size_t)header.size, WM_KIB(4));
 
 	if (left > ahead) {
+		/* A prefetch from a page that is not mapped yet is dropped. */
+		if (wm_unlikely((uintptr_t)(stream->at + ahead) % WM_FAULT_AROUND < header.size))
+			(void)*(const volatile uint8_t *)(stream->at + ahead);
 		__builtin_prefetch(stream->at + ahead);
 		__builtin_prefetch(stream->at + ahead - WM_CACHE_LINE);
 	}
