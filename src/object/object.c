@@ -20,6 +20,7 @@ struct wm_object {
 	struct wm_cfi *cfi;
 	struct wm_functions functions;
 	struct wm_go *go;
+	bool sought_go;
 	struct wm_dwarf *dwarf;
 	bool kept_symbols, sought_debug, loaded_functions, loaded_dwarf;
 	WM_TABLE(struct known_call {
@@ -322,10 +323,17 @@ struct wm_cfi *wm_object_cfi(struct wm_object *object)
 	return object->cfi;
 }
 
+static int seek_go(struct wm_object *object)
+{
+	int rc = object->sought_go ? 0 : wm_go_open(object->elf, &object->go);
+
+	object->sought_go = rc >= 0;
+	return rc;
+}
+
 const struct wm_go *wm_object_go(struct wm_object *object)
 {
-	if (!object->go)
-		wm_go_open(object->elf, &object->go);
+	seek_go(object);
 	return object->go;
 }
 
@@ -339,7 +347,7 @@ int wm_object_keep_symbols(struct wm_object *object)
 	wm_functions_keep(elf);
 	wm_dwarf_keep(elf);
 	wm_elf_named(elf, ".gnu_debuglink");
-	if (!object->go && wm_go_open(elf, &object->go) < 0)
+	if (seek_go(object) < 0)
 		return -ENOMEM;
 	return elf->out_of_memory ? -ENOMEM : 0;
 }
@@ -348,8 +356,7 @@ static int load_functions(struct wm_object *object)
 {
 	if (object->loaded_functions)
 		return 0;
-	if (seek_debug_file(object, true) < 0 ||
-	    (!object->go && wm_go_open(object->elf, &object->go) < 0))
+	if (seek_debug_file(object, true) < 0 || seek_go(object) < 0)
 		return -ENOMEM;
 
 	int rc = wm_functions_load(&object->functions, object, object->elf, object->debug);
