@@ -12,6 +12,7 @@
 #include "base/os/file.h"
 #include "base/os/library.h"
 #include "event/refusal.h"
+#include "record/target/host.h"
 
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
@@ -77,12 +78,20 @@ static bool has_traced_events(const struct wm_record_options *options)
 	return wm_wants_activity(options);
 }
 
+static bool has_return_tracepoint(void)
+{
+	return !wm_host_kernel_is_before(6, 16);
+}
+
 /* Each program takes the verifier's time, and those on tracepoints a little of every task's. */
 static bool is_needed(const char *name, const struct wm_record_options *options,
 		      const struct wm_target *target)
 {
 	if (strcmp(name, "enroll_threads") == 0)
 		return !target->command;
+	if (strcmp(name, has_return_tracepoint() ? "return_by_kprobe" : "return_by_tracepoint") ==
+	    0)
+		return false;
 	if (strcmp(name, "follow_span") == 0)
 		return options->probes.count;
 	if (strcmp(name, "follow_heap") == 0)
@@ -171,11 +180,12 @@ static int attach_to_returns(struct wm_bpf *bpf)
 {
 	struct bpf_program *probe = program(bpf, "return_by_kprobe");
 
-	return keep(bpf, CALL(bpf_program__attach_raw_tracepoint)(program(bpf, "return_by_tracepoint"),
-							    "sched_exit_tp")
+	if (has_return_tracepoint())
+		return keep(bpf, CALL(bpf_program__attach_raw_tracepoint)(
+					 program(bpf, "return_by_tracepoint"), "sched_exit_tp"));
+	return keep(bpf, CALL(bpf_program__attach_kprobe)(probe, false, "finish_task_switch.isra.0")
 				 ?: CALL(bpf_program__attach_kprobe)(probe, false,
-							       "finish_task_switch.isra.0")
-				 ?: CALL(bpf_program__attach_kprobe)(probe, false, "finish_task_switch"));
+								     "finish_task_switch"));
 }
 
 /* The programs whose sections name their places. */
@@ -185,7 +195,7 @@ static int attach_all(struct wm_bpf *bpf, bool has_waits, struct wm_error *err)
 	int rc = has_waits ? attach_to_returns(bpf) : 0;
 
 	if (rc < 0)
-		return wm_fail(err, -rc, "this kernel has neither sched_exit_tp nor kprobes");
+		return wm_fail(err, -rc, "it needs Linux 6.16, or kprobes");
 	/* What ends an interrupt comes first, or one could seem to go on for ever. */
 	while ((each = CALL(bpf_object__prev_program)(bpf->object, each))) {
 		const char *section = CALL(bpf_program__section_name)(each);

@@ -2,12 +2,12 @@
 
 #include <inttypes.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
 
 #include "base/text/units.h"
 #include "event/cpus.h"
 #include "event/tracefs.h"
 #include "record/bpf/loader.h"
+#include "record/target/host.h"
 
 enum {
 	/* Left for mapped files, signposts and the like. */
@@ -76,18 +76,6 @@ void wm_sampler_close(struct wm_sampler *sampler)
 	wm_vec_free(&sampler->tids);
 }
 
-static bool kernel_is_before(long major, long minor)
-{
-	struct utsname host = {};
-	char *rest;
-
-	uname(&host);
-
-	long its_major = strtol(host.release, &rest, 10);
-
-	return its_major < major || (its_major == major && strtol(rest + 1, NULL, 10) < minor);
-}
-
 static int explain(const struct wm_sampler *sampler, int rc, const struct wm_event_spec *spec,
 		   struct wm_error *err)
 {
@@ -99,7 +87,7 @@ static int explain(const struct wm_sampler *sampler, int rc, const struct wm_eve
 		return wm_fail(err, EINVAL,
 			       "following threads without child processes needs Linux 5.13");
 	if (rc == -EINVAL && !spec->is_member && spec->attr.sample_type & WM_SAMPLE_READ &&
-	    spec->attr.flags & WM_ATTR_INHERIT && kernel_is_before(6, 12))
+	    spec->attr.flags & WM_ATTR_INHERIT && wm_host_kernel_is_before(6, 12))
 		return wm_fail(err, EINVAL,
 			       "before Linux 6.12, :S cannot follow new threads; add --no-inherit");
 	return wm_explain_refusal(rc, spec, &sampler->permissions, err);

@@ -33,6 +33,18 @@ static const char *cpu_name(struct wm_header *header)
 	return name ? wm_arena_copy(&header->arena, name + 2, strcspn(name + 2, "\n")) : NULL;
 }
 
+bool wm_host_kernel_is_before(long major, long minor)
+{
+	struct utsname host = {};
+	char *rest;
+
+	uname(&host);
+
+	long its_major = strtol(host.release, &rest, 10);
+
+	return its_major < major || (its_major == major && strtol(rest + 1, NULL, 10) < minor);
+}
+
 int wm_host_describe(struct wm_header *header, char *const *argv)
 {
 	struct utsname host;

@@ -4,6 +4,8 @@
 #include "perfdata/layout/header.h"
 #include "record/synthesize.h"
 
+bool wm_host_kernel_is_before(long major, long minor);
+
 /* Fills in the host, kernel, CPU, clock and command line. argv may be NULL. */
 int wm_host_describe(struct wm_header *header, char *const *argv);
 

@@ -75,9 +75,12 @@ static __always_inline void put_undisturbed(struct wm_bpf_ring *ring, const void
 	volatile struct wm_bpf_ring *counters = ring;
 	__u64 at = counters->reserved;
 
-	if (!KEEPS_STORES_IN_ORDER || settings.has_nmi ||
-	    at + size - counters->tail > settings.ring_size) {
+	if (!KEEPS_STORES_IN_ORDER || settings.has_nmi) {
 		put(ring, record, size);
+		return;
+	}
+	if (at + size - counters->tail > settings.ring_size) {
+		counters->lost++;
 		return;
 	}
 	counters->reserved = at + size;

@@ -243,7 +243,7 @@ static __always_inline int come_back(void *context)
 	return 0;
 }
 
-/* The loader attaches one of these two. The tracepoint came with Linux 6.16. */
+/* The loader takes one of these two. The tracepoint came with Linux 6.16. */
 SEC("raw_tp")
 int return_by_tracepoint(__u64 *arguments)
 {
