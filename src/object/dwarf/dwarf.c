@@ -143,6 +143,7 @@ static int open_shared_file(struct wm_dwarf *dwarf, const struct wm_search *sear
 
 	if (rc < 0)
 		return rc == -ENOENT ? 0 : rc;
+	dwarf->shared_file->section_cache = search->section_cache;
 	wm_dwarf_view_read(&dwarf->shared, dwarf->shared_file, "");
 	wm_elf_park(dwarf->shared_file);
 	rc = wm_dwarf_view_open(&dwarf->shared);
@@ -178,7 +179,7 @@ int wm_dwarf_open(struct wm_elf *elf, const char *binary_path, const struct wm_s
 		  const struct wm_search *search, struct wm_dwarf **dwarf)
 {
 	*dwarf = NULL;
-	if (!wm_elf_named(elf, ".debug_info").size)
+	if (!wm_elf_section(elf, ".debug_info"))
 		return 0;
 
 	struct wm_dwarf *opened = calloc(1, sizeof(*opened));
@@ -189,9 +190,10 @@ int wm_dwarf_open(struct wm_elf *elf, const char *binary_path, const struct wm_s
 	opened->splits = (struct wm_splits){ .binary_path = binary_path, .search = search };
 	opened->unit_ranges = (struct wm_ranges){ .code = code_range(elf), .budget = MAX_RANGES };
 	opened->scope_ranges = opened->unit_ranges;
+	elf->section_cache = search->section_cache;
 	wm_dwarf_view_read(&opened->view, elf, "");
 
-	int rc = wm_dwarf_view_open(&opened->view);
+	int rc = opened->view.sections[WM_DEBUG_INFO].size ? wm_dwarf_view_open(&opened->view) : 0;
 
 	if (rc == 0 && opened->view.shell.handle)
 		rc = open_shared_file(opened, search) ?: read_aranges(opened, elf);
@@ -348,7 +350,9 @@ static int load_unit(struct wm_dwarf *dwarf, struct unit_entry *entry)
 	if (!unit)
 		return -ENOMEM;
 	entry->tried = true;
-	if (!wm_unit_read(&dwarf->view, entry->key, &unit->encoding))
+	if (!wm_sparse_info_fill(dwarf->view.sparse_info,
+				 wm_dwarf_cursor(&dwarf->view, WM_DEBUG_INFO, entry->key).at) ||
+	    !wm_unit_read(&dwarf->view, entry->key, &unit->encoding))
 		return 0;
 	unit->scope = (uint32_t)dwarf->scopes.count;
 	if (wm_splits_resolve(&dwarf->splits, &unit->encoding) < 0 ||

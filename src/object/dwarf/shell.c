@@ -9,6 +9,7 @@ struct wm_shell_image {
 	Elf64_Ehdr header;
 	Elf64_Shdr sections[FIRST_SECTION + WM_SHELL_SECTIONS];
 	char names[1 + WM_SHELL_SECTIONS][WM_SHELL_NAME_SIZE];
+	void *owner;
 };
 
 static void put_in_order(void *data, size_t size, Elf_Type type, unsigned byte_order)
@@ -39,6 +40,7 @@ static void build_image(struct wm_shell_image *image, struct wm_shell_contents c
 			.sh_offset = offsetof(struct wm_shell_image, names),
 			.sh_size = sizeof(image->names),
 		},
+		.owner = contents.owner,
 	};
 	memcpy(&image->names[1], contents.names, contents.count * WM_SHELL_NAME_SIZE);
 	for (size_t i = 0; i < contents.count; i++)
@@ -66,6 +68,13 @@ int wm_dwarf_shell_open(struct wm_dwarf_shell *shell, struct wm_shell_contents c
 	}
 	shell->handle = dwarf_begin_elf(shell->elf, DWARF_C_READ, NULL);
 	return 0;
+}
+
+void *wm_dwarf_shell_owner(const Dwarf_Die *die)
+{
+	const void *image = elf_rawfile(dwarf_getelf(dwarf_cu_getdwarf(die->cu)), NULL);
+
+	return ((const struct wm_shell_image *)image)->owner;
 }
 
 void wm_dwarf_shell_close(struct wm_dwarf_shell *shell)

@@ -17,6 +17,7 @@ struct wm_shell_contents {
 	const char (*names)[WM_SHELL_NAME_SIZE];
 	const struct wm_bytes *sections; /* whose bytes must outlive the shell */
 	size_t count;
+	void *owner;
 };
 
 /* Zero-initialised is closed. */
@@ -29,3 +30,6 @@ struct wm_dwarf_shell {
 /* Close the shell even on failure. */
 int wm_dwarf_shell_open(struct wm_dwarf_shell *shell, struct wm_shell_contents contents);
 void wm_dwarf_shell_close(struct wm_dwarf_shell *shell);
+
+/* That of the contents which a DIE is from. */
+void *wm_dwarf_shell_owner(const Dwarf_Die *die);

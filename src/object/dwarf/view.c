@@ -20,14 +20,21 @@ void wm_dwarf_view_read(struct wm_dwarf_view *view, struct wm_elf *elf, const ch
 
 		snprintf(name, sizeof(name), "%.*s%s", WM_SHELL_NAME_SIZE, section_names[i],
 			 suffix);
-		view->sections[i] = wm_elf_named(elf, name);
+
+		struct wm_elf_section_entry *section = wm_elf_section(elf, name);
+
+		/* A split unit has a file, or a part of one, to itself. */
+		if (i == WM_DEBUG_INFO && !suffix[0])
+			view->sparse_info = wm_sparse_info_open(elf, section, &view->sections[i]);
+		if (!view->sections[i].data)
+			view->sections[i] = wm_elf_contents(elf, section);
 	}
 }
 
 int wm_dwarf_view_open(struct wm_dwarf_view *view)
 {
 	struct wm_shell_contents contents = { &view->elf->header, section_names, view->sections,
-					      WM_DEBUG_SECTIONS };
+					      WM_DEBUG_SECTIONS, view->sparse_info };
 
 	return view->elf->out_of_memory ? -ENOMEM : wm_dwarf_shell_open(&view->shell, contents);
 }
@@ -35,6 +42,7 @@ int wm_dwarf_view_open(struct wm_dwarf_view *view)
 void wm_dwarf_view_close(struct wm_dwarf_view *view)
 {
 	wm_dwarf_shell_close(&view->shell);
+	wm_sparse_info_close(view->sparse_info);
 	*view = (struct wm_dwarf_view){};
 }
 
@@ -82,5 +90,10 @@ bool wm_die_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
 	 */
 	if (attribute.form == DW_FORM_ref_sup4 || attribute.form == DW_FORM_ref_sup8)
 		attribute.form = DW_FORM_GNU_ref_alt;
-	return dwarf_formref_die(&attribute, target);
+
+	const Dwarf_CU *from = die->cu;
+
+	return dwarf_formref_die(&attribute, target) &&
+	       (target->cu == from ||
+		wm_sparse_info_fill(wm_dwarf_shell_owner(target), target->addr));
 }

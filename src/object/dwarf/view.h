@@ -6,7 +6,7 @@
 #pragma once
 
 #include "object/dwarf/shell.h"
-#include "object/elf/elf_reader.h"
+#include "object/dwarf/sparse_info.h"
 
 enum wm_debug_section {
 	WM_DEBUG_INFO,
@@ -25,6 +25,7 @@ struct wm_dwarf_view {
 	struct wm_bytes sections[WM_DEBUG_SECTIONS];
 	struct wm_elf *elf;
 	struct wm_dwarf_shell shell;
+	struct wm_sparse_info *sparse_info; /* NULL if .debug_info has been read whole */
 };
 
 /* Fills in sections from elf. suffix is "" or ".dwo". */
@@ -48,4 +49,5 @@ WM_INLINE uint64_t wm_dwarf_sized(struct wm_cursor *cur, size_t size)
 /* A DIE's own attribute; NULL or fallback if it has none. */
 const char *wm_die_string(Dwarf_Die *die, unsigned name);
 uint64_t wm_die_number(Dwarf_Die *die, unsigned name, uint64_t fallback);
+/* Reads the target's unit too, if that has yet to be done. */
 bool wm_die_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target);

@@ -7,7 +7,9 @@
 #include "base/memory.h"
 #include "base/os/file.h"
 #include "base/strings.h"
+#include "base/text/units.h"
 #include "object/elf/decompress.h"
+#include "object/elf/section_cache.h"
 
 #ifndef ELFCOMPRESS_ZSTD
 #define ELFCOMPRESS_ZSTD 2
@@ -18,6 +20,7 @@ enum {
 	MAX_SECTIONS = 1 << 20,
 	MAX_NOTES_SIZE = 4096, /* how far into each run of notes a build id is sought */
 	MAX_EXPANSION = 1032,  /* the most that zlib can achieve */
+	SMALLEST_CACHED = 128 << 10,
 };
 
 static bool same_version(const struct wm_elf *elf, int fd)
@@ -76,43 +79,85 @@ static bool is_zdebug(const struct wm_elf_section_entry *section)
 	return wm_starts_with(section->name, ".zdebug_");
 }
 
-static int unpack(const struct wm_elf *elf, struct wm_elf_section_entry *section,
-		  struct wm_bytes stored)
+static bool is_compressed(const struct wm_elf_section_entry *section)
 {
-	struct wm_cursor cur = wm_elf_cursor(elf, stored);
-	uint32_t method = ELFCOMPRESS_ZLIB;
-	uint64_t size;
+	return section->header.sh_flags & SHF_COMPRESSED || is_zdebug(section);
+}
 
+/* How a section lies in its file. */
+struct stored {
+	struct wm_elf *elf;
+	uint64_t offset;
+	uint64_t size;
+	uint64_t unpacked_size;
+	uint32_t method; /* 0 if it is not compressed */
+};
+
+static int read_compression_header(const struct wm_elf_section_entry *section,
+				   struct stored *stored)
+{
+	struct wm_elf *elf = stored->elf;
+	uint8_t header[sizeof(Elf64_Chdr)];
+	size_t size = WM_MIN(stored->size, sizeof(header));
+	struct wm_cursor cur = wm_cursor_over(header, size, elf->swap);
+	int rc = wm_elf_read(elf, stored->offset, header, size);
+
+	if (rc < 0)
+		return rc;
 	if (is_zdebug(section)) {
 		wm_cursor_take(&cur, strlen("ZLIB"));
 		cur.swap = __BYTE_ORDER__ != __ORDER_BIG_ENDIAN__;
-		size = wm_cursor_u64(&cur);
+		stored->method = ELFCOMPRESS_ZLIB;
+		stored->unpacked_size = wm_cursor_u64(&cur);
 	} else {
-		method = wm_cursor_u32(&cur);
+		stored->method = wm_cursor_u32(&cur);
 		wm_cursor_take(&cur, elf->is_64 ? 4 : 0);
-		size = wm_elf_word(elf, &cur);
+		stored->unpacked_size = wm_elf_word(elf, &cur);
 		wm_elf_word(elf, &cur); /* alignment */
 	}
-	if (cur.overrun || size / MAX_EXPANSION > cur.left)
+	stored->offset += size - cur.left;
+	stored->size -= size - cur.left;
+	if (cur.overrun || stored->unpacked_size / MAX_EXPANSION > stored->size ||
+	    stored->unpacked_size > WM_MAX_SECTION_SIZE)
 		return -EBADMSG;
-	if (method != ELFCOMPRESS_ZLIB && method != ELFCOMPRESS_ZSTD)
-		return -ENOTSUP;
+	return stored->method == ELFCOMPRESS_ZLIB || stored->method == ELFCOMPRESS_ZSTD ? 0
+											: -ENOTSUP;
+}
 
-	struct wm_bytes packed = { cur.at, cur.left };
+static int unpack(const void *context, uint8_t *to)
+{
+	const struct stored *stored = context;
 	WM_AUTO_FREE uint8_t *data = NULL;
-	int rc = allocate_contents(size, &data);
+	int rc = allocate_contents(stored->size, &data);
 
-	if (rc == 0)
-		rc = method == ELFCOMPRESS_ZLIB ? wm_decompress_zlib(packed, data, size)
-						: wm_decompress_zstd(packed, data, size);
-	if (rc == 0)
-		section->contents = (struct wm_bytes){ wm_take(data), size };
-	return rc;
+	if (rc < 0 || (rc = wm_elf_read(stored->elf, stored->offset, data, stored->size)) < 0)
+		return rc;
+
+	struct wm_bytes packed = { data, stored->size };
+
+	return stored->method == ELFCOMPRESS_ZLIB
+		       ? wm_decompress_zlib(packed, to, stored->unpacked_size)
+		       : wm_decompress_zstd(packed, to, stored->unpacked_size);
+}
+
+static bool take_from_cache(const struct stored *stored, struct wm_elf_section_entry *section)
+{
+	const struct wm_elf *elf = stored->elf;
+	struct wm_section_key key = { elf->status.st_dev, elf->status.st_ino,
+				      wm_timespec_ns(elf->status.st_ctim), stored->offset,
+				      stored->unpacked_size };
+
+	if (!elf->section_cache || elf->image || !stored->method || key.size < SMALLEST_CACHED)
+		return false;
+	section->contents = wm_section_cache_map(elf->section_cache, &key, unpack, stored);
+	section->is_cached = section->contents.data;
+	return section->is_cached;
 }
 
 static int load_section(struct wm_elf *elf, struct wm_elf_section_entry *section)
 {
 	const GElf_Shdr *header = &section->header;
+	struct stored stored = { elf, header->sh_offset, header->sh_size, header->sh_size };
 	WM_AUTO_FREE uint8_t *data = NULL;
 
 	/* Sections do not overlap, so together they are no larger than the file. */
@@ -120,16 +165,17 @@ static int load_section(struct wm_elf *elf, struct wm_elf_section_entry *section
 	    !within_file(elf, elf->loaded, header->sh_size))
 		return -ENODATA;
 	elf->loaded += header->sh_size;
-	int rc = allocate_contents(header->sh_size, &data);
 
-	if (rc == 0)
-		rc = wm_elf_read(elf, header->sh_offset, data, header->sh_size);
-	if (rc < 0)
+	int rc = is_compressed(section) ? read_compression_header(section, &stored) : 0;
+
+	if (rc < 0 || take_from_cache(&stored, section) ||
+	    (rc = allocate_contents(stored.unpacked_size, &data)) < 0)
 		return rc;
-	if (header->sh_flags & SHF_COMPRESSED || is_zdebug(section))
-		return unpack(elf, section, (struct wm_bytes){ data, header->sh_size });
-	section->contents = (struct wm_bytes){ wm_take(data), header->sh_size };
-	return 0;
+	rc = stored.method ? unpack(&stored, data)
+			   : wm_elf_read(elf, stored.offset, data, stored.size);
+	if (rc == 0)
+		section->contents = (struct wm_bytes){ wm_take(data), stored.unpacked_size };
+	return rc;
 }
 
 static bool has_contents(const struct wm_elf_section_entry *section)
@@ -138,16 +184,8 @@ static bool has_contents(const struct wm_elf_section_entry *section)
 	       section->header.sh_size;
 }
 
-struct wm_bytes wm_elf_contents(struct wm_elf *elf, struct wm_elf_section_entry *section)
+static void note_failure(struct wm_elf *elf, const struct wm_elf_section_entry *section, int rc)
 {
-	if (!section || !has_contents(section))
-		return (struct wm_bytes){};
-	if (section->tried)
-		return section->contents;
-	section->tried = true;
-
-	int rc = load_section(elf, section);
-
 	if (rc == -ENOMEM)
 		elf->out_of_memory = true;
 	else if (rc == -ESTALE)
@@ -157,7 +195,31 @@ struct wm_bytes wm_elf_contents(struct wm_elf *elf, struct wm_elf_section_entry 
 	else if (rc < 0)
 		wm_warn(elf->warnings, "%s: section %s is damaged or too large, and is ignored",
 			elf->path, section->name);
+}
+
+struct wm_bytes wm_elf_contents(struct wm_elf *elf, struct wm_elf_section_entry *section)
+{
+	if (!section || !has_contents(section))
+		return (struct wm_bytes){};
+	if (!section->tried)
+		note_failure(elf, section, load_section(elf, section));
+	section->tried = true;
 	return section->contents;
+}
+
+bool wm_elf_is_plain(const struct wm_elf *elf, const struct wm_elf_section_entry *section)
+{
+	return !is_compressed(section) && section->header.sh_size <= WM_MAX_SECTION_SIZE &&
+	       within_file(elf, section->header.sh_offset, section->header.sh_size);
+}
+
+bool wm_elf_read_part(struct wm_elf *elf, const struct wm_elf_section_entry *section,
+		      uint64_t offset, void *to, size_t size)
+{
+	int rc = wm_elf_read(elf, section->header.sh_offset + offset, to, size);
+
+	note_failure(elf, section, rc);
+	return rc == 0;
 }
 
 struct wm_elf_section_entry *wm_elf_section(struct wm_elf *elf, const char *name)
@@ -439,8 +501,12 @@ void wm_elf_close(struct wm_elf *elf)
 	if (!elf)
 		return;
 	wm_elf_park(elf);
-	wm_vec_each(section, &elf->sections)
-		free((void *)section->contents.data);
+	wm_vec_each(section, &elf->sections) {
+		if (section->is_cached)
+			wm_section_cache_unmap(section->contents);
+		else
+			free((void *)section->contents.data);
+	}
 	wm_vec_free(&elf->sections);
 	wm_vec_free(&elf->segments);
 	free(elf->image);

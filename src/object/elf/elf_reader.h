@@ -24,6 +24,7 @@ struct wm_elf_section_entry {
 	GElf_Shdr header;
 	struct wm_bytes contents; /* see wm_elf_contents */
 	bool tried;
+	bool is_cached;
 };
 
 struct wm_elf {
@@ -44,7 +45,8 @@ struct wm_elf {
 	uint64_t loaded;     /* bytes of sections read so far */
 	uint64_t in_members; /* likewise of the files inside it */
 	struct wm_warnings *warnings;
-	bool out_of_memory; /* a read failed for that reason */
+	const struct wm_section_cache *section_cache; /* or NULL */
+	bool out_of_memory;                           /* a read failed for that reason */
 };
 
 /* Takes over fd, even on failure. -ENOEXEC if it is no ELF file. warnings may be NULL. */
@@ -92,7 +94,13 @@ struct wm_elf_section_entry *wm_elf_linked(struct wm_elf *elf,
  */
 struct wm_bytes wm_elf_contents(struct wm_elf *elf, struct wm_elf_section_entry *section);
 
-/* The same from a link-time address to the end of its section. */
+/* Whether the file holds a section's bytes as they are, so that parts of it can be read. */
+bool wm_elf_is_plain(const struct wm_elf *elf, const struct wm_elf_section_entry *section);
+/* Reads a part that lies within such a section. Warns if that fails. */
+bool wm_elf_read_part(struct wm_elf *elf, const struct wm_elf_section_entry *section,
+		      uint64_t offset, void *to, size_t size);
+
+/* The contents from a link-time address to the end of its section. */
 struct wm_bytes wm_elf_bytes_at(struct wm_elf *elf, uint64_t address);
 
 static inline struct wm_bytes wm_elf_named(struct wm_elf *elf, const char *name)

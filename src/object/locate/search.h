@@ -15,4 +15,5 @@ struct wm_search {
 	bool *debuginfod_down;        /* set when the servers stall, to ask them no more; or NULL */
 	/* For the files that a binary names; NULL if it is there by the user's own word. */
 	const struct wm_access *target;
+	const struct wm_section_cache *section_cache; /* or NULL */
 };

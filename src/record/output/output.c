@@ -9,6 +9,9 @@
 #define FLUSH_SIZE WM_MIB(1)
 /* Each segment of a window costs a description of all processes. */
 #define SHORTEST_SEGMENT (100 * WM_MS)
+/* A long recording must not sit on debug information that it has no more use for. */
+#define CACHE_LIFETIME (600 * WM_SECOND)
+#define LARGEST_CACHE WM_MIB(2048)
 
 enum { SEGMENTS_PER_WINDOW = 4, SEGMENTS_PER_FULL_WINDOW = 16, MAX_FINISHERS = 4 };
 
@@ -50,6 +53,7 @@ int wm_output_open(struct wm_output *output, struct wm_converter *converter,
 	*output = (struct wm_output){ options,           converter,
 				      record_queue,      .file = WM_NO_OUTPUT_FILE,
 				      .numbered_fd = -1, .segment_end = UINT64_MAX };
+	converter->tracker.symbolizer.search.section_cache = &output->section_cache;
 	if (options->writer.pipe)
 		return begin_writing(output, options->pipe_fd, err);
 	if (options->flight || options->rotate) {
@@ -92,6 +96,7 @@ void wm_output_close(struct wm_output *output)
 		wm_rotation_discard(&output->rotation);
 	end_writing(output);
 	wm_window_free(&output->window);
+	wm_section_cache_close(&output->section_cache);
 	wm_rotation_free(&output->rotation);
 	wm_output_file_close(&output->file);
 }
@@ -119,6 +124,8 @@ int wm_output_store(struct wm_output *output, struct wm_error *err)
 	uint64_t now = wm_record_time();
 	int rc = take_records(output);
 
+	if (now - output->cache_used_at > CACHE_LIFETIME)
+		wm_section_cache_close(&output->section_cache);
 	if (rc == 0 && !output->options->flight &&
 	    (now - output->flushed_at >= FLUSH_INTERVAL || output->writer.out.size >= FLUSH_SIZE)) {
 		output->flushed_at = now;
@@ -162,6 +169,16 @@ static int complete_numbered_file(void *context)
 	return rc < 0 ? rc : finalize(output, (struct wm_cpu_time){});
 }
 
+static void share_unpacked_sections(struct wm_output *output)
+{
+	struct wm_section_cache *cache = &output->section_cache;
+
+	if (wm_section_cache_size(cache) > LARGEST_CACHE)
+		wm_section_cache_close(cache);
+	wm_section_cache_open(cache);
+	output->cache_used_at = wm_record_time();
+}
+
 static int finish_numbered_file(struct wm_output *output, const char *reason, bool in_background,
 				struct wm_error *err)
 {
@@ -169,6 +186,8 @@ static int finish_numbered_file(struct wm_output *output, const char *reason, bo
 				    in_background ? output->record_queue : NULL };
 	int rc = output->options->flight ? begin_numbered_file(output, err) : 0;
 
+	if (in_background)
+		share_unpacked_sections(output);
 	/* A thread that writes behind would be missing from the forked copy. */
 	if (rc == 0)
 		rc = explain(output, wm_writer_settle(&output->writer), err);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "object/elf/section_cache.h"
 #include "record/convert/converter.h"
 #include "record/output/flight_window.h"
 #include "record/output/rotation.h"
@@ -18,6 +19,8 @@ struct wm_output {
 	int numbered_fd;             /* and the one that is being written */
 	struct wm_writer writer;
 	struct wm_flight_window window;
+	struct wm_section_cache section_cache; /* for those who complete numbered files */
+	uint64_t cache_used_at;
 
 	bool published;
 	uint64_t segment_end; /* when the next file, or the window's next segment, begins */
