@@ -12,7 +12,7 @@
 /* A thread may take a sample this often. Each stretch that it is ahead doubles its interval. */
 #define SAMPLE_COST (50 * WM_US)
 #define SAMPLE_CREDIT (100 * WM_MS)
-#define NAP (200 * WM_US)
+#define NAP (1 * WM_MS)
 
 enum {
 	WORD = sizeof(uint64_t),

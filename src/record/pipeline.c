@@ -301,6 +301,8 @@ static int pass_record(struct wm_pipeline *pipeline, const struct wm_queued *que
 {
 	struct wm_pending_record pending;
 
+	if (queued->event == WM_NO_EVENT)
+		return 0;
 	if (wm_context_role(pipeline->context, queued->event) == WM_ROLE_STACK_COPIES)
 		return wm_stack_copies_add(&pipeline->stack_copies, queued);
 	if (wm_header_at(queued->data).type == WM_RECORD_AUXTRACE) {

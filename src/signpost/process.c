@@ -243,12 +243,20 @@ static void make_pool(enum wm_purpose purpose)
 		hand_over(token, writable, pool);
 }
 
-/* The kernel puts its random bytes above the stack, and no mapping within the stack's limit. */
+/* glibc's name for the stack pointer with which the program began. */
+extern const char *const first_sp __asm__("__libc_stack_end") __attribute__((weak));
+
+/*
+ * The kernel puts its random bytes above the stack, and no mapping within the stack's limit. Below
+ * those bytes come the vectors of arguments and environment, which would double a shallow copy.
+ */
 static void find_main_stack(void)
 {
+	enum { ABOVE_FIRST_SP = 16 };
 	uintptr_t top = getauxval(AT_RANDOM);
 
-	wm_process.stack_top = top;
+	wm_process.stack_top =
+		&first_sp && first_sp ? WM_MIN(top, (uintptr_t)first_sp + ABOVE_FIRST_SP) : top;
 	wm_process.stack_low =
 		top - WM_MIN(top, WM_MIN(soft_limit(RLIMIT_STACK), (uint64_t)MAIN_STACK_MAX));
 }

@@ -115,6 +115,38 @@ void wm_drain_add(struct wm_drain *drain, struct wm_bytes records)
 		wm_drain_put(drain, records.data + at, false);
 }
 
+void wm_drain_add_block(struct wm_drain *drain, uint32_t event, struct wm_bytes samples)
+{
+	const struct wm_layout *layout = &drain->options.events->events.items[event].layout;
+	wm_queued_vec *records = &drain->own.records;
+	size_t count = 0;
+
+	for (size_t at = 0; at < samples.size; at += wm_header_at(samples.data + at).size)
+		count++;
+
+	uint8_t *block = count && wm_vec_reserve(records, records->count + count + 1)
+				 ? malloc(samples.size)
+				 : NULL;
+	struct wm_queued owner = { 0, block, (uint32_t)samples.size, WM_NO_EVENT, true };
+
+	if (!block) {
+		drain->own.state.dropped += count;
+		return;
+	}
+	memcpy(block, samples.data, samples.size);
+	for (size_t at = 0; at < samples.size; at += wm_vec_last(records)->size) {
+		uint64_t time = wm_record_peek(samples.data + at, layout->time);
+
+		records->items[records->count++] =
+			(struct wm_queued){ time, block + at, wm_header_at(samples.data + at).size,
+					    event };
+		owner.time = WM_MAX(owner.time, time);
+	}
+	records->items[records->count++] = owner;
+	drain->own.bytes += owner.size;
+	drain->latest = WM_MAX(drain->latest, owner.time);
+}
+
 void wm_drain_add_watched(struct wm_drain *drain, struct wm_bytes sample)
 {
 	if (sample.size)

@@ -12,6 +12,8 @@
 /* Short enough that a mapped file is mostly still there when the recorder looks for it. */
 #define WM_DRAIN_INTERVAL (10 * WM_MS)
 
+enum { WM_NO_EVENT = INT32_MAX }; /* of an entry in the queue that is no record */
+
 struct wm_drain_options {
 	const struct wm_header *events;
 	WM_VEC(struct wm_source) sources; /* the drain takes this over, even on failure */
@@ -49,6 +51,11 @@ size_t wm_drain_room(const struct wm_drain *drain);
 /* A record that is expendable is dropped sooner. */
 void wm_drain_put(struct wm_drain *drain, const uint8_t *record, bool is_expendable);
 void wm_drain_add(struct wm_drain *drain, struct wm_bytes records);
+/*
+ * For many samples of one event, which nobody watches. They share one allocation, which an entry
+ * of WM_NO_EVENT owns. That comes after them all, and is to be passed over.
+ */
+void wm_drain_add_block(struct wm_drain *drain, uint32_t event, struct wm_bytes samples);
 /* A sample that the sources watch, as they do other records. */
 void wm_drain_add_watched(struct wm_drain *drain, struct wm_bytes sample);
 /* Takes over its data, which need not be a record. False if it is dropped. */

@@ -41,7 +41,7 @@ void wm_pool_look(struct wm_pool_reader *reader)
 	uint32_t steps = reader->units;
 
 	wm_vec_each(stream, &reader->streams) {
-		uint32_t name = stream->chunk, next;
+		uint32_t name = stream->last_chunk ?: stream->chunk, next;
 
 		for (; chunk_at(reader, next = LOAD(chunk_at(reader, name)->next)) && steps;
 		     steps--)

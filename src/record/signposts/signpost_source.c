@@ -10,6 +10,9 @@
 /* The heap gives way long before samples would be dropped. */
 #define HEAP_BACKLOG WM_MIB(48)
 
+/* So many bytes are still in the cache when the drain copies them. */
+#define BLOCK_SIZE WM_KIB(48)
+
 #define ROLL_CALL_INTERVAL (250 * WM_MS)
 
 struct wm_attr wm_payload_event_attr(void)
@@ -23,6 +26,12 @@ struct wm_attr wm_payload_event_attr(void)
 		.flags = WM_ATTR_EXCLUDE_KERNEL,
 		.sample_regs_user = WM_STACK_REGS_MASK,
 	};
+}
+
+static void end_block(struct wm_signpost_source *source)
+{
+	wm_drain_add_block(source->drain, source->event, wm_out_contents(&source->records));
+	source->records.size = 0;
 }
 
 static bool encode(void *context, const struct wm_collected *collected)
@@ -48,8 +57,10 @@ static bool encode(void *context, const struct wm_collected *collected)
 		if (collected->is_probed)
 			record.sample.ip = record.sample.regs_user.values.items[WM_STACK_REGS - 1];
 	}
+	if (source->records.size >= BLOCK_SIZE)
+		end_block(source);
 	/* With the memory in hand, a record is never left half written. */
-	return source->records.size < source->room &&
+	return source->drain && wm_drain_room(source->drain) &&
 	       wm_out_make_room(&source->records, WM_RECORD_MAX_SIZE) &&
 	       wm_record_encode(&source->layout, &record, &source->records) == 0;
 }
@@ -58,7 +69,7 @@ static bool is_crowded(void *context)
 {
 	const struct wm_signpost_source *source = context;
 
-	return source->records.size >= source->heap_room;
+	return !source->is_last_pass && wm_drain_backlog(source->drain) >= HEAP_BACKLOG;
 }
 
 static void warn_if_failed(const struct wm_signpost_source *source, int rc,
@@ -147,11 +158,8 @@ static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 	if (pass == WM_PASS_QUICK && wm_record_time() - source->last_pass < WM_DRAIN_INTERVAL)
 		return WM_DRAIN_INTERVAL;
 	source->last_pass = wm_record_time();
-	source->records.size = 0;
-	source->room = wm_drain_room(drain);
-	source->heap_room = pass == WM_PASS_LAST
-				    ? SIZE_MAX
-				    : HEAP_BACKLOG - WM_MIN(wm_drain_backlog(drain), HEAP_BACKLOG);
+	source->drain = drain;
+	source->is_last_pass = pass == WM_PASS_LAST;
 	if (source->joinable && source->last_pass - source->last_roll_call >= ROLL_CALL_INTERVAL)
 		attach_newcomers(source);
 	wm_collector_pass(source->collector);
@@ -159,7 +167,7 @@ static uint64_t work(void *context, struct wm_drain *drain, enum wm_pass pass)
 		wm_prober_store(source->prober, wm_collector_batcher(source->collector));
 	if (pass == WM_PASS_LAST)
 		finish(source);
-	wm_drain_add(drain, wm_out_contents(&source->records));
+	end_block(source);
 	return WM_DRAIN_INTERVAL;
 }
 
@@ -167,6 +175,7 @@ int wm_signpost_source_add(struct wm_signpost_source *source, struct wm_record_c
 {
 	static const struct wm_source_ops ops = { work, watch };
 
+	source->event = wm_context_find(context, WM_ROLE_PAYLOADS);
 	return !source->collector ||
 			       wm_vec_push(&context->sources,
 					   (struct wm_source){ &ops, source, WM_INSPECTING_THREAD })

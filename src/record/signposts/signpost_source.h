@@ -22,9 +22,10 @@ struct wm_signpost_source {
 	struct wm_prober *prober; /* whose spans and allocations it stores too; or NULL */
 	uint64_t last_roll_call;
 	struct wm_error joining_error; /* the first */
+	uint32_t event;
 	struct wm_out records;
-	size_t room;
-	size_t heap_room;
+	struct wm_drain *drain; /* NULL before the first pass */
+	bool is_last_pass;
 	struct wm_collector_totals totals; /* after the last pass */
 };
 
