@@ -43,6 +43,11 @@ def reported(recording, key, *options):
     return {row["symbol"]: row[key] for row in event["rows"] if row[key]}
 
 
+def sampled(amounts):
+    """Without the time that no sample covers, for which these formats need samples that stand in."""
+    return {name: amount for name, amount in amounts.items() if amount and "not sampled" not in name}
+
+
 def package(path):
     need("node", "npm")
     if int(run("node", "-p", "parseInt(process.versions.node)").stdout) < 20:
@@ -94,7 +99,7 @@ def callgrind_costs(path, inclusive):
 
 def test_callgrind(recording):
     path = export(recording, "a.callgrind")
-    assert callgrind_costs(path, "no") == reported(recording, "period")
+    assert sampled(callgrind_costs(path, "no")) == sampled(reported(recording, "period"))
     assert callgrind_costs(path, "yes")["query"] == reported(recording, "total_period")["query"]
 
 
@@ -125,7 +130,7 @@ def test_firefox(recording, scratch):
     samples = collections.Counter()
     for function in functions:
         samples[function["name"]] += function["selfSamples"]
-    assert +samples == reported(recording, "samples")
+    assert sampled(samples) == sampled(reported(recording, "samples"))
     # It takes no time from the first sample, nor more than has passed since the one before.
     assert process["cpuMs"] * 1e6 == pytest.approx(sum(reported(recording, "period").values()), rel=0.1)
     markers = {marker["markerName"]: marker for marker in markers}
@@ -138,7 +143,7 @@ def test_chrome(recording):
     package("@paulirish/trace_engine")
     found = json.loads(run("node", CONSUMERS / "devtools.js", export(recording, "a.trace.json")).stdout)
     assert found["samples"].pop("(idle)") >= REQUESTS // 2
-    assert found["samples"] == reported(recording, "samples")
+    assert sampled(found["samples"]) == sampled(reported(recording, "samples"))
     assert max(found["self"], key=found["self"].get) == "query"
     for span in ask("spans", recording)["spans"]:
         durations = [event["dur"] for event in found["events"] if event["name"] == span["name"]]
@@ -149,8 +154,9 @@ def test_chrome(recording):
 def test_chrome_has_small_times_and_no_idle_samples_where_perfetto_looks(recording):
     events = json.loads(export(recording, "a.trace.json").read_text())["traceEvents"]
     chunks = [event["args"]["data"].get("cpuProfile") for event in events if event["ph"] == "P"]
-    counted = sum(len(chunk["samples"]) for chunk in chunks if chunk)
-    assert counted == sum(reported(recording, "samples").values())
+    names = {node["id"]: node["callFrame"]["functionName"] for chunk in chunks if chunk for node in chunk["nodes"]}
+    counted = collections.Counter(names[node] for chunk in chunks if chunk for node in chunk["samples"])
+    assert sampled(counted) == sampled(reported(recording, "samples"))
     assert min(event["ts"] for event in events if event["ph"] == "P") < 1e6
 
 

@@ -109,8 +109,9 @@ def test_allocations_of_a_running_process():
     need_bpf()
     code = "def grow():\n  bytearray(1 << 20)\nprint('ready', flush=True)\nwhile True: grow()"
     with running(PYTHON, "-c", code) as target:
-        waymark("record", "--heap", "-p", target.pid, "--duration", "200ms")
-    assert share(stack_weights("--measure", "allocated"), ";<module>;grow;") > 0.9
+        waymark("record", "--heap", "-p", target.pid, "--duration", "600ms")
+    # The first allocations come before the interpreter has been examined.
+    assert share(stack_weights("--measure", "allocated", "--time", "50%,100%"), ";<module>;grow;") > 0.9
 
 
 def test_in_a_container():
