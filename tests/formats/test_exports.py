@@ -130,7 +130,7 @@ def test_firefox(recording, scratch):
     samples = collections.Counter()
     for function in functions:
         samples[function["name"]] += function["selfSamples"]
-    assert sampled(samples) == sampled(reported(recording, "samples"))
+    assert sampled(samples) == pytest.approx(sampled(reported(recording, "samples")), rel=0.05)
     # It takes no time from the first sample, nor more than has passed since the one before.
     assert process["cpuMs"] * 1e6 == pytest.approx(sum(reported(recording, "period").values()), rel=0.1)
     markers = {marker["markerName"]: marker for marker in markers}

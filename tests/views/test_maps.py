@@ -31,7 +31,6 @@ def test_mappings_carry_the_files_identity():
 def test_mappings_at_a_moment():
     for name in ("alpha", "beta"):
         build("identity.c", f"-DNAME={name}", output=name)
-    # So the recording ends with a sample, and no shell that outlived beta can have it.
     waymark("record", "--no-waits", "--", "sh", "-c", "./alpha; exec ./beta", input="")
 
     def programs(*argv):
@@ -39,7 +38,8 @@ def test_mappings_at_a_moment():
 
     assert sorted(programs()) == ["alpha", "beta"]
     assert "beta" not in programs("--time", "5ms")
-    assert programs("--time", "100%") == ["beta"]
+    in_beta = waymark("script", "-F", "time", "--comm", "beta").stdout.split()
+    assert programs("--time", in_beta[len(in_beta) // 2].rstrip(":")) == ["beta"]
     assert programs("--comm", "alpha") == ["alpha"]
     assert "Without --time" in waymark("maps", "--time", "1h").stdout
 
