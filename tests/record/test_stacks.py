@@ -75,7 +75,7 @@ def test_cfi_with_expressions_and_other_registers():
 
 def test_frame_pointers_complete_what_the_copy_lacks():
     program = build("stacks.c", FRAME_POINTERS)
-    stacks = stacks_of(program, "large_frames_twice")
+    stacks = stacks_of(program, "large_frames_twice", flags=["-F", 500])
     expect(stacks, r"^(?!\[truncated\]).*;large_frames(;dive){50};leaf$", among="leaf$")
     assert any(re.search(MAIN + ";large_frames_twice;large_frames;dive", stack) for stack in stacks)
     pattern = r"^(?!\[truncated\]).*;main;signalled_on_another_stack;interrupted[^;]*;[^;]+;on_trap;on_signal;leaf$"

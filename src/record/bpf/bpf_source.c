@@ -112,11 +112,12 @@ static void take_block(struct bpf_source *source, const struct wm_bpf_record *re
 	add_item(source, record, WM_SWITCH_BLOCKS, (struct wm_wait_note){});
 }
 
-/* Where the backlog has no room for the bytes, the copy is empty. */
+/* Where the backlog has no room, only the innermost frames are kept. */
 static void take_copy(struct bpf_source *source, const struct wm_bpf_copy *copy, const void *bytes)
 {
-	uint32_t copied = wm_drain_room(source->drain) ? copy->copied : 0;
-	uint32_t other_size = copied ? (uint32_t)copy->other_size : 0;
+	bool has_room = wm_drain_room(source->drain);
+	uint32_t copied = has_room ? copy->copied : WM_MIN(copy->copied, (uint32_t)WM_BPF_PAGE);
+	uint32_t other_size = has_room && copied ? (uint32_t)copy->other_size : 0;
 	struct wm_bpf_copy *kept = malloc(sizeof(*kept) + other_size + copied);
 
 	source->dropped_stacks += copied < copy->copied;
@@ -125,8 +126,10 @@ static void take_copy(struct bpf_source *source, const struct wm_bpf_copy *copy,
 	*kept = *copy;
 	kept->record.value = (uint64_t)source->cpu;
 	kept->copied = copied;
+	kept->resident = WM_MIN(copy->resident, copied);
 	kept->other_size = other_size;
-	memcpy(kept + 1, bytes, other_size + copied);
+	memcpy(kept + 1, (const uint8_t *)bytes + copy->other_size - other_size,
+	       other_size + copied);
 	wm_drain_add_queued(source->drain,
 			    (struct wm_queued){ copy->record.time, (const uint8_t *)kept,
 						sizeof(*kept) + other_size + copied, source->copies,

@@ -21,12 +21,7 @@ static __always_inline void put_copy(struct wm_bpf_ring *ring, struct wm_bpf_thr
 				       ring->worked[WM_BPF_AT_WAKE] },
 				     extent.sp };
 
-	/* The innermost frames of many samples are worth more than the whole stacks of a few. */
-	if (ring->reserved - ring->tail + extent.size > settings.ring_size / 2 &&
-	    extent.size > BLIND_COPY) {
-		extent.size = BLIND_COPY;
-		ring->lost_stacks++;
-	}
+	extent = shorten_to_fit(ring, extent);
 
 	__u32 size = sizeof(empty) + extent.size + room_for(other);
 	struct wm_bpf_copy *copy = is_own_work ? NULL : reserve_for_stack(ring, size);

@@ -88,6 +88,9 @@ static __always_inline bool put_stack(void *context, struct wm_bpf_ring *ring,
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct extent extent = extent_of(task, thread);
 	struct wm_other_stack other = other_stack_of(thread, extent);
+
+	extent = shorten_to_fit(ring, extent);
+
 	__u32 size = sizeof(struct wm_bpf_wait_stack) + extent.size + room_for(other);
 	struct wm_bpf_wait_stack *stack = reserve_for_stack(ring, size);
 

@@ -78,6 +78,19 @@ static __always_inline struct extent extent_of(struct task_struct *task,
 	return extent_within(task, thread, settings.longest_copy);
 }
 
+/* The innermost frames of many samples are worth more than the whole stacks of a few. */
+static __always_inline struct extent shorten_to_fit(struct wm_bpf_ring *ring, struct extent extent)
+{
+	__u64 filled = ring->reserved - ring->tail;
+	__u64 longest = filled > settings.ring_size / 16 * 11 ? WM_BPF_PAGE : BLIND_COPY;
+
+	if (filled + extent.size > settings.ring_size / 2 && extent.size > longest) {
+		extent.size = longest;
+		ring->lost_stacks++;
+	}
+	return extent;
+}
+
 struct copying {
 	struct extent extent;
 	__u8 *to;
