@@ -52,7 +52,7 @@ def cgroup():
 
 @pytest.fixture
 def quota():
-    """A new cgroup that may use a third of a CPU."""
+    """A new cgroup that may use a twelfth of a CPU."""
     for line in Path("/proc/mounts").read_text().splitlines():
         _, root, kind, options, *_ = line.split()
         controls = Path(root, "cgroup.subtree_control")
@@ -60,7 +60,7 @@ def quota():
         if os.access(root, os.W_OK) and (is_v1 or (kind == "cgroup2" and "cpu" in controls.read_text().split())):
             group = Path(root, f"waymark-test-{os.getpid()}")
             group.mkdir()
-            (group / ("cpu.cfs_quota_us" if is_v1 else "cpu.max")).write_text("33000")
+            (group / ("cpu.cfs_quota_us" if is_v1 else "cpu.max")).write_text("8000")
             yield group
             group.rmdir()
             return

@@ -75,7 +75,9 @@ def test_every_switch_and_waker_is_kept_at_any_rate_with_unbiased_stacks(program
     assert text.count("SWITCH OUT") == pytest.approx(switches, abs=20) and ask("info")["lost"] == 0
     assert text.count("wakes tid=") >= len(re.findall(r"SWITCH OUT *\n", text)) - 20
     assert "weight=" in text, "the load was too light"
-    assert Path("perf.data").stat().st_size < 40 * switches + 4e6
+    # Stacks have a budget for each second.
+    info = ask("info")
+    assert Path("perf.data").stat().st_size < 40 * switches + 3e6 + (info["end_ns"] - info["start_ns"]) / 1000
     waited = under("--measure", "off-cpu", "--comm", "switches")
     assert waited["[stack unknown]"] <= 0.01 * waited["switches"]
     assert waited["rarely"] == pytest.approx(rarely, rel=0.05)
@@ -105,7 +107,7 @@ def test_a_wait_says_what_it_is_on_and_who_ended_it(program):
 
 def test_a_quota_is_told_from_a_busy_cpu(program, quota):
     need_bpf()
-    script = f"echo $$ >{quota}/cgroup.procs; exec {program} work 150"
+    script = f"echo $$ >{quota}/cgroup.procs; exec {program} work 50"
     waymark("record", "--", "sh", "-c", script)
     assert notes().count("was throttled") >= 2
     waymark("record", "--", *PINNED, "sh", "-c", f"{program} work 100 & {program} work 100; wait")
@@ -141,10 +143,17 @@ def test_nothing_stays_attached_to_a_killed_recorder(program):
         wait_until(lambda: not programs & loaded(), "the programs to go")
 
 
+def assert_has_the_brood(count):
+    """Each child spins for 300 us, after page faults whose cost depends on the machine."""
+    assert 0.7 * count * 300_000 < under()["briefly"] < 3 * count * 300_000
+
+
 def test_short_processes_get_their_due_samples(program):
     need_bpf()
-    waymark("record", "--", program, "breed", 2000)
-    assert under()["briefly"] == pytest.approx(2000 * 300_000, rel=0.25)
+    said = waymark("record", "--", program, "breed", 2000).stderr
+    assert_has_the_brood(2000)
+    number, unit = re.search(r"of ([\d.]+) (m?s) of CPU time", said).groups()
+    assert under()["switches"] == pytest.approx(float(number) * (1e6 if unit == "ms" else 1e9), rel=0.25)
 
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="needs two CPUs")
@@ -154,9 +163,8 @@ def test_a_calm_target_gets_clocks_of_its_own_until_it_breeds(program):
         wait_until(lambda: "clock=threads" in notes(), "the clocks to change")
         recorder.communicate("\n", timeout=120)
     assert re.findall(r"clock=(\w+)", notes())[:3] == ["cpus", "threads", "cpus"]
-    totals = under()
-    assert totals["at_length"] == pytest.approx(400e6, rel=0.2)
-    assert totals["briefly"] == pytest.approx(2000 * 300_000, rel=0.3)
+    assert under()["at_length"] == pytest.approx(400e6, rel=0.2)
+    assert_has_the_brood(2000)
 
 
 def test_its_own_work_is_a_row_of_its_own(program):

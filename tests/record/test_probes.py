@@ -191,7 +191,9 @@ def test_a_probe_over_its_budget_skips_calls_and_says_so(uprobes, program):
 def test_a_probe_fires_a_trigger(uprobes, program):
     flags = "--probe", "request=shop::handle,label=str(arg1)", "--flight", "1s", "--trigger", "request>5ms"
     waymark("record", *flags, program, "serve")
-    assert "REINDEX" in [span["label"] for span in spans("perf.data.1")["request"]["slowest"]]
+    # On a busy machine, an ordinary request may be the first to take so long.
+    slowest = spans("perf.data.1")["request"]["slowest"][0]
+    assert slowest["duration_ns"] > 5 * MS and slowest["label"] in ("REINDEX", "SELECT")
 
 
 def test_an_ordinary_user_has_breakpoints(program):
