@@ -3,15 +3,12 @@
 To add a release, write its programs in a new directory there, and run as root, with ClickHouse installed:
 
     python3 tests/helpers/releases.py tests/releases/N
-
-Until it is released, --fleet before the directory writes only its fleet.sql anew, from the recordings that it has.
 """
 
 import json
 import os
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 import clickhouse
@@ -19,23 +16,25 @@ from support import BUILD, ROOT, run, waymark
 
 RELEASES = ROOT / "tests" / "releases"
 NEUTRAL = Path("/srv")
-TABLES = "recordings", "samples", "spans", "stacks", "frames"
+TABLES = "recordings", "samples", "spans", "origins", "stacks", "frames"
 ACTS = "--syscalls --faults --mappings --kmem --tasks"
 RECORDINGS = {
-    "waits.data": "",
-    "heap.data": "--heap=exact --no-waits -z",
-    "acts.data": f"{ACTS} --no-waits -z19",
+    "waits.data": "-- ./workload",
+    "events.data": "--source perf -z -- ./workload",
+    "probes.data": "--probe answer,label=str(arg1),id=arg2 -z -- ./workload an argument",
+    "python.data": "--heap=8K -z -- /usr/bin/python3 -S script.py",
+    "heap.data": "--heap=exact --no-waits -z -- ./workload",
+    "acts.data": f"{ACTS} --no-waits -z19 -- ./workload",
 }
 PUSHED = {"waits.data": "service=workload", "acts.data": "service=acts"}
 INFO, SPANS, FOLDED = "info --format json", "spans --format json", "export --format folded"
+OF_WAITS = [INFO, SPANS, FOLDED, f"{FOLDED} --measure off-cpu", "locks --format json"]
+BY_LINE = "report --sort sym,srcline --dso [python] --format json"
 QUESTIONS = {
-    "waits.data": [
-        INFO,
-        SPANS,
-        FOLDED,
-        f"{FOLDED} --measure off-cpu",
-        "report --sort comm,srcline --dso workload --format json",
-    ],
+    "waits.data": [*OF_WAITS, f"{SPANS} --by label", "report --sort comm,srcline --dso workload --format json"],
+    "events.data": OF_WAITS,
+    "probes.data": [INFO, f"{SPANS} --by label"],
+    "python.data": [INFO, BY_LINE, "report --sort comm --measure allocated --format json"],
     "heap.data": [INFO, f"{FOLDED} --measure allocated", f"{FOLDED} --measure leaked"],
     "acts.data": [INFO, "report --sort activity,file --format json"],
     "pipe.data": [INFO, "report --sort comm,tid --format json"],
@@ -50,46 +49,40 @@ def answer(question, recording):
 
 
 def record(release):
-    """In private namespaces, so that no recording has this machine's name or the checkout's path."""
+    """In private namespaces, so that no recording has this machine's name, its other processes or the checkout's path."""
     run("hostname", "example")
     run("mount", "-t", "tmpfs", "none", NEUTRAL)
     os.chdir(NEUTRAL)
     for folder in "src", "include":
         shutil.copytree(ROOT / folder, folder)
-    shutil.copy(release / "workload.c", ".")
+    for source in "workload.c", "script.py":
+        shutil.copy(release / source, ".")
     for program in "waymark", "libwaymark-heap.so":
         run("strip", "--strip-debug", BUILD / program, "-o", program)
     library = sorted(Path("src/signpost").glob("*.c"))
     run("cc", "-O2", "-g", "-D_GNU_SOURCE=", "-Iinclude", "-Isrc", "workload.c", *library, "-pthread", "-o", "workload")
     for name, flags in RECORDINGS.items():
-        run("./waymark", "record", "-e", "cpu-clock", "-m", "16M", *flags.split(), "-o", name, "--", "./workload")
+        run("./waymark", "record", "-e", "cpu-clock", "-m", "16M", "-o", name, *flags.split())
     run("sh", "-c", "./waymark record -e cpu-clock -o - -- ./workload > pipe.data")
 
 
-def store_in_fleet(release, recordings, program):
+def store_in_fleet(release):
     with clickhouse.servers(Path.cwd(), 1) as (server,):
-        fleet = program, "fleet", "--url", server.url
+        fleet = "./waymark", "fleet", "--url", server.url
         run(*fleet, "init")
         for name, label in PUSHED.items():
-            run(*fleet, "push", "--label", label, recordings / name)
+            run(*fleet, "push", "--label", label, name)
         run(*fleet, "query", "--label", PUSHED["waits.data"])
         rows = {table: server.sql(f"SELECT * FROM waymark.{table} FORMAT Values") for table in TABLES}
         inserts = "".join(f"INSERT INTO waymark.{table} VALUES {rows[table]};\n" for table in TABLES)
         (release / "fleet.sql").write_text(run(*fleet, "init", "--print").stdout + inserts)
 
 
-def refreeze_fleet(release):
-    os.environ["DEBUGINFOD_URLS"] = ""
-    with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        store_in_fleet(release, release, BUILD / "waymark")
-
-
 def freeze(release):
     os.environ |= {"DEBUGINFOD_URLS": "", "HOME": str(NEUTRAL)}
     record(release)
     Path("workload").unlink()
-    store_in_fleet(release, NEUTRAL, "./waymark")
+    store_in_fleet(release)
     shutil.copytree(ROOT / "include", release / "include", dirs_exist_ok=True)
     for name in QUESTIONS:
         shutil.copyfile(name, release / name)
@@ -98,9 +91,8 @@ def freeze(release):
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "--fleet":
-        refreeze_fleet(Path(sys.argv[2]).resolve())
-    elif sys.argv[1] == "--unshared":
+    if sys.argv[1] == "--unshared":
         freeze(Path(sys.argv[2]).resolve())
     else:
-        os.execvp("unshare", ["unshare", "--uts", "--mount", sys.executable, __file__, "--unshared", sys.argv[1]])
+        private = "--uts", "--pid", "--fork", "--mount-proc"
+        os.execvp("unshare", ["unshare", *private, sys.executable, __file__, "--unshared", sys.argv[1]])

@@ -12,7 +12,7 @@ from scene import CARRIER, PID, Scene, attr
 from support import BUILD, ask, run, waymark
 from synthetic import zstd
 
-FIRST = RELEASES / "1"
+FIRST, SECOND = RELEASES / "1", RELEASES / "2"
 EACH_RELEASE = pytest.mark.parametrize("release", sorted(RELEASES.iterdir()), ids=lambda path: path.name)
 
 
@@ -52,19 +52,32 @@ def test_recordings_give_the_answers_that_they_gave(release):
         assert as_known(answer(question, release / name), then) == then, f"{question} {name}"
 
 
-def test_the_first_recordings_tell_what_their_program_did():
-    assert_has_the_workloads_signposts(FIRST / "waits.data")
-    cause = ask("explain", FIRST / "waits.data", "--span", "request", "--slower-than", "30ms")["causes"][0]
+@EACH_RELEASE
+def test_recordings_tell_what_their_program_did(release):
+    assert_has_the_workloads_signposts(release / "waits.data")
+    cause = ask("explain", release / "waits.data", "--span", "request", "--slower-than", "30ms")["causes"][0]
     assert (cause["kind"], cause["spans"], cause["waker"]["comm"]) == ("blocked", 2, "holder")
     assert "look_up" in cause["stack"] and "hold" in cause["waker"]["stack"]
 
-    leaks = answer(f"{FOLDED} --measure leaked", FIRST / "heap.data")
+    leaks = answer(f"{FOLDED} --measure leaked", release / "heap.data")
     assert any(line.endswith(";main;serve;leak 20000") for line in leaks)
 
-    events = {event["name"]: event for event in ask("report", FIRST / "acts.data")["events"]}
+    events = {event["name"]: event for event in ask("report", release / "acts.data")["events"]}
     files = {row["file"]: row for row in events["syscalls"]["by_file"]}
     assert (files["/dev/null"]["written_bytes"], files["absent"]["chief_error"]) == (77, "ENOENT")
     assert all(events[name]["samples"] for name in ("faults", "mmap", "munmap", "kmalloc", "kfree", "tasks"))
+
+
+def test_the_second_recordings_have_labels_probes_locks_and_python():
+    spans = ask("spans", SECOND / "probes.data", "--by", "label")["spans"]
+    counts = {(span["name"], span["label"]): span["count"] for span in spans}
+    for name in "request", "answer":
+        assert (counts[name, "/home"], counts[name, "/search"]) == (18, 2)
+    assert "an argument" in waymark("explain", "--elapsed", SECOND / "probes.data").stdout
+    for name in "waits.data", "events.data":
+        assert any(";serve;answer;compute" in line for line in answer(FOLDED, SECOND / name))
+        assert "lock" in [lock["name"] for lock in ask("locks", SECOND / name)["locks"]]
+    assert any(";serve;rest;" in line for line in answer(f"{FOLDED} --measure off-cpu", SECOND / "python.data"))
 
 
 @EACH_RELEASE
@@ -74,12 +87,13 @@ def test_fleet_tables_give_the_profile_that_they_gave(release, scratch):
     with clickhouse.servers(scratch, 1) as (server,):
         for statement in (release / "fleet.sql").read_text().split(";\n")[:-1]:
             server.sql(statement)
-        assert "run 'waymark fleet init'" in waymark("fleet", "--url", server.url, "query", status=1).stderr
-        waymark("fleet", "--url", server.url, "init")
+        if release == FIRST:
+            assert "run 'waymark fleet init'" in waymark("fleet", "--url", server.url, "query", status=1).stderr
+            waymark("fleet", "--url", server.url, "init")
         assert server.sql("SELECT version, oldest_client FROM waymark.schema_version").split() == ["2", "1"]
-        # Its spans were stored without origins.
-        found = ask("fleet", "--url", server.url, "explain", "--span", "request")
-        assert found["slow"]["count"] and [origin["kind"] for origin in found["origins"]] == ["unknown"]
+        found = ask("fleet", "--url", server.url, "explain", "--span", "request", "--label", PUSHED["waits.data"])
+        # The first release stored spans without origins.
+        assert found["slow"]["count"] and found["origins"][0]["kind"] == ("unknown" if release == FIRST else "blocked")
         for name, label in PUSHED.items():
             # A recording that came to have another id would count twice.
             assert "has it already" in waymark("fleet", "--url", server.url, "push", release / name).stderr
@@ -103,9 +117,10 @@ def test_programs_run_with_the_current_libraries(release):
     assert [event["attr"]["sample_period"] for event in ask("info", "self.data")["events"]][0] == 7
 
 
-def test_the_first_ring_is_still_read_and_a_later_one_is_refused():
-    program = compile_with_its_headers(FIRST, "ring")
-    waymark("record", "--", program, 1)
+@pytest.mark.parametrize("version, name", [(1, "ring"), (2, "pool")])
+def test_each_signpost_protocol_is_still_read_and_a_later_one_is_refused(version, name):
+    program = compile_with_its_headers(RELEASES / str(version), name)
+    waymark("record", "--", program, version)
     found = ask("spans")
     (span,), (mark,), (counter,) = found["spans"], found["marks"], found["counters"]
     assert (span["name"], span["sites"]) == ("an old name", [{"file": "old.c", "line": 42, "function": "function"}])
