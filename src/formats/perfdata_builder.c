@@ -12,6 +12,7 @@ void wm_builder_free(struct wm_perfdata_builder *builder)
 	wm_out_free(&builder->prologue);
 	wm_out_free(&builder->records);
 	wm_out_free(&builder->names);
+	wm_out_free(&builder->calls);
 }
 
 static uint64_t id_of(uint32_t event)
@@ -88,5 +89,6 @@ int wm_builder_write(struct wm_perfdata_builder *builder, int fd)
 	if (rc == 0)
 		rc = write_records(&writer, &builder->records);
 	wm_trailer_add(&trailer, WM_TRAILER_NAMES, &builder->names);
+	wm_trailer_add(&trailer, WM_TRAILER_CALLS, &builder->calls);
 	return rc < 0 ? rc : wm_writer_finish(&writer, &builder->header, &trailer);
 }

@@ -14,12 +14,15 @@ struct wm_perfdata_builder {
 	struct wm_out prologue; /* records that go before all the others */
 	struct wm_out records;
 	struct wm_out names; /* for wm_embedder_finish; may stay empty */
+	struct wm_out calls; /* for wm_embedder_put_call; likewise */
 	uint64_t count;
 };
 
-#define WM_BUILDER                     \
-	((struct wm_perfdata_builder){ \
-		.prologue = WM_OUT_MEMORY, .records = WM_OUT_MEMORY, .names = WM_OUT_MEMORY })
+#define WM_BUILDER                                                \
+	((struct wm_perfdata_builder){ .prologue = WM_OUT_MEMORY, \
+				       .records = WM_OUT_MEMORY,  \
+				       .names = WM_OUT_MEMORY,    \
+				       .calls = WM_OUT_MEMORY })
 
 void wm_builder_free(struct wm_perfdata_builder *builder);
 
