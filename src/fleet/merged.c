@@ -2,7 +2,8 @@
  * A merged profile as a perf.data: a record of sums (perfdata/payload/sums.h) for each event,
  * thread name and stack, and an invented address for each frame, which the trailer names. The
  * addresses lie far beyond the end of any real file or kernel, so no tool can give them the names
- * of other code.
+ * of other code. As in a recording, the frames of tail calls are in no chain: the trailer has them
+ * as the path from a caller to its callee.
  */
 #include "fleet/merged.h"
 
@@ -21,15 +22,35 @@ struct object {
 		const char *name;
 		uint64_t in_kernel;
 	} key;
-	wm_u32_vec frames;
+	uint32_t dso; /* its index in the trailer, which has only names to go by */
+	wm_u32_vec spots;
+};
+
+/* A frame has an address for each run of tail calls that leads to it, so that a call has one path.
+ */
+struct spot {
+	struct spot_key {
+		uint32_t frame;
+		uint32_t after; /* the spot that jumped here, or WM_NONE */
+	} key;
+	uint32_t object; /* WM_NONE for time that was not sampled */
+	uint64_t address;
 };
 
 struct writing {
 	const struct wm_merged *merged;
 	struct wm_perfdata_builder builder;
 	WM_TABLE(struct object) objects;
-	wm_u64_vec addresses; /* by frame */
-	wm_u32_vec events;    /* the builder's, by merged's */
+	struct wm_strings dsos;
+	WM_TABLE(struct spot) spots;
+	wm_u32_vec spot_list; /* beside merged's frame_list; WM_NONE for what a call's path holds */
+	WM_TABLE(struct call {
+		struct call_key {
+			uint32_t caller;
+			uint32_t callee;
+		} key; /* spots with tail calls between them */
+	}) calls;
+	wm_u32_vec events; /* the builder's, by merged's */
 	WM_TABLE(struct thread { const char *key; }) threads;
 	wm_u64_vec chain;
 };
@@ -49,9 +70,12 @@ static void writing_free(struct writing *writing)
 {
 	wm_builder_free(&writing->builder);
 	wm_vec_each(object, &writing->objects)
-		wm_vec_free(&object->frames);
+		wm_vec_free(&object->spots);
 	wm_table_free(&writing->objects);
-	wm_vec_free(&writing->addresses);
+	wm_strings_free(&writing->dsos);
+	wm_table_free(&writing->spots);
+	wm_vec_free(&writing->spot_list);
+	wm_table_free(&writing->calls);
 	wm_vec_free(&writing->events);
 	wm_table_free(&writing->threads);
 	wm_vec_free(&writing->chain);
@@ -109,28 +133,107 @@ static uint64_t start_of(const struct writing *writing, const struct object *obj
 	return FIRST_ADDRESS + wm_table_id(&writing->objects, object) * OBJECT_SIZE;
 }
 
+static bool give_address(struct writing *writing, struct spot *spot)
+{
+	const struct wm_merged_frame *frame = &writing->merged->frames.items[spot->key.frame];
+	struct object_key key = { frame->dso ?: WM_UNKNOWN_NAME, frame->in_kernel };
+
+	spot->object = WM_NONE;
+	if ((spot->address = wm_unsampled_ip_named(frame->dso)))
+		return true;
+
+	struct object *object = wm_table_put(&writing->objects, &key);
+
+	if (!object)
+		return false;
+	object->dso = wm_strings_id(&writing->dsos, key.name, strlen(key.name));
+	spot->object = wm_table_id(&writing->objects, object);
+	spot->address = start_of(writing, object) + object->spots.count * FRAME_SPACING;
+	return object->dso != WM_NONE &&
+	       wm_vec_push(&object->spots, wm_table_id(&writing->spots, spot));
+}
+
+/* The spot at the end of a run of frames that each jump to the next; WM_NONE when memory runs out.
+ */
+static uint32_t place_run(struct writing *writing, const uint32_t *frames, uint32_t count)
+{
+	uint32_t last = WM_NONE;
+
+	for (uint32_t i = 0; i < count; i++) {
+		struct spot *spot =
+			wm_table_put(&writing->spots, &(struct spot_key){ frames[i], last });
+
+		if (!spot || (!spot->address && !give_address(writing, spot)))
+			return WM_NONE;
+		last = wm_table_id(&writing->spots, spot);
+	}
+	return last;
+}
+
+static bool is_user_code(const struct wm_merged_frame *frame)
+{
+	return frame->dso && !frame->in_kernel && !wm_unsampled_ip_named(frame->dso);
+}
+
+/*
+ * How many tail calls follow the first of these frames. Those that no path can hold stay plain
+ * frames, as when the server has lost their neighbours.
+ */
+static uint32_t count_jumps(const struct wm_merged *merged, const uint32_t *frames, uint32_t count)
+{
+	const struct wm_merged_frame *all = merged->frames.items, *caller = &all[frames[0]];
+	uint32_t end = 1;
+
+	while (end + 1 < count && end <= WM_MAX_JUMPS && all[frames[end]].is_tail_call)
+		end++;
+
+	const struct wm_merged_frame *callee = &all[frames[end]];
+
+	for (uint32_t i = 1; i < end; i++)
+		if (all[frames[i]].dso != caller->dso && all[frames[i]].dso != callee->dso)
+			return 0;
+	return is_user_code(caller) && is_user_code(callee) ? end - 1 : 0;
+}
+
+static bool place_stack(struct writing *writing, struct wm_frame_range stack)
+{
+	const uint32_t *frames = writing->merged->frame_list.items;
+	uint32_t *spots = writing->spot_list.items, end = stack.first + stack.count;
+
+	for (uint32_t at = stack.first, jumps; at < end; at += jumps + 1) {
+		jumps = at > stack.first
+				? count_jumps(writing->merged, frames + at - 1, end - at + 1)
+				: 0;
+
+		uint32_t spot = place_run(writing, frames + at, jumps + 1);
+
+		for (uint32_t i = 0; i <= jumps; i++)
+			spots[at + i] = i < jumps ? WM_NONE : spot;
+		if (spot == WM_NONE ||
+		    (jumps &&
+		     !wm_table_put(&writing->calls, &(struct call_key){ spots[at - 1], spot })))
+			return false;
+	}
+	return true;
+}
+
 static int place_frames(struct writing *writing)
 {
-	wm_vec_each(frame, &writing->merged->frames) {
-		uint64_t marker = wm_unsampled_ip_named(frame->dso);
-
-		if (marker) {
-			if (!wm_vec_push(&writing->addresses, marker))
-				return -ENOMEM;
-			continue;
-		}
-
-		struct object_key key = { frame->dso ?: WM_UNKNOWN_NAME, frame->in_kernel };
-		struct object *object = wm_table_put(&writing->objects, &key);
-
-		if (!object ||
-		    !wm_vec_push(&writing->addresses,
-				 start_of(writing, object) +
-					 object->frames.count * FRAME_SPACING) ||
-		    !wm_vec_push(&object->frames, wm_table_id(&writing->merged->frames, frame)))
+	if (!wm_vec_extend_to(&writing->spot_list, writing->merged->frame_list.count))
+		return -ENOMEM;
+	wm_vec_each(stack, &writing->merged->stacks)
+		if (!place_stack(writing, stack->frames))
 			return -ENOMEM;
-	}
 	return 0;
+}
+
+/* Readers take offsets in the vdso from its start, whatever its mapping says. */
+static uint64_t offset_of(const struct writing *writing, const struct spot *spot)
+{
+	const struct object *object = &writing->objects.items[spot->object];
+	bool is_vdso = wm_mapping_kind(object->key.name, true) == WM_DSO_VDSO;
+
+	return spot->address - (is_vdso ? start_of(writing, object) : 0);
 }
 
 static void add_mapping(struct writing *writing, const struct object *object)
@@ -150,21 +253,38 @@ static void embed_object(const struct writing *writing, const struct object *obj
 			 struct wm_embedder *embedder)
 {
 	const struct wm_merged *merged = writing->merged;
-	/* Readers take offsets in the vdso from its start, whatever its mapping says. */
-	bool is_vdso = wm_mapping_kind(object->key.name, true) == WM_DSO_VDSO;
-	uint64_t base = is_vdso ? start_of(writing, object) : 0;
 	struct wm_place place = {};
 
 	wm_embedder_begin_dso(embedder, &(struct wm_dso_key){ object->key.name });
-	wm_vec_each(frame, &object->frames) {
-		struct wm_frame_range functions = merged->frames.items[*frame].functions;
+	wm_vec_each(id, &object->spots) {
+		const struct spot *spot = &writing->spots.items[*id];
+		struct wm_frame_range functions = merged->frames.items[spot->key.frame].functions;
 
 		place.depth = WM_MIN(functions.count, WM_MAX_INLINES);
 		for (uint32_t i = 0; i < place.depth; i++)
 			place.frames[i].function = merged->function_list.items[functions.first + i];
-		wm_embedder_add_place(embedder, writing->addresses.items[*frame] - base, 0, &place);
+		wm_embedder_add_place(embedder, offset_of(writing, spot), 0, &place);
 	}
 	wm_embedder_end_dso(embedder, NULL);
+}
+
+static void embed_call(struct writing *writing, struct call_key call)
+{
+	const struct spot *spots = writing->spots.items, *caller = &spots[call.caller],
+			  *callee = &spots[call.callee];
+	const struct object *objects = writing->objects.items;
+	struct wm_call_key key = { offset_of(writing, caller), offset_of(writing, callee),
+				   objects[caller->object].dso, objects[callee->object].dso };
+	struct wm_call_path path = {};
+
+	for (uint32_t jump = callee->key.after; jump != WM_NONE; jump = spots[jump].key.after)
+		path.count++;
+	for (uint32_t i = path.count, jump = callee->key.after; i-- > 0;
+	     jump = spots[jump].key.after)
+		path.jumps[i] =
+			(struct wm_jump){ offset_of(writing, &spots[jump]),
+					  .in_callees_file = spots[jump].object == callee->object };
+	wm_embedder_put_call(&key, &path, &writing->builder.calls);
 }
 
 static int add_objects(struct writing *writing)
@@ -175,6 +295,8 @@ static int add_objects(struct writing *writing)
 		add_mapping(writing, object);
 		embed_object(writing, object, &embedder);
 	}
+	wm_vec_each(call, &writing->calls)
+		embed_call(writing, call->key);
 	return wm_embedder_finish(&embedder, &writing->builder.names);
 }
 
@@ -188,13 +310,19 @@ static bool make_chain(struct writing *writing, const struct wm_merged_stack *st
 
 	chain->count = 0;
 	for (; left > 0 && chain->count < WM_BUILDER_MAX_DEPTH; left--) {
-		uint32_t frame = merged->frame_list.items[stack->frames.first + left - 1];
-		uint64_t wanted =
-			merged->frames.items[frame].in_kernel ? WM_CONTEXT_KERNEL : WM_CONTEXT_USER;
+		uint32_t id = writing->spot_list.items[stack->frames.first + left - 1];
+
+		if (id == WM_NONE)
+			continue;
+
+		const struct spot *spot = &writing->spots.items[id];
+		uint64_t wanted = merged->frames.items[spot->key.frame].in_kernel
+					  ? WM_CONTEXT_KERNEL
+					  : WM_CONTEXT_USER;
 		bool returns = wanted == context;
 
 		if ((!returns && !wm_vec_push(chain, wanted)) ||
-		    !wm_vec_push(chain, writing->addresses.items[frame] + returns))
+		    !wm_vec_push(chain, spot->address + returns))
 			return false;
 		context = wanted;
 	}

@@ -52,7 +52,8 @@ struct wm_merged {
 	WM_TABLE(struct wm_merged_frame {
 		uint64_t key;
 		bool in_kernel;
-		const char *dso;                 /* NULL if the server lacks the frame */
+		bool is_tail_call; /* it jumped to the next, and was not on the stack */
+		const char *dso;   /* NULL if the server lacks the frame */
 		struct wm_frame_range functions; /* the outermost, then those inlined into it */
 	}) frames;
 

@@ -39,7 +39,8 @@ static const struct table {
 	[WM_STACKS] = { "stacks", "ReplacingMergeTree", "id",
 			COMMON "id UInt64, truncated UInt8, frames Array(UInt64)" },
 	[WM_FRAMES] = { "frames", "ReplacingMergeTree", "id",
-			COMMON "id UInt64, in_kernel UInt8, dso String, functions Array(String)" },
+			COMMON "id UInt64, in_kernel UInt8, dso String, functions Array(String), "
+			       "tail_call UInt8" },
 };
 
 struct wm_insert wm_schema_insert(struct wm_server *server, enum wm_fleet_table table)

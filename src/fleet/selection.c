@@ -175,6 +175,7 @@ static int take_frame(struct wm_cursor *row, void *context)
 			return -ENOMEM;
 		frame->functions.count++;
 	}
+	frame->is_tail_call = wm_cursor_u8(row);
 	return frame->dso ? 0 : -ENOMEM;
 }
 
@@ -222,7 +223,8 @@ int wm_selection_fetch_names(struct wm_selection *selection, struct wm_error *er
 		if (!wm_vec_push(&ids, frame->key))
 			return -ENOMEM;
 	if (rc == 0)
-		rc = wm_selection_fetch(selection, "in_kernel, dso, functions FROM frames", &ids,
+		rc = wm_selection_fetch(selection,
+					"in_kernel, dso, functions, tail_call FROM frames", &ids,
 					take_frame, selection->merged, err);
 	wm_vec_each(stack, &merged->stacks)
 		whole &= stack->frames.count > 0 || !stack->key;

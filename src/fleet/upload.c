@@ -151,7 +151,8 @@ static const char *lasting_name(const struct wm_dso *dso)
 }
 
 /* Names go as the linker knows them, so that readers can still choose how to spell them. */
-static int write_frame(struct wm_profile *profile, uint32_t id, struct wm_out *out)
+static int write_frame(struct wm_profile *profile, uint32_t id, bool is_tail_call,
+		       struct wm_out *out)
 {
 	const struct wm_location *location = wm_profile_location(profile, id);
 	const struct wm_dso *dso = wm_profile_dso_at(profile, id);
@@ -169,19 +170,32 @@ static int write_frame(struct wm_profile *profile, uint32_t id, struct wm_out *o
 	wm_out_varint(out, place.depth);
 	for (uint32_t i = 0; i < place.depth; i++)
 		wm_wire_string(out, place.frames[i].function);
+	wm_out_char(out, (char)is_tail_call);
 	return out->error;
+}
+
+/* The last location of a call's path is the callee. */
+static void mark_tail_calls(const struct wm_calls *calls, bool *by_location)
+{
+	wm_vec_each(call, &calls->all)
+		for (uint32_t i = 0; i + 1 < call->count; i++)
+			by_location[calls->locations.items[call->first + i]] = true;
 }
 
 static int identify_frames(struct wm_upload *upload)
 {
+	const struct wm_locations *locations = wm_profile_locations(upload->profile);
 	WM_AUTO_OUT struct wm_out columns = WM_OUT_MEMORY;
-	size_t count = wm_profile_locations(upload->profile)->all.count;
+	size_t count = locations->all.count;
+	WM_AUTO_FREE bool *is_tail_call = calloc(count, sizeof(*is_tail_call));
 
-	if (!wm_vec_extend_to(&upload->frame_ids, count))
+	if (!is_tail_call || !wm_vec_extend_to(&upload->frame_ids, count))
 		return -ENOMEM;
+	mark_tail_calls(&locations->calls, is_tail_call);
 	for (uint32_t location = WM_CUT_LOCATION + 1; location < count; location++) {
 		columns.size = 0;
-		if (write_frame(upload->profile, location, &columns) < 0 || !columns.data)
+		if (write_frame(upload->profile, location, is_tail_call[location], &columns) < 0 ||
+		    !columns.data)
 			return -ENOMEM;
 
 		uint64_t id = XXH64(columns.data, columns.size, 0);

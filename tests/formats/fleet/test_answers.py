@@ -18,7 +18,7 @@ import clickhouse
 import pytest
 from fleets import ODD_FUNCTION, Fleet, clock_offset, contents, moved
 from scene import CLOCK, PID, Scene, attr, padded, record
-from support import BUILD, ROOT, WAYMARK, ask, build, wait_until, waymark
+from support import BUILD, ROOT, WAYMARK, ask, build, stack_weights, wait_until, waymark
 
 ODD_SPAN = "it's \"odd\" \\'); DROP TABLE spans; --"
 ODD_VALUE = "1.0' OR '1'='1 \\ \"é\"\n,=%s{x}"
@@ -31,16 +31,7 @@ def test_totals_equal_the_files_and_each_counts_once(fleet, files):
     assert "has it already" in fleet("push", "-", stdin=files[1].open("rb")).stderr
     assert fleet.profile() == contents(*files)
     assert ODD_FUNCTION in [key[-1] for key in contents("fleet.data")]
-    # A fleet keeps the frames of tail calls as plain ones, so without inlined calls only the rows agree.
-    pulled, outer, inner = (
-        {key: count for key, count in found.items() if isinstance(key, tuple)}
-        for found in (
-            contents("fleet.data", flags=["--no-inline"]),
-            contents(*files, flags=["--no-inline"]),
-            contents(*files),
-        )
-    )
-    assert pulled == outer != inner
+    assert contents("fleet.data", flags=["--no-inline"]) == contents(*files, flags=["--no-inline"]) != contents(*files)
     assert fleet.sql("SELECT count() FROM DB.spans WHERE name = 'request'") == "120"
     longest = max(span["max_ns"] for path in files for span in ask("spans", path)["spans"])
     assert fleet.sql("SELECT max(duration) FROM DB.spans") == str(longest)
@@ -49,6 +40,19 @@ def test_totals_equal_the_files_and_each_counts_once(fleet, files):
     Path("piped.data").write_bytes(piped.stdout)
     assert contents("piped.data") == contents(*files)
     assert "holds sums" in fleet("push", "fleet.data", status=1).stderr
+
+
+def test_tail_calls_come_and_go_with_inlined_calls_as_in_a_file(fleet):
+    waymark("record", "-e", "page-faults", "-c", 1, "--", build("names/three_ways.c"))
+    fleet("push")
+    assert fleet.profile() == contents("perf.data")
+    assert contents("fleet.data", flags=["--no-inline"]) == contents("perf.data", flags=["--no-inline"])
+
+    def ways(*flags):
+        return {stack.split(";main;")[1] for stack in stack_weights(*flags, "fleet.data") if stack.endswith(";touch")}
+
+    assert ways() == {"touch", "inner;touch", "outer;inner;touch"}
+    assert ways("--no-inline") == {"touch"}
 
 
 def headings(path):
