@@ -345,9 +345,11 @@ static int add_spans(struct attempt *attempt, struct wm_insert *insert, struct w
 	return rc;
 }
 
-static void write_event(const struct wm_event *event, struct wm_out *row)
+static void write_event(const struct wm_upload *upload, uint64_t id, struct wm_out *row)
 {
-	wm_wire_string(row, event->name);
+	const struct wm_event *event = &wm_profile_header(upload->profile)->events.items[id];
+
+	wm_wire_string(row, upload->event_names.items[id]);
 	wm_wire_string(row, wm_fleet_kind_name(wm_fleet_kind_of(&event->attr)));
 	wm_out_char(row, (event->attr.flags & WM_ATTR_EXCLUDE_KERNEL) != 0);
 }
@@ -379,7 +381,7 @@ static bool write_sample(struct attempt *attempt, const struct wm_upload_sample 
 			     (struct wm_emitter_key){ context.pid, context.tid, context.comm },
 			     row))
 		return true;
-	write_event(&wm_profile_header(upload->profile)->events.items[context.event], row);
+	write_event(upload, context.event, row);
 	wm_wire_u64(row, sample->period);
 	wm_wire_u64(row, upload->stack_ids.items[sample->stack]);
 	wm_out_varint(row, spans->count);

@@ -89,6 +89,36 @@ static int read_samples(struct wm_upload *upload, struct wm_error *err)
 	return rc == 0 && wm_out_flush(&spool) < 0 ? fail_for_spool(spool.error, err) : rc;
 }
 
+/*
+ * The server adds up by name, but two events of one name, as in {cycles,a},{cycles,b}, each saw all
+ * the work. So the later ones are numbered.
+ */
+static int name_events(struct wm_upload *upload)
+{
+	const struct wm_header *header = wm_profile_header(upload->profile);
+	WM_CLEANUP(wm_strings_free) struct wm_strings names = {};
+	WM_AUTO_VEC wm_u32_vec uses = {};
+
+	if (!wm_vec_extend_to(&upload->event_names, header->events.count) ||
+	    !wm_vec_extend_to(&uses, header->events.count))
+		return -ENOMEM;
+	wm_vec_each(context, &upload->contexts)
+		upload->event_names.items[context->key.event] =
+			header->events.items[context->key.event].name;
+	wm_vec_each(name, &upload->event_names) {
+		if (!*name)
+			continue;
+
+		uint32_t id = wm_strings_id(&names, *name, strlen(*name));
+
+		if (id == WM_NONE ||
+		    (uses.items[id]++ &&
+		     !(*name = wm_arena_printf(&upload->arena, "%s#%u", *name, uses.items[id]))))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static void take_spans(struct wm_upload *upload)
 {
 	const struct wm_signposts *signposts = wm_profile_signposts(upload->profile);
@@ -356,7 +386,7 @@ int wm_upload_read(struct wm_upload *upload, const char *path,
 		return 0;
 	if ((rc = find_origins(upload, err)) < 0)
 		return rc;
-	if (identify_frames(upload) < 0 || identify_stacks(upload) < 0 ||
+	if (name_events(upload) < 0 || identify_frames(upload) < 0 || identify_stacks(upload) < 0 ||
 	    identify_origins(upload) < 0)
 		return -ENOMEM;
 	return place_in_time(upload, err);
@@ -369,6 +399,7 @@ void wm_upload_free(struct wm_upload *upload)
 	wm_profile_close(wm_take(upload->profile));
 	wm_close_at(&upload->spool);
 	wm_table_free(&upload->contexts);
+	wm_vec_free(&upload->event_names);
 	wm_vec_free(&upload->frame_ids);
 	wm_vec_free(&upload->stack_ids);
 	wm_table_free(&upload->frames);

@@ -39,6 +39,8 @@ struct wm_upload {
 		} key;
 	}) contexts;
 
+	wm_word_vec event_names; /* by event; NULL for those without samples */
+
 	struct wm_timeline timeline; /* has samples only if there are spans */
 	struct wm_span_origins origins;
 

@@ -121,6 +121,15 @@ def test_events_of_one_name_and_different_kinds_stay_apart_and_in_order(fleet):
     assert headings("fleet.data") == ["work: 10 samples, 1.00 ms of CPU time", "work: 20 samples, 2,000,000 events"]
 
 
+def test_one_recordings_events_of_one_name_are_not_added_up(fleet):
+    waymark("record", "-e", "page-faults:u,page-faults:u", "-c", 1, "--", build("names/three_ways.c"))
+    fleet("push")
+    fleet("query")
+    first, second = (event["period"] for event in ask("report")["events"])
+    found = {event["name"]: event["period"] for event in ask("report", "fleet.data")["events"]}
+    assert found == {"page-faults:u": first, "page-faults:u#2": second}
+
+
 def test_perfs_off_cpu_time_stays_in_the_file(fleet):
     scene = named_scene("cpu-clock")
     scene.summed_wait(PID, "main read", 5000, packed=False)
