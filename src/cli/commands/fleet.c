@@ -236,12 +236,13 @@ static int find_credentials(const char *path, struct wm_out *text, struct wm_htt
 		return wm_error_prefix(err, rc, "cannot read %s",
 				       strchr(path, ':') ? "the file of --credentials" : path);
 
-	const char *line = wm_out_string(text);
+	struct wm_bytes whole = { (const uint8_t *)wm_out_string(text), text->size };
+	char *line = (char *)wm_without_bom(whole).data;
 	size_t length = strcspn(line, "\r\n"), colon = strcspn(line, ":");
 
 	if (colon == 0 || colon >= length)
 		return wm_fail(err, EINVAL, "%s: its first line is not USER:PASSWORD", path);
-	text->data[colon] = text->data[length] = '\0';
+	line[colon] = line[length] = '\0';
 	http->user = line;
 	http->password = line + colon + 1;
 	return 0;
@@ -290,11 +291,11 @@ static void say_merged(const struct wm_merged *merged, const struct wm_fleet_fil
 {
 	const struct wm_merged_sources *sources = &merged->sources;
 
-	cli_say("%s: %s samples from %s recording%s on %s host%s, %s to %s",
+	cli_say("%s: %s sample%s from %s recording%s on %s host%s, %s to %s",
 		strcmp(path, "-") != 0 ? path : "standard output",
-		wm_count_text(merged->samples).text, wm_count_text(sources->recordings).text,
-		wm_plural(sources->recordings), wm_count_text(sources->hosts).text,
-		wm_plural(sources->hosts),
+		wm_count_text(merged->samples).text, wm_plural(merged->samples),
+		wm_count_text(sources->recordings).text, wm_plural(sources->recordings),
+		wm_count_text(sources->hosts).text, wm_plural(sources->hosts),
 		wm_date_text(WM_MAX(sources->first_time, filter->since)).text,
 		wm_date_text(WM_MIN(sources->last_time, filter->until ?: UINT64_MAX)).text);
 }
@@ -348,7 +349,7 @@ static void choose_patience(enum action action, struct settings *settings)
 	settings->server.first_patience = settings->timeout ?: WM_MIN(usual, FIRST_PATIENCE);
 }
 
-static int connect_and_op(enum action action, struct settings *settings, char **paths)
+static int connect_and_act(enum action action, struct settings *settings, char **paths)
 {
 	WM_AUTO_OUT struct wm_out credentials = WM_OUT_MEMORY;
 	WM_CLEANUP(wm_server_close) struct wm_server server = {};
@@ -376,7 +377,7 @@ static int run(const struct cli_command *command, char **argv)
 		return print_schema(&settings);
 	settle_address(command, &settings.server.http);
 
-	int status = connect_and_op(action, &settings, operands + 1);
+	int status = connect_and_act(action, &settings, operands + 1);
 
 	wm_vec_free(&settings.filter.labels);
 	return status;

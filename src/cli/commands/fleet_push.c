@@ -70,8 +70,9 @@ static enum outcome send_upload(struct pusher *pusher, const char *path,
 		cli_say("%s: the server has it already%s", path,
 			pusher->labels->count ? ", and keeps its labels" : "");
 	else
-		cli_say("%s: pushed %s samples and %s spans in %s%s", path,
-			wm_count_text(pushed.samples).text, wm_count_text(pushed.spans).text,
+		cli_say("%s: pushed %s sample%s and %s span%s in %s%s", path,
+			wm_count_text(pushed.samples).text, wm_plural(pushed.samples),
+			wm_count_text(pushed.spans).text, wm_plural(pushed.spans),
 			wm_size_text(pusher->server->bytes_sent - bytes_before).text,
 			pushed.samples + pushed.spans < upload->sample_count + upload->span_count
 				? "; the rest came with another of its recorder's files"

@@ -61,7 +61,7 @@ def test_credentials_are_used_and_never_shown(fleet, files, monkeypatch):
         said += fleet("query", url=url, status=1).stderr
     monkeypatch.setenv("WAYMARK_FLEET_PASSWORD", clickhouse.PASSWORD)
     said += fleet("push", files[0]).stderr
-    Path("login").write_text(f"reader:{clickhouse.PASSWORD}\r\n")
+    Path("login").write_text(f"\ufeffreader:{clickhouse.PASSWORD}\r\n")
     assert fleet.profile("--credentials", "login") == contents(files[0])
     said += fleet("push", "--credentials", "login", files[1], status=1).stderr
     said += fleet("query", "--credentials", "reader:s3cret", status=1).stderr
