@@ -123,6 +123,7 @@ static int replace(struct cli_destination *destination)
 	if (renameat(place->directory, destination->temporary, place->directory, place->name) < 0)
 		return -errno;
 	destination->temporary[0] = '\0';
+	destination->replaces = false;
 	return 0;
 }
 

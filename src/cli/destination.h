@@ -11,7 +11,7 @@ struct cli_destination {
 	struct wm_out out;
 	const char *path; /* NULL for standard output */
 	struct wm_output_path place;
-	bool replaces;                /* else it is a device or a pipe, and is written to */
+	bool replaces;                /* else it is a device, a pipe, or in its place already */
 	char temporary[NAME_MAX + 1]; /* empty while the new file has no name */
 };
 
@@ -26,6 +26,7 @@ int cli_destination_open(struct cli_destination *destination, const char *path,
 /* The same for adding to a file, which is created if need be. */
 int cli_destination_append(struct cli_destination *destination, const char *path,
 			   struct wm_error *err);
+/* Puts the file in its place. More may be written and committed after that. */
 int cli_destination_commit(struct cli_destination *destination, struct wm_error *err);
 void cli_destination_free(struct cli_destination *destination);
 

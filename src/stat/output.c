@@ -168,9 +168,9 @@ static void csv_rows(struct wm_stat_output *output, const struct wm_stat_table *
 	}
 }
 
-int wm_stat_write_interval(void *context, const struct wm_stat_series *interval, uint64_t time)
+int wm_stat_write_interval(struct wm_stat_output *output, const struct wm_stat_series *interval,
+			   uint64_t time)
 {
-	struct wm_stat_output *output = context;
 	WM_AUTO_FREE struct wm_stat_row *rows = wm_stat_summarise(interval, output->events);
 	struct wm_stat_table table = { interval, rows };
 

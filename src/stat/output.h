@@ -13,8 +13,9 @@ struct wm_stat_output {
 	struct wm_stat_perf_layout {
 		const char *separator;
 		bool json;
-		bool summary;   /* totals follow the intervals */
-		unsigned times; /* a bit for each wm_stat_time that follows the events */
+		bool summary;    /* totals follow the intervals */
+		bool only_times; /* the clock is counted unasked, and has no row */
+		unsigned times;  /* a bit for each wm_stat_time that follows the events */
 		const char *cgroup;
 	} perf;
 
@@ -30,8 +31,9 @@ static inline bool wm_stat_is_like_perf(const struct wm_stat_perf_layout *layout
 	return layout->separator || layout->json;
 }
 
-/* Suits wm_stat_options, with a struct wm_stat_output as context. It flushes. */
-int wm_stat_write_interval(void *context, const struct wm_stat_series *interval, uint64_t time);
+/* It flushes. */
+int wm_stat_write_interval(struct wm_stat_output *output, const struct wm_stat_series *interval,
+			   uint64_t time);
 /* The first series is what the others are compared with. */
 int wm_stat_write_totals(struct wm_stat_output *output, const struct wm_stat_series *series,
 			 size_t count);

@@ -136,7 +136,7 @@ void wm_stat_perf_rows(const struct wm_stat_output *output, const struct wm_stat
 {
 	size_t events = output->events->count;
 
-	for (size_t i = 0; i < events + WM_STAT_TIMES; i++) {
+	for (size_t i = output->perf.only_times; i < events + WM_STAT_TIMES; i++) {
 		struct wm_stat_row row = table->rows[i];
 
 		if (i >= events && !(output->perf.times & 1U << (i - events)))

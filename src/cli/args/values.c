@@ -162,7 +162,7 @@ int cli_format_of_path(const char *path, const char *const *names)
 	const char *dot = path ? strrchr(path, '.') : NULL;
 
 	for (int format = 0; dot && names[format]; format++)
-		if (strcmp(dot + 1, names[format]) == 0)
+		if (strcasecmp(dot + 1, names[format]) == 0)
 			return format;
 	return 0;
 }

@@ -24,6 +24,7 @@ struct session {
 	wm_counted_events events;
 	struct wm_probes probes;
 	struct cli_destination destination;
+	struct wm_stat_output output;
 	struct wm_warnings warnings;
 	struct wm_arena arena;
 };
@@ -73,6 +74,7 @@ static void check_settings(const struct cli_command *command, struct session *se
 	const struct wm_target_options *target = &settings->options.target;
 	bool has_tasks = target->pids.count || target->tids.count,
 	     has_command = session->commands[0][0];
+	uint64_t last_interval;
 
 	if (!settings->runs)
 		settings->runs = session->count > 1 ? RUNS_TO_COMPARE : 1;
@@ -82,10 +84,11 @@ static void check_settings(const struct cli_command *command, struct session *se
 		cli_usage_error(command, "-p and -t do not go with -a, -C or -G");
 	if (settings->intervals && !settings->options.interval)
 		cli_usage_error(command, "--interval-count needs -I");
-	if (settings->intervals &&
-	    __builtin_mul_overflow(settings->intervals, settings->options.interval,
-				   &settings->options.duration))
+	if (__builtin_mul_overflow(settings->intervals, settings->options.interval, &last_interval))
 		cli_usage_error(command, "--interval-count is too large");
+	if (last_interval)
+		settings->options.duration =
+			WM_MIN(settings->options.duration ?: UINT64_MAX, last_interval);
 	if (settings->runs > MAX_RUNS)
 		cli_usage_error(command, "-r is at most %d", MAX_RUNS);
 	if (settings->runs > 1 && !has_command && !settings->options.duration)
@@ -110,6 +113,7 @@ static void settle_output(const struct cli_command *command, struct session *ses
 		settings->format = (enum wm_table_format)cli_format_of_path(settings->output,
 									    cli_format_names);
 	settings->options.needs_no_counter = like_perf;
+	settings->perf.only_times = settings->perf.times && !settings->events.count;
 	settings->perf.cgroup = settings->options.target.cgroup;
 }
 
@@ -284,14 +288,23 @@ static void warn_of_gaps(struct session *session)
 				session->series[i].label, session->series[i].status);
 }
 
+/* Intervals are a log, which is read while it grows and must outlast a kill. */
+static int write_interval(void *context, const struct wm_stat_series *interval, uint64_t time)
+{
+	struct session *session = context;
+
+	return wm_stat_write_interval(&session->output, interval, time)
+		       ?: cli_destination_commit(&session->destination, &(struct wm_error){});
+}
+
 static int count_and_write(struct session *session, struct wm_error *err)
 {
 	struct cli_stat_settings *settings = &session->settings;
-	struct wm_stat_output output = { settings->format, &session->events,
-					 &session->destination.out, settings->perf };
 
-	settings->options.on_interval = wm_stat_write_interval;
-	settings->options.context = &output;
+	session->output = (struct wm_stat_output){ settings->format, &session->events,
+						   &session->destination.out, settings->perf };
+	settings->options.on_interval = write_interval;
+	settings->options.context = session;
 	for (size_t i = 0; i < session->count; i++)
 		if (!(session->series[i].label = label_of(
 			      session->commands[i], &settings->options.target, &session->arena)))
@@ -300,11 +313,10 @@ static int count_and_write(struct session *session, struct wm_error *err)
 
 	int rc = choose_events(session, err) ?: measure(session, err);
 
-	settings->options.context = NULL;
 	if (rc < 0)
 		return rc;
 	warn_of_gaps(session);
-	return wm_stat_write_totals(&output, session->series, session->count)
+	return wm_stat_write_totals(&session->output, session->series, session->count)
 		       ?: cli_destination_commit(&session->destination, err);
 }
 
