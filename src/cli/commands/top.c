@@ -113,8 +113,11 @@ static void write_heading(const struct top *top, struct wm_out *out)
 		return;
 	}
 
-	uint64_t length = wm_vec_last(&recent->slices)->end - recent->slices.items[0].begin;
+	/* A pause leaves a gap between slices, of which nothing is known. */
+	uint64_t length = 0;
 
+	wm_vec_each(slice, &recent->slices)
+		length += slice->end - slice->begin;
 	wm_out_plain(out, top->event->name);
 	wm_out_printf(out, ": %s sample%s in %s", wm_count_text(all.samples).text,
 		      wm_plural(all.samples), wm_duration_text(length).text);
