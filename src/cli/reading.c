@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "base/text/escape.h"
+#include "base/text/units.h"
 #include "cli/allocator.h"
 #include "cli/args/values.h"
 #include "cli/filter_checks.h"
@@ -178,7 +179,8 @@ static bool mention_newer_file(void)
 	snprintf(path, sizeof(path), "%s.%" PRIu64, default_path,
 		 wm_rotation_highest_number(AT_FDCWD, default_path));
 	if (stat(path, &numbered) < 0 ||
-	    (stat(default_path, &plain) == 0 && plain.st_mtime >= numbered.st_mtime))
+	    (stat(default_path, &plain) == 0 &&
+	     wm_timespec_ns(plain.st_mtim) >= wm_timespec_ns(numbered.st_mtim)))
 		return false;
 	cli_say("the latest recording here is %s; name it to read it", path);
 	return true;

@@ -141,3 +141,10 @@ def test_a_silent_server_is_given_up(action):
         url = f"http://127.0.0.1:{silent.getsockname()[1]}"
         done = waymark("fleet", *action.split(), "--url", url, "--timeout", "500ms", status=1, timeout=30)
     assert "no answer for 500 ms" in done.stderr
+
+
+def test_a_snapshot_that_is_newer_by_less_than_a_second_is_mentioned():
+    for name, time in ("perf.data", 10**18), ("perf.data.1", 10**18 + 10**8):
+        Path(name).write_text("app;main 1\n")
+        os.utime(name, ns=(time, time))
+    assert "the latest recording here is perf.data.1" in waymark("report").stderr
