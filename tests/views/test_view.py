@@ -193,6 +193,10 @@ def test_hostile_names_and_recordings_that_lack_things():
     scene.save()
     Path("hostile.txt").write_text(HOSTILE)
     Path("stacks.txt").write_text("\ufeffapp;main;parse line 30\r\n\r\napp;main;find 60\r\nworker;read_[k] 10\r\n")
+    for name, event in ("cycles", "3000000 cycles:P"), ("periodless", "cpu-clock"), ("faults", "1 page-faults"):
+        sample = "app 7 1.{:03}000: {}:\n\t1234 {} (/app)\n\n"
+        times = {"early": range(40), "late": range(60, 100)}
+        Path(f"{name}.txt").write_text("".join(sample.format(ms, event, key) for key in times for ms in times[key]))
     in_browser("edges")
 
 

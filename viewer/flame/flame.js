@@ -230,7 +230,7 @@ function matcher(query) {
 }
 
 function search() {
-  const matches = matcher(searchBox.value);
+  const matches = matcher(searchBox.value.trim());
   let weight = 0;
   let countedDepth = Infinity;
 

@@ -5,16 +5,15 @@ import { RUNNING } from "#model/data.js";
 export class Moments {
   /** @param {import("#model/profile.js").Profile} profile @param {number} thread */
   constructor(profile, thread) {
-    const { cpuTime } = profile.data.samples;
     this.profile = profile;
     this.thread = thread;
     /** Only those that stand for some time. */
-    this.samples = profile.samplesOf[thread].filter((sample) => cpuTime[sample] > 0);
+    this.samples = profile.samplesOf[thread].filter((sample) => profile.pace.lengths[sample] > 0);
   }
 
   /** A node of the profile's tree, or 0 if nothing is known. @param {number} time */
   nodeAt(time) {
-    const { data: { samples, stretches }, stackNode, waitNode, unsampledNode } = this.profile;
+    const { data: { samples, stretches }, pace, stackNode, waitNode, unsampledNode } = this.profile;
     const stretch = this.profile.stretchAt(this.thread, time);
     if (waitNode[stretch]) return waitNode[stretch];
 
@@ -24,7 +23,7 @@ export class Moments {
     const after = firstFrom(this.samples, samples.time, time);
     const distance = (/** @type {number} */ sample) => Math.abs(samples.time[sample] - time);
     const [nearest] = [...this.samples.subarray(Math.max(0, after - 1), after + 1)]
-      .filter((sample) => samples.time[sample] >= from && samples.time[sample] <= to && distance(sample) <= samples.cpuTime[sample])
+      .filter((sample) => samples.time[sample] >= from && samples.time[sample] <= to && distance(sample) <= pace.lengths[sample])
       .sort((a, b) => distance(a) - distance(b));
     if (nearest !== undefined) return stackNode[samples.stack[nearest]];
     return isRunning ? unsampledNode : 0;

@@ -2,6 +2,7 @@
 import { firstFrom, groupBy, sumOf } from "#model/arrays.js";
 import { BLOCKED, RUNNABLE, STATES } from "#model/data.js";
 import { heapCounters } from "#model/heap.js";
+import { findPace } from "#model/pace.js";
 import { Signposts } from "#model/signposts.js";
 import { FunctionTree, addStacks, countFrames } from "#model/tree.js";
 
@@ -49,6 +50,7 @@ export class Profile {
     /** For each process. */
     this.threadsOf = groupBy(threads.map(({ process }) => process), data.processes.length);
     this.sampleCount = sumOf(samples.count);
+    this.pace = findPace(data);
     this.signposts = new Signposts(data);
     this.counters = [...heapCounters(data), ...this.signposts.counters];
 

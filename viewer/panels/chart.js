@@ -15,12 +15,12 @@ import { attachTooltip } from "#ui/tooltip.js";
 /** @typedef {import("#timeline/scale.js").Scale} Scale */
 /** @typedef {{node: number, x: number, width: number}} Box */
 
-/** For each thread, its samples in the selection; or one, if it only waits there. @param {Session["selection"]} selection */
+/** For each thread, the time that its samples cover in the selection; or one, if it only waits there. @param {Session["selection"]} selection */
 function scoreThreads(selection) {
-  const { threads, samples, stretches } = selection.profile.data;
+  const { data: { threads, stretches }, pace } = selection.profile;
   const scores = new Float64Array(threads.length);
   selection.eachStretch((i) => (scores[stretches.thread[i]] = 1));
-  selection.eachRun((first, end, thread) => (scores[thread] += sumOf(samples.count, first, end)));
+  selection.eachRun((first, end, thread) => (scores[thread] += sumOf(pace.lengths, first, end)));
   return scores;
 }
 
@@ -100,7 +100,7 @@ export class ChartPanel {
     const { session } = this;
     if (!this.timeline) return session.data.holdsSums ? noTimes("times") : emptyState("This recording has no times", "The flame graph has any stacks that it holds.");
     if (this.thread >= 0) return null;
-    if (session.isFiltered) return nothingSelected(session, "samples or waits");
+    if (session.isFiltered && (session.data.hasSwitches || session.profile.pace.lengths.some(Boolean))) return nothingSelected(session, "samples or waits");
     return emptyState("No samples of CPU time", "Other events' samples do not say how long a function ran.");
   }
 

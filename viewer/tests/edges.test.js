@@ -61,6 +61,25 @@ test("folded stacks have no timeline, but all else", async () => {
   assert.equal(await textOf(".empty h2"), "This file has no spans");
 });
 
+for (const name of ["cycles", "periodless"])
+  test(`the stack chart of ${name} text has its samples, and the sleep between them`, async () => {
+    await open(`${name}.txt`);
+    await press("5");
+    const { x, y, width } = await page.locator(".chart canvas").boundingBox();
+    const found = [];
+    for (const share of [0.2, 0.5, 0.8]) {
+      await page.mouse.move(x + share * width, y + 9);
+      found.push((await page.locator(".tooltip").isVisible()) && (await textOf(".tooltip h3")).replace(/\.\d ms$/, ""));
+    }
+    assert.match(found.join(), /^earlyabout (39|40),false,lateabout (39|40)$/);
+  });
+
+test("the stack chart says why it has nothing for other events", async () => {
+  await open("faults.txt");
+  await press("5");
+  assert.equal(await textOf(".empty h2"), "No samples of CPU time");
+});
+
 test("every tab explains a page with nothing in it", async () => {
   await open("--comm", "nobody");
   assert.ok((await page.locator(".notice").allTextContents()).includes("Filtered"));

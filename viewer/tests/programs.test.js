@@ -51,7 +51,7 @@ test("the top bar counts acts apart from samples and spans", async () => {
   await open("acts.data");
   const [sampled, ...acted] = ask("report", "acts.data").events.map(({ samples }) => samples);
   const summary = (await textOf("header .summary")).replaceAll(",", "").split(" · ");
-  assert.deepEqual(summary.slice(2), [`${sampled} samples`, "42 spans", `${acted.reduce((a, b) => a + b)} acts`]);
+  assert.deepEqual(summary.slice(2), [`${sampled} samples`, "42 spans", `${acted.reduce((a, b) => a + b)} kernel operations`]);
 });
 
 test("a system call is found by its error or its file, and has its stack", async () => {

@@ -4,8 +4,8 @@ import { firstFrom } from "#model/arrays.js";
 /** @typedef {{all: Float32Array, kernel: Float32Array, highlighted: Float32Array}} Activity */
 
 /**
- * For CPU time, 1 is one busy CPU, and a sample covers the time that it stands for. For other
- * events it is their weight in the pixel.
+ * For an event with a pace, 1 is one busy CPU, and a sample covers the time that it stands for.
+ * For other events it is their weight in the pixel.
  * @param {import("#model/session.js").Session} session
  * @param {number[]} threads
  * @param {import("#timeline/scale.js").Scale} scale
@@ -13,12 +13,14 @@ import { firstFrom } from "#model/arrays.js";
  */
 export function measureActivity(session, threads, scale) {
   const { profile, highlighted: marked } = session;
-  const { time, event, weight, cpuTime, stack } = profile.data.samples;
+  const { time, event, weight, stack } = profile.data.samples;
+  const { lengths } = profile.pace;
   const [all, kernel, highlighted] = [0, 1, 2].map(() => new Float32Array(scale.width));
   const wanted = session.sampledEvent;
+  const isPaced = profile.pace.events.has(wanted);
   /** @param {Float32Array} pixels @param {number} sample */
   const add = (pixels, sample) => {
-    if (cpuTime[sample]) scale.cover(pixels, time[sample] - cpuTime[sample], time[sample]);
+    if (isPaced) scale.cover(pixels, time[sample] - lengths[sample], time[sample]);
     else pixels[Math.floor(scale.x(time[sample]))] += weight[sample];
   };
 

@@ -56,7 +56,7 @@ function sampleAt(session, thread, { time, reach }) {
   const all = session.profile.samplesOf[thread];
   const next = firstFrom(all, samples.time, time - Math.min(reach, 1e5));
   const sample = all.subarray(next, next + 64).find((i) => samples.event[i] === session.sampledEvent);
-  return sample === undefined || samples.time[sample] - samples.cpuTime[sample] > time + reach ? -1 : sample;
+  return sample === undefined || samples.time[sample] - session.profile.pace.lengths[sample] > time + reach ? -1 : sample;
 }
 
 /** @param {import("#model/signposts.js").Counter} counter @param {number} time */

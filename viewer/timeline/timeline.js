@@ -161,8 +161,7 @@ export class Timeline {
   paintTracks(painter, visible) {
     const { pen, palette, scale, session } = painter;
     const activities = visible.map((track) => this.activityOf(track));
-    const isCpuTime = session.sampledEvent === session.data.cpuEvent;
-    const full = isCpuTime ? 1 : peakOf(activities);
+    const full = session.profile.pace.events.has(session.sampledEvent) ? 1 : peakOf(activities);
     const chosen = new Set(session.state.threads);
     visible.forEach((track, i) => {
       pen.save();

@@ -47,7 +47,8 @@ export function percent(part, whole) {
 /** @param {number} bytes */
 export function size(bytes) {
   const power = Math.min(SIZE_UNITS.length - 1, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
-  return `${Number((bytes / 1024 ** power).toPrecision(3))} ${SIZE_UNITS[power]}`;
+  const value = bytes / 1024 ** power;
+  return `${value < 100 ? Number(value.toPrecision(3)) : Math.round(value)} ${SIZE_UNITS[power]}`;
 }
 
 /** @param {number} value @param {{isTime: boolean, isBytes?: boolean}} metric */

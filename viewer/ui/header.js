@@ -46,7 +46,7 @@ function summarise({ data, sampleCount }) {
     plural(data.threads.length, "thread"),
     plural(sampleCount - actCount, "sample"),
     spanCount > 0 && plural(spanCount, "span"),
-    actCount > 0 && plural(actCount, "act"),
+    actCount > 0 && plural(actCount, "kernel operation"),
   ];
   return parts.filter(Boolean).join(" · ");
 }
