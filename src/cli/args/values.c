@@ -136,11 +136,24 @@ static size_t word_length(const char *text)
 	return strcspn(text, ",");
 }
 
+/* A name may hold commas, and may begin with the space that others type after one. */
 CLI_PARSER(cli_names)
 {
-	if (strchr(text, ',') && !wm_vec_push((wm_word_vec *)field, text))
+	wm_word_vec *list = field;
+
+	if (strchr(text, ',') && !wm_vec_push(list, text))
 		return -ENOMEM;
-	return split(text, word_length, field, err);
+
+	size_t first = list->count;
+	int rc = split(text, word_length, list, err);
+
+	for (size_t i = first + 1, end = list->count; rc == 0 && i < end; i++) {
+		const char *bare = list->items[i] + strspn(list->items[i], " ");
+
+		if (bare != list->items[i] && !wm_vec_push(list, bare))
+			rc = -ENOMEM;
+	}
+	return rc;
 }
 
 /* As in cpu/event=0x3c,umask=0/u. After a colon, as in mem:0x1000/8, a slash opens no terms. */

@@ -19,9 +19,17 @@ struct settings {
 static int parse_id(const char *text, void *field, struct wm_error *err)
 {
 	struct wm_question *question = field;
+	bool is_hex = strncasecmp(text, "0x", 2) == 0;
+	char *end;
 
-	question->has_id = true;
-	return cli_count(text, &question->id, err);
+	/* The viewer shows an argument with a sign, or in hexadecimal if it looks like an address.
+	 */
+	errno = 0;
+	question->id = strtoull(text, &end, is_hex ? 16 : 10);
+	question->has_id = end > text && !*end && !errno;
+	return question->has_id
+		       ? 0
+		       : wm_fail(err, EINVAL, "'%s' is not a whole number of 64 bits", text);
 }
 
 static int parse_limit(const char *text, void *field, struct wm_error *err)
