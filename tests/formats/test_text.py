@@ -108,6 +108,11 @@ def test_headings_of_old_and_new_perfs(heading, thread, weight):
     assert stack_weights(saved(2 * text)) == {f"{thread};main;leaf": 2 * weight}
 
 
+def test_a_data_address_does_not_take_the_place_of_the_stack():
+    Path("faults").write_text(SCRIPT.replace("cpu-clock:", "page-faults:     55bf0764e240 table (/srv/app)"))
+    assert stack_weights("faults") == STACKS
+
+
 def test_samples_without_periods_are_not_time():
     (event,) = ask("report", saved(re.sub(r" +\d+ cpu-clock", " cpu-clock", SCRIPT)))["events"]
     assert (event["unit"], event["period"]) == (None, 2)

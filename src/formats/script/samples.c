@@ -135,6 +135,12 @@ static int take_frame(struct parser *parser, uint32_t frame)
 		wm_script_samples_skip(samples, parser->line);
 		return 0;
 	}
+	/* A sample with a stack has no frame on its own line, so that was its data address. */
+	if (parser->state == IN_LINE) {
+		samples->calls.count--;
+		wm_vec_last(&samples->all)->depth--;
+		parser->state = IN_STACK;
+	}
 	samples->known_lines++;
 	return (parser->state == IN_STACK ? 0 : begin_stack(parser)) ?: add_call(samples, frame);
 }
