@@ -12,7 +12,7 @@
 /* In 2104, when the Date of old servers ends. */
 #define WM_LAST_DAY UINT64_C(49000)
 
-enum { WM_SCHEMA_VERSION = 3, WM_OLDEST_CLIENT = 1 };
+enum { WM_SCHEMA_VERSION = 2, WM_OLDEST_CLIENT = 1 };
 
 /* In the order of their expiry, so that no recording outlives its parts. */
 enum wm_fleet_table {
