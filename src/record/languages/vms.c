@@ -68,13 +68,23 @@ int wm_vms_refresh(struct wm_vms *vms, uint64_t time)
 	return vms->context ? wm_pythons_refresh(&vms->pythons, time) : 0;
 }
 
-/* Whether root may open the source files that the process names with its own rights. */
-static bool is_trusted(int32_t pid)
+/* Whether root must not open with its own rights the source files that the process names. */
+static bool is_doubted(int32_t pid, bool if_gone)
 {
 	struct wm_proc_status status;
 	WM_AUTO_CLOSE int root = wm_proc_open_other_root(pid);
 
-	return root < 0 && wm_proc_read_status(pid, &status) == 0 && !status.credentials.user;
+	return root >= 0 ||
+	       (wm_proc_read_status(pid, &status) < 0 ? if_gone : status.credentials.user);
+}
+
+/* A server's worker begins as root, and then gives that up. One look serves all earlier samples. */
+static void reconsider(struct wm_vm_slot *slot, const struct wm_sample *sample)
+{
+	if (!slot->vm.state || slot->vm.dso % 2 || sample->time < slot->trusted_until)
+		return;
+	slot->trusted_until = wm_record_time();
+	slot->vm.dso += is_doubted(sample->pid, false);
 }
 
 /* The memory must be aimed at the process. */
@@ -96,7 +106,7 @@ static int try_to_open(struct wm_vms *vms, struct wm_vm_slot *slot)
 	slot->next_try = rc == -ENOTSUP ? UINT64_MAX : vms->memory.since + RETRY_INTERVAL;
 	if (rc < 0)
 		return rc == -ENOMEM ? rc : 0;
-	vm->dso = 2 * vm->ops->language + !is_trusted(vms->memory.pid);
+	vm->dso = 2 * vm->ops->language + is_doubted(vms->memory.pid, true);
 	return vm->ops == &wm_python_ops
 		       ? wm_pythons_know(&vms->pythons, vms->memory.pid,
 					 &((struct wm_python *)vm->state)->version)
@@ -330,8 +340,10 @@ int wm_vms_unwind(struct wm_vms *vms, const struct wm_view *view, const struct w
 	if (!vms->current)
 		return rc ?: wm_tracker_unwind(vms->tracker, view, attr, record, user);
 	aim(vms, vms->current, record->sample.tid, record->sample.time);
-	for (size_t i = 0; i < WM_LANGUAGES && rc == 0; i++)
+	for (size_t i = 0; i < WM_LANGUAGES && rc == 0; i++) {
+		reconsider(&vms->current->slots[i], &record->sample);
 		rc = try_to_open(vms, &vms->current->slots[i]);
+	}
 	if (rc < 0 || !wm_vec_reserve(&vms->frames, WM_MAX_FRAMES + 1))
 		return -ENOMEM;
 	vms->frames.count = 0;

@@ -25,6 +25,7 @@ struct wm_vms {
 		struct wm_vm_slot {
 			struct wm_vm vm; /* without ops if there is none */
 			uint64_t next_try;
+			uint64_t trusted_until; /* when it was last seen to be root's */
 		} slots[WM_LANGUAGES];
 	}) processes;
 	uint64_t serials;
