@@ -16,13 +16,22 @@ struct uprobes {
 	wm_fd_vec links;
 };
 
+/*
+ * At a switch between relatives the kernel may swap their inherited events. The first to exit then
+ * takes away the other's, and its traps, until placement.c has given that process its own. Asking
+ * for counts in samples forbids the swap, from Linux 6.12; earlier kernels refuse that.
+ */
 static int open_event(struct uprobes *uprobes, uint32_t hook, int tid, uint64_t flags)
 {
 	struct wm_event_spec spec = { .attr = { .type = WM_TYPE_TRACEPOINT,
 						.config = uprobes->tracepoints.items[hook],
+						.sample_type = WM_SAMPLE_READ | WM_SAMPLE_TID,
 						.flags = WM_ATTR_DISABLED | flags } };
+	struct wm_event_target target = { tid, -1, -1 };
+	int fd = wm_event_open(&uprobes->opener, &spec, target);
 
-	return wm_event_open(&uprobes->opener, &spec, (struct wm_event_target){ tid, -1, -1 });
+	spec.attr.sample_type = 0;
+	return fd == -EINVAL ? wm_event_open(&uprobes->opener, &spec, target) : fd;
 }
 
 struct anchoring {
