@@ -6,6 +6,7 @@
 #include "record/probes/budget.h"
 #include "record/probes/operand.h"
 #include "record/probes/pairing.h"
+#include "record/probes/stepping.h"
 #include "record/probes/usdt.h"
 #include "unit.h"
 
@@ -80,19 +81,26 @@ TEST(any_text_is_a_whole_spec_or_has_a_message)
 	assert_true(accepted > 1000);
 }
 
+static struct wm_code_file *open_own_file(void)
+{
+	struct wm_code_file *file;
+
+	assert_int_equal(wm_code_file_open(open("/proc/self/exe", O_RDONLY), "self",
+					   (struct wm_access){ .root = -1 }, &(struct wm_search){},
+					   &file),
+			 0);
+	return file;
+}
+
 TEST(any_usdt_argument_is_refused_or_names_saved_registers)
 {
 	static const char *const pieces[] = {
 		"8@", "-4@", "3@", "%rax", "%r15", "%r99", "%ah", "x1", "sp", "$",     "-8",
 		"(",  ")",   ",",  "8",    "[",    "%rip", "]",   " ",  "+",  "absent"
 	};
-	struct wm_search search = {};
-	struct wm_code_file *file;
+	struct wm_code_file *file = open_own_file();
 	size_t accepted = 0;
 
-	assert_int_equal(wm_code_file_open(open("/proc/self/exe", O_RDONLY), "self",
-					   (struct wm_access){ .root = -1 }, &search, &file),
-			 0);
 	for (uint64_t seed = 0; seed < 5000; seed++) {
 		struct wm_bpf_operand operand;
 		char text[128];
@@ -106,6 +114,61 @@ TEST(any_usdt_argument_is_refused_or_names_saved_registers)
 		accepted++;
 	}
 	assert_true(accepted > 20);
+	wm_code_file_close(file);
+}
+
+#ifdef __x86_64__
+#define FUNCTION(name, code)                                                       \
+	__asm__(".pushsection .text; .type " #name ", @function; " #name ": " code \
+		"; .size " #name ", . - " #name "; .popsection")
+
+FUNCTION(moves_a_vector, "vmovq %xmm0, %rax; ret");
+FUNCTION(clears_vectors, "vpxor %xmm0, %xmm0, %xmm0; vzeroupper; push %rbx; pop %rbx; ret");
+FUNCTION(stores_a_vector, "vmovdqu %ymm0, (%rdi); ret");
+FUNCTION(broadcasts, "vpbroadcastb %esi, %ymm16; ret");
+FUNCTION(locks, "lock incl (%rdi); ret");
+FUNCTION(exchanges, "xchg %rax, %r8; ret");
+FUNCTION(loops, "vzeroupper; 1: vzeroupper; jnz 1b; ret");
+#endif
+
+TEST(no_trap_goes_where_a_kernel_would_skip_or_refuse_the_instruction)
+{
+	enum { NOWHERE = -1 };
+	static const struct {
+		const char *function;
+		int slide, with_number, with_text;
+	} cases[] = {
+		{ "moves_a_vector", 5, NOWHERE, NOWHERE },
+		{ "clears_vectors", 7, 7, 7 },
+		{ "stores_a_vector", 4, 4, NOWHERE },
+		{ "broadcasts", 6, NOWHERE, NOWHERE },
+		{ "locks", 3, NOWHERE, NOWHERE },
+		{ "exchanges", NOWHERE, NOWHERE, NOWHERE },
+		{ "loops", NOWHERE, NOWHERE, NOWHERE },
+	};
+	struct wm_bpf_hook hooks[3] = {};
+
+	if (WM_ARCH_HOST != WM_ARCH_X86_64) /* NOLINT(misc-redundant-expression) */
+		skip();
+
+	struct wm_code_file *file = open_own_file();
+
+	wm_operand_of_argument(1, false, hooks[1].operands);
+	hooks[2] = hooks[1];
+	hooks[2].operands->is_text = true;
+	for (size_t i = 0; i < WM_COUNT(cases); i++) {
+		WM_AUTO_VEC wm_function_refs found = {};
+		const int slides[] = { cases[i].slide, cases[i].with_number, cases[i].with_text };
+
+		assert_int_equal(wm_code_file_find(file, cases[i].function, &found), 0);
+		assert_int_equal(found.count, 1);
+
+		uint64_t start = found.items[0]->address;
+
+		for (size_t n = 0; n < WM_COUNT(hooks); n++)
+			assert_int_equal(wm_slide_point(file, start, &hooks[n], WM_CHEAP_PLACE),
+					 slides[n] == NOWHERE ? 0 : start + (uint64_t)slides[n]);
+	}
 	wm_code_file_close(file);
 }
 
@@ -146,7 +209,7 @@ static void hit(struct wm_pairing *pairing, uint16_t hook, uint64_t time, uint64
 	struct wm_bpf_hit made = { { sizeof(made), WM_BPF_HIT, .number = hook, time, 1, 1 },
 				   frame };
 
-	assert_int_equal(wm_pairing_take(pairing, &made), 0);
+	assert_int_equal(wm_pairing_take(pairing, &made, false), 0);
 }
 
 TEST(a_call_whose_end_was_missed_takes_no_later_end)
@@ -198,6 +261,7 @@ int main(void)
 		cmocka_unit_test(names_keep_their_own_punctuation),
 		cmocka_unit_test(any_text_is_a_whole_spec_or_has_a_message),
 		cmocka_unit_test(any_usdt_argument_is_refused_or_names_saved_registers),
+		cmocka_unit_test(no_trap_goes_where_a_kernel_would_skip_or_refuse_the_instruction),
 		cmocka_unit_test(labels_come_back_as_they_were_stored),
 		cmocka_unit_test(a_call_whose_end_was_missed_takes_no_later_end),
 		cmocka_unit_test(a_probe_that_would_take_all_the_time_gets_its_share),

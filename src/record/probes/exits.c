@@ -5,6 +5,7 @@
 #include "object/elf/cfi.h"
 #include "object/elf/elf_file.h"
 #include "object/elf/go.h"
+#include "object/object.h"
 
 enum {
 	IS_X86 = WM_ARCH_HOST != WM_ARCH_ARM64,
@@ -25,6 +26,7 @@ void wm_exits_free(struct wm_exits *exits)
 {
 	wm_vec_free(&exits->returns);
 	wm_vec_free(&exits->tail_calls);
+	wm_vec_free(&exits->callees);
 }
 
 static bool code_is(struct wm_code_file *file, uint64_t address, const char *bytes)
@@ -160,8 +162,9 @@ static int follow_jump(struct walk *walk, uint64_t at, const struct wm_instructi
 {
 	uint64_t target = jump->target;
 
-	if (target >= walk->start && target <= walk->exits->entry &&
-	    !wm_code_file_is_go(walk->file, target))
+	/* Before its entry, a function of Go only starts over on a larger stack. */
+	if (target == walk->exits->entry || (target >= walk->start && target < walk->exits->entry &&
+					     !wm_code_file_is_go(walk->file, target)))
 		walk->exits->loops_to_entry = true;
 	if (is_known(walk, target))
 		return 0;
@@ -172,6 +175,8 @@ static int follow_jump(struct walk *walk, uint64_t at, const struct wm_instructi
 		return is_stub;
 	if (!is_stub && leads_to_part(walk, at, jump))
 		return add_piece(walk, target);
+	if (!wm_vec_push(&walk->exits->callees, target))
+		return -ENOMEM;
 	if (!target || !walk->callees_left)
 		return add_tail_call(walk, at, jump->flow == WM_FLOW_JUMP);
 	walk->callees_left--;
@@ -200,6 +205,27 @@ static int add_return(struct walk *walk, uint64_t at)
 	return wm_vec_push(&walk->exits->returns, at) ? 0 : -ENOMEM;
 }
 
+/*
+ * To the decoder, any jump through a table at a fixed address is a switch. But it may be a tail
+ * call through an array of functions, unless the table leads back here.
+ */
+static bool may_leave_by_table(struct walk *walk, uint64_t at, size_t length)
+{
+	enum { SIZE = 7, NO_BASE = 5 }; /* ff 24, the index, and the table's address */
+	struct wm_bytes code = wm_code_file_bytes(walk->file, at + length - SIZE, SIZE);
+	struct wm_cursor cur = wm_cursor_over(code.data, code.size, false);
+	uint64_t offset, first;
+
+	if (!IS_X86 || length < SIZE || wm_cursor_u16(&cur) != 0x24ff ||
+	    (wm_cursor_u8(&cur) & 7) != NO_BASE)
+		return false;
+	if (wm_code_file_offset(walk->file, wm_cursor_u32(&cur), PF_R, &offset) &&
+	    wm_object_read(walk->file->object, offset, &first, sizeof(first)) == 0 &&
+	    is_known(walk, first))
+		return false;
+	return !has_frame(walk->file, at);
+}
+
 static int read_piece(struct walk *walk, struct wm_range piece)
 {
 	int rc = 0;
@@ -213,6 +239,8 @@ static int read_piece(struct walk *walk, struct wm_range piece)
 			rc = follow_jump(walk, at, &instruction);
 		else if (instruction.flow == WM_FLOW_JUMP_INDIRECT && !has_frame(walk->file, at))
 			rc = add_tail_call(walk, at, true);
+		else if (may_leave_by_table(walk, at, instruction.length))
+			rc = add_tail_call(walk, at, false);
 		if (!instruction.length)
 			return -ESTALE;
 		at += instruction.length;

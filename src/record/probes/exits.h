@@ -14,6 +14,7 @@ struct wm_exits {
 	uint64_t entry;        /* passed once for each call, with arguments and stack untouched */
 	wm_u64_vec returns;    /* in the function, its parts, and the callees that were followed */
 	wm_u64_vec tail_calls; /* the jumps to functions that were not followed */
+	wm_u64_vec callees;    /* where its direct tail calls lead, and those of the followed */
 	bool is_incomplete;    /* it may leave in yet other ways */
 	bool loops_to_entry;   /* so passing the entry need not be a new call */
 };

@@ -140,28 +140,56 @@ static int open_path(struct wm_file_set *set, const char *path, struct wm_code_f
 	return adopt(set, wm_open_regular(path, NULL), realpath(path, real) ? real : path, 0, file);
 }
 
-static int add_own(struct wm_file_set *set, bool is_found, const char *path)
+/* path is NULL if the file was not found. 1 if it cannot be had. */
+static int add_path(struct wm_file_set *set, const char *path, wm_code_files *files)
 {
 	struct wm_code_file *file = NULL;
-	int rc = is_found ? open_path(set, path, &file) : -ENOENT;
+	int rc = path ? open_path(set, path, &file) : -ENOENT;
 
-	set->is_incomplete |= rc < 0;
-	return rc == -ENOMEM || (rc == 0 && !add_once(&set->own, file)) ? -ENOMEM : 0;
+	return rc == -ENOMEM || (rc == 0 && !add_once(files, file)) ? -ENOMEM : rc < 0;
+}
+
+/* Appends what the files need, and what that needs. 1 if some cannot be had. */
+static int add_libraries(struct wm_file_set *set, wm_code_files *files)
+{
+	bool lacks_some = false;
+
+	for (size_t i = 0; i < files->count; i++) {
+		struct wm_elf *elf = files->items[i]->elf, *program = files->items[0]->elf;
+		const char *name;
+		char path[PATH_MAX];
+
+		for (size_t n = 0; (name = wm_needed_library(elf, n)); n++) {
+			int rc = add_path(set,
+					  wm_find_library(name, elf, program, path) ? path : NULL,
+					  files);
+
+			if (rc < 0)
+				return rc;
+			lacks_some |= rc;
+		}
+	}
+	return lacks_some;
 }
 
 static int add_command(struct wm_file_set *set, const char *command)
 {
 	char path[PATH_MAX];
-	int rc = add_own(set, wm_find_program(command, path), path);
+	int rc = add_path(set, wm_find_program(command, path) ? path : NULL, &set->own)
+			 ?: add_libraries(set, &set->own);
 
-	for (size_t i = 0; i < set->own.count && rc == 0; i++) {
-		struct wm_elf *elf = set->own.items[i]->elf, *program = set->own.items[0]->elf;
-		const char *name;
+	set->is_incomplete |= rc > 0;
+	return WM_MIN(rc, 0);
+}
 
-		for (size_t n = 0; rc == 0 && (name = wm_needed_library(elf, n)); n++)
-			rc = add_own(set, wm_find_library(name, elf, program, path), path);
-	}
-	return rc;
+int wm_file_set_foresee_libraries(struct wm_file_set *set, struct wm_code_file *file)
+{
+	WM_AUTO_VEC wm_code_files files = {};
+
+	/* Those of a container's file are not ours. */
+	if (wm_vec_has(&set->own, file) || file->access.root >= 0)
+		return 0;
+	return wm_vec_push(&files, file) && add_libraries(set, &files) >= 0 ? 0 : -ENOMEM;
 }
 
 int wm_file_set_add_target(struct wm_file_set *set, const struct wm_target *target,

@@ -34,6 +34,9 @@ int wm_file_set_add_target(struct wm_file_set *set, const struct wm_target *targ
 int wm_file_set_find(struct wm_file_set *set, const char *name, wm_code_files *found,
 		     struct wm_error *err);
 
+/* For a file that is loaded or started later: has all hold the libraries that it will bring. */
+int wm_file_set_foresee_libraries(struct wm_file_set *set, struct wm_code_file *file);
+
 /* A process's mappings of code from files. Their paths are in the arena. */
 struct wm_code_mappings {
 	WM_VEC(struct wm_mmap) all;

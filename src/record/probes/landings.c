@@ -126,6 +126,31 @@ int wm_landings_take(struct wm_landings *landings, const struct wm_bpf_hit *hit,
 			   (struct wm_caller){ hit->caller, hit->record.pid, hook->probe });
 }
 
+/* By its place in its page, which needs no process that may have gone. */
+static bool stands_for(const struct wm_hook *hook, uint64_t caller)
+{
+	wm_vec_each(site, &hook->sites)
+		if ((site->address - site->slide - caller) % WM_BPF_PAGE == 0)
+			return true;
+	return false;
+}
+
+bool wm_landings_may_miss(const struct wm_landings *landings, const struct wm_bpf_hit *hit)
+{
+	const struct wm_hook *entry = &landings->plan->hooks.items[hit->record.number];
+	enum wm_ending ending = landings->probes[entry->probe].ending;
+
+	if (entry->action.role != WM_HOOK_ENTERS ||
+	    !(entry->needs_landings || ending == WM_AT_LANDINGS || ending == WM_ON_WAY_TO_RETURNS))
+		return false;
+	wm_vec_each(hook, &landings->plan->hooks)
+		if (hook->probe == entry->probe && hook->action.role == WM_HOOK_LANDS &&
+		    hook->set_at && hook->set_at < hit->record.time &&
+		    stands_for(hook, hit->caller))
+			return false;
+	return true;
+}
+
 static int advance(struct wm_landings *landings, uint32_t probe, uint64_t elapsed)
 {
 	struct wm_way_of_ending *way = &landings->probes[probe];

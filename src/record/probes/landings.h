@@ -42,6 +42,8 @@ void wm_landings_free(struct wm_landings *landings);
 int wm_landings_take(struct wm_landings *landings, const struct wm_bpf_hit *hit, uint64_t cost);
 /* After each pass. The hooks that are wanted must be set before the next. */
 int wm_landings_advance(struct wm_landings *landings, uint64_t now);
+/* For a call's entry: whether no trap was yet where it might end. */
+bool wm_landings_may_miss(const struct wm_landings *landings, const struct wm_bpf_hit *hit);
 /* For when some hook could not be set. */
 void wm_landings_give_up(struct wm_landings *landings);
 /* False for the ends that a probe does not use at present. */

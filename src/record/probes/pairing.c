@@ -10,7 +10,7 @@ enum { MOST_OPEN = 1 << 18, MOST_NESTED = 1 << 14 };
 
 void wm_pairing_free(struct wm_pairing *pairing)
 {
-	wm_pairing_abandon(pairing, WM_NONE, 0);
+	wm_pairing_abandon(pairing, WM_NONE);
 	wm_table_free(&pairing->open);
 	wm_vec_free(&pairing->made);
 	wm_arena_free(&pairing->labels);
@@ -22,15 +22,11 @@ static void forget(struct wm_pairing *pairing, struct wm_open_spans *open)
 	wm_table_remove(&pairing->open, open);
 }
 
-void wm_pairing_abandon(struct wm_pairing *pairing, uint32_t probe, int32_t pid)
+void wm_pairing_abandon(struct wm_pairing *pairing, uint32_t probe)
 {
-	for (size_t i = pairing->open.count; i-- > 0;) {
-		struct wm_open_spans *open = &pairing->open.items[i];
-
-		if ((probe == WM_NONE || open->key.probe == probe) &&
-		    (!pid || open->key.pid == pid))
-			forget(pairing, open);
-	}
+	for (size_t i = pairing->open.count; i-- > 0;)
+		if (probe == WM_NONE || pairing->open.items[i].key.probe == probe)
+			forget(pairing, &pairing->open.items[i]);
 }
 
 bool wm_pairing_is_open(const struct wm_pairing *pairing, uint32_t probe, uint64_t after)
@@ -108,7 +104,7 @@ static bool nest(struct wm_open_spans *open)
 
 /* Without an id, a span's argument counts the probe's spans, so that each can be asked about. */
 static int begin(struct wm_pairing *pairing, const struct wm_hook *hook,
-		 const struct wm_bpf_hit *hit)
+		 const struct wm_bpf_hit *hit, bool may_return_unseen)
 {
 	struct wm_pairing_key key = key_of(pairing, hook, hit);
 
@@ -119,8 +115,15 @@ static int begin(struct wm_pairing *pairing, const struct wm_hook *hook,
 
 	if (!open || (open->span && !key.frame && !nest(open)))
 		return -ENOMEM;
-	if (open->span && key.frame && hook->loops_to_entry)
+
+	bool is_same_call = open->span && key.frame &&
+			    (hook->loops_to_entry || hook->namesakes_ahead < open->namesakes_ahead);
+
+	open->namesakes_ahead = hook->namesakes_ahead;
+	if (is_same_call)
 		return 0;
+	open->unwinder =
+		hook->action.role == WM_HOOK_ENTERS && !may_return_unseen ? hit->record.tid : 0;
 	open->span = PROBED_SPAN | ++pairing->last_span;
 	open->begin = hit->record.time;
 
@@ -135,9 +138,6 @@ static int begin(struct wm_pairing *pairing, const struct wm_hook *hook,
 
 static int end(struct wm_pairing *pairing, struct wm_open_spans *open, const struct wm_bpf_hit *hit)
 {
-	if (!open)
-		return 0;
-
 	struct wm_signpost signpost = { WM_SIGNPOST_END, open->key.probe, .span = open->span };
 	struct wm_probe_tally *tally = &pairing->tallies[open->key.probe];
 
@@ -157,14 +157,15 @@ static int end_unwound_calls(struct wm_pairing *pairing, const struct wm_bpf_hit
 	for (size_t i = pairing->open.count; i-- > 0 && rc == 0;) {
 		struct wm_open_spans *open = &pairing->open.items[i];
 
-		if (open->key.pid == hit->record.pid && !open->key.owner &&
+		if (open->unwinder == hit->record.tid && !open->key.owner &&
 		    open->key.frame >= hit->deepest_frame && open->key.frame <= hit->frame)
 			rc = end(pairing, open, hit);
 	}
 	return rc;
 }
 
-int wm_pairing_take(struct wm_pairing *pairing, const struct wm_bpf_hit *hit)
+int wm_pairing_take(struct wm_pairing *pairing, const struct wm_bpf_hit *hit,
+		    bool may_return_unseen)
 {
 	const struct wm_hook *hook = &pairing->plan->hooks.items[hit->record.number];
 	uint32_t role = hook->action.role;
@@ -172,7 +173,7 @@ int wm_pairing_take(struct wm_pairing *pairing, const struct wm_bpf_hit *hit)
 	if (role == WM_HOOK_CATCHES || role == WM_HOOK_JUMPS)
 		return end_unwound_calls(pairing, hit);
 	if (role == WM_HOOK_ENTERS || role == WM_HOOK_BEGINS)
-		return begin(pairing, hook, hit);
+		return begin(pairing, hook, hit, may_return_unseen);
 
 	struct wm_pairing_key key = key_of(pairing, hook, hit);
 	struct wm_open_spans *open = wm_table_get(&pairing->open, &key);
@@ -182,7 +183,8 @@ int wm_pairing_take(struct wm_pairing *pairing, const struct wm_bpf_hit *hit)
 		return 0;
 	}
 
-	int rc = end(pairing, open, hit);
+	int rc = open ? end(pairing, open, hit) : 0;
 
-	return rc == 0 && role == WM_HOOK_LAPS ? begin(pairing, hook, hit) : rc;
+	pairing->tallies[hook->probe].strays += !open && role == WM_HOOK_ENDS;
+	return rc == 0 && role == WM_HOOK_LAPS ? begin(pairing, hook, hit, false) : rc;
 }

@@ -31,12 +31,15 @@ struct wm_pairing {
 		} key;
 		uint64_t span;
 		uint64_t begin;
-		wm_u64_vec outer; /* the spans that it is nested in */
+		int32_t unwinder; /* the thread whose exception or longjmp may end it, or 0 */
+		uint32_t namesakes_ahead; /* of the last function that it entered */
+		wm_u64_vec outer;         /* the spans that it is nested in */
 	}) open;
 	uint64_t last_span;
 	struct wm_probe_tally {
 		uint64_t begun;
 		uint64_t ended;
+		uint64_t strays; /* second points that found no span open */
 		bool nests; /* so an end says nothing of whose it is, once a beginning is missed */
 	} tallies[WM_PROBE_SLOTS];
 
@@ -47,9 +50,13 @@ struct wm_pairing {
 
 void wm_pairing_free(struct wm_pairing *pairing);
 
-/* Hits must come in the order of their times. */
-int wm_pairing_take(struct wm_pairing *pairing, const struct wm_bpf_hit *hit);
+/*
+ * Hits must come in the order of their times. may_return_unseen is for a call's entry: such a call
+ * may be long over when an exception passes its frame.
+ */
+int wm_pairing_take(struct wm_pairing *pairing, const struct wm_bpf_hit *hit,
+		    bool may_return_unseen);
 /* Whether a span of the probe is open that began after a time. */
 bool wm_pairing_is_open(const struct wm_pairing *pairing, uint32_t probe, uint64_t after);
-/* Lets the open spans of a probe and a process never end. WM_NONE and 0 stand for all. */
-void wm_pairing_abandon(struct wm_pairing *pairing, uint32_t probe, int32_t pid);
+/* Lets the open spans of a probe never end. WM_NONE stands for all. */
+void wm_pairing_abandon(struct wm_pairing *pairing, uint32_t probe);

@@ -66,6 +66,7 @@ static struct wm_hook *hook_for(struct wm_plan *plan, const struct wm_hook *like
 		if (memcmp(&hook->action, &like->action, sizeof(hook->action)) == 0 &&
 		    hook->probe == like->probe && hook->loops_to_entry == like->loops_to_entry &&
 		    hook->needs_landings == like->needs_landings &&
+		    hook->namesakes_ahead == like->namesakes_ahead &&
 		    hook->is_shared_and_late == like->is_shared_and_late &&
 		    can_take(plan, hook, site))
 			return hook;
@@ -96,43 +97,52 @@ int wm_plan_add(struct wm_plan *plan, struct wm_hook like, struct wm_probe_site 
 	return 0;
 }
 
+/* Where the trap for a point goes; 0 if no place is safe. */
+static uint64_t place_for(const struct wm_plan *plan, const struct wm_hook *hook,
+			  struct wm_code_file *file, uint64_t point, enum wm_slide_goal goal)
+{
+	/* Go's assembly may use the goroutine's register for anything. */
+	return plan->why_breakpoints ? point
+				     : wm_slide_point(file, point, &hook->action,
+						      hook->action.is_go ? WM_SAFE_PLACE : goal);
+}
+
+static int add_place(struct wm_plan *plan, struct wm_hook like, struct wm_code_file *file,
+		     uint64_t place)
+{
+	return place ? wm_plan_add(plan, like, (struct wm_probe_site){ file, place }) : -ENOTSUP;
+}
+
 int wm_plan_add_entry(struct wm_plan *plan, struct wm_hook like, struct wm_code_file *file,
 		      uint64_t function)
 {
-	uint64_t entry = wm_entry_of(file, function);
-
-	if (!plan->why_breakpoints)
-		entry = wm_slide_entry(file, entry, &like.action);
-	return wm_plan_add(plan, like, (struct wm_probe_site){ file, entry });
+	return add_place(plan, like, file,
+			 place_for(plan, &like, file, wm_entry_of(file, function), WM_CHEAP_PLACE));
 }
 
-static int add_all(struct wm_plan *plan, struct wm_hook like, struct wm_code_file *file,
-		   const wm_u64_vec *addresses)
+static int add_landing(struct wm_plan *plan, uint32_t probe, struct wm_probe_site landing,
+		       bool is_late)
 {
-	int rc = 0;
+	struct wm_hook like = { { .role = WM_HOOK_LANDS,
+				  .is_go = wm_code_file_is_go(landing.file, landing.address) },
+				probe };
+	/* Only a probe that can go back to its returns may risk a place that more paths pass. */
+	enum wm_slide_goal goal = plan->needs_landings[probe] ? WM_SAFE_PLACE : WM_CHEAP_PLACE;
 
-	wm_vec_each(address, addresses)
-		rc = rc ?: wm_plan_add(plan, like, (struct wm_probe_site){ file, *address });
-	return rc;
+	if (!plan->why_breakpoints && !wm_slide_landing(&landing, goal))
+		return -ENOTSUP;
+	like.is_shared_and_late =
+		is_late &&
+		wm_is_jumped_into(landing.file, landing.address - landing.slide, landing.address);
+	return wm_plan_add(plan, like, landing);
 }
 
 int wm_plan_add_landing(struct wm_plan *plan, uint32_t probe, struct wm_probe_site landing,
 			bool is_late)
 {
-	struct wm_hook like = { { .role = WM_HOOK_LANDS,
-				  .is_go = wm_code_file_is_go(landing.file, landing.address) },
-				probe };
+	int rc = add_landing(plan, probe, landing, is_late);
 
-	/* Only a probe that can go back to its returns may risk a place that more paths pass. */
-	if (!plan->needs_landings[probe])
-		landing.slide = wm_slide_landing(landing.file, landing.address, &landing.sp_change);
-	like.is_shared_and_late = is_late && wm_is_jumped_into(landing.file, landing.address,
-							       landing.address + landing.slide);
-	landing.address += landing.slide;
-
-	int rc = wm_plan_add(plan, like, landing);
-
-	return rc == -E2BIG ? 0 : rc ?: 1;
+	return rc == -ENOMEM ? rc : rc == 0;
 }
 
 /* One point of a probe, at one of the places that it stands for. */
@@ -142,7 +152,9 @@ struct spot {
 	enum wm_bpf_hook_role role;
 	struct wm_probe_site site;
 	const struct wm_usdt *usdt; /* NULL in a function */
-	const char *symbol;         /* NULL unless it is the entry of a function with a name */
+	bool is_within;             /* a function, and not at its start */
+	const char *symbol;         /* NULL unless the function was given by name */
+	wm_function_refs namesakes; /* all of that name in the file */
 	struct wm_error *err;
 };
 
@@ -157,6 +169,10 @@ static int locate_argument(const struct spot *spot, unsigned number, struct wm_b
 {
 	const struct wm_probe_site *site = &spot->site;
 
+	if (spot->is_within)
+		return wm_fail(spot->err, EINVAL,
+			       "arg%u is known only at a function's start, or at a USDT probe",
+			       number);
 	if (!spot->usdt)
 		return wm_operand_of_argument(number, wm_code_file_is_go(site->file, site->address),
 					      operand)
@@ -221,8 +237,8 @@ static int describe_hook(const struct spot *spot, struct wm_hook *hook)
 	if (spot->role != WM_HOOK_ENDS)
 		return locate_value(spot, spec->id, &operands[WM_HOOK_ID])
 			       ?: locate_value(spot, spec->label, &operands[WM_HOOK_LABEL]);
-	if (spot->usdt &&
-	    wm_usdt_count_arguments(spot->usdt) < WM_MAX(spec->id.argument, spec->id.length))
+	if (spot->is_within || (spot->usdt && wm_usdt_count_arguments(spot->usdt) <
+						      WM_MAX(spec->id.argument, spec->id.length)))
 		*pairs_by_id = false;
 	return *pairs_by_id ? locate_value(spot, spec->id, &operands[WM_HOOK_ID]) : 0;
 }
@@ -236,11 +252,46 @@ static int choose_exits(struct wm_code_file *file, uint64_t function, struct wm_
 	if (rc < 0 || wm_only_returns(exits))
 		return rc;
 
-	bool loops_to_entry = exits->loops_to_entry;
-
-	wm_exits_free(exits);
-	*exits = (struct wm_exits){ .loops_to_entry = loops_to_entry };
+	exits->returns.count = exits->tail_calls.count = 0;
+	exits->is_incomplete = false;
 	return wm_find_exits(file, function, 0, exits);
+}
+
+static uint32_t count_namesakes(const struct spot *spot, const wm_u64_vec *callees)
+{
+	uint32_t count = 0;
+
+	wm_vec_each(function, &spot->namesakes)
+		count += (*function)->address != spot->site.address &&
+			 wm_vec_has(callees, (*function)->address);
+	return count;
+}
+
+static int add_returns(const struct spot *spot, bool is_go, const wm_u64_vec *returns)
+{
+	struct wm_hook like = { { .role = WM_HOOK_RETURNS, .is_go = is_go }, spot->probe };
+	int rc = 0;
+
+	wm_vec_each(address, returns)
+		rc = rc ?: add_place(spot->plan, like, spot->site.file, *address);
+	return rc;
+}
+
+/* Of very many callers, each is probed only once it has called. */
+static int add_direct_landings(const struct spot *spot)
+{
+	WM_AUTO_VEC wm_u64_vec landings = {};
+	int rc = wm_find_landings(spot->site.file, spot->site.address, MOST_LANDINGS, &landings);
+
+	if (landings.count > MOST_LANDINGS && !spot->plan->why_breakpoints)
+		return rc;
+	wm_vec_each(address, &landings) {
+		struct wm_probe_site landing = { spot->site.file, *address };
+		int added = add_landing(spot->plan, spot->probe, landing, false);
+
+		rc = rc ?: added == -ENOTSUP ? 0 : added;
+	}
+	return rc;
 }
 
 /* Where the returns do not show every end, or are too many, those are seen in the callers. */
@@ -250,7 +301,6 @@ static int add_call(const struct spot *spot, struct wm_hook entry)
 	struct wm_code_file *file = spot->site.file;
 	size_t room = plan->why_breakpoints ? WM_BREAKPOINTS - count_sites(plan) : SIZE_MAX;
 	WM_CLEANUP(wm_exits_free) struct wm_exits exits = {};
-	WM_AUTO_VEC wm_u64_vec landings = {};
 	int rc = choose_exits(file, spot->site.address, &exits);
 
 	if (rc < 0 || room < 2)
@@ -258,24 +308,36 @@ static int add_call(const struct spot *spot, struct wm_hook entry)
 	if (wm_only_returns(&exits) && !exits.returns.count)
 		wm_warn(plan->files.search->warnings, "--probe %s: the function never returns",
 			plan->specs->items[spot->probe].name);
+
+	uint64_t place = place_for(plan, &entry, file, exits.entry, WM_CHEAP_PLACE);
+	/* Two traps on one instruction may fire in either order. */
+	bool returns_at_once = wm_vec_has(&exits.returns, place);
+
 	entry.loops_to_entry = exits.loops_to_entry;
-	entry.needs_landings = !wm_only_returns(&exits) || exits.returns.count >= room;
+	entry.namesakes_ahead = count_namesakes(spot, &exits.callees);
+	entry.needs_landings =
+		!wm_only_returns(&exits) || exits.returns.count >= room || returns_at_once;
 	plan->needs_landings[spot->probe] |= entry.needs_landings;
-	if (entry.needs_landings)
-		rc = wm_find_landings(file, spot->site.address, MOST_LANDINGS, &landings);
-	if (entry.needs_landings && plan->why_breakpoints)
+	if (returns_at_once || (entry.needs_landings && plan->why_breakpoints))
 		exits.returns.count = 0;
-	else if (landings.count > MOST_LANDINGS)
-		landings.count = 0;
+	rc = add_place(plan, entry, file, place)
+		     ?: add_returns(spot, entry.action.is_go, &exits.returns);
+	return rc == 0 && entry.needs_landings ? add_direct_landings(spot) : rc;
+}
 
-	struct wm_hook back = { { .role = WM_HOOK_RETURNS, .is_go = entry.action.is_go },
-				spot->probe };
-	struct wm_hook landing = { { .role = WM_HOOK_LANDS, .is_go = entry.action.is_go },
-				   spot->probe };
+static int add_hooks(const struct spot *spot, struct wm_hook hook)
+{
+	struct wm_plan *plan = spot->plan;
+	struct wm_probe_site site = spot->site;
 
-	return rc ?: wm_plan_add_entry(plan, entry, file, spot->site.address)
-		  ?: add_all(plan, back, file, &exits.returns)
-		  ?: add_all(plan, landing, file, &landings);
+	if (spot->role == WM_HOOK_ENTERS)
+		return add_call(spot, hook);
+	if (spot->usdt)
+		return wm_plan_add(plan, hook, site);
+	if (!spot->is_within)
+		return wm_plan_add_entry(plan, hook, site.file, site.address);
+	return add_place(plan, hook, site.file,
+			 place_for(plan, &hook, site.file, site.address, WM_SAFE_PLACE));
 }
 
 static int add_spot(const struct spot *spot)
@@ -283,11 +345,12 @@ static int add_spot(const struct spot *spot)
 	struct wm_hook hook;
 	int rc = describe_hook(spot, &hook);
 
-	if (rc < 0 || spot->role == WM_HOOK_ENTERS)
-		return rc ?: add_call(spot, hook);
-	return spot->symbol
-		       ? wm_plan_add_entry(spot->plan, hook, spot->site.file, spot->site.address)
-		       : wm_plan_add(spot->plan, hook, spot->site);
+	if (rc < 0 || (rc = add_hooks(spot, hook)) != -ENOTSUP)
+		return rc;
+	return wm_fail(spot->err, ENOTSUP,
+		       "the kernel cannot safely probe the instruction at %s+%#" PRIx64
+		       ", nor one that follows it; try --source perf",
+		       wm_code_file_name(spot->site.file), spot->site.address);
 }
 
 /* These three return how many places the file has for the point. */
@@ -296,6 +359,7 @@ static int add_functions(struct spot spot, const struct wm_point *point)
 	WM_AUTO_VEC wm_function_refs functions = {};
 	int rc = wm_find_functions(spot.site.file, point->name, &functions, spot.err);
 
+	spot.namesakes = functions;
 	wm_vec_each(function, &functions) {
 		spot.site.address = (*function)->address;
 		spot.symbol = (*function)->symbol;
@@ -322,6 +386,7 @@ static int add_address(struct spot spot, const struct wm_point *point)
 			       spot.role == WM_HOOK_ENTERS ? "function" : "instruction",
 			       point->address, point->file, bounds.start);
 	spot.site.address = point->address;
+	spot.is_within = point->address != bounds.start;
 	return add_spot(&spot) ?: 1;
 }
 

@@ -13,8 +13,10 @@ enum { WM_BREAKPOINTS = 4 };
 struct wm_hook {
 	struct wm_bpf_hook action;
 	uint32_t probe;
-	bool loops_to_entry; /* these two are for WM_HOOK_ENTERS; see exits.h */
+	bool loops_to_entry; /* these three are for WM_HOOK_ENTERS; see exits.h */
 	bool needs_landings; /* its calls may end where no hook is yet */
+	/* How many of the probe's functions it may tail-call, as one overload does another. */
+	uint32_t namesakes_ahead;
 	bool needs_stepping; /* at some of its sites */
 	/* Other paths pass these landings too, so they cannot end a call from before them. */
 	bool is_shared_and_late;
@@ -39,10 +41,13 @@ void wm_plan_free(struct wm_plan *plan);
 int wm_plan_probes(struct wm_plan *plan, struct wm_error *err);
 /* Adds the site to a hook that is like this one, or to a new one. -E2BIG if there are too many. */
 int wm_plan_add(struct wm_plan *plan, struct wm_hook like, struct wm_probe_site site);
-/* The same for a function's entry, or a cheaper place that is as good. */
+/* The same for a function's entry, or a place that is as good. -ENOTSUP if none is safe. */
 int wm_plan_add_entry(struct wm_plan *plan, struct wm_hook like, struct wm_code_file *file,
 		      uint64_t function);
-/* 1 if it has a hook now, 0 without room. is_late if calls may have come back to it unseen. */
+/*
+ * 1 if it has a hook now; 0 without room or a safe place. is_late if calls may have come back to it
+ * unseen.
+ */
 int wm_plan_add_landing(struct wm_plan *plan, uint32_t probe, struct wm_probe_site landing,
 			bool is_late);
 

@@ -33,6 +33,7 @@ struct wm_prober {
 
 	struct wm_hits hits;
 	uint64_t gap_until; /* hits are missing up to this time */
+	uint64_t in_gaps;   /* hits that were passed over for that, and not yet told of */
 	uint64_t lost;      /* these three as far as they have been stored */
 	uint64_t lost_blocks;
 	uint64_t skipped;
@@ -257,10 +258,11 @@ static int take_hit(struct wm_prober *prober, struct wm_bpf_hit *hit)
 	uint64_t cost = steps ? WM_COST_OF_STEP : WM_COST_OF_TRAP;
 
 	prober->costs.items[hook->probe * prober->cpus + hit->cpu] += cost;
+	prober->in_gaps += hit->record.time <= prober->gap_until;
 	if (hit->record.time <= prober->gap_until ||
 	    (budget->state != WM_PROBE_ON && prober->pairing.tallies[hook->probe].nests))
 		return 0;
-	return wm_pairing_take(&prober->pairing, hit)
+	return wm_pairing_take(&prober->pairing, hit, wm_landings_may_miss(&prober->landings, hit))
 		       ?: wm_landings_take(&prober->landings, hit, cost);
 }
 
@@ -286,8 +288,9 @@ static int pair_hits(struct wm_prober *prober, uint64_t until)
 			rc = -ENOMEM;
 	}
 	wm_vec_sort(&due, by_time);
+	/* To stop at an error would be to lose hits unnoticed. */
 	wm_vec_each(record, &due)
-		rc = rc ?: take_hit(prober, (void *)*record);
+		rc = take_hit(prober, (void *)*record) ?: rc;
 	wm_vec_free(&prober->hits.records);
 	prober->hits.records = later.records;
 	return rc;
@@ -300,11 +303,9 @@ static void mind_losses(struct wm_prober *prober, struct wm_batcher *batcher)
 
 	if (lost == prober->lost)
 		return;
-	wm_pairing_abandon(&prober->pairing, WM_NONE, 0);
+	wm_pairing_abandon(&prober->pairing, WM_NONE);
 	prober->gap_until = wm_record_time();
 	wm_batcher_drop(batcher, &(struct wm_writer_info){}, lost - prober->lost);
-	wm_hits_each(record, &prober->hits)
-		wm_batcher_drop(batcher, &(struct wm_writer_info){}, record->kind == WM_BPF_HIT);
 	prober->lost = lost;
 }
 
@@ -330,8 +331,9 @@ static void settle_budget(struct wm_prober *prober, uint32_t probe, uint64_t now
 	load.awaits_ends = before == WM_PROBE_CLOSING && !pairing->tallies[probe].nests &&
 			   wm_pairing_is_open(pairing, probe, budget->since);
 	wm_budget_advance(budget, now, load);
-	if (before == WM_PROBE_CLOSING && budget->state == WM_PROBE_OFF)
-		wm_pairing_abandon(pairing, probe, 0);
+	/* As it comes on too, for the spans whose beginnings came in after it went off. */
+	if (budget->state != before && budget->state != WM_PROBE_CLOSING)
+		wm_pairing_abandon(pairing, probe);
 }
 
 static void settle_budgets(struct wm_prober *prober, struct wm_batcher *batcher)
@@ -367,12 +369,30 @@ void wm_prober_store(struct wm_prober *prober, struct wm_batcher *batcher)
 		store_heap(prober, batcher);
 	mind_losses(prober, batcher);
 	note_trouble(prober, pair_hits(prober, is_last ? UINT64_MAX : prober->hits.settled), &err);
+	wm_batcher_drop(batcher, &(struct wm_writer_info){}, prober->in_gaps);
+	prober->in_gaps = 0;
 	wm_store_spans(&prober->pairing, batcher);
 	settle_budgets(prober, batcher);
 	if (is_last)
 		return;
 	note_trouble(prober, wm_landings_advance(&prober->landings, wm_record_time()), &err);
 	note_trouble(prober, place(prober, &err), &err);
+}
+
+static void warn_of_strays(const struct wm_prober *prober, uint32_t probe)
+{
+	const struct wm_probe_tally *tally = &prober->pairing.tallies[probe];
+	uint64_t unpaired = WM_MIN(tally->strays, tally->begun - tally->ended);
+
+	/* A few are usual, from before the recording and at its end. */
+	if (unpaired > tally->ended)
+		wm_warn(prober->context->warnings,
+			"--probe %s: %s beginnings and as many ends found no partner. %s",
+			prober->plan.specs->items[probe].name, wm_count_text(unpaired).text,
+			prober->plan.pairs_by_id[probe]
+				? "Both points must be in one process, with the same value for id="
+				: "If the points are passed by different threads, add id=argN, an "
+				  "argument that has the same value at both");
 }
 
 static void warn_of_probe(const struct wm_prober *prober, uint32_t probe)
@@ -388,6 +408,7 @@ static void warn_of_probe(const struct wm_prober *prober, uint32_t probe)
 			how ? ", unless just after its file was loaded; to see those calls needs "
 			    : "",
 			how ?: "");
+	warn_of_strays(prober, probe);
 	if (budget->time_off)
 		wm_warn(warnings,
 			"--probe %s was too hot for %g%% of a CPU, so it was off for %.0f%% of the "

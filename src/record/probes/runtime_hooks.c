@@ -4,6 +4,7 @@
 
 #include "record/probes/exits.h"
 #include "record/probes/operand.h"
+#include "record/probes/stepping.h"
 
 enum { MOST_CALLEES = 64 };
 
@@ -23,12 +24,21 @@ static int add_unwinding_hook(struct wm_plan *plan, enum wm_bpf_hook_role role, 
 	return rc;
 }
 
-static bool probes_native_calls(const struct wm_plan *plan)
+/* Whether any native call is probed. The runtime that throws may come only with its file. */
+static int prepare_native_calls(struct wm_plan *plan)
 {
-	wm_vec_each(hook, &plan->hooks)
-		if (hook->action.role == WM_HOOK_ENTERS && !hook->action.is_go)
-			return true;
-	return false;
+	WM_AUTO_VEC wm_code_files files = {};
+
+	wm_vec_each(hook, &plan->hooks) {
+		if (hook->action.role != WM_HOOK_ENTERS || hook->action.is_go)
+			continue;
+		wm_vec_each(site, &hook->sites)
+			if (!wm_vec_has(&files, site->file) &&
+			    (!wm_vec_push(&files, site->file) ||
+			     wm_file_set_foresee_libraries(&plan->files, site->file) < 0))
+				return -ENOMEM;
+	}
+	return files.count > 0;
 }
 
 int wm_plan_unwinding(struct wm_plan *plan)
@@ -37,19 +47,18 @@ int wm_plan_unwinding(struct wm_plan *plan)
 					     NULL };
 	size_t before = plan->hooks.count;
 	bool has_jumps = false;
+	int rc = plan->why_breakpoints ? 0 : prepare_native_calls(plan);
 
-	if (plan->why_breakpoints || !probes_native_calls(plan))
-		return 0;
-
-	int rc = add_unwinding_hook(plan, WM_HOOK_CATCHES, "__cxa_begin_catch");
-
+	if (rc <= 0)
+		return rc;
+	rc = add_unwinding_hook(plan, WM_HOOK_CATCHES, "__cxa_begin_catch");
 	if (rc == 0 && plan->hooks.count > before)
 		rc = add_unwinding_hook(plan, WM_HOOK_THROWS, "_Unwind_RaiseException");
 	wm_vec_each(file, &plan->files.all)
 		has_jumps |= WM_ARCH_HOST != WM_ARCH_ARM64 && wm_code_file_imports(*file, jumps);
 	for (const char *const *name = jumps; has_jumps && *name && rc == 0; name++)
 		rc = add_unwinding_hook(plan, WM_HOOK_JUMPS, *name);
-	return rc == -E2BIG ? 0 : rc;
+	return rc == -E2BIG || rc == -ENOTSUP ? 0 : rc;
 }
 
 /* Which of a function's arguments, counted from 1, is each operand of WM_HOOK_ALLOCATES. */
@@ -107,7 +116,8 @@ static int add_clearing(struct wm_plan *plan, struct wm_code_file *file,
 	wm_operand_of_argument(1, false, &like.action.operands[WM_HOOK_RESULT]);
 	wm_operand_of_argument(2, false, &like.action.operands[WM_HOOK_FILL]);
 	wm_vec_each(at, tail_calls)
-		rc = rc ?: wm_plan_add(plan, like, (struct wm_probe_site){ file, *at });
+		if (rc == 0 && wm_can_trap(file, *at))
+			rc = wm_plan_add(plan, like, (struct wm_probe_site){ file, *at });
 	return rc;
 }
 
@@ -133,6 +143,24 @@ static int add_allocator_function(struct wm_plan *plan, struct wm_code_file *fil
 	return rc ?: wm_plan_add_entry(plan, entry, file, address);
 }
 
+/* Whether it is a new or a delete that takes a place or an arena, and so leaves the heap alone. */
+static bool is_placement(const char *symbol)
+{
+	static const char *const operators[] = { "_Znwm", "_Znam", "_ZdlPv", "_ZdaPv" };
+	/* In the order that they have: a size, an alignment, nothrow, and tcmalloc's hint. */
+	static const char *const usual[] = { "m", "St11align_val_t", "RKSt9nothrow_t",
+					     "12__hot_cold_t" };
+	const char *rest = "";
+
+	for (size_t i = 0; i < WM_COUNT(operators); i++)
+		if (wm_starts_with(symbol, operators[i]))
+			rest = symbol + strlen(operators[i]);
+	for (size_t i = 0; i < WM_COUNT(usual); i++)
+		if (wm_starts_with(rest, usual[i]))
+			rest += strlen(usual[i]);
+	return rest[0] && !strchr("@.", rest[0]);
+}
+
 /* Returns how many there are of the table's first function. */
 static int add_table(struct wm_plan *plan, struct wm_code_file *file, const char *prefix,
 		     const struct allocator_function *table, size_t count)
@@ -145,7 +173,8 @@ static int add_table(struct wm_plan *plan, struct wm_code_file *file, const char
 
 		snprintf(name, sizeof(name), "%s%s", prefix, table[i].name);
 		rc = wm_code_file_find(file, name, &functions);
-		wm_vec_keep(function, &functions, !(*function)->is_chooser);
+		wm_vec_keep(function, &functions,
+			    !(*function)->is_chooser && !is_placement((*function)->symbol));
 		wm_vec_each(function, &functions)
 			rc = rc
 				     ?: add_allocator_function(plan, file, (*function)->address,

@@ -9,13 +9,71 @@ enum {
 	RAX = 1 << 0,
 	RSP = 1 << 4,
 	MEMORY = 1 << 16,
-	ANYTHING = 2 * MEMORY - 1,
+	ANYTHING = (2 * MEMORY - 1) & ~RSP, /* of which the decoder tells */
 	NOT_QUICK = 1 << 17
 };
 
+enum { REX_R = 4, REX_B = 1, PUSH = 0x50, NOP = 0x90 };
+
+/* The start of an x86 instruction. */
+struct encoding {
+	bool is_vector; /* VEX or EVEX */
+	bool is_locked;
+	bool has_segment; /* other than FS and GS */
+	uint8_t rex;
+	uint8_t map; /* of opcodes: 1 after an escape */
+	uint8_t opcode;
+	uint8_t modrm;
+};
+
+static bool is_among(uint8_t byte, const char *bytes)
+{
+	return byte && strchr(bytes, byte);
+}
+
+static struct encoding encoding_at(struct wm_code_file *file, uint64_t address)
+{
+	enum { LONGEST = 15, LOCK = 0xf0, REX = 0x40, ESCAPE = 0x0f };
+	enum { VEX2 = 0xc5, VEX3 = 0xc4, EVEX = 0x62 };
+	struct wm_bytes bytes = wm_code_file_bytes(file, address, LONGEST);
+	struct wm_cursor code = wm_cursor_over(bytes.data, bytes.size, false);
+	struct encoding found = {};
+	uint8_t byte;
+
+	while (is_among(byte = wm_cursor_u8(&code),
+			"\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3")) {
+		found.is_locked |= byte == LOCK;
+		found.has_segment |= byte < REX;
+	}
+	if ((byte & 0xf0) == REX)
+		found.rex = byte, byte = wm_cursor_u8(&code);
+	found.is_vector = byte == VEX2 || byte == VEX3 || byte == EVEX;
+	found.map = byte == ESCAPE;
+	if (found.is_vector) {
+		uint8_t first = wm_cursor_u8(&code);
+
+		found.map = byte == VEX2 ? 1 : first & 7;
+		wm_cursor_take(&code, byte == VEX2 ? 0 : byte == VEX3 ? 1 : 2);
+	}
+	found.opcode = found.map ? wm_cursor_u8(&code) : byte;
+	found.modrm = wm_cursor_u8(&code);
+	return found;
+}
+
+bool wm_can_trap(struct wm_code_file *file, uint64_t address)
+{
+	if (!IS_X86)
+		return true;
+
+	struct encoding code = encoding_at(file, address);
+	bool is_exchange_like_nop = !code.map && code.opcode == NOP && code.rex & REX_B;
+
+	return !code.is_vector && !code.is_locked && !code.has_segment && !is_exchange_like_nop &&
+	       wm_code_file_decode(file, address).flow != WM_FLOW_STOP;
+}
+
 bool wm_needs_stepping(struct wm_code_file *file, uint64_t address)
 {
-	enum { PUSH = 0x50, NOP = 0x90 };
 	struct wm_instruction instruction = wm_code_file_decode(file, address);
 	struct wm_bytes code = wm_code_file_bytes(file, address, instruction.length);
 
@@ -41,7 +99,7 @@ static const char one_byte_writes[] = "?m?raa..?m?raa.." "?m?raa..?m?raa.."
 				      "........ff......" "????????oooooooo"
 				      "?m....?m........" "?m?m............"
 				      "................" "......??........";
-static const char two_byte_writes[] = "................" "??.............."
+static const char two_byte_writes[] = "................" "??.............f"
 				      "........??......" "................"
 				      "rrrrrrrrrrrrrrrr" "????????????????"
 				      "????????????????" "???????.....????"
@@ -51,78 +109,109 @@ static const char two_byte_writes[] = "................" "??.............."
 				      "...............?" "................";
 /* clang-format on */
 
-static uint32_t writes_of(struct wm_code_file *file, uint64_t address)
+static uint32_t writes_of_vector(struct encoding code)
 {
-	enum { FS = 0x64, SHORT = 0x66, REX = 0x40, REX_R = 4, REX_B = 1, ESCAPE = 0x0f, CMP = 7 };
-	struct wm_bytes bytes = wm_code_file_bytes(file, address, 5);
-	struct wm_cursor code = wm_cursor_over(bytes.data, bytes.size, false);
-	uint8_t opcode = wm_cursor_u8(&code), rex = 0;
+	enum { ZERO_UPPER = 0x77 }; /* it has no operands */
+	/* Moves, plain arithmetic and clearing. Some others write a general register. */
+	bool is_plain =
+		code.map == 1 &&
+		is_among(code.opcode, "\x10\x11\x28\x29\x57\x58\x59\x5c\x6e\x6f\x77\x7f\xef");
 
-	if (opcode == FS || opcode == SHORT)
-		opcode = wm_cursor_u8(&code);
-	if ((opcode & 0xf0) == REX)
-		rex = opcode, opcode = wm_cursor_u8(&code);
+	return !is_plain                                           ? ANYTHING
+	       : code.modrm >> 6 == 3 || code.opcode == ZERO_UPPER ? 0
+								   : MEMORY;
+}
 
-	char kind =
-		opcode == ESCAPE ? two_byte_writes[wm_cursor_u8(&code)] : one_byte_writes[opcode];
-	unsigned modrm = wm_cursor_u8(&code), middle = modrm >> 3 & 7, high = rex & REX_B ? 8 : 0;
+static uint32_t writes_of(struct encoding code)
+{
+	enum { CMP = 7 };
+
+	if (code.is_vector || code.is_locked)
+		return code.is_vector ? writes_of_vector(code) : ANYTHING;
+
+	char kind = (code.map ? two_byte_writes : one_byte_writes)[code.opcode];
+	unsigned modrm = code.modrm, middle = modrm >> 3 & 7, high = code.rex & REX_B ? 8 : 0;
 
 	if (kind == 'f' || (kind == 'c' && middle == CMP))
 		return 0;
 	if (kind == 'm' || kind == 'c')
 		return modrm >> 6 == 3 ? 1U << ((modrm & 7) + high) : MEMORY;
 	if (kind == 'r')
-		return 1U << (middle + (rex & REX_R ? 8 : 0));
+		return 1U << (middle + (code.rex & REX_R ? 8 : 0));
 	if (kind == 'o')
-		return 1U << ((opcode & 7) + high);
+		return 1U << ((code.opcode & 7) + high);
 	return kind == 'a' ? RAX : kind == '?' ? ANYTHING : NOT_QUICK;
 }
 
-/* Gives the address itself if there is no way on that leaves alone what must be kept. */
-static uint64_t slide(struct wm_code_file *file, uint64_t address, uint32_t kept,
-		      int32_t *sp_change)
+static bool can_pass(struct wm_code_file *file, uint64_t at,
+		     const struct wm_instruction *instruction, uint32_t kept)
 {
-	struct wm_range bounds;
-	uint64_t at = address;
-	int64_t change = 0;
+	uint32_t writes = writes_of(encoding_at(file, at)) | (instruction->sp_change ? RSP : 0);
 
-	if (!IS_X86 || !wm_code_file_bounds(file, address, &bounds))
-		return address;
-	for (size_t i = 0; i < LONGEST_SLIDE && at < bounds.end; i++) {
-		struct wm_instruction instruction = wm_code_file_decode(file, at);
+	return instruction->flow == WM_FLOW_NEXT && !(writes & (kept | NOT_QUICK)) &&
+	       !(instruction->effects & (WM_LOSES_SP | WM_SETS_SP_FROM_FP));
+}
 
-		if (!wm_needs_stepping(file, at)) {
-			*sp_change = (int32_t)change;
-			return at;
+/* Moves the site to the first place that meets the goal, if the way leaves alone what is kept. */
+static bool slide(struct wm_probe_site *site, uint32_t kept, enum wm_slide_goal goal)
+{
+	struct wm_code_file *file = site->file;
+	struct wm_probe_site at = *site;
+	struct wm_range bounds = {};
+
+	if (IS_X86)
+		wm_code_file_bounds(file, at.address, &bounds);
+	for (size_t i = 0; i < LONGEST_SLIDE; i++) {
+		struct wm_instruction instruction = wm_code_file_decode(file, at.address);
+
+		if (wm_can_trap(file, at.address) &&
+		    (goal == WM_SAFE_PLACE || !wm_needs_stepping(file, at.address))) {
+			*site = at;
+			return true;
 		}
-		if (instruction.flow != WM_FLOW_NEXT || writes_of(file, at) & (kept | NOT_QUICK) ||
-		    instruction.effects & (WM_LOSES_SP | WM_SETS_SP_FROM_FP))
+		if (at.address + instruction.length >= bounds.end ||
+		    !can_pass(file, at.address, &instruction, kept))
 			break;
-		change += instruction.sp_change;
-		at += instruction.length;
+		at.address += instruction.length;
+		at.slide += instruction.length;
+		at.sp_change += (int32_t)instruction.sp_change;
 	}
-	return address;
+	return false;
 }
 
-uint32_t wm_slide_landing(struct wm_code_file *file, uint64_t landing, int32_t *sp_change)
+bool wm_slide_landing(struct wm_probe_site *landing, enum wm_slide_goal goal)
 {
-	return (uint32_t)(slide(file, landing, 0, sp_change) - landing);
+	return slide(landing, 0, goal) || slide(landing, 0, WM_SAFE_PLACE);
 }
 
-uint64_t wm_slide_entry(struct wm_code_file *file, uint64_t entry, const struct wm_bpf_hook *hook)
+static uint32_t needed_by(const struct wm_bpf_hook *hook)
 {
 	/* By their places among the saved registers. */
 	static const uint8_t numbers[] = { 15, 14, 13, 12, 5, 3, 11, 10, 9, 8, 0, 1, 2, 6, 7 };
-	uint32_t kept = RSP | MEMORY;
+	uint32_t needed = RSP;
 
-	for (size_t i = 0; i < WM_HOOK_OPERANDS; i++)
-		if (hook->operands[i].base && hook->operands[i].base <= WM_COUNT(numbers))
-			kept |= 1U << numbers[hook->operands[i].base - 1];
+	for (size_t i = 0; i < WM_HOOK_OPERANDS; i++) {
+		const struct wm_bpf_operand *operand = &hook->operands[i];
 
-	/* Go's assembly may use the goroutine's register for anything. */
-	uint64_t site = hook->is_go ? entry : slide(file, entry, kept, &(int32_t){ 0 });
+		if (operand->base && operand->base <= WM_COUNT(numbers))
+			needed |= 1U << numbers[operand->base - 1];
+		if (operand->in_memory || operand->is_text)
+			needed |= MEMORY;
+	}
+	return needed;
+}
 
-	return site == entry || wm_is_jumped_into(file, entry + 1, site) ? entry : site;
+uint64_t wm_slide_point(struct wm_code_file *file, uint64_t point, const struct wm_bpf_hook *hook,
+			enum wm_slide_goal goal)
+{
+	struct wm_probe_site site = { file, point };
+	/* A store may hand work to another thread, whose hit would then come before this one. */
+	uint32_t kept = needed_by(hook) | (goal == WM_CHEAP_PLACE ? MEMORY : 0);
+
+	if (slide(&site, kept, goal) &&
+	    !(site.slide && wm_is_jumped_into(file, point + 1, site.address)))
+		return site.address;
+	return goal == WM_CHEAP_PLACE ? wm_slide_point(file, point, hook, WM_SAFE_PLACE) : 0;
 }
 
 bool wm_is_jumped_into(struct wm_code_file *file, uint64_t first, uint64_t last)
