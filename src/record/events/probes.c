@@ -12,6 +12,8 @@
 #include "event/tracepoints.h"
 #include "record/probes/exits.h"
 #include "record/probes/misses.h"
+#include "record/probes/operand.h"
+#include "record/probes/stepping.h"
 
 #define PREFIX "waymark_"
 
@@ -91,6 +93,10 @@ int wm_probes_place(const struct wm_probes *probes, int definitions,
 	     !wm_code_file_offset(site->file, site->semaphore, PF_W, &semaphore_offset)))
 		return wm_fail(err, ENOEXEC, "%s is damaged: a probe lies outside its segments",
 			       site->file->elf->path);
+	if (!wm_can_trap(site->file, site->address))
+		return wm_fail(err, ENOTSUP,
+			       "the kernel cannot safely probe the instruction at %s+%#" PRIx64,
+			       wm_code_file_name(site->file), site->address);
 	if (site->semaphore)
 		snprintf(semaphore, sizeof(semaphore), "(%#" PRIx64 ")", semaphore_offset);
 	if (dprintf(definitions, "p:%s/probe%u /proc/self/fd/%d:%#" PRIx64 "%s %s\n",
@@ -152,6 +158,19 @@ static int place(struct draft *draft, uint64_t address, const char *fields, stru
 			       err);
 }
 
+static int place_at_entry(struct draft *draft, uint64_t function, const char *fields,
+			  struct wm_error *err)
+{
+	struct wm_bpf_hook arguments = {};
+
+	for (unsigned i = 0; i < WM_HOOK_OPERANDS; i++)
+		wm_operand_of_argument(i + 1, false, &arguments.operands[i]);
+
+	uint64_t safe = wm_slide_point(draft->found.items[0], function, &arguments, WM_SAFE_PLACE);
+
+	return place(draft, safe ?: function, fields, err);
+}
+
 static int place_at_exits(struct draft *draft, uint64_t function, struct wm_error *err)
 {
 	WM_CLEANUP(wm_exits_free) struct wm_exits exits = {};
@@ -181,7 +200,7 @@ static int place_at_functions(struct draft *draft, const char *name, const char 
 		return wm_fail_for_function(&draft->found, true, name, err);
 	wm_vec_each(function, &functions)
 		rc = rc
-			     ?: fields ? place(draft, (*function)->address, fields, err)
+			     ?: fields ? place_at_entry(draft, (*function)->address, fields, err)
 				       : place_at_exits(draft, (*function)->address, err);
 	return rc;
 }
