@@ -45,6 +45,20 @@ def test_a_thread_that_exits_leaves_its_new_process_the_traps(uprobes, program):
     assert counts() == {"submit": (100, 0)}
 
 
+def test_a_function_whose_callers_are_all_known_has_no_trap_on_its_return(uprobes):
+    if os.uname().machine != "x86_64":
+        pytest.skip("needs x86-64")
+    Path("known.c").write_text(
+        "#include <stdio.h>\n"
+        'asm(".text; .type known, @function; known: push %rbx; pop %rbx; 1: ret; .size known, . - known;"\n'
+        '    ".data; its_return: .quad 1b; .text");\n'
+        "extern unsigned char *its_return; void known(void);\n"
+        'int main(void) { known(); known(); printf("%x", *its_return); return 0; }'
+    )
+    assert waymark("record", "--probe", "known", build(Path("known.c").resolve())).stdout == "c3"
+    assert counts() == {"known": (2, 0)}
+
+
 def test_arguments_are_not_read_within_a_function(program):
     need("objdump")
     second = run("objdump", "-d", "--disassemble=throws", program).stdout.partition("<throws>:\n")[2].splitlines()[1]

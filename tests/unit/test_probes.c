@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "record/probes/budget.h"
+#include "record/probes/callers.h"
 #include "record/probes/operand.h"
 #include "record/probes/pairing.h"
 #include "record/probes/stepping.h"
@@ -129,7 +130,42 @@ FUNCTION(broadcasts, "vpbroadcastb %esi, %ymm16; ret");
 FUNCTION(locks, "lock incl (%rdi); ret");
 FUNCTION(exchanges, "xchg %rax, %r8; ret");
 FUNCTION(loops, "vzeroupper; 1: vzeroupper; jnz 1b; ret");
+
+FUNCTION(called, "ret");
+FUNCTION(jumped_to, "ret");
+FUNCTION(loaded, "ret");
+FUNCTION(pointed_at, "ret");
+FUNCTION(refers, "call called; call called; jz jumped_to; lea loaded(%rip), %rax; ret");
+__asm__(".pushsection .data; .quad pointed_at; .popsection");
 #endif
+
+static uint64_t start_of(struct wm_code_file *file, const char *function)
+{
+	WM_AUTO_VEC wm_function_refs found = {};
+
+	assert_int_equal(wm_code_file_find(file, function, &found), 0);
+	assert_int_equal(found.count, 1);
+	return found.items[0]->address;
+}
+
+/* Other bytes of this program may look like references too, so the counts are the least. */
+TEST(every_way_to_a_function_is_found)
+{
+	WM_AUTO_VEC wm_u64_vec landings = {};
+
+	if (WM_ARCH_HOST != WM_ARCH_X86_64) /* NOLINT(misc-redundant-expression) */
+		skip();
+
+	struct wm_code_file *file = open_own_file();
+
+	assert_int_equal(wm_find_landings(file, start_of(file, "called"), 9, &landings), 0);
+	assert_int_equal(landings.count, 2);
+	assert_true(wm_count_references(file, start_of(file, "called")) >= 2);
+	assert_true(wm_count_references(file, start_of(file, "jumped_to")) >= 1);
+	assert_true(wm_count_references(file, start_of(file, "loaded")) >= 1);
+	assert_true(wm_is_pointed_at(file, start_of(file, "pointed_at")));
+	wm_code_file_close(file);
+}
 
 TEST(no_trap_goes_where_a_kernel_would_skip_or_refuse_the_instruction)
 {
@@ -157,13 +193,8 @@ TEST(no_trap_goes_where_a_kernel_would_skip_or_refuse_the_instruction)
 	hooks[2] = hooks[1];
 	hooks[2].operands->is_text = true;
 	for (size_t i = 0; i < WM_COUNT(cases); i++) {
-		WM_AUTO_VEC wm_function_refs found = {};
 		const int slides[] = { cases[i].slide, cases[i].with_number, cases[i].with_text };
-
-		assert_int_equal(wm_code_file_find(file, cases[i].function, &found), 0);
-		assert_int_equal(found.count, 1);
-
-		uint64_t start = found.items[0]->address;
+		uint64_t start = start_of(file, cases[i].function);
 
 		for (size_t n = 0; n < WM_COUNT(hooks); n++)
 			assert_int_equal(wm_slide_point(file, start, &hooks[n], WM_CHEAP_PLACE),
@@ -261,6 +292,7 @@ int main(void)
 		cmocka_unit_test(names_keep_their_own_punctuation),
 		cmocka_unit_test(any_text_is_a_whole_spec_or_has_a_message),
 		cmocka_unit_test(any_usdt_argument_is_refused_or_names_saved_registers),
+		cmocka_unit_test(every_way_to_a_function_is_found),
 		cmocka_unit_test(no_trap_goes_where_a_kernel_would_skip_or_refuse_the_instruction),
 		cmocka_unit_test(labels_come_back_as_they_were_stored),
 		cmocka_unit_test(a_call_whose_end_was_missed_takes_no_later_end),

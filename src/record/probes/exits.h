@@ -34,8 +34,5 @@ static inline bool wm_only_returns(const struct wm_exits *exits)
 
 /* Past what a call may pass twice, or what would only make the kernel step. */
 uint64_t wm_entry_of(struct wm_code_file *file, uint64_t start);
-/* Appends where the file's direct calls of a function return to, until there are over most. */
-int wm_find_landings(struct wm_code_file *file, uint64_t function, size_t most,
-		     wm_u64_vec *landings);
 /* Whether an instruction is known to begin there. */
 bool wm_begins_instruction(struct wm_code_file *file, uint64_t address);

@@ -2,12 +2,19 @@
 
 #include "object/elf/elf_file.h"
 #include "record/probes/budget.h"
+#include "record/probes/callers.h"
 #include "record/probes/exits.h"
+#include "record/probes/stepping.h"
 
 /* A probe is hot once stepping has taken this much more than its share of the time. */
 #define WORTH_A_MOVE (10 * WM_MS)
 
-enum { STEPPING_SHARE = 25 /* a 25th */, MOST_CALLERS = 1 << 16, MOST_TO_MOVE_TO = 256 };
+enum {
+	STEPPING_SHARE = 25 /* a 25th */,
+	MOST_CALLERS = 1 << 16,
+	MOST_TO_MOVE_TO = 256,
+	MOST_TO_BEGIN_AT = 32
+};
 
 void wm_landings_free(struct wm_landings *landings)
 {
@@ -69,7 +76,7 @@ static int add_all_callers(struct wm_landings *landings, uint32_t probe)
 		if (rc > 0 && caller->key.probe == probe)
 			rc = ++seen > MOST_TO_MOVE_TO ? 0
 						      : add_caller(landings, &caller->key, false);
-	for (size_t i = 0; i < plan->placed; i++) {
+	for (size_t i = 0; i < plan->hooks.count; i++) {
 		if (plan->hooks.items[i].probe != probe ||
 		    plan->hooks.items[i].action.role != WM_HOOK_ENTERS)
 			continue;
@@ -82,6 +89,66 @@ static int add_all_callers(struct wm_landings *landings, uint32_t probe)
 static bool can_move(const struct wm_landings *landings, uint32_t probe)
 {
 	return !landings->plan->why_breakpoints && !landings->plan->needs_landings[probe];
+}
+
+/* Whether it costs a plain trap, and only when a call comes back. */
+static bool is_cheap(struct wm_probe_site landing)
+{
+	return wm_slide_landing(&landing, WM_CHEAP_PLACE) &&
+	       !wm_needs_stepping(landing.file, landing.address) &&
+	       !wm_is_jumped_into(landing.file, landing.address - landing.slide, landing.address);
+}
+
+/* 1 if nothing leads to the entry but direct calls with cheap landings. */
+static int has_only_cheap_callers(struct wm_probe_site entry)
+{
+	WM_AUTO_VEC wm_u64_vec found = {};
+	struct wm_range function;
+
+	if (!wm_code_file_bounds(entry.file, entry.address, &function) ||
+	    wm_is_pointed_at(entry.file, function.start))
+		return 0;
+
+	int rc = wm_find_landings(entry.file, function.start, MOST_TO_BEGIN_AT, &found);
+
+	if (rc < 0 || !found.count || found.count > MOST_TO_BEGIN_AT)
+		return rc;
+	wm_vec_each(address, &found)
+		if (!is_cheap((struct wm_probe_site){ entry.file, *address }))
+			return 0;
+	return wm_count_references(entry.file, function.start) == found.count;
+}
+
+/* Go's tables lead to methods by offsets, which no search would find. */
+static int can_begin_at_landings(const struct wm_plan *plan, uint32_t probe)
+{
+	bool steps = false;
+	int rc = 1;
+
+	wm_vec_each(hook, &plan->hooks)
+		steps |= hook->probe == probe && hook->action.role == WM_HOOK_RETURNS &&
+			 hook->needs_stepping;
+	wm_vec_each(hook, &plan->hooks)
+		if (steps && hook->probe == probe && hook->action.role == WM_HOOK_ENTERS)
+			wm_vec_each(entry, &hook->sites)
+				if (rc > 0)
+					rc = hook->action.is_go ? 0
+								: has_only_cheap_callers(*entry);
+	return steps ? rc : 0;
+}
+
+int wm_landings_begin(struct wm_landings *landings)
+{
+	for (uint32_t probe = 0; probe < landings->plan->specs->count; probe++) {
+		int rc = can_move(landings, probe) ? can_begin_at_landings(landings->plan, probe)
+						   : 0;
+
+		if (rc > 0 && (rc = add_all_callers(landings, probe)) >= 0)
+			landings->probes[probe].ending = rc ? WM_AT_LANDINGS : WM_BACK_AT_RETURNS;
+		if (rc < 0)
+			return rc;
+	}
+	return 0;
 }
 
 static bool has_moved(const struct wm_way_of_ending *way)

@@ -4,6 +4,7 @@
  * Some functions leave in ways that have no return to probe, such as a jump into another library.
  * And on x86-64 a probed return needs stepping, which most landings can avoid (stepping.h). So a
  * hot probe moves its ends there, and moves them back if a caller turns up that this does not suit.
+ * A probe begins there if its file shows all its callers, since then no end can be missed.
  */
 #pragma once
 
@@ -38,6 +39,8 @@ struct wm_landings {
 
 void wm_landings_free(struct wm_landings *landings);
 
+/* Once the plan has the user's probes. It may add hooks. */
+int wm_landings_begin(struct wm_landings *landings);
 /* For each hit, with its cost. These two may add hooks to the plan. */
 int wm_landings_take(struct wm_landings *landings, const struct wm_bpf_hit *hit, uint64_t cost);
 /* After each pass. The hooks that are wanted must be set before the next. */

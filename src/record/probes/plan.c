@@ -4,6 +4,7 @@
 
 #include "object/elf/elf_file.h"
 #include "record/probes/budget.h"
+#include "record/probes/callers.h"
 #include "record/probes/exits.h"
 #include "record/probes/misses.h"
 #include "record/probes/operand.h"

@@ -71,7 +71,9 @@ static int make_plan(struct wm_prober *prober, struct wm_error *err)
 			       plan->why_breakpoints ? "another user's needs root: use sudo"
 						     : "probes need a 64-bit one");
 	rc = rc ?: wm_plan_probes(plan, err) ?: wm_plan_unwinding(plan);
-	return rc == 0 && wm_wants_heap_probes(options) ? wm_plan_heap(plan, err) : rc;
+	if (rc == 0 && wm_wants_heap_probes(options))
+		rc = wm_plan_heap(plan, err);
+	return rc ?: wm_landings_begin(&prober->landings);
 }
 
 int wm_prober_create(struct wm_record_context *context, struct wm_prober **created,
