@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "record/probes/budget.h"
 #include "record/probes/callers.h"
+#include "record/probes/exits.h"
 #include "record/probes/operand.h"
 #include "record/probes/pairing.h"
 #include "record/probes/stepping.h"
@@ -137,6 +138,9 @@ FUNCTION(loaded, "ret");
 FUNCTION(pointed_at, "ret");
 FUNCTION(refers, "call called; call called; jz jumped_to; lea loaded(%rip), %rax; ret");
 __asm__(".pushsection .data; .quad pointed_at; .popsection");
+
+FUNCTION(switches, "add %rdx, %rax; jmp *%rax; ret");
+FUNCTION(switches.cold, "ret");
 #endif
 
 static uint64_t start_of(struct wm_code_file *file, const char *function)
@@ -164,6 +168,21 @@ TEST(every_way_to_a_function_is_found)
 	assert_true(wm_count_references(file, start_of(file, "jumped_to")) >= 1);
 	assert_true(wm_count_references(file, start_of(file, "loaded")) >= 1);
 	assert_true(wm_is_pointed_at(file, start_of(file, "pointed_at")));
+	wm_code_file_close(file);
+}
+
+TEST(a_cold_part_that_only_a_switch_leads_to_has_exits_too)
+{
+	WM_CLEANUP(wm_exits_free) struct wm_exits exits = {};
+
+	if (WM_ARCH_HOST != WM_ARCH_X86_64) /* NOLINT(misc-redundant-expression) */
+		skip();
+
+	struct wm_code_file *file = open_own_file();
+
+	assert_int_equal(wm_find_exits(file, start_of(file, "switches"), 0, &exits), 0);
+	assert_true(wm_only_returns(&exits) && exits.returns.count == 2);
+	assert_int_equal(exits.returns.items[1], start_of(file, "switches.cold"));
 	wm_code_file_close(file);
 }
 
@@ -293,6 +312,7 @@ int main(void)
 		cmocka_unit_test(any_text_is_a_whole_spec_or_has_a_message),
 		cmocka_unit_test(any_usdt_argument_is_refused_or_names_saved_registers),
 		cmocka_unit_test(every_way_to_a_function_is_found),
+		cmocka_unit_test(a_cold_part_that_only_a_switch_leads_to_has_exits_too),
 		cmocka_unit_test(no_trap_goes_where_a_kernel_would_skip_or_refuse_the_instruction),
 		cmocka_unit_test(labels_come_back_as_they_were_stored),
 		cmocka_unit_test(a_call_whose_end_was_missed_takes_no_later_end),

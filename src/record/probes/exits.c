@@ -248,6 +248,19 @@ static int read_piece(struct walk *walk, struct wm_range piece)
 	return rc;
 }
 
+/* Only the table of a switch may lead to it. Stripped, such a part stays unknown. */
+static int add_cold_part(struct walk *walk, const struct wm_function_symbol *function)
+{
+	WM_AUTO_OUT struct wm_out name = WM_OUT_MEMORY;
+	WM_AUTO_VEC wm_function_refs found = {};
+
+	wm_out_printf(&name, "%s.cold", function->symbol);
+
+	int rc = name.error ?: wm_code_file_find(walk->file, wm_out_string(&name), &found);
+
+	return rc == 0 && found.count == 1 ? add_piece(walk, found.items[0]->address) : rc;
+}
+
 int wm_find_exits(struct wm_code_file *file, uint64_t function, size_t most_callees,
 		  struct wm_exits *exits)
 {
@@ -255,6 +268,9 @@ int wm_find_exits(struct wm_code_file *file, uint64_t function, size_t most_call
 	int rc = add_piece(&walk, function);
 
 	exits->entry = wm_entry_of(file, function);
+	wm_vec_each(alias, &file->functions)
+		if (alias->address == function)
+			rc = rc ?: add_cold_part(&walk, alias);
 	for (size_t i = 0; i < walk.pieces.count && rc == 0; i++)
 		rc = read_piece(&walk, walk.pieces.items[i]);
 	wm_vec_free(&walk.pieces);
