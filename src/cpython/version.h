@@ -1,5 +1,4 @@
-/* The layouts of one build of CPython: from tables up to 3.12, and then from its own description.
- */
+/* The layouts of one build of CPython: from tables up to 3.12, then from its own description. */
 #pragma once
 
 #include "base/macros.h"

@@ -14,8 +14,7 @@ enum {
 	PYTHON_STRING_HASH = 24,
 	PYTHON_OWNED_BY_EVALUATOR = 3,
 	PYTHON_TAG_BITS = 3,
-	/* The C libraries keep a thread's pointer and its robust list this near to its pthread_t.
-	 */
+	/* The C libraries keep a thread's pointer and robust list this near its pthread_t. */
 	PYTHON_PTHREAD_SIZE = 4096,
 };
 

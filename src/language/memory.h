@@ -15,8 +15,7 @@ struct wm_memory {
 	int32_t pid;
 	int32_t tid;    /* serves once the process's first thread has exited */
 	uint64_t owner; /* tells apart the programs that have had the pid */
-	uint64_t
-		since; /* a page that was read before this time is read again, if it still can be */
+	uint64_t since; /* pages from before this time are read again, if they still can be */
 	bool is_refused;
 };
 

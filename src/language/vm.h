@@ -48,15 +48,13 @@ struct wm_vm_ops {
 	/* Optional: adds to those what takes more than a symbol table. */
 	int (*examine)(struct wm_exports *exports, struct wm_object *object);
 
-	/* -EAGAIN if the process has not come far enough; -ENOTSUP, and why, for another version.
-	 */
+	/* -EAGAIN while the process starts up; -ENOTSUP, and why, for another version. */
 	int (*open)(struct wm_vm *vm, struct wm_error *err);
 	void (*close)(struct wm_vm *vm);
 	/* Optional: as wm_guide's step. */
 	bool (*step)(struct wm_vm *vm, const struct wm_walk *walk, struct wm_walk_frame *caller,
 		     enum wm_outcome *outcome);
-	/* Appends the stack's addresses to chain, with those of the language's frames among them.
-	 */
+	/* Appends the stack's addresses to chain, with the language's frames among them. */
 	int (*translate)(struct wm_vm *vm, const struct wm_native_stack *stack, wm_u64_vec *chain);
 };
 

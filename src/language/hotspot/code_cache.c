@@ -19,8 +19,7 @@ static uint64_t offset_from(struct wm_jvm jvm, uint64_t base, uint64_t field)
 	return base + (uint64_t)wm_memory_int(jvm.memory, field);
 }
 
-/* A heap's map has a byte for each segment, which says how far back to look for its block's first.
- */
+/* A heap's map has a byte for each segment: how far back to look for its block's first. */
 static uint64_t blob_in_heap(struct wm_jvm jvm, uint64_t heap, uint64_t pc)
 {
 	enum { FREE = 0xff };
@@ -98,8 +97,7 @@ static struct nmethod read_nmethod(struct wm_jvm jvm, uint64_t blob)
 	return nmethod;
 }
 
-/* That of the first record after the instruction, which for a call is its own. 0 if there is none.
- */
+/* That of the first record after the instruction, which for a call is its own; or 0. */
 static uint32_t scope_at(struct wm_jvm jvm, const struct nmethod *nmethod, uint64_t instruction)
 {
 	const struct wm_hotspot_layout *layout = jvm.layout;

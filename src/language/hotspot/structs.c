@@ -6,8 +6,7 @@ enum { OLDEST = 17, NEWEST = 25, MOST_ENTRIES = 1 << 14, LONGEST_NAME = 64 };
 
 #define AT(member) offsetof(struct wm_hotspot_layout, member)
 
-/* One without a field stands for the type's size. A member may have several, for several releases.
- */
+/* An empty field stands for the type's size. A member may have an entry for each release. */
 static const struct wanted {
 	uint16_t member;
 	const char *type, *field;

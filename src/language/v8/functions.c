@@ -84,8 +84,7 @@ static uint32_t line_at(struct wm_v8_namer *namer, uint64_t script, const char *
 	       (uint32_t)wm_v8_integer(wm_v8_field(namer->heap, script, SCRIPT_FIRST_LINE));
 }
 
-/* A ScopeInfo has its variables, and then only those fields that its flags name. Gives the start.
- */
+/* Gives its start. A ScopeInfo has its variables, and then the fields that its flags name. */
 static int32_t read_scope(struct wm_v8_heap heap, uint64_t scope, char *name)
 {
 	enum { FLAGS = 8, VARIABLES = 24, EARLY_START = 32, MOST_LISTED = 75 };

@@ -11,8 +11,7 @@ const char *const wm_v8_prefixes[] = { DESCRIBED, MAJOR_VERSION, BYTECODE_SIZES,
 
 #define AT(member) offsetof(struct wm_v8_layout, member)
 
-/* Names end in types, which change, so these are their beginnings. The first that is there counts.
- */
+/* Names end in types, which change, so these are their beginnings. The first found counts. */
 static const struct wanted {
 	uint16_t member;
 	const char *names[3];

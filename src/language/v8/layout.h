@@ -1,5 +1,4 @@
-/* V8's layouts, from the constants that it exports for debuggers, and by version where those end.
- */
+/* V8's layouts, from the constants that it exports for debuggers, or else by version. */
 #pragma once
 
 #include "language/vm.h"

@@ -179,8 +179,7 @@ static uint32_t name_interpreted(struct wm_v8 *v8, const struct wm_native_stack 
 			     offset_in(v8, stack, i, bytecode));
 }
 
-/* WM_NONE for generated code that is not JavaScript's but WebAssembly's, which a perf map may name.
- */
+/* WM_NONE for WebAssembly's code, which a perf map may name. */
 static uint32_t name_compiled(struct wm_v8 *v8, const struct wm_native_stack *stack, size_t i)
 {
 	struct wm_v8_site site = site_at(v8, stack->frames[i].address - (i > 0));

@@ -1,5 +1,4 @@
-/* What the recorder does for CPython alone: it has readings taken, and names threads and the GIL.
- */
+/* What the recorder does for CPython alone: it has readings taken, and names threads. */
 #pragma once
 
 #include "record/languages/prompt.h"
@@ -29,8 +28,7 @@ int wm_pythons_foresee(struct wm_pythons *pythons, int32_t pid, struct wm_memory
 /* Before samples from this time on. */
 int wm_pythons_refresh(struct wm_pythons *pythons, uint64_t time);
 
-/* Before a sample is unwound: takes off its stack's copy the reading that the heap library added.
- */
+/* Before unwinding: takes off the stack's copy the reading that the heap library added. */
 int wm_pythons_detach_reading(struct wm_pythons *pythons, struct wm_sample *sample);
 /* Gives python that one, or else the one that was taken for the sample. */
 void wm_pythons_find_reading(struct wm_pythons *pythons, const struct wm_attr *attr,

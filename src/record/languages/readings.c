@@ -39,8 +39,7 @@ struct wm_readings {
 		int32_t pid;
 		uint64_t state;
 		WM_VEC(struct wm_python_frame) frames;  /* of its last reading */
-		uint32_t agreements[STANDING_READINGS]; /* of each of the last, with the one before
-							 */
+		uint32_t agreements[STANDING_READINGS]; /* of each with the one before */
 		uint32_t readings;
 	}) threads;
 	note_vec arrivals;

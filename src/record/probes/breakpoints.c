@@ -10,10 +10,8 @@
 #include "record/probes/traps.h"
 #include "unwind/unwind.h"
 
-enum { IS_X86 = WM_ARCH_HOST != WM_ARCH_ARM64 };
-
 /* Places among the saved registers. */
-enum { SP = IS_X86 ? 19 : 31, GOROUTINE = IS_X86 ? 1 : 28, ARM64_LINK = 30 };
+enum { SP = WM_PROBES_X86 ? 19 : 31, GOROUTINE = WM_PROBES_X86 ? 1 : 28, ARM64_LINK = 30 };
 
 struct breakpoints {
 	const struct wm_plan *plan;
@@ -127,9 +125,9 @@ static void locate(const struct wm_bpf_hook *hook, const struct wm_sample *sampl
 	struct wm_cursor stack = wm_cursor_over(sample->stack.data, sample->stack_used, false);
 
 	hit->frame = saved[SP];
-	hit->caller = IS_X86 ? wm_cursor_u64(&stack) : saved[ARM64_LINK] << 16 >> 16;
+	hit->caller = WM_PROBES_X86 ? wm_cursor_u64(&stack) : saved[ARM64_LINK] << 16 >> 16;
 	if (hook->role == WM_HOOK_LANDS) {
-		hit->frame -= IS_X86 ? sizeof(uint64_t) : 0;
+		hit->frame -= WM_PROBES_X86 ? sizeof(uint64_t) : 0;
 		hit->caller = sample->ip;
 	}
 	/* The top of a goroutine's stack is out of reach, so its calls can only nest. */
@@ -208,7 +206,7 @@ static struct wm_attr breakpoint_attr(void)
 	return (struct wm_attr){
 		.type = WM_TYPE_BREAKPOINT,
 		.bp_type = HW_BREAKPOINT_X,
-		.config2 = IS_X86 ? sizeof(long) : HW_BREAKPOINT_LEN_4,
+		.config2 = WM_PROBES_X86 ? sizeof(long) : HW_BREAKPOINT_LEN_4,
 		.sample_period = 1,
 		.sample_type = WM_SAMPLE_IDENTIFIER | WM_SAMPLE_IP | WM_SAMPLE_TID |
 			       WM_SAMPLE_TIME | WM_SAMPLE_REGS_USER | WM_SAMPLE_STACK_USER,

@@ -2,19 +2,17 @@
 
 #include "record/probes/exits.h"
 
-enum { IS_X86 = WM_ARCH_HOST != WM_ARCH_ARM64 };
-
 /* Where the bytes at an address return to if they are a direct call of the function; else 0. */
 static uint64_t landing_of(struct wm_cursor code, uint64_t address, uint64_t function)
 {
 	enum { X86_CALL = 0xe8, X86_CALL_SIZE = 5, ARM64_BL = 0x25, ARM64_SIZE = 4 };
 
-	if (IS_X86 && wm_cursor_u8(&code) != X86_CALL)
+	if (WM_PROBES_X86 && wm_cursor_u8(&code) != X86_CALL)
 		return 0;
 
 	uint32_t word = wm_cursor_u32(&code);
 
-	if (IS_X86)
+	if (WM_PROBES_X86)
 		return address + X86_CALL_SIZE + (uint64_t)(int32_t)word == function
 			       ? address + X86_CALL_SIZE
 			       : 0;

@@ -5,6 +5,9 @@
 #include "object/elf/functions.h"
 #include "unwind/isa.h"
 
+/* Probes know two kinds of machine code. */
+enum { WM_PROBES_X86 = WM_ARCH_HOST != WM_ARCH_ARM64 };
+
 struct wm_function_symbol {
 	uint64_t address;
 	const char *symbol;
@@ -74,5 +77,5 @@ struct wm_bytes wm_code_file_bytes(struct wm_code_file *file, uint64_t address, 
 
 static inline const struct wm_isa *wm_host_isa(void)
 {
-	return WM_ARCH_HOST == WM_ARCH_ARM64 ? &wm_isa_arm64 : &wm_isa_x86_64;
+	return WM_PROBES_X86 ? &wm_isa_x86_64 : &wm_isa_arm64;
 }

@@ -8,7 +8,6 @@
 #include "object/object.h"
 
 enum {
-	IS_X86 = WM_ARCH_HOST != WM_ARCH_ARM64,
 	MOST_PIECES = 256,
 	LONGEST_STACK_CHECK = 8, /* instructions, in Go */
 	LONGEST_STACK_GROWTH = 64,
@@ -52,7 +51,7 @@ static bool has_frame(struct wm_code_file *file, uint64_t address)
 	if (!row || dwarf_frame_cfa(row, &cfa, &count) != 0 || !count)
 		return false;
 	return count > 1 || cfa->atom != DW_OP_bregx || cfa->number != wm_host_isa()->sp ||
-	       cfa->number2 != (IS_X86 ? sizeof(uint64_t) : 0);
+	       cfa->number2 != (WM_PROBES_X86 ? sizeof(uint64_t) : 0);
 }
 
 /* Whether decoding from one address leads exactly to another. */
@@ -94,7 +93,8 @@ uint64_t wm_entry_of(struct wm_code_file *file, uint64_t start)
 	uint64_t entry = start, at = start;
 
 	if (!wm_code_file_is_go(file, start))
-		return IS_X86 && code_is(file, start, endbr64) ? start + strlen(endbr64) : start;
+		return WM_PROBES_X86 && code_is(file, start, endbr64) ? start + strlen(endbr64)
+								      : start;
 	for (size_t i = 0; i < LONGEST_STACK_CHECK; i++) {
 		struct wm_instruction instruction = wm_code_file_decode(file, at);
 
@@ -188,7 +188,7 @@ static bool really_returns(struct wm_code_file *file, uint64_t at)
 {
 	enum { ARM64_KIND = 0x60, ARM64_RET = 0x40 };
 
-	if (IS_X86)
+	if (WM_PROBES_X86)
 		return code_is(file, at, "\xc3") || code_is(file, at, "\xf3\xc3");
 
 	struct wm_bytes code = wm_code_file_bytes(file, at, 3);
@@ -216,7 +216,7 @@ static bool may_leave_by_table(struct walk *walk, uint64_t at, size_t length)
 	struct wm_cursor cur = wm_cursor_over(code.data, code.size, false);
 	uint64_t offset, first;
 
-	if (!IS_X86 || length < SIZE || wm_cursor_u16(&cur) != 0x24ff ||
+	if (!WM_PROBES_X86 || length < SIZE || wm_cursor_u16(&cur) != 0x24ff ||
 	    (wm_cursor_u8(&cur) & 7) != NO_BASE)
 		return false;
 	if (wm_code_file_offset(walk->file, wm_cursor_u32(&cur), PF_R, &offset) &&

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-enum { IS_X86 = WM_ARCH_HOST != WM_ARCH_ARM64, LONGEST_NAME = 256 };
+enum { LONGEST_NAME = 256 };
 
 /* Places among the saved registers, plus 1. */
 enum { R15 = 1, R14, R13, R12, BP, BX, R11, R10, R9, R8, AX, CX, DX, SI, DI, IP = 17, SP = 20 };
@@ -12,14 +12,14 @@ bool wm_operand_of_argument(unsigned number, bool is_go, struct wm_bpf_operand *
 {
 	static const uint8_t c[] = { DI, SI, DX, CX, R8, R9 };
 	static const uint8_t go[] = { AX, BX, CX, DI, SI, R8, R9, R10, R11 };
-	unsigned in_registers = IS_X86 ? WM_COUNT(c) : 8;
+	unsigned in_registers = WM_PROBES_X86 ? WM_COUNT(c) : 8;
 
 	*operand = (struct wm_bpf_operand){ .size = sizeof(uint64_t) };
 	if (!is_go && number > in_registers) {
-		operand->base = IS_X86 ? SP : ARM64_SP;
-		operand->constant = (int64_t)(number - in_registers - !IS_X86) * 8;
+		operand->base = WM_PROBES_X86 ? SP : ARM64_SP;
+		operand->constant = (int64_t)(number - in_registers - !WM_PROBES_X86) * 8;
 		operand->in_memory = true;
-	} else if (!IS_X86) {
+	} else if (!WM_PROBES_X86) {
 		operand->base = (uint8_t)(X0 + number - 1);
 	} else if (number <= WM_COUNT(go)) {
 		operand->base = (is_go ? go : c)[number - 1];
@@ -86,7 +86,7 @@ static uint8_t read_register(const char **text, struct wm_bpf_operand *operand)
 
 	skip(text, '%');
 	read_word(text, name);
-	if (IS_X86)
+	if (WM_PROBES_X86)
 		return x86_register(name, operand);
 	if (strcmp(name, "sp") == 0)
 		return ARM64_SP;
@@ -205,6 +205,7 @@ bool wm_operand_parse(const char *text, struct wm_code_file *file, uint64_t addr
 	}
 	*operand = (struct wm_bpf_operand){ .size = (uint8_t)labs(size), .is_signed = size < 0 };
 	return text[0] &&
-	       (IS_X86 ? read_x86(&text, file, address, operand) : read_arm64(&text, operand)) &&
+	       (WM_PROBES_X86 ? read_x86(&text, file, address, operand)
+			      : read_arm64(&text, operand)) &&
 	       !text[0];
 }

@@ -5,7 +5,8 @@
  *	spec.h, plan.h		what to probe, and at which instructions
  *	traps.h, placement.h	making the target's threads trap there
  *	pairing.h, budget.h	from hits to spans, at a bounded cost
- *	landings.h, stepping.h	ending spans in the callers, and avoiding dear instructions
+ *	exits.h, callers.h	where a function's calls end, and who makes them
+ *	landings.h, stepping.h	ending spans in the callers, and at safe and cheap instructions
  *	storing.h		into the recording
  *
  * It is a source on the inspecting thread, and stores through the signposts' batcher.

@@ -55,7 +55,7 @@ int wm_plan_unwinding(struct wm_plan *plan)
 	if (rc == 0 && plan->hooks.count > before)
 		rc = add_unwinding_hook(plan, WM_HOOK_THROWS, "_Unwind_RaiseException");
 	wm_vec_each(file, &plan->files.all)
-		has_jumps |= WM_ARCH_HOST != WM_ARCH_ARM64 && wm_code_file_imports(*file, jumps);
+		has_jumps |= WM_PROBES_X86 && wm_code_file_imports(*file, jumps);
 	for (const char *const *name = jumps; has_jumps && *name && rc == 0; name++)
 		rc = add_unwinding_hook(plan, WM_HOOK_JUMPS, *name);
 	return rc == -E2BIG || rc == -ENOTSUP ? 0 : rc;

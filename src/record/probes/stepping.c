@@ -2,7 +2,7 @@
 
 #include "base/cursor.h"
 
-enum { IS_X86 = WM_ARCH_HOST != WM_ARCH_ARM64, LONGEST_SLIDE = 16 /* instructions */ };
+enum { LONGEST_SLIDE = 16 /* instructions */ };
 
 /* What an instruction writes: a bit for each register, by its number in x86's code, and these. */
 enum {
@@ -62,7 +62,7 @@ static struct encoding encoding_at(struct wm_code_file *file, uint64_t address)
 
 bool wm_can_trap(struct wm_code_file *file, uint64_t address)
 {
-	if (!IS_X86)
+	if (!WM_PROBES_X86)
 		return true;
 
 	struct encoding code = encoding_at(file, address);
@@ -80,7 +80,7 @@ bool wm_needs_stepping(struct wm_code_file *file, uint64_t address)
 	if (instruction.flow == WM_FLOW_BRANCH || instruction.flow == WM_FLOW_JUMP ||
 	    instruction.flow == WM_FLOW_CALL)
 		return false;
-	if (!IS_X86 || !code.size)
+	if (!WM_PROBES_X86 || !code.size)
 		return instruction.flow == WM_FLOW_NEXT;
 	return code.data[0] != NOP && !(code.size <= 2 && instruction.sp_change < 0 &&
 					(code.data[code.size - 1] & ~7) == PUSH);
@@ -159,7 +159,7 @@ static bool slide(struct wm_probe_site *site, uint32_t kept, enum wm_slide_goal 
 	struct wm_probe_site at = *site;
 	struct wm_range bounds = {};
 
-	if (IS_X86)
+	if (WM_PROBES_X86)
 		wm_code_file_bounds(file, at.address, &bounds);
 	for (size_t i = 0; i < LONGEST_SLIDE; i++) {
 		struct wm_instruction instruction = wm_code_file_decode(file, at.address);
