@@ -20,7 +20,7 @@ def uprobes():
 
 @pytest.fixture
 def program():
-    return build("probed_edges.cc", "-fno-pie", "-no-pie")
+    return build("probes/edges.cc", "-fno-pie", "-no-pie")
 
 
 def test_each_call_has_one_span_with_its_own_end(uprobes, program):
@@ -67,7 +67,7 @@ def test_arguments_are_not_read_within_a_function(program):
 
 
 def test_a_placement_new_allocates_nothing(uprobes):
-    with started(build("probed_edges.cc", "-O0", "-static"), "told") as target:
+    with started(build("probes/edges.cc", "-O0", "-static"), "told") as target:
         record_one_serving(target, "--heap", "-p", target.pid)
     assert stack_weights("--measure", "allocated").total() == 1 << 22
 

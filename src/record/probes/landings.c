@@ -92,11 +92,11 @@ static bool can_move(const struct wm_landings *landings, uint32_t probe)
 }
 
 /* Whether it costs a plain trap, and only when a call comes back. */
-static bool is_cheap(struct wm_probe_site landing)
+static bool is_cheap(struct wm_code_file *file, uint64_t landing)
 {
-	return wm_slide_landing(&landing, WM_CHEAP_PLACE) &&
-	       !wm_needs_stepping(landing.file, landing.address) &&
-	       !wm_is_jumped_into(landing.file, landing.address - landing.slide, landing.address);
+	uint64_t place = wm_slide_landing(file, landing, WM_CHEAP_PLACE).to;
+
+	return place && !wm_needs_stepping(file, place) && !wm_is_jumped_into(file, landing, place);
 }
 
 /* 1 if nothing leads to the entry but direct calls with cheap landings. */
@@ -114,7 +114,7 @@ static int has_only_cheap_callers(struct wm_probe_site entry)
 	if (rc < 0 || !found.count || found.count > MOST_TO_BEGIN_AT)
 		return rc;
 	wm_vec_each(address, &found)
-		if (!is_cheap((struct wm_probe_site){ entry.file, *address }))
+		if (!is_cheap(entry.file, *address))
 			return 0;
 	return wm_count_references(entry.file, function.start) == found.count;
 }

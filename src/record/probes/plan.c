@@ -129,12 +129,17 @@ static int add_landing(struct wm_plan *plan, uint32_t probe, struct wm_probe_sit
 				probe };
 	/* Only a probe that can go back to its returns may risk a place that more paths pass. */
 	enum wm_slide_goal goal = plan->needs_landings[probe] ? WM_SAFE_PLACE : WM_CHEAP_PLACE;
+	struct wm_slide way = plan->why_breakpoints
+				      ? (struct wm_slide){ landing.address }
+				      : wm_slide_landing(landing.file, landing.address, goal);
 
-	if (!plan->why_breakpoints && !wm_slide_landing(&landing, goal))
+	if (!way.to)
 		return -ENOTSUP;
 	like.is_shared_and_late =
-		is_late &&
-		wm_is_jumped_into(landing.file, landing.address - landing.slide, landing.address);
+		is_late && wm_is_jumped_into(landing.file, landing.address, way.to);
+	landing.slide = (uint32_t)(way.to - landing.address);
+	landing.sp_change = way.sp_change;
+	landing.address = way.to;
 	return wm_plan_add(plan, like, landing);
 }
 

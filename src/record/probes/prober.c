@@ -6,9 +6,9 @@
 #include "event/refusal.h"
 #include "record/probes/budget.h"
 #include "record/probes/landings.h"
-#include "record/probes/placement.h"
 #include "record/probes/runtime_hooks.h"
 #include "record/probes/storing.h"
+#include "record/probes/traps/placement.h"
 
 #define ROLL_CALL_INTERVAL (250 * WM_MS)
 /* A breakpoint can be set only once its file is mapped, so after an exec we look often. */

@@ -3,7 +3,7 @@
  * BPF programs, and else from the CPU's breakpoints.
  *
  *	spec.h, plan.h		what to probe, and at which instructions
- *	traps.h, placement.h	making the target's threads trap there
+ *	traps/			making the target's threads trap there
  *	pairing.h, budget.h	from hits to spans, at a bounded cost
  *	exits.h, callers.h	where a function's calls end, and who makes them
  *	landings.h, stepping.h	ending spans in the callers, and at safe and cheap instructions

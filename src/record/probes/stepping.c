@@ -152,36 +152,36 @@ static bool can_pass(struct wm_code_file *file, uint64_t at,
 	       !(instruction->effects & (WM_LOSES_SP | WM_SETS_SP_FROM_FP));
 }
 
-/* Moves the site to the first place that meets the goal, if the way leaves alone what is kept. */
-static bool slide(struct wm_probe_site *site, uint32_t kept, enum wm_slide_goal goal)
+/* To the first place that meets the goal, if the way leaves alone what must be kept. */
+static struct wm_slide slide(struct wm_code_file *file, uint64_t from, uint32_t kept,
+			     enum wm_slide_goal goal)
 {
-	struct wm_code_file *file = site->file;
-	struct wm_probe_site at = *site;
+	struct wm_slide way = { from };
 	struct wm_range bounds = {};
 
 	if (WM_PROBES_X86)
-		wm_code_file_bounds(file, at.address, &bounds);
+		wm_code_file_bounds(file, from, &bounds);
 	for (size_t i = 0; i < LONGEST_SLIDE; i++) {
-		struct wm_instruction instruction = wm_code_file_decode(file, at.address);
+		struct wm_instruction instruction = wm_code_file_decode(file, way.to);
 
-		if (wm_can_trap(file, at.address) &&
-		    (goal == WM_SAFE_PLACE || !wm_needs_stepping(file, at.address))) {
-			*site = at;
-			return true;
-		}
-		if (at.address + instruction.length >= bounds.end ||
-		    !can_pass(file, at.address, &instruction, kept))
+		if (wm_can_trap(file, way.to) &&
+		    (goal == WM_SAFE_PLACE || !wm_needs_stepping(file, way.to)))
+			return way;
+		if (way.to + instruction.length >= bounds.end ||
+		    !can_pass(file, way.to, &instruction, kept))
 			break;
-		at.address += instruction.length;
-		at.slide += instruction.length;
-		at.sp_change += (int32_t)instruction.sp_change;
+		way.to += instruction.length;
+		way.sp_change += (int32_t)instruction.sp_change;
 	}
-	return false;
+	return (struct wm_slide){};
 }
 
-bool wm_slide_landing(struct wm_probe_site *landing, enum wm_slide_goal goal)
+struct wm_slide wm_slide_landing(struct wm_code_file *file, uint64_t landing,
+				 enum wm_slide_goal goal)
 {
-	return slide(landing, 0, goal) || slide(landing, 0, WM_SAFE_PLACE);
+	struct wm_slide way = slide(file, landing, 0, goal);
+
+	return way.to ? way : slide(file, landing, 0, WM_SAFE_PLACE);
 }
 
 static uint32_t needed_by(const struct wm_bpf_hook *hook)
@@ -204,13 +204,12 @@ static uint32_t needed_by(const struct wm_bpf_hook *hook)
 uint64_t wm_slide_point(struct wm_code_file *file, uint64_t point, const struct wm_bpf_hook *hook,
 			enum wm_slide_goal goal)
 {
-	struct wm_probe_site site = { file, point };
 	/* A store may hand work to another thread, whose hit would then come before this one. */
 	uint32_t kept = needed_by(hook) | (goal == WM_CHEAP_PLACE ? MEMORY : 0);
+	uint64_t place = slide(file, point, kept, goal).to;
 
-	if (slide(&site, kept, goal) &&
-	    !(site.slide && wm_is_jumped_into(file, point + 1, site.address)))
-		return site.address;
+	if (place == point || (place && !wm_is_jumped_into(file, point + 1, place)))
+		return place;
 	return goal == WM_CHEAP_PLACE ? wm_slide_point(file, point, hook, WM_SAFE_PLACE) : 0;
 }
 

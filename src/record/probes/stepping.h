@@ -12,15 +12,20 @@
 #pragma once
 
 #include "record/bpf/protocol.h"
-#include "record/events/probes.h"
+#include "record/probes/code_file.h"
 
 bool wm_can_trap(struct wm_code_file *file, uint64_t address);
 bool wm_needs_stepping(struct wm_code_file *file, uint64_t address);
 
 enum wm_slide_goal { WM_SAFE_PLACE, WM_CHEAP_PLACE /* or else a safe one */ };
 
-/* Moves the site, and notes how. False if there is no safe place. */
-bool wm_slide_landing(struct wm_probe_site *landing, enum wm_slide_goal goal);
+struct wm_slide {
+	uint64_t to; /* 0 if no place is safe */
+	int32_t sp_change;
+};
+
+struct wm_slide wm_slide_landing(struct wm_code_file *file, uint64_t landing,
+				 enum wm_slide_goal goal);
 /*
  * A place that is passed just when the point is, with the stack and the hook's operands as they
  * were; or 0.

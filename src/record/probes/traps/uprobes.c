@@ -4,7 +4,7 @@
  */
 #include "base/os/thread.h"
 #include "record/bpf/loader.h"
-#include "record/probes/traps.h"
+#include "record/probes/traps/traps.h"
 
 struct uprobes {
 	struct wm_record_context *context;

@@ -1,7 +1,7 @@
 /* Keeps the hooks that are on set in all of the target's processes, as those come and go. */
 #pragma once
 
-#include "record/probes/traps.h"
+#include "record/probes/traps/traps.h"
 
 /* Zero-initialised, with its first three fields, is empty. */
 struct wm_placement {

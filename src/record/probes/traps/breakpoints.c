@@ -7,7 +7,7 @@
 #include "base/os/clock.h"
 #include "record/bpf/wait_stacks.h"
 #include "record/events/ring_set.h"
-#include "record/probes/traps.h"
+#include "record/probes/traps/traps.h"
 #include "unwind/unwind.h"
 
 /* Places among the saved registers. */

@@ -1,4 +1,4 @@
-#include "record/probes/placement.h"
+#include "record/probes/traps/placement.h"
 
 #include <signal.h>
 #include <sys/mman.h>
