@@ -3,6 +3,7 @@
 import csv
 import random
 import shutil
+import struct
 
 import pytest
 from scene import CARRIER, PID, Scene, varints
@@ -240,3 +241,20 @@ def test_a_loop_is_one_whatever_time_is_asked_for():
     expected = {("pending", "loop", "main epoll_wait"): 3000, ("cpu", "loop", "main respond"): 100}
     assert origins(scene, "--span", "request") == expected
     assert origins(scene, "--span", "request", "--time", f"{scene.ns(500) / 1e9:.6f},") == expected
+
+
+@pytest.mark.parametrize(("naps", "helpers_part"), [(10, 1500), (1, 11_500)])
+def test_a_thread_that_polls_until_the_end_does_not_answer_for_the_whole_run(naps, helpers_part):
+    scene = start()
+    scene.other(-1, A, 3, 1 << 13, struct.pack("<II8s", PID, A, b"main"))  # an exec
+    scene.other(0, A, 7, 0, struct.pack("<IIIIQ", PID, PID, B, A, scene.ns(0)))
+    scene.thread(B, "helper")
+    now = 0
+    for nap in [10_000 // naps] * naps + [1500]:
+        now = scene.wait(now + 1, B, "watch nanosleep", nap - 1, "interrupt")
+    scene.run(0, A, "main work", 10_000)
+    scene.wait(10_000, A, "main pthread_join", 1500, (B, "watch exit"))
+    scene.exit(now, B)
+    scene.exit(now + 100, A)
+    found = ask("explain", *scene.save(), "--elapsed")["origins"]
+    assert sum(o["extra_ns"] for o in found if o["comm"] == "helper") == pytest.approx(helpers_part * US, abs=20 * US)

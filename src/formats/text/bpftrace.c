@@ -264,9 +264,8 @@ static int add_events(struct printout *printout, struct wm_sums_builder *sums,
 			       "as from @[kstack, ustack, comm] = count()");
 	if (printout->skipped)
 		wm_warn(import->warnings,
-			"%s: skipped stacks without a plain number: line %zu, and %s more",
-			import->name, printout->first_skipped,
-			wm_count_text(printout->skipped - 1).text);
+			"%s: skipped %s stack%s without a plain number, first at line %zu",
+			import->name, wm_count_text(printout->skipped).text, wm_plural(printout->skipped), printout->first_skipped);
 	return 0;
 }
 

@@ -7,6 +7,7 @@
 
 /* A thread that runs for less than this share of a wait, and then waits again, only looked up. */
 enum { WAIT_FOR_A_GLANCE = 20 };
+enum { SLEEPS_OF_A_POLLER = 3 };
 
 const char *wm_origin_kind_name(unsigned kind)
 {
@@ -41,6 +42,8 @@ int wm_tracer_init(struct wm_tracer *tracer, const struct wm_timeline *timeline)
 				 (struct wm_exit){ instance->parent, instance->ended,
 						   wm_table_id(&states->instances, instance) }))
 			return -ENOMEM;
+	if (!wm_vec_extend_to(&tracer->habits, states->instances.count))
+		return -ENOMEM;
 	wm_vec_sort(&tracer->exits, by_parent_and_time);
 	return wm_lock_index_build(&tracer->locks, timeline, &tracer->kinds);
 }
@@ -50,6 +53,7 @@ void wm_tracer_free(struct wm_tracer *tracer)
 	wm_wait_kinds_free(&tracer->kinds);
 	wm_lock_index_free(&tracer->locks);
 	wm_vec_free(&tracer->exits);
+	wm_vec_free(&tracer->habits);
 }
 
 /* A child's exit wakes its parent after the child's perf events have gone, so that is deduced. */
@@ -254,6 +258,39 @@ struct life {
 
 typedef WM_VEC(struct life) life_vec;
 
+static bool mostly_sleeps(struct wm_tracer *tracer, uint32_t thread)
+{
+	uint64_t sleeps = 0, slept = 0, worked = 0;
+
+	wm_each_stretch(at, &tracer->timeline->shapes,
+			&tracer->timeline->tracks.items[thread].stretches, 0, UINT64_MAX) {
+		bool is_sleep = at.shape->state == WM_STATE_BLOCKED &&
+				(at.shape->waker.thread == WM_INTERRUPT + WM_BY_TIMER ||
+				 wm_wait_site_of(&tracer->kinds, at.shape->stack).kind ==
+					 WM_WAITS_FOR_TIME);
+
+		sleeps += is_sleep;
+		if (at.shape->state != WM_STATE_RUNNABLE)
+			*(is_sleep ? &slept : &worked) += at.end - at.begin;
+	}
+	return sleeps >= SLEEPS_OF_A_POLLER && slept > worked;
+}
+
+/*
+ * Such a thread goes on until it is told to stop, so its life is as long as others make it. The
+ * telling is a store to memory, which leaves no record.
+ */
+static bool polls(struct wm_tracer *tracer, uint32_t thread)
+{
+	const struct wm_thread_instance *instance = instance_of(tracer, thread);
+	enum wm_habit *habit = &tracer->habits.items[thread];
+
+	if (!*habit)
+		*habit = instance->pid != instance->tid && mostly_sleeps(tracer, thread) ? WM_POLLS
+											 : WM_WORKS;
+	return *habit == WM_POLLS;
+}
+
 static bool find_lives(struct wm_tracer *tracer, uint32_t thread, uint64_t begin, uint64_t end,
 		       life_vec *lives)
 {
@@ -266,6 +303,7 @@ static bool find_lives(struct wm_tracer *tracer, uint32_t thread, uint64_t begin
 
 		if (child && child->parent == thread && child->ended &&
 		    child->ended < at.end + LONGEST_EXIT && child->born < at.begin &&
+		    !polls(tracer, waker) &&
 		    !wm_vec_push(lives, (struct life){ WM_MAX(child->born, begin),
 						       WM_MIN(at.end, end), waker, at.shape }))
 			return false;

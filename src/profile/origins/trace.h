@@ -33,6 +33,8 @@ struct wm_piece {
 /* A longer trail ends at its last wait. */
 enum { WM_MOST_HOPS = 512 };
 
+enum wm_habit { WM_HABIT_UNKNOWN, WM_WORKS, WM_POLLS };
+
 struct wm_tracer {
 	const struct wm_timeline *timeline;
 	/* Gets the pieces in time order; together they cover the time. A failure ends the trace. */
@@ -50,7 +52,8 @@ struct wm_tracer {
 		uint64_t parent;
 		uint64_t time;
 		uint32_t thread;
-	}) exits; /* by parent and time, where no wakers were recorded */
+	}) exits;                     /* by parent and time, where no wakers were recorded */
+	WM_VEC(enum wm_habit) habits; /* by thread */
 	struct wm_hop path[WM_MOST_HOPS];
 };
 

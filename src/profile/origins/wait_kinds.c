@@ -23,6 +23,7 @@ static const struct {
 	{ "pthread_join", { .kind = WM_WAITS_FOR_EXIT } },
 	{ "pthread_clockjoin", { .kind = WM_WAITS_FOR_EXIT } },
 	{ "pthread_timedjoin", { .kind = WM_WAITS_FOR_EXIT } },
+	{ "nanosleep", { .kind = WM_WAITS_FOR_TIME } },
 };
 
 /* These are whole names, but for leading underscores. */

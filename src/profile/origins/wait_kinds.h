@@ -9,6 +9,7 @@ enum wm_wait_kind {
 	WM_WAITS_FOR_SIGNAL, /* a condition variable, a semaphore or a channel */
 	WM_WAITS_FOR_EVENTS, /* poll and its kin */
 	WM_WAITS_FOR_EXIT,   /* of a child or a thread */
+	WM_WAITS_FOR_TIME,
 };
 
 struct wm_wait_site {
