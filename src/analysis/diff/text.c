@@ -106,7 +106,8 @@ static void write_heading(const struct wm_diff *diff, struct wm_out *out)
 		wm_out_plain(out, diff->event_name);
 		if (!wm_diff_measure(diff))
 			wm_out_printf(out, " in %s sample%s",
-				      wm_count_text(side->total.samples).text, wm_plural(side->total.samples));
+				      wm_count_text(side->total.samples).text,
+				      wm_plural(side->total.samples));
 		if (diff->by_total && side->cut_samples)
 			wm_out_printf(out, ", %.1f%% with cut stacks",
 				      wm_percent(side->cut_samples, side->total.samples));

@@ -136,7 +136,8 @@ static int judge(const struct survey *survey, const struct wm_import *import, st
 	if (survey->others)
 		wm_warn(import->warnings,
 			"%s: skipped %s line%s without a stack and its weight, first at line %zu",
-			import->name, wm_count_text(survey->others).text, wm_plural(survey->others), survey->first_other);
+			import->name, wm_count_text(survey->others).text, wm_plural(survey->others),
+			survey->first_other);
 	if (survey->first_tiny)
 		wm_warn(import->warnings, "%s: skipped weights below a millionth, as on line %zu",
 			import->name, survey->first_tiny);

@@ -258,8 +258,10 @@ static int finish(struct translation *translation, const struct wm_import *impor
 	if (!samples->all.count)
 		return wm_fail(err, ENODATA, "it is text from perf, but has no samples");
 	if (samples->skipped)
-		wm_warn(import->warnings, "%s: skipped %s line%s without a sample, first at line %zu",
-			import->name, wm_count_text(samples->skipped).text, wm_plural(samples->skipped), samples->first_skipped);
+		wm_warn(import->warnings,
+			"%s: skipped %s line%s without a sample, first at line %zu", import->name,
+			wm_count_text(samples->skipped).text, wm_plural(samples->skipped),
+			samples->first_skipped);
 	if (translation->places.too_deep)
 		wm_warn(import->warnings, "%s: stacks were cut to their innermost %d frames",
 			import->name, WM_BUILDER_MAX_DEPTH);

@@ -265,7 +265,8 @@ static int add_events(struct printout *printout, struct wm_sums_builder *sums,
 	if (printout->skipped)
 		wm_warn(import->warnings,
 			"%s: skipped %s stack%s without a plain number, first at line %zu",
-			import->name, wm_count_text(printout->skipped).text, wm_plural(printout->skipped), printout->first_skipped);
+			import->name, wm_count_text(printout->skipped).text,
+			wm_plural(printout->skipped), printout->first_skipped);
 	return 0;
 }
 
