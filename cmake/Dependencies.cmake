@@ -1,7 +1,7 @@
 # The libraries that waymark links. scripts/packages.txt names their Debian packages.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LINKED REQUIRED IMPORTED_TARGET libdw libelf libzstd libdeflate liblzma)
+pkg_check_modules(LINKED REQUIRED IMPORTED_TARGET libdw libelf libzstd libdeflate libisal liblzma)
 # Only its headers: script loads it when a recording has tracepoints.
 pkg_check_modules(TRACEEVENT REQUIRED libtraceevent)
 # Static, since each shared library slows the start of every command.
