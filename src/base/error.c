@@ -51,16 +51,8 @@ const char *wm_error_text(const struct wm_error *err, int rc)
 	return err->message[0] ? err->message : strerror(-rc);
 }
 
-void wm_warn(struct wm_warnings *warnings, const char *format, ...)
+static void add_warning(struct wm_warnings *warnings, const char *text)
 {
-	char text[1024];
-	va_list args;
-
-	if (!warnings)
-		return;
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
 	for (size_t i = 0; i < warnings->count; i++)
 		if (strcmp(warnings->messages[i], text) == 0)
 			return;
@@ -71,6 +63,21 @@ void wm_warn(struct wm_warnings *warnings, const char *format, ...)
 		warnings->messages[warnings->count++] = copy;
 	else
 		warnings->omitted++;
+}
+
+void wm_warn(struct wm_warnings *warnings, const char *format, ...)
+{
+	char text[1024];
+	va_list args;
+
+	if (!warnings)
+		return;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	pthread_mutex_lock(&warnings->lock);
+	add_warning(warnings, text);
+	pthread_mutex_unlock(&warnings->lock);
 }
 
 void wm_warnings_free(struct wm_warnings *warnings)

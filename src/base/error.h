@@ -8,6 +8,7 @@
 #pragma once
 
 #include <errno.h>
+#include <pthread.h>
 #include <waymark/error.h>
 
 #include "base/macros.h"
@@ -34,11 +35,12 @@ const char *wm_error_text(const struct wm_error *err, int rc);
 
 enum { WM_MAX_WARNINGS = 24 };
 
-/* Zero-initialised is empty. Not for use by two threads at once. */
+/* Zero-initialised is empty. Threads may add to it at once, but not while it is read. */
 struct wm_warnings {
 	char *messages[WM_MAX_WARNINGS];
 	size_t count;
 	size_t omitted;
+	pthread_mutex_t lock;
 };
 
 /* Adds a message unless it is there already. warnings may be NULL. */
