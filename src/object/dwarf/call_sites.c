@@ -2,25 +2,20 @@
 
 #include <dwarf.h>
 
-enum { MAX_DEPTH = 128 };
-
 struct walk {
 	const struct wm_unit *unit;
 	struct wm_die_names *names;
-	const void *latest; /* a damaged sibling link must not lead over the same DIEs again */
-	enum wm_site_kind kind;
-	bool too_deep;
 	WM_VEC(struct wm_call_site) sites;
 };
 
-static enum wm_site_kind kind_of(Dwarf_Die *site)
+static enum wm_site_kind kind_of(const struct wm_die *site)
 {
-	return dwarf_hasattr(site, DW_AT_call_tail_call) || dwarf_hasattr(site, DW_AT_GNU_tail_call)
+	return wm_die_has(site, DW_AT_call_tail_call) || wm_die_has(site, DW_AT_GNU_tail_call)
 		       ? WM_SITES_OF_JUMPS
 		       : WM_SITES_OF_CALLS;
 }
 
-static int add_site(struct walk *walk, Dwarf_Die *die)
+static int add_site(struct walk *walk, const struct wm_die *die)
 {
 	uint64_t after = wm_unit_address(walk->unit, die, DW_AT_call_return_pc)
 				 ?: wm_unit_address(walk->unit, die, DW_AT_low_pc);
@@ -28,7 +23,7 @@ static int add_site(struct walk *walk, Dwarf_Die *die)
 		.address = after ? after - 1 : wm_unit_address(walk->unit, die, DW_AT_call_pc),
 		.is_first_byte = !after,
 	};
-	Dwarf_Die callee;
+	struct wm_die callee;
 
 	if ((wm_die_follow(die, DW_AT_call_origin, &callee) ||
 	     wm_die_follow(die, DW_AT_abstract_origin, &callee)) &&
@@ -37,40 +32,33 @@ static int add_site(struct walk *walk, Dwarf_Die *die)
 	return wm_vec_push(&walk->sites, site) ? 0 : -ENOMEM;
 }
 
-static int walk_children(struct walk *walk, Dwarf_Die *parent, int depth)
+static bool may_hold_sites(unsigned tag)
 {
-	Dwarf_Die die;
-	int rc = 0;
-
-	walk->too_deep |= depth == MAX_DEPTH;
-	for (int end = dwarf_child(parent, &die);
-	     !end && rc == 0 && !walk->too_deep && die.addr > walk->latest;
-	     end = dwarf_siblingof(&die, &die)) {
-		walk->latest = die.addr;
-		switch (dwarf_tag(&die)) {
-		case DW_TAG_call_site:
-		case DW_TAG_GNU_call_site:
-			rc = kind_of(&die) == walk->kind ? add_site(walk, &die) : 0;
-			break;
-		case DW_TAG_inlined_subroutine:
-		case DW_TAG_lexical_block:
-		case DW_TAG_try_block:
-		case DW_TAG_catch_block:
-			rc = walk_children(walk, &die, depth + 1);
-			break;
-		default:
-			break;
-		}
-	}
-	return rc;
+	return tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||
+	       tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 }
 
-static bool promises_all_jumps(Dwarf_Die *function)
+static int add_sites(struct walk *walk, const struct wm_die *function, enum wm_site_kind kind)
 {
-	return dwarf_hasattr(function, DW_AT_call_all_calls) ||
-	       dwarf_hasattr(function, DW_AT_call_all_tail_calls) ||
-	       dwarf_hasattr(function, DW_AT_GNU_all_call_sites) ||
-	       dwarf_hasattr(function, DW_AT_GNU_all_tail_call_sites);
+	struct wm_die_walk below = { *function };
+
+	for (bool descend = true; wm_die_walk_next(&below, descend);) {
+		unsigned tag = below.die.abbrev->tag;
+
+		if ((tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site) &&
+		    kind_of(&below.die) == kind && add_site(walk, &below.die) < 0)
+			return -ENOMEM;
+		descend = may_hold_sites(tag);
+	}
+	return 0;
+}
+
+static bool promises_all_jumps(const struct wm_die *function)
+{
+	return wm_die_has(function, DW_AT_call_all_calls) ||
+	       wm_die_has(function, DW_AT_call_all_tail_calls) ||
+	       wm_die_has(function, DW_AT_GNU_all_call_sites) ||
+	       wm_die_has(function, DW_AT_GNU_all_tail_call_sites);
 }
 
 static int by_address(const void *left, const void *right)
@@ -79,16 +67,15 @@ static int by_address(const void *left, const void *right)
 			  ((const struct wm_call_site *)right)->address);
 }
 
-int wm_call_sites_read(const struct wm_unit *unit, Dwarf_Die *function, enum wm_site_kind kind,
-		       struct wm_die_names *names, struct wm_arena *arena,
+int wm_call_sites_read(const struct wm_unit *unit, const struct wm_die *function,
+		       enum wm_site_kind kind, struct wm_die_names *names, struct wm_arena *arena,
 		       struct wm_call_sites *sites)
 {
-	struct walk walk = { unit, names, function->addr, kind };
-	int rc = walk_children(&walk, function, 0);
+	struct walk walk = { unit, names };
+	int rc = add_sites(&walk, function, kind);
 
 	wm_vec_sort(&walk.sites, by_address);
-	*sites = (struct wm_call_sites){ .has_all_jumps =
-						 promises_all_jumps(function) && !walk.too_deep };
+	*sites = (struct wm_call_sites){ .has_all_jumps = promises_all_jumps(function) };
 	if (rc == 0 && walk.sites.count) {
 		sites->items = wm_arena_copy(arena, walk.sites.items,
 					     walk.sites.count * sizeof(*sites->items));

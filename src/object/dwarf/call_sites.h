@@ -19,6 +19,6 @@ struct wm_call_sites {
 };
 
 /* The sites are put in arena. */
-int wm_call_sites_read(const struct wm_unit *unit, Dwarf_Die *function, enum wm_site_kind kind,
-		       struct wm_die_names *names, struct wm_arena *arena,
+int wm_call_sites_read(const struct wm_unit *unit, const struct wm_die *function,
+		       enum wm_site_kind kind, struct wm_die_names *names, struct wm_arena *arena,
 		       struct wm_call_sites *sites);

@@ -11,11 +11,11 @@
 
 enum { MAX_KEPT = 64 << 20, COST_OF_UNPACKING = 8 };
 
-enum { MAX_DIE_DEPTH = 128, MAX_RANGES = 32 << 20 };
+enum { MAX_RANGES = 32 << 20 };
 
 /* A unit, a function or an inlined call. */
 struct scope {
-	Dwarf_Die die;
+	struct wm_die die;
 	const char *name; /* these three are for an inlined call, once it is entered */
 	uint32_t call_file, call_line;
 	uint32_t start_line; /* 0 until it is asked for; WM_NONE if there is none */
@@ -36,12 +36,12 @@ struct unit_entry {
 	uint64_t key; /* its offset in .debug_info */
 	struct unit *unit;
 	bool tried;
+	bool is_expected;
 };
 
 struct wm_dwarf {
-	struct wm_dwarf_view view;
-	struct wm_dwarf_view shared; /* dwz's file */
-	struct wm_elf *shared_file;
+	struct wm_info info;
+	struct wm_info shared; /* of dwz's file, if its elf is not NULL */
 	struct wm_splits splits;
 	const struct wm_symtab *symtab;
 
@@ -78,7 +78,7 @@ static int read_arange_table(struct wm_dwarf *dwarf, struct wm_cursor *section)
 {
 	size_t start = section->left;
 	uint8_t offset_size;
-	struct wm_cursor table = wm_dwarf_table(section, &offset_size);
+	struct wm_cursor table = wm_cursor_part(section, wm_dwarf_length(section, &offset_size));
 	uint16_t version = wm_cursor_u16(&table);
 	uint64_t offset = wm_dwarf_sized(&table, offset_size);
 	size_t size = wm_cursor_u8(&table);
@@ -113,43 +113,109 @@ static int read_aranges(struct wm_dwarf *dwarf, struct wm_elf *elf)
 	return 0;
 }
 
-/* Adds the units that .debug_aranges leaves out, as it does all of clang's. */
-static int list_all_units(struct wm_dwarf *dwarf)
+static bool holds_any(const struct wm_range *range, const wm_u64_vec *addresses)
 {
-	uint64_t offset = 0;
+	struct {
+		const struct {
+			uint64_t value;
+		} * items;
+		size_t count;
+	} sorted = { (const void *)addresses->items, addresses->count };
+	size_t before = wm_vec_count_up_to(&sorted, value, range->end - 1);
+
+	return before && addresses->items[before - 1] >= range->start;
+}
+
+/* Adds a unit that .debug_aranges leaves out, as it does all of clang's. */
+static int add_unit(struct wm_dwarf *dwarf, uint64_t offset, const wm_u64_vec *expected)
+{
+	const wm_range_vec *ranges = &dwarf->unit_ranges.all;
+	struct wm_cu *cu = wm_info_cu(&dwarf->info, offset);
+	struct unit_entry *entry = cu ? wm_table_put(&dwarf->units, &offset) : NULL;
+
+	if (!entry)
+		return cu ? -ENOMEM : 0;
+
+	struct wm_unit unit = wm_unit_of(cu);
+	size_t first = ranges->count;
+	int rc = wm_ranges_add_die(&dwarf->unit_ranges, &unit, &cu->root,
+				   wm_table_id(&dwarf->units, entry));
+
+	for (size_t i = first; i < ranges->count; i++)
+		entry->is_expected |= holds_any(&ranges->items[i], expected);
+	return rc;
+}
+
+static struct wm_cu *load_cu(struct wm_dwarf *dwarf, uint64_t offset)
+{
+	struct wm_cu *cu = wm_info_cu(&dwarf->info, offset);
+
+	return cu && cu->offset == offset && wm_cu_load(cu) ? cu : NULL;
+}
+
+static void load_if_expected(struct wm_dwarf *dwarf, uint64_t offset)
+{
+	const struct unit_entry *entry = wm_table_get(&dwarf->units, &offset);
+
+	if (entry && entry->is_expected)
+		load_cu(dwarf, offset);
+}
+
+/* Loads those that are expected as it passes them. */
+static int list_all_units(struct wm_dwarf *dwarf, const wm_u64_vec *expected)
+{
+	uint64_t offset;
 	int rc = 0;
 
 	dwarf->listed_all_units = true;
-	do {
-		struct wm_unit unit;
-
-		if (!wm_table_get(&dwarf->units, &offset) &&
-		    wm_unit_read(&dwarf->view, offset, &unit)) {
-			struct unit_entry *entry = wm_table_put(&dwarf->units, &offset);
-
-			rc = entry ? wm_ranges_add_die(&dwarf->unit_ranges, &unit, &unit.root,
-						       wm_table_id(&dwarf->units, entry))
-				   : -ENOMEM;
-		}
-		offset = wm_unit_next(&dwarf->view, offset);
-	} while (rc == 0 && offset);
+	for (size_t i = 0; rc == 0 && (offset = wm_info_offset(&dwarf->info, i)) != UINT64_MAX;
+	     i++) {
+		if (!wm_table_get(&dwarf->units, &offset))
+			rc = add_unit(dwarf, offset, expected);
+		load_if_expected(dwarf, offset);
+	}
 	wm_ranges_sort(dwarf->unit_ranges.all.items, dwarf->unit_ranges.all.count);
+	return rc;
+}
+
+int wm_dwarf_expect(struct wm_dwarf *dwarf, const wm_u64_vec *addresses)
+{
+	const wm_range_vec *ranges = &dwarf->unit_ranges.all;
+	struct wm_sparse *section = wm_dwarf_part(&dwarf->info.view, WM_DEBUG_INFO)->section;
+	bool lacks_units = false;
+	uint64_t last = 0, offset = 0;
+	int rc = 0;
+
+	wm_vec_each(address, addresses) {
+		uint32_t id = wm_ranges_find(ranges->items, ranges->count, *address);
+
+		lacks_units |= id == WM_NONE && !dwarf->listed_all_units;
+		if (id != WM_NONE) {
+			dwarf->units.items[id].is_expected = true;
+			last = WM_MAX(last, dwarf->units.items[id].key);
+		}
+	}
+	wm_sparse_begin_skim(section);
+	if (lacks_units)
+		rc = list_all_units(dwarf, addresses);
+	for (size_t i = 0; !lacks_units && (!i || offset < last); i++)
+		load_if_expected(dwarf, offset = wm_info_offset(&dwarf->info, i));
+	wm_sparse_end_skim(section);
 	return rc;
 }
 
 static int open_shared_file(struct wm_dwarf *dwarf, const struct wm_search *search)
 {
-	int rc = wm_find_shared_debug_file(dwarf->view.elf, search, &dwarf->shared_file);
+	struct wm_elf *file;
+	int rc = wm_find_shared_debug_file(dwarf->info.view.elf, search, &file);
 
 	if (rc < 0)
 		return rc == -ENOENT ? 0 : rc;
-	dwarf->shared_file->section_cache = search->section_cache;
-	wm_dwarf_view_read(&dwarf->shared, dwarf->shared_file, "");
-	wm_elf_park(dwarf->shared_file);
-	rc = wm_dwarf_view_open(&dwarf->shared);
-	if (dwarf->shared.shell.handle)
-		dwarf_setalt(dwarf->view.shell.handle, dwarf->shared.shell.handle);
-	return rc;
+	file->section_cache = search->section_cache;
+	wm_elf_park(file);
+	dwarf->shared.view.elf = file;
+	dwarf->info.shared = &dwarf->shared;
+	return 0;
 }
 
 /* Variables' locations and macros are large, and are never read. */
@@ -191,13 +257,11 @@ int wm_dwarf_open(struct wm_elf *elf, const char *binary_path, const struct wm_s
 	opened->unit_ranges = (struct wm_ranges){ .code = code_range(elf), .budget = MAX_RANGES };
 	opened->scope_ranges = opened->unit_ranges;
 	elf->section_cache = search->section_cache;
-	wm_dwarf_view_read(&opened->view, elf, "");
+	opened->info.view.elf = elf;
 
-	int rc = opened->view.sections[WM_DEBUG_INFO].size ? wm_dwarf_view_open(&opened->view) : 0;
+	int rc = open_shared_file(opened, search) ?: read_aranges(opened, elf);
 
-	if (rc == 0 && opened->view.shell.handle)
-		rc = open_shared_file(opened, search) ?: read_aranges(opened, elf);
-	if (rc == 0 && opened->view.shell.handle)
+	if (rc == 0)
 		*dwarf = opened;
 	else
 		wm_dwarf_close(opened);
@@ -221,9 +285,9 @@ void wm_dwarf_close(struct wm_dwarf *dwarf)
 	wm_die_names_free(&dwarf->names);
 	wm_arena_free(&dwarf->paths);
 	wm_splits_free(&dwarf->splits);
-	wm_dwarf_view_close(&dwarf->view);
-	wm_dwarf_view_close(&dwarf->shared);
-	wm_elf_close(dwarf->shared_file);
+	wm_info_close(&dwarf->info);
+	wm_info_close(&dwarf->shared);
+	wm_elf_close(dwarf->shared.view.elf);
 	free(dwarf);
 }
 
@@ -232,11 +296,10 @@ struct walk {
 	struct wm_dwarf *dwarf;
 	const struct wm_unit *unit;
 	int tag;
-	bool everywhere;    /* also inside types and functions, which is several times slower */
-	const void *latest; /* a damaged sibling link must not lead over the same DIEs again */
+	bool everywhere; /* also inside types and functions, which is several times slower */
 };
 
-static int add_scope(struct walk *walk, Dwarf_Die *die)
+static int add_scope(struct walk *walk, const struct wm_die *die)
 {
 	struct wm_dwarf *dwarf = walk->dwarf;
 	wm_range_vec *ranges = &dwarf->scope_ranges.all;
@@ -273,37 +336,31 @@ static bool may_hold_sought(const struct walk *walk, int tag)
 	}
 }
 
-static int walk_children(struct walk *walk, Dwarf_Die *parent, int depth)
+static int add_scopes(struct walk *walk, struct wm_die parent)
 {
-	Dwarf_Die die;
-	int rc = 0;
+	struct wm_die_walk below = { parent };
 
-	for (int end = dwarf_child(parent, &die); !end && rc == 0 && die.addr > walk->latest;
-	     end = dwarf_siblingof(&die, &die)) {
-		int tag = dwarf_tag(&die);
+	for (bool descend = true; wm_die_walk_next(&below, descend);) {
+		int tag = below.die.abbrev->tag;
 
-		walk->latest = die.addr;
-		if (tag == walk->tag)
-			rc = add_scope(walk, &die);
-		if (rc == 0 && depth < MAX_DIE_DEPTH && may_hold_sought(walk, tag))
-			rc = walk_children(walk, &die, depth + 1);
+		if (tag == walk->tag && add_scope(walk, &below.die) < 0)
+			return -ENOMEM;
+		descend = may_hold_sought(walk, tag);
 	}
-	return rc;
+	return 0;
 }
 
 static int index_children(struct wm_dwarf *dwarf, struct unit *unit, uint32_t parent)
 {
 	wm_range_vec *ranges = &dwarf->scope_ranges.all;
 	size_t first = ranges->count;
-	Dwarf_Die die = dwarf->scopes.items[parent].die;
 	struct walk walk = {
 		.dwarf = dwarf,
 		.unit = &unit->encoding,
 		.tag = parent == unit->scope ? DW_TAG_subprogram : DW_TAG_inlined_subroutine,
 		.everywhere = parent == unit->scope && unit->searched_everywhere,
-		.latest = die.addr,
 	};
-	int rc = walk_children(&walk, &die, 0);
+	int rc = add_scopes(&walk, dwarf->scopes.items[parent].die);
 	struct scope *scope = &dwarf->scopes.items[parent];
 
 	scope->first_range = (uint32_t)first;
@@ -350,14 +407,16 @@ static int load_unit(struct wm_dwarf *dwarf, struct unit_entry *entry)
 	if (!unit)
 		return -ENOMEM;
 	entry->tried = true;
-	if (!wm_sparse_info_fill(dwarf->view.sparse_info,
-				 wm_dwarf_cursor(&dwarf->view, WM_DEBUG_INFO, entry->key).at) ||
-	    !wm_unit_read(&dwarf->view, entry->key, &unit->encoding))
+
+	struct wm_cu *cu = load_cu(dwarf, entry->key);
+
+	if (!cu)
 		return 0;
+	unit->encoding = wm_unit_of(cu);
 	unit->scope = (uint32_t)dwarf->scopes.count;
 	if (wm_splits_resolve(&dwarf->splits, &unit->encoding) < 0 ||
 	    !wm_vec_push(&dwarf->scopes,
-			 (struct scope){ unit->encoding.root, .first_range = WM_NONE }))
+			 (struct scope){ unit->encoding.cu->root, .first_range = WM_NONE }))
 		return -ENOMEM;
 	entry->unit = wm_take(unit);
 	return 0;
@@ -370,7 +429,7 @@ static int find_unit(struct wm_dwarf *dwarf, uint64_t address, struct unit **uni
 
 	*unit = NULL;
 	if (id == WM_NONE && !dwarf->listed_all_units)
-		return list_all_units(dwarf) ?: find_unit(dwarf, address, unit);
+		return list_all_units(dwarf, &(wm_u64_vec){}) ?: find_unit(dwarf, address, unit);
 	if (id == WM_NONE)
 		return 0;
 
@@ -390,11 +449,11 @@ static int read_lines(struct wm_dwarf *dwarf, struct unit *unit)
 }
 
 /* An attribute of what an inlined copy stands for, or of its declaration; or 0. */
-static uint64_t declared(Dwarf_Die copy, unsigned name)
+static uint64_t declared(struct wm_die copy, unsigned name)
 {
 	enum { MAX_HOPS = 4 };
 	uint64_t value = 0;
-	Dwarf_Die next;
+	struct wm_die next;
 
 	for (int hop = 0; hop < MAX_HOPS && !value; hop++, copy = next) {
 		if (!wm_die_follow(&copy, DW_AT_abstract_origin, &next) &&
@@ -405,7 +464,7 @@ static uint64_t declared(Dwarf_Die copy, unsigned name)
 	return value;
 }
 
-static bool is_declared_at(Dwarf_Die *die, Dwarf_Die *call)
+static bool is_declared_at(const struct wm_die *die, const struct wm_die *call)
 {
 	uint64_t column = wm_die_number(call, DW_AT_call_column, 0);
 
@@ -418,17 +477,14 @@ static bool is_declared_at(Dwarf_Die *die, Dwarf_Die *call)
  * place where the function is declared. So is a recursive one that a macro wrote, but then all of
  * the function is, its parameters too. "this" has no place, and so tells nothing.
  */
-static bool is_at_own_name(Dwarf_Die *call)
+static bool is_at_own_name(const struct wm_die *call)
 {
-	Dwarf_Die parameter;
-
 	if (!is_declared_at(call, call))
 		return false;
-	for (int rc = dwarf_child(call, &parameter);
-	     rc == 0 && dwarf_tag(&parameter) == DW_TAG_formal_parameter;
-	     rc = dwarf_siblingof(&parameter, &parameter))
-		if (declared(parameter, DW_AT_decl_line))
-			return !is_declared_at(&parameter, call);
+	for (struct wm_die_walk child = { *call };
+	     wm_die_next_child(&child) && child.die.abbrev->tag == DW_TAG_formal_parameter;)
+		if (declared(child.die, DW_AT_decl_line))
+			return !is_declared_at(&child.die, call);
 	return false;
 }
 
@@ -449,16 +505,14 @@ static uint32_t start_line_of(struct scope *scope)
 	return scope->start_line == WM_NONE ? 0 : scope->start_line;
 }
 
-int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, bool with_lines,
-		      struct wm_place *place)
+static int describe_in(struct wm_dwarf *dwarf, struct unit *unit, uint64_t address, bool with_lines,
+		       struct wm_place *place)
 {
 	struct wm_source_frame *frame = &place->frames[0];
-	struct unit *unit;
 	uint32_t scope;
-	int rc = find_unit(dwarf, address, &unit);
 
-	if (rc < 0 || !unit || (with_lines && (rc = read_lines(dwarf, unit)) < 0))
-		return rc;
+	if (with_lines && read_lines(dwarf, unit) < 0)
+		return -ENOMEM;
 	if (find_function(dwarf, unit, address, &scope) < 0)
 		return -ENOMEM;
 	if (scope != WM_NONE && with_lines)
@@ -486,6 +540,27 @@ int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, bool with_lines,
 			return -ENOMEM;
 	}
 	return wm_lines_at_address(&unit->lines, address, &dwarf->paths, frame);
+}
+
+/* Those that read DIEs note a lack of memory in the file that they were reading. */
+static bool lacked_memory(const struct wm_dwarf *dwarf, const struct unit *unit)
+{
+	const struct wm_elf *shared = dwarf->shared.view.elf;
+
+	return unit->encoding.cu->info->view.elf->out_of_memory ||
+	       (shared && shared->out_of_memory);
+}
+
+int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, bool with_lines,
+		      struct wm_place *place)
+{
+	struct unit *unit;
+	int rc = find_unit(dwarf, address, &unit);
+
+	if (rc < 0 || !unit)
+		return rc;
+	rc = describe_in(dwarf, unit, address, with_lines, place);
+	return lacked_memory(dwarf, unit) ? -ENOMEM : rc;
 }
 
 static int find_unit_and_function(struct wm_dwarf *dwarf, uint64_t address, struct unit **unit,

@@ -32,16 +32,15 @@ struct header {
 static const char *read_field(const struct header *header, struct wm_cursor *cur, uint64_t form,
 			      uint64_t *number)
 {
-	const struct wm_bytes *sections = header->unit->main->sections;
-
 	switch (form) {
 	case DW_FORM_string:
 		return wm_cursor_string(cur);
 	case DW_FORM_strp:
 	case DW_FORM_line_strp:
-		return wm_elf_string(
-			sections[form == DW_FORM_strp ? WM_DEBUG_STR : WM_DEBUG_LINE_STR],
-			wm_dwarf_sized(cur, header->offset_size));
+		return wm_dwarf_string(header->unit->main,
+				       form == DW_FORM_strp ? WM_DEBUG_STR : WM_DEBUG_LINE_STR,
+				       wm_dwarf_sized(cur, header->offset_size))
+			       ?: "";
 	case DW_FORM_udata:
 		*number = wm_cursor_varint(cur);
 		break;
@@ -141,14 +140,6 @@ static int read_header(struct wm_lines *lines, struct header *header, struct wm_
 	return read_entries(lines, header, &cur, false) ?: read_entries(lines, header, &cur, true);
 }
 
-static uint64_t read_signed(struct wm_cursor *cur)
-{
-	size_t before = cur->left;
-	uint64_t value = wm_cursor_varint(cur), bits = 7 * (before - cur->left);
-
-	return bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
-}
-
 /* Of several rows for one address the last counts, and a row that changes nothing is dropped. */
 WM_INLINE int add_row(struct wm_lines *lines, struct wm_line_row row)
 {
@@ -220,7 +211,7 @@ static int run_program(struct wm_lines *lines, const struct header *header,
 			row.address += wm_cursor_varint(&program) * step;
 			break;
 		case DW_LNS_advance_line:
-			row.line += (uint32_t)read_signed(&program);
+			row.line += (uint32_t)wm_dwarf_signed(&program);
 			break;
 		case DW_LNS_set_file:
 			row.file = (uint32_t)wm_cursor_varint(&program);
@@ -241,14 +232,14 @@ static int run_program(struct wm_lines *lines, const struct header *header,
 
 int wm_lines_read(struct wm_lines *lines, const struct wm_unit *unit, struct wm_range code)
 {
-	struct wm_elf *elf = unit->main->elf;
-	struct wm_cursor section = wm_elf_cursor(elf, wm_elf_named(elf, ".debug_line"));
+	uint64_t start = unit->lines_offset, end = wm_dwarf_end(unit->main, WM_DEBUG_LINE, start);
+	struct wm_cursor table =
+		wm_dwarf_cursor(unit->main, WM_DEBUG_LINE, start, end ? end - start : 0);
 	struct header header = { .unit = unit };
 
 	*lines = (struct wm_lines){ .unit_directory = unit->directory, .sequences.code = code };
-	wm_cursor_take(&section, unit->lines_offset);
+	wm_dwarf_length(&table, &header.offset_size);
 
-	struct wm_cursor table = wm_dwarf_table(&section, &header.offset_size);
 	int rc = read_header(lines, &header, &table) ?: run_program(lines, &header, table);
 
 	/* In DWARF 5 the first directory is the unit's own, and must not be joined to itself. */

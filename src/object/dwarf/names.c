@@ -18,13 +18,9 @@ struct wm_die_family {
 	size_t first, count; /* in children */
 };
 
-struct wm_die_child {
-	const char *bytes;
-};
-
 /* What a function's or type's chain of references says, from definition back to declaration. */
 struct declaration {
-	Dwarf_Die die;
+	struct wm_die die;
 	const char *name;
 	const char *linkage_name;
 };
@@ -35,39 +31,37 @@ static bool is_mangled(const char *name)
 	return name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R' || name[1] == 'D');
 }
 
-static struct declaration find_declaration(const Dwarf_Die *start)
+static struct declaration find_declaration(const struct wm_die *start)
 {
 	struct declaration found = { .die = *start };
-	Dwarf_Die *die = &found.die, next;
+	struct wm_die next;
+	const struct wm_die *die = &found.die;
 
 	for (int i = 0; i < MAX_REFERENCES; i++) {
-		if (dwarf_hasattr(die, DW_AT_linkage_name))
-			found.linkage_name = wm_die_string(die, DW_AT_linkage_name);
-		else if (dwarf_hasattr(die, DW_AT_MIPS_linkage_name))
-			found.linkage_name = wm_die_string(die, DW_AT_MIPS_linkage_name);
+		found.linkage_name = wm_die_string(die, DW_AT_linkage_name)
+					     ?: wm_die_string(die, DW_AT_MIPS_linkage_name);
 		if (is_mangled(found.linkage_name))
 			return found;
 		found.name = found.name ?: wm_die_string(die, DW_AT_name);
 		if (!wm_die_follow(die, DW_AT_abstract_origin, &next) &&
 		    !wm_die_follow(die, DW_AT_specification, &next))
 			break;
-		*die = next;
+		found.die = next;
 	}
 	found.linkage_name = NULL;
 	return found;
 }
 
-static const struct wm_die_family *family_of(struct wm_die_names *names, Dwarf_Die *scope)
+static const struct wm_die_family *family_of(struct wm_die_names *names, const struct wm_die *scope)
 {
-	const void *key = scope->addr;
+	const void *key = scope->values;
 	struct wm_die_family *family = wm_table_get(&names->families, &key);
 	size_t first = names->children.count;
-	Dwarf_Die child;
 
 	if (family)
 		return family;
-	for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child))
-		if (!wm_vec_push(&names->children, (struct wm_die_child){ child.addr }))
+	for (struct wm_die_walk child = { *scope }; wm_die_next_child(&child);)
+		if (!wm_vec_push(&names->children, child.die))
 			return NULL;
 	family = wm_table_put(&names->families, &key);
 	if (family)
@@ -76,10 +70,9 @@ static const struct wm_die_family *family_of(struct wm_die_names *names, Dwarf_D
 }
 
 /* A DIE does not know its parent, so descend to it from the root of its unit. */
-static int find_parent(struct wm_die_names *names, Dwarf_Die *die, Dwarf_Die *parent)
+static int find_parent(struct wm_die_names *names, const struct wm_die *die, struct wm_die *parent)
 {
-	if (!dwarf_diecu(die, parent, NULL, NULL))
-		return -ENOENT;
+	*parent = die->cu->root;
 	for (int depth = 0; depth < MAX_SCOPES; depth++) {
 		const struct wm_die_family *family = family_of(names, parent);
 
@@ -89,30 +82,24 @@ static int find_parent(struct wm_die_names *names, Dwarf_Die *die, Dwarf_Die *pa
 			break;
 
 		struct {
-			const struct wm_die_child *items;
+			const struct wm_die *items;
 			size_t count;
 		} children = { names->children.items + family->first, family->count };
-		size_t before = wm_vec_count_up_to(&children, bytes, (const char *)die->addr);
+		size_t before = wm_vec_count_up_to(&children, values, die->values);
 
 		if (!before)
 			break;
-
-		void *child = (void *)children.items[before - 1].bytes;
-
-		if (child == die->addr)
+		if (children.items[before - 1].values == die->values)
 			return 0;
-		if (!dwarf_die_addr_die(dwarf_cu_getdwarf(die->cu), child, parent))
-			break;
+		*parent = children.items[before - 1];
 	}
 	return -ENOENT;
 }
 
-static bool is_closure(Dwarf_Die *type)
+static bool is_closure(const struct wm_die *type)
 {
-	Dwarf_Die member;
-
-	for (int end = dwarf_child(type, &member); !end; end = dwarf_siblingof(&member, &member)) {
-		const char *name = wm_die_string(&member, DW_AT_name) ?: "";
+	for (struct wm_die_walk member = { *type }; wm_die_next_child(&member);) {
+		const char *name = wm_die_string(&member.die, DW_AT_name) ?: "";
 
 		if (wm_starts_with(name, "operator()") || wm_starts_with(name, "~<lambda>"))
 			return true;
@@ -121,11 +108,11 @@ static bool is_closure(Dwarf_Die *type)
 }
 
 /* The number by which a mangled name tells lambdas apart is not in DWARF; the line may be. */
-static void write_nameless(Dwarf_Die *scope, struct wm_out *out)
+static void write_nameless(const struct wm_die *scope, struct wm_out *out)
 {
 	uint64_t line = wm_die_number(scope, DW_AT_decl_line, 0);
 
-	if (dwarf_tag(scope) == DW_TAG_namespace)
+	if (scope->abbrev->tag == DW_TAG_namespace)
 		wm_out_text(out, "(anonymous namespace)");
 	else if (!is_closure(scope))
 		wm_out_text(out, "{unnamed type}");
@@ -135,9 +122,9 @@ static void write_nameless(Dwarf_Die *scope, struct wm_out *out)
 		wm_out_text(out, "{lambda}");
 }
 
-static bool is_named_scope(Dwarf_Die *die)
+static bool is_named_scope(const struct wm_die *die)
 {
-	int tag = dwarf_tag(die);
+	int tag = die->abbrev->tag;
 
 	return tag == DW_TAG_namespace || tag == DW_TAG_class_type ||
 	       tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
@@ -146,18 +133,18 @@ static bool is_named_scope(Dwarf_Die *die)
 
 static const char *symbol_of_copy(struct wm_die_names *names, const struct declaration *declaration)
 {
-	const void *key = declaration->die.addr;
+	const void *key = declaration->die.values;
 	const struct wm_die_name *entry = wm_table_get(&names->known, &key);
 
 	return entry ? entry->symbol : NULL;
 }
 
-static int write_qualified(struct wm_die_names *names, Dwarf_Die *die, int depth,
+static int write_qualified(struct wm_die_names *names, const struct wm_die *die, int depth,
 			   struct wm_out *out)
 {
 	struct declaration declaration = find_declaration(die);
 	const char *symbol = declaration.linkage_name ?: symbol_of_copy(names, &declaration);
-	Dwarf_Die scope = declaration.die, parent;
+	struct wm_die scope = declaration.die, parent;
 	int rc = 0;
 
 	if (symbol) {
@@ -179,20 +166,15 @@ static int write_qualified(struct wm_die_names *names, Dwarf_Die *die, int depth
 	return rc == -ENOMEM ? rc : 0;
 }
 
-static bool has_flat_names(Dwarf_Die *die)
+static bool has_flat_names(const struct wm_die *die)
 {
-	Dwarf_Die root;
-
-	if (!dwarf_diecu(die, &root, NULL, NULL))
-		return true;
-
-	uint64_t language = wm_die_number(&root, DW_AT_language, 0);
+	uint64_t language = die->cu->language;
 
 	return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
 	       language == DW_LANG_C11 || language == DW_LANG_Go;
 }
 
-static int make_name(struct wm_die_names *names, Dwarf_Die *function, const char **name)
+static int make_name(struct wm_die_names *names, const struct wm_die *function, const char **name)
 {
 	struct declaration declaration = find_declaration(function);
 	const char *symbol = symbol_of_copy(names, &declaration);
@@ -214,9 +196,10 @@ static int make_name(struct wm_die_names *names, Dwarf_Die *function, const char
 	return *name ? 0 : -ENOMEM;
 }
 
-int wm_die_names_of_function(struct wm_die_names *names, Dwarf_Die *function, const char **name)
+int wm_die_names_of_function(struct wm_die_names *names, const struct wm_die *function,
+			     const char **name)
 {
-	const void *key = function->addr;
+	const void *key = function->values;
 	struct wm_die_name *entry = wm_table_put(&names->known, &key);
 
 	if (!entry || (!entry->name && make_name(names, function, &entry->name) < 0))
@@ -225,9 +208,9 @@ int wm_die_names_of_function(struct wm_die_names *names, Dwarf_Die *function, co
 	return 0;
 }
 
-int wm_die_names_get(struct wm_die_names *names, Dwarf_Die *call, const char **name)
+int wm_die_names_get(struct wm_die_names *names, const struct wm_die *call, const char **name)
 {
-	Dwarf_Die function;
+	struct wm_die function;
 
 	*name = NULL;
 	return wm_die_follow(call, DW_AT_abstract_origin, &function)
@@ -244,10 +227,11 @@ static bool could_be_symbol_of(const char *symbol, const char *name)
 	return memmem(symbol, strlen(symbol), name, strcspn(name, "<"));
 }
 
-int wm_die_names_note_copy(struct wm_die_names *names, Dwarf_Die *function, const char *symbol)
+int wm_die_names_note_copy(struct wm_die_names *names, const struct wm_die *function,
+			   const char *symbol)
 {
 	struct declaration declaration = find_declaration(function);
-	const void *key = declaration.die.addr;
+	const void *key = declaration.die.values;
 
 	if (declaration.linkage_name || !declaration.name ||
 	    !could_be_symbol_of(symbol, declaration.name))

@@ -7,7 +7,7 @@
 
 #include "base/arena.h"
 #include "base/table.h"
-#include "object/dwarf/view.h"
+#include "object/dwarf/die.h"
 
 /*
  * DIEs are keyed by where their bytes are, which is unique across files. Zero-initialised is empty.
@@ -15,14 +15,16 @@
 struct wm_die_names {
 	WM_TABLE(struct wm_die_name) known;
 	WM_TABLE(struct wm_die_family) families; /* the children of scopes that were searched */
-	WM_VEC(struct wm_die_child) children;
+	WM_VEC(struct wm_die) children;
 	struct wm_arena arena;
 };
 
 /* Notes that function, a DIE with code, has this symbol. */
-int wm_die_names_note_copy(struct wm_die_names *names, Dwarf_Die *function, const char *symbol);
+int wm_die_names_note_copy(struct wm_die_names *names, const struct wm_die *function,
+			   const char *symbol);
 /* *name is NULL if the DIE of an inlined call leads to no name. It lasts as long as names. */
-int wm_die_names_get(struct wm_die_names *names, Dwarf_Die *call, const char **name);
+int wm_die_names_get(struct wm_die_names *names, const struct wm_die *call, const char **name);
 /* The same for the DIE of a function or of its declaration. */
-int wm_die_names_of_function(struct wm_die_names *names, Dwarf_Die *function, const char **name);
+int wm_die_names_of_function(struct wm_die_names *names, const struct wm_die *function,
+			     const char **name);
 void wm_die_names_free(struct wm_die_names *names);

@@ -7,7 +7,7 @@
 #include "base/strings.h"
 
 struct wm_split {
-	struct wm_dwarf_view view;
+	struct wm_info info;
 	struct wm_elf *file; /* NULL for a part of the package */
 };
 
@@ -15,51 +15,45 @@ static void close_split(struct wm_split **split)
 {
 	if (!*split)
 		return;
-	wm_dwarf_view_close(&(*split)->view);
+	wm_info_close(&(*split)->info);
 	wm_elf_close((*split)->file);
 	free(*split);
 }
 
-static uint64_t id_of(struct wm_unit *unit)
+static uint64_t id_of(const struct wm_cu *cu)
 {
-	uint64_t id = 0;
-
-	if (unit->version < 5)
-		return wm_die_number(&unit->root, DW_AT_GNU_dwo_id, 0);
-	dwarf_cu_info(unit->root.cu, NULL, NULL, NULL, NULL, &id, NULL, NULL);
-	return id;
+	return wm_die_number(&cu->root, DW_AT_GNU_dwo_id, cu->split_id);
 }
 
-/* Points unit at its other half, if view has it. */
-static bool join(struct wm_unit *unit, const struct wm_dwarf_view *view)
+/* Points unit at its other half, if info has it. */
+static bool join(struct wm_unit *unit, struct wm_info *info)
 {
-	struct wm_unit half;
+	uint64_t offset;
 
-	for (uint64_t offset = 0;
-	     !wm_unit_read(view, offset, &half) || id_of(&half) != id_of(unit);) {
-		offset = wm_unit_next(view, offset);
-		if (!offset)
-			return false;
+	for (size_t i = 0; (offset = wm_info_offset(info, i)) != UINT64_MAX; i++) {
+		struct wm_cu *half = wm_info_cu(info, offset);
+
+		if (!half || id_of(half) != id_of(unit->cu) || !wm_cu_load(half))
+			continue;
+		/* In DWARF 5 the lists are the split unit's own, and follow their header. */
+		if (half->encoding.version < 5)
+			unit->ranges_base =
+				wm_die_number(&unit->cu->root, DW_AT_GNU_ranges_base, 0);
+		else
+			unit->ranges_base = half->encoding.offset_size == 8 ? 20 : 12;
+		unit->cu = half;
+		return true;
 	}
-	/* In DWARF 5 the lists are the split unit's own, and follow their header. */
-	if (unit->version < 5)
-		unit->ranges_base = wm_unit_offset(unit, &unit->root, DW_AT_GNU_ranges_base, 0);
-	else
-		unit->ranges_base = half.offset_size == 8 ? 20 : 12;
-	unit->view = view;
-	unit->root = half.root;
-	unit->offset_size = half.offset_size;
-	return true;
+	return false;
 }
 
 /* Takes over *split if it holds the unit. */
 static int try_split(struct wm_splits *splits, struct wm_split **split, struct wm_unit *unit)
 {
-	if (wm_dwarf_view_open(&(*split)->view) < 0 ||
-	    !wm_vec_reserve(&splits->opened, splits->opened.count + 1))
+	if (!wm_vec_reserve(&splits->opened, splits->opened.count + 1))
 		return -ENOMEM;
-	if (!(*split)->view.shell.handle || !join(unit, &(*split)->view))
-		return -ENOENT;
+	if (!join(unit, &(*split)->info))
+		return (*split)->info.view.elf->out_of_memory ? -ENOMEM : -ENOENT;
 	splits->opened.items[splits->opened.count++] = wm_take(*split);
 	return 0;
 }
@@ -67,10 +61,11 @@ static int try_split(struct wm_splits *splits, struct wm_split **split, struct w
 static void narrow(struct wm_dwarf_view *view, enum wm_debug_section section, uint32_t offset,
 		   uint32_t size)
 {
-	struct wm_cursor cur = wm_dwarf_cursor(view, section, offset);
-	struct wm_cursor part = wm_cursor_part(&cur, size);
+	struct wm_debug_part *part = &view->parts[section];
+	bool fits = (uint64_t)offset + size <= part->size;
 
-	view->sections[section] = (struct wm_bytes){ part.at, part.left };
+	part->start += fits ? offset : 0;
+	part->size = fits ? size : 0;
 }
 
 /* The package's index has a row for each unit, which says what part of each section is its own. */
@@ -129,24 +124,29 @@ static int try_package(struct wm_splits *splits, struct wm_unit *unit)
 {
 	if (!splits->sought_package) {
 		const char *path = splits->binary_path;
-		int rc = open_file(splits, splits->search->symfs, path, ".dwp", &splits->package);
+		int rc = open_file(splits, splits->search->symfs, path, ".dwp",
+				   &splits->package.elf);
 
-		splits->sought_package = true;
+		splits->sought_package = splits->package.is_split = true;
 		if (rc == -ENOENT)
-			rc = open_file(splits, "", path, ".dwp", &splits->package);
+			rc = open_file(splits, "", path, ".dwp", &splits->package.elf);
 		if (rc < 0)
 			return rc;
 	}
-	if (!splits->package)
+	if (!splits->package.elf)
 		return -ENOENT;
 
 	WM_CLEANUP(close_split) struct wm_split *split = calloc(1, sizeof(*split));
 
 	if (!split)
 		return -ENOMEM;
-	wm_dwarf_view_read(&split->view, splits->package, ".dwo");
-	return narrow_to_unit(&split->view, id_of(unit)) ? try_split(splits, &split, unit)
-							 : -ENOENT;
+
+	struct wm_dwarf_view *view = &split->info.view;
+
+	view->elf = splits->package.elf;
+	for (enum wm_debug_section section = 0; section < WM_DEBUG_SECTIONS; section++)
+		view->parts[section] = *wm_dwarf_part(&splits->package, section);
+	return narrow_to_unit(view, id_of(unit->cu)) ? try_split(splits, &split, unit) : -ENOENT;
 }
 
 static int try_file(struct wm_splits *splits, struct wm_unit *unit, const char *root,
@@ -157,7 +157,8 @@ static int try_file(struct wm_splits *splits, struct wm_unit *unit, const char *
 
 	if (rc < 0)
 		return rc;
-	wm_dwarf_view_read(&split->view, split->file, ".dwo");
+	split->info.view.elf = split->file;
+	split->info.view.is_split = true;
 	rc = try_split(splits, &split, unit);
 	if (rc == -ENOENT)
 		wm_warn(splits->search->warnings, "%s is not used for %s: it is from another build",
@@ -192,8 +193,8 @@ static int try_files(struct wm_splits *splits, struct wm_unit *unit, const char 
 
 int wm_splits_resolve(struct wm_splits *splits, struct wm_unit *unit)
 {
-	const char *name = wm_die_string(&unit->root, DW_AT_dwo_name)
-				   ?: wm_die_string(&unit->root, DW_AT_GNU_dwo_name);
+	const char *name = wm_die_string(&unit->cu->root, DW_AT_dwo_name)
+				   ?: wm_die_string(&unit->cu->root, DW_AT_GNU_dwo_name);
 
 	if (!name)
 		return 0;
@@ -216,5 +217,6 @@ void wm_splits_free(struct wm_splits *splits)
 	wm_vec_each(split, &splits->opened)
 		close_split(split);
 	wm_vec_free(&splits->opened);
-	wm_elf_close(wm_take(splits->package));
+	wm_dwarf_view_close(&splits->package);
+	wm_elf_close(wm_take(splits->package.elf));
 }

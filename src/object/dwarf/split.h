@@ -11,7 +11,7 @@
 struct wm_splits {
 	const char *binary_path;
 	const struct wm_search *search;
-	struct wm_elf *package;
+	struct wm_dwarf_view package; /* its elf is NULL if there is none */
 	bool sought_package;
 	bool warned;
 	WM_VEC(struct wm_split *) opened;

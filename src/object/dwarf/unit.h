@@ -1,7 +1,7 @@
 /* A compilation unit: how its addresses and ranges are encoded, and where its DIEs are. */
 #pragma once
 
-#include "object/dwarf/view.h"
+#include "object/dwarf/die.h"
 
 /* Addresses from start up to end belong to owner, whose meaning is the user's. */
 struct wm_range {
@@ -23,12 +23,8 @@ struct wm_ranges {
 };
 
 struct wm_unit {
-	const struct wm_dwarf_view *main; /* the linked file's sections */
-	const struct wm_dwarf_view *view; /* those that hold root: the same, unless it is split */
-	Dwarf_Die root;
-	Dwarf_Half version;
-	uint8_t address_size;
-	uint8_t offset_size;
+	struct wm_dwarf_view *main; /* the linked file's sections */
+	struct wm_cu *cu;           /* in them too, unless it is split */
 	uint64_t base_address;
 	uint64_t addresses_base; /* in .debug_addr */
 	uint64_t ranges_base;    /* in .debug_rnglists; for GNU's split units in .debug_ranges */
@@ -36,15 +32,9 @@ struct wm_unit {
 	const char *directory;   /* may be NULL */
 };
 
-/* Reads the unit at offset in .debug_info. */
-bool wm_unit_read(const struct wm_dwarf_view *view, uint64_t offset, struct wm_unit *unit);
-/* The offset of the unit after that one; 0 after the last. */
-uint64_t wm_unit_next(const struct wm_dwarf_view *view, uint64_t offset);
-/* An attribute that is an offset into another section. */
-uint64_t wm_unit_offset(const struct wm_unit *unit, Dwarf_Die *die, unsigned name,
-			uint64_t fallback);
-/* One that is an address; 0 if the DIE has none. */
-uint64_t wm_unit_address(const struct wm_unit *unit, Dwarf_Die *die, unsigned name);
+struct wm_unit wm_unit_of(struct wm_cu *cu);
+/* An attribute that is an address; 0 if the DIE has none. */
+uint64_t wm_unit_address(const struct wm_unit *unit, const struct wm_die *die, unsigned name);
 
 static inline bool wm_range_holds(const struct wm_range *range, uint64_t address)
 {
@@ -53,8 +43,8 @@ static inline bool wm_range_holds(const struct wm_range *range, uint64_t address
 
 int wm_ranges_add(struct wm_ranges *ranges, struct wm_range range);
 /* Adds the ranges of a DIE's code. */
-int wm_ranges_add_die(struct wm_ranges *ranges, const struct wm_unit *unit, Dwarf_Die *die,
-		      uint32_t owner);
+int wm_ranges_add_die(struct wm_ranges *ranges, const struct wm_unit *unit,
+		      const struct wm_die *die, uint32_t owner);
 
 void wm_ranges_sort(struct wm_range *ranges, size_t count);
 /* The owner of address among sorted ranges, or WM_NONE. */

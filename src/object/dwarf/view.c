@@ -3,97 +3,72 @@
 #include <dwarf.h>
 #include <stdio.h>
 
-_Static_assert((int)WM_DEBUG_SECTIONS <= (int)WM_SHELL_SECTIONS, "a shell holds all the sections");
-
-static const char section_names[WM_DEBUG_SECTIONS][WM_SHELL_NAME_SIZE] = {
-	[WM_DEBUG_INFO] = ".debug_info",         [WM_DEBUG_ABBREV] = ".debug_abbrev",
-	[WM_DEBUG_STR] = ".debug_str",           [WM_DEBUG_STR_OFFSETS] = ".debug_str_offsets",
-	[WM_DEBUG_LINE_STR] = ".debug_line_str", [WM_DEBUG_ADDR] = ".debug_addr",
-	[WM_DEBUG_RANGES] = ".debug_ranges",     [WM_DEBUG_RNGLISTS] = ".debug_rnglists",
+static const char *const section_names[WM_DEBUG_SECTIONS] = {
+	[WM_DEBUG_INFO] = "info",         [WM_DEBUG_ABBREV] = "abbrev",
+	[WM_DEBUG_STR] = "str",           [WM_DEBUG_STR_OFFSETS] = "str_offsets",
+	[WM_DEBUG_LINE] = "line",         [WM_DEBUG_LINE_STR] = "line_str",
+	[WM_DEBUG_ADDR] = "addr",         [WM_DEBUG_RANGES] = "ranges",
+	[WM_DEBUG_RNGLISTS] = "rnglists",
 };
 
-void wm_dwarf_view_read(struct wm_dwarf_view *view, struct wm_elf *elf, const char *suffix)
+void wm_dwarf_open_part(struct wm_dwarf_view *view, enum wm_debug_section section)
 {
-	*view = (struct wm_dwarf_view){ .elf = elf };
-	for (size_t i = 0; i < WM_DEBUG_SECTIONS; i++) {
-		char name[2 * WM_SHELL_NAME_SIZE];
+	struct wm_sparse *sparse = &view->sections[section];
+	char name[32];
 
-		snprintf(name, sizeof(name), "%.*s%s", WM_SHELL_NAME_SIZE, section_names[i],
-			 suffix);
-
-		struct wm_elf_section_entry *section = wm_elf_section(elf, name);
-
-		/* A split unit has a file, or a part of one, to itself. */
-		if (i == WM_DEBUG_INFO && !suffix[0])
-			view->sparse_info = wm_sparse_info_open(elf, section, &view->sections[i]);
-		if (!view->sections[i].data)
-			view->sections[i] = wm_elf_contents(elf, section);
-	}
-}
-
-int wm_dwarf_view_open(struct wm_dwarf_view *view)
-{
-	struct wm_shell_contents contents = { &view->elf->header, section_names, view->sections,
-					      WM_DEBUG_SECTIONS, view->sparse_info };
-
-	return view->elf->out_of_memory ? -ENOMEM : wm_dwarf_shell_open(&view->shell, contents);
+	snprintf(name, sizeof(name), ".debug_%s%s", section_names[section],
+		 view->is_split ? ".dwo" : "");
+	wm_sparse_open(sparse, view->elf, wm_elf_section(view->elf, name));
+	view->parts[section] = (struct wm_debug_part){ sparse, 0, sparse->bytes.size };
 }
 
 void wm_dwarf_view_close(struct wm_dwarf_view *view)
 {
-	wm_dwarf_shell_close(&view->shell);
-	wm_sparse_info_close(view->sparse_info);
-	*view = (struct wm_dwarf_view){};
+	for (size_t i = 0; i < WM_DEBUG_SECTIONS; i++)
+		wm_sparse_close(&view->sections[i]);
 }
 
-struct wm_cursor wm_dwarf_cursor(const struct wm_dwarf_view *view, enum wm_debug_section section,
-				 uint64_t offset)
+struct wm_cursor wm_dwarf_cursor(struct wm_dwarf_view *view, enum wm_debug_section section,
+				 uint64_t offset, uint64_t size)
 {
-	struct wm_cursor cur = wm_elf_cursor(view->elf, view->sections[section]);
+	const struct wm_debug_part *part = wm_dwarf_part(view, section);
+	uint64_t start = part->start + offset;
 
-	wm_cursor_take(&cur, offset);
-	return cur;
+	size = WM_MIN(size, part->size - offset);
+	if (offset >= part->size || !wm_sparse_fill(part->section, start, start + size))
+		return (struct wm_cursor){ .overrun = true };
+	return wm_cursor_over(part->section->bytes.data + start, size, view->elf->swap);
 }
 
-struct wm_cursor wm_dwarf_table(struct wm_cursor *cur, uint8_t *offset_size)
+struct wm_cursor wm_dwarf_item(struct wm_dwarf_view *view, enum wm_debug_section section,
+			       uint64_t base, uint64_t index, uint8_t size)
+{
+	bool fits = base <= WM_MAX_SECTION_SIZE && index <= WM_MAX_SECTION_SIZE;
+
+	return wm_dwarf_cursor(view, section, fits ? base + index * size : UINT64_MAX, size);
+}
+
+const char *wm_dwarf_string(struct wm_dwarf_view *view, enum wm_debug_section section,
+			    uint64_t offset)
+{
+	return wm_sparse_string(wm_dwarf_part(view, section)->section, offset);
+}
+
+uint64_t wm_dwarf_length(struct wm_cursor *cur, uint8_t *offset_size)
 {
 	uint32_t length = wm_cursor_u32(cur);
 
 	*offset_size = length == DWARF3_LENGTH_64_BIT ? 8 : 4;
-	return wm_cursor_part(cur, *offset_size == 8 ? wm_cursor_u64(cur) : length);
+	return *offset_size == 8 ? wm_cursor_u64(cur) : length;
 }
 
-const char *wm_die_string(Dwarf_Die *die, unsigned name)
+uint64_t wm_dwarf_end(struct wm_dwarf_view *view, enum wm_debug_section section, uint64_t offset)
 {
-	Dwarf_Attribute attribute;
+	struct wm_cursor cur = wm_dwarf_cursor(view, section, offset, WM_DWARF_LENGTH_SIZE);
+	uint8_t offset_size;
+	uint64_t length = wm_dwarf_length(&cur, &offset_size);
+	uint64_t body = offset + (offset_size == 8 ? WM_DWARF_LENGTH_SIZE : 4);
 
-	return dwarf_formstring(dwarf_attr(die, name, &attribute));
-}
-
-uint64_t wm_die_number(Dwarf_Die *die, unsigned name, uint64_t fallback)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
-
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : fallback;
-}
-
-bool wm_die_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
-{
-	Dwarf_Attribute attribute;
-
-	if (!dwarf_attr(die, name, &attribute))
-		return false;
-	/*
-	 * libdw follows DWARF 5's forms into the wrong file, but knows GNU's, which is laid out
-	 * alike.
-	 */
-	if (attribute.form == DW_FORM_ref_sup4 || attribute.form == DW_FORM_ref_sup8)
-		attribute.form = DW_FORM_GNU_ref_alt;
-
-	const Dwarf_CU *from = die->cu;
-
-	return dwarf_formref_die(&attribute, target) &&
-	       (target->cu == from ||
-		wm_sparse_info_fill(wm_dwarf_shell_owner(target), target->addr));
+	return cur.overrun || !length || length > view->parts[section].size - body ? 0
+										   : body + length;
 }

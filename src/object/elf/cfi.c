@@ -4,8 +4,8 @@
 
 #include "base/cursor.h"
 #include "base/vec.h"
-#include "object/dwarf/shell.h"
 #include "object/elf/elf_file.h"
+#include "object/elf/frame_shell.h"
 
 struct range {
 	uint64_t start, end;
@@ -31,7 +31,7 @@ struct wm_cfi {
 	size_t index_count;
 	uint64_t index_base;
 
-	struct wm_dwarf_shell shell; /* of .debug_frame */
+	struct wm_frame_shell shell; /* of .debug_frame */
 };
 
 enum { INDEX_PAIR_SIZE = 8, ENCODING_FORMAT = 0x0f, ENCODING_BASE = 0x70 };
@@ -53,7 +53,7 @@ void wm_cfi_close(struct wm_cfi *cfi)
 		return;
 	if (cfi->tables[WM_EH_FRAME].rows)
 		dwarf_cfi_end(cfi->tables[WM_EH_FRAME].rows);
-	wm_dwarf_shell_close(&cfi->shell);
+	wm_frame_shell_close(&cfi->shell);
 	for (size_t i = 0; i < WM_COUNT(cfi->tables); i++)
 		wm_vec_free(&cfi->tables[i].functions);
 	free(cfi);
@@ -109,13 +109,9 @@ static void load_linker_index(struct wm_cfi *cfi)
 
 static Dwarf_CFI *open_debug_frame(struct wm_cfi *cfi, struct wm_bytes bytes)
 {
-	static const char name[][WM_SHELL_NAME_SIZE] = { ".debug_frame" };
+	bool is_usable = bytes.size && cfi->header.e_ident[EI_CLASS] == ELFCLASS64;
 
-	if (!bytes.size || cfi->header.e_ident[EI_CLASS] != ELFCLASS64 ||
-	    wm_dwarf_shell_open(&cfi->shell,
-				(struct wm_shell_contents){ &cfi->header, name, &bytes, 1 }) < 0)
-		return NULL;
-	return dwarf_getcfi(cfi->shell.handle);
+	return is_usable ? wm_frame_shell_open(&cfi->shell, &cfi->header, bytes) : NULL;
 }
 
 static struct table *load(struct wm_cfi *cfi, enum wm_cfi_table which)

@@ -8,7 +8,6 @@
 #include "base/os/file.h"
 #include "base/strings.h"
 #include "base/text/units.h"
-#include "object/elf/decompress.h"
 #include "object/elf/section_cache.h"
 
 #ifndef ELFCOMPRESS_ZSTD
@@ -63,7 +62,7 @@ int wm_elf_read(struct wm_elf *elf, uint64_t offset, void *to, size_t size)
 
 static int allocate_contents(uint64_t size, uint8_t **data)
 {
-	if (size > WM_MAX_SECTION_SIZE || size >= SIZE_MAX / 2)
+	if (size >= SIZE_MAX / 2)
 		return -EFBIG;
 	*data = size < WM_HUGE_PAGE / 2 ? malloc(size + 1)
 					: wm_alloc_huge(WM_ALIGN_UP(size + 1, WM_HUGE_PAGE));
@@ -84,22 +83,13 @@ static bool is_compressed(const struct wm_elf_section_entry *section)
 	return section->header.sh_flags & SHF_COMPRESSED || is_zdebug(section);
 }
 
-/* How a section lies in its file. */
-struct stored {
-	struct wm_elf *elf;
-	uint64_t offset;
-	uint64_t size;
-	uint64_t unpacked_size;
-	uint32_t method; /* 0 if it is not compressed */
-};
-
-static int read_compression_header(const struct wm_elf_section_entry *section,
-				   struct stored *stored)
+static int read_compression_header(struct wm_elf *elf, const struct wm_elf_section_entry *section,
+				   struct wm_stored_section *stored)
 {
-	struct wm_elf *elf = stored->elf;
 	uint8_t header[sizeof(Elf64_Chdr)];
 	size_t size = WM_MIN(stored->size, sizeof(header));
 	struct wm_cursor cur = wm_cursor_over(header, size, elf->swap);
+	uint32_t method = ELFCOMPRESS_ZLIB;
 	int rc = wm_elf_read(elf, stored->offset, header, size);
 
 	if (rc < 0)
@@ -107,47 +97,65 @@ static int read_compression_header(const struct wm_elf_section_entry *section,
 	if (is_zdebug(section)) {
 		wm_cursor_take(&cur, strlen("ZLIB"));
 		cur.swap = __BYTE_ORDER__ != __ORDER_BIG_ENDIAN__;
-		stored->method = ELFCOMPRESS_ZLIB;
 		stored->unpacked_size = wm_cursor_u64(&cur);
 	} else {
-		stored->method = wm_cursor_u32(&cur);
+		method = wm_cursor_u32(&cur);
 		wm_cursor_take(&cur, elf->is_64 ? 4 : 0);
 		stored->unpacked_size = wm_elf_word(elf, &cur);
 		wm_elf_word(elf, &cur); /* alignment */
 	}
 	stored->offset += size - cur.left;
 	stored->size -= size - cur.left;
-	if (cur.overrun || stored->unpacked_size / MAX_EXPANSION > stored->size ||
-	    stored->unpacked_size > WM_MAX_SECTION_SIZE)
+	stored->method = method == ELFCOMPRESS_ZLIB ? WM_STORED_ZLIB : WM_STORED_ZSTD;
+	if (cur.overrun || stored->unpacked_size / MAX_EXPANSION > stored->size)
 		return -EBADMSG;
-	return stored->method == ELFCOMPRESS_ZLIB || stored->method == ELFCOMPRESS_ZSTD ? 0
-											: -ENOTSUP;
+	return method == ELFCOMPRESS_ZLIB || method == ELFCOMPRESS_ZSTD ? 0 : -ENOTSUP;
+}
+
+static int read_stored(void *elf, uint64_t offset, void *to, size_t size)
+{
+	return wm_elf_read(elf, offset, to, size);
+}
+
+int wm_elf_stored(struct wm_elf *elf, const struct wm_elf_section_entry *section,
+		  struct wm_stored_section *stored)
+{
+	const GElf_Shdr *header = &section->header;
+
+	*stored = (struct wm_stored_section){ read_stored, elf, header->sh_offset, header->sh_size,
+					      header->sh_size };
+	if (!within_file(elf, header->sh_offset, header->sh_size))
+		return -ENODATA;
+
+	int rc = is_compressed(section) ? read_compression_header(elf, section, stored) : 0;
+
+	return rc ?: stored->unpacked_size > WM_MAX_SECTION_SIZE ? -EFBIG : 0;
 }
 
 static int unpack(const void *context, uint8_t *to)
 {
-	const struct stored *stored = context;
-	WM_AUTO_FREE uint8_t *data = NULL;
-	int rc = allocate_contents(stored->size, &data);
+	const struct wm_stored_section *stored = context;
+	struct wm_unpacker *unpacker = wm_unpacker_open(stored);
+	int rc = unpacker ? wm_unpacker_next(unpacker, to, stored->unpacked_size) : -ENOMEM;
 
-	if (rc < 0 || (rc = wm_elf_read(stored->elf, stored->offset, data, stored->size)) < 0)
-		return rc;
-
-	struct wm_bytes packed = { data, stored->size };
-
-	return stored->method == ELFCOMPRESS_ZLIB
-		       ? wm_decompress_zlib(packed, to, stored->unpacked_size)
-		       : wm_decompress_zstd(packed, to, stored->unpacked_size);
+	wm_unpacker_close(unpacker);
+	return rc;
 }
 
-static bool take_from_cache(const struct stored *stored, struct wm_elf_section_entry *section)
+bool wm_elf_shares(const struct wm_elf *elf, const struct wm_stored_section *stored)
 {
-	const struct wm_elf *elf = stored->elf;
+	return elf->section_cache && elf->section_cache->is_open && !elf->image && stored->method &&
+	       stored->unpacked_size >= SMALLEST_CACHED;
+}
+
+static bool take_from_cache(const struct wm_elf *elf, const struct wm_stored_section *stored,
+			    struct wm_elf_section_entry *section)
+{
 	struct wm_section_key key = { elf->status.st_dev, elf->status.st_ino,
 				      wm_timespec_ns(elf->status.st_ctim), stored->offset,
 				      stored->unpacked_size };
 
-	if (!elf->section_cache || elf->image || !stored->method || key.size < SMALLEST_CACHED)
+	if (!wm_elf_shares(elf, stored))
 		return false;
 	section->contents = wm_section_cache_map(elf->section_cache, &key, unpack, stored);
 	section->is_cached = section->contents.data;
@@ -156,19 +164,19 @@ static bool take_from_cache(const struct stored *stored, struct wm_elf_section_e
 
 static int load_section(struct wm_elf *elf, struct wm_elf_section_entry *section)
 {
-	const GElf_Shdr *header = &section->header;
-	struct stored stored = { elf, header->sh_offset, header->sh_size, header->sh_size };
+	struct wm_stored_section stored;
 	WM_AUTO_FREE uint8_t *data = NULL;
 
 	/* Sections do not overlap, so together they are no larger than the file. */
-	if (!within_file(elf, header->sh_offset, header->sh_size) ||
-	    !within_file(elf, elf->loaded, header->sh_size))
+	if (!within_file(elf, elf->loaded, section->header.sh_size))
 		return -ENODATA;
-	elf->loaded += header->sh_size;
 
-	int rc = is_compressed(section) ? read_compression_header(section, &stored) : 0;
+	int rc = wm_elf_stored(elf, section, &stored);
 
-	if (rc < 0 || take_from_cache(&stored, section) ||
+	if (rc < 0)
+		return rc;
+	elf->loaded += section->header.sh_size;
+	if (take_from_cache(elf, &stored, section) ||
 	    (rc = allocate_contents(stored.unpacked_size, &data)) < 0)
 		return rc;
 	rc = stored.method ? unpack(&stored, data)
@@ -184,7 +192,7 @@ static bool has_contents(const struct wm_elf_section_entry *section)
 	       section->header.sh_size;
 }
 
-static void note_failure(struct wm_elf *elf, const struct wm_elf_section_entry *section, int rc)
+void wm_elf_note_failure(struct wm_elf *elf, const struct wm_elf_section_entry *section, int rc)
 {
 	if (rc == -ENOMEM)
 		elf->out_of_memory = true;
@@ -202,24 +210,9 @@ struct wm_bytes wm_elf_contents(struct wm_elf *elf, struct wm_elf_section_entry 
 	if (!section || !has_contents(section))
 		return (struct wm_bytes){};
 	if (!section->tried)
-		note_failure(elf, section, load_section(elf, section));
+		wm_elf_note_failure(elf, section, load_section(elf, section));
 	section->tried = true;
 	return section->contents;
-}
-
-bool wm_elf_is_plain(const struct wm_elf *elf, const struct wm_elf_section_entry *section)
-{
-	return !is_compressed(section) && section->header.sh_size <= WM_MAX_SECTION_SIZE &&
-	       within_file(elf, section->header.sh_offset, section->header.sh_size);
-}
-
-bool wm_elf_read_part(struct wm_elf *elf, const struct wm_elf_section_entry *section,
-		      uint64_t offset, void *to, size_t size)
-{
-	int rc = wm_elf_read(elf, section->header.sh_offset + offset, to, size);
-
-	note_failure(elf, section, rc);
-	return rc == 0;
 }
 
 struct wm_elf_section_entry *wm_elf_section(struct wm_elf *elf, const char *name)

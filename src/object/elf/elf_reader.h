@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/os/access.h"
 #include "base/vec.h"
+#include "object/elf/decompress.h"
 
 #define WM_MAX_SECTION_SIZE (UINT64_C(8) << 30)
 
@@ -94,11 +95,12 @@ struct wm_elf_section_entry *wm_elf_linked(struct wm_elf *elf,
  */
 struct wm_bytes wm_elf_contents(struct wm_elf *elf, struct wm_elf_section_entry *section);
 
-/* Whether the file holds a section's bytes as they are, so that parts of it can be read. */
-bool wm_elf_is_plain(const struct wm_elf *elf, const struct wm_elf_section_entry *section);
-/* Reads a part that lies within such a section. Warns if that fails. */
-bool wm_elf_read_part(struct wm_elf *elf, const struct wm_elf_section_entry *section,
-		      uint64_t offset, void *to, size_t size);
+/* For those that read a section in parts: where it is, and a warning if rc is a failure. */
+int wm_elf_stored(struct wm_elf *elf, const struct wm_elf_section_entry *section,
+		  struct wm_stored_section *stored);
+void wm_elf_note_failure(struct wm_elf *elf, const struct wm_elf_section_entry *section, int rc);
+/* Whether wm_elf_contents would unpack it only once for several processes. */
+bool wm_elf_shares(const struct wm_elf *elf, const struct wm_stored_section *stored);
 
 /* The contents from a link-time address to the end of its section. */
 struct wm_bytes wm_elf_bytes_at(struct wm_elf *elf, uint64_t address);

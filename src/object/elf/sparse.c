@@ -1,0 +1,182 @@
+#include "object/elf/sparse.h"
+
+#include "base/memory.h"
+
+enum {
+	BLOCK = WM_KIB(4),
+	STEP = WM_KIB(128), /* of unpacking */
+	MARK_DISTANCE = WM_MIB(1),
+	SMALLEST_PLAIN = WM_HUGE_PAGE,
+	SMALLEST_SKIMMED = WM_MIB(8),
+};
+
+static size_t mapped_size(uint64_t size)
+{
+	return WM_ALIGN_UP(size + 1, (uint64_t)WM_HUGE_PAGE);
+}
+
+static uint8_t *at(const struct wm_sparse *sparse, uint64_t offset)
+{
+	return (uint8_t *)sparse->bytes.data + offset;
+}
+
+static int reserve(struct wm_sparse *sparse)
+{
+	uint64_t size = sparse->stored.unpacked_size;
+	bool is_packed = sparse->stored.method;
+	void *data = mmap(NULL, mapped_size(size), PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (data == MAP_FAILED)
+		return -ENOMEM;
+	sparse->has_block = calloc(size / BLOCK + 1, sizeof(*sparse->has_block));
+	if (!sparse->has_block) {
+		munmap(data, mapped_size(size));
+		return -ENOMEM;
+	}
+	sparse->bytes = (struct wm_bytes){ data, size };
+	madvise(data, mapped_size(size),
+		is_packed && size >= WM_HUGE_PAGE ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+	sparse->unpacker = is_packed ? wm_unpacker_open(&sparse->stored) : NULL;
+	return is_packed && !sparse->unpacker ? -ENOMEM : 0;
+}
+
+static bool is_worth_parts(struct wm_sparse *sparse)
+{
+	const struct wm_stored_section *stored = &sparse->stored;
+
+	return sparse->section && !sparse->section->tried &&
+	       wm_elf_stored(sparse->elf, sparse->section, &sparse->stored) == 0 &&
+	       stored->unpacked_size > (stored->method ? STEP : SMALLEST_PLAIN) &&
+	       !wm_elf_shares(sparse->elf, stored);
+}
+
+static void note(struct wm_sparse *sparse, int rc)
+{
+	wm_elf_note_failure(sparse->elf, sparse->section, rc);
+	sparse->has_failed |= rc < 0;
+}
+
+void wm_sparse_open(struct wm_sparse *sparse, struct wm_elf *elf,
+		    struct wm_elf_section_entry *section)
+{
+	*sparse = (struct wm_sparse){ .elf = elf, .section = section };
+	if (is_worth_parts(sparse))
+		return note(sparse, reserve(sparse));
+	sparse->bytes = wm_elf_contents(elf, section);
+	sparse->ready = sparse->bytes.size;
+}
+
+void wm_sparse_close(struct wm_sparse *sparse)
+{
+	if (sparse->has_block)
+		munmap(at(sparse, 0), mapped_size(sparse->bytes.size));
+	wm_unpacker_close(sparse->unpacker);
+	free(sparse->has_block);
+	free(sparse->skimmed);
+	*sparse = (struct wm_sparse){};
+}
+
+/* One call is cheaper than a fault for each page. */
+static uint8_t *make_room(struct wm_sparse *sparse, uint64_t start, uint64_t end)
+{
+	if (end - start > BLOCK)
+		madvise(at(sparse, start), end - start, MADV_POPULATE_WRITE);
+	return at(sparse, start);
+}
+
+static int settle(struct wm_sparse *sparse, uint64_t start, uint64_t end, int rc)
+{
+	for (uint64_t offset = start; rc == 0 && offset < end; offset += BLOCK)
+		sparse->has_block[offset / BLOCK] = true;
+	while (sparse->ready < sparse->bytes.size && sparse->has_block[sparse->ready / BLOCK])
+		sparse->ready = WM_MIN(sparse->ready + BLOCK, sparse->bytes.size);
+	return rc;
+}
+
+/* Each of these three gets nearer to having the blocks from start to end, which are missing. */
+static int read_plain(struct wm_sparse *sparse, uint64_t start, uint64_t end)
+{
+	return settle(sparse, start, end,
+		      wm_elf_read(sparse->elf, sparse->stored.offset + start,
+				  make_room(sparse, start, end), end - start));
+}
+
+static int unpack_in_place(struct wm_sparse *sparse, uint64_t start)
+{
+	wm_unpacker_approach(sparse->unpacker, start);
+
+	uint64_t from = wm_unpacker_position(sparse->unpacker);
+	uint64_t to = WM_MIN(from + STEP, sparse->bytes.size);
+
+	return settle(sparse, from, to,
+		      wm_unpacker_next(sparse->unpacker, make_room(sparse, from, to), to - from));
+}
+
+static int skim(struct wm_sparse *sparse, uint64_t start, uint64_t end)
+{
+	if (start >= sparse->skimmed_start && start < sparse->skimmed_end) {
+		end = WM_MIN(end, sparse->skimmed_end);
+		memcpy(make_room(sparse, start, end),
+		       sparse->skimmed + (start - sparse->skimmed_start), end - start);
+		return settle(sparse, start, end, 0);
+	}
+	wm_unpacker_approach(sparse->unpacker, start);
+
+	uint64_t from = wm_unpacker_position(sparse->unpacker);
+
+	if ((!sparse->skimmed_end || from % MARK_DISTANCE == 0) &&
+	    wm_unpacker_mark(sparse->unpacker) < 0)
+		return -ENOMEM;
+	sparse->skimmed_start = from;
+	sparse->skimmed_end = WM_MIN(from + STEP, sparse->bytes.size);
+	return wm_unpacker_next(sparse->unpacker, sparse->skimmed, sparse->skimmed_end - from);
+}
+
+bool wm_sparse_fill_blocks(struct wm_sparse *sparse, uint64_t start, uint64_t end)
+{
+	for (uint64_t from = start - start % BLOCK, to = from; from < end;) {
+		if (sparse->has_block[from / BLOCK]) {
+			from += BLOCK;
+			continue;
+		}
+		if (sparse->has_failed)
+			return false;
+		for (to = WM_MAX(to, from); to < end && !sparse->has_block[to / BLOCK];)
+			to = WM_MIN(to + BLOCK, sparse->bytes.size);
+		note(sparse, !sparse->unpacker ? read_plain(sparse, from, to)
+			     : sparse->skimmed ? skim(sparse, from, to)
+					       : unpack_in_place(sparse, from));
+	}
+	return true;
+}
+
+const char *wm_sparse_string(struct wm_sparse *sparse, uint64_t offset)
+{
+	if (offset >= sparse->bytes.size)
+		return NULL;
+	for (uint64_t from = offset, to; from < sparse->bytes.size; from = to) {
+		to = WM_MAX(WM_MIN(from - from % BLOCK + BLOCK, sparse->bytes.size), sparse->ready);
+		if (!wm_sparse_fill(sparse, from, to))
+			return NULL;
+		if (sparse->ready == sparse->bytes.size || memchr(at(sparse, from), 0, to - from))
+			break;
+	}
+	return (const char *)at(sparse, offset);
+}
+
+void wm_sparse_begin_skim(struct wm_sparse *sparse)
+{
+	/* zstd has no way to go back. */
+	if (!sparse->unpacker || sparse->stored.method != WM_STORED_ZLIB ||
+	    sparse->bytes.size < SMALLEST_SKIMMED)
+		return;
+	madvise(at(sparse, 0), mapped_size(sparse->bytes.size), MADV_NOHUGEPAGE);
+	sparse->skimmed = malloc(STEP);
+	sparse->skimmed_start = sparse->skimmed_end = 0;
+}
+
+void wm_sparse_end_skim(struct wm_sparse *sparse)
+{
+	free(wm_take(sparse->skimmed));
+}
