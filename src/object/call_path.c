@@ -2,7 +2,6 @@
 
 #include "object/demangle/demangle.h"
 #include "object/dwarf/dwarf.h"
-#include "object/elf/branches.h"
 #include "object/elf/elf_file.h"
 #include "object/elf/functions.h"
 
@@ -123,7 +122,8 @@ static struct target target_of_jump(struct search *search, struct side *from,
 		uint64_t end = site->address + (site->is_first_byte ? lengths[i] : 1);
 
 		if (by_address(search, from,
-			       wm_branch_target(from->functions->elf, end, lengths[i]), &target)) {
+			       wm_branch_target(&from->functions->branches, end, lengths[i]),
+			       &target)) {
 			target.name = target.name ?: site->callee;
 			return target;
 		}
@@ -145,7 +145,7 @@ static const char *name_at_call(struct search *search)
 static struct target target_of_call(struct search *search)
 {
 	struct side *caller = &search->caller;
-	uint64_t address = wm_object_call_target(caller->object, caller->address);
+	uint64_t address = wm_call_target(&caller->functions->branches, caller->address);
 	struct target target = { caller };
 
 	if (address && !by_address(search, caller, address, &target))

@@ -3,7 +3,6 @@
 #include "base/text/units.h"
 #include "object/demangle/demangle.h"
 #include "object/dwarf/dwarf.h"
-#include "object/elf/branches.h"
 #include "object/elf/cfi.h"
 #include "object/elf/elf_file.h"
 #include "object/elf/functions.h"
@@ -23,10 +22,6 @@ struct wm_object {
 	bool sought_go;
 	struct wm_dwarf *dwarf;
 	bool kept_symbols, sought_debug, loaded_functions, loaded_dwarf;
-	WM_TABLE(struct known_call {
-		uint64_t key;
-		uint64_t target;
-	}) calls;
 	struct wm_member_search member_search;
 	WM_TABLE(struct member {
 		uint64_t key;             /* where it starts */
@@ -119,7 +114,6 @@ void wm_object_close(struct wm_object *object)
 		wm_object_close(member->object);
 	wm_table_free(&object->members);
 	wm_table_free(&object->member_search.pages);
-	wm_table_free(&object->calls);
 	wm_dwarf_close(object->dwarf);
 	wm_go_close(object->go);
 	wm_functions_free(&object->functions);
@@ -214,10 +208,7 @@ bool wm_object_code_from_base(const struct wm_object *object, uint64_t offset, u
 
 uint64_t wm_object_offset(const struct wm_object *object, uint64_t address)
 {
-	wm_vec_each(segment, &object->elf->segments)
-		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
-			return address - segment->p_vaddr + segment->p_offset;
-	return UINT64_MAX;
+	return wm_elf_offset(object->elf, address);
 }
 
 uint64_t wm_object_offset_from_base(const struct wm_object *object, uint64_t distance)
@@ -431,24 +422,14 @@ static bool follows_system_call(struct wm_object *object, uint64_t offset)
 	return wm_object_read(object, offset - size, code, size) == 0 && !memcmp(code, call, size);
 }
 
-uint64_t wm_object_call_target(struct wm_object *object, uint64_t address)
-{
-	size_t known = object->calls.count;
-	struct known_call *call = wm_table_put(&object->calls, &address);
-
-	object->elf->out_of_memory |= !call;
-	if (object->calls.count > known)
-		call->target = wm_call_target(object->elf, address);
-	return call ? call->target : 0;
-}
-
 /*
  * GCC inlines the head of a function, and has it call the rest as NAME.part.N. That is one call in
  * the source, so the head gives way to the part. A caller is looked up at its call's last byte.
  */
 static void drop_head_of_part(struct wm_object *object, uint64_t address, struct wm_place *place)
 {
-	uint64_t target = place->depth > 1 ? wm_object_call_target(object, address) : 0;
+	uint64_t target =
+		place->depth > 1 ? wm_call_target(&object->functions.branches, address) : 0;
 	const struct wm_symbol *callee =
 		target ? wm_symtab_find(&object->functions.symtab, target) : NULL;
 

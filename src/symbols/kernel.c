@@ -21,7 +21,7 @@ void wm_kernel_names_free(struct wm_kernel_names *names)
 {
 	join_loader(names);
 	wm_kallsyms_free(wm_take(names->kallsyms));
-	wm_kallsyms_free(wm_take(names->cached));
+	wm_kallsyms_copy_close(wm_take(names->cached));
 	wm_vec_free(&names->modules);
 }
 
@@ -72,7 +72,7 @@ static void *load(void *context)
 	return NULL;
 }
 
-/* perf record leaves a copy, which outlasts an upgrade and is read ten times as quickly. */
+/* perf record leaves a copy, which outlasts an upgrade and need not be read whole. */
 static bool has_cached_copy(struct wm_kernel_names *names)
 {
 	if (names->cache_tried)
@@ -89,13 +89,11 @@ static bool has_cached_copy(struct wm_kernel_names *names)
 	wm_build_id_text(&id, text);
 	snprintf(path, sizeof(path), "%s/.build-id/%.2s/%s/kallsyms", names->build_id_cache, text,
 		 text + 2);
-	if (wm_kallsyms_load(path, &names->cached) < 0)
+
+	uint64_t then = wm_kallsyms_peek(path, reference_symbol(kernel));
+
+	if (!then || wm_kallsyms_copy_open(path, &names->cached) < 0)
 		return false;
-
-	uint64_t then = wm_kallsyms_address_of(names->cached, reference_symbol(kernel));
-
-	if (!then)
-		wm_kallsyms_free(wm_take(names->cached));
 	names->cached_slide = then - kernel->load_address;
 	return names->cached;
 }
@@ -275,13 +273,12 @@ static bool find_symbol(const struct wm_kernel_names *names, const struct wm_dso
 	       (!symbol->module || is_contemporary(names));
 }
 
-static bool find_in_cached_copy(const struct wm_kernel_names *names, uint64_t *address,
-				struct wm_kernel_symbol *symbol)
+static int find_in_cached_copy(const struct wm_kernel_names *names, uint64_t *address,
+			       struct wm_kernel_symbol *symbol)
 {
-	bool found = wm_kallsyms_find(names->cached, *address + names->cached_slide, symbol) &&
-		     !symbol->module;
+	int found = wm_kallsyms_copy_find(names->cached, *address + names->cached_slide, symbol);
 
-	*address += found ? names->cached_slide : 0;
+	*address += found > 0 ? names->cached_slide : 0;
 	return found;
 }
 
@@ -291,9 +288,11 @@ int wm_kernel_describe(struct wm_kernel_names *names, uint32_t id, uint64_t addr
 	const struct wm_dso *dso = wm_machine_dso(names->machine, id);
 	struct wm_kernel_symbol symbol;
 	bool has_copy = dso->kind != WM_DSO_MODULE && has_cached_copy(names);
-	bool found = has_copy && find_in_cached_copy(names, &address, &symbol);
+	int found = has_copy ? find_in_cached_copy(names, &address, &symbol) : 0;
 
 	*problem = NULL;
+	if (found < 0)
+		return found;
 	/* Only today's list has the code that the kernel has made or loaded since the copy. */
 	if (!found && (!has_copy || is_contemporary(names))) {
 		if (!names->ready && make_ready(names) < 0)

@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "machine/machine.h"
-#include "object/kernel/kallsyms.h"
+#include "object/kernel/kallsyms_copy.h"
 #include "object/kernel/modules.h"
 #include "symbols/origin.h"
 
@@ -16,7 +16,7 @@ struct wm_kernel_names {
 
 	/* The cache's copy. It may be from another boot, so it serves only the kernel proper. */
 	bool cache_tried;
-	struct wm_kallsyms *cached;
+	struct wm_kallsyms_copy *cached;
 	uint64_t cached_slide;
 
 	bool begun;

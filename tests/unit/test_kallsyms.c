@@ -3,7 +3,7 @@
 
 #include "base/os/file.h"
 #include "base/random.h"
-#include "object/kernel/kallsyms.h"
+#include "object/kernel/kallsyms_copy.h"
 #include "unit.h"
 
 static const char listing[] = "0000000000000000 A fixed_percpu_data\n"
@@ -109,12 +109,60 @@ TEST(a_damaged_list_gives_only_symbols_at_or_below_the_address)
 	assert_true(found > 0);
 }
 
+/* Many pages, with padding, long runs of aliases, and then modules in no order. */
+static void write_long_list(int fd, uint64_t first, uint64_t *last)
+{
+	uint64_t seed = 2, address = first;
+
+	dprintf(fd, "0000000000000000 A fixed_percpu_data\n");
+	for (unsigned i = 0; i < 1500; i++) {
+		unsigned names = i % 100 == 50 ? 300 : 1 + wm_random(&seed) % 2;
+
+		if (i % 3 == 0)
+			dprintf(fd, "%lx T __pfx_f%u\n", address += 4, i);
+		address += 4;
+		for (unsigned n = 0; n < names; n++)
+			dprintf(fd, "%lx %c %.*sf%u_%u\n", address, "TtW"[wm_random(&seed) % 3],
+				(int)(wm_random(&seed) % 4), "___", i, n);
+	}
+	*last = address;
+	for (unsigned i = 0; i < 500; i++)
+		dprintf(fd, "%lx t m%u\t[module]\n", first - 1 - wm_random(&seed) % 100, i);
+}
+
+TEST(a_copy_that_is_searched_in_place_agrees_with_the_whole_table)
+{
+	WM_AUTO_CLOSE int fd = memfd_create("kallsyms", 0);
+	uint64_t first = 0xffffffff81000000, last, found = 0;
+	struct wm_kallsyms_copy *copy;
+	struct wm_kallsyms *whole;
+	char path[64];
+
+	write_long_list(fd, first, &last);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	assert_int_equal(wm_kallsyms_load(path, &whole), 0);
+	assert_int_equal(wm_kallsyms_copy_open(path, &copy), 0);
+	for (uint64_t at = first - 200; at < last + 10000; at++) {
+		struct wm_kernel_symbol expected, symbol;
+		bool has = wm_kallsyms_find(whole, at, &expected) && !expected.module;
+
+		assert_int_equal(wm_kallsyms_copy_find(copy, at, &symbol), has);
+		if (has)
+			assert_string_equal(symbol.name, expected.name);
+		found += has;
+	}
+	assert_true(found > 1500);
+	wm_kallsyms_copy_close(copy);
+	wm_kallsyms_free(whole);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(names_functions_and_nothing_else),
 		cmocka_unit_test(hidden_addresses_are_refused),
 		cmocka_unit_test(a_damaged_list_gives_only_symbols_at_or_below_the_address),
+		cmocka_unit_test(a_copy_that_is_searched_in_place_agrees_with_the_whole_table),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -219,6 +219,14 @@ static size_t stem_length(const char *name)
 
 bool wm_same_function(const char *a, const char *b)
 {
+	size_t common = 0;
+
+	/* A suffix starts with a dot, so most names are told apart long before their ends. */
+	while (a[common] == b[common] && a[common] && a[common] != '.')
+		common++;
+	if ((a[common] && a[common] != '.') || (b[common] && b[common] != '.'))
+		return false;
+
 	size_t length = stem_length(a);
 
 	return length == stem_length(b) && !memcmp(a, b, length);

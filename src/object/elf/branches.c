@@ -1,14 +1,48 @@
 #include "object/elf/branches.h"
 
-enum { LONGEST = 6 };
+enum { LONGEST = 6, BLOCK = 2048 };
 
-static bool read_code(struct wm_elf *elf, uint64_t address, uint8_t *code, size_t size)
+/* It runs on into the next, so that no instruction is split. */
+struct wm_code_block {
+	uint64_t key; /* its offset in the file */
+	const uint8_t *bytes;
+	size_t size; /* 0 if it cannot be read */
+};
+
+void wm_branch_reader_free(struct wm_branch_reader *reader)
 {
-	wm_vec_each(segment, &elf->segments)
-		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
-			return wm_elf_read(elf, address - segment->p_vaddr + segment->p_offset,
-					   code, size) == 0;
-	return false;
+	wm_table_free(&reader->blocks);
+	wm_arena_free(&reader->arena);
+}
+
+static const struct wm_code_block *block_at(struct wm_branch_reader *reader, uint64_t start)
+{
+	struct wm_elf *elf = reader->elf;
+	struct wm_code_block *block = wm_table_put(&reader->blocks, &start);
+
+	if (block && block->bytes)
+		return block;
+
+	size_t size = WM_MIN((uint64_t)elf->status.st_size - start, (uint64_t)BLOCK + LONGEST);
+	uint8_t *bytes = block ? wm_arena_alloc(&reader->arena, size) : NULL;
+
+	elf->out_of_memory |= !bytes;
+	if (!bytes)
+		return NULL;
+	*block = (struct wm_code_block){ start, bytes,
+					 wm_elf_read(elf, start, bytes, size) == 0 ? size : 0 };
+	return block;
+}
+
+/* NULL if it cannot be read. */
+static const uint8_t *code_at(struct wm_branch_reader *reader, uint64_t address, size_t size)
+{
+	uint64_t offset = wm_elf_offset(reader->elf, address), into = offset % BLOCK;
+	const struct wm_code_block *block = offset < (uint64_t)reader->elf->status.st_size
+						    ? block_at(reader, offset - into)
+						    : NULL;
+
+	return block && into + size <= block->size ? block->bytes + into : NULL;
 }
 
 static uint32_t word_in(const uint8_t *code)
@@ -47,24 +81,22 @@ static uint64_t decode(const struct wm_elf *elf, const uint8_t *code, uint64_t e
 	}
 }
 
-uint64_t wm_branch_target(struct wm_elf *elf, uint64_t end, unsigned length)
+uint64_t wm_branch_target(struct wm_branch_reader *reader, uint64_t end, unsigned length)
 {
-	uint8_t code[LONGEST];
+	const uint8_t *code = length <= LONGEST ? code_at(reader, end - length, length) : NULL;
 
-	return length <= LONGEST && read_code(elf, end - length, code, length)
-		       ? decode(elf, code, end, length)
-		       : WM_TARGET_UNTOLD;
+	return code ? decode(reader->elf, code, end, length) : WM_TARGET_UNTOLD;
 }
 
-uint64_t wm_call_target(struct wm_elf *elf, uint64_t address)
+uint64_t wm_call_target(struct wm_branch_reader *reader, uint64_t address)
 {
 	static const unsigned lengths[] = { 5, 4, 6 };
-	uint8_t code[LONGEST];
+	const uint8_t *code = code_at(reader, address + 1 - LONGEST, LONGEST);
 	uint64_t target = 0;
 
-	if (!read_code(elf, address + 1 - LONGEST, code, LONGEST))
+	if (!code)
 		return WM_TARGET_UNTOLD;
 	for (size_t i = 0; i < WM_COUNT(lengths) && !target; i++)
-		target = decode(elf, code + LONGEST - lengths[i], address + 1, lengths[i]);
+		target = decode(reader->elf, code + LONGEST - lengths[i], address + 1, lengths[i]);
 	return target;
 }

@@ -60,5 +60,3 @@ int wm_object_functions(struct wm_object *object, struct wm_functions **function
 int wm_object_dwarf(struct wm_object *object, struct wm_dwarf **dwarf);
 /* Whether it has DWARF, once its functions are loaded. This reads none. */
 bool wm_object_has_dwarf(struct wm_object *object);
-/* What wm_call_target gives for the call or jump that ends at an address, read only once. */
-uint64_t wm_object_call_target(struct wm_object *object, uint64_t address);

@@ -254,6 +254,14 @@ struct wm_elf_section_entry *wm_elf_section_at(struct wm_elf *elf, uint64_t addr
 	return NULL;
 }
 
+uint64_t wm_elf_offset(const struct wm_elf *elf, uint64_t address)
+{
+	wm_vec_each(segment, &elf->segments)
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+			return address - segment->p_vaddr + segment->p_offset;
+	return UINT64_MAX;
+}
+
 struct wm_bytes wm_elf_bytes_at(struct wm_elf *elf, uint64_t address)
 {
 	struct wm_elf_section_entry *section = wm_elf_section_at(elf, address);

@@ -102,6 +102,8 @@ void wm_elf_note_failure(struct wm_elf *elf, const struct wm_elf_section_entry *
 /* Whether wm_elf_contents would unpack it only once for several processes. */
 bool wm_elf_shares(const struct wm_elf *elf, const struct wm_stored_section *stored);
 
+/* The file offset of a link-time address; UINT64_MAX for what no segment holds. */
+uint64_t wm_elf_offset(const struct wm_elf *elf, uint64_t address);
 /* The contents from a link-time address to the end of its section. */
 struct wm_bytes wm_elf_bytes_at(struct wm_elf *elf, uint64_t address);
 

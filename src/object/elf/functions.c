@@ -107,7 +107,7 @@ int wm_functions_load(struct wm_functions *functions, struct wm_object *object, 
 {
 	struct wm_symtab *symtab = &functions->symtab;
 
-	*functions = (struct wm_functions){ .object = object, .elf = elf };
+	*functions = (struct wm_functions){ .object = object, .elf = elf, .branches.elf = elf };
 	if (wm_symtab_add(symtab, debug, SHT_SYMTAB) < 0)
 		return -ENOMEM;
 	if (!symtab->symbols.count && wm_symtab_add(symtab, elf, SHT_SYMTAB) < 0)
@@ -127,6 +127,7 @@ int wm_functions_load(struct wm_functions *functions, struct wm_object *object, 
 void wm_functions_free(struct wm_functions *functions)
 {
 	wm_strings_free(&functions->made_up);
+	wm_branch_reader_free(&functions->branches);
 	wm_plt_free(&functions->plt);
 	wm_icf_free(&functions->merged);
 	wm_symtab_free(&functions->symtab);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/strings.h"
+#include "object/elf/branches.h"
 #include "object/elf/icf.h"
 #include "object/elf/stubs.h"
 #include "object/place.h"
@@ -16,6 +17,7 @@ struct wm_functions {
 	struct wm_symtab symtab;
 	struct wm_icf merged;
 	struct wm_plt plt;
+	struct wm_branch_reader branches;
 	struct wm_strings made_up; /* the names that no file holds */
 };
 

@@ -6,8 +6,8 @@ enum {
 	BLOCK = WM_KIB(4),
 	STEP = WM_KIB(128), /* of unpacking */
 	MARK_DISTANCE = WM_MIB(1),
-	SMALLEST_PLAIN = WM_HUGE_PAGE,
-	SMALLEST_SKIMMED = WM_MIB(8),
+	SMALLEST_PLAIN = WM_MIB(1),
+	LARGE = WM_MIB(8) /* worth huge pages, or skimming */,
 };
 
 static size_t mapped_size(uint64_t size)
@@ -36,7 +36,7 @@ static int reserve(struct wm_sparse *sparse)
 	}
 	sparse->bytes = (struct wm_bytes){ data, size };
 	madvise(data, mapped_size(size),
-		is_packed && size >= WM_HUGE_PAGE ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+		is_packed && size >= LARGE ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	sparse->unpacker = is_packed ? wm_unpacker_open(&sparse->stored) : NULL;
 	return is_packed && !sparse->unpacker ? -ENOMEM : 0;
 }
@@ -169,7 +169,7 @@ void wm_sparse_begin_skim(struct wm_sparse *sparse)
 {
 	/* zstd has no way to go back. */
 	if (!sparse->unpacker || sparse->stored.method != WM_STORED_ZLIB ||
-	    sparse->bytes.size < SMALLEST_SKIMMED)
+	    sparse->bytes.size < LARGE)
 		return;
 	madvise(at(sparse, 0), mapped_size(sparse->bytes.size), MADV_NOHUGEPAGE);
 	sparse->skimmed = malloc(STEP);

@@ -1,5 +1,8 @@
 #include "object/elf/symtab.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "base/strings.h"
 
 enum {
@@ -285,9 +288,7 @@ const struct wm_symbol *wm_symtab_find(const struct wm_symtab *symtab, uint64_t 
 
 static uint64_t hash_of_name(const char *name)
 {
-	size_t length = plain_length(name);
-
-	return (uint64_t)wm_hash(name, length) << 32 | wm_hash(name + 1, length - (length > 0));
+	return XXH3_64bits(name, plain_length(name));
 }
 
 static int index_name(struct wm_symtab *symtab, const struct wm_symbol *symbol)

@@ -135,7 +135,6 @@ static int read_symbols(struct wm_kallsyms *kallsyms, const char *path)
 	struct line line;
 	size_t size;
 
-	keep_text(kallsyms, "__pfx_");
 	for (char *text; rc == 0 && (text = wm_line_reader_next(&reader, &size));) {
 		if (!parse_line(text, size, &line))
 			continue;
@@ -150,21 +149,54 @@ static int read_symbols(struct wm_kallsyms *kallsyms, const char *path)
 	return 0;
 }
 
+static int parse_symbols(struct wm_kallsyms *kallsyms, char *text)
+{
+	struct line line;
+
+	for (char *end; (end = strchr(text, '\n')); text = end + 1) {
+		char *stop = end - (end > text && end[-1] == '\r');
+
+		*stop = '\0';
+		if (parse_line(text, (size_t)(stop - text), &line) && line.address &&
+		    add_symbol(kallsyms, &line) < 0)
+			return -ENOMEM;
+	}
+	sort_symbols(kallsyms);
+	return 0;
+}
+
+static struct wm_kallsyms *create(void)
+{
+	struct wm_kallsyms *kallsyms = calloc(1, sizeof(*kallsyms));
+
+	if (kallsyms) {
+		kallsyms->text = WM_OUT_MEMORY;
+		keep_text(kallsyms, "__pfx_");
+	}
+	return kallsyms;
+}
+
+static int hand_over(struct wm_kallsyms *made, int rc, struct wm_kallsyms **kallsyms)
+{
+	if (rc < 0)
+		wm_kallsyms_free(made);
+	else
+		*kallsyms = made;
+	return rc;
+}
+
 int wm_kallsyms_load(const char *path, struct wm_kallsyms **kallsyms)
 {
-	struct wm_kallsyms *loaded = calloc(1, sizeof(*loaded));
+	struct wm_kallsyms *made = create();
 
-	if (!loaded)
-		return -ENOMEM;
-	loaded->text = WM_OUT_MEMORY;
+	return made ? hand_over(made, read_symbols(made, path), kallsyms) : -ENOMEM;
+}
 
-	int rc = read_symbols(loaded, path);
+int wm_kallsyms_parse(char *lines, struct wm_kallsyms **kallsyms)
+{
+	struct wm_kallsyms *made = create();
 
-	if (rc < 0)
-		wm_kallsyms_free(loaded);
-	else
-		*kallsyms = loaded;
-	return rc;
+	return made ? hand_over(made, parse_symbols(made, lines), kallsyms) : -ENOMEM;
 }
 
 void wm_kallsyms_free(struct wm_kallsyms *kallsyms)

@@ -14,6 +14,8 @@ struct wm_kernel_symbol {
 
 /* -EPERM if the addresses are hidden from this user. */
 int wm_kallsyms_load(const char *path, struct wm_kallsyms **kallsyms);
+/* The same from some of its lines, which are changed. There may be no symbol among them. */
+int wm_kallsyms_parse(char *lines, struct wm_kallsyms **kallsyms);
 void wm_kallsyms_free(struct wm_kallsyms *kallsyms);
 
 /* The function that holds address. Its strings last as long as kallsyms. */
