@@ -29,7 +29,7 @@ struct wm_object {
 	}) members;
 };
 
-enum { SMALLEST_PAGE = 4096 };
+enum { SMALLEST_PAGE = 4096, LARGE_INFO = WM_MIB(8) };
 
 static int adopt(struct wm_elf *elf, const struct wm_search *search, struct wm_object **object)
 {
@@ -397,6 +397,12 @@ static int add_source(struct wm_object *object, uint64_t address, enum wm_wanted
 				: wm_dwarf_describe(dwarf, address, wanted == WM_WANT_LINES, place);
 }
 
+static bool needs_dwarf(const struct wm_place *place)
+{
+	return place->depth == 1 && !place->frames[0].file &&
+	       !wm_ends_with(place->frames[0].function, "@plt");
+}
+
 static int describe_address(struct wm_object *object, uint64_t address, enum wm_wanted wanted,
 			    struct wm_place *place)
 {
@@ -406,9 +412,51 @@ static int describe_address(struct wm_object *object, uint64_t address, enum wm_
 		rc = wm_go_describe(object->go, address, wanted, place);
 	if (rc == 0 && !place->depth)
 		rc = wm_functions_describe(&object->functions, address, place);
-	if (rc == 0 && wanted > WM_WANT_FUNCTION && place->depth == 1 && !place->frames[0].file &&
-	    !wm_ends_with(place->frames[0].function, "@plt"))
+	if (rc == 0 && wanted > WM_WANT_FUNCTION && needs_dwarf(place))
 		rc = add_source(object, address, wanted, place);
+	return rc;
+}
+
+int wm_object_is_large(struct wm_object *object)
+{
+	struct wm_stored_section stored;
+	struct wm_dwarf *dwarf;
+	int rc = load_functions(object);
+	struct wm_elf *elf = file_with_dwarf(object);
+	const struct wm_elf_section_entry *info = wm_elf_section(elf, ".debug_info");
+
+	if (rc < 0 || object->go || !info || wm_elf_stored(elf, info, &stored) < 0 ||
+	    stored.unpacked_size < LARGE_INFO)
+		return rc;
+	return wm_object_dwarf(object, &dwarf) ?: dwarf != NULL;
+}
+
+static int by_value(const void *left, const void *right)
+{
+	return WM_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+int wm_object_prepare(struct wm_object *object, const wm_u64_vec *offsets)
+{
+	WM_AUTO_VEC wm_u64_vec addresses = {};
+	struct wm_place place;
+	uint64_t address;
+
+	wm_vec_each(offset, offsets) {
+		place.depth = 0;
+		if (wm_object_address(object, *offset, &address) &&
+		    (describe_address(object, address, WM_WANT_FUNCTION, &place) < 0 ||
+		     (needs_dwarf(&place) && !wm_vec_push(&addresses, address))))
+			return -ENOMEM;
+	}
+	wm_vec_sort(&addresses, by_value);
+
+	int rc = wm_dwarf_expect(object->dwarf, &addresses);
+
+	for (size_t i = 0; rc == 0 && i < addresses.count; i++) {
+		place.depth = 0;
+		rc = describe_address(object, addresses.items[i], WM_WANT_LINES, &place);
+	}
 	return rc;
 }
 

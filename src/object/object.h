@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/vec.h"
 #include "object/place.h"
 
 /*
@@ -36,6 +37,14 @@ struct wm_object *wm_object_member(struct wm_object *object, uint64_t *offset);
  * Reads the file's own symbols now, and its DWARF unless large, to survive its being overwritten.
  */
 int wm_object_keep_symbols(struct wm_object *object);
+
+/* Returns 1 if it has so much DWARF that naming is worth preparing. This may use the network. */
+int wm_object_is_large(struct wm_object *object);
+/*
+ * For a large object: reads what naming these file offsets will need, in the cheapest order. Other
+ * threads may be doing so for other objects, unless their search has an open section cache.
+ */
+int wm_object_prepare(struct wm_object *object, const wm_u64_vec *offsets);
 
 /* Names the code at a file offset, perhaps more fully than wanted. Fails only out of memory. */
 int wm_object_describe(struct wm_object *object, uint64_t offset, enum wm_wanted wanted,

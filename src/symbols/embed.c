@@ -2,6 +2,7 @@
 
 #include "perfdata/layout/trailer.h"
 #include "symbols/names.h"
+#include "symbols/prepare.h"
 
 typedef WM_VEC(struct wm_code_point) point_vec;
 
@@ -123,6 +124,8 @@ int wm_embed_names(struct wm_locations *locations, struct wm_out *trailer)
 	struct wm_embedder embedder = WM_EMBEDDER;
 	ptrdiff_t step = list_locations(locations, &points, &indices);
 
+	if (step == 0 && locations->symbolizer->origin.live)
+		step = wm_prepare_large_objects(locations);
 	wm_vec_each(call, &locations->calls.all)
 		step = step ?: embed_call(locations, call->key, indices.items, &points, &calls);
 	wm_vec_sort(&points, compare_points);

@@ -270,7 +270,7 @@ def test_an_overwritten_binary_with_much_dwarf_keeps_only_its_functions():
     program = Chain()
     with open("filler", "wb") as filler:
         filler.truncate(65 << 20)
-    run("objcopy", "--add-section", ".debug_names=filler", program.path)
+    run("objcopy", "--add-section", ".debug_addr=filler", program.path)
     Path("empty").touch()
     frames, warnings = program.ask("--overwrite", "empty")
     assert frames == [("outer", "", 0)]

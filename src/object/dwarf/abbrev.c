@@ -76,12 +76,12 @@ struct wm_abbrev_table *wm_abbrevs_table(struct wm_abbrevs *abbrevs, uint64_t of
 }
 
 /* Returns how many there are. */
-static uint8_t read_specs(struct wm_cursor *cur, struct wm_encoding encoding,
-			  struct wm_attribute_spec *specs)
+static unsigned read_specs(struct wm_cursor *cur, struct wm_encoding encoding,
+			   struct wm_attribute_spec *specs)
 {
 	uint16_t offset = 0;
 
-	for (uint8_t count = 0; count <= MAX_ATTRIBUTES; count++) {
+	for (unsigned count = 0; count <= MAX_ATTRIBUTES; count++) {
 		uint64_t name = wm_cursor_varint(cur), form = wm_cursor_varint(cur);
 		uint8_t size = wm_form_size(form, encoding);
 
@@ -106,7 +106,7 @@ static const struct wm_abbrev *read_abbrev(struct wm_cursor *cur, struct wm_enco
 	struct wm_attribute_spec specs[MAX_ATTRIBUTES + 1];
 	uint16_t tag = (uint16_t)wm_cursor_varint(cur);
 	bool has_children = wm_cursor_u8(cur);
-	uint8_t count = read_specs(cur, encoding, specs);
+	uint8_t count = (uint8_t)read_specs(cur, encoding, specs);
 	size_t size = (count + 1U) * sizeof(*specs);
 	struct wm_abbrev *abbrev =
 		cur->overrun ? NULL : wm_arena_alloc(arena, sizeof(*abbrev) + size);

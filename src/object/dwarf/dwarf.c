@@ -16,8 +16,9 @@ enum { MAX_RANGES = 32 << 20 };
 /* A unit, a function or an inlined call. */
 struct scope {
 	struct wm_die die;
-	const char *name; /* these three are for an inlined call, once it is entered */
+	const char *name; /* these are for an inlined call, once it is entered */
 	uint32_t call_file, call_line;
+	bool is_part;        /* of its caller, and so no frame */
 	uint32_t start_line; /* 0 until it is asked for; WM_NONE if there is none */
 	uint32_t first_range,
 		range_count; /* of its children; first_range is WM_NONE until indexed */
@@ -153,14 +154,6 @@ static struct wm_cu *load_cu(struct wm_dwarf *dwarf, uint64_t offset)
 	return cu && cu->offset == offset && wm_cu_load(cu) ? cu : NULL;
 }
 
-static void load_if_expected(struct wm_dwarf *dwarf, uint64_t offset)
-{
-	const struct unit_entry *entry = wm_table_get(&dwarf->units, &offset);
-
-	if (entry && entry->is_expected)
-		load_cu(dwarf, offset);
-}
-
 /* Loads those that are expected as it passes them. */
 static int list_all_units(struct wm_dwarf *dwarf, const wm_u64_vec *expected)
 {
@@ -172,35 +165,50 @@ static int list_all_units(struct wm_dwarf *dwarf, const wm_u64_vec *expected)
 	     i++) {
 		if (!wm_table_get(&dwarf->units, &offset))
 			rc = add_unit(dwarf, offset, expected);
-		load_if_expected(dwarf, offset);
+
+		const struct unit_entry *entry = wm_table_get(&dwarf->units, &offset);
+
+		if (entry && entry->is_expected)
+			load_cu(dwarf, offset);
 	}
 	wm_ranges_sort(dwarf->unit_ranges.all.items, dwarf->unit_ranges.all.count);
 	return rc;
 }
 
-int wm_dwarf_expect(struct wm_dwarf *dwarf, const wm_u64_vec *addresses)
+/* NULL if none that has been listed holds address. */
+static struct unit_entry *unit_at(struct wm_dwarf *dwarf, uint64_t address)
 {
 	const wm_range_vec *ranges = &dwarf->unit_ranges.all;
-	struct wm_sparse *section = wm_dwarf_part(&dwarf->info.view, WM_DEBUG_INFO)->section;
+	uint32_t id = wm_ranges_find(ranges->items, ranges->count, address);
+
+	return id == WM_NONE ? NULL : &dwarf->units.items[id];
+}
+
+static int by_unit(const void *left, const void *right, void *dwarf)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+	const struct unit_entry *of_a = unit_at(dwarf, a), *of_b = unit_at(dwarf, b);
+
+	return WM_COMPARE(of_a ? of_a->key : 0, of_b ? of_b->key : 0) ?: WM_COMPARE(a, b);
+}
+
+int wm_dwarf_expect(struct wm_dwarf *dwarf, wm_u64_vec *addresses)
+{
 	bool lacks_units = false;
-	uint64_t last = 0, offset = 0;
-	int rc = 0;
 
+	for (enum wm_debug_section section = 0; section < WM_DEBUG_SECTIONS; section++)
+		wm_sparse_skim(wm_dwarf_part(&dwarf->info.view, section)->section);
 	wm_vec_each(address, addresses) {
-		uint32_t id = wm_ranges_find(ranges->items, ranges->count, *address);
+		struct unit_entry *entry = unit_at(dwarf, *address);
 
-		lacks_units |= id == WM_NONE && !dwarf->listed_all_units;
-		if (id != WM_NONE) {
-			dwarf->units.items[id].is_expected = true;
-			last = WM_MAX(last, dwarf->units.items[id].key);
-		}
+		lacks_units |= !entry;
+		if (entry)
+			entry->is_expected = true;
 	}
-	wm_sparse_begin_skim(section);
-	if (lacks_units)
-		rc = list_all_units(dwarf, addresses);
-	for (size_t i = 0; !lacks_units && (!i || offset < last); i++)
-		load_if_expected(dwarf, offset = wm_info_offset(&dwarf->info, i));
-	wm_sparse_end_skim(section);
+
+	int rc = lacks_units && !dwarf->listed_all_units ? list_all_units(dwarf, addresses) : 0;
+
+	wm_vec_sort_with(addresses, by_unit, dwarf);
 	return rc;
 }
 
@@ -218,14 +226,17 @@ static int open_shared_file(struct wm_dwarf *dwarf, const struct wm_search *sear
 	return 0;
 }
 
-/* Variables' locations and macros are large, and are never read. */
+/* Variables' locations, macros and the indices of names and types are large, and are never read. */
 static bool names_code(const struct wm_elf_section_entry *section)
 {
+	static const char *const unread[] = { ".debug_loc",     ".debug_mac",   ".debug_pub",
+					      ".debug_gnu_pub", ".debug_names", ".debug_types" };
 	const char *name = section->name;
 
-	return (wm_starts_with(name, ".debug_") && !wm_starts_with(name, ".debug_loc") &&
-		!wm_starts_with(name, ".debug_mac")) ||
-	       !strcmp(name, ".gnu_debugaltlink");
+	for (size_t i = 0; i < WM_COUNT(unread); i++)
+		if (wm_starts_with(name, unread[i]))
+			return false;
+	return wm_starts_with(name, ".debug_") || !strcmp(name, ".gnu_debugaltlink");
 }
 
 void wm_dwarf_keep(struct wm_elf *elf)
@@ -413,6 +424,7 @@ static int load_unit(struct wm_dwarf *dwarf, struct unit_entry *entry)
 	if (!cu)
 		return 0;
 	unit->encoding = wm_unit_of(cu);
+	unit->encoding.directory = wm_die_string(&cu->root, DW_AT_comp_dir);
 	unit->scope = (uint32_t)dwarf->scopes.count;
 	if (wm_splits_resolve(&dwarf->splits, &unit->encoding) < 0 ||
 	    !wm_vec_push(&dwarf->scopes,
@@ -424,16 +436,14 @@ static int load_unit(struct wm_dwarf *dwarf, struct unit_entry *entry)
 
 static int find_unit(struct wm_dwarf *dwarf, uint64_t address, struct unit **unit)
 {
-	const wm_range_vec *ranges = &dwarf->unit_ranges.all;
-	uint32_t id = wm_ranges_find(ranges->items, ranges->count, address);
+	struct unit_entry *entry = unit_at(dwarf, address);
 
 	*unit = NULL;
-	if (id == WM_NONE && !dwarf->listed_all_units)
+	if (!entry && !dwarf->listed_all_units)
 		return list_all_units(dwarf, &(wm_u64_vec){}) ?: find_unit(dwarf, address, unit);
-	if (id == WM_NONE)
+	if (!entry)
 		return 0;
 
-	struct unit_entry *entry = &dwarf->units.items[id];
 	int rc = entry->tried ? 0 : load_unit(dwarf, entry);
 
 	*unit = entry->unit;
@@ -488,13 +498,18 @@ static bool is_at_own_name(const struct wm_die *call)
 	return false;
 }
 
-static int read_call(struct wm_dwarf *dwarf, struct scope *call)
+static int read_call(struct wm_dwarf *dwarf, struct scope *call, const char *caller)
 {
 	if (call->name)
 		return 0;
 	call->call_file = (uint32_t)wm_die_number(&call->die, DW_AT_call_file, WM_NONE);
 	call->call_line = (uint32_t)wm_die_number(&call->die, DW_AT_call_line, 0);
-	return wm_die_names_get(&dwarf->names, &call->die, &call->name);
+
+	int rc = wm_die_names_get(&dwarf->names, &call->die, &call->name);
+
+	call->is_part =
+		call->name && wm_same_function(call->name, caller) && is_at_own_name(&call->die);
+	return rc;
 }
 
 static uint32_t start_line_of(struct scope *scope)
@@ -522,14 +537,14 @@ static int describe_in(struct wm_dwarf *dwarf, struct unit *unit, uint64_t addre
 	while (scope != WM_NONE) {
 		struct scope *call = &dwarf->scopes.items[scope];
 
-		if (read_call(dwarf, call) < 0 ||
+		if (read_call(dwarf, call, frame->function) < 0 ||
 		    wm_lines_in_file(&unit->lines, call->call_file, call->call_line, &dwarf->paths,
 				     frame) < 0)
 			return -ENOMEM;
 		/* A chain that cannot go on ends at the line of the call, which is still true. */
 		if (!call->name || place->depth == WM_MAX_INLINES)
 			return 0;
-		if (!wm_same_function(call->name, frame->function) || !is_at_own_name(&call->die)) {
+		if (!call->is_part) {
 			frame = &place->frames[place->depth++];
 			*frame = (struct wm_source_frame){
 				.function = call->name,

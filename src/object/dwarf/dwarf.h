@@ -25,10 +25,10 @@ int wm_dwarf_open(struct wm_elf *elf, const char *binary_path, const struct wm_s
 void wm_dwarf_close(struct wm_dwarf *dwarf);
 
 /*
- * Says which addresses, in order, will be asked about. Their units are then read in one pass, which
- * keeps nothing else of what it has to unpack.
+ * Says which addresses, in rising order, will be asked about, and puts them in the order in which
+ * to ask. Each section is then read in one pass, which keeps little but what they need.
  */
-int wm_dwarf_expect(struct wm_dwarf *dwarf, const wm_u64_vec *addresses);
+int wm_dwarf_expect(struct wm_dwarf *dwarf, wm_u64_vec *addresses);
 
 /* Adds inlined calls, and perhaps lines, to a place that has its first frame. */
 int wm_dwarf_describe(struct wm_dwarf *dwarf, uint64_t address, bool with_lines,

@@ -31,10 +31,20 @@ static bool is_mangled(const char *name)
 	return name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R' || name[1] == 'D');
 }
 
+static bool step_to_declaration(struct wm_die *die)
+{
+	struct wm_die next;
+
+	if (!wm_die_follow(die, DW_AT_abstract_origin, &next) &&
+	    !wm_die_follow(die, DW_AT_specification, &next))
+		return false;
+	*die = next;
+	return true;
+}
+
 static struct declaration find_declaration(const struct wm_die *start)
 {
 	struct declaration found = { .die = *start };
-	struct wm_die next;
 	const struct wm_die *die = &found.die;
 
 	for (int i = 0; i < MAX_REFERENCES; i++) {
@@ -43,10 +53,8 @@ static struct declaration find_declaration(const struct wm_die *start)
 		if (is_mangled(found.linkage_name))
 			return found;
 		found.name = found.name ?: wm_die_string(die, DW_AT_name);
-		if (!wm_die_follow(die, DW_AT_abstract_origin, &next) &&
-		    !wm_die_follow(die, DW_AT_specification, &next))
+		if (!step_to_declaration(&found.die))
 			break;
-		found.die = next;
 	}
 	found.linkage_name = NULL;
 	return found;
@@ -227,9 +235,21 @@ static bool could_be_symbol_of(const char *symbol, const char *name)
 	return memmem(symbol, strlen(symbol), name, strcspn(name, "<"));
 }
 
+static bool has_linkage_name(struct wm_die die)
+{
+	for (int i = 0; !wm_die_has(&die, DW_AT_linkage_name); i++)
+		if (i == MAX_REFERENCES || !step_to_declaration(&die))
+			return false;
+	return true;
+}
+
 int wm_die_names_note_copy(struct wm_die_names *names, const struct wm_die *function,
 			   const char *symbol)
 {
+	/* This is asked of all of a unit's functions, and spares reading most of their names. */
+	if (is_mangled(symbol) && has_linkage_name(*function))
+		return 0;
+
 	struct declaration declaration = find_declaration(function);
 	const void *key = declaration.die.values;
 

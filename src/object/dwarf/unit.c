@@ -49,7 +49,6 @@ struct wm_unit wm_unit_of(struct wm_cu *cu)
 			root, cu->encoding.version < 5 ? DW_AT_GNU_addr_base : DW_AT_addr_base, 0),
 		.ranges_base = wm_die_number(root, DW_AT_rnglists_base, 0),
 		.lines_offset = wm_die_number(root, DW_AT_stmt_list, UINT64_MAX),
-		.directory = wm_die_string(root, DW_AT_comp_dir),
 	};
 
 	unit.base_address = wm_unit_address(&unit, root, DW_AT_low_pc);

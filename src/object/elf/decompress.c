@@ -129,7 +129,9 @@ uint64_t wm_unpacker_position(const struct wm_unpacker *unpacker)
 
 int wm_unpacker_mark(struct wm_unpacker *unpacker)
 {
-	if (unpacker->marks.count && wm_vec_last(&unpacker->marks)->position >= unpacker->position)
+	size_t before = wm_vec_count_up_to(&unpacker->marks, position, unpacker->position);
+
+	if (before && unpacker->marks.items[before - 1].position == unpacker->position)
 		return 0;
 
 	struct mark mark = { unpacker->position,
@@ -141,21 +143,33 @@ int wm_unpacker_mark(struct wm_unpacker *unpacker)
 		return -ENOMEM;
 	}
 	*mark.zlib = unpacker->zlib;
+
+	struct mark *place = &unpacker->marks.items[before];
+
+	memmove(place + 1, place, (unpacker->marks.count - 1 - before) * sizeof(mark));
+	*place = mark;
 	return 0;
 }
 
-void wm_unpacker_approach(struct wm_unpacker *unpacker, uint64_t offset)
+int wm_unpacker_approach(struct wm_unpacker *unpacker, uint64_t offset)
 {
 	size_t before = wm_vec_count_up_to(&unpacker->marks, position, offset);
-	const struct mark *mark = before ? &unpacker->marks.items[before - 1] : NULL;
 
-	if (!mark || (mark->position <= unpacker->position && unpacker->position <= offset))
-		return;
-	unpacker->position = mark->position;
-	unpacker->fetched = mark->consumed;
+	if (!before)
+		return 0;
+
+	struct mark mark = unpacker->marks.items[before - 1];
+
+	if (mark.position <= unpacker->position && unpacker->position <= offset)
+		return 0;
+	if (wm_unpacker_mark(unpacker) < 0)
+		return -ENOMEM;
+	unpacker->position = mark.position;
+	unpacker->fetched = mark.consumed;
 	unpacker->input.pos = unpacker->input.size;
 	unpacker->is_complete = false;
-	unpacker->zlib = *mark->zlib;
+	unpacker->zlib = *mark.zlib;
+	return 0;
 }
 
 int wm_decompress_xz(struct wm_bytes packed, size_t limit, struct wm_out *out)

@@ -26,8 +26,11 @@ uint64_t wm_unpacker_position(const struct wm_unpacker *unpacker);
 
 /* For zlib only: notes the position, so that it can be gone back to. That takes 85 KiB. */
 int wm_unpacker_mark(struct wm_unpacker *unpacker);
-/* Moves to the last mark at or before offset, unless it is on the way from there already. */
-void wm_unpacker_approach(struct wm_unpacker *unpacker, uint64_t offset);
+/*
+ * Moves to the last mark at or before offset, unless it is on the way from there already. It marks
+ * the position that it leaves, so that nothing on the way there is unpacked once more.
+ */
+int wm_unpacker_approach(struct wm_unpacker *unpacker, uint64_t offset);
 
 /* Appends to a memory output, since xz states no size in advance. -EFBIG beyond limit bytes. */
 int wm_decompress_xz(struct wm_bytes packed, size_t limit, struct wm_out *out);

@@ -5,9 +5,10 @@
 enum {
 	BLOCK = WM_KIB(4),
 	STEP = WM_KIB(128), /* of unpacking */
-	MARK_DISTANCE = WM_MIB(1),
-	SMALLEST_PLAIN = WM_MIB(1),
-	LARGE = WM_MIB(8) /* worth huge pages, or skimming */,
+	MARK_DISTANCE = WM_MIB(2),
+	RING = WM_MIB(2), /* a unit's strings lie together, but are asked for in any order */
+	SMALLEST_PLAIN = WM_HUGE_PAGE,
+	SMALLEST_SKIMMED = WM_MIB(4),
 };
 
 static size_t mapped_size(uint64_t size)
@@ -36,7 +37,7 @@ static int reserve(struct wm_sparse *sparse)
 	}
 	sparse->bytes = (struct wm_bytes){ data, size };
 	madvise(data, mapped_size(size),
-		is_packed && size >= LARGE ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+		is_packed && size >= WM_HUGE_PAGE / 2 ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	sparse->unpacker = is_packed ? wm_unpacker_open(&sparse->stored) : NULL;
 	return is_packed && !sparse->unpacker ? -ENOMEM : 0;
 }
@@ -94,7 +95,6 @@ static int settle(struct wm_sparse *sparse, uint64_t start, uint64_t end, int rc
 	return rc;
 }
 
-/* Each of these three gets nearer to having the blocks from start to end, which are missing. */
 static int read_plain(struct wm_sparse *sparse, uint64_t start, uint64_t end)
 {
 	return settle(sparse, start, end,
@@ -102,35 +102,49 @@ static int read_plain(struct wm_sparse *sparse, uint64_t start, uint64_t end)
 				  make_room(sparse, start, end), end - start));
 }
 
-static int unpack_in_place(struct wm_sparse *sparse, uint64_t start)
+static int copy_skimmed(struct wm_sparse *sparse, uint64_t start, uint64_t end)
 {
-	wm_unpacker_approach(sparse->unpacker, start);
-
-	uint64_t from = wm_unpacker_position(sparse->unpacker);
-	uint64_t to = WM_MIN(from + STEP, sparse->bytes.size);
-
-	return settle(sparse, from, to,
-		      wm_unpacker_next(sparse->unpacker, make_room(sparse, from, to), to - from));
+	end = WM_MIN(end, start - start % RING + RING);
+	memcpy(make_room(sparse, start, end), sparse->skimmed + start % RING, end - start);
+	return settle(sparse, start, end, 0);
 }
 
-static int skim(struct wm_sparse *sparse, uint64_t start, uint64_t end)
+static int skim_step(struct wm_sparse *sparse, uint64_t start, uint64_t end)
 {
-	if (start >= sparse->skimmed_start && start < sparse->skimmed_end) {
-		end = WM_MIN(end, sparse->skimmed_end);
-		memcpy(make_room(sparse, start, end),
-		       sparse->skimmed + (start - sparse->skimmed_start), end - start);
-		return settle(sparse, start, end, 0);
-	}
-	wm_unpacker_approach(sparse->unpacker, start);
-
-	uint64_t from = wm_unpacker_position(sparse->unpacker);
-
-	if ((!sparse->skimmed_end || from % MARK_DISTANCE == 0) &&
+	if ((start == sparse->skimmed_start || start % MARK_DISTANCE == 0) &&
 	    wm_unpacker_mark(sparse->unpacker) < 0)
 		return -ENOMEM;
-	sparse->skimmed_start = from;
-	sparse->skimmed_end = WM_MIN(from + STEP, sparse->bytes.size);
-	return wm_unpacker_next(sparse->unpacker, sparse->skimmed, sparse->skimmed_end - from);
+	if (start - sparse->skimmed_start == RING)
+		sparse->skimmed_start += STEP;
+	return wm_unpacker_next(sparse->unpacker, sparse->skimmed + start % RING, end - start);
+}
+
+/* What is unpacked for the second time is kept, since it lies near what is wanted out of order. */
+static int unpack_step_towards(struct wm_sparse *sparse, uint64_t offset)
+{
+	if (wm_unpacker_approach(sparse->unpacker, offset) < 0)
+		return -ENOMEM;
+
+	uint64_t start = wm_unpacker_position(sparse->unpacker);
+	uint64_t end = WM_MIN(start + STEP, sparse->bytes.size);
+	bool is_new = start == sparse->frontier;
+
+	sparse->frontier = WM_MAX(sparse->frontier, end);
+	if (is_new && sparse->skimmed)
+		return skim_step(sparse, start, end);
+	return settle(
+		sparse, start, end,
+		wm_unpacker_next(sparse->unpacker, make_room(sparse, start, end), end - start));
+}
+
+/* Gets nearer to having the blocks from start to end, which are missing. */
+static int advance(struct wm_sparse *sparse, uint64_t start, uint64_t end)
+{
+	if (!sparse->unpacker)
+		return read_plain(sparse, start, end);
+	if (sparse->skimmed && start >= sparse->skimmed_start && start < sparse->frontier)
+		return copy_skimmed(sparse, start, WM_MIN(end, sparse->frontier));
+	return unpack_step_towards(sparse, start);
 }
 
 bool wm_sparse_fill_blocks(struct wm_sparse *sparse, uint64_t start, uint64_t end)
@@ -144,9 +158,7 @@ bool wm_sparse_fill_blocks(struct wm_sparse *sparse, uint64_t start, uint64_t en
 			return false;
 		for (to = WM_MAX(to, from); to < end && !sparse->has_block[to / BLOCK];)
 			to = WM_MIN(to + BLOCK, sparse->bytes.size);
-		note(sparse, !sparse->unpacker ? read_plain(sparse, from, to)
-			     : sparse->skimmed ? skim(sparse, from, to)
-					       : unpack_in_place(sparse, from));
+		note(sparse, advance(sparse, from, to));
 	}
 	return true;
 }
@@ -165,18 +177,13 @@ const char *wm_sparse_string(struct wm_sparse *sparse, uint64_t offset)
 	return (const char *)at(sparse, offset);
 }
 
-void wm_sparse_begin_skim(struct wm_sparse *sparse)
+void wm_sparse_skim(struct wm_sparse *sparse)
 {
 	/* zstd has no way to go back. */
 	if (!sparse->unpacker || sparse->stored.method != WM_STORED_ZLIB ||
-	    sparse->bytes.size < LARGE)
+	    sparse->bytes.size < SMALLEST_SKIMMED || sparse->skimmed)
 		return;
 	madvise(at(sparse, 0), mapped_size(sparse->bytes.size), MADV_NOHUGEPAGE);
-	sparse->skimmed = malloc(STEP);
-	sparse->skimmed_start = sparse->skimmed_end = 0;
-}
-
-void wm_sparse_end_skim(struct wm_sparse *sparse)
-{
-	free(wm_take(sparse->skimmed));
+	sparse->skimmed = malloc(RING);
+	sparse->skimmed_start = sparse->frontier;
 }

@@ -18,9 +18,9 @@ struct wm_sparse {
 	bool *has_block; /* NULL if it was read whole */
 	bool has_failed;
 	struct wm_unpacker *unpacker;
-	uint8_t *skimmed;       /* while skimming: the bytes that were unpacked last */
-	uint64_t skimmed_start; /* where they belong */
-	uint64_t skimmed_end;
+	uint64_t frontier;      /* nothing from here on has been unpacked */
+	uint8_t *skimmed;       /* a ring of the bytes before that; NULL unless it skims */
+	uint64_t skimmed_start; /* of the oldest in the ring */
 };
 
 /* section may be NULL. If it is, or cannot be read, sparse is empty. */
@@ -40,8 +40,7 @@ WM_INLINE bool wm_sparse_fill(struct wm_sparse *sparse, uint64_t start, uint64_t
 const char *wm_sparse_string(struct wm_sparse *sparse, uint64_t offset);
 
 /*
- * Between these two, parts are asked for in order, so what is unpacked on the way to one is not
- * kept. It can still be had later, for a little more than its own unpacking.
+ * Says that parts will mostly be asked for in order, so what is unpacked on the way to one need not
+ * be kept. To go back to it costs a second unpacking, of up to 2 MiB.
  */
-void wm_sparse_begin_skim(struct wm_sparse *sparse);
-void wm_sparse_end_skim(struct wm_sparse *sparse);
+void wm_sparse_skim(struct wm_sparse *sparse);
