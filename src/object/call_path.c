@@ -71,23 +71,39 @@ static struct wm_icf_group group_at(struct search *search, const struct side *si
 	return group;
 }
 
+/* Its side is NULL if this one has no such function, or none that another file could call. */
+static struct target named_in(struct search *search, struct side *side, const char *name,
+			      bool from_outside)
+{
+	struct wm_symtab *symtab = &side->functions->symtab;
+	const struct wm_symbol_name *entry;
+
+	if (failed(search, wm_symtab_find_name(symtab, name, &entry)) || !entry ||
+	    (from_outside && !entry->global))
+		return (struct target){};
+	return (struct target){ side,
+				entry->ambiguous ? NULL : wm_symtab_find(symtab, entry->start),
+				name };
+}
+
+static struct target imported(struct search *search, const struct side *from, const char *name)
+{
+	struct side *other = from == &search->caller ? &search->callee : &search->caller;
+
+	return other->object == from->object ? (struct target){}
+					     : named_in(search, other, name, true);
+}
+
 static struct target by_name(struct search *search, struct side *from, const char *name)
 {
-	struct side *sides[] = { from,
-				 from == &search->caller ? &search->callee : &search->caller };
+	struct target own = name ? named_in(search, from, name, false) : (struct target){ from };
 
-	for (size_t i = 0; name && i < WM_COUNT(sides); i++) {
-		struct wm_symtab *symtab = &sides[i]->functions->symtab;
-		const struct wm_symbol_name *entry;
-
-		if (!failed(search, wm_symtab_find_name(symtab, name, &entry)) && entry &&
-		    (!i || entry->global))
-			return (struct target){
-				sides[i],
-				entry->ambiguous ? NULL : wm_symtab_find(symtab, entry->start), name
-			};
-	}
-	return (struct target){ name ? NULL : from };
+	if (!own.side)
+		return imported(search, from, name);
+	/* A name alone does not tell a private function from the other file's public one. */
+	if (own.symbol && !own.symbol->global && imported(search, from, name).side)
+		own.symbol = NULL;
+	return own;
 }
 
 /* False unless a function or a stub starts at address. A stub without a name gives no symbol. */
@@ -107,7 +123,8 @@ static bool by_address(struct search *search, struct side *from, uint64_t addres
 				       &stub)) ||
 	    !stub)
 		return false;
-	*target = by_name(search, from, stub->target);
+	*target = stub->is_imported ? imported(search, from, stub->target)
+				    : by_name(search, from, stub->target);
 	return true;
 }
 

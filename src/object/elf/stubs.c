@@ -109,15 +109,16 @@ static int decode_arm64(struct wm_plt *plt, struct wm_cursor code, uint64_t addr
 	return 0;
 }
 
-static const char *relocation_target(struct wm_elf *elf, const struct wm_symtab *symtab,
-				     uint64_t info, uint64_t addend)
+static void name_stub(struct wm_stub *stub, struct wm_elf *elf, const struct wm_symtab *symtab,
+		      uint64_t info, uint64_t addend)
 {
 	uint32_t type = ELF64_R_TYPE(info);
 
 	if (type == R_X86_64_IRELATIVE || type == R_AARCH64_IRELATIVE) {
 		const struct wm_symbol *resolver = wm_symtab_find(symtab, addend);
 
-		return resolver && resolver->start == addend ? resolver->name : NULL;
+		stub->target = resolver && resolver->start == addend ? resolver->name : NULL;
+		return;
 	}
 
 	struct wm_elf_section_entry *symbols = wm_elf_section_of_type(elf, SHT_DYNSYM);
@@ -125,7 +126,8 @@ static const char *relocation_target(struct wm_elf *elf, const struct wm_symtab 
 	const char *name =
 		wm_elf_string(wm_elf_contents(elf, wm_elf_linked(elf, symbols)), entry.st_name);
 
-	return name[0] ? name : NULL;
+	stub->target = name[0] ? name : NULL;
+	stub->is_imported = name[0] && entry.st_shndx == SHN_UNDEF;
 }
 
 static int compare_slots(const void *a, const void *b)
@@ -149,8 +151,7 @@ static void name_stubs(struct wm_plt *plt, struct wm_elf *elf, const struct wm_s
 
 		for (size_t i = end - WM_MIN(end, 2); i < end; i++)
 			if (plt->stubs.items[i].slot == slot)
-				plt->stubs.items[i].target =
-					relocation_target(elf, symtab, info, addend);
+				name_stub(&plt->stubs.items[i], elf, symtab, info, addend);
 	}
 }
 

@@ -11,6 +11,7 @@ struct wm_stub {
 	uint64_t end;
 	uint64_t slot;      /* the address in the GOT that it jumps through */
 	const char *target; /* NULL if unknown */
+	bool is_imported;   /* this file does not define it, whatever private names it has */
 };
 
 /* Zero-initialised is empty. */
