@@ -24,9 +24,9 @@ static bool grow(struct wm_index *index)
 	return true;
 }
 
-bool wm_index_add(struct wm_index *index, uint32_t hash, size_t entry)
+bool wm_index_add_one_of(struct wm_index *index, uint32_t hash, size_t entry, size_t count)
 {
-	bool crowded = !index->slots || entry * 8 >= index->mask * 5;
+	bool crowded = !index->slots || count * 8 >= index->mask * 5;
 
 	if (entry >= INT32_MAX || (crowded && !grow(index)))
 		return false;

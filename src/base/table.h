@@ -54,8 +54,15 @@ WM_INLINE uint32_t wm_hash(const void *key, size_t size)
 	return (uint32_t)wm_hash_mix(state, 0);
 }
 
-/* Enters entry, which must be the next index and have a new key. */
-bool wm_index_add(struct wm_index *index, uint32_t hash, size_t entry);
+/* Enters entry, which must have a new key, in an index that has count others. */
+bool wm_index_add_one_of(struct wm_index *index, uint32_t hash, size_t entry, size_t count);
+
+/* The same, where all the entries before it are there. */
+static inline bool wm_index_add(struct wm_index *index, uint32_t hash, size_t entry)
+{
+	return wm_index_add_one_of(index, hash, entry, entry);
+}
+
 /* Forgets entry, and renumbers last, the highest index, to take its place. */
 void wm_index_remove(struct wm_index *index, size_t entry, uint32_t hash, size_t last,
 		     uint32_t last_hash);

@@ -18,10 +18,8 @@ struct wm_tree {
 	struct wm_edge *items; /* to each node; the first is the root's */
 	size_t count;
 	size_t capacity;
-	WM_TABLE(struct wm_fork {
-		struct wm_edge key;
-		uint32_t node;
-	}) forks;
+	struct wm_index forks; /* finds the nodes that do not follow their parents */
+	size_t fork_count;
 };
 
 /* Gives an empty tree its root, whose parent and label are WM_NONE. */
@@ -32,8 +30,9 @@ static inline bool wm_tree_plant(struct wm_tree *tree)
 
 static inline void wm_tree_free(struct wm_tree *tree)
 {
-	wm_vec_free(tree);
-	wm_table_free(&tree->forks);
+	free(tree->items);
+	free(tree->forks.slots);
+	*tree = (struct wm_tree){};
 }
 
 /* The child of a node of the tree, or WM_NONE. */
@@ -46,9 +45,10 @@ WM_INLINE uint32_t wm_tree_find(const struct wm_tree *tree, struct wm_edge edge)
 	if (memcmp(&tree->items[next], &edge, sizeof(edge)) == 0)
 		return next;
 
-	const struct wm_fork *fork = wm_table_get(&tree->forks, &edge);
+	const struct wm_edge *fork =
+		wm_table_search(&tree->forks, tree->items, sizeof(edge), &edge, sizeof(edge));
 
-	return fork ? fork->node : WM_NONE;
+	return fork ? wm_table_id(tree, fork) : WM_NONE;
 }
 
 /* Adds a child that is not there yet. WM_NONE when memory runs out. */
@@ -59,11 +59,10 @@ WM_INLINE uint32_t wm_tree_add(struct wm_tree *tree, struct wm_edge edge)
 	if (node >= INT32_MAX || !wm_vec_reserve(tree, tree->count + 1))
 		return WM_NONE;
 	if (node != edge.parent + 1) {
-		struct wm_fork *fork = wm_table_put(&tree->forks, &edge);
-
-		if (!fork)
+		if (!wm_index_add_one_of(&tree->forks, wm_hash(&edge, sizeof(edge)), node,
+					 tree->fork_count))
 			return WM_NONE;
-		fork->node = node;
+		tree->fork_count++;
 	}
 	tree->items[tree->count++] = edge;
 	return node;

@@ -165,7 +165,7 @@ TEST(a_tree_agrees_with_a_table_and_hashes_one_node_for_each_path)
 			assert_int_equal(node, wm_table_id(&table, entry) + 1);
 		}
 	}
-	assert_true(tree.count > PATHS && tree.forks.count < PATHS);
+	assert_true(tree.count > PATHS && tree.fork_count < PATHS);
 	wm_table_free(&table);
 }
 
