@@ -2,9 +2,10 @@
 
 #include <sys/prctl.h>
 
+#include "base/memory.h"
 #include "unwind/walk.h"
 
-enum { CACHE_LINE = 64, PREFETCH_SIZE = 2048 };
+enum { USUAL_DEPTH = WM_KIB(2), MOST_PREFETCHED = WM_KIB(8), REGION_BITS = 20, REGIONS = 61 };
 
 struct wm_unwinder {
 	struct wm_rules rules;
@@ -12,6 +13,7 @@ struct wm_unwinder {
 	uint64_t own_vector_granules;
 	struct wm_outer_frames outer[WM_OUTER_SLOTS];
 	struct wm_jit_fp_usage jit_fp[WM_FP_USAGE_SLOTS];
+	uint64_t stack_ends[REGIONS]; /* where the last walk from each region of addresses ended */
 	uint64_t addresses[WM_MAX_FRAMES];
 	struct wm_resumption resumption;
 };
@@ -77,10 +79,21 @@ static const struct wm_isa *isa_for(struct wm_unwinder *unwinder,
 	return &unwinder->arm64;
 }
 
-/* A copy in a file is cold, and each frame leads to the next: unaided, the misses come in turn. */
-WM_INLINE void prefetch(struct wm_bytes stack)
+static uint64_t *stack_end_near(struct wm_unwinder *unwinder, uint64_t sp)
 {
-	for (size_t at = 0; at < WM_MIN(stack.size, (size_t)PREFETCH_SIZE); at += CACHE_LINE)
+	return &unwinder->stack_ends[(sp >> REGION_BITS) % REGIONS];
+}
+
+/*
+ * A copy in a file is cold, and each frame leads to the next: unaided, the misses come in turn. Its
+ * frames most likely end where the thread's last ones did.
+ */
+WM_INLINE void prefetch(struct wm_bytes stack, uint64_t sp, uint64_t likely_end)
+{
+	size_t depth = likely_end - sp < WM_BIT(REGION_BITS) ? likely_end - sp : USUAL_DEPTH;
+
+	depth = WM_MIN(WM_MIN(depth + WM_CACHE_LINE, (size_t)MOST_PREFETCHED), stack.size);
+	for (size_t at = 0; at < depth; at += WM_CACHE_LINE)
 		__builtin_prefetch(stack.data + at);
 }
 
@@ -127,13 +140,19 @@ int wm_unwind(struct wm_unwinder *unwinder, const struct wm_snapshot *snapshot,
 				.addresses = unwinder->addresses };
 
 	*result = (struct wm_unwound){ .addresses = walk.addresses, .end = WM_UNWIND_STUCK };
-	prefetch(snapshot->stack);
 	if (!walk.isa || !start(&walk, snapshot))
 		return 0;
 	rules->isa = walk.isa;
 	rules->map = map;
 	rules->stacks++;
 	rules->out_of_memory = false;
+
+	uint64_t *end = stack_end_near(unwinder, walk.frame.sp);
+
+	/* The first rule is needed first, and would wait behind the copy. */
+	__builtin_prefetch(wm_rules_slot(rules, walk.frame.pc, wm_rules_tag(rules, true)));
+	prefetch(snapshot->stack, walk.frame.sp, *end);
+
 	const struct wm_walk_frame first = walk.frame;
 	enum wm_outcome outcome = wm_walk_run(&walk);
 
@@ -143,6 +162,7 @@ int wm_unwind(struct wm_unwinder *unwinder, const struct wm_snapshot *snapshot,
 		outcome = wm_walk_run(&walk);
 	}
 	result->depth = walk.stack.start == first.sp ? walk.frame.sp - first.sp : 0;
+	*end = first.sp + result->depth;
 
 	size_t depth = walk.count;
 	bool whole = outcome == WM_AT_ROOT ||
