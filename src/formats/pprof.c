@@ -29,7 +29,8 @@ enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4, FUNCTION_START_LINE };
 
-enum { WIRE_VARINT = 0, WIRE_BYTES = 2, WIRE_BITS = 3, GZIP_LEVEL = 4 };
+enum { WIRE_VARINT = 0, WIRE_BYTES = 2, WIRE_BITS = 3 };
+enum { USUAL_LEVEL = 4, QUICKEST_LEVEL = 1, DEFLATE_WINDOW = 32 << 10 };
 
 struct exporter {
 	struct wm_thread_samples thread_samples;
@@ -42,6 +43,12 @@ struct exporter {
 		struct wm_bytes label; /* as a field of a sample, once it has been written */
 	}) span_names;
 	struct wm_arena labels;
+	/* Neighbouring samples are mostly inside the same spans. */
+	uint64_t last_answer; /* of the index */
+	uint32_t last_set;
+	uint32_t written_set;
+	struct wm_out set_labels; /* of written_set */
+	bool repeats_too_far;     /* for deflate to find */
 	WM_TABLE(struct row {
 		struct row_key {
 			uint32_t thread_log;
@@ -81,6 +88,7 @@ static void exporter_free(struct exporter *exporter)
 	wm_out_free(&exporter->profile);
 	wm_out_free(&exporter->message);
 	wm_out_free(&exporter->part);
+	wm_out_free(&exporter->set_labels);
 }
 
 static void put_number(struct wm_out *out, unsigned field, uint64_t value)
@@ -117,6 +125,8 @@ static uint32_t span_set_at(struct exporter *exporter, int32_t tid, uint64_t tim
 
 	if (!spans || !wm_tree_plant(&exporter->span_sets))
 		return WM_NONE;
+	if (exporter->last_answer == exporter->span_index.answers)
+		return exporter->last_set;
 	wm_vec_each(span, spans) {
 		const struct span_name *name = wm_table_put(&exporter->span_names, &span->name);
 
@@ -127,6 +137,8 @@ static uint32_t span_set_at(struct exporter *exporter, int32_t tid, uint64_t tim
 		if (id == WM_NONE)
 			break;
 	}
+	exporter->last_answer = exporter->span_index.answers;
+	exporter->last_set = id;
 	return id;
 }
 
@@ -207,12 +219,30 @@ static void write_span_label(struct exporter *exporter, struct span_name *name)
 							  name->label.size);
 }
 
+static void write_span_labels(struct exporter *exporter, uint32_t set)
+{
+	const struct wm_edge *sets = exporter->span_sets.items;
+	struct wm_out *message = &exporter->message, *kept = &exporter->set_labels;
+	size_t start = message->size;
+
+	if (set == exporter->written_set && !kept->error) {
+		wm_out_bytes(message, kept->data, kept->size);
+		return;
+	}
+	exporter->written_set = set;
+	for (; set; set = sets[set].parent)
+		write_span_label(exporter, &exporter->span_names.items[sets[set].label]);
+	kept->size = 0;
+	if (!message->error)
+		wm_out_bytes(kept, message->data + start, message->size - start);
+	exporter->repeats_too_far |= kept->size > DEFLATE_WINDOW;
+}
+
 static void write_sample(struct exporter *exporter, const struct row *row, uint32_t main_event)
 {
 	const struct wm_thread_samples *thread_samples = &exporter->thread_samples;
 	const struct wm_thread_log *thread_log =
 		&thread_samples->thread_logs.items[row->key.thread_log];
-	const struct wm_edge *sets = exporter->span_sets.items;
 
 	for (uint32_t node = row->key.node; wm_node_is_frame(&thread_samples->tree, node);
 	     node = wm_node_caller(&thread_samples->tree, node))
@@ -228,8 +258,7 @@ static void write_sample(struct exporter *exporter, const struct row *row, uint3
 	write_label(exporter, "thread", thread_log->name, 0);
 	write_label(exporter, "pid", NULL, thread_log->pid);
 	write_label(exporter, "tid", NULL, thread_log->tid);
-	for (uint32_t set = row->key.spans; set; set = sets[set].parent)
-		write_span_label(exporter, &exporter->span_names.items[sets[set].label]);
+	write_span_labels(exporter, row->key.spans);
 	put_bytes(&exporter->profile, PROFILE_SAMPLE, &exporter->message);
 }
 
@@ -318,9 +347,9 @@ static int write_profile(struct exporter *exporter)
 	return exporter->profile.error;
 }
 
-static int write_gzip(const struct wm_out *data, struct wm_out *out)
+static int write_gzip(const struct wm_out *data, int level, struct wm_out *out)
 {
-	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(GZIP_LEVEL);
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(level);
 	size_t room = compressor ? libdeflate_gzip_compress_bound(compressor, data->size) : 0;
 	WM_AUTO_FREE void *packed = compressor ? malloc(room) : NULL;
 
@@ -337,7 +366,8 @@ int wm_export_pprof(struct wm_profile *profile, struct wm_out *out, struct wm_er
 	WM_CLEANUP(exporter_free)
 	struct exporter exporter = { .profile = WM_OUT_MEMORY,
 				     .message = WM_OUT_MEMORY,
-				     .part = WM_OUT_MEMORY };
+				     .part = WM_OUT_MEMORY,
+				     .set_labels = WM_OUT_MEMORY };
 	int rc = wm_thread_samples_measure(profile, WM_BY(DSO) | WM_BY(SYMBOL) | WM_BY(SRCLINE),
 					   &exporter.thread_samples, err);
 
@@ -351,5 +381,7 @@ int wm_export_pprof(struct wm_profile *profile, struct wm_out *out, struct wm_er
 	if (rc == 0)
 		rc = write_profile(&exporter);
 	wm_tree_free(&exporter.span_sets);
-	return rc < 0 ? rc : write_gzip(&exporter.profile, out);
+	return rc < 0 ? rc
+		      : write_gzip(&exporter.profile,
+				   exporter.repeats_too_far ? QUICKEST_LEVEL : USUAL_LEVEL, out);
 }

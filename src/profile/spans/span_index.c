@@ -4,6 +4,7 @@ static bool add_window(struct wm_span_index *index, int32_t tid, struct wm_windo
 {
 	struct wm_thread_spans *thread = wm_table_put(&index->threads, &tid);
 
+	index->answered = NULL;
 	return thread && wm_vec_push(&thread->all, window);
 }
 
@@ -129,15 +130,26 @@ const wm_window_vec *wm_span_index_at(struct wm_span_index *index, int32_t tid, 
 {
 	struct wm_thread_spans *thread = wm_table_get(&index->threads, &tid);
 
+	if (thread && thread == index->answered && time >= thread->asked &&
+	    time <= index->answered_until)
+		return &index->longest;
+	index->answers++;
+	index->answered = NULL;
 	index->longest.count = 0;
 	if (!thread)
 		return &index->longest;
 	if (!advance(index, thread, time))
 		return NULL;
 	index->pass++;
-	wm_vec_each(span, &thread->open)
+	index->answered_until = thread->begun < thread->all.count
+					? thread->all.items[thread->begun].begin - 1
+					: UINT64_MAX;
+	wm_vec_each(span, &thread->open) {
+		index->answered_until = WM_MIN(index->answered_until, span->end);
 		if (!keep_longest(index, span))
 			return NULL;
+	}
+	index->answered = thread;
 	return &index->longest;
 }
 

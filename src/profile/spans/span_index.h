@@ -24,6 +24,9 @@ struct wm_span_index {
 		wm_window_vec open;
 	}) threads;
 	wm_window_vec longest;
+	const struct wm_thread_spans *answered; /* whose those are, */
+	uint64_t answered_until;                /* and the last time that they hold for */
+	uint64_t answers;                       /* moves whenever longest may have changed */
 	/* Which names a pass over a thread's open spans has met, so that none is searched for. */
 	WM_TABLE(struct wm_met_name {
 		const char *key;
