@@ -49,8 +49,8 @@ struct wm_profile_options {
 	bool heap;                 /* its blocks are kept; a measure of the heap implies this */
 	bool wakers;               /* under each wait of the elapsed measures, who ended it */
 	bool folds_idle;           /* they leave out the threads that only wait for work */
-	bool threads_choose_spans; /* the filter's threads choose only signposts; all samples and
-				      waits stay */
+	bool threads_choose_spans; /* the filter's threads and time choose only signposts; all
+				      samples and waits stay, since a cause can be anywhere */
 	unsigned signposts;        /* WM_SIGNPOSTS_*: what to do with them; they are never items */
 };
 

@@ -12,14 +12,19 @@ static bool is_inside_spans(const struct wm_profile *profile, int32_t tid, uint6
 	       wm_span_index_holds(&profile->span_windows, tid, time);
 }
 
+WM_INLINE bool is_in_window(const struct wm_profile *profile, uint64_t time)
+{
+	return (time >= profile->window_start && time <= profile->window_end) ||
+	       profile->options.threads_choose_spans;
+}
+
 WM_INLINE bool takes(const struct wm_profile *profile, const struct wm_emitter_key *thread,
 		     uint64_t time)
 {
-	return !profile->filtered ||
-	       (time >= profile->window_start && time <= profile->window_end &&
-		wm_filter_takes_thread(&profile->options.filter, thread->pid, thread->tid,
-				       thread->comm) &&
-		is_inside_spans(profile, thread->tid, time));
+	return !profile->filtered || (is_in_window(profile, time) &&
+				      wm_filter_takes_thread(&profile->options.filter, thread->pid,
+							     thread->tid, thread->comm) &&
+				      is_inside_spans(profile, thread->tid, time));
 }
 
 bool wm_profile_takes_record(const struct wm_profile *profile, const struct wm_item *item)

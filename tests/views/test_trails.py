@@ -6,7 +6,7 @@ import shutil
 import struct
 
 import pytest
-from scene import CARRIER, PID, Scene, varints
+from scene import CARRIER, PID, START, Scene, varints
 from support import ask, waymark
 
 A, B, C, D = range(PID, PID + 4)
@@ -109,13 +109,13 @@ def test_the_text_gives_the_way_and_one_spans_story():
     ]
 
 
-def barging():
+def barging(first_waits_from=900):
     """The holder wakes one waiter. A thread that was elsewhere takes the lock first, and wakes the other."""
     scene = start("holder", "first", "second", "barger")
     scene.run(100, A, "main rebuild", 5900)
     scene.run(100, D, "main unrelated", 5900)
     scene.run(6000, D, "main count", 500)
-    wait_on(scene, 900, B, f"reader get {LOCK}", 0x4000, 5100, (A, "main unlock"))
+    wait_on(scene, first_waits_from, B, f"reader get {LOCK}", 0x4000, 6000 - first_waits_from, (A, "main unlock"))
     wait_on(scene, 1000, C, f"reader get {LOCK}", 0x4000, 5500, (D, "main unlock"))
     wait_on(scene, 6100, B, "reader idle pthread_cond_wait", 0x5000, 9000, (A, "main signal"))
     scene.span("request", 1000, 6500, C)
@@ -144,6 +144,39 @@ def test_locks_give_each_holder_the_waiting_that_it_caused():
     ] * 2
     assert "held 95% holder cpu main > rebuild" in " ".join(waymark("locks", *names).stdout.split())
     assert "see explain" in waymark("locks", "--span", "request", status=2).stderr
+
+
+def between(begin, end):
+    return "--time", f"{(START + begin) / 1e6:.6f},{(START + end) / 1e6:.6f}"
+
+
+def test_a_range_of_time_changes_no_locks_holder():
+    names = barging(first_waits_from=4000).save()
+    for begin, end, expected in (
+        (0, 3000, {"holder": 2000}),
+        (2000, 6200, {"holder": 6000, "barger": 200}),
+        (6100, 6200, {"barger": 100}),
+    ):
+        (lock,) = ask("locks", *names, *between(begin, end))["locks"]
+        assert {party["comm"]: party["ns"] / US for party in lock["holders"]} == expected
+        assert lock["wait_ns"] == sum(expected.values()) * US
+    assert ask("locks", *names, *between(7000, 8000))["locks"] == []
+
+
+def test_a_range_of_time_changes_no_origin():
+    scene = barging()
+    scene.span("early", 1000, 3000, C)
+    for flags in (), between(0, 3500):
+        assert origins(scene, "--span", "early", *flags) == {("cpu", "holder", "main rebuild"): 2000}
+
+
+def test_a_wait_without_a_stack_is_told_by_others_outside_the_range_of_time():
+    scene = start("holder", "waiter")
+    scene.run(100, A, "main rebuild", 8000)
+    wait_on(scene, 1000, B, f"main {LOCK}", 0x4000, 1000, (A, "main unlock"))
+    wait_on(scene, 5000, B, "", 0x4000, 700, (A, "main unlock"))
+    (lock,) = ask("locks", *scene.save(), *between(4000, 7000))["locks"]
+    assert (lock["name"], lock["waits"], lock["wait_ns"]) == ("0x4000", 1, 700 * US)
 
 
 @pytest.mark.parametrize("hogs", [False, True])

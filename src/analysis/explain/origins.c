@@ -73,7 +73,9 @@ static int take_piece(void *context, const struct wm_piece *piece)
 static uint64_t stride_of(const struct wm_explanation *explanation, enum wm_side side)
 {
 	const struct wm_pool *pool = &explanation->pools[side];
-	double length = (double)(explanation->timeline->end - explanation->timeline->begin) + 1;
+	const struct wm_timeline *timeline = explanation->timeline;
+	struct wm_window time = wm_timeline_clip(timeline, timeline->begin, timeline->end);
+	double length = (double)(time.end - time.begin) + 1;
 	uint64_t stride = (uint64_t)((double)pool->count * (double)pool->mean / length / MOST_OPEN);
 
 	return WM_MAX(WM_MIN(stride, pool->count / FEWEST_TRACED), (uint64_t)1);

@@ -57,35 +57,35 @@ static bool make_claim(struct search *search, uint32_t lock, enum wm_lock_role r
 }
 
 static int add_wait(struct search *search, uint32_t lock, uint32_t thread,
-		    const struct wm_stretch_cursor *at)
+		    const struct wm_stretch *wait, struct wm_window time)
 {
 	struct wm_contention *contention = &search->locks->all.items[lock];
 	edge_vec *edges = &search->edges.items[lock];
-	uint32_t waker = at->shape->waker.thread;
+	uint32_t waker = wait->waker.thread;
 	struct wm_claim claim;
 
 	contention->waits++;
-	contention->time += at->end - at->begin;
-	contention->longest = WM_MAX(contention->longest, at->end - at->begin);
+	contention->time += time.end - time.begin;
+	contention->longest = WM_MAX(contention->longest, time.end - time.begin);
 	if (!make_claim(search, lock, WM_WAITER, thread, 1, &claim))
 		return -ENOMEM;
 
-	int rc = wm_portions_add_wait(&search->portions, &claim, WM_STATE_BLOCKED, at->shape,
-				      at->begin, at->end);
+	int rc = wm_portions_add_wait(&search->portions, &claim, WM_STATE_BLOCKED, wait, time.begin,
+				      time.end);
 
 	if (rc == 0 && search->index.locks.items[lock].releases.count)
-		return wm_vec_push(edges, (struct edge){ at->begin, 1 }) &&
-				       wm_vec_push(edges, (struct edge){ at->end, -1 })
+		return wm_vec_push(edges, (struct edge){ time.begin, 1 }) &&
+				       wm_vec_push(edges, (struct edge){ time.end, -1 })
 			       ? 0
 			       : -ENOMEM;
 	/* Without the lock's releases, each wait has only its own word for who held it. */
 	if (rc < 0 || !wm_waker_is_thread(waker)) {
-		contention->unattributed += at->end - at->begin;
+		contention->unattributed += time.end - time.begin;
 		return rc;
 	}
 	return make_claim(search, lock, WM_HOLDER, waker, 1, &claim)
-		       ? wm_portions_add_thread(&search->portions, &claim, waker, at->begin,
-						at->end)
+		       ? wm_portions_add_thread(&search->portions, &claim, waker, time.begin,
+						time.end)
 		       : -ENOMEM;
 }
 
@@ -98,16 +98,18 @@ static int add_waits(struct search *search, uint32_t thread)
 	if (!wm_filter_takes_thread(wm_profile_filter(timeline->profile), track->pid, track->tid,
 				    track->name))
 		return 0;
-	wm_each_stretch(at, &timeline->shapes, &track->stretches, 0, UINT64_MAX) {
+	wm_each_chosen_stretch(at, timeline, track) {
 		const struct wm_lock *lock = wm_lock_of(&search->index, &at);
+		struct wm_window time = wm_timeline_clip(timeline, at.begin, at.end);
 
+		if (rc < 0 || time.begin == time.end)
+			continue;
 		if (lock)
-			rc = rc
-				     ?: add_wait(search, wm_table_id(&search->index.locks, lock),
-						 thread, &at);
+			rc = add_wait(search, wm_table_id(&search->index.locks, lock), thread,
+				      at.shape, time);
 		else if (at.shape->state == WM_STATE_BLOCKED && !at.shape->stack &&
 			 !at.shape->object && !at.shape->left_out)
-			search->locks->unclassified += at.end - at.begin;
+			search->locks->unclassified += time.end - time.begin;
 	}
 	return rc;
 }

@@ -40,8 +40,8 @@ struct wm_locks {
 	struct wm_strings strings;
 };
 
-/* The timeline has all threads; its profile's filter chooses the waiters. Free locks even on
- * failure. */
+/* The timeline has all threads and times; its profile's filter chooses the waits. Free locks even
+ * on failure. */
 int wm_locks_find(const struct wm_timeline *timeline, struct wm_locks *locks, struct wm_error *err);
 void wm_locks_free(struct wm_locks *locks);
 

@@ -8,12 +8,14 @@ static int add_span(struct wm_timeline *timeline, uint32_t site, uint32_t thread
 		    uint64_t end)
 {
 	const struct wm_track *track = &timeline->tracks.items[thread];
+	struct wm_window time = wm_timeline_clip(timeline, begin, end);
 
-	if (begin >= end)
+	if (time.begin == time.end)
 		return 0;
 	return wm_signposts_make_span(
 		&timeline->profile->signposts, site,
-		(struct wm_emitter_key){ track->pid, track->tid, track->name }, begin, end);
+		(struct wm_emitter_key){ track->pid, track->tid, track->name }, time.begin,
+		time.end);
 }
 
 static bool sleeps(const struct wm_states *states, const struct wm_stretch *shape)
@@ -28,8 +30,7 @@ static int add_busy_spans(struct wm_timeline *timeline, uint32_t site, uint32_t 
 	uint64_t begin = 0, end = 0;
 	int rc = 0;
 
-	wm_each_stretch(at, &timeline->shapes, &timeline->tracks.items[thread].stretches, 0,
-			UINT64_MAX) {
+	wm_each_chosen_stretch(at, timeline, &timeline->tracks.items[thread]) {
 		if (at.begin > end || sleeps(states, at.shape)) {
 			rc = rc ?: add_span(timeline, site, thread, begin, end);
 			begin = sleeps(states, at.shape) ? at.end : at.begin;
@@ -53,16 +54,32 @@ int wm_timeline_make_busy_spans(struct wm_timeline *timeline, struct wm_error *e
 	return rc;
 }
 
+/* Within the chosen time; 0 if it is never seen then. */
+static uint64_t last_seen(const struct wm_timeline *timeline, uint32_t thread)
+{
+	uint64_t end = 0;
+
+	wm_each_chosen_stretch(at, timeline, &timeline->tracks.items[thread])
+		end = at.end;
+	return WM_MIN(end, timeline->chosen.end);
+}
+
 /* Of the command's process, the thread that is seen last. */
 static uint32_t last_thread(const struct wm_timeline *timeline, uint32_t command)
 {
 	const struct wm_track *tracks = timeline->tracks.items;
+	uint64_t latest = last_seen(timeline, command);
 	uint32_t last = command;
 
-	for (uint32_t thread = 0; thread < timeline->tracks.count; thread++)
-		if (tracks[thread].pid == tracks[command].pid &&
-		    tracks[thread].stretches.end > tracks[last].stretches.end)
+	for (uint32_t thread = 0; thread < timeline->tracks.count; thread++) {
+		uint64_t seen =
+			tracks[thread].pid == tracks[command].pid ? last_seen(timeline, thread) : 0;
+
+		if (seen > latest) {
+			latest = seen;
 			last = thread;
+		}
+	}
 	return last;
 }
 
@@ -81,9 +98,7 @@ int wm_timeline_make_elapsed_span(struct wm_timeline *timeline, struct wm_error 
 
 	uint32_t last = last_thread(timeline, states->command);
 
-	rc = add_span(timeline, site, last,
-		      WM_MAX(states->command_began, timeline->profile->window_start),
-		      timeline->tracks.items[last].stretches.end);
+	rc = add_span(timeline, site, last, states->command_began, last_seen(timeline, last));
 	return rc < 0 || timeline->profile->signposts.spans.count
 		       ? rc
 		       : wm_fail(err, ENODATA, "it has no switches of its command");
@@ -98,7 +113,7 @@ bool wm_timeline_is_of_a_job(const struct wm_timeline *timeline)
 	wm_vec_each(track, &timeline->tracks) {
 		uint64_t count = 0;
 
-		wm_each_stretch(at, &timeline->shapes, &track->stretches, 0, UINT64_MAX)
+		wm_each_chosen_stretch(at, timeline, track)
 			count += sleeps(states, at.shape) &&
 				 !wm_waker_is_thread(at.shape->waker.thread);
 		if (count >= most)

@@ -109,6 +109,8 @@ static int pass_filtered(void *context, uint32_t id, const struct wm_stretch *st
 	if (!profile->start_time)
 		wm_time_range_resolve(&filter->time, profile->header, stretch->end, &window.begin,
 				      &window.end, &ignored);
+	else if (profile->options.threads_choose_spans)
+		window = (struct wm_window){ .end = UINT64_MAX };
 	part.begin = WM_MAX(part.begin, window.begin);
 	part.end = WM_MIN(part.end, window.end);
 	if (part.begin >= part.end ||

@@ -165,7 +165,12 @@ int wm_timeline_add_sample(struct wm_timeline *timeline, int32_t tid, struct wm_
 
 int wm_timeline_end(struct wm_timeline *timeline)
 {
-	timeline->cpu_event = wm_profile_cpu_event(timeline->profile);
+	const struct wm_profile *profile = timeline->profile;
+
+	timeline->cpu_event = wm_profile_cpu_event(profile);
+	timeline->chosen = profile->start_time ? (struct wm_window){ NULL, profile->window_start,
+								     profile->window_end }
+					       : (struct wm_window){ .end = UINT64_MAX };
 	return add_emitters(timeline) ?: name_tracks(timeline);
 }
 

@@ -55,6 +55,7 @@ struct wm_timeline {
 	wm_shape_table shapes;
 	uint64_t begin; /* of all samples, stretches and signposts; 0 without any */
 	uint64_t end;
+	struct wm_window chosen;            /* by the filter; see threads_choose_spans */
 	WM_VEC(struct wm_kept_loss) losses; /* those whose time is known */
 	uint32_t cpu_event;                 /* whose samples stand for CPU time, or WM_NONE */
 };
@@ -81,6 +82,19 @@ int wm_timeline_need_switches(const struct wm_timeline *timeline, struct wm_erro
 /* The track of a signpost that this emitter made at this time. WM_NONE for an emitter of WM_NONE.
  */
 uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t emitter, uint64_t time);
+
+/* Visits a track's stretches that overlap the chosen time. */
+#define wm_each_chosen_stretch(cursor, timeline, track)                   \
+	wm_each_stretch(cursor, &(timeline)->shapes, &(track)->stretches, \
+			(timeline)->chosen.begin, (timeline)->chosen.end)
+
+/* The part of a time that is chosen. It may be empty. */
+static inline struct wm_window wm_timeline_clip(const struct wm_timeline *timeline, uint64_t begin,
+						uint64_t end)
+{
+	begin = WM_MAX(begin, timeline->chosen.begin);
+	return (struct wm_window){ NULL, begin, WM_MAX(begin, WM_MIN(end, timeline->chosen.end)) };
+}
 
 /* The stretch that holds this time. Its shape is NULL if there is none. */
 struct wm_stretch_cursor wm_timeline_stretch_at(const struct wm_timeline *timeline, uint32_t thread,
