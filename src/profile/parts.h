@@ -38,6 +38,12 @@ static inline bool wm_item_is_gap(const struct wm_profile *profile, const struct
 	return item == &profile->gap_item;
 }
 
+/* Frees the stacks of a profile that has been read, once they have all been named. */
+static inline void wm_profile_forget_stacks(struct wm_profile *profile)
+{
+	wm_stacks_free(&profile->stacks);
+}
+
 /* These two add to the options, before the first item is read. */
 static inline void wm_profile_want_signposts(struct wm_profile *profile, unsigned wanted)
 {

@@ -170,18 +170,19 @@ static double period_of_measure(const struct wm_profile *profile, const struct w
 					  : (double)attr->sample_period;
 }
 
-static int read_measure(struct wm_diff *diff, int side, struct wm_call_tree *tree, uint32_t *event,
+static int read_measure(struct wm_diff *diff, int side, struct wm_diff_input *input,
 			struct wm_error *err)
 {
 	struct wm_profile *profile = diff->sides[side].profile;
+	struct wm_call_tree *tree = &input->tree;
 	int rc = wm_profile_summarise(profile, WM_BY(DSO) | WM_BY(SYMBOL), tree, err);
 
 	if (rc < 0)
 		return rc;
-	*event = wm_profile_measured_event(profile);
-	diff->sides[side].event = &wm_profile_header(profile)->events.items[*event];
+	input->event = wm_profile_measured_event(profile);
+	diff->sides[side].event = &wm_profile_header(profile)->events.items[input->event];
 	diff->periods[side] = period_of_measure(profile, tree);
-	return 0;
+	return wm_diff_input_shrink(input);
 }
 
 /* What made-up times, as of folded stacks, would give is no duration. */
@@ -195,10 +196,11 @@ static uint64_t elapsed_in(const struct wm_profile *profile)
 	return begin && end > begin && !wm_holds_sums(profile) ? end - begin : 0;
 }
 
-static int read_side(struct wm_diff *diff, int side, struct wm_call_tree *tree, uint32_t *event,
+static int read_side(struct wm_diff *diff, int side, struct wm_diff_input *input,
 		     struct wm_error *err)
 {
 	struct wm_profile *profile = diff->sides[side].profile;
+	struct wm_call_tree *tree = &input->tree;
 	WM_CLEANUP(wm_tally_free) struct wm_tally tally = {};
 	WM_AUTO_VEC WM_VEC(struct weight_sums) sums = {};
 	const struct wm_item *item;
@@ -220,13 +222,14 @@ static int read_side(struct wm_diff *diff, int side, struct wm_call_tree *tree, 
 	}
 	if (rc < 0)
 		return rc;
-	*event = wm_profile_main_event(profile, tree);
-	if (*event < sums.count) {
-		diff->sides[side].event = &wm_profile_header(profile)->events.items[*event];
-		diff->periods[side] =
-			sums.items[*event].squared / fmax(sums.items[*event].plain, 1);
+
+	uint32_t event = input->event = wm_profile_main_event(profile, tree);
+
+	if (event < sums.count) {
+		diff->sides[side].event = &wm_profile_header(profile)->events.items[event];
+		diff->periods[side] = sums.items[event].squared / fmax(sums.items[event].plain, 1);
 	}
-	return wm_call_tree_fill(tree, profile, &tally);
+	return wm_diff_input_fill(input, profile, &tally);
 }
 
 /*
@@ -393,12 +396,9 @@ int wm_diff_build(struct wm_diff *diff, struct wm_error *err)
 	int rc = 0;
 
 	for (int side = 0; side < WM_DIFF_SIDES && rc == 0; side++) {
-		struct wm_diff_input *input = &inputs[side];
-
-		rc = (wm_diff_measure(diff) ? read_measure : read_side)(diff, side, &input->tree,
-									&input->event, err);
-		if (rc == 0)
-			rc = wm_diff_input_shrink(input);
+		rc = (wm_diff_measure(diff) ? read_measure : read_side)(diff, side, &inputs[side],
+									err);
+		wm_profile_forget_stacks(diff->sides[side].profile);
 		diff->sides[side].elapsed = elapsed_in(diff->sides[side].profile);
 	}
 	if (rc == 0)

@@ -77,7 +77,10 @@ struct wm_diff {
 	struct wm_strings strings;
 };
 
-/* Reads both profiles, which were opened with WM_SIGNPOSTS_KEEP and must outlive the diff. */
+/*
+ * Reads both profiles, which were opened with WM_SIGNPOSTS_KEEP and must outlive the diff. They
+ * have no stacks afterwards.
+ */
 int wm_diff_build(struct wm_diff *diff, struct wm_error *err);
 void wm_diff_free(struct wm_diff *diff);
 
@@ -133,6 +136,9 @@ struct wm_diff_input {
 
 /* Lists the leaves of its finished tree, and frees that tree's weights. */
 int wm_diff_input_shrink(struct wm_diff_input *input);
+/* Or makes both from a tally. Stacks that differ only in their addresses stay leaves apart. */
+int wm_diff_input_fill(struct wm_diff_input *input, struct wm_profile *profile,
+		       const struct wm_tally *tally);
 void wm_diff_input_free(struct wm_diff_input *input);
 /* Uses up the inputs' nodes. */
 int wm_diff_merge(struct wm_diff *diff, struct wm_diff_input inputs[WM_DIFF_SIDES]);

@@ -125,6 +125,24 @@ int wm_diff_input_shrink(struct wm_diff_input *input)
 	return 0;
 }
 
+int wm_diff_input_fill(struct wm_diff_input *input, struct wm_profile *profile,
+		       const struct wm_tally *tally)
+{
+	WM_AUTO_VEC WM_VEC(struct wm_placement) places = {};
+	struct wm_cell cell;
+
+	for (size_t position = 0; wm_tally_next(tally, &position, &cell);)
+		if (!wm_vec_push(&places,
+				 (struct wm_placement){ cell.key.context, cell.key.stack }) ||
+		    !wm_vec_push(&input->leaves, (struct wm_diff_leaf){ .self = cell.weight }))
+			return -ENOMEM;
+	if (wm_call_tree_locate(&input->tree, profile, places.items, places.count) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < places.count; i++)
+		input->leaves.items[i].node = places.items[i].node;
+	return 0;
+}
+
 void wm_diff_input_free(struct wm_diff_input *input)
 {
 	wm_call_tree_free(&input->tree);
