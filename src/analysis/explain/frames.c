@@ -22,7 +22,7 @@ bool wm_node_path(const struct wm_call_tree *tree, uint32_t node, wm_u32_vec *pa
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
 	for (; text && *prefixes; prefixes++)
-		if (wm_starts_with(text, *prefixes))
+		if (text[0] == (*prefixes)[0] && wm_starts_with(text, *prefixes))
 			return true;
 	return false;
 }
@@ -50,7 +50,10 @@ static bool is_language_frame(const struct wm_call_tree *tree, uint32_t node)
 {
 	const char *dso = wm_node_label(tree, node)->dso;
 
-	for (enum wm_language language = 0; dso && language < WM_LANGUAGES; language++)
+	/* This is asked of every frame of every stack, and nearly all are in files. */
+	if (!dso || dso[0] == '/')
+		return false;
+	for (enum wm_language language = 0; language < WM_LANGUAGES; language++)
 		if (strcmp(dso, wm_language_dso_name(language)) == 0)
 			return true;
 	return false;
