@@ -10,6 +10,7 @@
 	 WM_SAMPLE_IDENTIFIER)
 /* Those of a word each, with which a sample starts. */
 #define FIXED_FIELDS (TRAILER_FIELDS | WM_SAMPLE_IP | WM_SAMPLE_ADDR | WM_SAMPLE_PERIOD)
+#define PLAIN_FIELDS (FIXED_FIELDS | WM_SAMPLE_CALLCHAIN)
 
 WM_INLINE void u64_if(struct codec *codec, uint64_t present, uint64_t *value)
 {
@@ -127,7 +128,7 @@ WM_INLINE void sample_body(struct codec *codec, const struct wm_layout *layout,
 		read_values(codec, layout->read_format, &sample->read);
 	if (type & WM_SAMPLE_CALLCHAIN)
 		counted_words(codec, &sample->callchain);
-	if (wm_likely(!(type & ~(FIXED_FIELDS | WM_SAMPLE_CALLCHAIN))))
+	if (wm_likely(!(type & ~PLAIN_FIELDS)))
 		return;
 	if (type & WM_SAMPLE_RAW)
 		raw_data(codec, &sample->raw);
@@ -386,35 +387,35 @@ uint8_t *wm_record_copy_trimmed(const struct wm_layout *layout, const uint8_t *b
 	return copy;
 }
 
-/* Finds time and id by decoding a ruler: words that each hold their distance from an end. */
+/* Finds fields by decoding a ruler: words that each hold their distance from an end, twice over. */
 static void locate_fields(struct wm_layout *layout)
 {
-	enum { RULER_WORDS = 8 };
-	uint64_t from_start[RULER_WORDS], from_end[RULER_WORDS];
+	enum { RULER_WORDS = 9 };
+	const uint64_t both_halves = WM_BIT(32) + 1;
+	uint64_t from_start[RULER_WORDS], from_end[RULER_WORDS], type = layout->sample_type;
 	struct wm_sample sample = {}, tail = {};
 
 	for (size_t i = 0; i < RULER_WORDS; i++) {
-		from_start[i] = sizeof(struct wm_record_header) + i * sizeof(uint64_t);
+		from_start[i] =
+			(sizeof(struct wm_record_header) + i * sizeof(uint64_t)) * both_halves;
 		from_end[i] = layout->trailer_size - i * sizeof(uint64_t);
 	}
 
-	/* The identifier has the same place in every layout, so it is the id to look for. */
-	uint64_t type = layout->sample_type & (TRAILER_FIELDS | WM_SAMPLE_IP | WM_SAMPLE_ADDR);
 	struct codec codec = { DECODE, wm_cursor_over(from_start, sizeof(from_start), false) };
+	uint32_t plain_size =
+		sizeof(struct wm_record_header) + 8 * __builtin_popcountll(type & PLAIN_FIELDS);
 
-	if (type & WM_SAMPLE_IDENTIFIER)
-		type &= ~WM_SAMPLE_ID;
-	sample_body(&codec, &(struct wm_layout){ .sample_type = type }, &sample);
+	sample_body(&codec, &(struct wm_layout){ .sample_type = type & FIXED_FIELDS }, &sample);
 	codec.cur = wm_cursor_over(from_end, layout->trailer_size, false);
-	trailer(&codec, layout->sample_type, &tail);
+	trailer(&codec, type, &tail);
+	/* The identifier has the same place in every layout, so it is the id to look for. */
+	if (type & WM_SAMPLE_IDENTIFIER)
+		sample.id = from_start[0];
 	layout->time = (struct wm_field_place){ (uint32_t)sample.time, (uint32_t)tail.time };
 	layout->id = (struct wm_field_place){ (uint32_t)sample.id, (uint32_t)tail.id };
-	/* One half of that word of the ruler is 0. */
-	layout->pid.in_sample = type & WM_SAMPLE_TID ? (uint32_t)(sample.pid | sample.tid) : 0;
-	if ((layout->sample_type & (WM_SAMPLE_CALLCHAIN | WM_SAMPLE_READ)) == WM_SAMPLE_CALLCHAIN)
-		layout->chain.in_sample =
-			sizeof(struct wm_record_header) +
-			8 * __builtin_popcountll(layout->sample_type & FIXED_FIELDS);
+	layout->at = (struct wm_sample_places){ (uint32_t)sample.ip, (uint32_t)sample.pid,
+						(uint32_t)sample.cpu, (uint32_t)sample.period,
+						type & WM_SAMPLE_READ ? UINT32_MAX : plain_size };
 }
 
 struct wm_layout wm_layout_of(const struct wm_attr *attr)
@@ -425,6 +426,7 @@ struct wm_layout wm_layout_of(const struct wm_attr *attr)
 		.branch_sample_type = attr->branch_sample_type,
 		.regs_user_count = __builtin_popcountll(attr->sample_regs_user),
 		.regs_intr_count = __builtin_popcountll(attr->sample_regs_intr),
+		.is_plain = !(attr->sample_type & ~PLAIN_FIELDS),
 	};
 
 	if (attr->flags & WM_ATTR_SAMPLE_ID_ALL)

@@ -16,7 +16,12 @@ struct wm_layout {
 	struct wm_field_place {
 		uint32_t in_sample;
 		uint32_t in_trailer;
-	} time, id, pid, chain; /* the last two only in samples */
+	} time, id;
+	/* The same for others, in samples. The last is past any record if counts come before it. */
+	struct wm_sample_places {
+		uint32_t ip, ids, cpu, period, addresses;
+	} at;
+	bool is_plain; /* samples have only fields of one word, and perhaps a chain */
 };
 
 struct wm_layout wm_layout_of(const struct wm_attr *attr);
@@ -33,16 +38,37 @@ WM_INLINE uint64_t wm_record_peek(const uint8_t *record, struct wm_field_place p
 	return *(const wm_word *)(record + at);
 }
 
-/* Likewise a sample's call chain. Empty if it has none, or if counts of varying size come first. */
-WM_INLINE struct wm_words wm_record_peek_chain(const uint8_t *record,
-					       const struct wm_layout *layout)
+/* Whether samples say where, whose and when. A loop that tests this first is the quicker. */
+WM_INLINE bool wm_layout_is_usual(const struct wm_layout *layout)
 {
-	uint64_t count = wm_record_peek(record, layout->chain);
-	size_t at = layout->chain.in_sample + sizeof(wm_word);
+	return layout->at.ip && layout->at.ids && layout->time.in_sample;
+}
 
-	if (!count || count > (wm_header_at(record).size - at) / sizeof(wm_word))
-		return (struct wm_words){};
-	return (struct wm_words){ (const wm_word *)(record + at), count };
+/* A field of a sample that reaches at.addresses, by its place. */
+WM_INLINE uint64_t wm_sample_word(const uint8_t *sample, uint32_t place, uint64_t otherwise)
+{
+	return place ? *(const wm_word *)(sample + place) : otherwise;
+}
+
+/* The same for the first or second half of one. */
+WM_INLINE int32_t wm_sample_half(const uint8_t *sample, uint32_t place, size_t which)
+{
+	int32_t half = -1;
+
+	if (place)
+		memcpy(&half, sample + place + which * sizeof(half), sizeof(half));
+	return half;
+}
+
+/* A sample's call chain. False if that takes decoding to find, or does not fit. */
+WM_INLINE bool wm_sample_peek_chain(struct wm_bytes sample, const struct wm_layout *layout,
+				    struct wm_words *chain)
+{
+	if (sample.size < layout->at.addresses)
+		return false;
+	chain->items = (const wm_word *)(sample.data + layout->at.addresses);
+	chain->count = layout->sample_type & WM_SAMPLE_CALLCHAIN ? chain->items[-1] : 0;
+	return chain->count <= (sample.size - layout->at.addresses) / sizeof(wm_word);
 }
 
 /*

@@ -111,7 +111,7 @@ static struct wm_process *process_for(struct wm_machine *machine, int32_t pid)
 	return process ? process : create_process(machine, pid);
 }
 
-struct wm_thread *wm_machine_thread(struct wm_machine *machine, int32_t pid, int32_t tid)
+struct wm_thread *wm_machine_seek_thread(struct wm_machine *machine, int32_t pid, int32_t tid)
 {
 	struct wm_thread *thread = wm_table_get(&machine->threads, &tid);
 

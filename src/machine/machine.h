@@ -10,24 +10,25 @@ void wm_machine_free(struct wm_machine *machine);
 /* Records must come in time order. Those that change nothing are ignored. */
 int wm_machine_apply(struct wm_machine *machine, const struct wm_record *record);
 
+/* The part of wm_machine_thread for a thread that has not been asked for lately. */
+struct wm_thread *wm_machine_seek_thread(struct wm_machine *machine, int32_t pid, int32_t tid);
+
 /* Creates the thread if it is new; NULL when memory runs out. Lasts until the next change. */
-struct wm_thread *wm_machine_thread(struct wm_machine *machine, int32_t pid, int32_t tid);
-
-/* The path of a cgroup, or NULL if no record has given it. */
-const char *wm_machine_cgroup(const struct wm_machine *machine, uint64_t id);
-/* The latest process with this pid, or NULL. */
-struct wm_process *wm_machine_process(const struct wm_machine *machine, int32_t pid);
-
-/* The same, but quicker if the thread is the one whose id is in *guess, which is then updated. */
-WM_INLINE struct wm_thread *wm_machine_likely_thread(struct wm_machine *machine, int32_t pid,
-						     int32_t tid, uint32_t *guess)
+WM_INLINE struct wm_thread *wm_machine_thread(struct wm_machine *machine, int32_t pid, int32_t tid)
 {
+	uint32_t *guess =
+		&machine->likely_threads[(uint32_t)tid % WM_COUNT(machine->likely_threads)];
 	struct wm_thread *thread =
 		*guess < machine->threads.count ? &machine->threads.items[*guess] : NULL;
 
 	if (wm_likely(thread && thread->key == tid && thread->pid == pid))
 		return thread;
-	thread = wm_machine_thread(machine, pid, tid);
+	thread = wm_machine_seek_thread(machine, pid, tid);
 	*guess = thread ? wm_table_id(&machine->threads, thread) : 0;
 	return thread;
 }
+
+/* The path of a cgroup, or NULL if no record has given it. */
+const char *wm_machine_cgroup(const struct wm_machine *machine, uint64_t id);
+/* The latest process with this pid, or NULL. */
+struct wm_process *wm_machine_process(const struct wm_machine *machine, int32_t pid);

@@ -33,6 +33,7 @@ struct wm_machine {
 	struct wm_dsos dsos;
 	struct wm_space *kernel;
 	WM_TABLE(struct wm_thread) threads;
+	uint32_t likely_threads[64]; /* in that, by the low bits of a tid */
 	WM_TABLE(struct wm_process_entry {
 		int32_t key; /* pid; an entry has its latest process */
 		struct wm_process *process;

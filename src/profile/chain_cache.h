@@ -36,26 +36,45 @@ WM_INLINE struct wm_cached_chain *wm_chain_cache_set(struct wm_chain_cache *cach
 	return cache->sets[hash >> (64 - WM_CHAIN_CACHE_BITS)];
 }
 
-/* The slot for a sample's chain: filled if it is known, else emptied for the caller to fill. */
-WM_INLINE struct wm_cached_chain *wm_chain_cache_slot(struct wm_chain_cache *cache,
-						      const struct wm_view *view,
-						      const struct wm_record *record, uint64_t hash,
-						      uint16_t max_stack)
+/* All that a stack depends on. */
+struct wm_chain_key {
+	uint64_t hash;
+	uint64_t setting;
+	unsigned how; /* its first address was reached: see locations.h */
+};
+
+/* A view and a limit on depth, as one number. */
+WM_INLINE uint64_t wm_chain_setting(const struct wm_view *view, uint16_t max_stack)
 {
-	uint64_t placed = wm_hash_mix(hash, record->sample.ip);
-	uint64_t fingerprint = wm_hash_mix(wm_hash_mix(placed, view->id),
-					   (uint64_t)max_stack << 16 | wm_record_mode(record));
-	struct wm_cached_chain *set =
-		wm_chain_cache_set(cache, record->sample.callchain.count ? hash : placed);
+	return wm_hash_mix(wm_hash_mix(1, view->id), max_stack);
+}
+
+WM_INLINE uint64_t wm_chain_fingerprint(struct wm_chain_key key)
+{
+	return key.hash ^ key.setting ^ key.how;
+}
+
+/* NULL if the chain is not known. */
+WM_INLINE const struct wm_cached_chain *wm_chain_cache_find(struct wm_chain_cache *cache,
+							    struct wm_chain_key key)
+{
+	const struct wm_cached_chain *set = wm_chain_cache_set(cache, key.hash);
+	uint64_t fingerprint = wm_chain_fingerprint(key);
 	size_t way = 0;
 
 	/* At most one way matches, and no branch could predict which. */
 #pragma GCC unroll 4
 	for (size_t i = 1; i < WM_CHAIN_WAYS; i++)
 		way |= i * (set[i].fingerprint == fingerprint);
-	if (wm_unlikely(set[way].fingerprint != fingerprint)) {
-		memmove(set + 1, set, (WM_CHAIN_WAYS - 1) * sizeof(*set));
-		set[0] = (struct wm_cached_chain){ fingerprint };
-	}
-	return &set[way];
+	return wm_likely(set[way].fingerprint == fingerprint && set[way].filled) ? &set[way] : NULL;
+}
+
+/* For a chain that is not known. The oldest of its set gives way. */
+static inline void wm_chain_cache_add(struct wm_chain_cache *cache, struct wm_chain_key key,
+				      uint32_t stack, bool cut)
+{
+	struct wm_cached_chain *set = wm_chain_cache_set(cache, key.hash);
+
+	memmove(set + 1, set, (WM_CHAIN_WAYS - 1) * sizeof(*set));
+	set[0] = (struct wm_cached_chain){ wm_chain_fingerprint(key), stack, cut, true };
 }

@@ -106,8 +106,7 @@ struct wm_profile {
 	bool ended;
 
 	struct wm_item item;
-	uint32_t likely_threads[64]; /* by the low bits of a tid */
-	size_t members_left;         /* of the group that item's sample read */
+	size_t members_left; /* of the group that item's sample read */
 	WM_TABLE(struct wm_last_count {
 		struct wm_counter_key {
 			uint64_t id;

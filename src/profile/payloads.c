@@ -109,9 +109,7 @@ static int take_switch(struct wm_profile *profile, const struct wm_switch *item,
 	if (rc < 0 || !profile->states.sink)
 		return rc;
 
-	const struct wm_thread *thread = wm_machine_likely_thread(
-		machine, item->pid, item->tid,
-		&profile->likely_threads[(uint32_t)item->tid % WM_COUNT(profile->likely_threads)]);
+	const struct wm_thread *thread = wm_machine_thread(machine, item->pid, item->tid);
 
 	if (!thread)
 		return -ENOMEM;

@@ -201,10 +201,8 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 	    wm_event_is_off_cpu(&profile->header->events.items[item->entry.event]))
 		wm_unpack_off_cpu(&item->entry.record);
 
-	struct wm_thread *thread = wm_machine_likely_thread(
-		&profile->tracker.machine, sample->pid, sample->tid,
-		&profile->likely_threads[(uint32_t)sample->tid %
-					 WM_COUNT(profile->likely_threads)]);
+	struct wm_thread *thread =
+		wm_machine_thread(&profile->tracker.machine, sample->pid, sample->tid);
 
 	item->thread = thread;
 	item->op = NULL;
@@ -215,7 +213,7 @@ WM_INLINE int take_sample(struct wm_profile *profile, struct wm_item *item, stru
 		thread->cgroup = wm_machine_cgroup(&profile->tracker.machine, sample->cgroup);
 
 	if (profile->coverage.period && item->entry.event == profile->covered_event &&
-	    (rc = wm_coverage_sample(&profile->coverage, thread, sample,
+	    (rc = wm_coverage_sample(&profile->coverage, thread, sample->cpu, sample->time,
 				     wm_sample_period(attr, sample))) < 0)
 		return rc;
 
@@ -394,4 +392,20 @@ int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, str
 	}
 	profile->found_any |= rc > 0 && (*next)->is_sample;
 	return rc < 0 ? wm_error_prefix(err, rc, "%s", wm_reader_name(profile->reader)) : rc;
+}
+
+uint32_t wm_profile_guess_stack(const struct wm_profile *profile)
+{
+	enum { AHEAD = 3 };
+	size_t count;
+	const struct wm_queued *upcoming = wm_reader_upcoming(profile->reader, &count);
+	struct wm_chain_key key = profile->stacks.last_chain;
+
+	if (count <= AHEAD)
+		return WM_EMPTY_STACK;
+	key.hash = upcoming[AHEAD].hash;
+
+	const struct wm_cached_chain *known = wm_chain_cache_find(profile->stacks.chains, key);
+
+	return known ? known->stack : WM_EMPTY_STACK;
 }

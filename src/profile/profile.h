@@ -22,6 +22,9 @@ void wm_profile_close(struct wm_profile *profile);
 /* 1 for an item, which borrows from the profile until the next call; 0 at the end. */
 int wm_profile_next(struct wm_profile *profile, const struct wm_item **next, struct wm_error *err);
 
+/* To warm caches with: the likely stack of a sample that comes a few items on, or the empty one. */
+uint32_t wm_profile_guess_stack(const struct wm_profile *profile);
+
 /* Whether the event only carries other records, so that no view should list it. */
 bool wm_event_is_auxiliary(const struct wm_event *event);
 

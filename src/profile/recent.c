@@ -61,8 +61,8 @@ static int add_sample(struct wm_recent *recent, struct wm_tracker *tracker,
 		wm_find_stack(&recent->stacks, tracker, thread->process, attr, &entry).stack;
 	struct wm_weight weight = { 1, wm_sample_period(attr, sample) };
 
-	if (recent->coverage.period &&
-	    wm_coverage_sample(&recent->coverage, thread, sample, weight.period) < 0)
+	if (recent->coverage.period && wm_coverage_sample(&recent->coverage, thread, sample->cpu,
+							  sample->time, weight.period) < 0)
 		return -ENOMEM;
 	return add_to_open(recent, thread, stack, weight);
 }

@@ -2,16 +2,20 @@
 
 static const struct wm_found_stack out_of_memory = { WM_NONE };
 
-void wm_fill_cached_chain(const struct wm_stack_search *search, const struct wm_record *record,
-			  uint16_t max_stack, struct wm_cached_chain *slot)
+struct wm_found_stack wm_find_new_stack(const struct wm_stack_search *search,
+					const struct wm_record *record, uint16_t max_stack,
+					struct wm_chain_key key)
 {
 	struct wm_chain chain;
 
 	wm_chain_parse(record->sample.callchain, wm_record_mode(record), max_stack, &chain);
-	slot->stack = wm_stacks_of_sample(search->stacks, &search->tracker->locations,
-					  &search->view, record, &chain);
-	slot->cut = chain.cut;
-	slot->filled = slot->stack != WM_NONE;
+
+	uint32_t stack = wm_stacks_of_sample(search->stacks, &search->tracker->locations,
+					     &search->view, record, &chain);
+
+	if (stack != WM_NONE)
+		wm_chain_cache_add(search->stacks->chains, key, stack, chain.cut);
+	return (struct wm_found_stack){ stack, chain.cut };
 }
 
 struct wm_found_stack wm_find_unwound_stack(const struct wm_stack_search *search,

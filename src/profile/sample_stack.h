@@ -20,8 +20,9 @@ struct wm_stack_search {
 };
 
 /* The parts of wm_find_stack that few samples need. */
-void wm_fill_cached_chain(const struct wm_stack_search *search, const struct wm_record *record,
-			  uint16_t max_stack, struct wm_cached_chain *slot);
+struct wm_found_stack wm_find_new_stack(const struct wm_stack_search *search,
+					const struct wm_record *record, uint16_t max_stack,
+					struct wm_chain_key key);
 struct wm_found_stack wm_find_unwound_stack(const struct wm_stack_search *search,
 					    struct wm_entry *entry);
 struct wm_found_stack wm_find_fixed_stack(const struct wm_stack_search *search,
@@ -32,12 +33,14 @@ WM_INLINE struct wm_found_stack wm_find_plain_stack(const struct wm_stack_search
 						    const struct wm_entry *entry,
 						    uint16_t max_stack)
 {
-	struct wm_cached_chain *known =
-		wm_chain_cache_slot(search->stacks->chains, &search->view, &entry->record,
-				    wm_entry_hash(entry), max_stack);
+	struct wm_chain_key key = { wm_entry_hash(entry),
+				    wm_chain_setting(&search->view, max_stack),
+				    wm_record_mode(&entry->record) };
+	const struct wm_cached_chain *known = wm_chain_cache_find(search->stacks->chains, key);
 
-	if (wm_unlikely(!known->filled))
-		wm_fill_cached_chain(search, &entry->record, max_stack, known);
+	search->stacks->last_chain = key;
+	if (wm_unlikely(!known))
+		return wm_find_new_stack(search, &entry->record, max_stack, key);
 	return (struct wm_found_stack){ known->stack, known->cut };
 }
 

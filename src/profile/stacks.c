@@ -1,6 +1,7 @@
 #include "profile/stacks.h"
 
 #include "base/memory.h"
+#include "perfdata/read/chain_hash.h"
 
 int wm_stacks_init(struct wm_stacks *stacks)
 {
@@ -42,6 +43,22 @@ struct descent {
 	uint32_t stack;
 };
 
+static int path_of_call(struct descent *walk, uint32_t caller, uint32_t callee,
+			const uint32_t **path)
+{
+	uint64_t pair = (uint64_t)caller << 32 | callee;
+	size_t slot = wm_hash_mix(0, pair) >> (64 - WM_PLAIN_CALL_BITS);
+
+	if (walk->stacks->plain_calls[slot] == pair)
+		return 0;
+
+	int count = wm_locations_of_call(walk->locations, caller, callee, path);
+
+	if (count == 0)
+		walk->stacks->plain_calls[slot] = pair;
+	return count;
+}
+
 /*
  * Pushes a location, or the path of the call to it. A stack is in the table only as its calls'
  * paths have it, so one that is there needs no path.
@@ -61,7 +78,7 @@ static uint32_t push_callee(struct descent *walk, uint32_t location)
 		return known;
 
 	uint32_t caller = wm_stack_top(walk->stacks, stack).location;
-	int count = wm_locations_of_call(walk->locations, caller, location, &path);
+	int count = path_of_call(walk, caller, location, &path);
 
 	if (count <= 0)
 		return count < 0 ? WM_NONE : wm_tree_add(&walk->stacks->all, call);
@@ -83,41 +100,71 @@ WM_INLINE void descend(struct descent *walk, uint64_t address, unsigned how)
 	walk->stack = frame->stack;
 }
 
-uint32_t wm_stacks_of_sample(struct wm_stacks *stacks, struct wm_locations *locations,
-			     const struct wm_view *view, const struct wm_record *record,
-			     const struct wm_chain *chain)
+static uint32_t descend_chain(struct descent *walk, int32_t tid, const struct wm_chain *chain,
+			      bool without_first)
 {
-	struct wm_recent_stack *recent =
-		&stacks->recent[(uint32_t)record->sample.tid % WM_RECENT_STACKS];
+	struct wm_stacks *stacks = walk->stacks;
+	struct wm_recent_stack *recent = &stacks->recent[(uint32_t)tid % WM_RECENT_STACKS];
 	uint32_t root = chain->cut ? push(stacks, WM_EMPTY_STACK, WM_CUT_LOCATION) : WM_EMPTY_STACK;
-	enum wm_cpu_mode mode = wm_record_mode(record);
 
-	if (!wm_vec_reserve(&recent->frames, chain->depth + 1))
+	if (!wm_vec_reserve(&recent->frames, chain->depth))
 		return WM_NONE;
-
-	struct descent walk = { stacks, locations, view, recent->frames.items, .stack = root };
-	/*
-	 * A precise ip is better than the chain's first address, which is where the interrupt came.
-	 */
-	bool ip_replaces_first =
-		chain->part_count && chain->parts[0].mode == mode && record->sample.ip;
-
-	if (recent->view == view->id && recent->root == root)
-		walk.shared = recent->frames.count;
+	walk->frames = recent->frames.items;
+	walk->stack = root;
+	if (recent->view == walk->view->id && recent->root == root)
+		walk->shared = recent->frames.count;
 	for (size_t i = chain->part_count; i-- > 0;) {
 		const struct wm_chain_part *part = &chain->parts[i];
 
 		for (size_t j = part->count - 1; j > 0; j--)
-			descend(&walk, part->addresses[j], part->mode | WM_RETURN_ADDRESS);
-		if (i > 0 || !ip_replaces_first)
-			descend(&walk, part->addresses[0], part->mode);
+			descend(walk, part->addresses[j], part->mode | WM_RETURN_ADDRESS);
+		if (i > 0 || !without_first)
+			descend(walk, part->addresses[0], part->mode);
 	}
-	if (record->sample.ip || !chain->part_count)
-		descend(&walk, record->sample.ip, mode);
-	recent->view = view->id;
+	recent->view = walk->view->id;
 	recent->root = root;
-	recent->frames.count = walk.depth;
-	return walk.stack;
+	recent->frames.count = walk->depth;
+	return walk->stack;
+}
+
+/* Most new chains are new only in their ip, so the rest of each is remembered too. */
+static uint32_t find_callers(struct descent *walk, const struct wm_sample *sample,
+			     const struct wm_chain *chain)
+{
+	const wm_word *second = chain->parts[0].addresses + 1;
+	const wm_word *end = sample->callchain.items + sample->callchain.count;
+	struct wm_chain_key key = {
+		wm_chain_hash(sample->pid, chain->cut,
+			      (struct wm_words){ second, (uint64_t)(end - second) }),
+		wm_chain_setting(walk->view, 0), chain->parts[0].mode | WM_RETURN_ADDRESS
+	};
+	const struct wm_cached_chain *known = wm_chain_cache_find(walk->stacks->chains, key);
+
+	if (known)
+		return known->stack;
+
+	uint32_t stack = descend_chain(walk, sample->tid, chain, true);
+
+	if (stack != WM_NONE)
+		wm_chain_cache_add(walk->stacks->chains, key, stack, chain->cut);
+	return stack;
+}
+
+uint32_t wm_stacks_of_sample(struct wm_stacks *stacks, struct wm_locations *locations,
+			     const struct wm_view *view, const struct wm_record *record,
+			     const struct wm_chain *chain)
+{
+	const struct wm_sample *sample = &record->sample;
+	enum wm_cpu_mode mode = wm_record_mode(record);
+	struct descent walk = { stacks, locations, view };
+	/* A precise ip is better than the chain's first address, where the interrupt came. */
+	bool ip_replaces_first = chain->part_count && chain->parts[0].mode == mode && sample->ip;
+
+	walk.stack = ip_replaces_first ? find_callers(&walk, sample, chain)
+				       : descend_chain(&walk, sample->tid, chain, false);
+	if (!sample->ip && chain->part_count)
+		return walk.stack;
+	return push_callee(&walk, wm_locate(locations, view, sample->ip, mode));
 }
 
 uint32_t wm_stacks_unsampled(struct wm_stacks *stacks, struct wm_locations *locations,

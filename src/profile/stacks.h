@@ -16,7 +16,7 @@ struct wm_stack_key {
 	uint32_t location;
 };
 
-enum { WM_RECENT_STACKS = 64 };
+enum { WM_RECENT_STACKS = 64, WM_PLAIN_CALL_BITS = 10 };
 
 struct wm_stacks {
 	struct wm_tree all; /* its labels are locations */
@@ -34,6 +34,9 @@ struct wm_stacks {
 		}) frames; /* outermost first */
 	} recent[WM_RECENT_STACKS];
 	struct wm_chain_cache *chains;
+	struct wm_chain_key last_chain; /* that was sought */
+	/* Some pairs of locations, the caller's in the upper half, whose calls have no path. */
+	uint64_t plain_calls[1 << WM_PLAIN_CALL_BITS];
 };
 
 int wm_stacks_init(struct wm_stacks *stacks);

@@ -1,5 +1,7 @@
 #include "profile/summary.h"
 
+#include "profile/skim.h"
+
 struct filler {
 	struct wm_call_tree *tree;
 	struct wm_profile *profile;
@@ -214,43 +216,85 @@ uint32_t wm_call_tree_context(struct wm_call_tree *tree, const struct wm_item *i
 	return context_of_item(tree, item);
 }
 
-static bool add_batch(struct wm_tally *tally, const struct wm_cell *batch, size_t count)
+/* Samples are added to a tally some at a time, so that their cache misses overlap. */
+struct batch {
+	struct wm_tally *tally;
+	size_t count;
+	struct wm_cell cells[256];
+};
+
+static bool empty_batch(struct batch *batch)
 {
-	for (size_t i = 0; i < count; i++)
-		wm_tally_prefetch_cell(tally, batch[i].key.stack);
-	for (size_t i = 0; i < count; i++)
-		if (!wm_tally_add(tally, batch[i].key.context, batch[i].key.stack, batch[i].weight))
+	const struct wm_cell *end = batch->cells + batch->count;
+
+	for (const struct wm_cell *cell = batch->cells; cell < end; cell++)
+		__builtin_prefetch(wm_tally_first(batch->tally, cell->key.stack), 1);
+	for (const struct wm_cell *cell = batch->cells; cell < end; cell++)
+		if (!wm_tally_add(batch->tally, cell->key.context, cell->key.stack, cell->weight))
 			return false;
+	batch->count = 0;
 	return true;
+}
+
+WM_INLINE bool add_to_batch(struct batch *batch, struct wm_cell cell)
+{
+	wm_tally_prefetch(batch->tally, cell.key.stack);
+	batch->cells[batch->count++] = cell;
+	return cell.key.context != WM_NONE &&
+	       (batch->count < WM_COUNT(batch->cells) || empty_batch(batch));
+}
+
+static __attribute__((noinline)) int skim_into(struct wm_profile *profile,
+					       struct wm_call_tree *tree, struct batch *batch)
+{
+	struct wm_skimmed sample;
+	struct wm_skim skim;
+	int rc;
+
+	if (!wm_skim_begin(&skim, profile))
+		return 0;
+
+	const uint32_t event = wm_profile_whole_event(profile, skim.event);
+	const bool by_event_alone = !(tree->keys & ~WM_FRAME_KEYS);
+	uint32_t context = by_event_alone
+				   ? context_of(tree, (struct wm_context_key){ .event = event })
+				   : WM_NONE;
+
+	while ((rc = wm_skim_next(&skim, &sample)) > 0) {
+		const struct wm_thread *thread = sample.thread;
+
+		if (!by_event_alone)
+			context = context_of(tree,
+					     (struct wm_context_key){ thread->name, event,
+								      sample.pid, thread->key,
+								      sample.cpu, thread->cgroup });
+		if (!add_to_batch(batch, (struct wm_cell){ { context, sample.stack },
+							   { 1, sample.period } }))
+			return -ENOMEM;
+	}
+	wm_skim_end(&skim);
+	return rc;
 }
 
 int wm_profile_tally(struct wm_profile *profile, struct wm_call_tree *tree, struct wm_tally *tally,
 		     struct wm_error *err)
 {
-	/* Samples are added some at a time, so that their cache misses overlap. */
-	struct wm_cell batch[128];
+	struct batch batch = { tally };
 	const struct wm_item *item;
-	size_t count = 0;
 	int rc;
 
 	while ((rc = wm_profile_next(profile, &item, err)) > 0) {
 		if (!item->is_sample)
 			continue;
 
-		uint32_t context = context_of_item(tree, item);
+		struct wm_cell cell = { { context_of_item(tree, item), item->stack },
+					wm_profile_weight(profile, item) };
 
-		if (context == WM_NONE)
+		if (!add_to_batch(&batch, cell) ||
+		    (!wm_item_is_gap(profile, item) && skim_into(profile, tree, &batch) < 0))
 			return -ENOMEM;
-		wm_tally_prefetch(tally, item->stack);
-		batch[count++] = (struct wm_cell){ { context, item->stack },
-						   wm_profile_weight(profile, item) };
-		if (count < WM_COUNT(batch))
-			continue;
-		if (!add_batch(tally, batch, count))
-			return -ENOMEM;
-		count = 0;
 	}
-	return add_batch(tally, batch, count) ? rc : -ENOMEM;
+	return empty_batch(&batch) ? rc : -ENOMEM;
 }
 
 /* CPU time comes before other events, and then the order of the header. */

@@ -48,41 +48,27 @@ WM_INLINE void wm_tally_prefetch(const struct wm_tally *tally, uint32_t stack)
 		__builtin_prefetch(&tally->by_stack.items[stack]);
 }
 
-/* The second step, once the first has had time. */
-WM_INLINE void wm_tally_prefetch_cell(const struct wm_tally *tally, uint32_t stack)
+/* NULL if the stack has no cell yet. */
+WM_INLINE struct wm_first_cell *wm_tally_first(const struct wm_tally *tally, uint32_t stack)
 {
-	if (stack < tally->by_stack.count && tally->by_stack.items[stack])
-		__builtin_prefetch(&tally->firsts.items[tally->by_stack.items[stack] - 1], 1);
+	uint32_t place =
+		wm_likely(stack < tally->by_stack.count) ? tally->by_stack.items[stack] : 0;
+
+	return wm_likely(place) ? &tally->firsts.items[place - 1] : NULL;
 }
+
+/* For a cell that is new, or not its stack's first. */
+bool wm_tally_add_any(struct wm_tally *tally, struct wm_cell_key key, struct wm_weight weight);
 
 WM_INLINE bool wm_tally_add(struct wm_tally *tally, uint32_t context, uint32_t stack,
 			    struct wm_weight weight)
 {
-	if (!wm_vec_extend_to(&tally->by_stack, (size_t)stack + 1))
-		return false;
+	struct wm_first_cell *first = wm_tally_first(tally, stack);
 
-	uint32_t *place = &tally->by_stack.items[stack];
-
-	if (wm_unlikely(!*place)) {
-		if (!wm_vec_push(&tally->firsts, (struct wm_first_cell){}))
-			return false;
-		*place = (uint32_t)tally->firsts.count;
-	}
-
-	struct wm_first_cell *first = &tally->firsts.items[*place - 1];
-
-	if (wm_likely(first->context == context || !wm_weighs(first->weight))) {
-		first->context = context;
-		wm_weight_add(&first->weight, weight);
-		return true;
-	}
-
-	struct wm_cell *cell =
-		wm_table_put(&tally->others, (&(struct wm_cell_key){ context, stack }));
-
-	if (cell)
-		wm_weight_add(&cell->weight, weight);
-	return cell;
+	if (wm_unlikely(!first || first->context != context))
+		return wm_tally_add_any(tally, (struct wm_cell_key){ context, stack }, weight);
+	wm_weight_add(&first->weight, weight);
+	return true;
 }
 
 /* Steps through the cells. *position starts at 0. */

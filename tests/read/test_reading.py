@@ -6,13 +6,14 @@ import pty
 import random
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
 import specimens
 from specimens import SAMPLES, plain
 from support import WAYMARK, ask, need, run, waymark
-from synthetic import GUEST_KERNEL, GUEST_USER, KERNEL, PID, Recording
+from synthetic import GUEST_KERNEL, GUEST_USER, KERNEL, PID, USER, Recording
 
 PLAIN_LINES = [f"{PID + n % 2} 0.{n + 1:06}: {n + 1} {0x1100 + n:x} (/made/up)" for n in range(SAMPLES)]
 
@@ -33,6 +34,43 @@ def totals(*flags):
 
 def stacks(*argv):
     return waymark("export", "--format", "folded", *argv).stdout.splitlines()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_long_runs_of_like_samples_add_up_through_every_change(seed):
+    """Such runs are read by a shorter way, which each change of a mapping, a name, an event or a ring interrupts."""
+    rng, recording, expected = random.Random(seed), Recording(), Counter()
+    fields = "identifier ip tid time " + rng.choice(["cpu period callchain", "period", "addr id callchain"])
+    names = "cpu-clock", "page-faults"
+    for config, name in enumerate(names):
+        recording.event(name, fields, config=2 * config)
+    comms, rings, event, path = {}, ([], []), 0, None
+    for at in range(1000, 4000):
+        tid, ring = PID + rng.choice([0, 0, 0, 1, 64]), rings[at // 7 % 2 if seed % 2 else 0]
+        if not path or rng.random() < 0.005:
+            path = f"/made/up{rng.randrange(3)}"
+            ring.append(recording.mmap(path, time=at))
+        elif tid not in comms or rng.random() < 0.005:
+            comms[tid] = f"name{rng.randrange(3)}"
+            ring.append(recording.comm(comms[tid], tid, at))
+        else:
+            event ^= rng.random() < 0.01
+            period = rng.randrange(1, 9) if "period" in fields else 1000
+            mode = rng.choice([USER, USER, GUEST_USER])
+            chain = [0x1100 + rng.randrange(3), *[0x1200] * rng.randrange(3)]
+            ring.append(recording.sample(at, chain[0], event=event, mode=mode, chain=chain, tid=tid, period=period))
+            expected[names[event], comms[tid], tid, path if mode == USER else None] += period
+        if at % 500 == 499:
+            recording.add(*rings[0], *rings[1], recording.round())
+            rings = [], []
+    recording.save()
+    found = Counter()
+    for shown in ask("report", "--sort", "comm,tid,dso")["events"]:
+        for row in shown["rows"]:
+            dso = row["dso"] if row["dso"].startswith("/") else None
+            found[shown["name"], row["comm"], row["tid"], dso] += row["period"]
+    assert found == expected
+    assert ask("report")["events"] == ask("report", "--pid", PID)["events"]
 
 
 SHAPES = {

@@ -25,12 +25,9 @@ struct wm_deferred {
 
 void wm_deferred_free(struct wm_deferred *deferred);
 
-static inline bool wm_is_deferred(const struct wm_record *record)
+static inline bool wm_chain_is_deferred(struct wm_words chain)
 {
-	struct wm_words chain = record->sample.callchain;
-
-	return record->header.type == WM_RECORD_SAMPLE && chain.count >= 2 &&
-	       chain.items[chain.count - 2] == WM_CONTEXT_USER_DEFERRED;
+	return chain.count >= 2 && chain.items[chain.count - 2] == WM_CONTEXT_USER_DEFERRED;
 }
 
 /* Keeps a copy of a deferred sample. */

@@ -37,15 +37,15 @@ WM_INLINE int count(struct wm_reader *reader, uint32_t type)
 	return 0;
 }
 
-/* 0 for a sample whose chain takes decoding to find. */
-WM_INLINE uint64_t hash_of(const uint8_t *sample, const struct wm_layout *layout)
+/* 0 for a sample whose chain takes decoding to find, or is not whole. */
+WM_INLINE uint64_t hash_of(struct wm_bytes sample, const struct wm_layout *layout)
 {
-	struct wm_words chain = wm_record_peek_chain(sample, layout);
-	uint64_t ids = wm_record_peek(sample, layout->pid);
-	int32_t pid;
+	struct wm_words chain;
 
-	memcpy(&pid, &ids, sizeof(pid));
-	return chain.count ? wm_chain_hash(pid, chain) : 0;
+	if (!wm_sample_peek_chain(sample, layout, &chain) || wm_chain_is_deferred(chain))
+		return 0;
+	return wm_chain_hash(wm_sample_half(sample.data, layout->at.ids, 0),
+			     wm_sample_word(sample.data, layout->at.ip, 0), chain);
 }
 
 /* A record to keep, with its header in our byte order. data is NULL if memory ran out. */
@@ -96,7 +96,7 @@ WM_INLINE int queue_kernel_record(struct wm_reader *reader, struct wm_source *so
 	if (queued.time == UINT64_MAX)
 		queued.time = 0;
 	if (raw->header.type == WM_RECORD_SAMPLE && !reader->options.file_order)
-		queued.hash = hash_of(queued.data, layout);
+		queued.hash = hash_of((struct wm_bytes){ queued.data, queued.size }, layout);
 	source->latest = WM_MAX(source->latest, queued.time);
 	return wm_order_push(&reader->order, queued) ? 0 : -ENOMEM;
 }
@@ -145,6 +145,63 @@ WM_INLINE int take(struct wm_reader *reader, struct wm_source *source, struct wm
 	return rc < 0 ? rc : 1;
 }
 
+/*
+ * The hot loop: queues up to most samples that are like the last record queued, and not earlier.
+ * It stops before anything else, and leaves that to take.
+ */
+static __attribute__((noinline)) size_t take_like_samples(struct wm_reader *reader,
+							  struct wm_source *source, size_t most)
+{
+	wm_queued_vec *queue = &reader->order.queue;
+	struct wm_queued *const first = queue->items + queue->count, *next = first;
+	struct wm_queued *const end = first + WM_MIN(most, queue->capacity - queue->count);
+	const uint32_t event = first[-1].event;
+	const struct wm_layout layout = reader->header.events.items[event].layout;
+	const uint8_t *at = source->stream.at, *const stop = source->stream.end;
+	const struct wm_field_place id_place = reader->header.events.items[0].layout.id;
+	uint64_t id = wm_record_peek(first[-1].data, id_place);
+	uint64_t latest = first[-1].time;
+
+	if (!wm_layout_is_usual(&layout))
+		return 0;
+	for (; next < end; next++) {
+		struct wm_bytes sample = wm_stream_peek(at, (size_t)(stop - at));
+
+		if (wm_unlikely(!sample.size || sample.size < layout.at.addresses ||
+				wm_header_at(at).type != WM_RECORD_SAMPLE))
+			break;
+		if (id_place.in_sample && wm_record_peek(at, id_place) != id) {
+			if (wm_header_event_of(&reader->header, at, false) != event)
+				break;
+			id = wm_record_peek(at, id_place);
+		}
+
+		uint64_t time = *(const wm_word *)(at + layout.time.in_sample);
+
+		if (wm_unlikely(time < latest || time == UINT64_MAX))
+			break;
+		*next = (struct wm_queued){ time, at, (uint32_t)sample.size, event,
+					    .hash = hash_of(sample, &layout) };
+		latest = time;
+		at += sample.size;
+	}
+	wm_stream_pass(&source->stream, (size_t)(at - source->stream.at));
+	source->latest = WM_MAX(source->latest, latest);
+	queue->count += (size_t)(next - first);
+	reader->samples += (size_t)(next - first);
+	return (size_t)(next - first);
+}
+
+/* Whether the last two records queued are samples of one event, so that more are likely. */
+static bool expects_like_samples(const struct wm_reader *reader, const struct wm_source *source)
+{
+	const wm_queued_vec *queue = &reader->order.queue;
+	const struct wm_queued *last = queue->count >= 2 ? wm_vec_last(queue) : NULL;
+
+	return last && last->hash && last->time && last[-1].hash && last[-1].event == last->event &&
+	       wm_stream_is_direct(&source->stream);
+}
+
 static bool is_full(const struct wm_order *order)
 {
 	return order->queue.count >= MAX_QUEUED_RECORDS || order->owned_bytes >= MAX_QUEUED_BYTES;
@@ -167,29 +224,36 @@ static void forget_old_rounds(struct wm_reader *reader, struct wm_source *source
  * Nothing says how far back a directory's data file may step, so its rounds are as long as memory
  * allows. The fewer the files, the more rings each has, and the longer they get.
  */
-static bool fills_its_share(const struct wm_reader *reader, size_t records, size_t bytes)
+static size_t share_of(const struct wm_reader *reader, const struct wm_source *source, size_t whole)
 {
-	size_t shares = 4 * reader->sources.count;
-
-	return records >= MAX_QUEUED_RECORDS / shares || bytes >= MAX_QUEUED_BYTES / shares;
+	return source->roundless ? whole / (4 * reader->sources.count) : SIZE_MAX;
 }
 
 static int take_round(struct wm_reader *reader, struct wm_source *source, struct wm_error *err)
 {
-	size_t owned_before = reader->order.owned_bytes;
+	const struct wm_order *order = &reader->order;
+	const size_t most_records = share_of(reader, source, MAX_QUEUED_RECORDS);
+	const size_t most_bytes = share_of(reader, source, MAX_QUEUED_BYTES);
+	const size_t owned_before = order->owned_bytes;
 	struct wm_raw_record raw;
 
 	for (size_t taken = 1;; taken++) {
+		size_t queued = order->queue.count;
 		int rc = take(reader, source, &raw, err);
 
 		if (rc <= 0)
 			return rc;
-		if (raw.header.type == WM_RECORD_FINISHED_ROUND ||
-		    (taken >= SHORT_ROUND && !source->latest) ||
-		    (source->roundless &&
-		     fills_its_share(reader, taken, reader->order.owned_bytes - owned_before)))
+		if (raw.header.type == WM_RECORD_FINISHED_ROUND)
 			break;
-		if (is_full(&reader->order))
+		if (order->queue.count > queued && taken < most_records && !is_full(order) &&
+		    expects_like_samples(reader, source))
+			taken += take_like_samples(reader, source,
+						   WM_MIN(most_records - taken,
+							  MAX_QUEUED_RECORDS - order->queue.count));
+		if ((taken >= SHORT_ROUND && !source->latest) || taken >= most_records ||
+		    order->owned_bytes - owned_before >= most_bytes)
+			break;
+		if (is_full(order))
 			return 0;
 	}
 	source->settled = source->latest_of_last_round;

@@ -323,7 +323,8 @@ WM_INLINE int deliver(struct wm_reader *reader, const struct wm_queued *queued,
 		return 1;
 	if (wm_unlikely(record->header.type == WM_RECORD_CALLCHAIN_DEFERRED))
 		return wm_deferred_arrive(deferred, record) ? 0 : -ENOMEM;
-	if (wm_likely(!wm_is_deferred(record)))
+	if (wm_likely(record->header.type != WM_RECORD_SAMPLE ||
+		      !wm_chain_is_deferred(record->sample.callchain)))
 		return 1;
 	if (!wm_deferred_hold(deferred, record->sample.tid, queued))
 		return -ENOMEM;
@@ -370,6 +371,20 @@ int wm_reader_next(struct wm_reader *reader, struct wm_entry *entry, struct wm_e
 			break;
 	}
 	return rc < 0 ? wm_error_prefix(err, rc, "%s", reader->name) : rc;
+}
+
+const struct wm_queued *wm_reader_upcoming(const struct wm_reader *reader, size_t *count)
+{
+	const struct wm_order *order = &reader->order;
+	bool others_first = reader->switches.body.left || reader->deferred.ready.count;
+
+	*count = others_first ? 0 : order->released - order->popped;
+	return *count ? order->queue.items + order->popped : NULL;
+}
+
+void wm_reader_pass(struct wm_reader *reader, size_t count)
+{
+	reader->order.popped += count;
 }
 
 const struct wm_header *wm_reader_header(const struct wm_reader *reader)

@@ -10,6 +10,7 @@
 #include "perfdata/payload/switches.h"
 #include "perfdata/read/chain_hash.h"
 #include "perfdata/read/importer.h"
+#include "perfdata/read/order.h"
 
 struct wm_reader;
 
@@ -44,7 +45,7 @@ WM_INLINE uint64_t wm_entry_hash(const struct wm_entry *entry)
 
 	if (wm_likely(entry->hash && chain.items == entry->digested))
 		return entry->hash;
-	return wm_chain_hash(entry->record.sample.pid, chain);
+	return wm_chain_hash(entry->record.sample.pid, entry->record.sample.ip, chain);
 }
 
 /* What reading found. Final once the last record has been given. */
@@ -76,6 +77,14 @@ int wm_reader_next(struct wm_reader *reader, struct wm_entry *entry, struct wm_e
 /* Takes the next entry more quickly, if it is in the same batch of switches as the last. Else NULL.
  */
 const struct wm_switch *wm_reader_next_switch(struct wm_reader *reader);
+
+/*
+ * Some of the records that come next, undecoded. The caller may take the first few itself, and pass
+ * them, if they are samples that have hashes and plain layouts: the reader has no more to do for
+ * those.
+ */
+const struct wm_queued *wm_reader_upcoming(const struct wm_reader *reader, size_t *count);
+void wm_reader_pass(struct wm_reader *reader, size_t count);
 
 /* A pipe's header fills as it is read, which moves the events. */
 const struct wm_header *wm_reader_header(const struct wm_reader *reader);

@@ -222,8 +222,7 @@ int wm_stream_next_any(struct wm_stream *stream, struct wm_raw_record *raw, stru
 	rc = next_outer(stream, raw, err);
 	if (rc <= 0)
 		return rc;
-	stream->at += raw->bytes.size;
-	stream->offset += raw->bytes.size;
+	wm_stream_pass(stream, raw->bytes.size);
 	if (raw->header.type == WM_RECORD_COMPRESSED || raw->header.type == WM_RECORD_COMPRESSED2)
 		return begin_inflating(stream, raw, err);
 	return 1;

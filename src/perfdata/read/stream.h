@@ -38,6 +38,42 @@ void wm_stream_free(struct wm_stream *stream);
 
 int wm_stream_next_any(struct wm_stream *stream, struct wm_raw_record *raw, struct wm_error *err);
 
+/* Whether records can be used where they are. */
+WM_INLINE bool wm_stream_is_direct(const struct wm_stream *stream)
+{
+	return stream->fd < 0 && !stream->swap && !stream->inflater;
+}
+
+/* The record that starts what is left of a direct stream, if it is whole and the kernel's. */
+WM_INLINE struct wm_bytes wm_stream_peek(const uint8_t *at, size_t left)
+{
+	if (wm_unlikely(left < sizeof(struct wm_record_header)))
+		return (struct wm_bytes){};
+
+	struct wm_record_header header = wm_header_at(at);
+
+	if (wm_unlikely(!wm_is_kernel_record(header.type) || header.size < sizeof(header) ||
+			header.size > left))
+		return (struct wm_bytes){};
+	/* Each header says where the next is, so unaided their cache misses would come in turn. */
+	size_t ahead = WM_MAX(WM_STREAM_LOOKAHEAD * (size_t)header.size, WM_KIB(4));
+
+	if (wm_likely(left > ahead)) {
+		/* A prefetch from a page that is not mapped yet is dropped. */
+		if (wm_unlikely((uintptr_t)(at + ahead) % WM_FAULT_AROUND < header.size))
+			(void)*(const volatile uint8_t *)(at + ahead);
+		__builtin_prefetch(at + ahead);
+		__builtin_prefetch(at + ahead - WM_CACHE_LINE);
+	}
+	return (struct wm_bytes){ at, header.size };
+}
+
+WM_INLINE void wm_stream_pass(struct wm_stream *stream, size_t size)
+{
+	stream->at += size;
+	stream->offset += size;
+}
+
 /*
  * 1 for a record, whose bytes last until the next call; 0 at the end; -EBADMSG where the rest
  * cannot be read, with the reason.
@@ -45,30 +81,13 @@ int wm_stream_next_any(struct wm_stream *stream, struct wm_raw_record *raw, stru
 WM_INLINE int wm_stream_next(struct wm_stream *stream, struct wm_raw_record *raw,
 			     struct wm_error *err)
 {
-	size_t left = (size_t)(stream->end - stream->at);
+	struct wm_bytes record = {};
 
-	/* Nearly every record is a kernel's, lying whole in memory. */
-	if (wm_unlikely(stream->fd >= 0 || stream->swap || stream->inflater ||
-			left < sizeof(raw->header)))
+	if (wm_likely(wm_stream_is_direct(stream)))
+		record = wm_stream_peek(stream->at, (size_t)(stream->end - stream->at));
+	if (wm_unlikely(!record.size))
 		return wm_stream_next_any(stream, raw, err);
-
-	struct wm_record_header header = wm_header_at(stream->at);
-
-	if (wm_unlikely(!wm_is_kernel_record(header.type) || header.size < sizeof(header) ||
-			header.size > left))
-		return wm_stream_next_any(stream, raw, err);
-	*raw = (struct wm_raw_record){ header, { stream->at, header.size }, stream->offset, true };
-	/* Each header says where the next is, so unaided their cache misses would come in turn. */
-	size_t ahead = WM_MAX(WM_STREAM_LOOKAHEAD * (size_t)header.size, WM_KIB(4));
-
-	if (left > ahead) {
-		/* A prefetch from a page that is not mapped yet is dropped. */
-		if (wm_unlikely((uintptr_t)(stream->at + ahead) % WM_FAULT_AROUND < header.size))
-			(void)*(const volatile uint8_t *)(stream->at + ahead);
-		__builtin_prefetch(stream->at + ahead);
-		__builtin_prefetch(stream->at + ahead - WM_CACHE_LINE);
-	}
-	stream->at += header.size;
-	stream->offset += header.size;
+	*raw = (struct wm_raw_record){ wm_header_at(record.data), record, stream->offset, true };
+	wm_stream_pass(stream, record.size);
 	return 1;
 }

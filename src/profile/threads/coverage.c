@@ -46,16 +46,16 @@ static void add_shortfall(struct wm_coverage *coverage, struct wm_thread_coverag
 static struct wm_thread_coverage *entry_of(struct wm_coverage *coverage,
 					   const struct wm_thread *thread, uint64_t time)
 {
-	uint32_t latest = coverage->latest_thread;
+	uint32_t *guess = &coverage->likely[(uint32_t)thread->key % WM_COUNT(coverage->likely)];
 	struct wm_thread_coverage *entry =
-		latest < coverage->threads.count &&
-				coverage->threads.items[latest].key == thread->key
-			? &coverage->threads.items[latest]
+		*guess < coverage->threads.count &&
+				coverage->threads.items[*guess].key == thread->key
+			? &coverage->threads.items[*guess]
 			: wm_table_put(&coverage->threads, &thread->key);
 
 	if (!entry)
 		return NULL;
-	coverage->latest_thread = wm_table_id(&coverage->threads, entry);
+	*guess = wm_table_id(&coverage->threads, entry);
 	coverage->last_time = WM_MAX(coverage->last_time, time);
 	entry->thread = (struct wm_thread){ thread->key, thread->pid, thread->name,
 					    .cgroup = thread->cgroup };
@@ -138,27 +138,27 @@ static bool is_followed(const struct wm_thread *thread)
 	return thread->key > 0 && !thread->exited;
 }
 
-int wm_coverage_sample(struct wm_coverage *coverage, const struct wm_thread *thread,
-		       const struct wm_sample *sample, uint64_t period)
+int wm_coverage_sample(struct wm_coverage *coverage, const struct wm_thread *thread, int32_t cpu,
+		       uint64_t time, uint64_t period)
 {
 	coverage->accounted += period;
 	if (!is_followed(thread))
 		return 0;
 
-	struct wm_thread_coverage *entry = entry_of(coverage, thread, sample->time);
+	struct wm_thread_coverage *entry = entry_of(coverage, thread, time);
 
 	if (!entry)
 		return -ENOMEM;
-	entry->cpu = sample->cpu;
+	entry->cpu = cpu;
 	if (wm_unlikely(!entry->running)) {
 		entry->since_clock += period;
-		start_running(coverage, entry, sample->time);
+		start_running(coverage, entry, time);
 		return 0;
 	}
-	count_running(coverage, entry, sample->time);
+	count_running(coverage, entry, time);
 	add_shortfall(coverage, entry, -bounded(period));
 	/* A tick has just come, so the shortfall is a whole number of them, but for jitter. */
-	return give_ticks(coverage, entry, sample->time, coverage->period / 2);
+	return give_ticks(coverage, entry, time, coverage->period / 2);
 }
 
 /* What a thread ran after its last tick. */

@@ -43,9 +43,9 @@ struct wm_coverage {
 	bool has_switches;  /* just now, and they are of use */
 
 	WM_TABLE(struct wm_thread_coverage) threads;
-	uint32_t latest_thread;
-	int64_t shortfall; /* of all threads, dead ones too */
-	uint64_t epoch;    /* moves when records are lost, and when switches go off or on */
+	uint32_t likely[64]; /* in that, by the low bits of a tid */
+	int64_t shortfall;   /* of all threads, dead ones too */
+	uint64_t epoch;      /* moves when records are lost, and when switches go off or on */
 	uint64_t last_time;
 	uint64_t accounted; /* by samples and gaps */
 	bool has_losses;
@@ -60,8 +60,8 @@ void wm_coverage_begin(struct wm_coverage *coverage, const struct wm_attr *attr)
 void wm_coverage_free(struct wm_coverage *coverage);
 
 /* These three take what happened, in time order, once the machine has. */
-int wm_coverage_sample(struct wm_coverage *coverage, const struct wm_thread *thread,
-		       const struct wm_sample *sample, uint64_t period);
+int wm_coverage_sample(struct wm_coverage *coverage, const struct wm_thread *thread, int32_t cpu,
+		       uint64_t time, uint64_t period);
 int wm_coverage_record(struct wm_coverage *coverage, struct wm_machine *machine,
 		       const struct wm_record *record);
 int wm_coverage_note(struct wm_coverage *coverage, struct wm_machine *machine,
