@@ -161,6 +161,42 @@ static int write_callers(struct wm_frame_texts *texts, uint32_t stack, uint64_t 
 								    : rc;
 }
 
+WM_INLINE void prefetch_text(const char *start, size_t size)
+{
+	/* The CPU finds the rest of a long one by itself. */
+	enum { LINES = 8 };
+
+#pragma GCC unroll 8
+	for (size_t i = 0; i < LINES; i++)
+		__builtin_prefetch(
+			(const char *)((uintptr_t)start + WM_MIN(i * WM_CACHE_LINE, size)));
+}
+
+void wm_frame_texts_expect(struct wm_frame_texts *texts, uint32_t stack)
+{
+	const struct wm_stacks *stacks = wm_profile_stacks(texts->profile);
+	struct wm_stack_key top = texts->sooner;
+
+	if (!texts->callers.count)
+		return;
+	if (top.location < texts->by_location.count) {
+		const struct wm_out *callers =
+			&texts->callers.items[top.caller % CALLER_TEXTS].text;
+		struct wm_frame_text own = texts->by_location.items[top.location];
+
+		__builtin_prefetch(own.start);
+		__builtin_prefetch((const char *)((uintptr_t)own.start + own.size));
+		prefetch_text(callers->data, callers->size);
+	}
+	texts->sooner = top = wm_stack_top(stacks, texts->later);
+	if (top.location < texts->by_location.count) {
+		__builtin_prefetch(&texts->by_location.items[top.location]);
+		__builtin_prefetch(&texts->callers.items[top.caller % CALLER_TEXTS].text);
+	}
+	texts->later = stack;
+	__builtin_prefetch(&stacks->all.items[stack]);
+}
+
 int wm_frame_texts_write_stack(struct wm_frame_texts *texts, uint32_t stack, uint64_t limit,
 			       struct wm_out *out)
 {

@@ -21,9 +21,15 @@ struct wm_frame_texts {
 		uint64_t limit;
 		struct wm_out text; /* empty unless it has been kept */
 	}) callers;
+	/* Guesses at coming stacks, on their way into the cache. */
+	uint32_t later;
+	struct wm_stack_key sooner;
 };
 
 void wm_frame_texts_free(struct wm_frame_texts *texts);
+
+/* Prefetches for a stack that will likely be written soon, one step at each call. */
+void wm_frame_texts_expect(struct wm_frame_texts *texts, uint32_t stack);
 
 int wm_frame_texts_write(struct wm_frame_texts *texts, uint32_t location, struct wm_out *out);
 /* Each location of the stack, innermost first, up to limit of them. */

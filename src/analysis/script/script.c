@@ -396,9 +396,9 @@ static int is_chosen(const struct script *script, const struct wm_item *item)
 
 static int write_item(struct script *script, const struct wm_item *item)
 {
-	/* It is seldom in the cache, and arrives while the heading is written. */
 	if (item->is_sample)
-		__builtin_prefetch(&wm_profile_stacks(script->profile)->all.items[item->stack]);
+		wm_frame_texts_expect(&script->stack_lines,
+				      wm_profile_guess_stack(script->profile));
 
 	int rc = wm_unlikely(script->is_choosy) && item->is_sample ? is_chosen(script, item) : 1;
 
