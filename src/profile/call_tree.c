@@ -76,6 +76,15 @@ int wm_call_tree_finish(struct wm_call_tree *tree)
 	return 0;
 }
 
+int wm_call_tree_finish_with(struct wm_call_tree *tree, const wm_leaf_vec *leaves)
+{
+	if (!wm_vec_extend_to(&tree->nodes, tree->edges.count))
+		return -ENOMEM;
+	wm_vec_each(leaf, leaves)
+		wm_weight_add(&tree->nodes.items[leaf->node].total, leaf->self);
+	return wm_call_tree_finish(tree);
+}
+
 struct wm_call_tree wm_call_tree_take_nodes(struct wm_call_tree *tree)
 {
 	struct wm_call_tree taken = { .edges = tree->edges, .nodes = tree->nodes };

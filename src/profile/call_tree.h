@@ -62,6 +62,14 @@ struct wm_node {
 	uint32_t next_sibling;
 };
 
+/* Some of a node's self weight. */
+struct wm_leaf {
+	uint32_t node;
+	struct wm_weight self;
+};
+
+typedef WM_VEC(struct wm_leaf) wm_leaf_vec;
+
 struct wm_call_tree {
 	unsigned keys;
 	WM_TABLE(struct wm_context) contexts;
@@ -79,6 +87,8 @@ uint32_t wm_call_tree_child(struct wm_call_tree *tree, uint32_t parent, uint32_t
 bool wm_call_tree_weigh(struct wm_call_tree *tree, uint32_t node, struct wm_weight weight);
 /* Once every node has its self weight: sums the totals and links the children. */
 int wm_call_tree_finish(struct wm_call_tree *tree);
+/* The same, after adding these weights. */
+int wm_call_tree_finish_with(struct wm_call_tree *tree, const wm_leaf_vec *leaves);
 /* Turns a finished tree over: innermost frames first, then their callers. */
 int wm_call_tree_invert(struct wm_call_tree *tree);
 /* Moves the nodes into a tree of their own, which has neither contexts nor labels. */

@@ -140,18 +140,31 @@ int wm_call_tree_locate(struct wm_call_tree *tree, struct wm_profile *profile,
 	return 0;
 }
 
-int wm_call_tree_fill(struct wm_call_tree *tree, struct wm_profile *profile,
-		      const struct wm_tally *tally)
+int wm_call_tree_find_leaves(struct wm_call_tree *tree, struct wm_profile *profile,
+			     const struct wm_tally *tally, wm_leaf_vec *leaves)
 {
 	WM_CLEANUP(filler_free) struct filler filler = filler_for(tree, profile);
 	struct wm_cell cell;
 
 	if (!filler.runs || !filler.known)
 		return -ENOMEM;
-	for (size_t position = 0; wm_tally_next(tally, &position, &cell);)
-		if (!wm_call_tree_weigh(tree, node_of(&filler, cell.key), cell.weight))
+	for (size_t position = 0; wm_tally_next(tally, &position, &cell);) {
+		struct wm_leaf leaf = { node_of(&filler, cell.key), cell.weight };
+
+		if (leaf.node == WM_NONE || !wm_vec_push(leaves, leaf))
 			return -ENOMEM;
-	return wm_call_tree_finish(tree);
+	}
+	return 0;
+}
+
+/* The weights take the most memory, so they come once the filler has gone. */
+int wm_call_tree_fill(struct wm_call_tree *tree, struct wm_profile *profile,
+		      const struct wm_tally *tally)
+{
+	WM_AUTO_VEC wm_leaf_vec leaves = {};
+
+	return wm_call_tree_find_leaves(tree, profile, tally, &leaves)
+		       ?: wm_call_tree_finish_with(tree, &leaves);
 }
 
 WM_INLINE bool same_context(struct wm_context_key a, struct wm_context_key b)

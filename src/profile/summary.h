@@ -23,7 +23,10 @@ int wm_call_tree_locate(struct wm_call_tree *tree, struct wm_profile *profile,
 int wm_profile_tally(struct wm_profile *profile, struct wm_call_tree *tree, struct wm_tally *tally,
 		     struct wm_error *err);
 
-/* Adds a tally of the profile's stacks to the tree, and finishes it. */
+/* Finds or adds the node for each cell of a tally of the profile's stacks. Cells may share one. */
+int wm_call_tree_find_leaves(struct wm_call_tree *tree, struct wm_profile *profile,
+			     const struct wm_tally *tally, wm_leaf_vec *leaves);
+/* Adds such a tally to the tree, and finishes it. */
 int wm_call_tree_fill(struct wm_call_tree *tree, struct wm_profile *profile,
 		      const struct wm_tally *tally);
 

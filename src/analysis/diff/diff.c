@@ -229,7 +229,7 @@ static int read_side(struct wm_diff *diff, int side, struct wm_diff_input *input
 		diff->sides[side].event = &wm_profile_header(profile)->events.items[event];
 		diff->periods[side] = sums.items[event].squared / fmax(sums.items[event].plain, 1);
 	}
-	return wm_diff_input_fill(input, profile, &tally);
+	return wm_call_tree_find_leaves(tree, profile, &tally, &input->leaves);
 }
 
 /*

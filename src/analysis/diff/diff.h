@@ -128,17 +128,11 @@ int wm_diff_gather_spans(struct wm_diff *diff);
 struct wm_diff_input {
 	struct wm_call_tree tree;
 	uint32_t event;
-	WM_VEC(struct wm_diff_leaf {
-		uint32_t node;
-		struct wm_weight self;
-	}) leaves;
+	wm_leaf_vec leaves;
 };
 
 /* Lists the leaves of its finished tree, and frees that tree's weights. */
 int wm_diff_input_shrink(struct wm_diff_input *input);
-/* Or makes both from a tally. Stacks that differ only in their addresses stay leaves apart. */
-int wm_diff_input_fill(struct wm_diff_input *input, struct wm_profile *profile,
-		       const struct wm_tally *tally);
 void wm_diff_input_free(struct wm_diff_input *input);
 /* Uses up the inputs' nodes. */
 int wm_diff_merge(struct wm_diff *diff, struct wm_diff_input inputs[WM_DIFF_SIDES]);

@@ -116,30 +116,12 @@ static bool merge_label(struct merger *merger, struct wm_label_key key)
 int wm_diff_input_shrink(struct wm_diff_input *input)
 {
 	for (uint32_t node = WM_TREE_ROOT + 1; node < input->tree.nodes.count; node++) {
-		struct wm_diff_leaf leaf = { node, wm_node_self(&input->tree, node) };
+		struct wm_leaf leaf = { node, wm_node_self(&input->tree, node) };
 
 		if (wm_weighs(leaf.self) && !wm_vec_push(&input->leaves, leaf))
 			return -ENOMEM;
 	}
 	wm_vec_free(&input->tree.nodes);
-	return 0;
-}
-
-int wm_diff_input_fill(struct wm_diff_input *input, struct wm_profile *profile,
-		       const struct wm_tally *tally)
-{
-	WM_AUTO_VEC WM_VEC(struct wm_placement) places = {};
-	struct wm_cell cell;
-
-	for (size_t position = 0; wm_tally_next(tally, &position, &cell);)
-		if (!wm_vec_push(&places,
-				 (struct wm_placement){ cell.key.context, cell.key.stack }) ||
-		    !wm_vec_push(&input->leaves, (struct wm_diff_leaf){ .self = cell.weight }))
-			return -ENOMEM;
-	if (wm_call_tree_locate(&input->tree, profile, places.items, places.count) < 0)
-		return -ENOMEM;
-	for (size_t i = 0; i < places.count; i++)
-		input->leaves.items[i].node = places.items[i].node;
 	return 0;
 }
 
@@ -214,14 +196,6 @@ static bool weigh_before(struct wm_diff *diff, const struct wm_diff_input *input
 	return true;
 }
 
-static bool weigh_after(struct wm_diff *diff, const struct wm_diff_input *input)
-{
-	wm_vec_each(leaf, &input->leaves)
-		if (!wm_call_tree_weigh(&diff->tree, leaf->node, leaf->self))
-			return false;
-	return wm_call_tree_finish(&diff->tree) == 0;
-}
-
 static void sum_side(struct wm_diff *diff, int side)
 {
 	const struct wm_call_tree *tree = &diff->tree;
@@ -236,7 +210,7 @@ static void sum_side(struct wm_diff *diff, int side)
 int wm_diff_merge(struct wm_diff *diff, struct wm_diff_input inputs[WM_DIFF_SIDES])
 {
 	if (!merge_calls(diff, inputs) || !weigh_before(diff, &inputs[WM_BEFORE]) ||
-	    !weigh_after(diff, &inputs[WM_AFTER]))
+	    wm_call_tree_finish_with(&diff->tree, &inputs[WM_AFTER].leaves) < 0)
 		return -ENOMEM;
 	for (int side = 0; side < WM_DIFF_SIDES; side++)
 		sum_side(diff, side);
