@@ -54,9 +54,10 @@ void wm_out_free(struct wm_out *out)
 
 void wm_out_varint(struct wm_out *out, uint64_t value)
 {
-	for (; value >= 0x80; value >>= 7)
-		wm_out_char(out, (char)(value | 0x80));
-	wm_out_char(out, (char)value);
+	char *to = wm_out_claim(out, WM_VARINT_MAX);
+
+	if (to)
+		out->size = (size_t)(wm_put_varint(to, value) - out->data);
 }
 
 void wm_out_repeat(struct wm_out *out, char c, size_t count)

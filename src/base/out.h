@@ -68,7 +68,17 @@ WM_INLINE void wm_out_u64(struct wm_out *out, uint64_t value)
 	wm_out_bytes(out, &value, sizeof(value));
 }
 
-/* An unsigned LEB128 number. */
+enum { WM_VARINT_MAX = 10 };
+
+/* An unsigned LEB128 number, in room that has been claimed. Returns where it ends. */
+WM_INLINE char *wm_put_varint(char *to, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*to++ = (char)(value | 0x80);
+	*to = (char)value;
+	return to + 1;
+}
+
 void wm_out_varint(struct wm_out *out, uint64_t value);
 void wm_out_repeat(struct wm_out *out, char c, size_t count);
 /* Digits, filled on the left to width: several times quicker than printf. */
