@@ -126,6 +126,8 @@ void wm_write_heap_item(const struct wm_heap_item *item, struct wm_out *out)
 	case WM_HEAP_DROPPED:
 		wm_out_printf(out, "waymark:heap: dropped=%" PRIu64, item->size);
 		break;
+	default:
+		break;
 	}
 	/* The heading's time is the whole batch's. */
 	wm_out_printf(out, " time=%" PRIu64 ".%09" PRIu64, item->time / WM_SECOND,
