@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "profile/stacks.h"
+
 static void forget_endings(struct wm_heap *heap)
 {
 	wm_vec_free(&heap->frees);
@@ -13,7 +15,35 @@ void wm_heap_free(struct wm_heap *heap)
 {
 	wm_vec_free(&heap->blocks);
 	wm_table_free(&heap->emitters);
+	wm_table_free(&heap->stacks);
 	forget_endings(heap);
+}
+
+int wm_heap_note_stack(struct wm_heap *heap, struct wm_payload payload, uint32_t stack)
+{
+	struct wm_heap_item item = {};
+
+	if (!wm_is_readable_heap(payload) || wm_heap_decode(&payload.body, &item) <= 0 ||
+	    item.kind != WM_HEAP_STACK)
+		return 0;
+
+	struct wm_heap_stack *numbered = wm_table_put(&heap->stacks, &item.stack);
+
+	if (!numbered)
+		return -ENOMEM;
+	numbered->stack = stack;
+	return 0;
+}
+
+uint32_t wm_heap_stack_of(const struct wm_heap *heap, const struct wm_heap_item *item,
+			  uint32_t of_sample)
+{
+	if (!item->is_numbered)
+		return of_sample;
+
+	const struct wm_heap_stack *numbered = wm_table_get(&heap->stacks, &item->stack);
+
+	return numbered ? numbered->stack : WM_EMPTY_STACK;
 }
 
 static bool add_block(struct wm_heap *heap, const struct wm_heap_item *item,
@@ -28,26 +58,33 @@ static bool add_block(struct wm_heap *heap, const struct wm_heap_item *item,
 							  wm_table_id(&heap->emitters, emitter) }));
 }
 
+static void add_drops(struct wm_heap *heap, const struct wm_heap_item *item)
+{
+	heap->dropped += item->size;
+	heap->last_drop = WM_MAX(heap->last_drop, item->time);
+}
+
 int wm_heap_add(struct wm_heap *heap, struct wm_payload payload, struct wm_emitter_key emitter,
 		uint32_t stack)
 {
 	struct wm_heap_item item = {};
-	bool added = true;
+	bool added = wm_heap_note_stack(heap, payload, stack) == 0;
 	int rc = -EBADMSG;
 
 	heap->recorded = true;
-	while (added && payload.version == WM_HEAP_VERSION &&
+	while (added && wm_is_readable_heap(payload) &&
 	       (rc = wm_heap_decode(&payload.body, &item)) > 0) {
 		struct wm_heap_ending freed = { item.time, item.address, emitter.pid,
 						WM_BLOCK_FREED };
 
 		heap->last_time = WM_MAX(heap->last_time, item.time);
 		if (item.kind == WM_HEAP_ALLOCATED)
-			added = add_block(heap, &item, emitter, stack);
+			added = add_block(heap, &item, emitter,
+					  wm_heap_stack_of(heap, &item, stack));
 		else if (item.kind == WM_HEAP_FREED)
 			added = wm_vec_push(&heap->frees, freed);
 		else if (item.kind == WM_HEAP_DROPPED)
-			heap->dropped += item.size;
+			add_drops(heap, &item);
 	}
 	heap->unreadable += rc < 0;
 	return added ? 0 : -ENOMEM;
@@ -127,6 +164,7 @@ static void vacate(struct wm_heap *heap, const struct wm_heap_ending *freed)
 	if (!tenant)
 		return;
 	end_block(tenant->block, freed->time, WM_BLOCK_FREED);
+	tenant->block->is_doubtful = false;
 	wm_table_remove(&heap->tenants, tenant);
 }
 
@@ -142,6 +180,7 @@ static bool move_in(struct wm_heap *heap, struct wm_block *block)
 	if (tenant->block)
 		end_block(tenant->block, block->begin, WM_BLOCK_FREED);
 	tenant->block = block;
+	block->is_doubtful = block->begin < heap->last_drop;
 	end_with_process(heap, block, pid);
 	return true;
 }

@@ -23,8 +23,9 @@ struct wm_block {
 	uint64_t size;
 	uint64_t interval;
 	uint32_t stack;
-	uint32_t emitter : 30; /* the thread that allocated it, in the heap's emitters */
+	uint32_t emitter : 29; /* the thread that allocated it, in the heap's emitters */
 	uint32_t fate : 2;
+	uint32_t is_doubtful : 1; /* its free may be among the records that were dropped */
 };
 
 /* The end of a block, or of all of a process's. */
@@ -43,8 +44,13 @@ struct wm_heap {
 	bool is_sampled;     /* not every allocation is a block here */
 	uint64_t last_time;  /* of all items; 0 without any */
 	uint64_t dropped;    /* allocations and frees, while recording */
+	uint64_t last_drop;  /* none was dropped later than this */
 	uint64_t unreadable; /* payloads that are damaged, or from a later waymark */
 
+	WM_TABLE(struct wm_heap_stack {
+		uint64_t key; /* its number in the file */
+		uint32_t stack;
+	}) stacks;
 	WM_VEC(struct wm_heap_ending) frees;
 	WM_VEC(struct wm_heap_ending) exits;
 	WM_TABLE(struct wm_heap_tenant {
@@ -58,7 +64,13 @@ struct wm_heap {
 
 void wm_heap_free(struct wm_heap *heap);
 
-/* Takes in a heap payload. */
+/* Takes in a heap payload only if it gives its sample's stack a number. */
+int wm_heap_note_stack(struct wm_heap *heap, struct wm_payload payload, uint32_t stack);
+/* The stack of an allocation, given that of its sample. Empty if it is not known. */
+uint32_t wm_heap_stack_of(const struct wm_heap *heap, const struct wm_heap_item *item,
+			  uint32_t of_sample);
+
+/* Takes in any heap payload. */
 int wm_heap_add(struct wm_heap *heap, struct wm_payload payload, struct wm_emitter_key emitter,
 		uint32_t stack);
 /* For each record that the machine has just applied. */

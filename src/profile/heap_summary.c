@@ -6,6 +6,8 @@
 #include "base/text/units.h"
 #include "profile/selection.h"
 
+#define DOUBTFUL_NAME "[perhaps freed]"
+
 /* With fewer, the margin itself is a poor estimate. */
 enum { ENOUGH_BLOCKS = 20 };
 
@@ -71,11 +73,28 @@ static uint64_t calls_of(const struct wm_block *block, uint64_t *seed)
 	return block->interval / size + (wm_random(seed) % size < block->interval % size);
 }
 
+/* A frame of its own, which keeps a block that may not be live out of its allocator's figure. */
+static uint32_t mark_as_doubtful(struct wm_profile *profile, uint32_t stack)
+{
+	struct wm_location_key key = {
+		.dso = wm_dsos_add(&profile->tracker.machine.dsos,
+				   (struct wm_dso_key){ .name = DOUBTFUL_NAME }, WM_DSO_UNSAMPLED)
+	};
+	struct wm_locations *locations = &profile->tracker.locations;
+	struct wm_location *location =
+		key.dso == WM_NONE ? NULL : wm_table_put(&locations->all, &key);
+
+	return location ? wm_stacks_push(&profile->stacks, stack,
+					 wm_table_id(&locations->all, location))
+			: WM_NONE;
+}
+
 static int tally_blocks(struct wm_profile *profile, struct wm_call_tree *tree,
 			struct wm_tally *tally)
 {
 	enum wm_measure measure = profile->options.measure;
 	bool in_calls = measure == WM_MEASURE_ALLOCATIONS;
+	bool needs_frees = !in_calls && measure != WM_MEASURE_ALLOCATED;
 	uint32_t unknown = wm_stacks_push(&profile->stacks, WM_EMPTY_STACK, WM_CUT_LOCATION);
 	double variance = 0;
 	uint64_t seed = 0, count = 0;
@@ -89,10 +108,12 @@ static int tally_blocks(struct wm_profile *profile, struct wm_call_tree *tree,
 			tree, (struct wm_context_key){ by->comm, profile->measured_event, by->pid,
 						       by->tid, -1 });
 		uint64_t weight = in_calls ? calls_of(block, &seed) : wm_block_bytes(block);
+		uint32_t stack = block->stack ?: unknown;
 
-		if (context == WM_NONE || unknown == WM_NONE ||
-		    !wm_tally_add(tally, context, block->stack ?: unknown,
-				  (struct wm_weight){ 1, weight }))
+		if (needs_frees && block->is_doubtful && stack != WM_NONE)
+			stack = mark_as_doubtful(profile, stack);
+		if (context == WM_NONE || stack == WM_NONE ||
+		    !wm_tally_add(tally, context, stack, (struct wm_weight){ 1, weight }))
 			return -ENOMEM;
 		count++;
 		/* Horvitz and Thompson's estimate, since blocks are taken independently. */
@@ -119,7 +140,8 @@ static int check_heap(const struct wm_profile *profile, struct wm_error *err)
 	if (profile->heap.dropped)
 		wm_warn(warnings,
 			"%s allocations and frees were dropped while recording: totals may be too "
-			"low, and leaks false",
+			"low, and blocks whose frees could be among them are shown "
+			"as " DOUBTFUL_NAME,
 			wm_count_text(profile->heap.dropped).text);
 	if (profile->heap.unreadable)
 		wm_warn(warnings,
