@@ -85,6 +85,10 @@ static int give_payload_event(struct wm_profile *profile, const struct wm_attr *
 	if (!item->thread ||
 	    (sample->callchain.count && wm_profile_find_stack(profile, attr, item) < 0))
 		return -ENOMEM;
+	/* Each item of such a batch has its own time, by which the caller chooses. */
+	if (wm_payload_of(sample->raw).kind == WM_PAYLOAD_HEAP)
+		return wm_heap_note_stack(&profile->heap, wm_payload_of(sample->raw), item->stack)
+			       ?: 1;
 	return profile->options.unfiltered_records || wm_profile_takes_record(profile, item);
 }
 

@@ -27,13 +27,19 @@ WM_INLINE bool takes(const struct wm_profile *profile, const struct wm_emitter_k
 				      is_inside_spans(profile, thread->tid, time));
 }
 
-bool wm_profile_takes_record(const struct wm_profile *profile, const struct wm_item *item)
+bool wm_profile_takes_at(const struct wm_profile *profile, const struct wm_item *item,
+			 uint64_t time)
 {
 	const struct wm_sample *sample = &item->entry.record.sample;
 	struct wm_emitter_key thread = { sample->pid, sample->tid,
 					 item->thread ? item->thread->name : "" };
 
-	return takes(profile, &thread, sample->time);
+	return takes(profile, &thread, time);
+}
+
+bool wm_profile_takes_record(const struct wm_profile *profile, const struct wm_item *item)
+{
+	return wm_profile_takes_at(profile, item, item->entry.record.sample.time);
 }
 
 bool wm_profile_takes_dso(const struct wm_profile *profile, uint32_t stack)

@@ -22,3 +22,6 @@ bool wm_profile_takes_dso(const struct wm_profile *profile, uint32_t stack);
 
 /* With unfiltered_records: whether the filter would have taken an item's thread and time. */
 bool wm_profile_takes_record(const struct wm_profile *profile, const struct wm_item *item);
+/* The same for something within the item that has a time of its own. */
+bool wm_profile_takes_at(const struct wm_profile *profile, const struct wm_item *item,
+			 uint64_t time);

@@ -25,7 +25,7 @@ struct sink {
 	WM_VEC(struct taken) taken;
 	uint64_t dropped;
 	size_t bytes;
-	uint64_t heap_items[WM_HEAP_DROPPED + 1]; /* by kind; drops are summed */
+	uint64_t heap_items[WM_HEAP_STACK + 1]; /* by kind; drops are summed */
 };
 
 static inline void take_sites(struct sink *sink, struct wm_cursor *body)

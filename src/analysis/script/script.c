@@ -271,7 +271,14 @@ static int write_heap_batch(struct script *script, const struct wm_item *item,
 	int rc = 0;
 
 	while (rc == 0 && wm_heap_decode(&body, &each) > 0) {
-		uint32_t stack = each.kind == WM_HEAP_ALLOCATED ? item->stack : WM_EMPTY_STACK;
+		if (each.kind == WM_HEAP_STACK ||
+		    !wm_profile_takes_at(script->profile, item, each.time))
+			continue;
+
+		uint32_t stack = each.kind == WM_HEAP_ALLOCATED
+					 ? wm_heap_stack_of(wm_profile_heap(script->profile), &each,
+							    item->stack)
+					 : WM_EMPTY_STACK;
 
 		write_heading(script, item, script->stack_lines.fields, shows_stack(script, stack));
 		wm_write_heap_item(&each, script->out);
@@ -299,8 +306,7 @@ static int write_carried(struct script *script, const struct wm_item *item)
 	struct wm_payload payload = wm_payload_of(item->entry.record.sample.raw);
 	struct wm_wait_note note;
 
-	if (payload.kind == WM_PAYLOAD_HEAP && payload.version == WM_HEAP_VERSION &&
-	    script->options->show.all)
+	if (wm_is_readable_heap(payload) && script->options->show.all)
 		return write_heap_batch(script, item, payload.body);
 	if (payload.kind == WM_PAYLOAD_LABELS && payload.version == WM_SIGNPOSTS_VERSION &&
 	    script->options->show.all)

@@ -30,6 +30,16 @@ struct exporter {
 		uint64_t argument;
 	}) open_spans;
 	wm_perfcore_blocks blocks;
+	WM_TABLE(struct numbered_stack {
+		uint64_t key;
+		struct stack stack;
+	}) numbered_stacks;
+	/* Of the latest batches, whose threads' items are to be merged by time. */
+	WM_VEC(struct heap_event {
+		struct wm_heap_item block;
+		struct wm_perfcore_task task;
+	}) heap_events;
+	struct stack allocating; /* of the one among them that has no number */
 };
 
 static void exporter_free(struct exporter *exporter)
@@ -37,6 +47,8 @@ static void exporter_free(struct exporter *exporter)
 	wm_table_free(&exporter->mark_stacks);
 	wm_table_free(&exporter->open_spans);
 	wm_table_free(&exporter->blocks);
+	wm_table_free(&exporter->numbered_stacks);
+	wm_vec_free(&exporter->heap_events);
 	wm_table_free(&exporter->writer.processes);
 	wm_table_free(&exporter->writer.exits);
 	wm_table_free(&exporter->writer.threads);
@@ -165,45 +177,89 @@ static void keep_mark_stack(struct exporter *exporter, const struct wm_item *ite
 }
 
 /* A sampled block has the size that it stands for, so that sums are right. */
-static void write_block(struct exporter *exporter, const struct wm_item *item,
-			const struct wm_heap_item *block, bool allocates)
+static void write_block(struct exporter *exporter, const struct heap_event *event, bool allocates)
 {
 	struct wm_perfcore_writer *writer = &exporter->writer;
-	struct wm_perfcore_task task = task_of(item);
+	const struct wm_heap_item *block = &event->block;
+	const struct numbered_stack *numbered =
+		block->is_numbered ? wm_table_get(&exporter->numbered_stacks, &block->stack) : NULL;
 	struct stack stack = {};
 
-	task.tid = item->entry.record.sample.tid < 0 ? task.tid : item->entry.record.sample.tid;
-	if (wm_perfcore_begin_unloadable(writer, allocates ? "malloc" : "free", task) !=
+	if (wm_perfcore_begin_unloadable(writer, allocates ? "malloc" : "free", event->task) !=
 	    WM_PERFCORE_BEGUN)
 		return;
 	wm_json_u64(&writer->json, "ptr", block->address);
 	if (allocates) {
 		wm_json_u64(&writer->json, "size", wm_bytes_sampled(block->size, block->interval));
-		take_stack(exporter, item, &stack);
+		stack = numbered             ? numbered->stack
+			: block->is_numbered ? stack
+					     : exporter->allocating;
 	}
 	end_with(exporter, 0, stack);
 }
 
-static void write_heap(struct exporter *exporter, const struct wm_item *item)
+static int earliest_first(const void *left, const void *right)
 {
-	struct wm_perfcore_writer *writer = &exporter->writer;
-	struct wm_payload payload = wm_payload_of(item->entry.record.sample.raw);
-	struct wm_heap_item block = {};
+	const struct heap_event *a = left, *b = right;
 
-	if (payload.kind != WM_PAYLOAD_HEAP || payload.version != WM_HEAP_VERSION)
-		return;
-	while (!writer->failed && wm_heap_decode(&payload.body, &block) > 0) {
-		if (block.kind == WM_HEAP_ALLOCATED &&
-		    !wm_profile_takes_record(writer->profile, item))
-			continue;
+	return WM_COMPARE(a->block.time, b->block.time);
+}
 
-		int events = wm_perfcore_heap_events(&exporter->blocks, item->thread->pid, &block);
+static void write_heap_events(struct exporter *exporter)
+{
+	wm_vec_sort(&exporter->heap_events, earliest_first);
+	wm_vec_each(each, &exporter->heap_events) {
+		int events =
+			wm_perfcore_heap_events(&exporter->blocks, each->task.pid, &each->block);
 
-		writer->failed = events < 0;
+		exporter->writer.failed |= events < 0;
 		for (int event = 1; event <= events; event *= 2)
 			if (events & event)
-				write_block(exporter, item, &block, event == WM_PERFCORE_MALLOC);
+				write_block(exporter, each, event == WM_PERFCORE_MALLOC);
 	}
+	exporter->heap_events.count = 0;
+}
+
+static void keep_numbered_stack(struct exporter *exporter, const struct wm_item *item,
+				uint64_t number)
+{
+	struct numbered_stack *kept = wm_table_put(&exporter->numbered_stacks, &number);
+
+	if (kept)
+		take_stack(exporter, item, &kept->stack);
+	else
+		exporter->writer.failed = true;
+}
+
+static void take_heap(struct exporter *exporter, const struct wm_item *item)
+{
+	const struct wm_sample *sample = &item->entry.record.sample;
+	struct wm_payload payload = wm_payload_of(sample->raw);
+	struct heap_event event = { .task = task_of(item) };
+	const struct wm_heap_item *block = &event.block;
+
+	event.task.tid = sample->tid < 0 ? event.task.tid : sample->tid;
+	while (wm_is_readable_heap(payload) && wm_heap_decode(&payload.body, &event.block) > 0) {
+		bool allocates = block->kind == WM_HEAP_ALLOCATED;
+
+		if (block->kind == WM_HEAP_STACK)
+			keep_numbered_stack(exporter, item, block->stack);
+		else if (!allocates ||
+			 wm_profile_takes_at(exporter->writer.profile, item, block->time))
+			exporter->writer.failed |= !wm_vec_push(&exporter->heap_events, event);
+		if (allocates && !block->is_numbered) {
+			take_stack(exporter, item, &exporter->allocating);
+			write_heap_events(exporter);
+		}
+	}
+}
+
+/* Batches that overlap in time follow each other closely. */
+static bool continues_heap_events(const struct exporter *exporter, const struct wm_record *record)
+{
+	return exporter->heap_events.count && record->header.type == WM_RECORD_SAMPLE &&
+	       wm_is_readable_heap(wm_payload_of(record->sample.raw)) &&
+	       record->sample.time < exporter->heap_events.items[0].block.time + 10 * WM_MS;
 }
 
 /* The format has one kind of sample: CPU time if that was recorded, else what comes first. */
@@ -275,6 +331,8 @@ static void write_item(struct exporter *exporter, const struct wm_item *item)
 	if (item->is_sample &&
 	    wm_event_is_off_cpu(&wm_profile_header(profile)->events.items[item->event]))
 		return;
+	if (!continues_heap_events(exporter, record))
+		write_heap_events(exporter);
 	if (type == WM_RECORD_SAMPLE && !item->is_sample)
 		keep_mark_stack(exporter, item);
 	write_signposts(exporter, record->sample.time);
@@ -285,7 +343,7 @@ static void write_item(struct exporter *exporter, const struct wm_item *item)
 	if (item->is_sample)
 		write_sample(exporter, item);
 	else if (type == WM_RECORD_SAMPLE)
-		write_heap(exporter, item);
+		take_heap(exporter, item);
 	else if (!wm_is_switch(record->header))
 		wm_perfcore_follow(&exporter->writer, item);
 	else if (exporter->writer.types == WM_PERFCORE_ALL)
@@ -316,6 +374,7 @@ int wm_export_perfcore_of(struct wm_profile *profile, enum wm_perfcore_types typ
 		write_item(&exporter, item);
 	if (rc < 0)
 		return rc;
+	write_heap_events(&exporter);
 	write_signposts(&exporter, UINT64_MAX);
 	wm_perfcore_tell_of_exits(writer, UINT64_MAX);
 	wm_json_end_array(&writer->json);
