@@ -167,7 +167,14 @@ enum wm_ring_record {
 	WM_RING_FREE,       /* time, address */
 	/* From the signpost library again. */
 	WM_RING_LABEL, /* time, span id, length; then the text, without a NUL */
+	/* From the heap library, when it takes every allocation. Number 1 begins a new series. */
+	WM_RING_STACK,               /* time, number; then as STACK_MARK, from the mask on */
+	WM_RING_NUMBERED_ALLOCATION, /* time, address, size, a stack's number in the series */
 };
+
+/* A stream's series of stacks has lower numbers than this, and is used for no longer than that. */
+enum { WM_SERIES_SIZE = 1 << 16 };
+#define WM_SERIES_LIFETIME (10 * WM_SECOND)
 
 /* In the environment: the mean bytes between two sampled allocations. 1 takes them all. */
 #define WM_HEAP_VARIABLE "WAYMARK_HEAP"

@@ -56,10 +56,16 @@ static size_t readable_pages(uintptr_t first_page)
 	return read_own_memory(bytes, sizeof(bytes), probes, MOST_PAGES);
 }
 
-struct wm_stack_copy wm_stack_measure(uintptr_t sp)
+uintptr_t wm_stack_top_of(uintptr_t sp)
 {
 	bool on_main_stack = sp >= wm_process.stack_low && sp < wm_process.stack_top;
-	uintptr_t top = on_main_stack ? wm_process.stack_top : own_stack_top(sp);
+
+	return on_main_stack ? wm_process.stack_top : own_stack_top(sp);
+}
+
+struct wm_stack_copy wm_stack_measure(uintptr_t sp)
+{
+	uintptr_t top = wm_stack_top_of(sp);
 	uintptr_t page = sp - sp % SMALLEST_PAGE;
 	size_t pages = !top && sp && wm_process_may_call() ? readable_pages(page) : 0;
 

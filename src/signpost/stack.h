@@ -21,6 +21,9 @@ WM_INLINE void wm_stack_registers(uint64_t regs[WM_STACK_REGS])
 #endif
 }
 
+/* The top of this thread's own stack, if sp is in that stack; else 0. */
+uintptr_t wm_stack_top_of(uintptr_t sp);
+
 /* The bytes from a stack pointer up that can be copied without a fault. */
 struct wm_stack_copy {
 	uintptr_t sp;

@@ -13,7 +13,7 @@ void wm_batcher_init(struct wm_batcher *batcher, struct wm_collector_sink sink,
 	memset(batcher, 0, sizeof(*batcher));
 	batcher->sink = sink;
 	batcher->new_sites = batcher->payload = batcher->heap.payload = WM_OUT_MEMORY;
-	batcher->labels.payload = WM_OUT_MEMORY;
+	batcher->labels.payload = batcher->stack_payload = WM_OUT_MEMORY;
 	batcher->started = now.time;
 	wm_batcher_advance(batcher, now, now.time);
 }
@@ -26,6 +26,7 @@ void wm_batcher_free(struct wm_batcher *batcher)
 	wm_out_free(&batcher->payload);
 	wm_out_free(&batcher->labels.payload);
 	wm_out_free(&batcher->heap.payload);
+	wm_out_free(&batcher->stack_payload);
 }
 
 void wm_batcher_advance(struct wm_batcher *batcher, struct wm_anchor now, uint64_t floor)
@@ -286,24 +287,34 @@ static bool read_stack_mark(struct wm_batcher *batcher, const struct wm_writer_i
 	return true;
 }
 
+static bool send_heap_payload(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+			      struct wm_out *payload, uint64_t time,
+			      const struct wm_snapshot *snapshot)
+{
+	uint64_t sent_at = WM_MAX(WM_MIN(time, batcher->now), batcher->floor + 1);
+
+	/* So late, the stack would be unwound with the mappings of the program that came next. */
+	if (time < writer->exec_time && writer->exec_time <= sent_at)
+		snapshot = NULL;
+	return send_payload(batcher, writer, payload, sent_at, snapshot);
+}
+
+/* One without a stack has the time of its first item, since it will be cut up as time passes. */
 static void send_heap_batch(struct wm_batcher *batcher, const struct wm_writer_info *writer,
 			    const struct wm_snapshot *snapshot)
 {
 	struct wm_heap_batch *batch = &batcher->heap;
-	uint64_t time = WM_MAX(WM_MIN(batch->last.time, batcher->now), batcher->floor + 1);
 
 	if (!batch->payload.size)
 		return;
-	/* So late, the stack would be unwound with the mappings of the program that came next. */
-	if (batch->last.time < writer->exec_time && writer->exec_time <= time)
-		snapshot = NULL;
-	if (send_payload(batcher, writer, &batch->payload, time, snapshot)) {
-		batcher->totals.heap.allocations += batch->last.kind == WM_HEAP_ALLOCATED;
+	if (send_heap_payload(batcher, writer, &batch->payload,
+			      snapshot ? batch->last.time : batch->first_time, snapshot)) {
+		batcher->totals.heap.allocations += batch->allocations;
 	} else {
 		wm_batcher_drop(batcher, writer, batch->count);
 		batch->unreported += batch->dropped;
 	}
-	batch->payload.size = batch->count = batch->dropped = 0;
+	batch->payload.size = batch->count = batch->allocations = batch->dropped = 0;
 }
 
 static void add_heap_item(struct wm_batcher *batcher, const struct wm_heap_item *item)
@@ -314,10 +325,11 @@ static void add_heap_item(struct wm_batcher *batcher, const struct wm_heap_item 
 		return;
 	if (!batch->payload.size) {
 		batch->last = (struct wm_heap_item){};
+		batch->first_time = item->time;
 		wm_payload_begin(&batch->payload, WM_PAYLOAD_HEAP, WM_HEAP_VERSION);
 	}
 	wm_heap_encode(&batch->payload, &batch->last, item);
-	batch->last.kind = item->kind;
+	batch->allocations += item->kind == WM_HEAP_ALLOCATED;
 	if (item->kind == WM_HEAP_DROPPED)
 		batch->dropped = item->size;
 	else
@@ -327,43 +339,80 @@ static void add_heap_item(struct wm_batcher *batcher, const struct wm_heap_item 
 void wm_batcher_add_heap(struct wm_batcher *batcher, const struct wm_writer_info *writer,
 			 const struct wm_heap_item *item, const struct wm_snapshot *snapshot)
 {
-	bool ends_batch = item->kind == WM_HEAP_ALLOCATED;
+	const struct wm_heap_batch *batch = &batcher->heap;
+	bool ends_batch = item->kind == WM_HEAP_ALLOCATED && !item->is_numbered;
 
-	if (ends_batch && batcher->heap.payload.size > BESIDE_STACK_MAX)
+	if (ends_batch && (batch->allocations || batch->payload.size > BESIDE_STACK_MAX))
 		send_heap_batch(batcher, writer, NULL);
 	batcher->totals.heap.processes += item->kind == WM_HEAP_STARTED;
 	add_heap_item(batcher, item);
-	if (ends_batch || batcher->heap.payload.size >= PAYLOAD_SIZE)
+	if (ends_batch || batch->payload.size >= PAYLOAD_SIZE)
 		send_heap_batch(batcher, writer, snapshot);
+}
+
+static const struct wm_snapshot *read_heap_snapshot(struct wm_cursor *cur,
+						    struct wm_snapshot *snapshot)
+{
+	bool has_stack = read_snapshot(cur, snapshot);
+
+	snapshot->stack.size = WM_MIN(snapshot->stack.size, WM_STACK_COPY_MAX);
+	return has_stack ? snapshot : NULL;
+}
+
+/* No two stacks of a recording share a number, so one that is lost cannot pass for another. */
+static uint64_t stack_number(const struct wm_writer_info *writer, uint64_t in_series)
+{
+	return writer->series * WM_SERIES_SIZE + in_series % WM_SERIES_SIZE;
+}
+
+/* Even before not_before, since later allocations may have it. */
+static bool read_stack(struct wm_batcher *batcher, struct wm_writer_info *writer, uint64_t time,
+		       struct wm_cursor *cur)
+{
+	struct wm_out *payload = &batcher->stack_payload;
+	uint64_t number = wm_cursor_u64(cur);
+	struct wm_snapshot snapshot;
+
+	if (number == 1 || !writer->series)
+		writer->series = ++batcher->series;
+	payload->size = 0;
+	wm_payload_begin(payload, WM_PAYLOAD_HEAP, WM_HEAP_VERSION);
+	wm_heap_encode(payload, &(struct wm_heap_item){},
+		       &(struct wm_heap_item){ WM_HEAP_STACK, time,
+					       .stack = stack_number(writer, number) });
+	return read_heap_snapshot(cur, &snapshot) &&
+	       send_heap_payload(batcher, writer, payload, time, &snapshot);
 }
 
 static bool read_allocation(struct wm_batcher *batcher, const struct wm_writer_info *writer,
 			    struct wm_heap_item *item, struct wm_cursor *cur)
 {
 	struct wm_snapshot snapshot;
+	uint64_t size = wm_cursor_u64(cur), last_word = wm_cursor_u64(cur);
 
-	item->size = wm_cursor_u64(cur);
-	item->interval = wm_cursor_u64(cur);
 	if (cur->overrun)
 		return false;
-
-	bool has_stack = read_snapshot(cur, &snapshot);
-
-	snapshot.stack.size = WM_MIN(snapshot.stack.size, WM_STACK_COPY_MAX);
-	wm_batcher_add_heap(batcher, writer, item, has_stack ? &snapshot : NULL);
+	item->kind = WM_HEAP_ALLOCATED;
+	item->size = size;
+	item->interval = item->is_numbered ? 1 : last_word;
+	item->stack = item->is_numbered ? stack_number(writer, last_word) : 0;
+	wm_batcher_add_heap(batcher, writer, item,
+			    item->is_numbered ? NULL : read_heap_snapshot(cur, &snapshot));
 	return true;
 }
 
-static bool read_heap(struct wm_batcher *batcher, const struct wm_writer_info *writer,
+static bool read_heap(struct wm_batcher *batcher, struct wm_writer_info *writer,
 		      enum wm_ring_record type, struct wm_cursor *cur)
 {
-	struct wm_heap_item item = { .kind = type == WM_RING_ALLOCATION ? WM_HEAP_ALLOCATED
-					     : type == WM_RING_FREE     ? WM_HEAP_FREED
-									: WM_HEAP_STARTED };
+	uint64_t time = wm_cursor_u64(cur) - (uint64_t)writer->clock_offset;
+	struct wm_heap_item item = { type == WM_RING_FREE ? WM_HEAP_FREED : WM_HEAP_STARTED,
+				     WM_MIN(time, batcher->now),
+				     .is_numbered = type == WM_RING_NUMBERED_ALLOCATION };
 
-	item.time = wm_cursor_u64(cur) - (uint64_t)writer->clock_offset;
+	if (type == WM_RING_STACK)
+		return read_stack(batcher, writer, item.time, cur);
 	item.address = wm_cursor_u64(cur);
-	if (type == WM_RING_ALLOCATION)
+	if (type == WM_RING_ALLOCATION || item.is_numbered)
 		return read_allocation(batcher, writer, &item, cur);
 	if (cur->overrun)
 		return false;
@@ -427,6 +476,8 @@ static bool read_record(struct wm_batcher *batcher, struct wm_writer_info *write
 	case WM_RING_HEAP:
 	case WM_RING_ALLOCATION:
 	case WM_RING_FREE:
+	case WM_RING_STACK:
+	case WM_RING_NUMBERED_ALLOCATION:
 		writer->is_heap = true;
 		return read_heap(batcher, writer, header.type, &cur);
 	default:

@@ -20,12 +20,15 @@ struct wm_writer_info {
 	int64_t clock_offset; /* of its time namespace */
 	uint64_t dropped;
 	uint64_t exec_time; /* the process's latest */
+	uint64_t series;    /* of stacks, by the batcher's count; 0 before the first */
 };
 
 struct wm_heap_batch {
 	struct wm_out payload; /* empty between two batches */
 	struct wm_heap_item last;
+	uint64_t first_time;
 	uint64_t count;
+	uint64_t allocations;
 	uint64_t dropped;    /* that it tells of */
 	uint64_t unreported; /* drops that no batch tells of yet */
 };
@@ -58,6 +61,8 @@ struct wm_batcher {
 
 	uint64_t unreported; /* drops that no stored batch tells of yet */
 	struct wm_heap_batch heap;
+	struct wm_out stack_payload;
+	uint64_t series; /* of stacks, in all streams */
 	struct wm_collector_totals totals;
 };
 
