@@ -38,6 +38,8 @@ static int describe_kernel(struct wm_converter *converter)
 }
 
 static int take_op(void *state, struct wm_pending_record *pending);
+static int put_heap(void *state, struct wm_record *record);
+static bool has_segments(const struct wm_converter *converter);
 
 int wm_converter_begin(struct wm_converter *converter, const struct wm_record_context *context,
 		       struct wm_waits *waits, struct wm_activity *activity)
@@ -58,6 +60,9 @@ int wm_converter_begin(struct wm_converter *converter, const struct wm_record_co
 		.batch.payload = WM_OUT_MEMORY,
 		.payload = WM_OUT_MEMORY,
 	};
+	converter->heap = (struct wm_heap_queue){ { put_heap, converter },
+						  has_segments(converter),
+						  WM_OUT_MEMORY };
 	activity->machine = &converter->tracker.machine;
 	activity->write = take_op;
 	activity->context = converter;
@@ -81,6 +86,7 @@ void wm_converter_free(struct wm_converter *converter)
 	wm_table_free(&converter->busy_watch.threads);
 	wm_futex_names_free(&converter->futex_names);
 	wm_switch_merge_free(&converter->switches);
+	wm_heap_queue_free(&converter->heap);
 	wm_out_free(&converter->batch.payload);
 	wm_out_free(&converter->payload);
 }
@@ -217,8 +223,10 @@ static int follow_stack(struct wm_converter *converter, struct wm_pending_record
 
 	if (rc == 0 && pending->event == converter->payload_event)
 		wm_signpost_trim_chain(&pending->record);
-	/* Such a stack is located if an operation uses it. */
-	if (wm_context_role(converter->context, pending->event) == WM_ROLE_STACKS_OF_FACTS)
+	/* Such a stack is located if an operation or an allocation uses it. */
+	if (wm_context_role(converter->context, pending->event) == WM_ROLE_STACKS_OF_FACTS ||
+	    (pending->event == converter->payload_event &&
+	     wm_is_readable_heap(wm_payload_of(sample->raw))))
 		return rc;
 	if (rc == 0 && !wm_has_stack_copies(attr) && wm_may_need_fixup(attr))
 		rc = locate_fixed(tracker, &view, attr, &pending->record);
@@ -331,6 +339,8 @@ static int take_payload(struct wm_converter *converter, struct wm_pending_record
 		rc = encode(converter, converter->payload_event, record, &converter->sites);
 	else if (has_stack)
 		rc = follow_stack(converter, pending);
+	if (rc == 0 && kind == WM_PAYLOAD_HEAP)
+		return wm_heap_queue_take(&converter->heap, record);
 	return rc < 0 ? rc : put(converter, converter->payload_event, record);
 }
 
@@ -422,6 +432,34 @@ static void keep_in_order(struct wm_converter *converter, struct wm_record *reco
 	converter->latest = record->sample.time = WM_MAX(converter->latest, record->sample.time);
 }
 
+/* For a sample whose chain was unwound earlier, perhaps for another file. */
+static int locate_again(struct wm_tracker *tracker, const struct wm_record *record)
+{
+	const struct wm_process *process =
+		wm_machine_process(&tracker->machine, record->sample.pid);
+
+	if (!process || !record->sample.callchain.count)
+		return 0;
+
+	struct wm_view view = wm_locations_view(&tracker->locations, process, record->sample.time);
+
+	return locate_all(&tracker->locations, &view, record);
+}
+
+static int put_heap(void *state, struct wm_record *record)
+{
+	struct wm_converter *converter = state;
+	const struct wm_process *process =
+		wm_machine_process(&converter->tracker.machine, record->sample.pid);
+
+	/* After an exec, its addresses would get the names of the wrong program. */
+	if (process && process->born > record->sample.time)
+		record->sample.callchain.count = record->sample.ip = 0;
+	keep_in_order(converter, record);
+	return locate_again(&converter->tracker, record)
+		       ?: put(converter, converter->payload_event, record);
+}
+
 static int take_facts(struct wm_converter *converter, struct wm_pending_record *pending)
 {
 	return wm_activity_take(converter->activity, pending);
@@ -439,7 +477,7 @@ static int follow_switch(struct wm_converter *converter, const struct wm_switch 
 	return follow_threads(converter, &record) ?: show(converter, 0, &record);
 }
 
-int wm_converter_reach(struct wm_converter *converter, uint64_t time)
+static int put_switches(struct wm_converter *converter, uint64_t time)
 {
 	bool is_followed = has_segments(converter) || converter->context->options->observer.record;
 	const struct wm_switch *next;
@@ -459,6 +497,11 @@ int wm_converter_reach(struct wm_converter *converter, uint64_t time)
 			rc = put_batch(converter);
 	}
 	return rc ?: put_batch(converter);
+}
+
+int wm_converter_reach(struct wm_converter *converter, uint64_t time)
+{
+	return put_switches(converter, time) ?: wm_heap_queue_release(&converter->heap, time);
 }
 
 /* What becomes of a sample, by the role of its event. Events of other roles take no samples. */
@@ -481,9 +524,11 @@ int wm_converter_take(struct wm_converter *converter, struct wm_pending_record *
 		return wm_switch_merge_add(&converter->switches, &pending->record.sample);
 
 	int rc = converter->switches.heap.count
-			 ? wm_converter_reach(converter, pending->record.sample.time)
+			 ? put_switches(converter, pending->record.sample.time)
 			 : 0;
 
+	if (rc == 0 && wm_heap_queue_is_due(&converter->heap, &pending->record))
+		rc = wm_heap_queue_release(&converter->heap, pending->record.sample.time);
 	if (rc < 0)
 		return rc;
 	keep_in_order(converter, &pending->record);
@@ -543,17 +588,8 @@ static int retell(void *state, struct wm_record *record)
 static int retell_note(void *state, struct wm_record *record)
 {
 	struct retelling *retelling = state;
-	struct wm_tracker *tracker = &retelling->converter->tracker;
-	const struct wm_process *process =
-		wm_machine_process(&tracker->machine, record->sample.pid);
-	int rc = 0;
+	int rc = locate_again(&retelling->converter->tracker, record);
 
-	if (process && record->sample.callchain.count) {
-		struct wm_view view =
-			wm_locations_view(&tracker->locations, process, record->sample.time);
-
-		rc = locate_all(&tracker->locations, &view, record);
-	}
 	wm_header_cover(&retelling->converter->header, retelling->converter->payload_event, record);
 	return rc
 		       ?: encode(retelling->converter, retelling->converter->payload_event, record,
@@ -576,5 +612,6 @@ int wm_converter_begin_segment(struct wm_converter *converter, struct wm_out *pr
 					 (struct wm_record_sink){ retell_note, &retelling });
 	wm_out_bytes(prologue, records.data, records.size);
 	converter->mapped_files.segment++;
+	converter->heap.past_segments++;
 	return rc ?: records.error ?: prologue->error;
 }

@@ -13,6 +13,7 @@
 #include "record/convert/switch_merge.h"
 #include "record/convert/unwind_pool.h"
 #include "record/languages/vms.h"
+#include "record/signposts/heap_queue.h"
 #include "record/synthesize.h"
 #include "record/waits/busy_watch.h"
 #include "record/waits/open_waits.h"
@@ -34,6 +35,7 @@ struct wm_converter {
 	struct wm_busy_watch busy_watch;
 	struct wm_switch_merge switches; /* that are later than the last record */
 	struct wm_switch_writer batch;
+	struct wm_heap_queue heap;
 	struct wm_futex_names futex_names;
 	struct wm_record_counts counts;
 	uint64_t latest;
@@ -55,7 +57,7 @@ void wm_converter_free(struct wm_converter *converter);
 int wm_converter_refresh(struct wm_converter *converter);
 
 int wm_converter_take(struct wm_converter *converter, struct wm_pending_record *pending);
-/* No more records up to this time are to come, so the switches until then can be written. */
+/* No more records up to this time are to come, so the batches until then can be written. */
 int wm_converter_reach(struct wm_converter *converter, uint64_t time);
 struct wm_record_sink wm_converter_sink(struct wm_converter *converter);
 /* Writes down losses that the kernel has not. */
