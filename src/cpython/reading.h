@@ -55,9 +55,18 @@ static inline __u64 wm_python_reading_size(const struct wm_python_reading *readi
 	return sizeof(*reading) + reading->count * sizeof(struct wm_python_frame);
 }
 
-/* The heap library ends its copy of a stack with a reading, and then this. */
+/* The code of a module or a class is freed as soon as it has run, often before a recorder looks. */
+struct wm_python_code_note {
+	__u64 code;
+	__u32 fingerprint;
+	__u32 first_line;
+	char name[112], file[256]; /* each ends in NUL */
+};
+
+/* The heap library ends its copy of a stack with a reading, any notes on its code, and then this.
+ */
 struct wm_python_footer {
-	__u64 size; /* of the reading */
+	__u64 size; /* of the reading and the notes */
 	__u64 magic;
 };
 

@@ -63,6 +63,24 @@ static bool read_code(struct wm_python_codes *codes, struct wm_python_heap heap,
 	return code->source.function && code->source.file;
 }
 
+/* For an object that is gone. It has no lines. */
+static bool read_note(struct wm_python_codes *codes, struct wm_python_code *code)
+{
+	struct wm_python_code_note note;
+
+	for (size_t at = 0; at + sizeof(note) <= codes->notes.size; at += sizeof(note)) {
+		memcpy(&note, codes->notes.data + at, sizeof(note));
+		if (note.code != code->key.address || note.fingerprint != code->key.fingerprint)
+			continue;
+		note.name[sizeof(note.name) - 1] = note.file[sizeof(note.file) - 1] = '\0';
+		code->source =
+			(struct wm_source_frame){ keep_string(codes, note.name),
+						  keep_string(codes, note.file), note.first_line };
+		return code->source.function && code->source.file;
+	}
+	return false;
+}
+
 static const struct wm_python_code *find_code(struct wm_python_codes *codes,
 					      struct wm_python_heap heap,
 					      const struct wm_python_frame *frame)
@@ -70,7 +88,7 @@ static const struct wm_python_code *find_code(struct wm_python_codes *codes,
 	struct wm_python_code fresh = { { frame->code, frame->fingerprint } };
 	struct wm_python_code *code = wm_table_get(&codes->all, &fresh.key);
 
-	if (!code && read_code(codes, heap, &fresh) &&
+	if (!code && (read_code(codes, heap, &fresh) || read_note(codes, &fresh)) &&
 	    (code = wm_table_put(&codes->all, &fresh.key)))
 		*code = fresh;
 	return code;

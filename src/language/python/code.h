@@ -23,6 +23,7 @@ struct wm_python_codes {
 	struct wm_arena arena;
 	size_t size;
 	struct wm_python_reader *reader;
+	struct wm_bytes notes; /* that came with the current reading; see cpython/reading.h */
 };
 
 void wm_python_codes_free(struct wm_python_codes *codes);

@@ -138,7 +138,7 @@ int wm_pythons_detach_reading(struct wm_pythons *pythons, struct wm_sample *samp
 	if (!wm_vec_append(&pythons->attached, sample->stack.data + sample->stack_used,
 			   footer.size))
 		return -ENOMEM;
-	if (wm_python_reading_size((const void *)pythons->attached.items) != footer.size)
+	if (wm_python_reading_size((const void *)pythons->attached.items) > footer.size)
 		pythons->attached.count = 0;
 	return 0;
 }
@@ -150,10 +150,17 @@ void wm_pythons_find_reading(struct wm_pythons *pythons, const struct wm_attr *a
 		attr->sample_period && (wm_attr_is_clock(attr) || wm_attr_is_cycles(attr));
 
 	python->doubt = 0;
-	if (pythons->attached.count)
-		python->reading = (const void *)pythons->attached.items;
-	else
+	python->codes.notes = (struct wm_bytes){};
+	if (!pythons->attached.count) {
 		wm_readings_find(pythons->context->readings, sample, sp, is_of_time, python);
+		return;
+	}
+	python->reading = (const void *)pythons->attached.items;
+
+	size_t size = wm_python_reading_size(python->reading);
+
+	python->codes.notes =
+		(struct wm_bytes){ pythons->attached.items + size, pythons->attached.count - size };
 }
 
 int wm_pythons_name_thread(struct wm_pythons *pythons, struct wm_vm *vm,
