@@ -8,7 +8,10 @@ set_target_properties(waymark-heap PROPERTIES C_VISIBILITY_PRESET hidden
 target_include_directories(waymark-heap PRIVATE src include)
 # The recorder counts on the library's frames being there, so no call may become a jump.
 target_compile_options(waymark-heap PRIVATE -fno-sanitize=all -fasynchronous-unwind-tables -fno-plt
-	-fno-builtin -fno-optimize-sibling-calls)
+	-fno-optimize-sibling-calls)
+foreach(function malloc calloc realloc free aligned_alloc posix_memalign)
+	target_compile_options(waymark-heap PRIVATE -fno-builtin-${function})
+endforeach()
 target_link_libraries(waymark-heap PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(waymark-heap PRIVATE -fno-sanitize=all
 	"LINKER:--version-script=${heap_symbols},-z,now,-z,defs")
