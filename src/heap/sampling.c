@@ -6,7 +6,10 @@
 #include <sys/syscall.h>
 
 #include "base/random.h"
+#include "base/table.h"
 #include "heap/python.h"
+#include "heap/series.h"
+#include "heap/stack_key.h"
 #include "signpost/stack.h"
 
 /* A thread may take a sample this often. Each stretch that it is ahead doubles its interval. */
@@ -110,6 +113,8 @@ static void put(enum wm_ring_record type, uint64_t time, uint64_t word)
 
 void wm_heap_record_free(const void *block, uint64_t time)
 {
+	if (is_exact())
+		wm_stack_keys_note_free(block);
 	put(WM_RING_FREE, time, (uintptr_t)block);
 }
 
@@ -152,29 +157,100 @@ static uint64_t choose(size_t size)
 	return is_exact() ? 1 : thin_out(thread, size);
 }
 
-static void put_allocation(struct wm_stream_writer *writer, const void *block,
-			   const uint64_t *words, size_t words_size, uintptr_t sp)
+struct allocation {
+	uint64_t time, address, size, interval;
+	uint64_t regs[WM_STACK_REGS];
+};
+
+/* Fills in a record but for its first words, which it returns; NULL if it has been dropped. */
+static uint64_t *reserve_with_stack(struct wm_stream_writer *writer, enum wm_ring_record type,
+				    size_t words, const uint64_t *regs, struct wm_bytes python)
+{
+	struct wm_stack_copy copy = wm_stack_measure(regs[WM_STACK_SP]);
+
+	copy.size = WM_MIN(copy.size, WM_STACK_COPY_MAX - python.size);
+
+	uint64_t *body =
+		reserve(writer, type, (words + 1 + WM_STACK_REGS) * WORD + copy.size + python.size);
+
+	if (!body)
+		return NULL;
+	body[words] = WM_STACK_REGS_MASK;
+
+	char *stack = mempcpy(&body[words + 1], regs, WM_STACK_REGS * sizeof(*regs));
+
+	wm_stack_copy(copy, stack);
+	if (python.size)
+		memcpy(stack + copy.size, python.data, python.size);
+	return body;
+}
+
+static void put_allocation(struct wm_stream_writer *writer, const struct allocation *allocation)
 {
 	if (!is_exact() && wm_pool_parts_used(POOL_PARTS) >= POOL_PARTS - RESERVED_PARTS) {
 		wm_stream_drop(writer);
 		return;
 	}
 
-	WM_CLEANUP(wm_heap_release_reading) struct wm_heap_reading python = wm_heap_read_python();
-	struct wm_stack_copy copy = wm_stack_measure(sp);
-
-	copy.size = WM_MIN(copy.size, WM_STACK_COPY_MAX - python.bytes.size);
-
+	WM_CLEANUP(wm_heap_release_reading)
+	struct wm_heap_reading python = wm_heap_read_python(false);
 	uint64_t *body =
-		reserve(writer, WM_RING_ALLOCATION, words_size + copy.size + python.bytes.size);
+		reserve_with_stack(writer, WM_RING_ALLOCATION, 4, allocation->regs, python.bytes);
 
 	if (!body)
 		return;
-	wm_block_mark(block);
-	wm_stack_copy(copy, mempcpy(body, words, words_size));
-	if (python.bytes.size)
-		memcpy((char *)body + words_size + copy.size, python.bytes.data, python.bytes.size);
+	wm_block_mark((const void *)allocation->address);
+	memcpy(body, allocation, 4 * sizeof(*body));
 	wm_stream_publish(writer);
+}
+
+/* Sends the stack if it is new. Returns its number, or 0 if it has been dropped. */
+static uint32_t number_stack(const struct allocation *allocation, uint64_t seed, uint64_t key)
+{
+	WM_CLEANUP(wm_heap_release_reading)
+	struct wm_heap_reading python = wm_heap_read_python(true);
+	const wm_word *words = (const wm_word *)python.bytes.data;
+
+	for (size_t i = 0; i < python.bytes.size / WORD; i++)
+		key = wm_hash_mix(key, words[i]);
+
+	uint32_t number = wm_series_find(key);
+
+	if (number)
+		return number;
+	wm_heap_add_code_notes(&python, seed);
+
+	uint64_t *body = reserve_with_stack(&wm_own_writer, WM_RING_STACK, 2, allocation->regs,
+					    python.bytes);
+
+	if (!body)
+		return 0;
+	body[0] = allocation->time;
+	body[1] = number = wm_series_next();
+	wm_stream_publish(&wm_own_writer);
+	wm_series_add(key);
+	return number;
+}
+
+/* False if the stack has no key, so that the allocation needs a copy of its own. */
+static bool put_numbered_allocation(const struct allocation *allocation)
+{
+	uint64_t seed = wm_series_seed(allocation->time), key = seed;
+
+	if (!wm_stack_key(allocation->regs, &key))
+		return false;
+
+	uint32_t number = number_stack(allocation, seed, key);
+	uint64_t *body =
+		number ? reserve(&wm_own_writer, WM_RING_NUMBERED_ALLOCATION, 4 * sizeof(*body))
+		       : NULL;
+
+	if (body) {
+		memcpy(body, allocation, 3 * sizeof(*body));
+		body[3] = number;
+		wm_stream_publish(&wm_own_writer);
+	}
+	return true;
 }
 
 __attribute__((noinline)) void wm_heap_consider(const void *block, size_t size)
@@ -185,11 +261,11 @@ __attribute__((noinline)) void wm_heap_consider(const void *block, size_t size)
 	if (!writer)
 		return;
 
-	uint64_t words[5 + WM_STACK_REGS] = { wm_heap_time(), (uintptr_t)block, size, interval,
-					      WM_STACK_REGS_MASK };
+	struct allocation allocation = { wm_heap_time(), (uintptr_t)block, size, interval };
 
-	wm_stack_registers(&words[5]);
-	put_allocation(writer, block, words, sizeof(words), words[5 + WM_STACK_SP]);
+	wm_stack_registers(allocation.regs);
+	if (!is_exact() || writer == &spare || !put_numbered_allocation(&allocation))
+		put_allocation(writer, &allocation);
 	wm_stream_leave(writer);
 }
 
@@ -206,6 +282,8 @@ __attribute__((constructor)) static void start(void)
 	wm_heap_thread.muted = true;
 	wm_stream_watch_for_forks();
 	wm_heap_find_python();
+	if (is_exact())
+		wm_stack_keys_enable();
 	pthread_atfork(NULL, NULL, greet);
 	wm_heap_thread.muted = false;
 }
