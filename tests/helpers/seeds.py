@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import specimens
-from scene import PID, Scene, varints
+from scene import CARRIER, PID, Scene, varints
 from support import PROGRAMS, run, waymark
 
 
@@ -24,6 +24,8 @@ def scene():
         made.span("request", begin, end, PID, turn)
     made.heap(100, PID, 0x1000, 64, "main grow")
     made.heap(900, PID, 0x1000)
+    for stack, item in ("main grow", varints(5, 0, 2)), ("", varints(6, 2 * made.ns(950), 0x2000, 64, 2)):
+        made.sample(950, PID, stack, event=CARRIER, payload=b"\4\2" + item)
     made.save()
     return Path("perf.data").read_bytes()
 

@@ -1,8 +1,10 @@
 /* Allocations whose sums are known. The first argument picks a scenario. */
+#include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -194,6 +196,87 @@ static void run_plugin(const char *path)
 	require(((int (*)(void))dlsym(plugin, "run"))() == 0);
 }
 
+/* Each plugin takes the place of the one before. */
+STEP reload(char **paths)
+{
+	for (int i = 0; i < 6; i++) {
+		void *plugin = dlopen(paths[i % 2], RTLD_NOW);
+
+		require(plugin != NULL);
+		for (int j = 0; j < 10; j++)
+			use(((void *(*)(void))dlsym(plugin, "run"))());
+		dlclose(plugin);
+	}
+}
+
+STEP left(size_t path, size_t end);
+STEP right(size_t path, size_t end);
+
+/* Every path of lefts and rights allocates the number that spells it in binary, after a 1. */
+#define BRANCH(path, end)                         \
+	do {                                      \
+		if (path >= end) {                \
+			free(use(malloc(path)));  \
+		} else {                          \
+			left(2 * path, end);      \
+			right(2 * path + 1, end); \
+		}                                 \
+		use(NULL);                        \
+	} while (0)
+
+STEP left(size_t path, size_t end)
+{
+	BRANCH(path, end);
+}
+
+/* Its frames vary in size, and count from the frame pointer. */
+STEP right(size_t path, size_t end)
+{
+	use(alloca(rand() % 100));
+	BRANCH(path, end);
+}
+
+static void *branch(void *end)
+{
+	for (int i = 0; i < 100; i++)
+		BRANCH(1, (size_t)end);
+	return NULL;
+}
+
+static void handle(int signal)
+{
+	use(malloc(signal));
+}
+
+STEP first_signal(void)
+{
+	require(raise(SIGHUP) == 0);
+}
+
+STEP second_signal(void)
+{
+	require(raise(SIGINT) == 0);
+}
+
+/* In two threads, and in a child that has inherited what its parent knows. */
+STEP paths(size_t end)
+{
+	pthread_t other;
+
+	signal(SIGHUP, handle);
+	signal(SIGINT, handle);
+	require(pthread_create(&other, NULL, branch, (void *)end) == 0);
+	for (volatile int round = 0; round < 2; round++) {
+		use(branch((void *)end));
+		first_signal();
+		second_signal();
+		if (!round && (pthread_join(other, NULL), fork())) {
+			wait(NULL);
+			break;
+		}
+	}
+}
+
 int main(int argc, char **argv)
 {
 	const char *scenario = argc > 1 ? argv[1] : "";
@@ -214,7 +297,7 @@ int main(int argc, char **argv)
 		puts("ready");
 		fflush(stdout);
 		getchar();
-		churn(30000, 24);
+		churn(600000, 24);
 		puts("done");
 	} else if (strcmp(scenario, "threads") == 0) {
 		threads();
@@ -222,6 +305,10 @@ int main(int argc, char **argv)
 		processes(argv[0]);
 	} else if (strcmp(scenario, "stacks") == 0) {
 		odd_stacks();
+	} else if (strcmp(scenario, "paths") == 0) {
+		paths((size_t)atoi(argv[2]));
+	} else if (strcmp(scenario, "reload") == 0) {
+		reload(argv + 2);
 	} else if (strcmp(scenario, "plugin") == 0) {
 		run_plugin(argv[2]);
 	} else {

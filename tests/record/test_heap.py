@@ -4,6 +4,7 @@ import ctypes.util
 import gzip
 import json
 import os
+import platform
 import random
 import re
 import shutil
@@ -13,8 +14,9 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from scene import CARRIER, PID, Scene
-from support import BUILD, ROOT, WAYMARK, as_ordinary_user, ask, build, need, run, stack_weights, waymark
+from languages import programs
+from scene import CARRIER, PID, Scene, varints
+from support import BUILD, ROOT, WAYMARK, as_ordinary_user, ask, build, need, run, stack_weights, wait_until, waymark
 
 LIBRARY = BUILD / "libwaymark-heap.so"
 FLAGS = f"-I{ROOT}/include", BUILD / "libwaymark-signpost.a", "-ldl", "-w"
@@ -181,7 +183,7 @@ def test_exact_waits_for_a_slow_recorder_but_not_for_a_dead_one(program, fate):
             recorder.send_signal(signal.SIGCONT)
         assert recorder.stdout.read() == "done\n"
     if fate == "stopped":
-        assert (under("allocations")["churn"], under("leaked")["churn"]) == (30000, 0)
+        assert (under("allocations")["churn"], under("leaked")["churn"]) == (600000, 0)
 
 
 def test_an_ordinary_user_with_a_space_in_the_path(scratch):
@@ -265,3 +267,121 @@ def test_a_plugin_that_binds_deeply_is_seen(mode):
     assert {stack.split(";")[-1]: size for stack, size in leaks.items() if "dlopen" not in stack} == {
         "exchange": 100_000
     }
+
+
+def spelled_paths(*files):
+    """How often each path of the scenario "paths" allocated the size that spells it."""
+    counts = Counter()
+    for file in files:
+        for stack, size in stacks("allocated", "--no-inline", file).items():
+            assert "[truncated]" not in stack
+            turns = "".join({"left": "0", "right": "1"}.get(name, "") for name in stack)
+            if turns:
+                counts[turns] += size / int("1" + turns, 2)
+    return counts
+
+
+def test_each_stack_is_stored_once_and_never_taken_for_another(program):
+    record(program, "paths", 64)
+    assert spelled_paths("perf.data") == {f"{path:06b}": 300 for path in range(64)}
+    leaked = under("leaked")
+    assert (leaked["first_signal"], leaked["second_signal"]) == (2 * signal.SIGHUP, 2 * signal.SIGINT)
+    if platform.libc_ver()[1].split(".") >= ["2", "35"]:
+        assert int(re.search(r"([\d,]+) payloads", waymark("info").stdout)[1].replace(",", "")) < 64 * 300 / 4
+
+
+def test_each_of_several_files_has_its_own_stacks(program):
+    waymark("record", "--heap=exact", "--switch-output=150K", "--", program, "paths", 64)
+    files = [file for file in Path().glob("perf.data.*") if "waymark:malloc" in script_of(file, "-G")]
+    assert len(files) > 1
+    assert spelled_paths(*files) == {f"{path:06b}": 300 for path in range(64)}
+
+
+def script_of(*flags):
+    return waymark("script", "--show-all-events", *flags).stdout
+
+
+def test_a_plugin_does_not_inherit_the_stacks_of_the_one_that_it_replaces(program):
+    for name, size in ("one", 1000), ("two", 3000):
+        Path(f"{name}.c").write_text(
+            "void *malloc(unsigned long); static void *volatile kept;"
+            f"__attribute__((noinline)) static void in_{name}(void) {{ kept = malloc({size}); }}"
+            f"void *run(void) {{ in_{name}(); return kept; }}"
+        )
+        run("cc", "-O2", "-shared", "-fPIC", f"{name}.c", "-o", f"{name}.so")
+    record(program, "reload", "./one.so", "./two.so")
+    leaks = {stack[-4:]: size for stack, size in stacks("leaked").items() if "run" in stack}
+    assert leaks == {("main", "reload", "run", "in_one"): 30000, ("main", "reload", "run", "in_two"): 90000}
+
+
+@pytest.mark.parametrize("python", programs("PYTHONS", "/usr/bin/python3"))
+def test_python_frames_tell_stacks_apart(python):
+    need(python)
+    if "free-threading" in run(python, "-VV").stdout:
+        pytest.skip("its objects are not malloc's")
+    code = """
+def small(): bytearray(9999)
+def large(): bytearray(99999)
+def one(): small(), large()
+def other(): large(), large()
+for i in range(50): exec(compile("one(), other()", "gone.py", "exec"))
+import sys; sys.stdin.read()
+"""
+    command = [WAYMARK, "record", "--heap=exact", "--", python, "-S", "-c", code]
+
+    def is_written():
+        done = subprocess.run([WAYMARK, "script", "--show-all-events", "-G"], capture_output=True, text=True)
+        return len(re.findall(r"size=1000\d\d ", done.stdout)) == 150
+
+    # The recorder learns Python's version from the process's memory, so that must last.
+    with subprocess.Popen(command, stdin=subprocess.PIPE):
+        wait_until(is_written)
+    found = Counter()
+    for stack, size in stacks("allocated").items():
+        if "small" in stack or "large" in stack:
+            found[" ".join(name for name in stack if re.fullmatch("<module>|one|other|small|large", name))] += size
+    assert {path.removeprefix("<module> <module> "): size // 500000 for path, size in found.items()} == {
+        "one small": 1,
+        "one large": 10,
+        "other large": 20,
+    }
+
+
+def numbered_scene():
+    """Two threads pass one address back and forth. The last block's stack was never given."""
+    scene = Scene()
+
+    def batch(time, tid, *numbers, stack=""):
+        scene.sample(time, tid, stack, event=CARRIER, payload=bytes([4, 2]) + varints(*numbers))
+
+    batch(1, PID, 5, 2 * scene.ns(1), 2 * 7, stack="main first")
+    batch(1, PID + 1, 5, 2 * scene.ns(1), 2 * 8, stack="work second")
+    batch(9, PID, 6, 2 * scene.ns(2), 32, 10, 2 * 7, 6, 2 * 4000, 0, 100, 0, 6, 2 * 2000, 32, 1000, 2 * 2)
+    batch(9, PID + 1, 2, 2 * scene.ns(3), 32, 6, 2 * 1000, 0, 1, 2 * 8, 2, 2 * 1000, 0)
+    return scene
+
+
+def test_every_reader_finds_numbered_stacks():
+    flags = numbered_scene().save()
+    assert under("allocated", *flags) == {"main": 110, "first": 110, "work": 1, "second": 1, "[truncated]": 1000}
+    printed = script_of("--time", "1.000005,1.000007", *flags)
+    assert re.findall(r"malloc: ptr=\w+ size=(\d+) .*\n.* (first|second)", printed) == [("100", "first")]
+    events = json.loads(waymark("export", "--format", "perfcore", *flags).stdout)["events"]
+    events = [event for event in events if event["type"] in ("malloc", "free")]
+    assert [event.get("size") for event in events] == [10, None, 1, None, 100, 1000]
+    leaves = {event["size"]: event["stack"][0] for event in events if "size" in event}
+    assert leaves[10] == leaves[100] != leaves[1]
+
+
+def test_a_block_whose_free_may_have_been_dropped_is_no_leak():
+    scene = Scene()
+    for time, name in (1, "doubted"), (2, "freed"), (9, "leaked"):
+        scene.heap(time, PID, 16 * time, time, name)
+    scene.sample(5, PID, "", event=CARRIER, payload=bytes([4, 2]) + varints(4, 2 * scene.ns(5), 1))
+    scene.heap(10, PID, 32)
+    flags = scene.save()
+    for measure, rest in ("leaked", {}), ("peak", {("freed",): 2}):
+        found = {stack[1:]: size for stack, size in stacks(measure, *flags).items()}
+        assert found == {("doubted", "[perhaps freed]"): 1, ("leaked",): 9} | rest
+    assert under("allocated", *flags) == {"doubted": 1, "freed": 2, "leaked": 9}
+    assert "[perhaps freed]" in waymark("report", "--measure", "leaked", *flags).stdout

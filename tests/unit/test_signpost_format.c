@@ -132,6 +132,19 @@ TEST(damaged_heap_rings_give_only_well_formed_batches)
 		WM_RING_FREE | UINT64_C(24) << 48,
 		1300,
 		4096,
+		WM_RING_STACK | UINT64_C(64) << 48,
+		1400,
+		1,
+		WM_STACK_REGS_MASK,
+		1,
+		2,
+		3,
+		4,
+		WM_RING_NUMBERED_ALLOCATION | UINT64_C(40) << 48,
+		1400,
+		4096,
+		24,
+		1,
 	};
 
 	for (uint64_t round = 0; round < 5000; round++) {
