@@ -14,7 +14,8 @@ set(bpf_object "${CMAKE_CURRENT_BINARY_DIR}/generated/programs.bpf.o")
 file(GLOB bpf_sources CONFIGURE_DEPENDS src/record/bpf/programs/* src/record/bpf/protocol.h
 	src/cpython/reading.h src/cpython/walk.h)
 list(TRANSFORM CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -idirafter OUTPUT_VARIABLE bpf_flags)
-list(APPEND bpf_flags -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-missing-field-initializers
+# Every instruction costs the verifier time at the start of each recording.
+list(APPEND bpf_flags -target bpf -mcpu=v3 -O2 -fno-unroll-loops -g -Wall -Wextra -Wno-missing-field-initializers
 	"-I${PROJECT_SOURCE_DIR}/src" "-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 	list(APPEND bpf_flags -DWM_BPF_ARM64)
