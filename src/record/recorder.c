@@ -131,20 +131,27 @@ static int add_payload_event(struct wm_recorder *recorder)
 	return 0;
 }
 
-static void *load_kallsyms(void *kallsyms)
+/*
+ * The first stack of a wait needs the kernel's symbols. And the machine's first event on a task
+ * waits some 15 ms for the scheduler's hooks, which then stay for a second.
+ */
+static void *prepare_meanwhile(void *kallsyms)
 {
+	struct wm_event_spec spec = wm_software_event("dummy", WM_SW_DUMMY);
+	WM_AUTO_CLOSE int first =
+		wm_event_open(&(struct wm_opener){}, &spec, (struct wm_event_target){ 0, -1, -1 });
+
 	wm_kallsyms_load("/proc/kallsyms", kallsyms);
 	return NULL;
 }
 
-/* The first stack of a wait needs the kernel's symbols, which take about as long to load. */
 static int load_bpf(struct wm_recorder *recorder)
 {
 	struct wm_record_context *context = &recorder->context;
 	pthread_t loader;
-	bool is_loading =
-		wm_permissions_read().privileged &&
-		wm_thread_start(&loader, "kallsyms", load_kallsyms, &recorder->kallsyms) == 0;
+	bool is_loading = wm_permissions_read().privileged &&
+			  wm_thread_start(&loader, "waymark-prepare", prepare_meanwhile,
+					  &recorder->kallsyms) == 0;
 	int rc =
 		wm_bpf_load(context->options, context->target, &context->bpf, &context->why_no_bpf);
 
