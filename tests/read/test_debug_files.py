@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from naming import Chain, build_id, chains, describe, probes
+from naming import SOURCES, Chain, build_id, chains, describe, probes
 from support import build, need, run, tool
 
 
@@ -109,6 +109,22 @@ def test_dwz(flags):
     places, warnings = describe(first, offsets)
     assert all(len(place) == 1 and place[0].line for place in places)
     assert "shared.debug is not used" in warnings
+
+
+def test_a_scope_whose_name_is_in_a_missing_dwz_file_is_not_called_nameless():
+    need("dwz")
+    # Names of up to three letters stay in the binary, and longer ones move out.
+    Path("both.cc").write_text(
+        f'#include "{SOURCES}/probe.h"\n'
+        "namespace { struct Cart { INLINED void add() { PROBE(add); } }; }\n"
+        "int main() { Cart().add(); }\n"
+    )
+    run("g++", "-O2", "-g", "both.cc", "-o", "first")
+    shutil.copy("first", "second")
+    run("dwz", "-m", "shared.debug", "-M", "shared.debug", "first", "second")
+    assert chains("first", probes("first", "add")) == {"main;(anonymous namespace)::Cart::add"}
+    Path("shared.debug").unlink()
+    assert chains("first", probes("first", "add")) == {"main"}
 
 
 @pytest.mark.parametrize(("compiler", "version", "packer"), [("gcc", 4, "dwp"), ("clang", 5, "llvm-dwp")])

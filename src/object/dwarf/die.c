@@ -368,3 +368,14 @@ bool wm_die_follow(const struct wm_die *die, unsigned name, struct wm_die *targe
 
 	return read_die(cu, &cur, target) && target->abbrev;
 }
+
+bool wm_die_step_to_declaration(struct wm_die *die)
+{
+	struct wm_die next;
+
+	if (!wm_die_follow(die, DW_AT_abstract_origin, &next) &&
+	    !wm_die_follow(die, DW_AT_specification, &next))
+		return false;
+	*die = next;
+	return true;
+}

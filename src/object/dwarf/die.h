@@ -81,6 +81,8 @@ WM_INLINE uint64_t wm_die_number(const struct wm_die *die, unsigned name, uint64
 const char *wm_die_string(const struct wm_die *die, unsigned name);
 /* Loads the target's unit too. */
 bool wm_die_follow(const struct wm_die *die, unsigned name, struct wm_die *target);
+/* Moves from a copy to what it stands for, or from a definition to its declaration. */
+bool wm_die_step_to_declaration(struct wm_die *die);
 
 /* A walk of what lies below a DIE, in order. It starts as { parent }, and only goes forward. */
 struct wm_die_walk {

@@ -463,14 +463,9 @@ static uint64_t declared(struct wm_die copy, unsigned name)
 {
 	enum { MAX_HOPS = 4 };
 	uint64_t value = 0;
-	struct wm_die next;
 
-	for (int hop = 0; hop < MAX_HOPS && !value; hop++, copy = next) {
-		if (!wm_die_follow(&copy, DW_AT_abstract_origin, &next) &&
-		    !wm_die_follow(&copy, DW_AT_specification, &next))
-			break;
-		value = wm_die_number(&next, name, 0);
-	}
+	for (int hop = 0; hop < MAX_HOPS && !value && wm_die_step_to_declaration(&copy); hop++)
+		value = wm_die_number(&copy, name, 0);
 	return value;
 }
 

@@ -23,23 +23,13 @@ struct declaration {
 	struct wm_die die;
 	const char *name;
 	const char *linkage_name;
+	bool has_gap; /* a name or a link cannot be read, as when dwz's file is missing */
 };
 
 /* In C a linkage name is an assembler label, such as glibc's __GI_read. */
 static bool is_mangled(const char *name)
 {
 	return name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R' || name[1] == 'D');
-}
-
-static bool step_to_declaration(struct wm_die *die)
-{
-	struct wm_die next;
-
-	if (!wm_die_follow(die, DW_AT_abstract_origin, &next) &&
-	    !wm_die_follow(die, DW_AT_specification, &next))
-		return false;
-	*die = next;
-	return true;
 }
 
 static struct declaration find_declaration(const struct wm_die *start)
@@ -53,9 +43,12 @@ static struct declaration find_declaration(const struct wm_die *start)
 		if (is_mangled(found.linkage_name))
 			return found;
 		found.name = found.name ?: wm_die_string(die, DW_AT_name);
-		if (!step_to_declaration(&found.die))
+		found.has_gap |= !found.name && wm_die_has(die, DW_AT_name);
+		if (!wm_die_step_to_declaration(&found.die))
 			break;
 	}
+	found.has_gap |=
+		wm_die_has(die, DW_AT_abstract_origin) || wm_die_has(die, DW_AT_specification);
 	found.linkage_name = NULL;
 	return found;
 }
@@ -147,6 +140,7 @@ static const char *symbol_of_copy(struct wm_die_names *names, const struct decla
 	return entry ? entry->symbol : NULL;
 }
 
+/* -ENODATA if a part of the name is not known. */
 static int write_qualified(struct wm_die_names *names, const struct wm_die *die, int depth,
 			   struct wm_out *out)
 {
@@ -159,6 +153,8 @@ static int write_qualified(struct wm_die_names *names, const struct wm_die *die,
 		wm_demangle(symbol, WM_NAME_SHORT, out);
 		return 0;
 	}
+	if (declaration.has_gap)
+		return -ENODATA;
 	while (depth++ < MAX_SCOPES && (rc = find_parent(names, &scope, &parent)) == 0) {
 		if (is_named_scope(&parent)) {
 			rc = write_qualified(names, &parent, depth, out);
@@ -171,7 +167,7 @@ static int write_qualified(struct wm_die_names *names, const struct wm_die *die,
 		wm_out_bytes(out, declaration.name, strnlen(declaration.name, MAX_NAME));
 	else
 		write_nameless(&declaration.die, out);
-	return rc == -ENOMEM ? rc : 0;
+	return rc == -ENOENT ? 0 : rc;
 }
 
 static bool has_flat_names(const struct wm_die *die)
@@ -197,11 +193,10 @@ static int make_name(struct wm_die_names *names, const struct wm_die *function, 
 	}
 
 	WM_AUTO_OUT struct wm_out out = WM_OUT_MEMORY;
+	int rc = write_qualified(names, function, 0, &out) ?: out.error;
 
-	if (write_qualified(names, function, 0, &out) < 0 || out.error)
-		return -ENOMEM;
-	*name = wm_arena_copy(&names->arena, out.data, out.size);
-	return *name ? 0 : -ENOMEM;
+	*name = rc < 0 ? NULL : wm_arena_copy(&names->arena, out.data, out.size);
+	return *name || rc == -ENODATA ? 0 : -ENOMEM;
 }
 
 int wm_die_names_of_function(struct wm_die_names *names, const struct wm_die *function,
@@ -238,7 +233,7 @@ static bool could_be_symbol_of(const char *symbol, const char *name)
 static bool has_linkage_name(struct wm_die die)
 {
 	for (int i = 0; !wm_die_has(&die, DW_AT_linkage_name); i++)
-		if (i == MAX_REFERENCES || !step_to_declaration(&die))
+		if (i == MAX_REFERENCES || !wm_die_step_to_declaration(&die))
 			return false;
 	return true;
 }
