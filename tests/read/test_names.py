@@ -121,6 +121,7 @@ def test_a_cold_part_folds_into_its_function():
         ("g++", ""),
         ("g++", "-flto"),
         ("g++", "-gdwarf-4 -gsplit-dwarf"),
+        ("g++", "-gdwarf-5 -gsplit-dwarf -fdebug-types-section"),
         ("clang++", ""),
         ("clang++", "-gdwarf-5 -gsplit-dwarf"),
     ],

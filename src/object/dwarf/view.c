@@ -18,7 +18,8 @@ void wm_dwarf_open_part(struct wm_dwarf_view *view, enum wm_debug_section sectio
 
 	snprintf(name, sizeof(name), ".debug_%s%s", section_names[section],
 		 view->is_split ? ".dwo" : "");
-	wm_sparse_open(sparse, view->elf, wm_elf_section(view->elf, name));
+	/* In a split file GCC puts each type unit first, in a .debug_info.dwo of its own. */
+	wm_sparse_open(sparse, view->elf, wm_elf_last_section(view->elf, name));
 	view->parts[section] = (struct wm_debug_part){ sparse, 0, sparse->bytes.size };
 }
 

@@ -215,15 +215,27 @@ struct wm_bytes wm_elf_contents(struct wm_elf *elf, struct wm_elf_section_entry 
 	return section->contents;
 }
 
+static bool is_named(const struct wm_elf_section_entry *section, const char *name)
+{
+	return has_contents(section) && (is_zdebug(section) ? !strcmp(section->name + 2, name + 1)
+							    : !strcmp(section->name, name));
+}
+
 struct wm_elf_section_entry *wm_elf_section(struct wm_elf *elf, const char *name)
 {
 	if (!elf)
 		return NULL;
 	wm_vec_each(section, &elf->sections)
-		if (has_contents(section) &&
-		    (is_zdebug(section) ? !strcmp(section->name + 2, name + 1)
-					: !strcmp(section->name, name)))
+		if (is_named(section, name))
 			return section;
+	return NULL;
+}
+
+struct wm_elf_section_entry *wm_elf_last_section(struct wm_elf *elf, const char *name)
+{
+	for (size_t i = elf ? elf->sections.count : 0; i-- > 0;)
+		if (is_named(&elf->sections.items[i], name))
+			return &elf->sections.items[i];
 	return NULL;
 }
 

@@ -83,6 +83,7 @@ int wm_elf_read(struct wm_elf *elf, uint64_t offset, void *to, size_t size);
 
 /* These find only sections that have contents in this file. elf may be NULL. */
 struct wm_elf_section_entry *wm_elf_section(struct wm_elf *elf, const char *name);
+struct wm_elf_section_entry *wm_elf_last_section(struct wm_elf *elf, const char *name);
 struct wm_elf_section_entry *wm_elf_section_of_type(struct wm_elf *elf, uint32_t type);
 struct wm_elf_section_entry *wm_elf_section_at(struct wm_elf *elf, uint64_t address);
 /* The section that another names in sh_link, or NULL. */
