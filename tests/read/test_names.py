@@ -79,6 +79,18 @@ def test_relative_source_paths_are_joined_to_the_build_directory():
         assert {frame.file for frame in place} == {str(Path("src/chain.c").resolve())}
 
 
+def test_blocks_nest_without_limit_but_functions_do_not():
+    head = f'#include "{SOURCES}/probe.h"\nvolatile int sink;\nstatic INLINED void leaf(void) {{ PROBE(leaf); }}\n'
+    blocks = "{ volatile int own = sink; " * 200 + "leaf();" + "}" * 200
+    functions = "leaf();"
+    for depth in range(140, 0, -1):
+        functions = f"NOT_INLINED void f{depth}(void) {{ {functions} }} f{depth}(); leaf();"
+    Path("deep.c").write_text(f"{head}void blocks(void) {blocks}\nint main(void) {{ {functions} }}")
+    run("gcc", "-O1", "-g", "deep.c", "-o", "prog")
+    found = {re.sub(r"\.\d+", "", chain) for chain in chains("prog", probes("prog", "leaf"))}
+    assert {"blocks;leaf", "f100;leaf", "f140"} <= found
+
+
 def test_discarded_code_claims_no_addresses():
     program = Chain(*GC.split())
     start = file_offset(program.path, symbols(program.path)["_start"])

@@ -11,7 +11,7 @@
 
 enum { MAX_KEPT = 64 << 20, COST_OF_UNPACKING = 8 };
 
-enum { MAX_RANGES = 32 << 20 };
+enum { MAX_RANGES = 32 << 20, MAX_FUNCTION_DEPTH = 128 };
 
 /* A unit, a function or an inlined call. */
 struct scope {
@@ -333,9 +333,12 @@ static int add_scope(struct walk *walk, const struct wm_die *die)
 	return symbol ? wm_die_names_note_copy(&dwarf->names, die, symbol->name) : 0;
 }
 
-static bool may_hold_sought(const struct walk *walk, int tag)
+static bool may_hold_sought(const struct walk *walk, const struct wm_die_walk *at)
 {
-	switch (tag) {
+	switch (at->die.abbrev->tag) {
+	case DW_TAG_subprogram:
+		/* The search for each function's inlined calls passes over all that it holds. */
+		return walk->everywhere && at->depth < MAX_FUNCTION_DEPTH;
 	case DW_TAG_namespace:
 	case DW_TAG_module:
 	case DW_TAG_lexical_block:
@@ -352,11 +355,9 @@ static int add_scopes(struct walk *walk, struct wm_die parent)
 	struct wm_die_walk below = { parent };
 
 	for (bool descend = true; wm_die_walk_next(&below, descend);) {
-		int tag = below.die.abbrev->tag;
-
-		if (tag == walk->tag && add_scope(walk, &below.die) < 0)
+		if (below.die.abbrev->tag == walk->tag && add_scope(walk, &below.die) < 0)
 			return -ENOMEM;
-		descend = may_hold_sought(walk, tag);
+		descend = may_hold_sought(walk, &below);
 	}
 	return 0;
 }
@@ -529,7 +530,7 @@ static int describe_in(struct wm_dwarf *dwarf, struct unit *unit, uint64_t addre
 		frame->start_line = start_line_of(&dwarf->scopes.items[scope]);
 	if (scope != WM_NONE && find_child(dwarf, unit, scope, address, &scope) < 0)
 		return -ENOMEM;
-	while (scope != WM_NONE) {
+	for (unsigned level = 1; scope != WM_NONE; level++) {
 		struct scope *call = &dwarf->scopes.items[scope];
 
 		if (read_call(dwarf, call, frame->function) < 0 ||
@@ -537,7 +538,7 @@ static int describe_in(struct wm_dwarf *dwarf, struct unit *unit, uint64_t addre
 				     frame) < 0)
 			return -ENOMEM;
 		/* A chain that cannot go on ends at the line of the call, which is still true. */
-		if (!call->name || place->depth == WM_MAX_INLINES)
+		if (!call->name || level == WM_MAX_INLINES)
 			return 0;
 		if (!call->is_part) {
 			frame = &place->frames[place->depth++];
