@@ -481,26 +481,37 @@ int wm_elf_open_path(const struct wm_access *access, const char *path, struct wm
 	return rc;
 }
 
-int wm_elf_open_memory(struct wm_bytes image, const char *name, struct wm_warnings *warnings,
-		       struct wm_elf **elf)
+int wm_elf_adopt_memory(uint8_t *image, size_t size, const char *name, struct wm_warnings *warnings,
+			struct wm_elf **elf)
 {
-	if (image.size < EI_NIDENT)
-		return -ENOEXEC;
 	WM_AUTO_ELF struct wm_elf *opened = create(name, warnings);
 
-	if (!opened)
+	if (!opened) {
+		free(image);
 		return -ENOMEM;
-	opened->image = malloc(image.size);
-	if (!opened->image)
-		return -ENOMEM;
-	memcpy(opened->image, image.data, image.size);
-	opened->status.st_size = (off_t)image.size;
+	}
+	opened->image = image;
+	opened->status.st_size = (off_t)size;
 
-	int rc = read_headers(opened);
+	int rc = size < EI_NIDENT ? -ENOEXEC : read_headers(opened);
 
 	if (rc == 0)
 		*elf = wm_take(opened);
 	return rc;
+}
+
+int wm_elf_open_memory(struct wm_bytes image, const char *name, struct wm_warnings *warnings,
+		       struct wm_elf **elf)
+{
+	if (!image.size)
+		return -ENOEXEC;
+
+	uint8_t *copy = malloc(image.size);
+
+	if (!copy)
+		return -ENOMEM;
+	memcpy(copy, image.data, image.size);
+	return wm_elf_adopt_memory(copy, image.size, name, warnings, elf);
 }
 
 void wm_elf_park(struct wm_elf *elf)

@@ -57,6 +57,9 @@ int wm_elf_open_any(int fd, const char *path, struct wm_warnings *warnings, stru
 /* access may be NULL, and must outlive the result. */
 int wm_elf_open_path(const struct wm_access *access, const char *path, struct wm_warnings *warnings,
 		     struct wm_elf **elf);
+/* Takes over image, which is from malloc, even on failure. */
+int wm_elf_adopt_memory(uint8_t *image, size_t size, const char *name, struct wm_warnings *warnings,
+			struct wm_elf **elf);
 /* Copies image. */
 int wm_elf_open_memory(struct wm_bytes image, const char *name, struct wm_warnings *warnings,
 		       struct wm_elf **elf);

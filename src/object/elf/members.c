@@ -70,7 +70,7 @@ int wm_member_open(struct wm_elf *archive, uint64_t start, struct wm_elf **membe
 	if (!image || name.error)
 		return -ENOMEM;
 	rc = wm_elf_read(archive, start, image, size)
-		     ?: wm_elf_open_memory((struct wm_bytes){ image, size }, wm_out_string(&name),
-					   archive->warnings, member);
+		     ?: wm_elf_adopt_memory(wm_take(image), size, wm_out_string(&name),
+					    archive->warnings, member);
 	return rc < 0 && rc != -ENOMEM ? -ENOEXEC : rc;
 }
