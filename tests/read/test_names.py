@@ -14,6 +14,7 @@ from support import build, need, run, tool
 
 ARM64 = "aarch64-linux-gnu-gcc"
 GC = "-ffunction-sections -Wl,--gc-sections"
+GO_SETTINGS = {"GOTOOLCHAIN": "local", "CGO_ENABLED": "0", "GOPROXY": "off"}
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 
 
@@ -169,8 +170,7 @@ def test_rust(flags, method):
 @pytest.mark.parametrize("more_words", [0, 3], ids=["as-built", "longer-moduledata"])
 def test_stripped_go(more_words):
     need("go")
-    settings = {"GOTOOLCHAIN": "local", "CGO_ENABLED": "0", "GOPROXY": "off"}
-    run("go", "build", "-o", "prog", SOURCES / "chain.go", env=os.environ | settings)
+    run("go", "build", "-o", "prog", SOURCES / "chain.go", env=os.environ | GO_SETTINGS)
     start = file_offset("prog", symbols("prog")["main.cold"])
     module = file_offset("prog", symbols("prog")["runtime.firstmoduledata"])
     image = bytearray(Path("prog").read_bytes())
@@ -180,6 +180,20 @@ def test_stripped_go(more_words):
     places, _ = describe("prog", range(start, start + 32))
     assert frames_in("chain.go", "main.cold", "main.middle", "main.leaf") in places
     assert chains("prog", [start], "--no-source") == {"main.cold"}
+
+
+def test_a_long_go_function_has_its_lines_in_any_order():
+    need("go")
+    body = "".join(f"\tsink[sink[0]&7] += {n}\n" for n in range(1, 500))
+    Path("long.go").write_text(f"package main\nvar sink [8]int\nfunc main() {{\n{body}}}\n")
+    run("go", "build", "-o", "prog", "long.go", env=os.environ | GO_SETTINGS)
+    start = symbols("prog")["main.main"]
+    steps = random.Random(1).sample(range(5000), 300)
+    printed = run("addr2line", "-e", "prog", *(f"{start + step:x}" for step in steps)).stdout
+    offset = file_offset("prog", start)
+    places, _ = describe("prog", [offset + step for step in steps])
+    assert [place[0].line for place in places] == [int(line) for line in re.findall(r"long\.go:(\d+)", printed)]
+    assert max(place[0].line for place in places) > 3 * 64
 
 
 def test_stripped_code_is_grouped_by_function():

@@ -1,6 +1,7 @@
 #include "object/elf/go.h"
 
 #include "base/strings.h"
+#include "base/table.h"
 #include "object/demangle/demangle.h"
 #include "object/elf/go_module.h"
 
@@ -11,6 +12,15 @@ enum {
 	MODULE_FIRST_FUNCDATA = 38, /* as in 1.18; later versions have put more before it */
 	PCDATA_INLINE_INDEX = 2,
 	FUNCDATA_INLINE_TREE = 3,
+};
+
+enum { PAIRS_PER_MARK = 64 };
+
+/* A place in a value table. */
+struct reading {
+	struct wm_cursor rest;
+	uint64_t end; /* the value holds up to this offset in the function */
+	uint32_t value;
 };
 
 struct wm_go {
@@ -24,6 +34,10 @@ struct wm_go {
 	uint64_t module[WM_GO_MODULE_WORDS];
 	struct wm_bytes names, units, files, values, functions;
 	struct wm_strings respelled;
+	WM_TABLE(struct long_table {
+		uint32_t key; /* its offset among the values */
+		WM_VEC(struct reading) marks;
+	}) long_tables;
 };
 
 struct function {
@@ -104,8 +118,12 @@ int wm_go_open(struct wm_elf *elf, struct wm_go **go)
 
 void wm_go_close(struct wm_go *go)
 {
-	if (go)
-		wm_strings_free(&go->respelled);
+	if (!go)
+		return;
+	wm_vec_each(table, &go->long_tables)
+		wm_vec_free(&table->marks);
+	wm_table_free(&go->long_tables);
+	wm_strings_free(&go->respelled);
 	free(go);
 }
 
@@ -157,26 +175,51 @@ static bool find_function(const struct wm_go *go, uint64_t address, struct funct
 	return !cur.overrun && function->start <= address;
 }
 
-/* A value table holds pairs: a change of the value, and how far the new value holds. */
-static uint32_t value_at(const struct wm_go *go, uint32_t table, uint64_t pc)
+static struct reading start_reading(const struct wm_go *go, uint32_t table)
 {
-	struct wm_cursor cur = cursor_at(go, go->values, table);
-	uint32_t value = WM_NONE;
-
-	for (uint64_t end = 0; table && cur.left;) {
-		uint32_t zigzag = (uint32_t)wm_cursor_varint(&cur);
-
-		if (!zigzag && end)
-			break;
-		value += zigzag & 1 ? ~(zigzag >> 1) : zigzag >> 1;
-		end += wm_cursor_varint(&cur) * go->quantum;
-		if (pc < end)
-			return value;
-	}
-	return WM_NONE;
+	return (struct reading){ cursor_at(go, go->values, table), table ? 0 : UINT64_MAX,
+				 WM_NONE };
 }
 
-static void locate(const struct wm_go *go, const struct function *function, uint64_t pc,
+/*
+ * A value table holds pairs: a change of the value, and how far the new value holds. Reads on to
+ * the value at pc. False if that takes more pairs than most.
+ */
+static bool read_on(const struct wm_go *go, struct reading *reading, uint64_t pc, size_t most)
+{
+	for (; most && pc >= reading->end; most--) {
+		uint32_t zigzag = (uint32_t)wm_cursor_varint(&reading->rest);
+		uint64_t length = wm_cursor_varint(&reading->rest) * go->quantum;
+
+		if (reading->rest.overrun || (!zigzag && reading->end)) {
+			*reading = start_reading(go, 0);
+			return true;
+		}
+		reading->value += zigzag & 1 ? ~(zigzag >> 1) : zigzag >> 1;
+		reading->end += length;
+	}
+	return pc < reading->end;
+}
+
+/* Leaves marks in a long table, so that no later search has far to go. */
+static uint32_t value_at(struct wm_go *go, uint32_t table, uint64_t pc)
+{
+	struct reading reading = start_reading(go, table);
+
+	if (read_on(go, &reading, pc, PAIRS_PER_MARK))
+		return reading.value;
+
+	struct long_table *known = wm_table_put(&go->long_tables, &table);
+	size_t before = known ? wm_vec_count_up_to(&known->marks, end, pc) : 0;
+
+	if (before)
+		reading = known->marks.items[before - 1];
+	while (!read_on(go, &reading, pc, PAIRS_PER_MARK))
+		go->elf->out_of_memory |= !known || !wm_vec_push(&known->marks, reading);
+	return reading.value;
+}
+
+static void locate(struct wm_go *go, const struct function *function, uint64_t pc,
 		   struct wm_source_frame *frame)
 {
 	uint32_t file = value_at(go, function->files, pc), line = value_at(go, function->lines, pc);
@@ -310,7 +353,11 @@ bool wm_go_frame_at(const struct wm_go *go, uint64_t address, struct wm_go_frame
 
 	if (!find_function(go, address, &function))
 		return false;
-	frame->size = value_at(go, function.depths, address - function.start);
+
+	struct reading depth = start_reading(go, function.depths);
+
+	read_on(go, &depth, address - function.start, SIZE_MAX);
+	frame->size = depth.value;
 	/* Go's own traces stop at its signal handler, but a signal frame lies beyond. */
 	frame->outermost = function.flags & FLAG_TOP_FRAME &&
 			   strcmp(wm_elf_string(go->names, function.name), "runtime.sigtramp") != 0;
