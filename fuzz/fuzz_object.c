@@ -1,12 +1,57 @@
-/* Opens the input as an ELF file, names its code, and unwinds from it with the input as the stack.
+/*
+ * Opens the input as an ELF file, names its code and its tail calls, and unwinds from it with the
+ * input as the stack. Any other input is searched as perf's copy of kallsyms.
  */
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "base/os/file.h"
+#include "object/call_path.h"
 #include "object/demangle/demangle.h"
+#include "object/dwarf/dwarf.h"
 #include "object/elf/elf_file.h"
+#include "object/kernel/kallsyms_copy.h"
 #include "unwind/unwind.h"
 
 enum { QUESTIONS = 200, STACKS = 40, STACK_POINTER = 0x7000000, MOST_REGISTERS = 64 };
 
+/* The padding in the file's header says how its sections are read. */
+enum { READ_WHOLE = 1, READ_UNPREPARED = 2 };
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void prepare(struct wm_object *object, const GElf_Phdr *segment)
+{
+	WM_AUTO_VEC wm_u64_vec offsets = {};
+	struct wm_dwarf *dwarf;
+
+	/* Only for the later half, so that other questions must go back. */
+	for (uint64_t i = QUESTIONS / 2; i < QUESTIONS; i++)
+		if (!wm_vec_push(&offsets,
+				 segment->p_offset + i * (segment->p_filesz / QUESTIONS + 1)))
+			return;
+	if (wm_object_is_large(object) >= 0 && wm_object_dwarf(object, &dwarf) == 0 && dwarf)
+		wm_object_prepare(object, &offsets);
+}
+
+static void ask_about_calls(struct wm_object *object, const GElf_Phdr *segment)
+{
+	uint64_t step = segment->p_filesz / QUESTIONS + 1;
+	struct wm_call_path path;
+
+	for (uint64_t i = 0; i < QUESTIONS; i++) {
+		struct wm_call_end caller = { object, segment->p_offset + i * step };
+		struct wm_call_end callee = { object,
+					      segment->p_offset + i * 7 % QUESTIONS * step };
+		struct wm_call_sites sites;
+		struct wm_dwarf *dwarf;
+
+		wm_call_path_find(caller, callee, true, &path);
+		if (wm_object_dwarf(object, &dwarf) == 0 && dwarf)
+			wm_dwarf_call_sites(dwarf, segment->p_vaddr + i * step,
+					    i % 2 ? WM_SITES_OF_CALLS : WM_SITES_OF_JUMPS, &sites);
+	}
+}
 
 static void ask_about(struct wm_object *object, const GElf_Phdr *segment)
 {
@@ -64,6 +109,28 @@ static void unwind_from(struct wm_object *object, const GElf_Phdr *segment, stru
 	wm_unwinder_free(unwinder);
 }
 
+/* Asks about the addresses around the one on each line. */
+static void search_kallsyms(const uint8_t *data, size_t size)
+{
+	WM_AUTO_CLOSE int fd = memfd_create("kallsyms", 0);
+	WM_AUTO_FREE char *text = strndup((const char *)data, size);
+	struct wm_kallsyms_copy *copy;
+	struct wm_kernel_symbol symbol;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (wm_write_all(fd, data, size) < 0 || wm_kallsyms_copy_open(path, &copy) < 0)
+		return;
+	for (const char *line = text; line && *line; line = strchr(line + 1, '\n')) {
+		uint64_t address = strtoull(line, NULL, 16) + (size_t)(line - text) % 3 - 1;
+
+		if (wm_kallsyms_copy_find(copy, address, &symbol) > 0 &&
+		    (!symbol.name[0] || (symbol.address > address && symbol.address - address > 1)))
+			abort();
+	}
+	wm_kallsyms_copy_close(copy);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const struct wm_search search = {};
@@ -72,12 +139,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	GElf_Phdr segment;
 
 	if (wm_object_open_memory((struct wm_bytes){ data, size }, "input", &search, &object,
-				  &err) < 0)
+				  &err) < 0) {
+		search_kallsyms(data, size);
 		return 0;
-	wm_object_keep_symbols(object);
+	}
+	if (data[EI_PAD] & READ_WHOLE)
+		wm_object_keep_symbols(object);
 	for (int i = 0; i < 16 && gelf_getphdr(wm_object_elf(object), i, &segment); i++)
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X) {
+			if (!(data[EI_PAD] & READ_UNPREPARED))
+				prepare(object, &segment);
 			ask_about(object, &segment);
+			ask_about_calls(object, &segment);
 			unwind_from(object, &segment, (struct wm_bytes){ data, size });
 		}
 	wm_object_close(object);

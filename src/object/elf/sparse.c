@@ -2,14 +2,20 @@
 
 #include "base/memory.h"
 
+/* A fuzzer's small inputs must be read in parts too. */
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+enum { BLOCK = 16, STEP = 32, MARK_DISTANCE = 4096, RING = 128, SMALLEST_PLAIN = 128 };
+#else
 enum {
 	BLOCK = WM_KIB(4),
 	STEP = WM_KIB(128), /* of unpacking */
 	MARK_DISTANCE = WM_MIB(2),
 	RING = WM_MIB(2), /* a unit's strings lie together, but are asked for in any order */
 	SMALLEST_PLAIN = WM_HUGE_PAGE,
-	SMALLEST_SKIMMED = WM_MIB(4),
 };
+#endif
+
+enum { SMALLEST_SKIMMED = 2 * RING };
 
 static size_t mapped_size(uint64_t size)
 {
