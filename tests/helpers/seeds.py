@@ -76,13 +76,19 @@ def objects():
         ("cc", "chain.c", "-g"),
         ("cc", "chain.c", "-s"),
         ("cc", "chain.c", "-gdwarf-4", "-gz", "-fno-asynchronous-unwind-tables"),
+        ("cc", "parts.c", "-g", "-flto", "-Wl,--compress-debug-sections=zstd"),
+        ("c++", "scopes.cc", "-gdwarf64", "-g", "-gz"),
         ("clang", "chain.c", "-gdwarf-5"),
+        ("clang++", "scopes.cc", "-gdwarf-5", "-ffunction-sections", "-gz"),
         ("clang++", "scopes.cc", "-gline-tables-only"),
         ("aarch64-linux-gnu-gcc", "chain.c", "-g1"),
     ]:
         if shutil.which(compiler):
             run(compiler, "-O2", *small, *flags, PROGRAMS / "names" / source, "-o", "object")
             yield Path("object").read_bytes()
+    # A copy of kallsyms, of several pages.
+    lines = [f"{0xFFFFFFFF81000000 + n // 2 * 16:x} {'Tt'[n % 2]} {'__pfx_' * (n % 4 < 2)}f{n}\n" for n in range(400)]
+    yield "".join([*lines, "ffffffffc0000000 t m\t[module]\n"]).encode()
 
 
 def generated_code():
