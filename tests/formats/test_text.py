@@ -151,7 +151,11 @@ def test_what_perf_prints():
 @pytest.mark.parametrize(
     ("content", "status", "message"),
     [
-        (SCRIPT.replace("\t            1200", "Lost 3 chunks!\n\t            1200"), 0, "1 line without a sample, first at line 13"),
+        (
+            SCRIPT.replace("\t            1200", "Lost 3 chunks!\n\t            1200"),
+            0,
+            "1 line without a sample, first at line 13",
+        ),
         (SCRIPT[: SCRIPT.index("pool")], 1, "has no samples"),
         (SCRIPT.replace("250000", str(2**64 - 1)), 1, "64 bits"),
         (MAPS + MAPS, 0, "printed more than once"),

@@ -49,7 +49,7 @@ def answer(question, recording):
 
 
 def record(release):
-    """In private namespaces, so that no recording has this machine's name, its other processes or the checkout's path."""
+    """In private namespaces, so that no recording has the host's name, its other processes or the checkout's path."""
     run("hostname", "example")
     run("mount", "-t", "tmpfs", "none", NEUTRAL)
     os.chdir(NEUTRAL)
