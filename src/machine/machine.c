@@ -121,6 +121,20 @@ struct wm_thread *wm_machine_seek_thread(struct wm_machine *machine, int32_t pid
 	return create_thread(machine, process_for(machine, pid), tid, NULL);
 }
 
+bool wm_machine_has_remapped(const struct wm_machine *machine, const struct wm_process *process,
+			     struct wm_words addresses, uint64_t time)
+{
+	for (size_t i = 0; i < addresses.count; i++) {
+		const struct wm_mapping *mapping =
+			wm_space_find(process->space, addresses.items[i]);
+
+		if (mapping && mapping->time > time &&
+		    !wm_dso_is_generated(wm_machine_dso(machine, mapping->dso)))
+			return true;
+	}
+	return false;
+}
+
 static int apply_fork(struct wm_machine *machine, const struct wm_record *record)
 {
 	const struct wm_task *task = &record->task;

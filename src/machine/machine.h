@@ -32,3 +32,10 @@ WM_INLINE struct wm_thread *wm_machine_thread(struct wm_machine *machine, int32_
 const char *wm_machine_cgroup(const struct wm_machine *machine, uint64_t id);
 /* The latest process with this pid, or NULL. */
 struct wm_process *wm_machine_process(const struct wm_machine *machine, int32_t pid);
+
+/*
+ * Whether a file has been mapped at any of these addresses after a time. Generated code does not
+ * count: its mappings are told anew as they grow, and its names go by time.
+ */
+bool wm_machine_has_remapped(const struct wm_machine *machine, const struct wm_process *process,
+			     struct wm_words addresses, uint64_t time);

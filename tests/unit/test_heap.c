@@ -148,6 +148,30 @@ TEST(a_stack_is_forgotten_only_when_its_series_is_long_over)
 	assert_in_range(replay.queue.stacks.count, 10, 42);
 }
 
+static int note_time(void *time, struct wm_record *record)
+{
+	*(uint64_t *)time = record->sample.time;
+	return 0;
+}
+
+TEST(a_stack_that_comes_late_has_the_time_of_its_allocation)
+{
+	uint64_t time = 0;
+	WM_CLEANUP(wm_heap_queue_free)
+	struct wm_heap_queue queue = { { note_time, &time }, false, WM_OUT_MEMORY };
+	WM_AUTO_OUT struct wm_out out = WM_OUT_MEMORY;
+	struct wm_record record = wm_synthesize(WM_RECORD_SAMPLE, WM_MODE_USER, 1, 1, 1000);
+	struct wm_heap_item last = {};
+
+	wm_payload_begin(&out, WM_PAYLOAD_HEAP, WM_HEAP_VERSION);
+	wm_heap_encode(&out, &last, &(struct wm_heap_item){ WM_HEAP_FREED, 10, 16 });
+	wm_heap_encode(&out, &last, &(struct wm_heap_item){ WM_HEAP_ALLOCATED, 20, 16, 24, 1 });
+	record.sample.raw = wm_payload_end(&out);
+	record.sample.callchain = (struct wm_words){ &(wm_word){ 0x1000 }, 1 };
+	assert_int_equal(wm_heap_queue_take(&queue, &record), 0);
+	assert_int_equal(time, 20);
+}
+
 TEST(numbered_stacks_keep_their_bytes)
 {
 	WM_AUTO_OUT struct wm_out out = WM_OUT_MEMORY;
@@ -168,6 +192,7 @@ int main(void)
 		cmocka_unit_test(
 			a_batch_loses_nothing_wherever_it_is_cut_and_each_segment_has_its_stacks),
 		cmocka_unit_test(a_stack_is_forgotten_only_when_its_series_is_long_over),
+		cmocka_unit_test(a_stack_that_comes_late_has_the_time_of_its_allocation),
 		cmocka_unit_test(numbered_stacks_keep_their_bytes),
 	};
 

@@ -312,6 +312,26 @@ TEST(any_order_of_records_keeps_the_counts_of_threads_right)
 	}
 }
 
+TEST(an_address_is_remapped_only_by_a_later_file_in_its_place)
+{
+	const wm_word stack[] = { WM_CONTEXT_USER, 0x20010, 0x30010, 0x10010 };
+	const struct wm_words chain = { stack, WM_COUNT(stack) };
+
+	map(1, 0x10000, "/program");
+	map(1, 0x20000, "//anon");
+	map(1, 0x30000, "/one.so");
+
+	const struct wm_process *process = wm_machine_process(&machine, 1);
+	uint64_t taken = now;
+
+	map(1, 0x20000, "//anon");
+	map(1, 0x40000, "/elsewhere.so");
+	assert_false(wm_machine_has_remapped(&machine, process, chain, taken));
+	map(1, 0x30000, "/two.so");
+	assert_true(wm_machine_has_remapped(&machine, process, chain, taken));
+	assert_false(wm_machine_has_remapped(&machine, process, chain, now));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -328,6 +348,9 @@ int main(void)
 		cmocka_unit_test_setup_teardown(overlapping_mappings_agree_with_a_table_of_pages,
 						set_up, tear_down),
 		cmocka_unit_test(copies_of_a_space_change_apart),
+		cmocka_unit_test_setup_teardown(
+			an_address_is_remapped_only_by_a_later_file_in_its_place, set_up,
+			tear_down),
 		cmocka_unit_test_setup_teardown(
 			only_a_program_is_taken_to_be_copied_and_shared_code_to_be_generated,
 			set_up, tear_down),

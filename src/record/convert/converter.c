@@ -419,6 +419,8 @@ static int take_other(struct wm_converter *converter, uint32_t event, struct wm_
 
 	if (type == WM_RECORD_LOST || type == WM_RECORD_LOST_SAMPLES)
 		return rc ?: put_loss(converter, record);
+	if (type == WM_RECORD_MMAP2)
+		converter->latest_mapping = record->sample.time;
 	converter->counts.throttled += type == WM_RECORD_THROTTLE;
 	converter->counts.exits += type == WM_RECORD_EXIT;
 	converter->counts.tasks +=
@@ -446,14 +448,23 @@ static int locate_again(struct wm_tracker *tracker, const struct wm_record *reco
 	return locate_all(&tracker->locations, &view, record);
 }
 
+/* Whether a stack comes so late that it would get the names of the next program or plugin. */
+static bool is_outdated(const struct wm_converter *converter, const struct wm_sample *sample)
+{
+	const struct wm_machine *machine = &converter->tracker.machine;
+	const struct wm_process *process = wm_machine_process(machine, sample->pid);
+
+	return process &&
+	       (process->born > sample->time ||
+		(converter->latest_mapping > sample->time &&
+		 wm_machine_has_remapped(machine, process, sample->callchain, sample->time)));
+}
+
 static int put_heap(void *state, struct wm_record *record)
 {
 	struct wm_converter *converter = state;
-	const struct wm_process *process =
-		wm_machine_process(&converter->tracker.machine, record->sample.pid);
 
-	/* After an exec, its addresses would get the names of the wrong program. */
-	if (process && process->born > record->sample.time)
+	if (is_outdated(converter, &record->sample))
 		record->sample.callchain.count = record->sample.ip = 0;
 	keep_in_order(converter, record);
 	return locate_again(&converter->tracker, record)

@@ -39,6 +39,7 @@ struct wm_converter {
 	struct wm_futex_names futex_names;
 	struct wm_record_counts counts;
 	uint64_t latest;
+	uint64_t latest_mapping;
 
 	struct wm_out records; /* for the caller to take and empty */
 	struct wm_out sites;   /* records that stay true, for prologues */

@@ -78,8 +78,14 @@ int wm_heap_queue_take(struct wm_heap_queue *queue, struct wm_record *record)
 		return keep_stack(queue, batch.next.stack, sample);
 	if (!sample->callchain.count)
 		return hold(queue, batch);
-	return wm_heap_queue_release(queue, sample->time)
-		       ?: queue->sink.take(queue->sink.context, record);
+
+	int rc = wm_heap_queue_release(queue, sample->time);
+
+	/* The stack is that of the last item, which may be long past. */
+	while (wm_heap_decode(&batch.rest, &batch.next) > 0)
+		continue;
+	record->sample.time = batch.next.time;
+	return rc ?: queue->sink.take(queue->sink.context, record);
 }
 
 static int give_out(struct wm_heap_queue *queue, const struct wm_held_batch *batch,

@@ -12,7 +12,7 @@
 
 /* Empty if zeroed but for its first three members. */
 struct wm_heap_queue {
-	struct wm_record_sink sink; /* takes samples that may be earlier than the latest record */
+	struct wm_record_sink sink; /* takes samples with the times of their last items */
 	bool has_segments;
 	struct wm_out payload;
 
