@@ -110,8 +110,10 @@ static int tally_blocks(struct wm_profile *profile, struct wm_call_tree *tree,
 		uint64_t weight = in_calls ? calls_of(block, &seed) : wm_block_bytes(block);
 		uint32_t stack = block->stack ?: unknown;
 
-		if (needs_frees && block->is_doubtful && stack != WM_NONE)
+		if (needs_frees && block->is_doubtful && stack != WM_NONE) {
 			stack = mark_as_doubtful(profile, stack);
+			profile->heap_estimate.doubtful += weight;
+		}
 		if (context == WM_NONE || stack == WM_NONE ||
 		    !wm_tally_add(tally, context, stack, (struct wm_weight){ 1, weight }))
 			return -ENOMEM;

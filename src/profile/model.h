@@ -91,8 +91,9 @@ struct wm_profile {
 	} idle_threads;           /* that were left out */
 	struct wm_heap heap;
 	struct wm_heap_estimate {
-		uint64_t moment; /* at which the blocks were live */
-		double margin;   /* of the total: two standard errors of sampling */
+		uint64_t moment;   /* at which the blocks were live */
+		double margin;     /* of the total: two standard errors of sampling */
+		uint64_t doubtful; /* the part of the total that may have been freed */
 	} heap_estimate;
 
 	bool events_surveyed;

@@ -384,4 +384,7 @@ def test_a_block_whose_free_may_have_been_dropped_is_no_leak():
         found = {stack[1:]: size for stack, size in stacks(measure, *flags).items()}
         assert found == {("doubted", "[perhaps freed]"): 1, ("leaked",): 9} | rest
     assert under("allocated", *flags) == {"doubted": 1, "freed": 2, "leaked": 9}
-    assert "[perhaps freed]" in waymark("report", "--measure", "leaked", *flags).stdout
+    report = waymark("report", "--measure", "leaked", *flags).stdout
+    assert report.startswith("heap-leaked: 10 B never freed (2 blocks), of which 1 B perhaps freed\n")
+    assert "[perhaps freed]" in report
+    assert "perhaps" not in waymark("report", "--measure", "allocated", *flags).stdout

@@ -81,6 +81,9 @@ static void write_heap_amount(const struct wm_profile *profile, const struct wm_
 	wm_out_printf(out, " (%s %sblock%s)", wm_count_text(event->total.samples).text,
 		      wm_profile_heap(profile)->is_sampled ? "sampled " : "",
 		      wm_plural(event->total.samples));
+	if (estimate->doubtful && event->total.period)
+		wm_out_printf(out, ", of which %s perhaps freed",
+			      heap_amount(event, estimate->doubtful).text);
 }
 
 static void write_idle_threads(const struct wm_idle_threads *idle, struct wm_out *out)
