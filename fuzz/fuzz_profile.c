@@ -84,6 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (is_short_recording(file)) {
 		print(file, &out);
 		explain(file, &out);
+		sum(file, WM_MEASURE_CPU, 0);
 		sum(file, WM_MEASURE_WALL, 1);
 		sum(file, WM_MEASURE_PEAK, 0);
 	}

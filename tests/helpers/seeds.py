@@ -11,6 +11,7 @@ from pathlib import Path
 import specimens
 from scene import CARRIER, PID, Scene, varints
 from support import PROGRAMS, run, waymark
+from synthetic import Recording
 
 
 def scene():
@@ -30,8 +31,17 @@ def scene():
     return Path("perf.data").read_bytes()
 
 
+def long_run():
+    """Enough like samples in one round for the reader's short ways."""
+    made = Recording()
+    made.event()
+    made.add(made.comm("main"), made.mmap("/made/up"))
+    made.add(*(made.sample(1000 + n, 0x1100 + n % 3, [0x1800], tid=PID + n % 2) for n in range(60)))
+    return made.as_file()
+
+
 def recordings():
-    made = [*specimens.all_files().values(), scene()]
+    made = [*specimens.all_files().values(), long_run(), scene()]
     waymark("export", "--format", "perf", "-o", "named.data")
     return [*made, Path("named.data").read_bytes()]
 
@@ -108,13 +118,30 @@ def signposts():
     return [b"".join(bytes([len(payload)]) + payload for payload in (sites, batch))]
 
 
+def heap():
+    """An index, a CIE and an FDE for x86-64; then a stack, and a batch that uses it."""
+    index = struct.pack("<4B4I", 1, 0x1B, 3, 0x3B, 0, 1, 100, 44)
+    cie = struct.pack("<II", 20, 0) + b"\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1\0\0"
+    fde = struct.pack("<4I", 40, 28, 48, 100) + b"\0\x44\x0e\x10\x86\2\x0a\x50\x0d\6\x50\x0b"
+    payloads = b"\4\2" + varints(5, 2, 2), b"\4\2" + varints(6, 4, 32, 24, 2, 2, 2, 0, 6, 20, 0, 8, 0)
+    return [(index + cie + fde).ljust(256, b"\0"), b"".join(bytes([len(each), 5]) + each for each in payloads)]
+
+
+def rings():
+    """A stack and an allocation that has its number, in the heap library's records."""
+    stack = struct.pack("<IHH8Q", 12, 0, 72, 1500, 1, 7 << 6, 0x7000, 0x7000, 0x1100, 0x1200, 0)
+    return [bytes(2) + stack + struct.pack("<IHH4Q", 13, 0, 40, 1500, 0x2000, 24, 1)]
+
+
 SEEDS = {
     "codec": records,
+    "heap": heap,
     "import": imports,
     "jit": generated_code,
     "object": objects,
     "profile": recordings,
     "reader": recordings,
+    "signpost_ring": rings,
     "signposts": signposts,
     "text": texts,
     "trailer": trailers,
