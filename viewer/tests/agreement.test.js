@@ -94,9 +94,7 @@ function compareWithExplain({ profile, state }, spans) {
   return findings.length;
 }
 
-/** With --time, the command cannot see who released a lock after the range. */
-function compareWithLocks({ selection, data, state }, file, flags) {
-  const isKnown = ([key]) => !state.range || !/ (holders|unknown)/.test(key);
+function compareWithLocks({ selection, data }, file, flags) {
   const { time } = sumLocks(selection);
   const { locks } = ask("locks", file, ...flags);
   assertSums(
@@ -104,12 +102,12 @@ function compareWithLocks({ selection, data, state }, file, flags) {
       const { waiters, holders, unattributed } = findParties(selection, lock);
       const parties = Object.entries({ waiters, holders }).flatMap(([role, some]) => some.map((party) => [`${name} ${role} ${data.threads[party.thread].name} ${KINDS[party.kind]}`, party.time]));
       return [[name, time[lock]], [`${name} unknown`, unattributed], ...parties];
-    }).filter(isKnown),
+    }),
     locks.flatMap((lock) => [
       [lock.name, lock.wait_ns],
       [`${lock.name} unknown`, lock.holder_unknown_ns],
       ...["waiters", "holders"].flatMap((role) => lock[role].map(({ comm, kind, ns }) => [`${lock.name} ${role} ${comm} ${kind}`, ns])),
-    ]).filter(isKnown),
+    ]),
     `locks ${file} ${flags.join(" ")}`,
   );
   return locks.length;
@@ -139,13 +137,6 @@ const COMPARISONS = {
   locks: (session, file, { flags }) => (session.data.locks.length ? compareWithLocks(session, file, flags) : 0),
 };
 
-/**
- * Commands tell event loops and locks by what their filters leave, and the page by the whole
- * recording. In a tangle that matters, so there they are compared with a page of the same range.
- */
-const needsOwnPage = (file, command, { state }) =>
-  file.startsWith("tangle") && (command === "explain" ? state.range || state.threads.length : command === "locks" && state.range);
-
 const compared = Object.fromEntries(Object.keys(COMPARISONS).map((command) => [command, 0]));
 
 for (const file of readdirSync(".").filter((name) => name.endsWith(".data"))) {
@@ -154,13 +145,9 @@ for (const file of readdirSync(".").filter((name) => name.endsWith(".data"))) {
     await test(`${command} of ${file}`, async () => {
       const random = seeded(file.length);
       for (let turn = 0; turn < SELECTIONS; turn++) {
-        let [page, selection] = [session, select(session, random, turn)];
-        if (needsOwnPage(file, command, selection)) {
-          const flags = selection.state.range ? selection.flags.slice(0, 2) : [];
-          [page, selection] = [await load(file, ...flags), { state: DEFAULTS, flags }];
-        }
-        page.state = selection.state;
-        compared[command] += compare(page, file, selection, random);
+        const selection = select(session, random, turn);
+        session.state = selection.state;
+        compared[command] += compare(session, file, selection, random);
       }
     });
 }

@@ -36,15 +36,15 @@ def test_retention(fleet, files):
 def test_the_schema_has_a_version(shards, files):
     fleet = Fleet(shards[0])
     assert "fleet init" in fleet("push", files[0], status=1).stderr
-    for statement in fleet("init", "--print").stdout.replace("(3)", "(4)").replace("(1)", "(4)").split(";\n")[:-1]:
+    for statement in fleet("init", "--print").stdout.replace("(2)", "(3)").replace("(1)", "(3)").split(";\n")[:-1]:
         fleet.sql(statement)
     for argv in (["init"], ["push", files[0]], ["query"]):
-        assert "has schema 4" in fleet(*argv, status=1).stderr
+        assert "has schema 3" in fleet(*argv, status=1).stderr
 
 
 def test_a_later_schema_may_still_serve_this_version(shards, files):
     fleet = Fleet(shards[0])
-    for statement in fleet("init", "--print").stdout.replace("(3) AS version", "(4) AS version").split(";\n")[:-1]:
+    for statement in fleet("init", "--print").stdout.replace("(2) AS version", "(3) AS version").split(";\n")[:-1]:
         fleet.sql(statement)
     fleet.sql("ALTER TABLE DB.samples ADD COLUMN cgroup String AFTER comm")
     fleet("push", files[0])
