@@ -175,9 +175,10 @@ def server(monkeypatch, scratch):
             if not httpd.pause:
                 self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            for at in range(0, len(body), 512):
-                self.wfile.write(body[at : at + 512])
-                finished.wait(httpd.pause * 512 / len(body))
+            step = len(body) // 32 + 1
+            for at in range(0, len(body), step):
+                self.wfile.write(body[at : at + step])
+                finished.wait(httpd.pause / 32)
 
         def log_message(self, *_):
             pass
@@ -221,7 +222,8 @@ def test_a_slow_download_of_unknown_length_goes_on(server, monkeypatch):
     monkeypatch.setenv("DEBUGINFOD_TIMEOUT", "2")
     program = Chain()
     program.split_off("served")
-    server.files, server.pause = {"debuginfo": Path("served").read_bytes() + bytes(400_000)}, 3.2
+    # With a time limit, the library also gives up on less than 100 KiB a second.
+    server.files, server.pause = {"debuginfo": Path("served").read_bytes() + bytes(8_000_000)}, 3.2
     program.assert_whole()
 
 
