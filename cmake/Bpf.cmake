@@ -10,7 +10,6 @@ if(NOT BPF_COMPILER OR NOT LIBBPF_FOUND)
 endif()
 set(unused_loader no_loader.c)
 
-set(bpf_object "${CMAKE_CURRENT_BINARY_DIR}/generated/programs.bpf.o")
 file(GLOB bpf_sources CONFIGURE_DEPENDS src/record/bpf/programs/* src/record/bpf/protocol.h
 	src/cpython/reading.h src/cpython/walk.h)
 list(TRANSFORM CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -idirafter OUTPUT_VARIABLE bpf_flags)
@@ -23,8 +22,14 @@ endif()
 if(WAYMARK_WERROR)
 	list(APPEND bpf_flags -Werror)
 endif()
-add_custom_command(OUTPUT "${bpf_object}" DEPENDS ${bpf_sources} VERBATIM
-	COMMAND "${BPF_COMPILER}" ${bpf_flags} -o "${bpf_object}"
-		-c "${PROJECT_SOURCE_DIR}/src/record/bpf/programs/programs.c")
-set_source_files_properties(src/record/bpf/loader.c PROPERTIES OBJECT_DEPENDS "${bpf_object}"
-	COMPILE_DEFINITIONS "WM_BPF_OBJECT=\"${bpf_object}\"")
+# The plain programs leave out cgroups and uprobes, whose types take libbpf a while to find.
+set(bpf_folder "${CMAKE_CURRENT_BINARY_DIR}/generated")
+foreach(variant plain full)
+	string(COMPARE EQUAL ${variant} full is_full)
+	add_custom_command(OUTPUT "${bpf_folder}/${variant}.bpf.o" DEPENDS ${bpf_sources} VERBATIM
+		COMMAND "${BPF_COMPILER}" ${bpf_flags} -DIS_FULL=${is_full} -o "${bpf_folder}/${variant}.bpf.o"
+			-c "${PROJECT_SOURCE_DIR}/src/record/bpf/programs/programs.c")
+endforeach()
+set_source_files_properties(src/record/bpf/loader.c PROPERTIES
+	OBJECT_DEPENDS "${bpf_folder}/plain.bpf.o;${bpf_folder}/full.bpf.o"
+	COMPILE_DEFINITIONS "WM_BPF_FOLDER=\"${bpf_folder}\"")

@@ -23,7 +23,7 @@ c_format() {
 
 # The programs in tests/programs are odd on purpose. The fuzz targets take their neighbours' flags.
 c_tidy() {
-	clang-tidy --quiet src/record/bpf/programs/programs.c -- -target bpf -Isrc \
+	clang-tidy --quiet src/record/bpf/programs/programs.c -- -target bpf -DIS_FULL=1 -Isrc \
 		-idirafter "/usr/include/$(cc -dumpmachine)" || return
 	files 'src/*.c' ':!src/record/bpf/programs' ':!*/no_loader.c' \
 		'tests/unit/*.c' 'tests/tools/*.c' 'fuzz/*.c' |

@@ -14,13 +14,18 @@
 #include "event/refusal.h"
 #include "record/target/host.h"
 
+/* cmake/Bpf.cmake says how the two differ. */
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
-	"programs:\n"
-	".incbin \"" WM_BPF_OBJECT "\"\n"
+	"plain_programs:\n"
+	".incbin \"" WM_BPF_FOLDER "/plain.bpf.o\"\n"
+	".balign 8\n"
+	"full_programs:\n"
+	".incbin \"" WM_BPF_FOLDER "/full.bpf.o\"\n"
 	"programs_end:\n"
 	".popsection");
-extern const char programs[] __attribute__((visibility("hidden")));
+extern const char plain_programs[] __attribute__((visibility("hidden")));
+extern const char full_programs[] __attribute__((visibility("hidden")));
 extern const char programs_end[] __attribute__((visibility("hidden")));
 
 /* A ring holds half a second of a CPU that does little but switch. */
@@ -78,6 +83,11 @@ static bool has_traced_events(const struct wm_record_options *options)
 	return wm_wants_activity(options);
 }
 
+static bool has_uprobes(const struct wm_record_options *options)
+{
+	return options->probes.count || wm_wants_heap_probes(options) || has_traced_events(options);
+}
+
 static bool has_return_tracepoint(void)
 {
 	return !wm_host_kernel_is_before(6, 16);
@@ -130,7 +140,7 @@ static int configure(struct wm_bpf *bpf, const struct wm_record_options *options
 			 : options->target.threads_only ? WM_BPF_THREADS
 							: WM_BPF_ALL_HEIRS,
 		.has_nmi = !wm_wants_only_a_clock(options),
-		.has_uprobes = options->probes.count || wm_wants_heap_probes(options) || has_traced_events(options),
+		.has_uprobes = has_uprobes(options),
 		.wait_stacks = call_graph != WM_CALL_GRAPH_NONE && !options->bare_waits,
 		.all_wait_stacks = options->all_waits,
 	};
@@ -224,6 +234,9 @@ static int start(struct wm_bpf *bpf, const struct wm_record_options *options,
 		 const struct wm_target *target, struct wm_error *err)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, how, .object_name = "waymark");
+	bool is_full = target->cgroup >= 0 || has_uprobes(options);
+	const char *programs = is_full ? full_programs : plain_programs;
+	const char *end = is_full ? programs_end : full_programs;
 	int rc;
 
 	bpf->ring_count = *wm_vec_last(&target->online_cpus) + 1;
@@ -235,7 +248,7 @@ static int start(struct wm_bpf *bpf, const struct wm_record_options *options,
 			    (size_t)WM_BPF_PAGE);
 	if (access("/sys/kernel/btf/vmlinux", R_OK) < 0)
 		return wm_fail(err, ENOTSUP, "this kernel has no BTF");
-	bpf->object = CALL(bpf_object__open_mem)(programs, (size_t)(programs_end - programs), &how);
+	bpf->object = CALL(bpf_object__open_mem)(programs, (size_t)(end - programs), &how);
 	rc = bpf->object ? configure(bpf, options, target) ?: CALL(bpf_object__load)(bpf->object)
 			 : -errno;
 	if (rc < 0)

@@ -141,7 +141,7 @@ static __always_inline void note_trap(struct wm_bpf_copy *copy)
 	struct task_struct *task = bpf_get_current_task_btf();
 
 	copy->trapped_ip = 0;
-	if (!settings.has_uprobes || !bpf_core_field_exists(task->utask))
+	if (!IS_FULL || !settings.has_uprobes || !bpf_core_field_exists(task->utask))
 		return;
 
 	struct uprobe_task *step = task->utask;

@@ -92,7 +92,7 @@ static __always_inline struct wm_bpf_thread *thread_of(struct task_struct *task)
 	struct wm_bpf_thread *thread = bpf_task_storage_get(&threads, task, NULL, 0);
 
 	if (!thread || !thread->tid || !task->thread_pid ||
-	    (settings.scope == WM_BPF_CGROUP && !is_in_cgroup(task)))
+	    (IS_FULL && settings.scope == WM_BPF_CGROUP && !is_in_cgroup(task)))
 		return NULL;
 	return thread;
 }
