@@ -71,7 +71,9 @@ FRAME void stall(long milliseconds)
 {
 	wm_span request = WM_SPAN_BEGIN("request", milliseconds);
 
-	usleep(milliseconds * 1000);
+	/* Even a sleep of no length gives the CPU away, perhaps for long. */
+	if (milliseconds)
+		usleep(milliseconds * 1000);
 	WM_SPAN_END(request);
 }
 

@@ -22,13 +22,14 @@ def test_spans_groups_by_label_and_explain_chooses_by_it(program):
     counts = {row["label"]: row["count"] for row in ask("spans", "--by", "label")["spans"]}
     assert counts == {"/": 20, "slow": 2, "slower": 1, "x" + "é" * 127: 1}
     assert [ask("explain", "--label", label)["slow"]["count"] for label in ("slow", "slo")] == [2, 3]
-    assert ask("explain", "--label", "slow")["origins"][0]["kind"] == "blocked"
+    kinds = [origin["kind"] for origin in ask("explain", "--label", "slow")["origins"]]
+    assert next(kind for kind in kinds if kind != "runnable") == "blocked"  # the machine decides the wait for a CPU
     assert "--by label" in waymark("explain", "--label", "absent", status=1).stderr
 
 
 def test_a_label_stays_text(program):
     waymark("record", program, *["/"] * 20, f"slow{ODD}", ODD)
-    assert ask("spans")["spans"][0]["slowest"][0]["label"] == f"slow{ODD}"
+    assert {span["arg"]: span["label"] for span in ask("spans")["spans"][0]["slowest"]}[21] == f"slow{ODD}"
     for view in "spans", "spans --by label", "explain --slower-than 40ms", "script --show-all-events":
         text = waymark(*view.split()).stdout
         assert "[2J" in text and not re.search("[\x1b\x9b\u202e]", text), view

@@ -7,8 +7,14 @@ from support import run, waymark
 
 MAIN = """
 #include <time.h>
+#include <unistd.h>
 void work(void);
-int main(void) { while (clock() < CLOCKS_PER_SEC / 3) work(); }
+/* Works until the file that is named, if any, exists, and then some more. */
+int main(int argc, char **argv)
+{
+    while (clock() < CLOCKS_PER_SEC / 4 || (argc > 1 && access(argv[1], F_OK))) work();
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 12; clock() < end;) work();
+}
 """
 WORK = """
 static volatile unsigned sink;
@@ -41,7 +47,7 @@ def test_inlined_calls_deep_in_a_large_unit(flags):
 
 def test_every_numbered_file_has_names_from_compressed_sections():
     build_with_debug_file([], "zlib")
-    waymark("record", "--switch-output=100ms", "--", "./large")
+    waymark("record", "--switch-output=100ms", "--", "./large", "perf.data.1")
     stacks = [folded(path) for path in Path().glob("perf.data.*")]
     working = [text for text in stacks if ";work" in text]
     assert len(working) >= 2

@@ -1,5 +1,6 @@
 """The flight recorder, overwritten rings, and output that is split into files."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -51,13 +52,30 @@ def test_a_snapshot_holds_the_last_stretch_and_all_that_it_needs(program):
     assert ask("info", "perf.data.1")["complete"] and Path("perf.data.1").stat().st_mode & 0o077 == 0
 
 
+def all_are_asleep(pid):
+    return all("\nState:\tS" in path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status"))
+
+
+def long_file_since(start_ns):
+    """A recorder that was held up may make one file long and the next one short."""
+    for name in files():
+        info = {} if name.endswith(".part") else ask("info", name)
+        if info and start_ns < info["start_ns"] < info["end_ns"] - 350e6:
+            return name
+    return None
+
+
 @pytest.mark.parametrize("flags", [("--flight", "400ms"), ("--switch-output=400ms",)], ids=["flight", "split"])
 def test_a_file_shows_where_threads_slept_right_through_it(program, flags):
     with recorded(program, *flags) as service:
-        let_pass(1.3)
-        ask_for_file(service, "perf.data.1" if "--flight" in flags else "perf.data.2")
+        wait_until(lambda: all_are_asleep(service.pid), "the threads to sleep")
+        asleep = time.monotonic_ns()
+        if "--flight" in flags:
+            let_pass(1.3)
+            ask_for_file(service, "perf.data.1")
+        wait_until(lambda: long_file_since(asleep), "a file that began during the sleep")
         service.end()
-    recording = "perf.data.1" if "--flight" in flags else "perf.data.2"
+    recording = long_file_since(asleep)
     lines = waymark("export", "--format", "folded", "--measure", "off-cpu", recording).stdout.splitlines()
     waits = [int(line.split()[-1]) for line in lines if line.startswith("old helper;") and ";helper_main;" in line]
     assert sum(waits) >= 300e6
@@ -76,12 +94,18 @@ def test_readers_point_to_a_snapshot_that_is_newer_than_the_default_file():
 @pytest.mark.perf_source
 def test_a_snapshot_knows_that_wakers_were_left_out_before_it_began(program):
     need_root()
-    with recorded(program, "--flight", "200ms") as service:
-        service.do("volley 700", "request 20")
-        summary = service.end()
-    if "no wakers" in summary or "switched so often" not in summary:
-        pytest.skip("needs tracefs, and a CPU to switch on")
-    said = waymark("explain", "perf.data.1").stdout
+    for number in range(1, 5):
+        with recorded(program, "--flight", "200ms") as service:
+            service.do("volley 700")
+            print("request 20", file=service.process.stdin)  # It arrives together with the end of the input.
+            summary = service.end()
+        if "no wakers" in summary or "switched so often" not in summary:
+            pytest.skip("needs tracefs, and a CPU to switch on")
+        snapshot = f"perf.data.{number}"
+        # A stall before the end pushes the request out of the window.
+        if "no finished spans" not in waymark("explain", snapshot, status=None).stderr:
+            break
+    said = waymark("explain", snapshot).stdout
     assert re.search("the recorder left out (wakers|waits)", said) and "Record as root" not in said
 
 
@@ -151,6 +175,7 @@ def test_split_files_stand_alone_and_add_up(program, flags):
     copy = shutil.copy(program, "./service")
     with recorded(copy, *counting(), *flags) as service:
         service.do("helper 300", "request 1", "first 300", "request 1")
+        service.work_until_begun("perf.data.3")
         summary = service.end()
     os.unlink(copy)
     assert len(files()) >= 3 and files() == sorted(f"perf.data.{n + 1}" for n in range(len(files())))
@@ -167,6 +192,7 @@ def test_a_file_is_finished_under_an_allocator_that_ignores_fork(program):
     environment = os.environ | {"LD_PRELOAD": str(build("plain_lock.c", "-shared", "-fPIC"))}
     with recorded(program, "--switch-output=100ms", env=environment) as service:
         service.do("first 1000")
+        service.work_until_begun("perf.data.3")
         service.end()
     assert len(files()) >= 3 and not any(name.endswith(".part") for name in files())
 
@@ -182,11 +208,20 @@ def test_the_signal_splits_too(program):
     check_perf_reads("perf.data.2", "second")
 
 
+def descriptors_of(pid):
+    """Without one for each of the system's files, which the recorder opens whenever it gets to the shell's."""
+    targets = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            targets.append(os.readlink(link))
+    return len(targets) - len({target for target in targets if target.startswith(("/usr/", "/lib", "/bin/"))})
+
+
 def test_files_that_no_process_maps_any_more_are_let_go(program):
     churn = f"for n in $(seq 40); do cp {program} p$n; echo first 3 | ./p$n; rm p$n; done >&2"
     script = f"echo $$; read _; {churn}; echo done; read _; true"
     with running(WAYMARK, "record", "--flight", "200ms", "--", "sh", "-c", script) as shell:
-        count = lambda: len(os.listdir(f"/proc/{shell.process.pid}/fd"))  # noqa: E731
+        count = lambda: descriptors_of(shell.process.pid)  # noqa: E731
         wait_until(lambda: count() == (time.sleep(0.1) or count()), "calm")
         before = count()
         shell.do("go")

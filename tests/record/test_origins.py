@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from service import record_waits_as_user
 from support import BUILD, ROOT, as_ordinary_user, ask, build, need_bpf, need_to_run, run, waymark
 
 LIBRARY = f"-I{ROOT}/include", BUILD / "libwaymark-signpost.a"
@@ -59,7 +60,11 @@ def test_a_stall_triggers_a_snapshot(program, source):
 
 @pytest.mark.parametrize("record", [waymark, as_ordinary_user])
 def test_a_commands_duration_is_followed_through_its_children(record):
-    record("record", "--", "sh", "-c", "sleep 0.1 & sleep 0.3; (sleep 0.2); wait")
+    for _ in range(3):
+        said = record("record", "--", "sh", "-c", "(sleep 0.1; echo short) & sleep 0.3; echo long; (sleep 0.2); wait")
+        # A short sleep that was held up until it ended last would be rightly blamed.
+        if said.stdout.split() == ["short", "long"]:
+            break
     assert "(--elapsed)" in waymark("explain").stdout
     found = ask("explain", "--elapsed")
     assert sum(origin["extra_ns"] for origin in found["origins"]) == pytest.approx(found["elapsed_ns"], abs=100)
@@ -104,7 +109,7 @@ def test_locks_of_musl(shape, name):
 
 
 def test_an_ordinary_user_sees_a_mutexs_holder(program):
-    truth = int(as_ordinary_user("record", "--", shutil.copy(program, "."), "convoy", "sleep").stdout)
+    truth = int(record_waits_as_user(shutil.copy(program, "."), "convoy", "sleep").stdout)
     worst = ask("locks")["locks"][0]
     assert worst["name"] == "table_lock" and "reader" in worst["waiters"][0]["stack"]
     assert "plant" in worst["holders"][0]["stack"] and worst["holders"][0]["ns"] > truth / 2

@@ -54,11 +54,12 @@ def test_the_room_for_expanding_is_whole_pages_as_new_perf_demands():
 
 
 def test_a_closed_pipe_ends_the_recording_but_not_the_command(program):
-    script = f"echo > begun; echo first 600 | {program}; echo finished"
+    script = f"echo > begun; read _; echo first 600 | {program}; echo finished"
     with started(WAYMARK, "record", "-o", "-", "--", "sh", "-c", script, text=False) as recorder:
         assert recorder.stdout.read(8) == b"PERFILE2"
         wait_until(Path("begun").exists)
         recorder.stdout.close()
+        recorder.stdin.close()
         errors = recorder.stderr.read().decode()
         assert recorder.wait() == 1 and "cannot write to the pipe" in errors and "finished" in errors
 
@@ -96,7 +97,8 @@ def test_a_full_disk_stops_the_recording_but_not_the_command(program, flags, nam
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))  # noqa: E731
     with recorded(program, "-F", 4000, *flags, preexec_fn=limit) as service:
         service.do("first 300")
-        wait_until(lambda: "--flight" in flags or Path(name).stat().st_size >= 40_000, "the limit")
+        if "--flight" not in flags:
+            wait_until(lambda: Path(name).stat().st_size >= 40_000 or service.do("first 10"), "the limit")
         service.do("second 1")
         assert f"cannot write {name}" in service.end(status=1)
     assert milliseconds(name)["first"] > 10

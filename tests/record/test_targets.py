@@ -5,7 +5,6 @@ import json
 import os
 import resource
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -58,16 +57,12 @@ def test_a_running_process_with_its_old_threads_and_new_tasks(program):
 
 
 @pytest.mark.parametrize(("flags", "is_taken"), [((), True), (("--no-inherit",), False)])
-def test_the_children_that_a_process_has_already(flags, is_taken):
-    script = "sh -c 'awk \"BEGIN { print; fflush(); for (;;); }\"; true' & wait"
-    with subprocess.Popen(["sh", "-c", script], stdout=subprocess.PIPE, start_new_session=True) as parent:
-        try:
-            parent.stdout.readline()
-            waymark("record", "-p", parent.pid, "--duration", "500ms", *flags)
-        finally:
-            os.killpg(parent.pid, signal.SIGKILL)
+def test_the_children_that_a_process_has_already(program, flags, is_taken):
+    shell = "sh", "-c", '"$@"; true', "sh"
+    with running(*shell, *shell, program) as grandchild, attached("-p", grandchild.process.pid, *flags):
+        grandchild.do("first 100")
     found = [row for event in ask("report", "--sort", "comm,dso")["events"] for row in event["rows"]]
-    assert any("awk" in row["comm"] and "awk" in row["dso"] for row in found) == is_taken
+    assert any("service" in row["comm"] and "service" in row["dso"] for row in found) == is_taken
 
 
 def test_several_processes_and_one_named_twice(program):

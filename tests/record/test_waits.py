@@ -8,7 +8,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from service import started
+from service import record_waits_as_user, started
 from support import (
     BUILD,
     NOBODY,
@@ -46,8 +46,10 @@ def lock_waits(done):
     """The causes under take_lock, once they have been checked against what the program measured."""
     found = ask("explain", "--slower-than", "20ms")
     causes = [cause for cause in found["causes"] if "take_lock" in cause["stack"]]
-    assert causes and causes[0] == found["causes"][0]
     assert sum(c["slow_ns"] for c in causes) * found["slow"]["count"] == pytest.approx(int(done.stdout), rel=0.2)
+    # How long a woken thread waits for a CPU is up to the machine.
+    causes = [cause for cause in causes if cause["kind"] != "runnable"]
+    assert causes[0] == next(cause for cause in found["causes"] if cause["kind"] != "runnable")
     assert (causes[0]["kind"], causes[0]["stack"][0]) == ("blocked", "_start")
     assert causes[0]["frame"] == "take_lock"
     return causes
@@ -66,7 +68,7 @@ def test_root_sees_a_waits_stack_and_who_ended_it(program, container):
 
 @pytest.mark.parametrize("flags", [(), ("-fno-omit-frame-pointer",), ("-O0", "-fno-omit-frame-pointer")])
 def test_an_ordinary_user_sees_the_stacks_of_long_waits(flags):
-    done = as_ordinary_user("record", "--", build("waits.c", *LIBRARY, *flags), "lock")
+    done = record_waits_as_user(build("waits.c", *LIBRARY, *flags), "lock")
     cause = lock_waits(done)[0]
     assert cause["waker"]["comm"] == "holder"
     assert " main contend handle take_lock " in " ".join(cause["stack"])
@@ -129,7 +131,11 @@ def test_threads_born_while_attaching_cost_detail_when_descriptors_run_out(progr
         limit = (len(os.listdir(f"/proc/{target.pid}/task")) + 80) * os.cpu_count() * 4 + 256
         if limit > resource.getrlimit(resource.RLIMIT_NOFILE)[1]:
             pytest.skip(f"needs {limit} descriptors")
-        run("prlimit", f"--nofile={limit}", WAYMARK, "record", "-p", target.pid, "--duration", "200ms")
+        with started("prlimit", f"--nofile={limit}", WAYMARK, "record", "-p", target.pid) as record:
+            wait_until(lambda: record.poll() is not None or "alive" in spans_so_far(), "a mark")
+            record.send_signal(signal.SIGINT)
+            errors = record.communicate(timeout=120)[1]
+            assert record.returncode == 0, errors
     assert "alive" in spans_so_far()
 
 

@@ -1,4 +1,5 @@
 // Waits for a mutex and a shared mutex that hold() has, beside a thread that waits for work.
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
@@ -22,8 +23,14 @@ template <class Guard, class Lock> FRAME void take(Lock &lock)
 template <class Guard, class Lock> FRAME void hold(Lock &lock, int milliseconds)
 {
 	std::unique_lock<Lock> guard(lock);
-	std::thread waiter([&] { take<Guard>(lock); });
+	std::atomic<bool> started(false);
+	std::thread waiter([&] {
+		started = true;
+		take<Guard>(lock);
+	});
 
+	while (!started)
+		std::this_thread::sleep_for(std::chrono::milliseconds(1));
 	std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
 	guard.unlock();
 	waiter.join();

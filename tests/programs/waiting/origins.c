@@ -5,6 +5,7 @@
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -135,6 +136,7 @@ static struct {
 	pthread_rwlock_t lock;
 } config;
 static int reads;
+static atomic_int arrived;
 
 FRAME static void lock(int to_write)
 {
@@ -158,6 +160,7 @@ static void *reader(void *unused)
 	while (sem_wait(jobs) == 0) {
 		wm_span request = WM_SPAN_BEGIN("request", current);
 
+		arrived++;
 		lock(0);
 		unlock();
 		WM_SPAN_END(request);
@@ -177,7 +180,10 @@ FRAME static void convoy(void)
 		for (int i = 0; i < BRANCHES; i++)
 			sem_post(jobs);
 		if (is_slow(current)) {
-			usleep(1000);
+			/* A reader that came late would wait for only a part of the plant. */
+			do
+				usleep(1000);
+			while (arrived < (current + 1) * BRANCHES);
 			plant();
 			unlock();
 		}
