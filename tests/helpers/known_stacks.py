@@ -1,6 +1,11 @@
 """Recording a program whose true stacks are known, and comparing with those."""
 
+import os
 import re
+import threading
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
 from support import stack_weights, waymark
 
@@ -17,9 +22,64 @@ def user_stacks(*flags):
     return stacks
 
 
-def stacks_of(*command, flags=()):
-    """Those of a command, without inlined frames."""
-    summary = waymark("record", "-F", 2000, *flags, "--", *command).stderr
+def while_it_works(pid, milliseconds):
+    """Arguments that record a process until it has had so much more CPU time, however long that takes."""
+    ticks = milliseconds * os.sysconf("SC_CLK_TCK") // 1000
+    look = f"read -r line </proc/{pid}/stat; set -- ${{line##*)}}; used=$((${{12}} + ${{13}}))"
+    script = f"{look}; end=$((used + {ticks})); while [ $1 != Z ] && [ $used -lt $end ]; do sleep 0.03; {look}; done"
+    return "-p", pid, "--", "sh", "-ec", script
+
+
+@contextmanager
+def meetings():
+    """Input for a recorded program that must not run ahead of its recorder.
+
+    The program names itself meeting1, and reads a line. That comes once the name is in perf.data, and so once the
+    recorder has dealt with all that went before. Then comes meeting2, and so on.
+    """
+    reading, writing = os.pipe()
+    is_over = threading.Event()
+
+    def attend():
+        number, size_seen, file = 1, 0, Path("perf.data")
+        while not is_over.wait(0.01):
+            if file.exists() and (size := file.stat().st_size) != size_seen:
+                size_seen = size
+                if f"meeting{number}" in waymark("script", "-G", "--show-task-events", status=None).stdout:
+                    os.write(writing, b"\n")
+                    number += 1
+
+    attendant = threading.Thread(target=attend)
+    attendant.start()
+    try:
+        yield reading
+    finally:
+        is_over.set()
+        attendant.join()
+        os.close(reading)
+        os.close(writing)
+
+
+def record_in_step(*argv, recorder=waymark, **options):
+    """Records a program that has meetings."""
+    with meetings() as lines:
+        return recorder("record", *argv, stdin=lines, **options)
+
+
+def remove_perf_maps():
+    for pid in set(re.findall(r"/tmp/perf-(\d+)\.map", waymark("report", "--sort", "dso", "--format", "json").stdout)):
+        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+
+
+def stacks_of(*command, flags=(), has_meetings=False):
+    """Those of a command, without inlined frames. A recorder that was kept from its rings says so, and goes again."""
+    record = record_in_step if has_meetings else partial(waymark, "record")
+    for tries_left in 2, 1, 0:
+        summary = record("-F", 2000, *flags, "--", *command).stderr
+        if "too fast to copy" not in summary or not tries_left:
+            break
+        remove_perf_maps()
+        Path("perf.data").unlink()
     stacks = user_stacks("--no-inline")
     assert stacks, summary
     return stacks

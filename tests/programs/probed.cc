@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "burn.h"
+#include "waiting/meeting.h"
 
 #define CALLED __attribute__((noipa))
 
@@ -80,10 +81,17 @@ CALLED void complete(long id)
 	sink = id;
 }
 
+// Lasts until the recorder has heard of the call, and has had time to probe its caller.
+CALLED void linger()
+{
+	meet_recorder();
+	usleep(200000);
+}
+
 CALLED long hot(long id)
 {
 	if (id < 0)
-		usleep(200000);
+		linger();
 	return ++sink;
 }
 
@@ -104,7 +112,7 @@ static void serve(long count)
 	}
 }
 
-// What follows each call is long, so that a span that ends late shows.
+// Each call is over before the next, so that a span that ends late shows.
 static void leave_in_every_way()
 {
 	serve(20);
@@ -114,7 +122,7 @@ static void leave_in_every_way()
 	recurses(4);
 	tail_calls();
 	leaves_its_file();
-	usleep(500000);
+	complete(0);
 	callee();
 }
 
@@ -161,7 +169,8 @@ int main(int, char **argv)
 	if (mode == "exits") {
 		leave_in_every_way();
 	} else if (mode == "serve") {
-		usleep(200000);
+		if (argv[2])
+			meet_recorder();
 		serve(20);
 	} else if (mode == "pairs") {
 		hand_over();

@@ -1,12 +1,11 @@
 """As root, the recorder's tests run with each source. An ordinary user has only perf events."""
 
 import os
-import re
 from pathlib import Path
 
 import pytest
 from installed import SANITIZERS
-from support import waymark
+from known_stacks import remove_perf_maps
 
 
 def pytest_generate_tests(metafunc):
@@ -25,7 +24,5 @@ def source(request, monkeypatch):
 def perf_maps():
     """Removes the maps that the test's runtimes leave in /tmp."""
     yield
-    if not Path("perf.data").exists():
-        return
-    for pid in set(re.findall(r"/tmp/perf-(\d+)\.map", waymark("report", "--sort", "dso", "--format", "json").stdout)):
-        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+    if Path("perf.data").exists():
+        remove_perf_maps()

@@ -10,6 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from known_stacks import record_in_step
 from service import started
 from support import (
     WAYMARK,
@@ -18,6 +19,7 @@ from support import (
     build,
     need_bpf,
     rows,
+    run,
     stack_weights,
     wait_until,
     waymark,
@@ -127,13 +129,15 @@ def test_nothing_stays_attached_to_a_killed_recorder(program):
     need_bpf()
     with started(WAYMARK, "record", "--", program, "input", 0) as recorder:
         wait_until(Path("perf.data").exists)
-        held = "".join(path.read_text() for path in Path(f"/proc/{recorder.pid}/fdinfo").iterdir())
+        # Both processes may still open and close files, which cat and ls pass over.
+        held = run("cat", *Path(f"/proc/{recorder.pid}/fdinfo").iterdir(), status=None).stdout
         programs = set(re.findall(r"prog_id:\s*(\d+)", held))
         target = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()[0]
         recorder.kill()
         recorder.wait()
         assert programs and Path(f"/proc/{target}").exists()
-        assert not any("bpf" in os.readlink(path) for path in Path(f"/proc/{target}/fd").iterdir())
+        links = run("ls", "-l", f"/proc/{target}/fd", status=None).stdout
+        assert "pipe:" in links and not re.search("anon_inode:.*bpf", links)
         if not shutil.which("bpftool"):
             pytest.skip("needs bpftool")
 
@@ -195,7 +199,7 @@ def test_a_program_that_gains_privilege_leaves_the_recording(program):
     need_bpf()
     raised = Path(shutil.copy(program, "raised")).resolve()
     raised.chmod(0o4755)
-    waymark("record", "--user", "nobody", "--", "sh", "-c", f"{program} work 50; {raised} work 200")
+    waymark("record", "--user", "nobody", "--", "sh", "-c", f"{program} work 100; {raised} work 200")
     samples = {row["comm"]: row["samples"] for row in rows("comm")}
     assert samples["switches"] > 20 and samples.get("raised", 0) < 5
 
@@ -204,7 +208,8 @@ def test_small_rings_get_short_copies_until_a_stack_is_long(program):
     """A ring of 512 KiB holds seven long copies, and fifty short ones. A late recorder may have left it part full."""
     unwatched = [shutil.copy(program, f"unwatched{turn}") for turn in range(6)]
     pauses = [f"{program} work 150; kill -STOP $PPID; ./{name} work 40; kill -CONT $PPID" for name in unwatched]
-    script = "; ".join([*pauses, f"{program} dive 30 dive 30"])
-    with_least_locked_memory("record", "-e", "cpu-clock", "--no-waits", "--", *PINNED, "sh", "-c", script)
+    script = "; ".join([*pauses, f"{program} dive 30 meet 1 dive 30"])
+    flags = "-e", "cpu-clock", "--no-waits"
+    record_in_step(*flags, "--", *PINNED, "sh", "-c", script, recorder=with_least_locked_memory)
     assert max(row["samples"] for row in rows("comm") if row["comm"] in unwatched) >= 18
     assert any(";_start;" in stack and stack.count("deeply") == 31 for stack in stack_weights())

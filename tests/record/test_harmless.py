@@ -143,7 +143,8 @@ def test_no_listener_stays_in_a_dead_network_namespace(confined):
 
 
 def test_a_second_ctrl_c_leaves_the_terminal_to_the_command():
-    script = "import signal,sys\nsignal.signal(2, lambda *_: print('caught'))\nprint('ready')\nsys.exit(int(input()))"
+    # A handler that interrupts print cannot print.
+    script = "import os,signal\nsignal.signal(2, lambda *_: os.write(1, b'caught'))\nprint('ready')\nexit(int(input()))"
     pid, terminal = pty.fork()
     if pid == 0:
         os.execv(WAYMARK, [WAYMARK, "record", "--", sys.executable, "-c", script])

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from known_stacks import while_it_works
 from languages import SCENES, attach, matching, programs, running, share
 from support import ask, need, run, stack_weights, waymark
 
@@ -53,7 +54,7 @@ def test_a_map_that_is_written_afterwards():
     need("jcmd")
     with running("java", "-XX:+PreserveFramePointer", "-XX:-Inline", "-Xbatch", "Scenes") as target:
         try:
-            waymark("record", "--no-runtimes", "-p", target.pid, "--duration", "500ms")
+            waymark("record", "--no-runtimes", *while_it_works(target.pid, 500))
             run("jcmd", target.pid, "Compiler.perfmap")
             assert matching(stack_weights(), r"Scenes\.decode\(int\)")
         finally:

@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from known_stacks import MAIN, expect, expect_whole, stacks_of, user_stacks
+from known_stacks import MAIN, expect, expect_whole, stacks_of, user_stacks, while_it_works
 from support import build, need, waymark
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
@@ -31,7 +31,7 @@ def test_a_copy_that_was_made_before_the_recording(program, library):
     with subprocess.Popen([program, "copied", library, "forever"], stdout=subprocess.PIPE) as target:
         try:
             target.stdout.read()
-            waymark("record", "-p", target.pid, "--duration", "300ms")
+            waymark("record", *while_it_works(target.pid, 300))
         finally:
             target.kill()
     expect(user_stacks("--no-inline"), MAIN + ";copied;outer;leaf$", among="^_start|truncated|unknown", share=0.9)
@@ -47,7 +47,7 @@ def test_node_with_huge_pages():
 @pytest.mark.usefixtures("perf_maps")
 @pytest.mark.parametrize("place", ["memfd", "file", "unloaded"])
 def test_generated_code(program, library, place):
-    expect(stacks_of(program, place, library), MAIN + ".*;run_generated;generated$", share=0.8)
+    expect(stacks_of(program, place, library, has_meetings=True), MAIN + ".*;run_generated;generated$", share=0.8)
 
 
 def test_a_library_in_a_zip_file(program, library):

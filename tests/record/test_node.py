@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from known_stacks import while_it_works
 from languages import SCENES, attach, matching, programs, running, share
 from support import ask, need, run, waymark
 
@@ -41,8 +42,8 @@ def test_frames(node, tier):
 
 def test_frames_beyond_the_copy_ask_for_no_perf_map(node):
     with running(node, "--always-sparkplug", "--no-maglev", "--no-opt", "a scene.mjs") as target:
-        flags = "--source", "perf", "--call-graph", "dwarf,256", "--duration", "300ms"
-        assert "perf-basic-prof" not in waymark("record", "-p", target.pid, *flags).stderr
+        flags = "--source", "perf", "--call-graph", "dwarf,256"
+        assert "perf-basic-prof" not in waymark("record", *flags, *while_it_works(target.pid, 300)).stderr
     objects = waymark("report", "--sort", "dso", "--children").stdout
     assert "[javascript]" in objects and ".map" not in objects
 

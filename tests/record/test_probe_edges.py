@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from known_stacks import record_in_step
 from support import NOBODY, build, need, need_bpf, need_root, run, stack_weights, waymark
 from test_probes import counts, probes, record_one_serving, spans, started
 from tracing import need_uprobes
@@ -78,8 +79,16 @@ def test_a_process_that_gives_up_root_loses_roots_trust():
     need(PYTHON)
     Path("secret").write_text("password\n" * 9)
     os.chmod("secret", 0o600)
-    spin = "def spin():\n  end = time.process_time() + 0.2\n  while time.process_time() < end: pass\nspin()"
-    code = f"import os, time\nexec({spin!r})\nos.setuid({NOBODY})\n"
-    waymark("record", "--", PYTHON, "-c", code + f"exec(compile({spin!r}, {os.path.abspath('secret')!r}, 'exec'))")
+    spin = "def spin():\n  end = time.process_time() + 0.1\n  while time.process_time() < end: pass\nspin()"
+    code = f"""
+import os, time
+name = os.open("/proc/self/comm", os.O_WRONLY)
+exec({spin!r})
+os.write(name, b"meeting1"), input()
+os.setuid({NOBODY})
+exec(compile({spin!r}, {os.path.abspath("secret")!r}, "exec"))
+os.write(name, b"meeting2"), input()
+"""
+    record_in_step("--", PYTHON, "-c", code)
     text = waymark("annotate", "spin").stdout
     assert "secret" in text and "password" not in text

@@ -6,9 +6,11 @@ import re
 import signal
 import subprocess
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
+from known_stacks import record_in_step
 from support import (
     PROGRAMS,
     WAYMARK,
@@ -84,11 +86,13 @@ def record_one_serving(target, *flags):
 
 def test_every_way_out_ends_a_span(uprobes, program):
     specs = "request=shop::handle,label=str(arg1),id=arg2", "jumps", "recurses", "tail_calls", "leaves_its_file"
-    assert waymark("record", *probes(*specs), program, "exits").stdout == "done\n"
-    expected = {"request": 20, "jumps": 4, "recurses": 5, "tail_calls": 1, "leaves_its_file": 1}
+    assert waymark("record", *probes(*specs, "complete"), program, "exits").stdout == "done\n"
+    expected = {"request": 20, "jumps": 4, "recurses": 5, "tail_calls": 1, "leaves_its_file": 1, "complete": 1}
     assert counts() == {name: (count, 0) for name, count in expected.items()}
     found = spans()
-    assert all(row["max_ns"] < 500 * MS for row in found.values())
+    outermost = [row["slowest"][:1] if name == "recurses" else row["slowest"] for name, row in found.items()]
+    times = sorted((span["begin_ns"], span["duration_ns"]) for some in outermost for span in some)
+    assert all(begin + duration <= next_begin for (begin, duration), (next_begin, _) in pairwise(times))
     assert all(found[name]["min_ns"] >= 2 * MS for name in ("recurses", "tail_calls", "leaves_its_file"))
     assert {span["arg"]: span["label"] for span in found["request"]["slowest"]} == {
         id: "REINDEX" if id == 7 else "SELECT" for id in range(20)
@@ -175,7 +179,7 @@ def test_a_killed_recorder_leaves_no_trap(uprobes, program):
 
 
 def test_a_hot_probe_moves_its_ends_and_loses_no_span(uprobes, program):
-    waymark("record", "--probe", "hot", "--probe-budget", 100, program, "hot", 20000)
+    record_in_step("--probe", "hot", "--probe-budget", 100, program, "hot", 20000)
     assert counts() == {"hot": (20001, 0)}
     assert spans()["hot"]["max_ns"] >= 200 * MS
     weights = stack_weights()
@@ -183,13 +187,13 @@ def test_a_hot_probe_moves_its_ends_and_loses_no_span(uprobes, program):
 
 
 def test_a_probe_over_its_budget_skips_calls_and_says_so(uprobes, program):
-    done = waymark("record", "--probe", "hot", program, "hot", 100_000_000)
+    done = waymark("record", "--probe", "hot", program, "hot", 100_000_000, input="")
     assert "too hot for 10% of a CPU" in done.stderr
     assert 0 < spans()["hot"]["count"] < 10_000_000 and ask("spans")["dropped"] > 0
 
 
 def test_a_probe_fires_a_trigger(uprobes, program):
-    flags = "--probe", "request=shop::handle,label=str(arg1)", "--flight", "1s", "--trigger", "request>5ms"
+    flags = "--probe", "request=shop::handle,label=str(arg1)", "--flight", "60s", "--trigger", "request>5ms"
     waymark("record", *flags, program, "serve")
     # On a busy machine, an ordinary request may be the first to take so long.
     slowest = spans("perf.data.1")["request"]["slowest"][0]
@@ -197,7 +201,8 @@ def test_a_probe_fires_a_trigger(uprobes, program):
 
 
 def test_an_ordinary_user_has_breakpoints(program):
-    done = as_ordinary_user("record", "--probe", "request=shop::handle,id=arg2", program, "serve", status=None)
+    flags = "--probe", "request=shop::handle,id=arg2"
+    done = record_in_step(*flags, program, "serve", "after a meeting", recorder=as_ordinary_user, status=None)
     if "has no breakpoints" in done.stderr:
         pytest.skip("needs hardware breakpoints")
     assert (done.stdout, counts()) == ("done\n", {"request": (18, 2)})

@@ -6,8 +6,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+from known_stacks import record_in_step, while_it_works
 from languages import SCENES, attach, matching, programs, running, share
-from support import ask, need, need_bpf, need_root, need_to_run, run, stack_weights, waymark
+from support import PROGRAMS, ask, need, need_bpf, need_root, need_to_run, run, stack_weights, waymark
 
 SOURCE = SCENES / "scenes.py"
 IMPOSSIBLE = r";fetch;(.*;)?encode|;store;(.*;)?decode|;serve;(de|en)code"
@@ -22,8 +23,9 @@ def python(request):
 
 
 def record(python, *scenes):
+    """The recorder must know the interpreter before the scenes, and read their names before it exits."""
     need_bpf()
-    return waymark("record", "--", python, "scenes.py", *scenes)
+    return record_in_step("--", python, "scenes.py", "meets", *scenes, "meets")
 
 
 def line_of(text):
@@ -98,7 +100,7 @@ def test_attaching(python, ordinary):
 
 
 def test_allocations(python):
-    waymark("record", "--heap", "--", python, "scenes.py", "allocates")
+    record_in_step("--heap", "--", python, "scenes.py", "allocates", "meets")
     stacks = stack_weights("--measure", "allocated")
     for function, mebibytes in ("hoard", 30), ("litter", 10):
         size = sum(stacks[stack] for stack in matching(stacks, f";allocates;(.*;)?{function};"))
@@ -109,7 +111,7 @@ def test_allocations_of_a_running_process():
     need_bpf()
     code = "def grow():\n  bytearray(1 << 20)\nprint('ready', flush=True)\nwhile True: grow()"
     with running(PYTHON, "-c", code) as target:
-        waymark("record", "--heap", "-p", target.pid, "--duration", "600ms")
+        waymark("record", "--heap", *while_it_works(target.pid, 600))
     # The first allocations come before the interpreter has been examined.
     assert share(stack_weights("--measure", "allocated", "--time", "50%,100%"), ";<module>;grow;") > 0.9
 
@@ -117,7 +119,7 @@ def test_allocations_of_a_running_process():
 def test_in_a_container():
     need_bpf()
     need_to_run("unshare", "--pid", "--mount", "--fork", "true")
-    waymark("record", "--", "unshare", "--pid", "--mount-proc", "--fork", PYTHON, SOURCE, "threads")
+    record_in_step("--", "unshare", "--pid", "--mount-proc", "--fork", PYTHON, SOURCE, "meets", "threads", "meets")
     assert matching(stack_weights(), "^hög;.*;hog;repeat;spin")
 
 
@@ -130,13 +132,13 @@ def test_the_option_keeps_native_frames():
 def test_an_unknown_version_keeps_its_native_frames():
     need("cc")
     Path("future.c").write_text(
-        "#include <time.h>\n"
+        '#include <time.h>\n#include "waiting/meeting.h"\n'
         "const unsigned long Py_Version = 0x036300f0; char _PyRuntime[999]; void Py_GetVersion(void) {}"
-        "int _PyEval_EvalFrameDefault(void) { while (clock() < 300000); return 0; }"
+        "int _PyEval_EvalFrameDefault(void) { while (clock() < 100000); meet_recorder(); return 0; }"
         "int main(void) { return _PyEval_EvalFrameDefault(); }"
     )
-    run("cc", "-rdynamic", "future.c", "-o", "future")
-    assert len(re.findall(r"only native frames.*3\.99", waymark("record", "./future").stderr)) == 1
+    run("cc", "-rdynamic", f"-I{PROGRAMS}", "future.c", "-o", "future")
+    assert len(re.findall(r"only native frames.*3\.99", record_in_step("./future").stderr)) == 1
     assert matching(stack_weights(), "main;_PyEval_EvalFrameDefault")
 
 
@@ -149,6 +151,6 @@ def test_root_shows_no_source_that_the_process_could_not_read():
     with running(
         PYTHON, "-c", f"exec(compile({code!r}, {os.path.abspath('secret')!r}, 'exec'))", ordinary=True
     ) as target:
-        waymark("record", "-p", target.pid, "--duration", "200ms")
+        waymark("record", *while_it_works(target.pid, 200))
     text = waymark("annotate", "spin").stdout
     assert "secret" in text and "password" not in text

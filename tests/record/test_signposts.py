@@ -27,6 +27,12 @@ def by_name(rows):
     return {row["name"]: row for row in rows}
 
 
+def sleeper(request):
+    """The request that sleeps. On a busy machine, another may take longer."""
+    (span,) = (span for span in request["slowest"] if span["arg"] == 42)
+    return span
+
+
 def counts(*flags):
     found = ask("spans", *flags)
     assert found["dropped"] == 0
@@ -85,7 +91,8 @@ def test_every_kind_is_summarised(program):
     request = spans["request"]
     assert request["count"] == spans["scope"]["count"] == 100
     assert request["p50_ns"] <= request["p99_ns"] <= request["max_ns"] >= 149_990_000
-    assert request["slowest"][0]["arg"] == 42
+    assert request["slowest"][0]["duration_ns"] == request["max_ns"]
+    assert sleeper(request)["duration_ns"] >= 149_990_000
     assert sum(bucket["count"] for bucket in request["histogram"]) == 100
 
     (site,) = request["sites"]
@@ -106,7 +113,7 @@ def test_every_kind_is_summarised(program):
     assert any(name.startswith("'=run") for name in rows)
 
     assert counts("--tid", handed["end_tid"]) == {"handed over": 1}
-    slowest = request["slowest"][0]
+    slowest = sleeper(request)
     inside = f"{(slowest['begin_ns'] + slowest['duration_ns'] // 2) / 1e9:.6f}"
     assert counts("--time", f"{inside},{inside}") == {"handed over": 1, "request": 1, "scope": 1, "endless": 0}
 
@@ -160,8 +167,7 @@ def test_another_clock_source_gives_the_same_times(program):
         pytest.skip("needs the right to make a mount namespace")
     before = time.monotonic_ns()
     run("unshare", "--mount", "sh", "-c", f"{pretend} && {WAYMARK} record -- {program} every-kind")
-    slowest = by_name(ask("spans")["spans"])["request"]["slowest"][0]
-    assert slowest["arg"] == 42
+    slowest = sleeper(by_name(ask("spans")["spans"])["request"])
     assert before < slowest["begin_ns"] < time.monotonic_ns() - slowest["duration_ns"]
     assert slowest["duration_ns"] >= 150_000_000
 

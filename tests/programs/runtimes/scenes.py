@@ -2,7 +2,9 @@
 
 import asyncio
 import ctypes
+import itertools
 import os
+import socket
 import sys
 import threading
 import time
@@ -84,20 +86,26 @@ def hog():
 
 
 def poll(stop):
-    while not stop:
+    while not stop.is_set():
         time.sleep(0.002)
 
 
+def stay_after(work, stop):
+    """A thread's name can be read only while it lives."""
+    work()
+    stop.set()
+    time.sleep(600)
+
+
 def threads():
-    stop = []
-    polling = threading.Thread(target=poll, args=[stop], name="a poller with a long name")
-    hogging = threading.Thread(target=hog, name="hög")
+    stop = threading.Event()
+    poller = "a poller with a long name"
+    polling = threading.Thread(target=stay_after, args=[lambda: poll(stop), stop], name=poller, daemon=True)
+    hogging = threading.Thread(target=stay_after, args=[hog, stop], name="hög", daemon=True)
     vars(hogging)  # it has a dictionary from here on
     polling.start()
     hogging.start()
-    hogging.join()
-    stop.append(True)
-    polling.join()
+    stop.wait()
 
 
 def descend(depth):
@@ -137,11 +145,17 @@ def in_child():
 
 
 def forks():
+    """The child lives as long as its parent."""
+    parent, child = socket.socketpair()
     if not os.fork():
+        parent.close()
         in_child()
-        time.sleep(0.1)
+        child.send(b".")
+        child.recv(1)
         os._exit(0)
-    os.wait()
+    child.close()
+    parent.recv(1)
+    KEPT.append(parent)
 
 
 def damaged():
@@ -171,7 +185,6 @@ def litter():
 def allocates():
     kept = hoard()
     litter()
-    time.sleep(0.1)
     return kept
 
 
@@ -185,7 +198,16 @@ def attached():
     repeat(serve, 60)
 
 
+MEETINGS = itertools.count(1)
+
+
+def meets():
+    """Waits until the recorder has dealt with all that went before."""
+    with open("/proc/self/comm", "w") as name:
+        name.write(f"meeting{next(MEETINGS)}")
+    sys.stdin.readline()
+
+
 repeat(spin, 0.05)
 for scene in sys.argv[1:]:
     globals()[scene]()
-time.sleep(0.1)

@@ -23,6 +23,8 @@ void outer(void)
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "waiting/meeting.h"
+
 enum { PAGE = 4096, MEMBER = 3 * PAGE, RW = PROT_READ | PROT_WRITE, RX = PROT_READ | PROT_EXEC };
 
 /* 1: dec %rdi; jnz 1b; ret */
@@ -64,7 +66,8 @@ static FRAME void run_generated(void *code)
 
 	fprintf(map, "%lx %zx generated\n", (long)code, sizeof(loop));
 	fclose(map);
-	((void (*)(long))code)(500000000);
+	((void (*)(long))code)(300000000);
+	meet_recorder(); /* It reads the code from memory. */
 	NOT_A_TAIL_CALL();
 }
 

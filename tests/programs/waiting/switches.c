@@ -1,4 +1,5 @@
 /* Waits of known kinds and lengths, at rates that no recorder could take every stack of. */
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -9,6 +10,8 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "meeting.h"
 
 #define FRAME static __attribute__((noipa))
 #define NOT_A_TAIL_CALL() __asm__ volatile("" ::: "memory")
@@ -30,6 +33,17 @@ FRAME void spin(clockid_t clock, long nanoseconds)
 			;
 }
 
+/* Only a thread that sleeps can be woken. */
+static void wait_until_main_sleeps(void)
+{
+	int fd = open("/proc/self/stat", O_RDONLY);
+	char line[64] = "";
+
+	while (pread(fd, line, sizeof(line) - 1, 0) > 0 && !strstr(line, ") S "))
+		usleep(1000);
+	close(fd);
+}
+
 FRAME void answer_late(long nanoseconds)
 {
 	spin(CLOCK_MONOTONIC, nanoseconds);
@@ -41,6 +55,7 @@ static void *answer(void *unused)
 {
 	for (long nanoseconds; read(asks[0], &nanoseconds, sizeof(nanoseconds)) > 0;) {
 		if (nanoseconds >= 10000000) {
+			wait_until_main_sleeps();
 			answer_late(nanoseconds);
 			continue;
 		}
@@ -99,6 +114,7 @@ static void volley(long rounds)
 FRAME void send_late(int socket)
 {
 	usleep(50000);
+	wait_until_main_sleeps();
 	write(socket, "", 1);
 	NOT_A_TAIL_CALL();
 }
@@ -109,6 +125,7 @@ static void *serve(void *listener)
 {
 	send_late(accept(*(int *)listener, NULL, NULL));
 	usleep(50000);
+	wait_until_main_sleeps();
 	sem_post(&posted);
 	return NULL;
 }
@@ -182,6 +199,8 @@ int main(int argc, char **argv)
 			at_length(count);
 		else if (strcmp(argv[i], "dive") == 0)
 			deeply(count);
+		else if (strcmp(argv[i], "meet") == 0)
+			meet_recorder();
 		else if (strcmp(argv[i], "input") == 0)
 			getchar();
 	}
