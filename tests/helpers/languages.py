@@ -5,6 +5,7 @@ import re
 import subprocess
 from contextlib import contextmanager
 
+from known_stacks import while_it_works
 from support import NOBODY, PROGRAMS, as_ordinary_user, stack_weights, waymark
 
 SCENES = PROGRAMS / "runtimes"
@@ -42,5 +43,5 @@ def running(*command, ordinary=False):
 def attach(*command, ordinary=False):
     """The stacks of a program that was running already."""
     with running(*command, ordinary=ordinary) as target:
-        (as_ordinary_user if ordinary else waymark)("record", "-p", target.pid, "--duration", "600ms")
+        (as_ordinary_user if ordinary else waymark)("record", *while_it_works(target.pid, 500))
     return stack_weights()
