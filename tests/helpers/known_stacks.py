@@ -37,11 +37,13 @@ def meetings():
     The program names itself meeting1, and reads a line. That comes once the name is in perf.data, and so once the
     recorder has dealt with all that went before. Then comes meeting2, and so on.
     """
+    file = Path("perf.data")
+    file.unlink(missing_ok=True)
     reading, writing = os.pipe()
     is_over = threading.Event()
 
     def attend():
-        number, size_seen, file = 1, 0, Path("perf.data")
+        number, size_seen = 1, 0
         while not is_over.wait(0.01):
             if file.exists() and (size := file.stat().st_size) != size_seen:
                 size_seen = size
@@ -79,7 +81,6 @@ def stacks_of(*command, flags=(), has_meetings=False):
         if "too fast to copy" not in summary or not tries_left:
             break
         remove_perf_maps()
-        Path("perf.data").unlink()
     stacks = user_stacks("--no-inline")
     assert stacks, summary
     return stacks
