@@ -15,7 +15,8 @@ def kernel_functions(*flags):
 def test_a_copy_from_another_boot_serves_and_a_useless_one_does_not():
     need("perf")
     cache = Path(os.environ["PERF_BUILDID_DIR"])
-    work = "dd", "if=/dev/zero", "of=/dev/null", "count=100000"
+    # Nearly every stack of this work has vfs_read, whereas the hottest function differs from run to run.
+    work = "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=3000"
     run("perf", "--buildid-dir", cache, "record", "--no-bpf-event", "-o", "perf.data", "-e", "cpu-clock:k", *work)
     (copy,) = cache.glob("*/*/kallsyms")
     lines = [line.split(" ", 2) for line in copy.read_text().splitlines()]
@@ -25,7 +26,8 @@ def test_a_copy_from_another_boot_serves_and_a_useless_one_does_not():
     hottest = max(running, key=running.get)
     assert hottest != "[unknown]"
 
-    moved = ((int(at, 16) + (2 << 20), kind, f"{name}_then" if name == hottest else name) for at, kind, name in lines)
+    renamed = {name: f"{name}_then" for name in (hottest, "vfs_read")}
+    moved = ((int(at, 16) + (2 << 20), kind, renamed.get(name, name)) for at, kind, name in lines)
     copy.write_text("".join(f"{at:016x} {kind} {name}\n" for at, kind, name in moved))
     assert kernel_functions()[f"{hottest}_then"] == running[hottest]
 
@@ -33,10 +35,10 @@ def test_a_copy_from_another_boot_serves_and_a_useless_one_does_not():
         waymark("record", "--source", "perf", "-e", "cpu-clock:k", "--", *work)
         return kernel_functions()
 
-    assert f"{hottest}_then" in recorded()
+    assert "vfs_read_then" in recorded()
     # The running kernel names what the copy lacks.
     copy.write_text("".join(" ".join(line) + "\n" for line in lines if line[2] == "_text"))
-    assert hottest in recorded()
+    assert "vfs_read" in recorded()
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to sample the kernel")

@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from stopping import stop
 from support import BUILD, ROOT, WAYMARK, as_ordinary_user, ask, build, need, run, wait_until, waymark
 from tracing import need_tracepoints, need_uprobes, uprobes_left
 
@@ -204,7 +205,7 @@ def test_calls_that_a_stopped_recorder_misses_are_counted_as_lost(program):
     argv += ["input", "1", "getppid", "120000", "input", "1", "naps", "1"]
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as recorder:
         recorder.stdout.readline()
-        recorder.send_signal(signal.SIGSTOP)
+        stop(recorder)
         recorder.stdin.write(b"x")
         recorder.stdout.readline()
         recorder.send_signal(signal.SIGCONT)

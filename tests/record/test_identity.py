@@ -1,5 +1,6 @@
 """Names come from the code that ran, whatever has become of its file, or else there are none."""
 
+import itertools
 import os
 import re
 import shutil
@@ -8,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from stopping import STOP_RECORDER
 from support import NOBODY, WAYMARK, ask, build, need, need_root, need_to_run, rows, run, wait_until, waymark
 
 FUNCTIONS = ("alpha", "beta", "early", "late")
@@ -116,7 +118,7 @@ def test_code_that_has_no_path(how):
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_binary_that_changes_before_the_recorder_can_look(change):
     build_two()
-    script = f"kill -STOP $PPID; ./prog < /dev/null; {CHANGES[change]}; kill -CONT $PPID"
+    script = f"{STOP_RECORDER}; ./prog < /dev/null; {CHANGES[change]}; kill -CONT $PPID"
     assert re.search(r"no names for .*/prog: it was .* before the recorder", record(script, programs=0))
     assert functions() == []
     drop_embedded_names()
@@ -213,7 +215,8 @@ def test_a_jitdump_tells_functions_at_one_address_apart_by_time():
     build("runtime.c")
     record("./runtime dump; rm jit-*.dump")
     assert functions() == ["early+late"]
-    assert "late" not in functions("--time", "0%-20%")
+    in_order = re.findall(r"\b(?:early|late)$", waymark("script", "-G", "-F", "ip,sym").stdout, re.M)
+    assert [name for name, _ in itertools.groupby(in_order)] == ["early", "late"]
     assert warnings() == ""
 
 

@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from stopping import STOP_RECORDER
 from support import (
     NOBODY,
     WAYMARK,
@@ -27,6 +28,8 @@ from support import (
 pytestmark = pytest.mark.both_sources
 
 SPIN = ("sh", "-c", "echo > started; while :; do :; done")
+# The rings then hold a whole run of shares.c, however late the recorder comes to read them.
+SMALL_COPIES = ("--call-graph", "dwarf,2048")
 
 
 def sampled_time():
@@ -132,7 +135,7 @@ def test_user_runs_the_command_and_owns_the_file():
 
 @pytest.mark.parametrize("record", [waymark, as_ordinary_user])
 def test_samples_add_up_to_each_threads_cpu_time(record):
-    done = record("record", "-e", "cpu-clock", "--", build("shares.c"))
+    done = record("record", "-e", "cpu-clock", *SMALL_COPIES, "--", build("shares.c"))
     sampled = sampled_time()
     for _, tid, used in map(str.split, done.stdout.splitlines()):
         assert sampled[int(tid)] == pytest.approx(int(used), rel=0.25, abs=10e6)
@@ -143,7 +146,9 @@ def test_samples_add_up_to_each_threads_cpu_time(record):
 
 
 def test_an_ordinary_user_is_told_of_time_in_the_kernel():
-    command = ("dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=6000", "status=none")
+    # The hint needs a sample, which dd alone may not give.
+    count = "i=0; while [ $i -lt 5000 ]; do i=$((i+1)); done"
+    command = ("sh", "-c", f"{count}; exec dd if=/dev/zero of=/dev/null bs=1M count=6000 status=none")
     assert "only root may sample" in as_ordinary_user("record", "-e", "cpu-clock", "-F", 4000, "--", *command).stderr
 
 
@@ -193,7 +198,7 @@ def test_guests_are_left_out_unless_asked_for(sides, excluded):
 
 @pytest.mark.perf_source
 def test_losses_are_counted_and_explained():
-    script = f"kill -STOP $PPID; {build('identity.c', '-DNAME=alpha')}; kill -CONT $PPID"
+    script = f"{STOP_RECORDER}; {build('identity.c', '-DNAME=alpha')}; kill -CONT $PPID"
     messages = waymark("record", "-m", "256K", "--", "sh", "-c", script, input="").stderr
     lost = int(re.search(r"(\d+) lost", messages)[1])
     assert lost == ask("info")["lost"] == ask("report")["lost"] > 0
@@ -202,7 +207,7 @@ def test_losses_are_counted_and_explained():
 
 def test_stock_perf_reads_the_same_stacks():
     need("perf")
-    waymark("record", "-e", "cpu-clock", "--", build("shares.c"))
+    waymark("record", "-e", "cpu-clock", *SMALL_COPIES, "--", build("shares.c"))
     done = run("perf", "script", "--no-inline", "-F", "event,ip,sym")
     samples = [re.findall(r"^\s+\w+ (.*)", text, re.M) for text in done.stdout.split("\n\n") if "cpu-clock" in text]
     totals = {row["symbol"]: row["total_samples"] for row in rows("symbol")}

@@ -32,7 +32,8 @@ def test_only_the_function_that_grew_has_changed():
     assert functions["query"]["change"] == pytest.approx(200e6, rel=0.25)
     assert not functions["parse"]["significant"]
     assert functions["parse"]["before"]["samples"] > 100
-    assert spans["query"]["change_ns"] > 0
+    before, after = (by_name(ask("spans", path)["spans"])["query"] for path in ("perf.data.old", "perf.data"))
+    assert spans["query"]["change_ns"] == pytest.approx((after["total_ns"] - before["total_ns"]) / 20, abs=2)
     for side, path in (("before", "perf.data.old"), ("after", "perf.data")):
         assert diff[side]["period"] == ask("report", path)["events"][0]["period"]
         for span in ask("spans", path)["spans"]:
@@ -46,24 +47,25 @@ def test_only_the_function_that_grew_has_changed():
     assert "same unit" in waymark("diff", folded("counts", {"query": 7}), "perf.data", status=1).stderr
 
 
-def test_a_span_that_waits_longer_fails_though_no_function_grew():
-    program = build_shifts()
-    waymark("record", "--", program, 500, 0, 0, 0)
-    waymark("record", "--", program, 500, 0, 0, 60000)
-    assert "span request grew" in waymark("diff", "--fail-above", "50%", status=1).stderr
-
-
-def requests(path, durations, runnable=0):
+def requests(path, durations, runnable=0, blocked=0):
     scene, time = Scene(), 10
     scene.thread(PID, "app")
     for duration in durations:
         end = scene.run(time, PID, "main", duration, period=duration)
         if runnable:
             end = scene.wait(end, PID, "main", runnable, preempted=True)
+        if blocked:
+            end = scene.wait(end, PID, "main", blocked)
         scene.span("request", time, end, PID)
         time = end + 10
     scene.save()
     return Path("perf.data").rename(path)
+
+
+def test_a_span_that_waits_longer_fails_though_no_function_grew():
+    sides = requests("brisk", [500, 502] * 10), requests("waiting", [500, 502] * 10, blocked=60000)
+    said = waymark("diff", *sides, "--fail-above", "50%", status=1).stderr
+    assert "span request grew" in said and "function" not in said
 
 
 def test_one_burst_of_slow_spans_is_not_a_change():

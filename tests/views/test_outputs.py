@@ -6,6 +6,7 @@ import signal
 import socket
 import stat
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -80,13 +81,18 @@ def test_standard_input_is_not_replaced():
     assert Path("perf.data").read_bytes() == before
 
 
+def open_files(pid):
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):  # It was closed meanwhile.
+            yield os.readlink(link)
+
+
 def test_an_interrupted_command_leaves_nothing():
     before = names()
     start = subprocess.run([WAYMARK, "record", "-o", "-", "--", "true"], capture_output=True, check=True).stdout
     with subprocess.Popen([WAYMARK, "export", "-o", "out.svg", "-"], stdin=subprocess.PIPE, bufsize=0) as export:
         export.stdin.write(start)
-        folder = Path(f"/proc/{export.pid}/fd")
-        wait_until(lambda: any(os.path.realpath(fd).startswith(f"{Path.cwd()}/") for fd in folder.iterdir()))
+        wait_until(lambda: any(path.startswith(f"{Path.cwd()}/") for path in open_files(export.pid)))
         export.kill()
     assert names() == before
 

@@ -104,7 +104,8 @@ def test_filters(tids):
     threads = by("tid", "samples")
     assert total("--tid", tids["worker"]) == threads[tids["worker"]]
     assert total("--pid", tids["shares"]) == total() - threads[tids["child"]]
-    assert total("--comm", "worker,child") == total() - by("comm", "samples")["shares"]
+    names = by("comm", "samples")
+    assert total("--comm", "worker,child") == names["worker"] + names["child"]
     assert total("--dso", "shares") == rows("dso")[0]["samples"]
     assert total("--event", "cpu-clock") == total()
     assert total("--time", ",100ms") + total("--time", "100.000001ms,") == total()
@@ -121,7 +122,8 @@ def test_filters_that_match_nothing_say_so():
     a, b = (int(times[len(times) * third // 3] * 1e3 - ask("info")["start_ns"] / 1e6) for third in (1, 2))
     for typed in f"{a}-{b}ms", f"{a},{b}ms", f"{a}ms-{b}", f"{a} ms - {b / 1000} s", f"{a}000µs,{b}ms":
         assert 0 < total("--time", typed) == total("--time", f"{a}ms,{b}ms") < total("--time", f",{b}ms")
-    assert total("--time", "40-60%") == total("--time", "40%-60%") < total("--time", ",60%")
+    assert total("--time", "40-60%") == total("--time", "40%-60%") == total("--time", ",60%") - total("--time", ",40%")
+    assert total("--time", ",40%") < total("--time", ",100%") == total()
 
 
 def test_a_stripped_file_is_explained():
@@ -213,7 +215,7 @@ def test_a_threads_name_stays_text():
     waymark("record", "-o", "odd.data", "--", f"./{name}", input="")
     assert rows("comm", "odd.data")[0]["comm"] == name
     assert ',"\'=<i>;""\\x1b[1m&,",' in waymark("report", "odd.data", "--sort", "comm", "--format", "csv").stdout
-    assert folded("odd.data").popitem()[0][0] == '=<i>:"\\x1b[1m&,'
+    assert Counter(folded("odd.data")).most_common(1)[0][0][0] == '=<i>:"\\x1b[1m&,'
     for argv in (["report", "--sort", "comm,dso"], ["maps"], ["info"]):
         assert "\x1b" not in waymark(*argv, "odd.data").stdout
     assert "=<i>" in "".join(ElementTree.fromstring(waymark("export", "odd.data", "--format", "svg").stdout).itertext())

@@ -89,7 +89,11 @@ def shares(key):
 
 
 def test_an_ordinary_users_shares_are_of_all_the_time_and_faults_are_under_their_code():
-    compute, touch = map(float, as_ordinary_user("record", "--", build("faults.c")).stdout.split())
+    # This user's recorder has no priority. If it is kept waiting, its rings overflow, and it says so.
+    for _ in range(4):
+        compute, touch = map(float, as_ordinary_user("record", "--", build("faults.c")).stdout.split())
+        if not ask("info")["lost"]:
+            break
     found = shares("symbol")
     assert found["compute"] == pytest.approx(compute, abs=0.07)
     # The faults before the first that is timed stay the kernel's.
