@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 
 import pytest
-from support import need, need_root, run
+from support import WAYMARK, need, need_root, run
 
 IN_TRACEFS = 'mount -t tracefs none /sys/kernel/tracing; cd /sys/kernel/tracing && cat "$1"'
 
@@ -32,10 +32,11 @@ def need_uprobes():
         pytest.skip("needs uprobes")
 
 
-def uprobes_left():
-    """Those of a waymark that has ended."""
-    owners = [line.split("_")[1] for line in read_tracefs("uprobe_events").splitlines() if ":waymark_" in line]
-    return [owner for owner in owners if not Path("/proc", owner).exists()]
+def with_uprobes(*argv):
+    """Runs a waymark that must remove the uprobes that it places. Others' come and go meanwhile."""
+    done = run("sh", "-c", 'echo $$ >waymark.pid; exec "$@"', "sh", WAYMARK, *argv)
+    assert f":waymark_{int(Path('waymark.pid').read_text())}_" not in read_tracefs("uprobe_events")
+    return done
 
 
 def address_of(program, symbol):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from stopping import stop
 from support import BUILD, ROOT, WAYMARK, as_ordinary_user, ask, build, need, run, wait_until, waymark
-from tracing import need_tracepoints, need_uprobes, uprobes_left
+from tracing import need_tracepoints, need_uprobes, with_uprobes
 
 pytestmark = pytest.mark.both_sources
 
@@ -62,7 +62,7 @@ def test_a_diff_of_calls_is_in_time(program):
 
 def test_time_and_bytes_by_file(program):
     need_uprobes()
-    waymark("record", "--syscalls", program, "files", 10)
+    with_uprobes("record", "--syscalls", program, "files", 10)
     files = by("file", "syscalls")
     first, second, absent = files["first.txt"], files["second.txt"], files["absent.txt"]
     assert (first["written_bytes"], first["read_bytes"], first["samples"]) == (1000, 0, 13)
@@ -70,7 +70,6 @@ def test_time_and_bytes_by_file(program):
     assert (absent["errors"], absent["open_ns"]) == (10, absent["period"])
     assert 0 < first["open_ns"] + first["write_ns"] < first["period"]
     assert "pread64(3, second.txt) = 7" in waymark("script").stdout
-    assert not uprobes_left()
 
 
 def test_a_name_follows_its_descriptor_and_no_other(program):

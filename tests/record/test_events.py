@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from support import WAYMARK, as_ordinary_user, ask, build, need, need_root, run, wait_until, waymark
-from tracing import address_of, need_tracepoints, need_uprobes, uprobes_left
+from tracing import address_of, need_tracepoints, need_uprobes, with_uprobes
 
 pytestmark = pytest.mark.both_sources
 
@@ -108,12 +108,11 @@ def test_an_ordinary_user_watches_a_variable(program):
 def test_uprobes_give_arguments_results_and_callers(program):
     need_uprobes()
     entry, leaving = f"uprobe:{program}:probed", f"uretprobe:{program}:probed"
-    waymark("record", "-e", f"{entry},{leaving}", program, "calls", 20)
+    with_uprobes("record", "-e", f"{entry},{leaving}", program, "calls", 20)
     assert under("call_probed") == {entry: (60, 60), leaving: (60, 60)}
     assert under("main")[entry] == (40, 40)
     text = waymark("script").stdout
     assert (text.count("arg1=0x13 "), text.count("ret=0x26")) == (3, 3)
-    assert not uprobes_left()
 
 
 @pytest.mark.parametrize(

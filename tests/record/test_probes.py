@@ -24,7 +24,7 @@ from support import (
     stack_weights,
     waymark,
 )
-from tracing import address_of, need_uprobes, uprobes_left
+from tracing import address_of, need_uprobes, with_uprobes
 
 MS = 1_000_000
 
@@ -86,7 +86,7 @@ def record_one_serving(target, *flags):
 
 def test_every_way_out_ends_a_span(uprobes, program):
     specs = "request=shop::handle,label=str(arg1),id=arg2", "jumps", "recurses", "tail_calls", "leaves_its_file"
-    assert waymark("record", *probes(*specs, "complete"), program, "exits").stdout == "done\n"
+    assert with_uprobes("record", *probes(*specs, "complete"), program, "exits").stdout == "done\n"
     expected = {"request": 20, "jumps": 4, "recurses": 5, "tail_calls": 1, "leaves_its_file": 1, "complete": 1}
     assert counts() == {name: (count, 0) for name, count in expected.items()}
     found = spans()
@@ -99,7 +99,6 @@ def test_every_way_out_ends_a_span(uprobes, program):
     }
     assert any("shop::stall" in origin["stack"] for origin in ask("explain", "--label", "REINDEX")["origins"])
     assert all(";main;" in stack for stack in stack_weights() if "shop::stall" in stack)
-    assert not uprobes_left()
 
 
 def test_a_uretprobe_lets_exceptions_pass_and_cuts_no_stack(uprobes, program):
