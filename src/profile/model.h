@@ -81,6 +81,7 @@ struct wm_profile {
 	/* These are in use only if asked for: see follow.h and elapsed.h. */
 	struct wm_states states;
 	wm_stretch_sink *stretch_sink;
+	wm_stretch_sink *unfiltered_sink; /* or NULL */
 	void *stretch_context;
 	size_t events_seen;
 	uint32_t measured_event; /* stands for a measure other than CPU time; else WM_NONE */

@@ -152,6 +152,28 @@ for (const file of readdirSync(".").filter((name) => name.endsWith(".data"))) {
     });
 }
 
+/** The waiting that each thread caused by holding each lock. */
+function holders({ selection, data }) {
+  return data.locks.flatMap(({ name }, lock) => findParties(selection, lock).holders.map(({ thread, time }) => [`${name} ${data.threads[thread].name}`, time]));
+}
+
+for (const file of readdirSync(".").filter((name) => name.endsWith(".data")))
+  await test(`a page that was written with a filter, of ${file}`, async () => {
+    const [whole, random] = [await load(file), seeded(file.length)];
+    for (let turn = 1; turn < SELECTIONS && whole.data.locks.length; turn++) {
+      const { state, flags } = select(whole, random, turn);
+      const part = await load(file, ...flags);
+      whole.state = state;
+      assertSums(holders(part), holders(whole), `view ${file} ${flags.join(" ")}`);
+      if (!state.threads.length && state.range) {
+        for (const name of part.data.names.keys()) {
+          const spans = spansIn(part.profile, part.state, name);
+          if (spans.kind === "own") compareWithExplain(part, spans);
+        }
+      }
+    }
+  });
+
 test("each command had figures to compare", () => {
   for (const [command, count] of Object.entries(compared)) assert.ok(count >= SELECTIONS / 2, command);
 });

@@ -35,7 +35,29 @@ static void write_samples(struct wm_page *page)
 	wm_page_add_table(page, "samples", &table);
 }
 
-static void write_stretches(struct wm_page *page, const struct wm_lock_index *locks)
+/* The index is of the whole recording. The page gets the locks that its stretches wait for. */
+struct locks {
+	struct wm_lock_index index;
+	struct wm_numbering shown;
+};
+
+static void free_locks(struct locks *locks)
+{
+	wm_lock_index_free(&locks->index);
+	wm_vec_free(&locks->shown.number_of);
+	wm_vec_free(&locks->shown.ids);
+}
+
+static int64_t number_of_lock(struct wm_page *page, struct locks *locks,
+			      const struct wm_stretch_cursor *at)
+{
+	const struct wm_lock *lock = wm_lock_of(&locks->index, at);
+
+	return wm_page_number(page, &locks->shown,
+			      lock ? wm_table_id(&locks->index.locks, lock) : WM_NONE);
+}
+
+static void write_stretches(struct wm_page *page, struct locks *locks)
 {
 	const struct wm_timeline *timeline = &page->timeline;
 	struct wm_page_table table = { { { "thread", true },
@@ -54,7 +76,6 @@ static void write_stretches(struct wm_page *page, const struct wm_lock_index *lo
 
 		wm_each_stretch(at, &timeline->shapes, &track->stretches, 0, UINT64_MAX) {
 			const struct wm_stretch *stretch = at.shape;
-			const struct wm_lock *lock = wm_lock_of(locks, &at);
 			bool blocked = stretch->state == WM_STATE_BLOCKED;
 			int64_t begin = wm_page_moment(page, at.begin);
 			int64_t end = wm_page_moment(page, at.end);
@@ -69,7 +90,7 @@ static void write_stretches(struct wm_page *page, const struct wm_lock_index *lo
 					      blocked ? stretch->waker.stack : WM_EMPTY_STACK),
 				wm_page_others(stretch),
 				stretch->throttled,
-				lock ? (int64_t)wm_table_id(&locks->locks, lock) : -1,
+				number_of_lock(page, locks, &at),
 			};
 
 			wm_page_add_row(&table, row);
@@ -95,26 +116,35 @@ static void write_unknown_states(struct wm_page *page)
 	wm_page_add_table(page, "unknowns", &table);
 }
 
-static void write_releases(struct wm_page *page, const struct wm_lock_index *index)
+/* Those in the page's time, and the next, which tells who held the lock at its end. */
+static void write_releases(struct wm_page *page, const struct locks *locks)
 {
 	struct wm_page_table table = { { { "lock", true }, { "time", true }, { "thread" } } };
 
-	wm_vec_each(lock, &index->locks)
-		wm_vec_each(release, &lock->releases)
+	wm_vec_each(id, &locks->shown.ids) {
+		wm_vec_each(release, &locks->index.locks.items[*id].releases) {
+			if (release->time <= page->timeline.begin)
+				continue;
 			wm_page_add_row(&table,
-					(int64_t[]){ wm_table_id(&index->locks, lock),
+					(int64_t[]){ id - locks->shown.ids.items,
 						     wm_page_moment(page, release->time),
 						     wm_page_thread(page, release->thread) });
+			if (release->time >= page->timeline.end)
+				break;
+		}
+	}
 	wm_page_add_table(page, "releases", &table);
 }
 
-static void write_locks(struct wm_page *page, const struct wm_lock_index *index)
+static void write_locks(struct wm_page *page, const struct locks *locks)
 {
 	WM_AUTO_OUT struct wm_out name = WM_OUT_MEMORY;
 	struct wm_json *json = &page->json;
 
 	wm_json_begin_array(json, "locks");
-	wm_vec_each(lock, &index->locks) {
+	wm_vec_each(id, &locks->shown.ids) {
+		const struct wm_lock *lock = &locks->index.locks.items[*id];
+
 		name.size = 0;
 		wm_write_lock_name(lock, &name);
 		wm_json_begin_object(json, NULL);
@@ -169,9 +199,9 @@ int wm_page_write_timeline(struct wm_page *page)
 	const struct wm_timeline *timeline = &page->timeline;
 	const struct wm_signposts *signposts = wm_profile_signposts(page->profile);
 	WM_CLEANUP(wm_wait_kinds_free) struct wm_wait_kinds kinds = { page->profile };
-	WM_CLEANUP(wm_lock_index_free) struct wm_lock_index locks = {};
+	WM_CLEANUP(free_locks) struct locks locks = {};
 
-	if (wm_lock_index_build(&locks, timeline, &kinds) < 0)
+	if (wm_lock_index_build(&locks.index, timeline, &kinds) < 0)
 		return -ENOMEM;
 	wm_json_i64(&page->json, "begin",
 		    timeline->end ? wm_page_moment(page, timeline->begin) : 0);

@@ -25,8 +25,8 @@ static bool find_moments(const struct wm_lock_index *index, const struct wm_time
 	uint64_t ran = 0;
 	bool fits = true;
 
-	wm_each_stretch(at, &timeline->shapes, &timeline->tracks.items[thread].stretches, 0,
-			UINT64_MAX) {
+	wm_each_unfiltered_stretch(at, timeline, &timeline->tracks.items[thread])
+	{
 		if (at.shape->state == WM_STATE_RUNNING) {
 			if (timed_out)
 				fits &= wm_vec_push(

@@ -86,13 +86,12 @@ static int earliest_first(const void *left, const void *right)
 static int add_releases(struct wm_lock_index *index, const struct wm_timeline *timeline,
 			const struct wm_track *track)
 {
-	wm_each_stretch(at, &timeline->shapes, &track->stretches, 0, UINT64_MAX) {
+	wm_each_unfiltered_stretch(at, timeline, track)
+	{
 		struct wm_lock *lock = wm_lock_of(index, &at);
-		uint32_t waker = at.shape->waker.thread;
+		struct wm_release release = { at.end, at.shape->waker.thread };
 
-		if (lock && lock->key.address && wm_waker_is_thread(waker) &&
-		    !at.shape->waker_is_holder &&
-		    !wm_vec_push(&lock->releases, (struct wm_release){ at.end, waker }))
+		if (lock && wm_is_release(lock, at.shape) && !wm_vec_push(&lock->releases, release))
 			return -ENOMEM;
 	}
 	return 0;

@@ -44,3 +44,10 @@ static inline struct wm_lock *wm_lock_of(const struct wm_lock_index *index,
 
 	return lock ? &index->locks.items[lock - 1] : NULL;
 }
+
+/* Whether the end of a wait for this lock is one of its releases. */
+static inline bool wm_is_release(const struct wm_lock *lock, const struct wm_stretch *wait)
+{
+	return lock->key.address && wm_waker_is_thread(wait->waker.thread) &&
+	       !wait->waker_is_holder;
+}

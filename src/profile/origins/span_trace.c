@@ -38,7 +38,8 @@ static int find_idle_stack(struct wm_tracer *tracer, const struct wm_track *trac
 	uint64_t most = 0;
 	int rc = 0;
 
-	wm_each_stretch(at, &tracer->timeline->shapes, &track->stretches, 0, UINT64_MAX) {
+	wm_each_unfiltered_stretch(at, tracer->timeline, track)
+	{
 		struct wm_wait_site site = wm_wait_site_of(&tracer->kinds, at.shape->stack);
 
 		if (at.shape->state != WM_STATE_BLOCKED || at.shape->left_out)
@@ -82,11 +83,12 @@ static int list_idle_waits(struct wm_tracer *tracer, const struct wm_track *trac
 	struct wm_wait_site idle = {};
 	int rc = find_idle_stack(tracer, track, &idle);
 
-	wm_each_stretch(at, &tracer->timeline->shapes, &track->stretches, 0, UINT64_MAX)
-		if (rc == 0 && is_idle(tracer, &at, idle) &&
-		    !wm_vec_push(&loop->idle_waits,
-				 (struct wm_idle_wait){ at.begin, at.end, at.shape }))
-			rc = -ENOMEM;
+	wm_each_unfiltered_stretch(
+		at, tracer->timeline,
+		track) if (rc == 0 && is_idle(tracer, &at, idle) &&
+			   !wm_vec_push(&loop->idle_waits,
+					(struct wm_idle_wait){ at.begin, at.end, at.shape })) rc =
+		-ENOMEM;
 	return rc;
 }
 

@@ -180,16 +180,20 @@ static int trace_gap(struct wm_tracer *tracer, struct wm_piece gap, size_t birth
 	return rc ?: visit(tracer, gap);
 }
 
-/* Takes from the piece what lies before the lock's last release within the wait. */
+/*
+ * Takes from the piece what lies before the lock's last release within the wait. A filter may have
+ * cut the wait short, so one that a release ended goes on to the next release in any case.
+ */
 static int trace_holders(struct wm_tracer *tracer, struct wm_piece *piece,
 			 const struct wm_stretch_cursor *at, size_t births)
 {
 	const struct wm_lock *lock = wm_lock_of(&tracer->locks, at);
+	bool goes_on = lock && (lock->is_gil || wm_is_release(lock, at->shape));
 	int rc = 0;
 
 	for (size_t i = lock ? wm_vec_count_up_to(&lock->releases, time, piece->begin) : 0;
 	     rc == 0 && lock && i < lock->releases.count &&
-	     (lock->releases.items[i].time < at->end || lock->is_gil) && piece->begin < piece->end;
+	     (lock->releases.items[i].time < at->end || goes_on) && piece->begin < piece->end;
 	     i++) {
 		uint64_t end = WM_MIN(lock->releases.items[i].time, piece->end);
 

@@ -104,7 +104,12 @@ static int pass_filtered(void *context, uint32_t id, const struct wm_stretch *st
 	struct wm_window window = { NULL, profile->window_start, profile->window_end };
 	struct wm_stretch part = *stretch;
 	struct wm_error ignored;
+	int rc = profile->unfiltered_sink
+			 ? profile->unfiltered_sink(profile->stretch_context, id, stretch)
+			 : 0;
 
+	if (rc < 0)
+		return rc;
 	/* Until the first sample the window is provisional. Placing it then reports any failure. */
 	if (!profile->start_time)
 		wm_time_range_resolve(&filter->time, profile->header, stretch->end, &window.begin,
@@ -120,6 +125,11 @@ static int pass_filtered(void *context, uint32_t id, const struct wm_stretch *st
 	return wm_filter_has_spans(filter)
 		       ? pass_inside_spans(profile, id, &part)
 		       : profile->stretch_sink(profile->stretch_context, id, &part);
+}
+
+void wm_profile_follow_unfiltered(struct wm_profile *profile, wm_stretch_sink *sink)
+{
+	profile->unfiltered_sink = sink;
 }
 
 void wm_profile_follow_states(struct wm_profile *profile, wm_stretch_sink *sink, void *context)

@@ -5,6 +5,8 @@
 
 /* Before the first item: has sink called with each part of a stretch that passes the filter. */
 void wm_profile_follow_states(struct wm_profile *profile, wm_stretch_sink *sink, void *context);
+/* If the profile has a filter, this sink gets every stretch whole, with the same context. */
+void wm_profile_follow_unfiltered(struct wm_profile *profile, wm_stretch_sink *sink);
 
 /* For the profile itself: tells the states of a sample that has its stack. */
 int wm_profile_follow_sample(struct wm_profile *profile, const struct wm_item *item);

@@ -10,6 +10,7 @@ void wm_timeline_free(struct wm_timeline *timeline)
 		wm_vec_free(&track->ops);
 		wm_vec_free(&track->unknown);
 		wm_stretch_list_free(&track->stretches);
+		wm_stretch_list_free(&track->unfiltered);
 	}
 	wm_vec_free(&timeline->tracks);
 	wm_table_free(&timeline->shapes);
@@ -41,6 +42,18 @@ static int keep_stretch(void *context, uint32_t instance, const struct wm_stretc
 		return wm_vec_push(&track->unknown, window) ? 0 : -ENOMEM;
 	widen(timeline, stretch->begin, stretch->end);
 	return wm_stretch_list_add(&track->stretches, &timeline->shapes, stretch);
+}
+
+static int keep_unfiltered(void *context, uint32_t instance, const struct wm_stretch *stretch)
+{
+	struct wm_timeline *timeline = context;
+	struct wm_track *track = track_of(timeline, instance);
+
+	if (!track)
+		return -ENOMEM;
+	return stretch->state == WM_STATE_UNKNOWN
+		       ? 0
+		       : wm_stretch_list_add(&track->unfiltered, &timeline->shapes, stretch);
 }
 
 static int keep_op(struct wm_profile *profile, struct wm_track *track, const struct wm_item *item,
@@ -150,6 +163,7 @@ void wm_timeline_begin(struct wm_profile *profile, struct wm_timeline *timeline)
 	*timeline = (struct wm_timeline){ profile };
 	profile->signposts.wanted |= WM_SIGNPOSTS_KEEP;
 	wm_profile_follow_states(profile, keep_stretch, timeline);
+	wm_profile_follow_unfiltered(profile, keep_unfiltered);
 }
 
 int wm_timeline_add_sample(struct wm_timeline *timeline, int32_t tid, struct wm_kept_sample sample)

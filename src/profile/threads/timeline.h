@@ -1,7 +1,7 @@
 /*
  * The model in its kept form: for each thread, its samples and the stretches of its time, in order.
  * A sample takes 24 bytes, a stretch about 6 and a span 40. All of it has passed the profile's
- *filter.
+ * filter, except what wm_each_unfiltered_stretch visits.
  *
  * Stacks are ids in profile->stacks; wm_call_tree_locate (summary.h) names them. Spans, marks and
  * counters are in profile->signposts, and wm_timeline_thread_of finds their threads.
@@ -45,7 +45,8 @@ struct wm_track {
 	wm_u64_vec sums; /* beside them, if any stands for several: see wm_track_samples_in */
 	WM_VEC(struct wm_kept_op) ops; /* by their ends; each is a sample too */
 	struct wm_stretch_list stretches;
-	wm_window_vec unknown; /* when it was alive, in a state that was not recorded */
+	struct wm_stretch_list unfiltered; /* empty without a filter */
+	wm_window_vec unknown;             /* when it was alive, in a state that was not recorded */
 };
 
 /* Zero-initialised is empty. */
@@ -87,6 +88,12 @@ uint32_t wm_timeline_thread_of(const struct wm_timeline *timeline, uint32_t emit
 #define wm_each_chosen_stretch(cursor, timeline, track)                   \
 	wm_each_stretch(cursor, &(timeline)->shapes, &(track)->stretches, \
 			(timeline)->chosen.begin, (timeline)->chosen.end)
+
+/* Visits all that was recorded of a track: a filter must not change who held a lock. */
+#define wm_each_unfiltered_stretch(cursor, timeline, track)                                        \
+	wm_each_stretch(cursor, &(timeline)->shapes,                                               \
+			(track)->unfiltered.count ? &(track)->unfiltered : &(track)->stretches, 0, \
+			UINT64_MAX)
 
 /* The part of a time that is chosen. It may be empty. */
 static inline struct wm_window wm_timeline_clip(const struct wm_timeline *timeline, uint64_t begin,
