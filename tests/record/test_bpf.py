@@ -204,12 +204,11 @@ def test_a_program_that_gains_privilege_leaves_the_recording(program):
     assert samples["switches"] > 20 and samples.get("raised", 0) < 5
 
 
-def test_small_rings_get_short_copies_until_a_stack_is_long(program):
-    """A ring of 512 KiB holds seven long copies, and fifty short ones. A late recorder may have left it part full."""
-    unwatched = [shutil.copy(program, f"unwatched{turn}") for turn in range(6)]
-    pauses = [f"{program} work 150; kill -STOP $PPID; ./{name} work 40; kill -CONT $PPID" for name in unwatched]
-    script = "; ".join([*pauses, f"{program} dive 30 meet 1 dive 30"])
+def test_small_rings_get_short_copies_until_a_stack_is_long():
+    """A ring of 512 KiB holds seven long copies, and fifty short ones. Binding a function late can take a long stack."""
+    program = build("waiting/switches.c", "-D_GNU_SOURCE", "-Wl,-z,now")
+    steps = "work 150 meet 1 work 50 meet 2 unwatched 40 meet 3 dive 30 meet 4 dive 30".split()
     flags = "-e", "cpu-clock", "--no-waits"
-    record_in_step(*flags, "--", *PINNED, "sh", "-c", script, recorder=with_least_locked_memory)
-    assert max(row["samples"] for row in rows("comm") if row["comm"] in unwatched) >= 18
+    record_in_step(*flags, "--", *PINNED, program, *steps, recorder=with_least_locked_memory)
+    assert {row["comm"]: row["samples"] for row in rows("comm")}["unwatched"] >= 18
     assert any(";_start;" in stack and stack.count("deeply") == 31 for stack in stack_weights())

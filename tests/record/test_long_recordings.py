@@ -103,7 +103,7 @@ def test_a_snapshot_knows_that_wakers_were_left_out_before_it_began(program):
             pytest.skip("needs tracefs, and a CPU to switch on")
         snapshot = f"perf.data.{number}"
         # A stall before the end pushes the request out of the window.
-        if "no finished spans" not in waymark("explain", snapshot, status=None).stderr:
+        if any(span["count"] for span in ask("spans", snapshot)["spans"]):
             break
     said = waymark("explain", snapshot).stdout
     assert re.search("the recorder left out (wakers|waits)", said) and "Record as root" not in said

@@ -7,6 +7,10 @@
 /* Waits until the recorder has dealt with all that the program did so far. */
 static __attribute__((noinline)) void meet_recorder(void)
 {
-	prctl(PR_SET_NAME, "meeting1");
+	static int meetings;
+	char name[24];
+
+	snprintf(name, sizeof(name), "meeting%d", ++meetings);
+	prctl(PR_SET_NAME, name);
 	getchar();
 }

@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -172,6 +173,16 @@ static void breed(long count)
 	}
 }
 
+/* Works while the recorder, which is the parent, is stopped. */
+static void work_unwatched(long milliseconds)
+{
+	kill(getppid(), SIGSTOP);
+	prctl(PR_SET_NAME, "unwatched");
+	at_length(milliseconds);
+	prctl(PR_SET_NAME, "watched");
+	kill(getppid(), SIGCONT);
+}
+
 FRAME void deeply(long kibibytes)
 {
 	volatile char frame[1024];
@@ -197,6 +208,8 @@ int main(int argc, char **argv)
 			breed(count);
 		else if (strcmp(argv[i], "work") == 0)
 			at_length(count);
+		else if (strcmp(argv[i], "unwatched") == 0)
+			work_unwatched(count);
 		else if (strcmp(argv[i], "dive") == 0)
 			deeply(count);
 		else if (strcmp(argv[i], "meet") == 0)
