@@ -343,16 +343,30 @@ static uint64_t window_start(const struct wm_pipeline *pipeline, uint64_t time)
 	return moment - WM_MIN(moment, options_of(pipeline)->output.flight);
 }
 
+static int next_segment(struct wm_pipeline *pipeline, uint64_t time, struct wm_error *err)
+{
+	return take_waiting(pipeline)
+		       ?: wm_output_next_segment(&pipeline->output, time,
+						 window_start(pipeline, time), "", err);
+}
+
+/*
+ * A window's segments end when they are due, however late the recorder gets there. Else a snapshot
+ * would reach back too far. A silence that no snapshot can reach is a single segment.
+ */
 static int pass_time(struct wm_pipeline *pipeline, uint64_t time, struct wm_error *err)
 {
-	if (!wm_output_segment_is_over(&pipeline->output, time))
+	const struct wm_output *output = &pipeline->output;
+	uint64_t earliest = 0;
+	int rc = 0;
+
+	if (!wm_output_segment_is_over(output, time))
 		return 0;
-
-	int rc = take_waiting(pipeline);
-
-	return rc < 0 ? rc
-		      : wm_output_next_segment(&pipeline->output, time,
-					       window_start(pipeline, time), "", err);
+	if (!output->options->flight || time < output->segment_end)
+		return next_segment(pipeline, time, err);
+	for (; rc == 0 && output->segment_end <= time; earliest = window_start(pipeline, time))
+		rc = next_segment(pipeline, WM_MAX(output->segment_end, earliest), err);
+	return rc;
 }
 
 /* Passes the records up to a time, and at least the oldest least of all. */
