@@ -1,3 +1,7 @@
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
 /** Generated code between native frames. */
 public class Stacks {
     static int inner(int count) {
@@ -12,7 +16,10 @@ public class Stacks {
         return sum;
     }
 
-    public static void main(String[] arguments) {
+    public static void main(String[] arguments) throws IOException {
         System.out.println(outer());
+        // The recorder reads generated code from memory, so this waits for it.
+        Files.writeString(Path.of("/proc/self/comm"), "meeting1");
+        System.in.read();
     }
 }

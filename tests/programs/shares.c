@@ -5,12 +5,14 @@
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "burn.h"
+#include "waiting/meeting.h"
 
 static long cpu_time(void)
 {
@@ -59,11 +61,13 @@ FRAME void *a_worker_whose_name_is_far_too_long_for_any_narrow_terminal_to_show(
 	return unused;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	pthread_t worker;
 
 	first();
+	if (argc > 1 && strcmp(argv[1], "meet") == 0)
+		meet_recorder();
 	recurse(3);
 	pthread_create(&worker, NULL,
 		       a_worker_whose_name_is_far_too_long_for_any_narrow_terminal_to_show, NULL);

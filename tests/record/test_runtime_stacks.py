@@ -53,7 +53,7 @@ def test_c_keeps_its_callers_in_go(calls_c):
 
 @pytest.mark.both_sources
 def test_calls_between_two_stacks():
-    stacks = stacks_of(build("unusual/two_stacks.c"))
+    stacks = stacks_of(build("unusual/two_stacks.c"), has_meetings=True)
     whole = MAIN + ";enter_runtime;in_runtime;call_c;in_c$"
     expect(stacks, f"{whole}|{CUT}", among="in_c$")
     expect(stacks, whole, among="in_c$", share=0.9 if has_bpf() else 0.01)

@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from known_stacks import MAIN, expect, expect_whole, stacks_of
+from known_stacks import MAIN, expect, expect_whole, record_in_step, stacks_of
 from support import PROGRAMS, ask, build, need, run, waymark
 
 pytestmark = pytest.mark.both_sources
@@ -120,7 +120,8 @@ def test_java():
     need("java", "javac")
     run("javac", "-d", ".", PROGRAMS / "Stacks.java")
     flags = ["+PreserveFramePointer", "+UnlockDiagnosticVMOptions", "+DumpPerfMapAtExit", "-Inline", "-UsePerfData"]
-    stacks = stacks_of("java", *(f"-XX:{flag}" for flag in flags), "Stacks", flags=["--no-runtimes"])
+    command = "java", *(f"-XX:{flag}" for flag in flags), "Stacks"
+    stacks = stacks_of(*command, flags=["--no-runtimes"], has_meetings=True)
     expect(stacks, r"^(?!\[truncated\]).*JavaCalls::call_helper;", among=r"Stacks\.inner", share=0.97)
     expect_whole(stacks, 0.95)
 
@@ -130,7 +131,7 @@ def test_java_without_frame_pointers_gets_advice(sign):
     need("java", "javac")
     run("javac", "-d", ".", PROGRAMS / "Stacks.java")
     flags = [f"-XX:{sign}PreserveFramePointer", "-XX:-Inline", "-XX:-UsePerfData"]
-    summary = waymark("record", "--no-runtimes", "--", "java", *flags, "Stacks").stderr
+    summary = record_in_step("--no-runtimes", "--", "java", *flags, "Stacks").stderr
     if platform.machine() == "x86_64" or sign == "+":
         assert ("run java with -XX:+PreserveFramePointer" in summary) == (sign == "-")
 

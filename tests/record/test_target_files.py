@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from known_stacks import record_in_step
 from support import PROGRAMS, build, need, need_root, need_to_run, rows, run, waymark
 
 pytestmark = pytest.mark.both_sources
@@ -56,13 +57,13 @@ def test_a_link_does_not_lead_out_of_a_container():
     run("objcopy", "--only-keep-debug", program, "outside")
     run("objcopy", "--strip-all", "--add-gnu-debuglink=outside", program)
     os.symlink(Path("outside").resolve(), "jail/outside")
-    waymark("record", "--", "chroot", "jail", "/shares")
+    record_in_step("--", "chroot", "jail", "/shares", "meet")
     assert "inlined" not in symbols()
     # The same link, to a file that is inside.
     inside = Path("jail") / Path.cwd().relative_to("/")
     inside.mkdir(parents=True)
     shutil.move("outside", inside)
-    waymark("record", "--", "chroot", "jail", "/shares")
+    record_in_step("--", "chroot", "jail", "/shares", "meet")
     assert "inlined" in symbols()
 
 

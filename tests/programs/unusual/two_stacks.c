@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "burn.h"
+#include "waiting/meeting.h"
 
 enum { STACK_SIZE = 1 << 20 };
 
@@ -26,7 +27,9 @@ __asm__(".text\n"
 
 static FRAME void in_c(void)
 {
-	BURN(500);
+	BURN(200);
+	meet_recorder(); /* Without BPF, it reads the other stack from memory. */
+	BURN(100);
 }
 
 static FRAME void in_runtime(void)

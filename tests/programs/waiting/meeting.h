@@ -1,6 +1,7 @@
 /* The program's side of meetings(), in tests/helpers/known_stacks.py. */
 #pragma once
 
+#include <poll.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 
@@ -8,9 +9,13 @@
 static __attribute__((noinline)) void meet_recorder(void)
 {
 	static int meetings;
+	struct pollfd input = { 0, POLLIN, 0 };
 	char name[24];
 
 	snprintf(name, sizeof(name), "meeting%d", ++meetings);
-	prctl(PR_SET_NAME, name);
+	/* A full ring loses the name. */
+	do
+		prctl(PR_SET_NAME, name);
+	while (poll(&input, 1, 500) == 0);
 	getchar();
 }
