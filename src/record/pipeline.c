@@ -350,9 +350,18 @@ static int next_segment(struct wm_pipeline *pipeline, uint64_t time, struct wm_e
 						 window_start(pipeline, time), "", err);
 }
 
+static bool have_all_exited(const struct wm_pipeline *pipeline)
+{
+	wm_vec_each(thread, &pipeline->converter.tracker.machine.threads)
+		if (thread->key > 0 && !thread->exited)
+			return false;
+	return pipeline->converter.counts.exits && !pipeline->context->target->cpu_wide;
+}
+
 /*
  * A window's segments end when they are due, however late the recorder gets there. Else a snapshot
- * would reach back too far. A silence that no snapshot can reach is a single segment.
+ * would reach back too far. A silence that no snapshot can reach is a single segment. The window
+ * stops with the target, so that a late recorder keeps the last moments.
  */
 static int pass_time(struct wm_pipeline *pipeline, uint64_t time, struct wm_error *err)
 {
@@ -364,6 +373,8 @@ static int pass_time(struct wm_pipeline *pipeline, uint64_t time, struct wm_erro
 		return 0;
 	if (!output->options->flight || time < output->segment_end)
 		return next_segment(pipeline, time, err);
+	if (have_all_exited(pipeline))
+		return 0;
 	for (; rc == 0 && output->segment_end <= time; earliest = window_start(pipeline, time))
 		rc = next_segment(pipeline, WM_MAX(output->segment_end, earliest), err);
 	return rc;

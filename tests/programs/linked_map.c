@@ -1,9 +1,12 @@
 /* Runs generated code, whose perf map is a link to the argument. Prints its pid. */
+#define _GNU_SOURCE
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "waiting/meeting.h"
 
 /* Position-independent, since it refers to nothing. */
 static __attribute__((noinline, no_stack_protector)) void spin(void)
@@ -25,5 +28,6 @@ int main(int count, char **words)
 	__builtin___clear_cache(code, code + 128);
 	while (clock() < CLOCKS_PER_SEC / 3)
 		((void (*)(void))code)();
+	meet_recorder();
 	printf("%d\n", getpid());
 }

@@ -6,8 +6,10 @@
 #include <string.h>
 #include <time.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #include "burn.h"
+#include "waiting/meeting.h"
 
 #define KEEP(pointer) __asm__ volatile("" : : "r"(pointer) : "memory")
 
@@ -16,6 +18,10 @@ static char other_stack[256 << 10];
 FRAME void leaf(void)
 {
 	BURN(150);
+#ifdef MEETS /* for a recorder that reads from memory what its copies lack */
+	if (gettid() == getpid())
+		meet_recorder();
+#endif
 }
 
 FRAME _Noreturn void gives_up(void)

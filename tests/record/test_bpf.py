@@ -74,7 +74,8 @@ def test_every_switch_and_waker_is_kept_at_any_rate_with_unbiased_stacks(program
     done = waymark("record", "--", *PINNED, program, "volley", 50000)
     often, seldom, rarely, switches = map(int, done.stdout.split())
     text = notes()
-    assert text.count("SWITCH OUT") == pytest.approx(switches, abs=20) and ask("info")["lost"] == 0
+    # The program also switches before and after those that it counts.
+    assert switches - 10 <= text.count("SWITCH OUT") <= 1.01 * switches and ask("info")["lost"] == 0
     assert text.count("wakes tid=") >= len(re.findall(r"SWITCH OUT *\n", text)) - 20
     assert "weight=" in text, "the load was too light"
     # Stacks have a budget for each second.

@@ -138,6 +138,20 @@ def test_a_crash_leaves_a_snapshot(program):
     check_perf_reads("perf.data.1", "first")
 
 
+def test_a_late_recorder_keeps_the_targets_last_moments_and_no_more(program):
+    with recorded(program, *counting(), "--flight", "600ms") as service:
+        service.do("first 5")
+        service.process.send_signal(signal.SIGSTOP)
+        let_pass(1)
+        print("second 5\ncrash 0", file=service.process.stdin, flush=True)
+        wait_until(lambda: "\nState:\tZ" in Path(f"/proc/{service.pid}/status").read_text(), "the crash")
+        let_pass(1)
+        service.process.send_signal(signal.SIGCONT)
+        service.end(128 + signal.SIGABRT)
+    found = steps("perf.data.1")
+    assert found["second"] and not found["first"]
+
+
 def switches_of(pid):
     statuses = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status")]
     return sum(int(text.split("\nvoluntary_ctxt_switches:")[1].split()[0]) for text in statuses)

@@ -137,7 +137,7 @@ def test_an_unknown_version_keeps_its_native_frames():
         "int _PyEval_EvalFrameDefault(void) { while (clock() < 100000); meet_recorder(); return 0; }"
         "int main(void) { return _PyEval_EvalFrameDefault(); }"
     )
-    run("cc", "-rdynamic", f"-I{PROGRAMS}", "future.c", "-o", "future")
+    run("cc", "-D_GNU_SOURCE", "-rdynamic", f"-I{PROGRAMS}", "future.c", "-o", "future")
     assert len(re.findall(r"only native frames.*3\.99", record_in_step("./future").stderr)) == 1
     assert matching(stack_weights(), "main;_PyEval_EvalFrameDefault")
 

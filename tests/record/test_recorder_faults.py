@@ -98,6 +98,7 @@ def test_a_full_disk_stops_the_recording_but_not_the_command(program, flags, nam
     with recorded(program, "-F", 4000, *flags, preexec_fn=limit) as service:
         service.do("first 300")
         if "--flight" not in flags:
+            wait_until(Path(name).exists)
             wait_until(lambda: Path(name).stat().st_size >= 40_000 or service.do("first 10"), "the limit")
         service.do("second 1")
         assert f"cannot write {name}" in service.end(status=1)

@@ -101,7 +101,8 @@ def test_phps_generated_code():
 )
 def test_32_bit_programs(kind, flag, pattern):
     need_32_bits()
-    expect(stacks_of(build("stacks.c", "-m32", flag), kind), pattern, among="leaf$")
+    # Their vDSO is read from memory.
+    expect(stacks_of(build("stacks.c", "-m32", flag, "-DMEETS"), kind, has_meetings=True), pattern, among="leaf$")
 
 
 def test_a_32_bit_programs_waits_as_an_ordinary_user():

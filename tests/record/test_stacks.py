@@ -33,7 +33,7 @@ def test_a_stack_beyond_the_copy_is_cut():
 
 
 def test_a_long_handler_on_an_alternate_stack():
-    stacks = stacks_of(build("stacks.c"), "signalled_on_another_stack")
+    stacks = stacks_of(build("stacks.c", "-DMEETS"), "signalled_on_another_stack", has_meetings=True)
     whole, handler = MAIN + ";signalled_on_another_stack", ";interrupted[^;]*;[^;]+;on_trap;on_signal;leaf$"
     expect(stacks, rf"({whole}|^\[truncated\].*){handler}", among="leaf$")
     assert any(re.search(whole + handler, stack) for stack in stacks)
@@ -74,12 +74,12 @@ def test_cfi_with_expressions_and_other_registers():
 
 
 def test_frame_pointers_complete_what_the_copy_lacks():
-    program = build("stacks.c", FRAME_POINTERS)
-    stacks = stacks_of(program, "large_frames_twice", flags=["-F", 500])
+    program = build("stacks.c", FRAME_POINTERS, "-DMEETS")
+    stacks = stacks_of(program, "large_frames_twice", flags=["-F", 500], has_meetings=True)
     expect(stacks, r"^(?!\[truncated\]).*;large_frames(;dive){50};leaf$", among="leaf$")
     assert any(re.search(MAIN + ";large_frames_twice;large_frames;dive", stack) for stack in stacks)
     pattern = r"^(?!\[truncated\]).*;main;signalled_on_another_stack;interrupted[^;]*;[^;]+;on_trap;on_signal;leaf$"
-    expect(stacks_of(program, "signalled_on_another_stack"), pattern, among="leaf$")
+    expect(stacks_of(program, "signalled_on_another_stack", has_meetings=True), pattern, among="leaf$")
 
 
 @pytest.mark.perf_source

@@ -26,7 +26,7 @@ def symbols(*flags):
 @pytest.mark.parametrize(("user", "is_read"), [((), True), (AS_NOBODY, False)])
 def test_a_perf_map_that_is_a_link(user, is_read):
     Path("private/map").write_text("10000000 1000 secret\n")
-    pid = waymark("record", *user, "--", build("linked_map.c"), Path("private/map").resolve()).stdout.strip()
+    pid = record_in_step(*user, "--", build("linked_map.c"), Path("private/map").resolve()).stdout.strip()
     try:
         assert ("secret" in symbols()) == is_read
     finally:

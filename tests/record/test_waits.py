@@ -172,8 +172,11 @@ def test_a_thread_that_only_polls_is_never_seen_blocked(program):
 
 
 def test_a_delay_is_no_part_of_the_recording():
-    waymark("record", "--delay", "100ms", "--", "sleep", "1")
-    notes = waymark("script", "--show-switch-events", "--ns").stdout
+    script = "script", "--show-switch-events", "--ns"
+    with started(WAYMARK, "record", "--delay", "100ms", "--", "cat") as recorder:
+        wait_until(lambda: "recording switches=1" in waymark(*script, status=None).stdout, "the delay")
+        recorder.communicate(timeout=60)
+    notes = waymark(*script).stdout
     off, on = (int("".join(re.search(rf"(\d+)\.(\d+): \S+ recording switches={n}", notes).groups())) for n in (0, 1))
     assert off < ask("info")["start_ns"] <= on
 

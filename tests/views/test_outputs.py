@@ -18,7 +18,7 @@ COMMANDS = ["view --no-open", "export --format folded", "export --format pprof",
 @pytest.fixture(autouse=True)
 def recording(scratch):
     before = os.umask(0o022)
-    waymark("record", "--", WAYMARK, "mark", "here")
+    waymark("record", "-e", "page-faults", "-c", 10, "--", WAYMARK, "mark", "here")  # sure to have samples
     yield
     os.umask(before)
 

@@ -1,4 +1,5 @@
 /* A runtime that runs on a stack of its own and calls C on the system's, with OCaml 5's CFI. */
+#define _GNU_SOURCE
 #include <stdlib.h>
 
 #include "burn.h"

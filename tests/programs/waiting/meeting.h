@@ -1,12 +1,12 @@
-/* The program's side of meetings(), in tests/helpers/known_stacks.py. */
+/* The program's side of meetings(), in tests/helpers/known_stacks.py. Needs _GNU_SOURCE. */
 #pragma once
 
 #include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 
 /* Waits until the recorder has dealt with all that the program did so far. */
-static __attribute__((noinline)) void meet_recorder(void)
+static __attribute__((noinline, unused)) void meet_recorder(void)
 {
 	static int meetings;
 	struct pollfd input = { 0, POLLIN, 0 };
@@ -15,7 +15,7 @@ static __attribute__((noinline)) void meet_recorder(void)
 	snprintf(name, sizeof(name), "meeting%d", ++meetings);
 	/* A full ring loses the name. */
 	do
-		prctl(PR_SET_NAME, name);
+		pthread_setname_np(pthread_self(), name);
 	while (poll(&input, 1, 500) == 0);
 	getchar();
 }

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -89,11 +90,18 @@ ASKER(often, 10000)
 ASKER(seldom, 200000)
 ASKER(rarely, 12000000)
 
+static long count_switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
 /* Prints the time in each of the three, and how often the kernel saw the threads leave a CPU. */
 static void volley(long rounds)
 {
-	long waited[3] = {};
-	struct rusage usage;
+	long waited[3] = {}, before = count_switches();
 	pthread_t thread;
 
 	pipe(asks);
@@ -107,9 +115,7 @@ static void volley(long rounds)
 	}
 	close(asks[1]);
 	pthread_join(thread, NULL);
-	getrusage(RUSAGE_SELF, &usage);
-	printf("%ld %ld %ld %ld\n", waited[0], waited[1], waited[2],
-	       usage.ru_nvcsw + usage.ru_nivcsw);
+	printf("%ld %ld %ld %ld\n", waited[0], waited[1], waited[2], count_switches() - before);
 }
 
 FRAME void send_late(int socket)
