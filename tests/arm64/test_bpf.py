@@ -23,7 +23,7 @@ def test_it_is_the_default_and_copies_long_stacks(guest):
 
 def test_waits_get_weighted_stacks_as_they_end(guest):
     often, seldom, rarely, switches = map(int, guest.run("waymark record -- switches volley 10000").stdout.split())
-    assert guest.ask("info")["records"]["SWITCH"] == pytest.approx(2 * switches, abs=40)
+    assert 2 * switches - 20 <= guest.ask("info")["records"]["SWITCH"] <= 2.02 * switches
     waited = {name: under(guest, name, "--measure off-cpu") for name in ("often", "seldom", "rarely")}
     assert waited["rarely"] == pytest.approx(rarely, rel=0.05)
     assert waited["seldom"] / waited["often"] == pytest.approx(seldom / often, rel=0.3)

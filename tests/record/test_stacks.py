@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from known_stacks import MAIN, expect, expect_whole, record_in_step, stacks_of
+from known_stacks import MAIN, expect, expect_whole, record_in_step, remove_perf_maps, stacks_of
 from support import PROGRAMS, ask, build, need, run, waymark
 
 pytestmark = pytest.mark.both_sources
@@ -146,6 +146,7 @@ def test_python_with_trampolines():
     stacks = stacks_of(python, "-X", "perf", PROGRAMS / "stacks.py", flags=["--no-runtimes"])
     expect(stacks, r"^_start;.*;py::<module>.*;py::outer.*;py::inner", among="py::inner")
     expect_whole(stacks, 0.98)
+    remove_perf_maps()
     stacks = stacks_of(python, "-X", "perf", PROGRAMS / "stacks.py")
     expect(stacks, r"^(?!.*outer.*outer|.*inner.*inner)_start;.*<module>.*outer.*inner", among="inner", share=0.99)
     expect_whole(stacks, 0.98)

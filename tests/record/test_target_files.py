@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,7 @@ def symbols(*flags):
 @pytest.mark.parametrize(("user", "is_read"), [((), True), (AS_NOBODY, False)])
 def test_a_perf_map_that_is_a_link(user, is_read):
     Path("private/map").write_text("10000000 1000 secret\n")
+    os.utime("private/map", (time.time() + 600,) * 2)  # A map that is older than its process is another's.
     pid = record_in_step(*user, "--", build("linked_map.c"), Path("private/map").resolve()).stdout.strip()
     try:
         assert ("secret" in symbols()) == is_read
