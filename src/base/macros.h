@@ -27,6 +27,9 @@
 
 #define wm_likely(condition) __builtin_expect(!!(condition), 1)
 #define wm_unlikely(condition) __builtin_expect(!!(condition), 0)
+/* For a word that threads share without a lock, and that orders nothing else. */
+#define WM_RELAXED_LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
+#define WM_RELAXED_STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
 /* Tells the static analyser an invariant that it cannot see. No code comes of it. */
 #ifdef __clang_analyzer__
 #define wm_invariant(condition) ((condition) ? (void)0 : abort())

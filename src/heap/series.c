@@ -2,9 +2,6 @@
 
 #include "heap/stack_key.h"
 
-#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
-#define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
-
 /*
  * All series share this cache, since each seeds its keys in its own way. A key's low bits choose
  * the set, and make room for the number in the entry. The newer entry is the first.
@@ -21,7 +18,7 @@ static WM_THREAD_LOCAL struct {
 
 uint64_t wm_series_seed(uint64_t time)
 {
-	uint32_t unloads = LOAD(wm_unloads);
+	uint32_t unloads = WM_RELAXED_LOAD(wm_unloads);
 
 	if (wm_unlikely(series.stream != wm_own_writer.salt || series.unloads != unloads ||
 			series.count == WM_SERIES_SIZE - 1 ||
@@ -36,7 +33,7 @@ uint32_t wm_series_find(uint64_t key)
 	const uint64_t *set = sent[key % WM_SERIES_SIZE];
 
 	for (size_t i = 0; i < WM_COUNT(*sent); i++) {
-		uint64_t entry = LOAD(set[i]);
+		uint64_t entry = WM_RELAXED_LOAD(set[i]);
 
 		if (entry / WM_SERIES_SIZE == key / WM_SERIES_SIZE)
 			return entry % WM_SERIES_SIZE;
@@ -53,6 +50,6 @@ void wm_series_add(uint64_t key)
 {
 	uint64_t *set = sent[key % WM_SERIES_SIZE];
 
-	STORE(set[1], LOAD(set[0]));
-	STORE(set[0], key - key % WM_SERIES_SIZE + ++series.count);
+	WM_RELAXED_STORE(set[1], WM_RELAXED_LOAD(set[0]));
+	WM_RELAXED_STORE(set[0], key - key % WM_SERIES_SIZE + ++series.count);
 }

@@ -8,9 +8,6 @@
 #include "signpost/stack.h"
 #include "signpost/stream_writer.h"
 
-#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
-#define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
-
 enum { WORD = sizeof(uint64_t), ADDRESS_BITS = 48, RULE_SET_BITS = 15, OBJECT_SET_BITS = 10 };
 
 /* One word, so that threads need no lock. */
@@ -61,11 +58,11 @@ static bool watch(const void *link_map)
 /* The loader's lock is held, so nothing can be loaded in the object's place meanwhile. */
 static __attribute__((noinline)) void forget_object(const void **entry)
 {
-	STORE(*entry, NULL);
+	WM_RELAXED_STORE(*entry, NULL);
 	for (size_t set = 0; is_enabled && set < WM_COUNT(rules); set++)
-		if (LOAD(rules[set][0]) | LOAD(rules[set][1])) {
-			STORE(rules[set][0], 0);
-			STORE(rules[set][1], 0);
+		if (WM_RELAXED_LOAD(rules[set][0]) | WM_RELAXED_LOAD(rules[set][1])) {
+			WM_RELAXED_STORE(rules[set][0], 0);
+			WM_RELAXED_STORE(rules[set][1], 0);
 		}
 	__atomic_fetch_add(&wm_unloads, 1, __ATOMIC_RELAXED);
 }
@@ -75,7 +72,7 @@ void wm_stack_keys_note_free(const void *block)
 	const void **set = set_of(block);
 
 	for (size_t i = 0; i < WM_COUNT(*watched); i++)
-		if (wm_unlikely(LOAD(set[i]) == block))
+		if (wm_unlikely(WM_RELAXED_LOAD(set[i]) == block))
 			forget_object(&set[i]);
 }
 
@@ -89,7 +86,7 @@ void wm_stack_keys_enable(void)
 	if (trial)
 		watch(trial);
 	release(trial);
-	STORE(is_enabled, LOAD(wm_unloads) != 0);
+	WM_RELAXED_STORE(is_enabled, WM_RELAXED_LOAD(wm_unloads) != 0);
 }
 
 /* Only glibc's newer way to find an object takes no lock. */
@@ -118,17 +115,18 @@ static __attribute__((noinline)) union cached_rule cache_rule(uintptr_t return_a
 	union cached_rule cached = { { rule.cfa_offset, rule.fp_depth, rule.kind, rule.saves_fp,
 				       return_address >> RULE_SET_BITS } };
 
-	STORE(set[LOAD(set[0]) && (!LOAD(set[1]) || chance >> 63)], cached.word);
+	WM_RELAXED_STORE(set[WM_RELAXED_LOAD(set[0]) && (!WM_RELAXED_LOAD(set[1]) || chance >> 63)],
+			 cached.word);
 	return cached;
 }
 
 WM_INLINE union cached_rule rule_at(uintptr_t return_address, uint64_t chance)
 {
 	uint64_t *set = rules[return_address % WM_COUNT(rules)];
-	union cached_rule rule = { .word = LOAD(set[0]) };
+	union cached_rule rule = { .word = WM_RELAXED_LOAD(set[0]) };
 
 	if (wm_unlikely(rule.tag != return_address >> RULE_SET_BITS))
-		rule.word = LOAD(set[1]);
+		rule.word = WM_RELAXED_LOAD(set[1]);
 	return wm_likely(rule.tag == return_address >> RULE_SET_BITS)
 		       ? rule
 		       : cache_rule(return_address, set, chance);
@@ -151,7 +149,8 @@ static uintptr_t stack_top(uintptr_t sp)
 
 bool wm_stack_key(const uint64_t regs[WM_STACK_REGS], uint64_t *key)
 {
-	const uintptr_t start = regs[WM_STACK_SP], top = LOAD(is_enabled) ? stack_top(start) : 0;
+	const uintptr_t start = regs[WM_STACK_SP],
+			top = WM_RELAXED_LOAD(is_enabled) ? stack_top(start) : 0;
 	/* The first address is exact, so it is made to look like a return address. */
 	uintptr_t fp = regs[0], sp = start, pc = regs[WM_STACK_REGS - 1] + 1;
 	uint64_t hash = *key;

@@ -10,9 +10,6 @@ enum { BUSY_UNITS = 8, NO_ROOM = WM_CHUNK_UNITS_MAX };
 
 WM_THREAD_LOCAL struct wm_stream_writer wm_own_writer;
 
-#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
-#define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
-
 /* Hints only, so threads may race on them. */
 static struct {
 	uint64_t pass;          /* the latest that a thread has seen, with the recorder's token */
@@ -44,27 +41,29 @@ void wm_stream_watch_for_forks(void)
 
 bool wm_pool_is_neglected(void)
 {
-	uint64_t pass = (uint64_t)wm_process_token() << 32 | LOAD(wm_process.pool->passes);
+	uint64_t pass =
+		(uint64_t)wm_process_token() << 32 | WM_RELAXED_LOAD(wm_process.pool->passes);
 	uint64_t now = wm_clock_ns(CLOCK_MONOTONIC_COARSE); /* no system call on any clock source */
 
 	if (pass == __atomic_load_n(&hints.pass, __ATOMIC_ACQUIRE))
-		return now > LOAD(hints.seen_at) + PATIENCE;
+		return now > WM_RELAXED_LOAD(hints.seen_at) + PATIENCE;
 	for (size_t i = 0; i < WM_COUNT(hints.first_room); i++)
-		STORE(hints.first_room[i], 0);
-	STORE(hints.seen_at, now);
+		WM_RELAXED_STORE(hints.first_room[i], 0);
+	WM_RELAXED_STORE(hints.seen_at, now);
 	__atomic_store_n(&hints.pass, pass, __ATOMIC_RELEASE);
 	return false;
 }
 
 uint32_t wm_pool_parts_used(uint32_t parts)
 {
-	return WM_MIN(LOAD(wm_process.pool->used), wm_process.units) * parts / wm_process.units;
+	return WM_MIN(WM_RELAXED_LOAD(wm_process.pool->used), wm_process.units) * parts /
+	       wm_process.units;
 }
 
 /* Takes the first run of so many free units in a word of the map, and returns its first bit. */
 static uint32_t take_run(uint64_t *word, uint32_t units)
 {
-	for (uint64_t taken = LOAD(*word);;) {
+	for (uint64_t taken = WM_RELAXED_LOAD(*word);;) {
 		uint64_t starts = ~taken;
 
 		for (uint32_t length = 1; length < units; length += WM_MIN(length, units - length))
@@ -84,12 +83,12 @@ static uint32_t take_run(uint64_t *word, uint32_t units)
 static uint32_t take_chunk(uint32_t units)
 {
 	uint32_t *hint = &hints.first_room[(units > 1) + (units > BUSY_UNITS)];
-	uint32_t word = LOAD(*hint), bit = NO_ROOM;
+	uint32_t word = WM_RELAXED_LOAD(*hint), bit = NO_ROOM;
 
 	while (word < wm_process.units / WM_CHUNK_UNITS_MAX &&
 	       (bit = take_run(&wm_process.pool->taken[word], units)) == NO_ROOM)
 		word++;
-	STORE(*hint, word);
+	WM_RELAXED_STORE(*hint, word);
 	if (bit == NO_ROOM)
 		return 0;
 	__atomic_fetch_add(&wm_process.pool->used, units, __ATOMIC_RELAXED);
@@ -106,7 +105,7 @@ static int32_t own_tid(void)
 static void announce_stream(const struct wm_stream_writer *writer, struct wm_chunk *chunk,
 			    uint32_t name)
 {
-	uint32_t *newcomers = &wm_process.pool->newcomers, top = LOAD(*newcomers);
+	uint32_t *newcomers = &wm_process.pool->newcomers, top = WM_RELAXED_LOAD(*newcomers);
 
 	chunk->token = (uint32_t)writer->owner;
 	chunk->pid = (int32_t)(writer->owner >> 32);
@@ -136,7 +135,7 @@ static void report_drops(struct wm_stream_writer *writer)
 
 static bool move_to_new_chunk(struct wm_stream_writer *writer, size_t size)
 {
-	uint32_t pass = LOAD(wm_process.pool->passes);
+	uint32_t pass = WM_RELAXED_LOAD(wm_process.pool->passes);
 	bool is_busy = writer->chunk && writer->claimed_in == pass;
 
 	/* The last eighth is kept from a thread that floods the pool, for all the others. */
@@ -168,7 +167,7 @@ static bool move_to_new_chunk(struct wm_stream_writer *writer, size_t size)
 
 static bool is_unwanted(const struct wm_stream_writer *writer)
 {
-	return writer->chunk && LOAD(writer->chunk->unwanted);
+	return writer->chunk && WM_RELAXED_LOAD(writer->chunk->unwanted);
 }
 
 uint64_t *wm_stream_reserve(struct wm_stream_writer *writer, enum wm_ring_record type, size_t size)
@@ -204,7 +203,7 @@ static void begin_stream(struct wm_stream_writer *writer, uint64_t owner)
 /* False in the child of a bare clone, if it cannot ask who it is. */
 static bool knows_itself(void)
 {
-	if (!LOAD(wm_process.identity->pid_bits) && wm_process_may_call()) {
+	if (!WM_RELAXED_LOAD(wm_process.identity->pid_bits) && wm_process_may_call()) {
 		wm_process.identity->cloned = true;
 		__atomic_store_n(&wm_process.identity->pid_bits, (uint64_t)getpid() << 32,
 				 __ATOMIC_RELEASE);

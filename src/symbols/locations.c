@@ -9,7 +9,11 @@ int wm_locations_init(struct wm_locations *locations, struct wm_symbolizer *symb
 
 	*locations = (struct wm_locations){ .symbolizer = symbolizer };
 	locations->cache = calloc(WM_BIT(WM_LOCATION_CACHE_BITS), sizeof(*locations->cache));
-	return locations->cache && wm_table_put(&locations->all, &cut) ? 0 : -ENOMEM;
+	locations->noted_calls =
+		calloc(WM_BIT(WM_NOTED_CALL_BITS), sizeof(*locations->noted_calls));
+	return locations->cache && locations->noted_calls && wm_table_put(&locations->all, &cut)
+		       ? 0
+		       : -ENOMEM;
 }
 
 void wm_locations_free(struct wm_locations *locations)
@@ -17,6 +21,7 @@ void wm_locations_free(struct wm_locations *locations)
 	wm_table_free(&locations->all);
 	wm_calls_free(&locations->calls);
 	free(wm_take(locations->cache));
+	free(wm_take(locations->noted_calls));
 }
 
 void wm_locations_forget(struct wm_locations *locations, uint64_t since)

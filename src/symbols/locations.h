@@ -27,7 +27,7 @@ struct wm_location {
 	uint64_t replaced;    /* when other generated code took the place, as far as is known */
 };
 
-enum { WM_LOCATION_CACHE_BITS = 16 };
+enum { WM_LOCATION_CACHE_BITS = 16, WM_NOTED_CALL_BITS = 15 };
 
 struct wm_locations {
 	struct wm_symbolizer *symbolizer;
@@ -39,9 +39,9 @@ struct wm_locations {
 		uint64_t address;
 		uint64_t view; /* with how in its low bits */
 		uint32_t location;
-		uint32_t callee; /* with which the recorder last noted it */
 	} * cache;
-	uint64_t epoch; /* moves when something changes for every process */
+	uint64_t *noted_calls; /* hashes of those that the recorder has lately put in calls */
+	uint64_t epoch;        /* moves when something changes for every process */
 	uint64_t kernel_version;
 	uint64_t next_replacement;
 };
@@ -83,9 +83,9 @@ struct wm_code_point wm_view_point(const struct wm_machine *machine, const struc
 uint32_t wm_locate_uncached(struct wm_locations *locations, const struct wm_view *view,
 			    uint64_t address, unsigned how);
 
-WM_INLINE struct wm_cached_location *wm_locate_in_cache(struct wm_locations *locations,
-							const struct wm_view *view,
-							uint64_t address, unsigned how)
+/* WM_NONE when memory runs out. */
+WM_INLINE uint32_t wm_locate(struct wm_locations *locations, const struct wm_view *view,
+			     uint64_t address, unsigned how)
 {
 	bool shared = (how & WM_MISC_MODE_MASK) == WM_MODE_KERNEL;
 	uint64_t tag = (shared ? locations->epoch : view->id) | how;
@@ -99,14 +99,7 @@ WM_INLINE struct wm_cached_location *wm_locate_in_cache(struct wm_locations *loc
 		*cached = (struct wm_cached_location){ address, location == WM_NONE ? 0 : tag,
 						       location };
 	}
-	return cached;
-}
-
-/* WM_NONE when memory runs out. */
-WM_INLINE uint32_t wm_locate(struct wm_locations *locations, const struct wm_view *view,
-			     uint64_t address, unsigned how)
-{
-	return wm_locate_in_cache(locations, view, address, how)->location;
+	return cached->location;
 }
 
 int wm_locations_note_call(struct wm_locations *locations, uint32_t caller, uint32_t callee,
@@ -116,14 +109,17 @@ int wm_locations_note_call(struct wm_locations *locations, uint32_t caller, uint
 WM_INLINE uint32_t wm_locate_caller(struct wm_locations *locations, const struct wm_view *view,
 				    uint64_t address, enum wm_cpu_mode mode, uint32_t callee)
 {
-	struct wm_cached_location *cached =
-		wm_locate_in_cache(locations, view, address, mode | WM_RETURN_ADDRESS);
+	uint32_t caller = wm_locate(locations, view, address, mode | WM_RETURN_ADDRESS);
+	uint64_t hash =
+		wm_hash_mix(wm_hash_mix(1, locations->epoch), (uint64_t)caller << 32 | callee);
+	uint64_t *noted = &locations->noted_calls[hash >> (64 - WM_NOTED_CALL_BITS)];
 
-	if (cached->callee != callee && mode == WM_MODE_USER && cached->location != WM_NONE &&
-	    wm_locations_note_call(locations, cached->location, callee, view->time) < 0)
+	if (*noted == hash || mode != WM_MODE_USER || caller == WM_NONE)
+		return caller;
+	if (wm_locations_note_call(locations, caller, callee, view->time) < 0)
 		return WM_NONE;
-	cached->callee = callee;
-	return cached->location;
+	*noted = hash;
+	return caller;
 }
 
 /*

@@ -7,6 +7,7 @@
 #include "object/dwarf/lines.h"
 #include "object/dwarf/names.h"
 #include "object/dwarf/split.h"
+#include "object/dwarf/unit_index.h"
 #include "object/locate/debug_file.h"
 
 enum { MAX_KEPT = 64 << 20, COST_OF_UNPACKING = 8 };
@@ -32,23 +33,17 @@ struct unit {
 	bool has_lines; /* until then they are empty, and say nothing */
 };
 
-/* Made for every unit that has code. The rest waits until it is asked about. */
-struct unit_entry {
-	uint64_t key; /* its offset in .debug_info */
-	struct unit *unit;
-	bool tried;
-	bool is_expected;
-};
-
 struct wm_dwarf {
 	struct wm_info info;
 	struct wm_info shared; /* of dwz's file, if its elf is not NULL */
 	struct wm_splits splits;
 	const struct wm_symtab *symtab;
 
-	WM_TABLE(struct unit_entry) units;
-	struct wm_ranges unit_ranges;
-	bool listed_all_units;
+	struct wm_unit_index index;
+	WM_TABLE(struct asked_unit {
+		uint64_t key;      /* its offset in .debug_info */
+		struct unit *unit; /* NULL if it cannot be read */
+	}) units;
 
 	WM_VEC(struct scope) scopes;
 	struct wm_ranges scope_ranges;
@@ -74,142 +69,11 @@ static struct wm_range code_range(struct wm_elf *elf)
 	return code;
 }
 
-/* One unit's table in .debug_aranges. */
-static int read_arange_table(struct wm_dwarf *dwarf, struct wm_cursor *section)
-{
-	size_t start = section->left;
-	uint8_t offset_size;
-	struct wm_cursor table = wm_cursor_part(section, wm_dwarf_length(section, &offset_size));
-	uint16_t version = wm_cursor_u16(&table);
-	uint64_t offset = wm_dwarf_sized(&table, offset_size);
-	size_t size = wm_cursor_u8(&table);
-
-	if (wm_cursor_u8(&table) != 0 || version != 2 || (size != 4 && size != 8))
-		return 0;
-	const struct unit_entry *entry = wm_table_put(&dwarf->units, &offset);
-
-	if (!entry)
-		return -ENOMEM;
-	wm_cursor_take(&table, (section->left + table.left - start) % (2 * size));
-	while (table.left >= 2 * size) {
-		struct wm_range range = { .start = wm_dwarf_sized(&table, size) };
-
-		range.end = range.start + wm_dwarf_sized(&table, size);
-
-		range.owner = wm_table_id(&dwarf->units, entry);
-		if (wm_ranges_add(&dwarf->unit_ranges, range) < 0)
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-static int read_aranges(struct wm_dwarf *dwarf, struct wm_elf *elf)
-{
-	struct wm_cursor section = wm_elf_cursor(elf, wm_elf_named(elf, ".debug_aranges"));
-
-	while (section.left)
-		if (read_arange_table(dwarf, &section) < 0)
-			return -ENOMEM;
-	wm_ranges_sort(dwarf->unit_ranges.all.items, dwarf->unit_ranges.all.count);
-	return 0;
-}
-
-static bool holds_any(const struct wm_range *range, const wm_u64_vec *addresses)
-{
-	struct {
-		const struct {
-			uint64_t value;
-		} * items;
-		size_t count;
-	} sorted = { (const void *)addresses->items, addresses->count };
-	size_t before = wm_vec_count_up_to(&sorted, value, range->end - 1);
-
-	return before && addresses->items[before - 1] >= range->start;
-}
-
-/* Adds a unit that .debug_aranges leaves out, as it does all of clang's. */
-static int add_unit(struct wm_dwarf *dwarf, uint64_t offset, const wm_u64_vec *expected)
-{
-	const wm_range_vec *ranges = &dwarf->unit_ranges.all;
-	struct wm_cu *cu = wm_info_cu(&dwarf->info, offset);
-	struct unit_entry *entry = cu ? wm_table_put(&dwarf->units, &offset) : NULL;
-
-	if (!entry)
-		return cu ? -ENOMEM : 0;
-
-	struct wm_unit unit = wm_unit_of(cu);
-	size_t first = ranges->count;
-	int rc = wm_ranges_add_die(&dwarf->unit_ranges, &unit, &cu->root,
-				   wm_table_id(&dwarf->units, entry));
-
-	for (size_t i = first; i < ranges->count; i++)
-		entry->is_expected |= holds_any(&ranges->items[i], expected);
-	return rc;
-}
-
-static struct wm_cu *load_cu(struct wm_dwarf *dwarf, uint64_t offset)
-{
-	struct wm_cu *cu = wm_info_cu(&dwarf->info, offset);
-
-	return cu && cu->offset == offset && wm_cu_load(cu) ? cu : NULL;
-}
-
-/* Loads those that are expected as it passes them. */
-static int list_all_units(struct wm_dwarf *dwarf, const wm_u64_vec *expected)
-{
-	uint64_t offset;
-	int rc = 0;
-
-	dwarf->listed_all_units = true;
-	for (size_t i = 0; rc == 0 && (offset = wm_info_offset(&dwarf->info, i)) != UINT64_MAX;
-	     i++) {
-		if (!wm_table_get(&dwarf->units, &offset))
-			rc = add_unit(dwarf, offset, expected);
-
-		const struct unit_entry *entry = wm_table_get(&dwarf->units, &offset);
-
-		if (entry && entry->is_expected)
-			load_cu(dwarf, offset);
-	}
-	wm_ranges_sort(dwarf->unit_ranges.all.items, dwarf->unit_ranges.all.count);
-	return rc;
-}
-
-/* NULL if none that has been listed holds address. */
-static struct unit_entry *unit_at(struct wm_dwarf *dwarf, uint64_t address)
-{
-	const wm_range_vec *ranges = &dwarf->unit_ranges.all;
-	uint32_t id = wm_ranges_find(ranges->items, ranges->count, address);
-
-	return id == WM_NONE ? NULL : &dwarf->units.items[id];
-}
-
-static int by_unit(const void *left, const void *right, void *dwarf)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-	const struct unit_entry *of_a = unit_at(dwarf, a), *of_b = unit_at(dwarf, b);
-
-	return WM_COMPARE(of_a ? of_a->key : 0, of_b ? of_b->key : 0) ?: WM_COMPARE(a, b);
-}
-
 int wm_dwarf_expect(struct wm_dwarf *dwarf, wm_u64_vec *addresses)
 {
-	bool lacks_units = false;
-
 	for (enum wm_debug_section section = 0; section < WM_DEBUG_SECTIONS; section++)
 		wm_sparse_skim(wm_dwarf_part(&dwarf->info.view, section)->section);
-	wm_vec_each(address, addresses) {
-		struct unit_entry *entry = unit_at(dwarf, *address);
-
-		lacks_units |= !entry;
-		if (entry)
-			entry->is_expected = true;
-	}
-
-	int rc = lacks_units && !dwarf->listed_all_units ? list_all_units(dwarf, addresses) : 0;
-
-	wm_vec_sort_with(addresses, by_unit, dwarf);
-	return rc;
+	return wm_unit_index_expect(&dwarf->index, addresses);
 }
 
 static int open_shared_file(struct wm_dwarf *dwarf, const struct wm_search *search)
@@ -265,12 +129,12 @@ int wm_dwarf_open(struct wm_elf *elf, const char *binary_path, const struct wm_s
 		return -ENOMEM;
 	opened->symtab = symtab;
 	opened->splits = (struct wm_splits){ .binary_path = binary_path, .search = search };
-	opened->unit_ranges = (struct wm_ranges){ .code = code_range(elf), .budget = MAX_RANGES };
-	opened->scope_ranges = opened->unit_ranges;
+	opened->scope_ranges = (struct wm_ranges){ .code = code_range(elf), .budget = MAX_RANGES };
+	opened->index = (struct wm_unit_index){ &opened->info, opened->scope_ranges };
 	elf->section_cache = search->section_cache;
 	opened->info.view.elf = elf;
 
-	int rc = open_shared_file(opened, search) ?: read_aranges(opened, elf);
+	int rc = open_shared_file(opened, search) ?: wm_unit_index_read_aranges(&opened->index);
 
 	if (rc == 0)
 		*dwarf = opened;
@@ -289,7 +153,7 @@ void wm_dwarf_close(struct wm_dwarf *dwarf)
 		free(entry->unit);
 	}
 	wm_table_free(&dwarf->units);
-	wm_vec_free(&dwarf->unit_ranges.all);
+	wm_unit_index_free(&dwarf->index);
 	wm_vec_free(&dwarf->scopes);
 	wm_vec_free(&dwarf->scope_ranges.all);
 	wm_table_free(&dwarf->call_sites);
@@ -412,15 +276,14 @@ static int find_function(struct wm_dwarf *dwarf, struct unit *unit, uint64_t add
 	return find_child(dwarf, unit, unit->scope, address, function);
 }
 
-static int load_unit(struct wm_dwarf *dwarf, struct unit_entry *entry)
+static int load_unit(struct wm_dwarf *dwarf, struct asked_unit *entry)
 {
 	WM_AUTO_FREE struct unit *unit = calloc(1, sizeof(*unit));
 
 	if (!unit)
 		return -ENOMEM;
-	entry->tried = true;
 
-	struct wm_cu *cu = load_cu(dwarf, entry->key);
+	struct wm_cu *cu = wm_unit_index_load(&dwarf->index, entry->key);
 
 	if (!cu)
 		return 0;
@@ -437,16 +300,19 @@ static int load_unit(struct wm_dwarf *dwarf, struct unit_entry *entry)
 
 static int find_unit(struct wm_dwarf *dwarf, uint64_t address, struct unit **unit)
 {
-	struct unit_entry *entry = unit_at(dwarf, address);
+	uint64_t offset;
+	size_t known = dwarf->units.count;
+	int rc = wm_unit_index_find(&dwarf->index, address, &offset);
 
 	*unit = NULL;
-	if (!entry && !dwarf->listed_all_units)
-		return list_all_units(dwarf, &(wm_u64_vec){}) ?: find_unit(dwarf, address, unit);
+	if (rc <= 0)
+		return rc;
+
+	struct asked_unit *entry = wm_table_put(&dwarf->units, &offset);
+
 	if (!entry)
-		return 0;
-
-	int rc = entry->tried ? 0 : load_unit(dwarf, entry);
-
+		return -ENOMEM;
+	rc = dwarf->units.count > known ? load_unit(dwarf, entry) : 0;
 	*unit = entry->unit;
 	return rc;
 }
@@ -456,7 +322,7 @@ static int read_lines(struct wm_dwarf *dwarf, struct unit *unit)
 	if (unit->has_lines)
 		return 0;
 	unit->has_lines = true;
-	return wm_lines_read(&unit->lines, &unit->encoding, dwarf->unit_ranges.code);
+	return wm_lines_read(&unit->lines, &unit->encoding, dwarf->scope_ranges.code);
 }
 
 /* An attribute of what an inlined copy stands for, or of its declaration; or 0. */

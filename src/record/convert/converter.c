@@ -3,10 +3,10 @@
 #include "base/os/clock.h"
 #include "record/bpf/wait_stacks.h"
 #include "record/convert/description.h"
+#include "record/convert/locate.h"
 #include "record/convert/prologue.h"
 #include "record/signposts/signpost_source.h"
 #include "record/target/host.h"
-#include "tracker/chain_fixup.h"
 
 static int note(struct wm_converter *converter, const char *name, struct wm_build_id id,
 		enum wm_cpu_mode mode)
@@ -171,42 +171,6 @@ static int unwind(struct wm_converter *converter, const struct wm_view *view,
 	return rc;
 }
 
-/* Locating an address is what gets it a name in the trailer. */
-static int locate_all(struct wm_locations *locations, const struct wm_view *view,
-		      const struct wm_record *record)
-{
-	uint32_t ip = wm_locate(locations, view, record->sample.ip, wm_record_mode(record));
-	bool failed = ip == WM_NONE;
-	struct wm_chain chain;
-
-	wm_chain_parse(record->sample.callchain, wm_record_mode(record), 0, &chain);
-	for (const struct wm_chain_part *part = chain.parts; part < chain.parts + chain.part_count;
-	     part++) {
-		uint32_t callee = wm_locate(locations, view, part->addresses[0], part->mode);
-
-		failed |= callee == WM_NONE;
-		if (part == chain.parts && part->mode == wm_record_mode(record) &&
-		    record->sample.ip)
-			callee = ip;
-		for (size_t i = 1; i < part->count && !failed; i++) {
-			callee = wm_locate_caller(locations, view, part->addresses[i], part->mode,
-						  callee);
-			failed = callee == WM_NONE;
-		}
-	}
-	return failed ? -ENOMEM : 0;
-}
-
-/* A reader will add a caller to this chain, which needs a name too. */
-static int locate_fixed(struct wm_tracker *tracker, const struct wm_view *view,
-			const struct wm_attr *attr, const struct wm_record *record)
-{
-	struct wm_record fixed = *record;
-	int rc = wm_fix_up_chain(tracker, view, attr, record, &fixed.sample.callchain);
-
-	return rc > 0 ? locate_all(&tracker->locations, view, &fixed) : rc;
-}
-
 static int follow_stack(struct wm_converter *converter, struct wm_pending_record *pending)
 {
 	struct wm_tracker *tracker = &converter->tracker;
@@ -228,9 +192,7 @@ static int follow_stack(struct wm_converter *converter, struct wm_pending_record
 	    (pending->event == converter->payload_event &&
 	     wm_is_readable_heap(wm_payload_of(sample->raw))))
 		return rc;
-	if (rc == 0 && !wm_has_stack_copies(attr) && wm_may_need_fixup(attr))
-		rc = locate_fixed(tracker, &view, attr, &pending->record);
-	return rc < 0 ? rc : locate_all(&tracker->locations, &view, &pending->record);
+	return rc ?: wm_locate_sample(tracker, &view, attr, &pending->record);
 }
 
 static uint64_t cpu_time_of(const struct wm_attr *attr, const struct wm_sample *sample)
@@ -434,20 +396,6 @@ static void keep_in_order(struct wm_converter *converter, struct wm_record *reco
 	converter->latest = record->sample.time = WM_MAX(converter->latest, record->sample.time);
 }
 
-/* For a sample whose chain was unwound earlier, perhaps for another file. */
-static int locate_again(struct wm_tracker *tracker, const struct wm_record *record)
-{
-	const struct wm_process *process =
-		wm_machine_process(&tracker->machine, record->sample.pid);
-
-	if (!process || !record->sample.callchain.count)
-		return 0;
-
-	struct wm_view view = wm_locations_view(&tracker->locations, process, record->sample.time);
-
-	return locate_all(&tracker->locations, &view, record);
-}
-
 /* Whether a stack comes so late that it would get the names of the next program or plugin. */
 static bool is_outdated(const struct wm_converter *converter, const struct wm_sample *sample)
 {
@@ -467,7 +415,7 @@ static int put_heap(void *state, struct wm_record *record)
 	if (is_outdated(converter, &record->sample))
 		record->sample.callchain.count = record->sample.ip = 0;
 	keep_in_order(converter, record);
-	return locate_again(&converter->tracker, record)
+	return wm_locate_sample_again(&converter->tracker, record)
 		       ?: put(converter, converter->payload_event, record);
 }
 
@@ -599,7 +547,7 @@ static int retell(void *state, struct wm_record *record)
 static int retell_note(void *state, struct wm_record *record)
 {
 	struct retelling *retelling = state;
-	int rc = locate_again(&retelling->converter->tracker, record);
+	int rc = wm_locate_sample_again(&retelling->converter->tracker, record);
 
 	wm_header_cover(&retelling->converter->header, retelling->converter->payload_event, record);
 	return rc
