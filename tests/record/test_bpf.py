@@ -206,10 +206,10 @@ def test_a_program_that_gains_privilege_leaves_the_recording(program):
 
 
 def test_small_rings_get_short_copies_until_a_stack_is_long():
-    """A ring of 512 KiB holds seven long copies, and fifty short ones. Binding a function late can take a long stack."""
+    """A ring of 512 KiB holds seven long copies, and fifty short ones. Lazy binding can take a long stack."""
     program = build("waiting/switches.c", "-D_GNU_SOURCE", "-Wl,-z,now")
-    steps = "work 150 meet 1 work 50 meet 2 unwatched 35 meet 3 dive 30 meet 4 dive 30".split()
+    steps = "work 150 meet 1 work 50 meet 2 unwatched 35 meet 3 dive 30 meet 4 dive 30"
     flags = "-e", "cpu-clock", "--no-waits"
-    record_in_step(*flags, "--", *PINNED, program, *steps, recorder=with_least_locked_memory)
+    record_in_step(*flags, "--", *PINNED, program, *steps.split(), recorder=with_least_locked_memory)
     assert {row["comm"]: row["samples"] for row in rows("comm")}["unwatched"] >= 18
     assert any(";_start;" in stack and stack.count("deeply") == 31 for stack in stack_weights())

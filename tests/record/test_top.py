@@ -107,6 +107,8 @@ def test_printed_tables_need_no_terminal():
     titles, *table = last_table("-ns", "comm,dso")
     assert titles == ["Self", "Samples", "Object", "Thread"]
     # Time in which a virtual CPU was held up has no samples, but has a row under its thread.
-    shares = {name: sum(float(row[0][:-1]) for row in table if row[-1] == name) for name in ("shares", "worker", "child")}
+    shares = {
+        name: sum(float(row[0][:-1]) for row in table if row[-1] == name) for name in ("shares", "worker", "child")
+    }
     used = {name: int(ns) for name, _, ns in map(str.split, Path("accounts").read_text().splitlines())}
     assert shares == pytest.approx({name: 100 * ns / sum(used.values()) for name, ns in used.items()}, abs=15)
