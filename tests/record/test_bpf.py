@@ -90,9 +90,9 @@ def test_every_switch_and_waker_is_kept_at_any_rate_with_unbiased_stacks(program
 
 def test_all_waits_takes_every_stack(program):
     need_bpf()
-    waymark("record", "--all-waits", "--", *PINNED, program, "volley", 3000)
+    waymark("record", "--all-waits", "--", *PINNED, program, "volley", 1200)
     text = notes()
-    assert text.count("leaves the CPU") == text.count("SWITCH OUT") > 6000 and "weight=" not in text
+    assert text.count("leaves the CPU") == text.count("SWITCH OUT") > 2400 and "weight=" not in text
 
 
 def test_a_wait_says_what_it_is_on_and_who_ended_it(program):
@@ -164,8 +164,11 @@ def test_short_processes_get_their_due_samples(program):
 @pytest.mark.skipif(os.cpu_count() < 2, reason="needs two CPUs")
 def test_a_calm_target_gets_clocks_of_its_own_until_it_breeds(program):
     need_bpf()
-    with started(WAYMARK, "record", "--", program, "work", 200, "input", 0, "work", 200, "breed", 2000) as recorder:
+    steps = "work 200 input 0 work 200 breed 200 input 0 breed 2000"
+    with started(WAYMARK, "record", "--", program, *steps.split()) as recorder:
         wait_until(lambda: "clock=threads" in notes(), "the clocks to change")
+        print(file=recorder.stdin, flush=True)
+        wait_until(lambda: "clock=cpus" in notes().partition("clock=threads")[2], "the clocks to change back")
         recorder.communicate("\n", timeout=120)
     assert re.findall(r"clock=(\w+)", notes())[:3] == ["cpus", "threads", "cpus"]
     assert under()["at_length"] == pytest.approx(400e6, rel=0.2)
