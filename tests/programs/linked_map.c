@@ -22,6 +22,7 @@ int main(int count, char **words)
 	char path[64];
 
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	unlink(path); /* Whoever had the pid before may have left one. */
 	if (count < 2 || code == MAP_FAILED || symlink(words[1], path) != 0)
 		return 1;
 	memcpy(code, (const void *)spin, 128);

@@ -67,6 +67,7 @@ static void write_map(const char *code, size_t size, const char *name)
 	char path[32];
 
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	unlink(path); /* Whoever had the pid before may have left one. */
 	dprintf(creat(path, 0644), "%lx %zx %s\n", (uintptr_t)code, size, name);
 }
 

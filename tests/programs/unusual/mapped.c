@@ -61,6 +61,7 @@ static FRAME void run_generated(void *code)
 	char path[64];
 
 	sprintf(path, "/tmp/perf-%d.map", getpid());
+	unlink(path); /* Whoever had the pid before may have left one. */
 
 	FILE *map = fopen(path, "w");
 
