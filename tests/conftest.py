@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from installed import install
+from perf_maps import perf_maps, remove_perf_maps
 
 LONGEST_TEST_S = 300
 
@@ -32,7 +33,10 @@ def scratch(monkeypatch):
         monkeypatch.chdir(path)
         monkeypatch.setenv("DEBUGINFOD_URLS", "")
         monkeypatch.setenv("PERF_BUILDID_DIR", str(path / "build-id-cache"))
+        maps = perf_maps()
         yield path
+        if perf_maps() - maps:
+            remove_perf_maps(path)
 
 
 @pytest.fixture

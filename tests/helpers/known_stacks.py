@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from perf_maps import remove_perf_maps
 from support import stack_weights, waymark
 
 MAIN = r"^_start;[^;]+;[^;]+;main"
@@ -66,11 +67,6 @@ def record_in_step(*argv, recorder=waymark, **options):
     """Records a program that has meetings."""
     with meetings() as lines:
         return recorder("record", *argv, stdin=lines, **options)
-
-
-def remove_perf_maps():
-    for pid in set(re.findall(r"/tmp/perf-(\d+)\.map", waymark("report", "--sort", "dso", "--format", "json").stdout)):
-        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
 
 
 def stacks_of(*command, flags=(), has_meetings=False):

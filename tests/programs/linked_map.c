@@ -1,4 +1,4 @@
-/* Runs generated code, whose perf map is a link to the argument. Prints its pid. */
+/* Runs generated code, whose perf map is a link to the argument. */
 #define _GNU_SOURCE
 #include <stdio.h>
 #include <string.h>
@@ -30,5 +30,4 @@ int main(int count, char **words)
 	while (clock() < CLOCKS_PER_SEC / 3)
 		((void (*)(void))code)();
 	meet_recorder();
-	printf("%d\n", getpid());
 }

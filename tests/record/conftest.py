@@ -1,11 +1,9 @@
 """As root, the recorder's tests run with each source. An ordinary user has only perf events."""
 
 import os
-from pathlib import Path
 
 import pytest
 from installed import SANITIZERS
-from known_stacks import remove_perf_maps
 
 
 def pytest_generate_tests(metafunc):
@@ -18,11 +16,3 @@ def pytest_generate_tests(metafunc):
 def source(request, monkeypatch):
     if getattr(request, "param", None) == "perf" or request.node.get_closest_marker("perf_source"):
         monkeypatch.setenv("WAYMARK_SOURCE", "perf")
-
-
-@pytest.fixture
-def perf_maps():
-    """Removes the maps that the test's runtimes leave in /tmp."""
-    yield
-    if Path("perf.data").exists():
-        remove_perf_maps()

@@ -230,14 +230,10 @@ def test_a_forked_child_runs_inherited_code_until_its_own_replaces_it():
 
 def test_a_forked_childs_perf_map_counts_from_when_it_appears():
     build("runtime.c")
-    try:
-        assert "guesses" not in record("./runtime map fork")
-        assert functions() == ["early+late"]
-        drop_embedded_names()
-        assert "some names are guesses" in warnings()
-    finally:
-        for pid in re.findall(r"FORK\((\d+):", waymark("script", "--show-task-events").stdout):
-            Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+    assert "guesses" not in record("./runtime map fork")
+    assert functions() == ["early+late"]
+    drop_embedded_names()
+    assert "some names are guesses" in warnings()
 
 
 def test_a_jitdumps_times_count_only_on_the_recordings_clock():

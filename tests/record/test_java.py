@@ -58,5 +58,4 @@ def test_a_map_that_is_written_afterwards():
             run("jcmd", target.pid, "Compiler.perfmap")
             assert matching(stack_weights(), r"Scenes\.decode\(int\)")
         finally:
-            for litter in f"perf-{target.pid}.map", f".java_pid{target.pid}":
-                Path("/tmp", litter).unlink(missing_ok=True)
+            Path(f"/tmp/.java_pid{target.pid}").unlink(missing_ok=True)

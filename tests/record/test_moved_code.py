@@ -44,7 +44,6 @@ def test_node_with_huge_pages():
     expect_whole(stacks, 0.9)
 
 
-@pytest.mark.usefixtures("perf_maps")
 @pytest.mark.parametrize("place", ["memfd", "file", "unloaded"])
 def test_generated_code(program, library, place):
     expect(stacks_of(program, place, library, has_meetings=True), MAIN + ".*;run_generated;generated$", share=0.8)

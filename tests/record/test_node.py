@@ -49,7 +49,6 @@ def test_frames_beyond_the_copy_ask_for_no_perf_map(node):
 
 
 def test_no_frame_shows_twice_beside_a_perf_map(node):
-    before = set(Path("/tmp").glob("perf-*.map"))
     stacks = attach(
         node,
         "--no-maglev",
@@ -58,9 +57,6 @@ def test_no_frame_shows_twice_beside_a_perf_map(node):
         "--interpreted-frames-native-stack",
         "a scene.mjs",
     )
-    for path in set(Path("/tmp").glob("perf-*.map")) - before:
-        if "scene.mjs" in path.read_text(errors="replace"):
-            path.unlink()
     assert share(stacks, TRUE, among="(de|en)code") > 0.95
 
 

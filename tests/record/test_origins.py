@@ -25,11 +25,14 @@ def waits_outside(origin):
 
 
 def assert_blames_the_plant(found, truth, kinds):
+    # What a host takes from a virtual CPU is in no thread's CPU time, but samples can show it.
+    own, elapsed = map(int, truth.split())
+
     def share(origins):
-        return sum(origin["slow_ns"] for origin in origins) * found["slow"]["count"] / truth
+        return sum(origin["slow_ns"] for origin in origins) * found["slow"]["count"] / own
 
     planted = [origin for origin in found["origins"] if "plant" in origin["stack"] and origin["kind"] in kinds]
-    assert max(0.4, 0.9 - share(filter(is_unsampled, found["origins"]))) <= share(planted) <= 1.1
+    assert max(0.4, 0.9 - share(filter(is_unsampled, found["origins"]))) <= share(planted) <= 1.1 * elapsed / own
     difference = found["slow"]["mean_ns"] - found["typical"]["mean_ns"]
     assert sum(origin["extra_ns"] for origin in found["origins"]) == pytest.approx(difference, abs=100)
     for origin in found["origins"]:
@@ -45,14 +48,14 @@ def assert_blames_the_plant(found, truth, kinds):
 )
 def test_the_origin_is_within_a_tenth_of_the_truth(program, shape, hops, way):
     need_bpf()
-    truth = int(waymark("record", "--", program, shape, way).stdout)
+    truth = waymark("record", "--", program, shape, way).stdout
     found = ask("explain", "--slower-than", "40ms")
     origin = assert_blames_the_plant(found, truth, ["blocked", "runnable"] if way == "sleep" else ["cpu"])
     assert len(origin["path"]) == hops if hops is not None else origin["path"][-1]["stack"].count("stage") == 1
 
 
 def test_stalls_are_found_without_spans_or_root(program):
-    truth = int(as_ordinary_user("record", "--", shutil.copy(program, "."), "unmarked", "compute").stdout)
+    truth = as_ordinary_user("record", "--", shutil.copy(program, "."), "unmarked", "compute").stdout
     assert_blames_the_plant(ask("explain", "--busy", "--slower-than", "50ms"), truth, ["cpu"])
     assert "(--busy)" in waymark("explain").stdout
     (busy,) = ask("spans", "--busy")["spans"]
@@ -122,7 +125,7 @@ def test_locks_of_musl(shape, name):
 
 
 def test_an_ordinary_user_sees_a_mutexs_holder(program):
-    truth = int(record_waits_as_user(shutil.copy(program, "."), "convoy", "sleep").stdout)
+    truth = int(record_waits_as_user(shutil.copy(program, "."), "convoy", "sleep").stdout.split()[0])
     worst = ask("locks")["locks"][0]
     assert worst["name"] == "table_lock" and "reader" in worst["waiters"][0]["stack"]
     assert "plant" in worst["holders"][0]["stack"] and worst["holders"][0]["ns"] > truth / 2

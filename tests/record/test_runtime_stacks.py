@@ -74,7 +74,6 @@ def test_a_fiber_of_boost():
     expect(stacks, "^make_fcontext;in_fiber;leaf$", among="leaf$")
 
 
-@pytest.mark.usefixtures("perf_maps")
 def test_an_erlang_process(monkeypatch):
     need("escript")
     monkeypatch.setenv("ERL_FLAGS", "+JPperf map +S 1 +sbwt none")

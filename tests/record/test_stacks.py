@@ -5,7 +5,8 @@ import re
 import shutil
 
 import pytest
-from known_stacks import MAIN, expect, expect_whole, record_in_step, remove_perf_maps, stacks_of
+from known_stacks import MAIN, expect, expect_whole, record_in_step, stacks_of
+from perf_maps import remove_perf_maps
 from support import PROGRAMS, ask, build, need, run, waymark
 
 pytestmark = pytest.mark.both_sources
@@ -105,7 +106,6 @@ def test_go(flags, monkeypatch):
     )
 
 
-@pytest.mark.usefixtures("perf_maps")
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"], ids=["perf-map", "jitdump"])
 def test_node(flag):
     need("node")
@@ -115,7 +115,6 @@ def test_node(flag):
     expect_whole(stacks, 0.97)
 
 
-@pytest.mark.usefixtures("perf_maps")
 def test_java():
     need("java", "javac")
     run("javac", "-d", ".", PROGRAMS / "Stacks.java")
@@ -136,7 +135,6 @@ def test_java_without_frame_pointers_gets_advice(sign):
         assert ("run java with -XX:+PreserveFramePointer" in summary) == (sign == "-")
 
 
-@pytest.mark.usefixtures("perf_maps")
 def test_python_with_trampolines():
     # pyenv has a stand-in on PATH for each version that it has installed, chosen or not.
     found = filter(shutil.which, (f"python3.{minor}" for minor in range(12, 20)))

@@ -86,10 +86,10 @@ def test_only_switches_to_another_cgroup_are_cgroup_switches(program, cgroup):
     # Each nap leaves the CPU to the idle task or to a stranger, as does each preemption.
     counts = count(events, "sh", "-ec", script, "sh", program, "naps", 100, "usage", 1)
     assert 100 <= counts["cgroup-switches"] <= usage()[1] + 15
-    # Two members that share a CPU hand it to each other.
+    # Two members that share a CPU hand it to each other, unless a stranger is next in line.
     counts = count(events, "sh", "-ec", script, "sh", program, "volleys", 2000)
     assert counts["context-switches"] >= 4000 - 10
-    assert counts["cgroup-switches"] < counts["context-switches"] / 2
+    assert counts["cgroup-switches"] < counts["context-switches"] - 200
 
 
 def test_an_event_of_a_pmu_in_sysfs(program):

@@ -28,11 +28,8 @@ def symbols(*flags):
 def test_a_perf_map_that_is_a_link(user, is_read):
     Path("private/map").write_text("10000000 1000 secret\n")
     os.utime("private/map", (time.time() + 600,) * 2)  # A map that is older than its process is another's.
-    pid = record_in_step(*user, "--", build("linked_map.c"), Path("private/map").resolve()).stdout.strip()
-    try:
-        assert ("secret" in symbols()) == is_read
-    finally:
-        os.unlink(f"/tmp/perf-{pid}.map")
+    record_in_step(*user, "--", build("linked_map.c"), Path("private/map").resolve())
+    assert ("secret" in symbols()) == is_read
 
 
 def with_debug_link(place):

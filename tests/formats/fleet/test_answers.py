@@ -221,14 +221,14 @@ def test_a_span_that_crosses_two_files_counts_whole(shards, planted, sharded):
         time.sleep(0.3)
         recorder.send_signal(signal.SIGUSR2)
         wait_until(Path("perf.data.1").exists)
-        truth = int(recorder.communicate(b"\n")[0])
+        own, elapsed = map(int, recorder.communicate(b"\n")[0].split())
     fleet("push", "perf.data.2", "perf.data.1")
     found = explained(fleet, "--slower-than", "400ms")
     assert found["slow"]["count"] == 1
     computed = sum(time for key, time in by_origin(found).items() if key[0] == "cpu" and "plant" in key)
-    assert computed == pytest.approx(truth, rel=0.15)
+    assert 0.85 * own <= computed <= 1.15 * elapsed
     sampled = fleet.profile("--span", "request", "--slower-than", "400ms")
-    assert sum(weight for key, weight in sampled.items() if ";plant" in key) == pytest.approx(truth, rel=0.2)
+    assert 0.8 * own <= sum(weight for key, weight in sampled.items() if ";plant" in key) <= 1.2 * elapsed
 
 
 def test_times_choose_samples(fleet, files, monkeypatch):

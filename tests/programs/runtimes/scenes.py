@@ -192,8 +192,16 @@ def nap():
     sys.stdin.read()
 
 
+def is_reading_input(thread):
+    with open(f"/proc/self/task/{thread.native_id}/syscall") as call:
+        return call.read().split()[1:2] == ["0x0"]
+
+
 def attached():
-    threading.Thread(target=nap, name="napper", daemon=True).start()
+    napper = threading.Thread(target=nap, name="napper", daemon=True)
+    napper.start()
+    while not is_reading_input(napper):
+        time.sleep(0.001)
     print("ready", flush=True)
     repeat(serve, 60)
 

@@ -1,6 +1,7 @@
 /*
  * Requests of which a few are slow for one planted reason: plant(), on another thread or process.
- * Usage: origins SHAPE sleep|compute. Prints the nanoseconds for which plant() delayed requests.
+ * Usage: origins SHAPE sleep|compute. Prints the nanoseconds for which plant() delayed requests:
+ * by its own doing, and with the time that the CPU was taken from it.
  */
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -20,7 +21,9 @@
 enum { REQUESTS = 120, SLOW_ONE_IN = 30, BRANCHES = 3, STALL_MS = 60 };
 
 static int sleeps;
-static long *planted; /* shared with child processes */
+static struct {
+	long own, elapsed;
+} * planted; /* shared with child processes */
 static long current;
 
 static long now(clockid_t clock)
@@ -39,13 +42,14 @@ static int is_slow(long request)
 FRAME static void plant(void)
 {
 	clockid_t clock = sleeps ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
-	long begin = now(clock);
+	long start = now(CLOCK_MONOTONIC), begin = now(clock);
 
 	if (sleeps)
 		usleep(STALL_MS * 1000);
 	while (!sleeps && now(clock) - begin < STALL_MS * 1000000)
 		BURN(0.5);
-	*planted += now(clock) - begin;
+	planted->own += now(clock) - begin;
+	planted->elapsed += now(CLOCK_MONOTONIC) - start;
 }
 
 FRAME static void innocent(void)
@@ -190,7 +194,8 @@ FRAME static void convoy(void)
 		for (int i = 0; i < BRANCHES; i++)
 			sem_wait(&done);
 	}
-	*planted *= BRANCHES;
+	planted->own *= BRANCHES;
+	planted->elapsed *= BRANCHES;
 }
 
 /* No span here, but a thread that wakes for each request. */
@@ -236,6 +241,6 @@ int main(int argc, char **argv)
 		interrupted();
 	else
 		return 2;
-	printf("%ld\n", *planted);
+	printf("%ld %ld\n", planted->own, planted->elapsed);
 	return 0;
 }
