@@ -145,6 +145,12 @@ def test_samples_add_up_to_each_threads_cpu_time(record):
     )
 
 
+def test_the_summary_counts_a_child_that_nobody_waits_for():
+    done = waymark("record", *SMALL_COPIES, "--", "bash", "-c", f"exec cat <({build('shares.c')})")
+    number, unit = re.search(r"samples cover ([\d.]+) (m?s) of CPU time", done.stderr).groups()
+    assert float(number) * {"ms": 1e6, "s": 1e9}[unit] > sum(map(int, done.stdout.split()[2::3])) / 2
+
+
 def test_an_ordinary_user_is_told_of_time_in_the_kernel():
     # The hint needs a sample, which dd alone may not give.
     count = "i=0; while [ $i -lt 5000 ]; do i=$((i+1)); done"

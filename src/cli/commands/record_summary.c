@@ -9,6 +9,7 @@
 
 #define POOR_WHOLE_PERCENT 95
 #define POOR_COVER_PERCENT 90
+#define MOST_COVER_PERCENT 105
 #define POOR_LOST_PERCENT 0.5
 
 /* With fewer samples than this, shares say more about chance than about the recording. */
@@ -165,6 +166,18 @@ static const char *name_recording(const struct wm_record_options *options,
 	return wm_out_string(operand);
 }
 
+/* The kernel's total lacks children that nobody waited for, and then gives no share. */
+static void add_coverage(uint64_t covered, uint64_t used, struct wm_out *line)
+{
+	wm_out_text(line, line->size ? "; samples cover " : "samples cover ");
+	if (wm_percent(covered, used) <= MOST_COVER_PERCENT)
+		wm_out_printf(line, "%.1f%% of %s", share(covered, used),
+			      wm_duration_text(used).text);
+	else
+		wm_out_text(line, wm_duration_text(covered).text);
+	wm_out_text(line, " of CPU time");
+}
+
 void cli_say_record_summary(const struct wm_record_options *options,
 			    const struct wm_record_summary *summary)
 {
@@ -191,9 +204,7 @@ void cli_say_record_summary(const struct wm_record_options *options,
 		wm_out_printf(&quality, "%.1f%% of stacks reach their root",
 			      share(counts->whole_stacks, counts->user_stacks));
 	if (counts->covered && used)
-		wm_out_printf(&quality, "%ssamples cover %.1f%% of %s of CPU time",
-			      quality.size ? "; " : "", share(counts->covered, used),
-			      wm_duration_text(used).text);
+		add_coverage(counts->covered, used, &quality);
 	if (quality.size)
 		cli_say("%s", wm_out_string(&quality));
 	if (summary->ops)
