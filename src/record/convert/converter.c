@@ -1,6 +1,7 @@
 #include "record/convert/converter.h"
 
 #include "base/os/clock.h"
+#include "perfdata/payload/unsampled.h"
 #include "record/bpf/wait_stacks.h"
 #include "record/convert/description.h"
 #include "record/convert/locate.h"
@@ -213,7 +214,7 @@ static int take_sample(struct wm_converter *converter, struct wm_pending_record 
 
 	if (rc < 0)
 		return rc;
-	counts->samples++;
+	counts->samples += !wm_ip_is_unsampled(pending->record.sample.ip);
 	if (plans[pending->event].spec.whole == plans[0].spec.whole &&
 	    (pending->event == 0 || wm_event_is_half(&plans[0].spec)))
 		counts->covered +=
