@@ -129,7 +129,8 @@ def test_a_recording_survives_being_printed():
     def sampled(keys, path):
         return {tuple(row[key] for key in keys.split(",")): row["period"] for row in rows(keys, path) if row["samples"]}
 
-    stacks = {stack: weight for stack, weight in stack_weights().items() if "not sampled" not in stack}
+    gaps = ("[running, not sampled]", "[kernel, not sampled]")
+    stacks = {stack: weight for stack, weight in stack_weights().items() if not stack.endswith(gaps)}
     assert stack_weights("-", input=waymark("script", "--header", "--show-all-events").stdout) == stacks
     saved(waymark("script", "-F", "+pid,+srcline").stdout)
     for keys in "pid,tid,comm,symbol", "dso,symbol":

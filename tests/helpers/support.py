@@ -118,6 +118,11 @@ def stack_weights(*argv, **options):
     return weights
 
 
+def own_ticks():
+    """Of the clock, that fell in waymark's BPF programs. perf takes them for samples, and reports do not."""
+    return sum("[waymark, not sampled]" in line for line in waymark("script", "-G", "-F", "ip,sym").stdout.splitlines())
+
+
 def wait_until(condition, what="a condition"):
     deadline = time.monotonic() + 60
     while not condition():

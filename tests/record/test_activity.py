@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from stopping import stop
-from support import BUILD, ROOT, WAYMARK, as_ordinary_user, ask, build, need, run, wait_until, waymark
+from support import BUILD, ROOT, WAYMARK, as_ordinary_user, ask, build, need, own_ticks, run, wait_until, waymark
 from tracing import need_tracepoints, need_uprobes, with_uprobes
 
 pytestmark = pytest.mark.both_sources
@@ -184,7 +184,7 @@ def test_perf_reads_activity(program):
     waymark("record", "--syscalls", "--faults", "--mappings", "--kmem", "--tasks", program, "children", 2)
     theirs = run("perf", "script", "-F", "event").stdout.split()
     for ours in ask("report")["events"]:
-        assert theirs.count(f"{ours['name']}:") == ours["samples"]
+        assert theirs.count(f"{ours['name']}:") == ours["samples"] + own_ticks() * (ours["name"] == "cpu-clock")
 
 
 def test_timelines_show_calls_as_spans_and_tasks_as_marks(program):

@@ -177,9 +177,10 @@ def test_a_calm_target_gets_clocks_of_its_own_until_it_breeds(program):
 
 def test_its_own_work_is_a_row_of_its_own(program):
     need_bpf()
-    waymark("record", "--all-waits", "-F", 2000, "--", *PINNED, program, "volley", 20000)
+    summary = waymark("record", "--all-waits", "-F", 2000, "--", *PINNED, program, "volley", 20000).stderr
     totals = under()
     assert totals["[waymark, not sampled]"] > 0.01 * totals["switches"]
+    assert f" {ask('report')['events'][0]['samples']:,} samples" in summary
 
 
 def test_a_stopped_recorder_loses_nothing(program):

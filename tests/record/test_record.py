@@ -18,6 +18,7 @@ from support import (
     build,
     need,
     need_root,
+    own_ticks,
     rows,
     run,
     wait_until,
@@ -217,7 +218,7 @@ def test_stock_perf_reads_the_same_stacks():
     done = run("perf", "script", "--no-inline", "-F", "event,ip,sym")
     samples = [re.findall(r"^\s+\w+ (.*)", text, re.M) for text in done.stdout.split("\n\n") if "cpu-clock" in text]
     totals = {row["symbol"]: row["total_samples"] for row in rows("symbol")}
-    assert len(samples) == ask("report")["events"][0]["samples"]
+    assert len(samples) == ask("report")["events"][0]["samples"] + own_ticks()
     for function in ("leaf", "first", "recurse", "main"):
         assert sum(function in sample for sample in samples) == totals[function]
     assert done.stderr == ""

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import BUILD, PROGRAMS, ROOT, WAYMARK, ask, build, need, need_to_run, run, wait_until, waymark
+from support import BUILD, PROGRAMS, ROOT, WAYMARK, ask, build, need, need_to_run, own_ticks, run, wait_until, waymark
 
 INCLUDE = f"-I{ROOT}/include"
 STATIC = (INCLUDE, BUILD / "libwaymark-signpost.a")
@@ -121,7 +121,7 @@ def test_every_kind_is_summarised(program):
 def test_other_views_and_perf_see_only_samples(program):
     record(program, "signals")
     (event,) = ask("report")["events"]
-    assert ask("info")["records"].get("SAMPLE", 0) == event["samples"]
+    assert ask("info")["records"].get("SAMPLE", 0) == event["samples"] + own_ticks()
     need("perf")
     assert "out of order" not in run("perf", "script").stderr
     run("perf", "report", "--stdio")
