@@ -113,6 +113,11 @@ def test_a_data_address_does_not_take_the_place_of_the_stack():
     assert stack_weights("faults") == STACKS
 
 
+def test_a_path_is_no_time():
+    place = "          401136 leaf (/opt/app 1.5: new/a)"
+    assert stack_weights(saved(f"app 12 cycles:\n\t{place}\n\napp 12 cycles: {place}\n")) == {"app;leaf": 2}
+
+
 def test_samples_without_periods_are_not_time():
     (event,) = ask("report", saved(re.sub(r" +\d+ cpu-clock", " cpu-clock", SCRIPT)))["events"]
     assert (event["unit"], event["period"]) == (None, 2)

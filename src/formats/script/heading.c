@@ -30,7 +30,35 @@ static size_t parse_time(struct wm_bytes word, uint64_t *time)
 	return decimals.size;
 }
 
-/* Splits the line around its time. A thread's name may look like one, but has fewer decimals. */
+/*
+ * The sampled address with what follows, or nothing. Data addresses and weights are padded just as
+ * it is, but come before it. Registers and branches come after its object.
+ */
+static struct wm_bytes find_frame(struct wm_bytes back)
+{
+	struct wm_bytes frame = wm_text_from(back, back.size);
+	bool has_object = false;
+
+	for (struct wm_bytes rest = back; rest.size;) {
+		struct wm_bytes start = rest, word = wm_text_take_word(&rest);
+		bool is_address =
+			start.size - rest.size > WM_ADDRESS_COLUMNS && is_number(word, 16);
+
+		if (is_address && (rest.size || !frame.size) &&
+		    !wm_text_starts(first_word(rest), "|")) {
+			frame = start;
+			has_object = false;
+		} else if (frame.size && !has_object &&
+			   (wm_text_starts(word, "(/") || wm_text_starts(word, "([")) &&
+			   wm_text_ends(word, ")")) {
+			frame = wm_text_before(frame, rest);
+			has_object = true;
+		}
+	}
+	return frame;
+}
+
+/* Splits the line around its time. A name or a path may look like one, but has fewer decimals. */
 static bool take_time(struct wm_bytes line, struct wm_script_heading *heading,
 		      struct wm_bytes *front, struct wm_bytes *back)
 {
@@ -38,7 +66,8 @@ static bool take_time(struct wm_bytes line, struct wm_script_heading *heading,
 		uint64_t time;
 		size_t decimals = parse_time(word, &time);
 
-		if (!decimals || (heading->has_time && decimals < MICROSECOND_DIGITS))
+		if (!decimals || (decimals < MICROSECOND_DIGITS &&
+				  (heading->has_time || word.data > find_frame(line).data)))
 			continue;
 		heading->has_time = true;
 		heading->time = time;
@@ -146,34 +175,6 @@ static void take_first_period(struct wm_bytes *back, struct wm_script_heading *h
 			      wm_text_number(word, 10, &heading->period);
 	if (heading->has_period)
 		*back = rest;
-}
-
-/*
- * The sampled address with what follows, or nothing. Data addresses and weights are padded just as
- * it is, but come before it. Registers and branches come after its object.
- */
-static struct wm_bytes find_frame(struct wm_bytes back)
-{
-	struct wm_bytes frame = wm_text_from(back, back.size);
-	bool has_object = false;
-
-	for (struct wm_bytes rest = back; rest.size;) {
-		struct wm_bytes start = rest, word = wm_text_take_word(&rest);
-		bool is_address =
-			start.size - rest.size > WM_ADDRESS_COLUMNS && is_number(word, 16);
-
-		if (is_address && (rest.size || !frame.size) &&
-		    !wm_text_starts(first_word(rest), "|")) {
-			frame = start;
-			has_object = false;
-		} else if (frame.size && !has_object &&
-			   (wm_text_starts(word, "(/") || wm_text_starts(word, "([")) &&
-			   wm_text_ends(word, ")")) {
-			frame = wm_text_before(frame, rest);
-			has_object = true;
-		}
-	}
-	return frame;
 }
 
 static void parse_back(struct wm_bytes back, struct wm_script_heading *heading)
