@@ -274,6 +274,6 @@ def test_rust(uprobes):
     need_to_run("rustc", "--version")
     run("rustc", "-O", "-o", "probed", PROGRAMS / "probed.rs")
     with started("./probed") as target:
-        record_one_serving(target, "--heap", "--probe", "probed::leak", "-p", target.pid)
-    assert counts() == {"probed::leak": (100, 0)}
+        record_one_serving(target, "--heap", *probes("probed::leak", "probed::may_panic"), "-p", target.pid)
+    assert counts() == {"probed::leak": (100, 0), "probed::may_panic": (100, 0)}
     assert [bytes_under(function, "leaked") for function in ("leak", "churn")] == [10_000_000, 0]

@@ -45,13 +45,18 @@ int wm_plan_unwinding(struct wm_plan *plan)
 {
 	static const char *const jumps[] = { "longjmp", "_longjmp", "siglongjmp", "__longjmp_chk",
 					     NULL };
+	/* The frame that catches calls one of these: C++'s, and Rust's under its two names. */
+	static const char *const catches[] = { "__cxa_begin_catch", "std::panicking::try::cleanup",
+					       "std::panicking::catch_unwind::cleanup", NULL };
 	size_t before = plan->hooks.count;
 	bool has_jumps = false;
 	int rc = plan->why_breakpoints ? 0 : prepare_native_calls(plan);
 
 	if (rc <= 0)
 		return rc;
-	rc = add_unwinding_hook(plan, WM_HOOK_CATCHES, "__cxa_begin_catch");
+	rc = 0;
+	for (const char *const *name = catches; *name && rc == 0; name++)
+		rc = add_unwinding_hook(plan, WM_HOOK_CATCHES, *name);
 	if (rc == 0 && plan->hooks.count > before)
 		rc = add_unwinding_hook(plan, WM_HOOK_THROWS, "_Unwind_RaiseException");
 	wm_vec_each(file, &plan->files.all)
