@@ -55,7 +55,11 @@ def test_the_origin_is_within_a_tenth_of_the_truth(program, shape, hops, way):
 
 
 def test_stalls_are_found_without_spans_or_root(program):
-    truth = as_ordinary_user("record", "--", shutil.copy(program, "."), "unmarked", "compute").stdout
+    # No stretch is trusted across a loss, which this user's small rings have if the recorder is kept waiting.
+    for _ in range(4):
+        truth = as_ordinary_user("record", "--", shutil.copy(program, "."), "unmarked", "compute").stdout
+        if not ask("info")["lost"]:
+            break
     assert_blames_the_plant(ask("explain", "--busy", "--slower-than", "50ms"), truth, ["cpu"])
     assert "(--busy)" in waymark("explain").stdout
     (busy,) = ask("spans", "--busy")["spans"]

@@ -111,8 +111,11 @@ def test_allocations_of_a_running_process():
     need_bpf()
     code = "def grow():\n  bytearray(1 << 20)\nprint('ready', flush=True)\nwhile True: grow()"
     with running(PYTHON, "-c", code) as target:
-        waymark("record", "--heap", *while_it_works(target.pid, 600))
-    # The first allocations come before the interpreter has been examined.
+        # The first allocations come before the interpreter has been examined, however long that takes.
+        for milliseconds in 600, 2000, 6000:
+            waymark("record", "--heap", *while_it_works(target.pid, milliseconds))
+            if matching(stack_weights("--measure", "allocated", "--time", "0%,50%"), ";<module>;grow;"):
+                break
     assert share(stack_weights("--measure", "allocated", "--time", "50%,100%"), ";<module>;grow;") > 0.9
 
 
