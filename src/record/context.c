@@ -1,5 +1,7 @@
 #include "record/context.h"
 
+#include "record/synthesize.h"
+
 /* The kernel counts its own ids up from 1. */
 #define FIRST_UNOPENED_ID WM_BIT(62)
 
@@ -44,6 +46,19 @@ uint32_t wm_context_find(const struct wm_record_context *context, enum wm_role r
 		if (plan->role == role)
 			return wm_table_id(&context->plans, plan);
 	return WM_NONE;
+}
+
+int wm_context_encode_note(const struct wm_record_context *context, int32_t pid, int32_t tid,
+			   uint64_t time, struct wm_wait_note note, struct wm_out *out)
+{
+	const struct wm_event *event =
+		&context->events.events.items[wm_context_find(context, WM_ROLE_PAYLOADS)];
+	WM_AUTO_OUT struct wm_out payload = WM_OUT_MEMORY;
+	struct wm_record record = wm_synthesize(WM_RECORD_SAMPLE, WM_MODE_USER, pid, tid, time);
+
+	record.sample.id = event->ids.items[0];
+	record.sample.raw = wm_wait_note_encode(note, &payload);
+	return wm_record_encode(&event->layout, &record, out);
 }
 
 void wm_context_enable(const struct wm_record_context *context, uint64_t roles, bool on)

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "perfdata/payload/waits.h"
 #include "record/source.h"
 #include "record/target/target.h"
 
@@ -73,6 +74,10 @@ static inline enum wm_role wm_context_role(const struct wm_record_context *conte
 {
 	return context->plans.items[event].role;
 }
+
+/* Appends the payload event's sample that carries a note. A note about no thread has ids of -1. */
+int wm_context_encode_note(const struct wm_record_context *context, int32_t pid, int32_t tid,
+			   uint64_t time, struct wm_wait_note note, struct wm_out *out);
 
 /* These two ask every source. roles has a bit for each role. */
 void wm_context_enable(const struct wm_record_context *context, uint64_t roles, bool on);

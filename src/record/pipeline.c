@@ -66,15 +66,8 @@ static const struct wm_event *event_of(const struct wm_pipeline *pipeline, uint3
 static int add_note(struct wm_pipeline *pipeline, int32_t pid, int32_t tid, uint64_t time,
 		    struct wm_wait_note note)
 {
-	WM_AUTO_OUT struct wm_out payload = WM_OUT_MEMORY;
 	WM_AUTO_OUT struct wm_out bytes = WM_OUT_MEMORY;
-	struct wm_record record = wm_synthesize(WM_RECORD_SAMPLE, WM_MODE_USER, pid, tid, time);
-	const struct wm_event *payload_event =
-		event_of(pipeline, pipeline->converter.payload_event);
-
-	record.sample.id = payload_event->ids.items[0];
-	record.sample.raw = wm_wait_note_encode(note, &payload);
-	int rc = wm_record_encode(&payload_event->layout, &record, &bytes);
+	int rc = wm_context_encode_note(pipeline->converter.context, pid, tid, time, note, &bytes);
 
 	return rc < 0 ? rc : wm_record_queue_add(&pipeline->record_queue, wm_out_contents(&bytes));
 }

@@ -44,11 +44,11 @@ uint64_t wm_ring_look(struct wm_ring *ring)
 	return head - ring->tail;
 }
 
-bool wm_ring_may_owe_loss(const struct wm_ring *ring)
+bool wm_ring_may_owe_loss(const struct wm_ring *ring, size_t record_size)
 {
 	enum { ROOM_FOR_LOST_RECORD = 128 };
 
-	return ring->crest && ring->crest + WM_RECORD_MAX_SIZE + ROOM_FOR_LOST_RECORD >= ring->size;
+	return ring->crest && ring->crest + record_size + ROOM_FOR_LOST_RECORD >= ring->size;
 }
 
 static int skip_nonsense(struct wm_ring *ring)

@@ -32,10 +32,10 @@ void wm_ring_unmap(struct wm_ring *ring);
 /* Takes in what the writer has published. Returns how many bytes wait. */
 uint64_t wm_ring_look(struct wm_ring *ring);
 /*
- * Whether, as of the last look, the kernel may have dropped records that it has not told of. It
- * tells with the next record that fits.
+ * Whether, as of the last look, the kernel may have dropped records of up to some size that it has
+ * not told of. It tells with the next record that fits.
  */
-bool wm_ring_may_owe_loss(const struct wm_ring *ring);
+bool wm_ring_may_owe_loss(const struct wm_ring *ring, size_t record_size);
 /*
  * Gives the next record as of the last look: 1, or 0 at the end. It lasts until the release, or
  * until the next call if it wrapped and was joined in scratch (WM_RECORD_MAX_SIZE bytes). Nonsense

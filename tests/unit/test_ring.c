@@ -185,7 +185,7 @@ TEST(a_loss_can_be_owed_only_until_a_write_that_had_room)
 	for (size_t i = 0; i < WM_COUNT(steps); i++) {
 		page.data_head += steps[i][0];
 		ring.tail += wm_ring_look(&ring);
-		assert_int_equal(wm_ring_may_owe_loss(&ring), steps[i][1]);
+		assert_int_equal(wm_ring_may_owe_loss(&ring, WM_RECORD_MAX_SIZE), steps[i][1]);
 	}
 }
 

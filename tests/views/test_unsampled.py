@@ -6,9 +6,11 @@ from pathlib import Path
 
 import pytest
 from scene import SMALL_CORES, Scene
+from stopping import STOP_RECORDER
 from support import as_ordinary_user, ask, build, rows, stack_weights, waymark
 
 MAIN, BRIEF = 4000, 4001
+THROTTLE, RING_FULL = 5, 13
 KERNEL, RUNNING = "[kernel, not sampled]", "[running, not sampled]"
 
 
@@ -40,6 +42,20 @@ def test_missing_ticks_are_the_kernels_and_the_rest_is_only_known_to_have_run():
     assert (event["samples"], event["period"]) == (20, 5070_000)
     assert (event["rows"][0]["symbol"], event["rows"][0]["samples"]) == (KERNEL, 0)
     assert "19.72%" in waymark("report", *flags).stdout
+
+
+@pytest.mark.parametrize("reason", ["full ring", "throttling"])
+def test_ticks_that_may_have_been_lost_are_not_the_kernels(reason):
+    scene = Scene(user_only=True)
+    scene.thread(MAIN, "app")
+    time = scene.run(0, MAIN, "main parse", 1000)
+    if reason == "full ring":
+        scene.note(time, MAIN, RING_FULL, 10_000_000)
+    else:
+        scene.other(time, MAIN, THROTTLE, 0, bytes(24))
+    time = scene.run(time + 10_000, MAIN, "main parse", 1000)
+    scene.exit(scene.run(time + 2000, MAIN, "main parse", 1000), MAIN)
+    assert microseconds(*scene.save()) == {"app;main;parse": 3000, f"app;{RUNNING}": 10_000, f"app;{KERNEL}": 2000}
 
 
 def test_filters_cut_it_as_they_cut_samples():
@@ -99,6 +115,12 @@ def test_an_ordinary_users_shares_are_of_all_the_time_and_faults_are_under_their
     # The faults before the first that is timed stay the kernel's.
     assert touch / 2 < found["touch"] < touch + 0.1
     assert found[KERNEL] > 0.1
+
+
+def test_what_a_stopped_recorder_lost_is_not_the_kernels():
+    as_ordinary_user("record", "--", "sh", "-c", f"{STOP_RECORDER}; {build('shares.c')}; kill -CONT $PPID")
+    found = shares("symbol")
+    assert ask("info")["lost"] and found[RUNNING] > 0.3 and found.get(KERNEL, 0) < 0.1
 
 
 def test_short_tasks_are_sampled_sooner_and_weigh_no_more_for_it():

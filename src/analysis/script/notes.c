@@ -87,6 +87,9 @@ void wm_write_wait_note(struct wm_wait_note note, struct wm_out *out)
 	case WM_WAIT_THROTTLED:
 		wm_out_text(out, "waymark:wait: was throttled");
 		break;
+	case WM_WAIT_RING_FULL:
+		wm_out_printf(out, "waymark:wait: a ring is full for %" PRIu64 " ns", note.value);
+		break;
 	case WM_WAIT_DETAIL:
 		wm_out_printf(out, "waymark:wait: recording switches=%d stacks=%d wakers=%d",
 			      !!(note.value & WM_DETAIL_SWITCHES),

@@ -34,6 +34,8 @@ enum wm_wait_note_kind {
 	WM_WAIT_NAMES_FUTEX,
 	/* The lock that the thread is blocked on is held by the one whose tid is value. */
 	WM_WAIT_HELD_BY,
+	/* For the next value nanoseconds, samples may be missing because a ring was full. */
+	WM_WAIT_RING_FULL,
 };
 
 enum wm_interrupt { WM_BY_DEVICE, WM_BY_TIMER, WM_BY_DISK, WM_BY_NETWORK, WM_INTERRUPTS };

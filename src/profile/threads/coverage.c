@@ -8,6 +8,8 @@ enum { MOST_EXITS_KEPT = 1 << 18 };
 /* Ending a process may take this long, and this part of its CPU time more. */
 #define LEAST_TEARDOWN (500 * WM_US)
 enum { TEARDOWN_PART = 32 };
+/* The kernel resumes sampling at its next tick, of which it has at least 100 a second. */
+#define LONGEST_THROTTLE (10 * WM_MS)
 /* No real duration comes near this, and sums of damaged ones must not overflow. */
 #define LONGEST ((int64_t)1 << 56)
 
@@ -99,10 +101,11 @@ static int give_ticks(struct wm_coverage *coverage, struct wm_thread_coverage *e
 	uint64_t ticks = (uint64_t)missing / coverage->period;
 	uint64_t count = WM_MIN(ticks, (uint64_t)MOST_GAPS_AT_ONCE);
 	uint64_t step = (end - begin) / (count + 1);
+	bool is_kernels = coverage->kernel_excluded && begin >= coverage->lossy_until;
 
 	for (uint64_t i = 0; i < count; i++)
 		if (!add_gap(coverage, entry,
-			     coverage->kernel_excluded ? WM_UNSAMPLED_KERNEL : WM_UNSAMPLED_RUNNING,
+			     is_kernels ? WM_UNSAMPLED_KERNEL : WM_UNSAMPLED_RUNNING,
 			     begin + (i + 1) * step,
 			     (ticks / count + (i < ticks % count)) * coverage->period))
 			return -ENOMEM;
@@ -195,6 +198,11 @@ static int take_exit(struct wm_coverage *coverage, struct wm_thread_coverage *en
 	return rc;
 }
 
+static void expect_losses(struct wm_coverage *coverage, uint64_t time, uint64_t duration)
+{
+	coverage->lossy_until = WM_MAX(coverage->lossy_until, time + (uint64_t)bounded(duration));
+}
+
 int wm_coverage_record(struct wm_coverage *coverage, struct wm_machine *machine,
 		       const struct wm_record *record)
 {
@@ -207,6 +215,8 @@ int wm_coverage_record(struct wm_coverage *coverage, struct wm_machine *machine,
 		coverage->has_losses = true;
 		coverage->epoch++;
 	}
+	if (header.type == WM_RECORD_THROTTLE)
+		expect_losses(coverage, time, LONGEST_THROTTLE);
 	/* The clock of a whole CPU ticks on from task to task, and can only miss the kernel. */
 	if (header.type == WM_RECORD_SWITCH_CPU_WIDE && !coverage->kernel_excluded)
 		coverage->period = 0;
@@ -289,6 +299,8 @@ int wm_coverage_note(struct wm_coverage *coverage, struct wm_machine *machine,
 {
 	if (note.kind == WM_WAIT_DETAIL)
 		return take_detail(coverage, sample->time, note.value);
+	if (note.kind == WM_WAIT_RING_FULL)
+		expect_losses(coverage, sample->time, note.value);
 	if (note.kind != WM_WAIT_CPU_CLOCK || coverage->has_switches || !coverage->period)
 		return 0;
 

@@ -49,6 +49,8 @@ struct wm_coverage {
 	uint64_t last_time;
 	uint64_t accounted; /* by samples and gaps */
 	bool has_losses;
+	uint64_t lossy_until; /* a tick that is missing before then need not have been the kernel's
+			       */
 	WM_VEC(struct wm_gap) exits; /* each with a bound on the time that its end took */
 
 	WM_VEC(struct wm_gap) gaps;

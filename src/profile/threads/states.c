@@ -454,6 +454,8 @@ int wm_states_note(struct wm_states *states, const struct wm_thread *thread, uin
 	states->last_time = WM_MAX(states->last_time, time);
 	if (note.kind == WM_WAIT_DETAIL)
 		return take_detail(states, time, (unsigned)note.value);
+	if (note.kind == WM_WAIT_RING_FULL)
+		return 0;
 	if (note.kind == WM_WAIT_WOKEN_BY_INTERRUPT)
 		return wake(states, note.value, time,
 			    (struct wm_waker){ WM_INTERRUPT + (note.extra < WM_INTERRUPTS

@@ -1,5 +1,6 @@
 #include "record/events/ring_source.h"
 
+#include "base/os/clock.h"
 #include "record/drain/drain.h"
 #include "record/drain/scheduling.h"
 #include "ring/backward.h"
@@ -12,6 +13,43 @@ struct ring_source {
 	uint8_t scratch[WM_RECORD_MAX_SIZE];
 };
 
+/*
+ * The kernel tells of a loss only once it is over. By then a reader has taken the missing ticks for
+ * time in the kernel.
+ */
+static void note_full_ring(const struct wm_record_context *context, struct wm_drain *drain,
+			   uint64_t since)
+{
+	struct wm_wait_note note = { WM_WAIT_RING_FULL, wm_record_time() - since };
+	WM_AUTO_OUT struct wm_out record = WM_OUT_MEMORY;
+
+	if (context->events.events.items[0].attr.flags & WM_ATTR_EXCLUDE_KERNEL &&
+	    wm_context_find(context, WM_ROLE_PAYLOADS) != WM_NONE &&
+	    wm_context_encode_note(context, -1, -1, since, note, &record) == 0)
+		wm_drain_add(drain, wm_out_contents(&record));
+}
+
+static void empty_ring(struct ring_source *source, struct wm_drain *drain, struct wm_cpu_ring *from)
+{
+	const struct wm_record_context *context = source->sampler->context;
+	struct wm_field_place time_place = context->events.events.items[0].layout.time;
+	uint64_t since = 0;
+	size_t largest = 0;
+
+	for (struct wm_bytes record; wm_ring_next(&from->ring, source->scratch, &record) > 0;) {
+		bool is_sample = wm_header_at(record.data).type == WM_RECORD_SAMPLE;
+
+		since = since ?: wm_record_peek(record.data, time_place);
+		largest = WM_MAX(largest, record.size);
+		if (from->worth != WM_RING_SPARE || wm_drain_backlog(drain) < wm_drain_room(drain))
+			wm_drain_put(drain, record.data,
+				     is_sample && from->worth != WM_RING_PRECIOUS);
+		wm_ring_release(&from->ring);
+	}
+	if (since && from->worth == WM_RING_USUAL && wm_ring_may_owe_loss(&from->ring, largest))
+		note_full_ring(context, drain, since);
+}
+
 static uint64_t empty_rings(void *state, struct wm_drain *drain, enum wm_pass pass)
 {
 	struct ring_source *source = state;
@@ -19,23 +57,13 @@ static uint64_t empty_rings(void *state, struct wm_drain *drain, enum wm_pass pa
 
 	wm_vec_each(each, &source->rings) {
 		struct wm_ring *ring = &(*each)->ring;
-		enum wm_ring_worth worth = (*each)->worth;
-		struct wm_bytes record;
 
 		/* Half a ring is worth draining, whatever was asked. */
 		if (wm_ring_look(ring) < WM_MAX(WM_MIN(least, ring->size / 2), (size_t)1))
 			continue;
 		if (pass != WM_PASS_CATCH_UP)
 			wm_move_near(&source->affinity, (*each)->cpu);
-		while (wm_ring_next(ring, source->scratch, &record) > 0) {
-			bool is_sample = wm_header_at(record.data).type == WM_RECORD_SAMPLE;
-
-			if (worth != WM_RING_SPARE ||
-			    wm_drain_backlog(drain) < wm_drain_room(drain))
-				wm_drain_put(drain, record.data,
-					     is_sample && worth != WM_RING_PRECIOUS);
-			wm_ring_release(ring);
-		}
+		empty_ring(source, drain, *each);
 	}
 	return UINT64_MAX;
 }
@@ -81,7 +109,7 @@ static uint64_t lost(void *state, uint64_t roles)
 
 	for (size_t set = 0; set < WM_RING_USES; set++)
 		wm_vec_each(each, &sampler->rings[set].rings)
-			if (wm_ring_may_owe_loss(&each->ring))
+			if (wm_ring_may_owe_loss(&each->ring, WM_RECORD_MAX_SIZE))
 				return count_lost(sampler, roles);
 	return 0;
 }

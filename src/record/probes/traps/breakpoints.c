@@ -168,7 +168,7 @@ static void empty_ring(struct breakpoints *breakpoints, struct wm_cpu_ring *each
 
 	wm_ring_look(&each->ring);
 	/* The kernel tells of a loss only later, when spans around it would have been paired. */
-	hits->refused += wm_ring_may_owe_loss(&each->ring);
+	hits->refused += wm_ring_may_owe_loss(&each->ring, WM_RECORD_MAX_SIZE);
 	while (wm_ring_next(&each->ring, breakpoints->scratch, &bytes) > 0) {
 		if (!wm_record_decode(&breakpoints->layout, bytes.data, &record))
 			continue;
