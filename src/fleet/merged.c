@@ -26,12 +26,15 @@ struct object {
 	wm_u32_vec spots;
 };
 
-/* A frame has an address for each run of tail calls that leads to it, so that a call has one path.
+/*
+ * A frame has an address for each run of tail calls that leads to it, so that a call has one path.
+ * As in real code, the place where it was interrupted is not the place where it calls.
  */
 struct spot {
 	struct spot_key {
 		uint32_t frame;
 		uint32_t after; /* the spot that jumped here, or WM_NONE */
+		uint32_t is_interrupted;
 	} key;
 	uint32_t object; /* WM_NONE for time that was not sampled */
 	uint64_t address;
@@ -155,13 +158,14 @@ static bool give_address(struct writing *writing, struct spot *spot)
 
 /* The spot at the end of a run of frames that each jump to the next; WM_NONE when memory runs out.
  */
-static uint32_t place_run(struct writing *writing, const uint32_t *frames, uint32_t count)
+static uint32_t place_run(struct writing *writing, const uint32_t *frames, uint32_t count,
+			  bool is_interrupted)
 {
 	uint32_t last = WM_NONE;
 
 	for (uint32_t i = 0; i < count; i++) {
-		struct spot *spot =
-			wm_table_put(&writing->spots, &(struct spot_key){ frames[i], last });
+		struct spot_key key = { frames[i], last, is_interrupted && i + 1 == count };
+		struct spot *spot = wm_table_put(&writing->spots, &key);
 
 		if (!spot || (!spot->address && !give_address(writing, spot)))
 			return WM_NONE;
@@ -197,6 +201,7 @@ static uint32_t count_jumps(const struct wm_merged *merged, const uint32_t *fram
 
 static bool place_stack(struct writing *writing, struct wm_frame_range stack)
 {
+	const struct wm_merged_frame *all = writing->merged->frames.items;
 	const uint32_t *frames = writing->merged->frame_list.items;
 	uint32_t *spots = writing->spot_list.items, end = stack.first + stack.count;
 
@@ -205,7 +210,10 @@ static bool place_stack(struct writing *writing, struct wm_frame_range stack)
 				? count_jumps(writing->merged, frames + at - 1, end - at + 1)
 				: 0;
 
-		uint32_t spot = place_run(writing, frames + at, jumps + 1);
+		uint32_t next = at + jumps + 1;
+		bool is_interrupted = next == end || all[frames[next]].in_kernel !=
+							     all[frames[next - 1]].in_kernel;
+		uint32_t spot = place_run(writing, frames + at, jumps + 1, is_interrupted);
 
 		for (uint32_t i = 0; i <= jumps; i++)
 			spots[at + i] = i < jumps ? WM_NONE : spot;

@@ -55,6 +55,13 @@ def test_tail_calls_come_and_go_with_inlined_calls_as_in_a_file(fleet):
     assert ways("--no-inline") == {"touch"}
 
 
+def test_a_function_that_was_sampled_itself_keeps_the_tail_calls_below_it(fleet):
+    waymark("record", "-e", "page-faults", "-c", 1, "--", build("names/on_the_way.c"))
+    fleet("push")
+    assert fleet.profile() == contents("perf.data")
+    assert sum(stack.endswith(";inner;touch") for stack in stack_weights("fleet.data")) == 8
+
+
 def headings(path):
     return [line for line in waymark("report", path).stdout.splitlines() if re.match(r"\S+: \d", line)]
 
