@@ -27,6 +27,10 @@ void wm_jit_fp_note(struct wm_walk *walk, const struct wm_walk_frame *caller)
 
 	if (fp_usage->region != frame->pc >> REGION_BITS)
 		*fp_usage = (struct wm_jit_fp_usage){ frame->pc >> REGION_BITS };
+	/* A thread that is held up in one prologue would else outvote all others. */
+	if (fp_usage->last_pc == frame->pc)
+		return;
+	fp_usage->last_pc = frame->pc;
 	if (frame->fp == caller->sp + (uint64_t)rule.fp_offset)
 		fp_usage->omissions -= fp_usage->omissions > 0;
 	else

@@ -35,6 +35,7 @@ enum { WM_FP_USAGE_SLOTS = 31 };
 /* What has been seen of the generated code in one region of addresses. */
 struct wm_jit_fp_usage {
 	uint64_t region;
+	uint64_t last_pc;
 	unsigned omissions; /* frames that saved FP and did not set it, less those that did */
 	bool reported;
 };

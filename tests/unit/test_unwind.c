@@ -333,15 +333,19 @@ TEST(unread_code_is_not_trusted_with_frame_pointers_that_it_was_seen_to_omit)
 	const struct wm_code_map live = { UINT32_MAX + UINT64_C(5), find, NULL, read_generated };
 	const struct wm_code_map gone = { UINT32_MAX + UINT64_C(6), find };
 	/* add $8, %rsp; pop %rbp; ret */
-	uint64_t pc = generate(0xa00, "\x48\x83\xc4\x08\x5d\xc3");
+	const char *code = "\x48\x83\xc4\x08\x5d\xc3";
+	const uint64_t pc = generate(0xa00, code), twin = generate(0xa80, code);
 	const uint64_t own = STACK + 8, outer = STACK + 32, caller = (uintptr_t)in_fiber;
 	const uint64_t stack[10] = { [2] = caller, [5] = caller };
 
 	for (int i = 0; i < 100; i++)
-		end_of(&live, pc, own, stack, sizeof(stack));
-	assert_int_equal(end_of(&gone, pc, outer, stack, sizeof(stack)), WM_UNWIND_ROOT);
+		end_of(&live, i % 2 ? twin : pc, own, stack, sizeof(stack));
+	/* One place says little, however often it is seen. */
 	for (int i = 0; i < 100; i++)
 		end_of(&live, pc, outer, stack, sizeof(stack));
+	assert_int_equal(end_of(&gone, pc, outer, stack, sizeof(stack)), WM_UNWIND_ROOT);
+	for (int i = 0; i < 100; i++)
+		end_of(&live, i % 2 ? twin : pc, outer, stack, sizeof(stack));
 	assert_int_equal(end_of(&gone, pc, outer, stack, sizeof(stack)), WM_UNWIND_STUCK);
 #else
 	skip();
