@@ -48,6 +48,10 @@ def sampled(amounts):
     return {name: amount for name, amount in amounts.items() if amount and "not sampled" not in name}
 
 
+def shares(amounts):
+    return {name: amount / sum(amounts.values()) for name, amount in amounts.items()}
+
+
 def package(path):
     need("node", "npm")
     if int(run("node", "-p", "parseInt(process.versions.node)").stdout) < 20:
@@ -130,7 +134,7 @@ def test_firefox(recording, scratch):
     samples = collections.Counter()
     for function in functions:
         samples[function["name"]] += function["selfSamples"]
-    assert sampled(samples) == pytest.approx(sampled(reported(recording, "samples")), rel=0.05)
+    assert shares(sampled(samples)) == pytest.approx(shares(sampled(reported(recording, "period"))), rel=0.01)
     # It takes no time from the first sample, nor more than has passed since the one before.
     assert process["cpuMs"] * 1e6 == pytest.approx(sum(reported(recording, "period").values()), rel=0.1)
     markers = {marker["markerName"]: marker for marker in markers}

@@ -77,10 +77,12 @@ def test_stacks_without_threads_keep_their_roots(content):
 
 
 def test_a_recording_survives_being_folded():
-    waymark("record", "--", build("lines.c"))
+    waymark("record", "-F", 1000, "--", build("lines.c"))
     waymark("export", "-o", "lines.folded")
     assert self_weights("lines.folded") == self_weights("perf.data", "--sort", "symbol")
-    assert ask("report", "lines.folded")["events"][0]["samples"] == ask("report")["events"][0]["samples"]
+    # A late timer's sample may stand for several ticks.
+    sampled = sum(row["period"] for row in ask("report")["events"][0]["rows"] if row["samples"])
+    assert ask("report", "lines.folded")["events"][0]["samples"] * 1_000_000 == sampled
 
 
 def test_cut_and_very_deep_stacks():
