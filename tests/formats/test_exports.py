@@ -68,7 +68,8 @@ def pprof_top(path, *options):
     need("go")
     text = run("go", "tool", "pprof", "-symbolize=none", "-top", "-unit=ns", "-nodefraction=0", *options, path).stdout
     rows = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)ns +\S+% +(.*)$", text, re.MULTILINE)
-    return {name: int(flat) for flat, _, name in rows if int(flat)}, {name: int(total) for _, total, name in rows}
+    totals = {name: int(total) for _, total, name in rows if name != "[truncated]"}  # It is no function of a report.
+    return {name: int(flat) for flat, _, name in rows if int(flat)}, totals
 
 
 def test_pprof(recording):

@@ -204,7 +204,7 @@ def test_split_files_stand_alone_and_add_up(program, flags):
 @pytest.mark.skipif(SANITIZERS, reason="needs the C library's own malloc")
 def test_a_file_is_finished_under_an_allocator_that_ignores_fork(program):
     environment = os.environ | {"LD_PRELOAD": str(build("plain_lock.c", "-shared", "-fPIC"))}
-    with recorded(program, "--switch-output=100ms", env=environment) as service:
+    with recorded(program, "-F", 500, "--switch-output=100ms", env=environment) as service:
         service.do("first 1000")
         service.work_until_begun("perf.data.3")
         service.end()
