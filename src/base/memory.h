@@ -12,6 +12,12 @@
 
 enum { WM_CACHE_LINE = 64, WM_HUGE_PAGE = WM_MIB(2) };
 
+/*
+ * A virtual machine may hand its free huge pages back to the host, and then the first touch of one
+ * costs several times what small pages do. So data that is merely read gets them only from here on.
+ */
+enum { WM_WORTH_HUGE_PAGES = WM_MIB(16) };
+
 /* Like malloc, in huge pages where the kernel has them: fewer faults, and fewer TLB misses. */
 static inline void *wm_alloc_huge(size_t size)
 {

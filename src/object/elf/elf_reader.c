@@ -64,8 +64,8 @@ static int allocate_contents(uint64_t size, uint8_t **data)
 {
 	if (size >= SIZE_MAX / 2)
 		return -EFBIG;
-	*data = size < WM_HUGE_PAGE / 2 ? malloc(size + 1)
-					: wm_alloc_huge(WM_ALIGN_UP(size + 1, WM_HUGE_PAGE));
+	*data = size < WM_WORTH_HUGE_PAGES ? malloc(size + 1)
+					   : wm_alloc_huge(WM_ALIGN_UP(size + 1, WM_HUGE_PAGE));
 	if (!*data)
 		return -ENOMEM;
 	(*data)[size] = '\0';

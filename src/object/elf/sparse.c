@@ -43,7 +43,7 @@ static int reserve(struct wm_sparse *sparse)
 	}
 	sparse->bytes = (struct wm_bytes){ data, size };
 	madvise(data, mapped_size(size),
-		is_packed && size >= WM_HUGE_PAGE / 2 ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+		is_packed && size >= WM_WORTH_HUGE_PAGES ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 	sparse->unpacker = is_packed ? wm_unpacker_open(&sparse->stored) : NULL;
 	return is_packed && !sparse->unpacker ? -ENOMEM : 0;
 }
