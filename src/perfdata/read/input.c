@@ -80,6 +80,8 @@ static int map_file(struct wm_input *input, int fd, struct wm_error *err)
 
 	if (data == MAP_FAILED)
 		return wm_fail_errno(err, "cannot map");
+	/* What comes from the disk then comes in large folios, which are cheap to map. */
+	madvise(data, size, MADV_HUGEPAGE);
 	input->files.items[input->files.count++] = (struct wm_bytes){ data, size };
 	input->owner = (struct wm_credentials){ status.st_uid, status.st_gid };
 	input->modified = WM_MAX(input->modified, wm_timespec_ns(status.st_mtim));
