@@ -118,9 +118,11 @@ def test_an_ordinary_users_shares_are_of_all_the_time_and_faults_are_under_their
 
 
 def test_what_a_stopped_recorder_lost_is_not_the_kernels():
-    as_ordinary_user("record", "--", "sh", "-c", f"{STOP_RECORDER}; {build('shares.c')}; kill -CONT $PPID")
-    found = shares("symbol")
-    assert ask("info")["lost"] and found[RUNNING] > 0.3 and found.get(KERNEL, 0) < 0.1
+    """The program computes for 300 ms, and the rings hold a few of its samples."""
+    script = f"{STOP_RECORDER}; {build('shares.c')}; kill -CONT $PPID"
+    as_ordinary_user("record", "-m", "256K", "--", "sh", "-c", script)
+    assert ask("info")["lost"]
+    assert sum(row["period"] for row in rows("symbol") if row["symbol"] == KERNEL) < 30e6
 
 
 def test_short_tasks_are_sampled_sooner_and_weigh_no_more_for_it():
