@@ -4,6 +4,7 @@ import collections
 import csv
 import io
 import json
+import math
 import random
 from pathlib import Path
 
@@ -82,7 +83,10 @@ def test_a_recording_survives_being_folded():
     assert self_weights("lines.folded") == self_weights("perf.data", "--sort", "symbol")
     # Samples are counted in the weights' common divisor, which may by chance be several ticks.
     sampled = sum(row["period"] for row in ask("report")["events"][0]["rows"] if row["samples"])
-    assert sampled % (ask("report", "lines.folded")["events"][0]["samples"] * 1_000_000) == 0
+    lines = [line for line in Path("lines.folded").read_text().splitlines() if "not sampled" not in line]
+    divisor = math.gcd(*(int(line.split()[-1]) for line in lines))
+    assert divisor % 1_000_000 == 0
+    assert ask("report", "lines.folded")["events"][0]["samples"] * divisor == sampled
 
 
 def test_cut_and_very_deep_stacks():
